@@ -1,0 +1,1 @@
+"""Files under the root: listing, reading and searching them."""

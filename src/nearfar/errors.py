@@ -1,0 +1,40 @@
+"""The errors that nearfar raises, and help with wording them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+
+class NearfarError(Exception):
+    """The base of every error raised on purpose. The message says what failed and what to try."""
+
+
+class ConfigError(NearfarError, ValueError):
+    """A setting, rule, skill or tool declaration is wrong. Raised at start-up, never by a call."""
+
+
+class ToolError(NearfarError):
+    """A call failed. The model reads `Error: ` and the message; `data` becomes the result's data."""
+
+    def __init__(self, message: str, data: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.data = data or {}
+
+
+class Refused(ToolError):
+    """The gate stopped a call."""
+
+
+class NobodyToAsk(NearfarError):
+    """Raised by an `approve` function that cannot put this question to anyone.
+
+    The call is then refused with the rule that would allow it, instead of being reported as declined.
+    """
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence, with a space before it, that offers the nearest known name; empty if none is near."""
+    from difflib import get_close_matches
+
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = get_close_matches(name[:200].casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[nearest[0]]}?" if nearest else ""

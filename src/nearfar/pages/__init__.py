@@ -1,0 +1,1 @@
+"""Bytes to a navigable document. Nothing here does I/O."""

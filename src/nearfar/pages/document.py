@@ -1,0 +1,38 @@
+"""A converted page: its text, and where its blocks and anchors lie in that text."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+BlockKind = Literal["heading", "term", "text", "code", "table"]
+
+
+class Block(NamedTuple):
+    """Whole lines of a document, `text[start:end]`, that belong together. Blocks are in order and never overlap.
+
+    A `text` block is one paragraph or list item. A `term` is a defined name or an API signature; its definition is the
+    run of deeper blocks after it. A Markdown `table` has one row a line, the first two being its header.
+    """
+
+    kind: BlockKind
+    start: int
+    end: int
+    level: int = 0
+    """1 to 6 for a heading."""
+    depth: int = 0
+    """How many definitions enclose the block."""
+
+
+@dataclass(frozen=True)
+class Document:
+    text: str
+    blocks: Sequence[Block] = ()
+    anchors: Mapping[str, int] = field(default_factory=dict)
+    """Each fragment name, in document order, with the index of the block that it leads to."""
+    title: str = ""
+    omitted_chars: int = 0
+    """How much visible text was left out as not being the main content."""
+    needs_scripts: bool = False
+    """The page is an empty shell that JavaScript would fill."""
+    notices: Sequence[str] = ()
+    """Sentences for the reader about limits that the conversion reached."""

@@ -1,0 +1,1 @@
+"""HTTP, the cache, the browser and the search backends."""
