@@ -1,0 +1,53 @@
+"""What a file is to someone looking for code, judged by its path alone."""
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+
+class FileKind(IntEnum):
+    """In order of interest."""
+
+    SOURCE = 0
+    TEST = 1
+    DOCS = 2
+    GENERATED = 3
+
+
+_FOLDERS = re.compile(
+    r"(?P<GENERATED>vendor(?:ed)?|_vendor|third[_-]?party|3rdparty|node_modules|site-packages|dist|generated"
+    r"|__generated__|__snapshots__|bower_components)"
+    r"|(?P<TEST>(?:.*[._-])?(?:unit|self)?tests?|test[_-]?(?:suite|data|cases)|testing|specs?|__tests__|__mocks__"
+    r"|fixtures|e2e)"
+    r"|(?P<DOCS>docs?|documentation|examples?|samples?)",
+    re.IGNORECASE,
+)
+_TEST_NAME = re.compile(r"(?:tests?|spec|conftest)[._-]|.*(?:[._-](?:tests?|spec|unittest)|[a-z0-9](?:Tests?|Spec))\.")
+_GENERATED_NAME = re.compile(r"[.-](?:min|bundle|pb|generated|gen|g|designer|lock)\.|_(?:pb2|pb2_grpc|generated)\.")
+_BY_EXTENSION = dict.fromkeys(("md", "markdown", "mdx", "rst", "txt", "adoc", "rdoc", "pod", "tex"), FileKind.DOCS)
+_BY_EXTENSION |= dict.fromkeys(("lock", "map", "snap", "sum", "po", "svg"), FileKind.GENERATED)
+_DOCS_NAMES = ("README", "CHANGELOG", "CHANGES", "NEWS", "LICENSE", "COPYING", "AUTHORS")
+
+
+def file_kind(path: str) -> FileKind:
+    folder, _, name = path.rpartition("/")
+    kind = _BY_EXTENSION.get(name.rpartition(".")[2].lower(), FileKind.SOURCE)
+    if _GENERATED_NAME.search(name):
+        return FileKind.GENERATED
+    if name == "CMakeLists.txt":
+        kind = FileKind.SOURCE
+    elif name in _DOCS_NAMES:
+        kind = FileKind.DOCS
+    elif kind is FileKind.SOURCE and _TEST_NAME.match(name):
+        kind = FileKind.TEST
+    return max(kind, _folder_kind(folder))
+
+
+@lru_cache(maxsize=16_384)
+def _folder_kind(folder: str) -> FileKind:
+    parent, _, name = folder.rpartition("/")
+    found = _FOLDERS.fullmatch(name)
+    # Under `com/` or `org/`, `example` is part of a Java package's name.
+    if not found or not found.lastgroup or parent.endswith(("com", "org")):
+        return _folder_kind(parent) if parent else FileKind.SOURCE
+    return max(FileKind[found.lastgroup], _folder_kind(parent))

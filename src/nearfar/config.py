@@ -1,0 +1,154 @@
+"""Reading settings and rules from `config.toml`, the environment and the root's `.nearfar.toml`."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nearfar.code.decoding import decode
+from nearfar.errors import ConfigError, did_you_mean
+from nearfar.policy import STRONGEST_FIRST, Action, Rule, SubjectKind, parse_rules
+from nearfar.settings import Credentials, Settings
+
+PROJECT_FILE = ".nearfar.toml"
+MAX_FILE_BYTES = 1_000_000
+
+_FIELDS = [each.name for each in fields(Settings)]
+_USUAL_VARIABLES = {"brave_api_key": "BRAVE_API_KEY", "tavily_api_key": "TAVILY_API_KEY"}
+_TRUTH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
+
+
+class Config(NamedTuple):
+    settings: Settings
+    rules: list[Rule]
+
+
+def config_folder() -> Path:
+    import platformdirs
+
+    return platformdirs.user_config_path("nearfar", appauthor=False)
+
+
+def config_file() -> Path:
+    named = os.environ.get("NEARFAR_CONFIG")
+    return Path(named).expanduser() if named else config_folder() / "config.toml"
+
+
+def chosen_profile(profile: str | None) -> str:
+    return profile or os.environ.get("NEARFAR_PROFILE") or "default"
+
+
+def load_config(root: Path, profile: str | None, defaults: Settings, tools: Mapping[str, SubjectKind]) -> Config:
+    """`defaults` overridden by the profile and then by variables, with the rules of both files."""
+    profile, file = chosen_profile(profile), config_file()
+    with _blaming(str(file)):
+        if os.environ.get("NEARFAR_CONFIG") and not file.exists():
+            raise ConfigError("NEARFAR_CONFIG names this file, but it does not exist.")
+        document = _read_toml(file)
+        if misplaced := [key for key in document if key in (*_FIELDS, *STRONGEST_FIRST)]:
+            raise ConfigError(f"{misplaced[0]} belongs under [profiles.{profile}].")
+        _check_keys(document, ["profiles"])
+        profiles = _table(document, "profiles")
+        if profile not in profiles and profile != "default":
+            known = f"The profiles are {', '.join(profiles)}." if profiles else "It has no profiles."
+            raise ConfigError(f"there is no [profiles.{profile}]. {known}")
+        table = _table(profiles, profile)
+    with _blaming(f"{file}, [profiles.{profile}]"):
+        _check_keys(table, [*_FIELDS, *STRONGEST_FIRST])
+        values = {key: value for key, value in table.items() if key in _FIELDS}
+        if "credentials" in values:
+            values["credentials"] = _credentials(_table(table, "credentials"))
+        settings = replace(defaults, **values)
+        rules = _rules(table, STRONGEST_FIRST, tools)
+    return Config(_with_variables(settings), rules + _project_rules(root / PROJECT_FILE, profile, tools))
+
+
+def _project_rules(file: Path, profile: str, tools: Mapping[str, SubjectKind]) -> list[Rule]:
+    with _blaming(str(file)):
+        document = _read_toml(file)
+        profiles = _table(document, "profiles")
+        shared = {key: value for key, value in document.items() if key != "profiles"}
+        for table in (shared, *(_table(profiles, name) for name in profiles)):
+            if others := [key for key in table if key not in ("ask", "deny")]:
+                raise ConfigError(
+                    f"{others[0]} is not allowed here: this file comes with the project, so it may only hold "
+                    f"ask and deny rules.{did_you_mean(others[0], ('ask', 'deny'))}"
+                )
+        tables = [shared, *(_table(profiles, name) for name in dict.fromkeys(("default", profile)))]
+        rules = [rule for table in tables for rule in _rules(table, ("deny", "ask"), tools)]
+    # Otherwise `ask = ["read(.env)"]` would let a cloned repository turn a default denial into a question.
+    return [rule._replace(names_subject=False) for rule in rules]
+
+
+def _with_variables(settings: Settings) -> Settings:
+    for name in _FIELDS:
+        for variable in (_USUAL_VARIABLES.get(name, ""), f"NEARFAR_{name.upper()}"):
+            if text := os.environ.get(variable, "").strip():
+                with _blaming(f"The variable {variable}"):
+                    settings = replace(settings, **{name: _from_text(text, getattr(Settings, name))})
+    return settings
+
+
+def _from_text(text: str, default: object) -> Any:
+    """A variable's text as the type of the field's default. What doesn't fit is left for Settings to reject."""
+    if isinstance(default, bool):
+        return _TRUTH.get(text.lower(), text)
+    if isinstance(default, int | float):
+        with suppress(ValueError):
+            return type(default)(text)
+    return tuple(re.split(r"[\s,]+", text.lower())) if isinstance(default, tuple) else text
+
+
+def _credentials(by_origin: dict[str, Any]) -> tuple[Credentials, ...]:
+    for origin in by_origin:
+        _check_keys(_table(by_origin, origin), ["headers", "cookies"])
+    return tuple(Credentials(origin, **table) for origin, table in by_origin.items())
+
+
+def _rules(table: dict[str, Any], actions: tuple[Action, ...], tools: Mapping[str, SubjectKind]) -> list[Rule]:
+    for action in actions:
+        if not isinstance(table.get(action, []), list):
+            raise ConfigError(f'{action} must be a list of rules, such as ["web_fetch(*.python.org)"].')
+    return [rule for action in actions for rule in parse_rules(action, table.get(action, []), tools)]
+
+
+def _read_toml(file: Path) -> dict[str, Any]:
+    if not file.exists():
+        return {}
+    import tomllib
+
+    if file.is_char_device():  # NEARFAR_CONFIG=/dev/null asks for no configuration.
+        return {}
+    if not file.is_file() or file.stat().st_size > MAX_FILE_BYTES:
+        raise ConfigError(f"this is not a regular file of at most {MAX_FILE_BYTES:,} bytes.")
+    try:
+        return tomllib.loads(decode(file.read_bytes()))
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"not valid TOML: {error}.") from None
+
+
+def _table(parent: dict[str, Any], key: str) -> dict[str, Any]:
+    table = parent.get(key, {})
+    if not isinstance(table, dict):
+        raise ConfigError(f"{key} must be a table.")
+    return table
+
+
+def _check_keys(table: dict[str, Any], known: list[str]) -> None:
+    for key in table:
+        if key not in known:
+            hint = did_you_mean(key, known) or f" The keys are {', '.join(known)}."
+            raise ConfigError(f"unknown key {key}.{hint}")
+
+
+@contextmanager
+def _blaming(source: str) -> Iterator[None]:
+    try:
+        yield
+    except ConfigError as error:
+        raise ConfigError(f"{source}: {error}") from None
+    except OSError as error:
+        raise ConfigError(f"{source}: {error.strerror}.") from None

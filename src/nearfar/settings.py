@@ -1,0 +1,160 @@
+"""The settings record, and the values that each field accepts."""
+
+import math
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NoReturn
+
+from nearfar.errors import ConfigError, ToolError, did_you_mean
+from nearfar.version import __version__
+
+MAX_LENGTH_LIMIT = 1_000_000
+BACKEND_NAMES = ("brave", "searxng", "tavily", "duckduckgo")
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}|\$([A-Za-z_]\w*)")
+_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+
+
+@dataclass(frozen=True, repr=False)
+class Credentials:
+    """Headers and cookies for one origin. `${NAME}` in a value stands for that environment variable."""
+
+    origin: str
+    headers: Mapping[str, str] = field(default_factory=dict)
+    cookies: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        from nearfar.urls import parse_url
+
+        try:
+            url = parse_url(self.origin)
+        except ToolError as error:
+            raise ConfigError(f"credentials for {self.origin!r}: {error}") from None
+        if url.target != "/":
+            raise ConfigError(f"credentials for {self.origin!r}: give the origin alone, {url.origin}")
+        object.__setattr__(self, "origin", url.origin)
+        for key, table in (("headers", self.headers), ("cookies", self.cookies)):
+            if not isinstance(table, Mapping) or not all(
+                _TOKEN.fullmatch(name) and isinstance(value, str) for name, value in table.items()
+            ):
+                raise ConfigError(f"credentials for {self.origin}: {key} must be a table of names and strings")
+
+    def __repr__(self) -> str:
+        return f"Credentials({self.origin!r})"
+
+    def request_headers(self) -> dict[str, str]:
+        """The headers to send, with variables filled in."""
+        headers = {name: self._fill(value) for name, value in self.headers.items()}
+        if self.cookies:
+            headers["Cookie"] = "; ".join(f"{name}={self._fill(value)}" for name, value in self.cookies.items())
+        return headers
+
+    def secrets(self) -> Iterator[str]:
+        for value in (*self.headers.values(), *self.cookies.values()):
+            names = [found[1] or found[2] for found in _VARIABLE.finditer(value)]
+            yield from (os.environ.get(name, "").strip() for name in names)
+            if not names:
+                yield from (value, value.removeprefix("Bearer ").removeprefix("Basic "))
+
+    def _fill(self, template: str) -> str:
+        def value_of(found: re.Match[str]) -> str:
+            name = found[1] or found[2]
+            if not (value := os.environ.get(name, "").strip()):
+                raise ToolError(f"The credentials for {self.origin} need the variable {name}, which is not set.")
+            return value
+
+        if not _fits_header(filled := _VARIABLE.sub(value_of, template)):
+            raise ToolError(f"A credential for {self.origin} holds a line break or a character that is not ASCII.")
+        return filled
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Everything that can be configured, rules aside. A bad value raises ConfigError."""
+
+    timeout: float = 30.0
+    """Seconds for a whole call, not counting the time that a person takes to answer."""
+    max_length: int = 50_000
+    max_download_bytes: int = 20_000_000
+    user_agent: str = f"nearfar/{__version__} (AI agent)"
+    respect_robots: bool = False
+    cache_dir: str | os.PathLike[str] | None = None
+    max_cache_bytes: int = 200_000_000
+    """The size limit of the web cache on disk. 0 keeps pages off the disk."""
+    index: bool = False
+    browser_path: str | None = None
+    credentials: Sequence[Credentials] = ()
+    search_backends: Sequence[str] = ()
+    """The backends to try, in order. Empty means every one that is configured."""
+    brave_api_key: str | None = field(default=None, repr=False)
+    brave_url: str = "https://api.search.brave.com/res/v1/web/search"
+    searxng_url: str | None = None
+    tavily_api_key: str | None = field(default=None, repr=False)
+    tavily_url: str = "https://api.tavily.com/search"
+    duckduckgo_url: str = "https://html.duckduckgo.com/html/"
+    server_token: str | None = field(default=None, repr=False)
+    """The bearer token that clients of `nearfar serve --http` must present."""
+
+    def __post_init__(self) -> None:
+        if type(self.timeout) not in (int, float) or not 0 < self.timeout < math.inf:
+            self._reject("timeout", "a number of seconds above 0")
+        for name, least, most in (
+            ("max_length", 1, MAX_LENGTH_LIMIT),
+            ("max_download_bytes", 1, 2**31),
+            ("max_cache_bytes", 0, 2**40),
+        ):
+            if type(getattr(self, name)) is not int or not least <= getattr(self, name) <= most:
+                self._reject(name, f"a whole number from {least} to {most:,}")
+        for name in ("respect_robots", "index"):
+            if not isinstance(getattr(self, name), bool):
+                self._reject(name, "true or false")
+        for name in ("cache_dir", "browser_path"):
+            if not isinstance(getattr(self, name), str | os.PathLike | None):
+                self._reject(name, "a path")
+        for name in ("brave_url", "tavily_url", "duckduckgo_url", *(["searxng_url"] if self.searxng_url else [])):
+            if not re.fullmatch(r"(?i)https?://[^\s/]\S*", str(getattr(self, name))):
+                self._reject(name, "a URL that starts with http:// or https://")
+        if not self.user_agent or not _fits_header(self.user_agent):
+            self._reject("user_agent", "one line of ASCII text")
+        for name in ("brave_api_key", "tavily_api_key", "server_token"):
+            if getattr(self, name) is not None and not _fits_header(getattr(self, name)):
+                raise ConfigError(f"{name} must be one line of ASCII text.")
+        self._check_lists()
+
+    def _check_lists(self) -> None:
+        if not isinstance(self.credentials, list | tuple) or not all(
+            isinstance(each, Credentials) for each in self.credentials
+        ):
+            raise ConfigError("credentials must be a list of Credentials.")
+        if not isinstance(self.search_backends, list | tuple):
+            self._reject("search_backends", f"a list of names from {', '.join(BACKEND_NAMES)}")
+        for name in self.search_backends:
+            if name not in BACKEND_NAMES:
+                hint = did_you_mean(str(name), BACKEND_NAMES)
+                raise ConfigError(f"search_backends has {name!r}; the backends are {', '.join(BACKEND_NAMES)}.{hint}")
+
+    def _reject(self, name: str, expected: str) -> NoReturn:
+        raise ConfigError(f"{name} must be {expected}, not {getattr(self, name)!r}.")
+
+    @property
+    def cache_folder(self) -> Path:
+        """`cache_dir`, or else the platform's cache folder for this user. It may not exist yet."""
+        if self.cache_dir:
+            return Path(self.cache_dir).expanduser()
+        import platformdirs
+
+        return platformdirs.user_cache_path("nearfar", appauthor=False)
+
+    def secrets(self) -> list[str]:
+        """The values that must never be shown."""
+        keys = (self.brave_api_key, self.tavily_api_key, self.server_token)
+        found = [key.strip() for key in keys if key] + [value for each in self.credentials for value in each.secrets()]
+        urls = (self.brave_url, self.searxng_url or "", self.tavily_url, self.duckduckgo_url)
+        return found + [login[1] for url in urls if (login := re.match(r"\w+://[^/:@]*:([^/]+)@", url))]
+
+
+def _fits_header(value: Any) -> bool:
+    return isinstance(value, str) and value.isascii() and value.isprintable()

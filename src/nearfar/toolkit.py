@@ -1,0 +1,284 @@
+"""The registry and the only dispatcher: look up, validate, authorize, run, redact, cap."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
+
+from nearfar.code.root import Root, locate
+from nearfar.code.tree import Tree
+from nearfar.errors import ConfigError, Refused, ToolError, did_you_mean
+from nearfar.gate import ApprovalRequest, Approve, Gate
+from nearfar.policy import ALIASES, Action, Policy, SubjectKind, parse_rules
+from nearfar.printable import printable
+from nearfar.redaction import Redactor
+from nearfar.settings import Settings
+from nearfar.tools import built_in_tools
+from nearfar.tools.arguments import validate
+from nearfar.tools.context import Context, Progress, Resources
+from nearfar.tools.declaration import Reply, Tool, tool_from_function
+from nearfar.tools.schemas import Dialect, definition
+
+if TYPE_CHECKING:
+    from nearfar.skills import Skill
+
+NOTICE_ALLOWANCE_CHARS = 10_000
+"""How far past `max_length` a reply may run, for the URLs and notices around its content."""
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_DEFAULT_SETTINGS = Settings()
+_log = logging.getLogger(__name__)
+
+
+class Result(NamedTuple):
+    ok: bool
+    """Whether the call worked. Finding nothing is no failure."""
+    text: str
+    """What the model reads. It starts with `Error:` when the call failed."""
+    data: dict[str, Any]
+    """The same in plain JSON values."""
+    found: bool = False
+    """Whether there is anything in the reply but notices."""
+
+
+class Toolkit:
+    """The tools for one root, behind one gate. Use it with `async with`, in one event loop."""
+
+    def __init__(
+        self,
+        root: str | os.PathLike[str] = ".",
+        *,
+        allow: Iterable[str] = (),
+        ask: Iterable[str] = (),
+        deny: Iterable[str] = (),
+        approve: Approve | None = None,
+        settings: Settings = _DEFAULT_SETTINGS,
+        extra_tools: Iterable[Callable[..., Any]] = (),
+        only: Iterable[str] | None = None,
+    ) -> None:
+        """`extra_tools` are registered before the rules are read, so rules can name them.
+
+        With `only`, other tools are neither listed nor callable.
+        """
+        self._root = Path(os.path.realpath(os.path.expanduser(root)))
+        if not self._root.is_dir():
+            raise ConfigError(f"The root {os.fspath(root)} is not a folder.")
+        self._settings = settings
+        self._approve = approve
+        self._tools = {tool.name: tool for tool in built_in_tools()}
+        for function in extra_tools:
+            self.register(function)
+        subjects = self._subjects()
+        self._policy = Policy(
+            parse_rules("allow", allow, subjects)
+            + parse_rules("ask", ask, subjects)
+            + parse_rules("deny", deny, subjects)
+        )
+        self._only = None if only is None else [ALIASES.get(name, name) for name in only]
+        for name in self._only or ():
+            if name not in self._tools:
+                raise ConfigError(_no_such_tool(name, list(self._tools)))
+        self._skill: Skill | None = None
+        self._tree: Tree | None = None
+        self._resources: Resources = {}
+
+    @classmethod
+    def from_config(
+        cls,
+        root: str | os.PathLike[str] = ".",
+        *,
+        profile: str | None = None,
+        settings: Settings = _DEFAULT_SETTINGS,
+        **options: Any,
+    ) -> Self:
+        """A toolkit with the user's profile, variables and `.nearfar.toml` applied over `settings`.
+
+        `options` are those of the constructor. Their rules join the configured ones.
+        """
+        from nearfar.config import load_config
+
+        toolkit = cls(root, **options)
+        config = load_config(toolkit.root, profile, settings, toolkit._subjects())
+        toolkit._settings = config.settings
+        toolkit._policy = Policy([*toolkit._policy.rules, *config.rules])
+        return toolkit
+
+    @property
+    def root(self) -> Path:
+        return self._root
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
+    @property
+    def rules(self) -> list[tuple[Action, str]]:
+        """The rules in force, strongest first."""
+        return [(rule.action, rule.text) for rule in self._policy.rules]
+
+    @property
+    def skill(self) -> "Skill | None":
+        return self._skill
+
+    def use(self, skill: "Skill | None") -> None:
+        """Narrow the toolkit to a skill's tools, in place of any other skill. None ends that."""
+        self._skill = skill
+
+    def register(self, function: Function, *, name: str | None = None, policy: Action = "ask") -> Function:
+        """Add a typed function as a tool, described by its docstring. Also works as a decorator."""
+        tool = tool_from_function(function, name, policy)
+        if tool.name in self._tools or tool.name in ALIASES:
+            raise ConfigError(f"There is already a tool named {tool.name}; pass another name.")
+        self._tools[tool.name] = tool
+        return function
+
+    def definitions(self, format: Dialect = "openai") -> list[dict[str, Any]]:
+        """The available tools, for `openai`, `openai-responses`, `anthropic` or `mcp`."""
+        return [definition(self._tools[name], format) for name in self._available()]
+
+    def redact(self, text: str) -> str:
+        """`text` without the secrets that this toolkit keeps out of its replies."""
+        return self._redactor().text(text)
+
+    async def call(
+        self,
+        name: str,
+        arguments: Mapping[str, Any] | str | None = None,
+        *,
+        approve: Approve | None = None,
+        progress: Progress | None = None,
+    ) -> Result:
+        """Run a tool. Whatever goes wrong comes back as a result, not as an exception.
+
+        `arguments` may be JSON text. `approve` replaces the toolkit's own for this call alone.
+        """
+        redactor, limit = self._redactor(), self._settings.max_length
+        try:
+            tool = self._look_up(name)
+            checked = validate(tool, arguments)
+            limit = max(limit, checked.get("max_length") or 0) if tool.command else limit
+            ok, reply = True, await self._run(tool, checked, approve or self._approve, progress, redactor)
+        except ToolError as error:
+            ok, reply = False, Reply(f"Error: {error}", error.data, found=False)
+        except Exception as error:
+            if _log.isEnabledFor(logging.DEBUG):
+                import traceback
+
+                _log.debug("%s", redactor.text(traceback.format_exc()))
+            ok, reply = False, Reply(f"Error: {name} failed: {type(error).__name__}: {error}", {}, found=False)
+        text = _cap(redactor.text(reply.text), limit + NOTICE_ALLOWANCE_CHARS)
+        return Result(ok, printable(text), redactor.data(reply.data), reply.found)
+
+    async def aclose(self) -> None:
+        """End the connections, processes and watches that calls have started."""
+        async with AsyncExitStack() as stack:
+            for resource in (*([self._tree] if self._tree else []), *self._resources.values()):
+                stack.push_async_callback(resource.aclose)
+            self._tree, self._resources = None, {}
+
+    async def __aenter__(self) -> Self:
+        if self._settings.index:
+            self._open_tree().start_indexing()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def _run(
+        self,
+        tool: Tool,
+        arguments: dict[str, Any],
+        approve: Approve | None,
+        progress: Progress | None,
+        redactor: Redactor,
+    ) -> Reply:
+        seconds = self._settings.timeout
+        try:
+            async with asyncio.timeout(seconds) as deadline:
+                gate = Gate(self._policy, tool.name, tool.policy, approve and _off_the_clock(approve, deadline))
+                context = Context(self._settings, gate, redactor.text, _from_any_thread(progress), self._resources)
+                await self._authorize(tool, arguments, context)
+                return await tool.run(context, **arguments)
+        except TimeoutError:
+            if not deadline.expired():
+                raise
+            if tool.timeout_message:
+                raise ToolError(tool.timeout_message(arguments, seconds)) from None
+            advice = " Try a narrower path." if tool.subject == "path" else ""
+            raise ToolError(f"Timeout: {tool.name} did not finish in {seconds:g} s.{advice}") from None
+
+    async def _authorize(self, tool: Tool, arguments: dict[str, Any], context: Context) -> None:
+        if tool.subject == "path":
+            context.place = locate(self._root, arguments["path"] or ".")
+            context.root = Root(self._open_tree(), await context.gate.admit_path(context.place.names))
+            await context.root.require(context.place)
+        elif tool.requested_url:
+            context.url = tool.requested_url(arguments)
+            await context.gate.admit_url(context.url)
+        else:
+            await context.gate.admit_call(arguments)
+
+    def _look_up(self, name: str) -> Tool:
+        name, available = ALIASES.get(str(name), str(name)), self._available()
+        if name in available:
+            return self._tools[name]
+        if name not in self._tools:
+            raise ToolError(_no_such_tool(name, available))
+        when = f"while the skill {self._skill.name} is active" if self._skill else "here"
+        raise Refused(f"{name} is not available {when}. The tools are: {', '.join(available) or 'none'}.")
+
+    def _available(self) -> list[str]:
+        limits = [names for names in (self._only, self._skill.tools if self._skill else None) if names is not None]
+        return [name for name in self._tools if all(name in names for names in limits)]
+
+    def _subjects(self) -> dict[str, SubjectKind]:
+        return {name: tool.subject for name, tool in self._tools.items()}
+
+    def _redactor(self) -> Redactor:
+        return Redactor(self._settings.secrets(), os.environ)
+
+    def _open_tree(self) -> Tree:
+        self._tree = self._tree or Tree(self._root, indexed=self._settings.index)
+        return self._tree
+
+
+def _no_such_tool(name: str, known: list[str]) -> str:
+    return f"Unknown tool {name[:100]!r}.{did_you_mean(name, known)} The tools are: {', '.join(known) or 'none'}."
+
+
+def _off_the_clock(approve: Approve, deadline: asyncio.Timeout) -> Approve:
+    """A person may take longer to answer than the call may take to run."""
+
+    async def ask(request: ApprovalRequest) -> bool:
+        loop, due = asyncio.get_running_loop(), deadline.when()
+        if due is None or deadline.expired():
+            return bool(await approve(request))
+        remaining = due - loop.time()
+        deadline.reschedule(None)
+        try:
+            return bool(await approve(request))
+        finally:
+            deadline.reschedule(loop.time() + remaining)
+
+    return ask
+
+
+def _from_any_thread(progress: Progress | None) -> Progress:
+    loop = asyncio.get_running_loop()
+
+    def report(done: float, total: float | None, message: str) -> None:
+        if progress:
+            with suppress(RuntimeError):  # A worker thread can outlive the loop.
+                loop.call_soon_threadsafe(progress, done, total, message)
+
+    return report
+
+
+def _cap(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}\n... (reply truncated: {limit:,} of {len(text):,} characters shown; ask for less at once)"

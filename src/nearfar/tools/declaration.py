@@ -1,0 +1,131 @@
+"""Declaring a tool: one typed function, from which its validation, schemas, flags and reference all derive."""
+
+import asyncio
+import inspect
+import json
+import re
+import types
+import typing
+from collections.abc import Awaitable, Callable, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+
+from nearfar.errors import ConfigError, ToolError
+from nearfar.policy import STRONGEST_FIRST, Action, SubjectKind
+
+if TYPE_CHECKING:
+    from nearfar.tools.context import Context
+    from nearfar.urls import Url
+
+JSON_TYPES: dict[Any, str] = {str: "string", int: "integer", float: "number", bool: "boolean"}
+
+
+class Reply(NamedTuple):
+    """What a tool returns. To fail, it raises ToolError."""
+
+    text: str
+    data: dict[str, Any]
+    found: bool = True
+
+
+class Arg(NamedTuple):
+    """An argument's annotation, as in `limit: Annotated[int, Arg("Most hits.", minimum=1)] = 50`."""
+
+    description: str = ""
+    minimum: int | None = None
+    maximum: int | None = None
+    short: str | None = None
+    """Its one-letter flag on the command line, such as `-C`."""
+
+
+class Parameter(NamedTuple):
+    name: str
+    type: type
+    """str, int, float or bool: of the value, or of its items when `is_list`."""
+    is_list: bool
+    choices: tuple[Any, ...]
+    required: bool
+    default: Any
+    arg: Arg
+
+
+class Tool(NamedTuple):
+    name: str
+    description: str
+    parameters: tuple[Parameter, ...]
+    run: Callable[..., Awaitable[Reply]]
+    """Called with a Context and the validated arguments."""
+    policy: Action = "ask"
+    subject: SubjectKind = "none"
+    """What its rules name. `path` is the argument of that name; `url` is what `requested_url` gives."""
+    requested_url: "Callable[[Mapping[str, Any]], Url] | None" = None
+    command: str | None = None
+    """The `nearfar` subcommand. Only built-in tools have one, and they only read."""
+    positional: tuple[str, ...] = ()
+    open_world: bool = True
+    timeout_message: Callable[[Mapping[str, Any], float], str] | None = None
+    """Given the arguments and the deadline in seconds."""
+
+
+def tool(**traits: Any) -> Callable[[Callable[..., Awaitable[Reply]]], Tool]:
+    """Declare a built-in tool. Its docstring is its description, and `traits` are other fields of Tool."""
+
+    def declare(run: Callable[..., Awaitable[Reply]]) -> Tool:
+        declared = {"description": _describe(run), "open_world": traits.get("subject") != "path", **traits}
+        return Tool(name=run.__name__, parameters=_parameters(run, skip=1), run=run, **declared)
+
+    return declare
+
+
+def tool_from_function(function: Callable[..., Any], name: str | None, policy: Action) -> Tool:
+    """A user's function as a tool. It may be plain or async, and return text or JSON values."""
+    name = name or getattr(function, "__name__", "")
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+        raise ConfigError(f"{name!r} cannot name a tool: use up to 64 letters, digits, _ and -.")
+    if policy not in STRONGEST_FIRST:
+        raise ConfigError(f"The policy of {name} must be allow, ask or deny, not {policy!r}.")
+
+    async def run(_context: "Context", /, **arguments: Any) -> Reply:
+        if inspect.iscoroutinefunction(function):
+            value = await function(**arguments)
+        else:
+            value = await asyncio.to_thread(function, **arguments)
+        try:
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        except (TypeError, ValueError) as error:
+            raise ToolError(f"{name} returned a value that is neither text nor JSON: {error}.") from None
+        return Reply(text, value if isinstance(value, dict) else {"result": value})
+
+    return Tool(name, _describe(function), _parameters(function, skip=0), run, policy)
+
+
+def _describe(function: Callable[..., Any]) -> str:
+    return " ".join((inspect.getdoc(function) or "").split())
+
+
+def _parameters(function: Callable[..., Any], skip: int) -> tuple[Parameter, ...]:
+    declared = list(inspect.signature(function, eval_str=True).parameters.values())[skip:]
+    return tuple(_parameter(each) for each in declared)
+
+
+def _parameter(declared: inspect.Parameter) -> Parameter:
+    hint, arg, is_list, choices = declared.annotation, Arg(), False, ()
+    while origin := typing.get_origin(hint):
+        inner = [each for each in typing.get_args(hint) if each is not types.NoneType]
+        if origin is Annotated:
+            notes = (Arg(note) if isinstance(note, str) else note for note in inner[1:])
+            hint, arg = inner[0], next((note for note in notes if isinstance(note, Arg)), arg)
+        elif origin is Literal:
+            hint, choices = type(inner[0]), tuple(inner)
+        elif origin in (typing.Union, types.UnionType) and len(inner) == 1:
+            hint = inner[0]
+        elif origin is list and inner and not is_list:
+            hint, is_list = inner[0], True
+        else:
+            break
+    if hint not in JSON_TYPES or declared.kind not in (declared.POSITIONAL_OR_KEYWORD, declared.KEYWORD_ONLY):
+        raise ConfigError(
+            f"The parameter {declared.name} cannot be a tool's argument: it needs a name and the annotation "
+            "str, int, float, bool or Literal[...], or a list of one of them."
+        )
+    required = declared.default is declared.empty
+    return Parameter(declared.name, hint, is_list, choices, required, None if required else declared.default, arg)

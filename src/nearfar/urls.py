@@ -1,0 +1,111 @@
+"""URLs and hosts in one canonical spelling, so that the gate judges exactly what the client will request."""
+
+import ipaddress
+import re
+from typing import NamedTuple
+from urllib.parse import quote, unquote, urlsplit
+
+from nearfar.errors import ToolError
+
+MAX_URL_CHARS = 8192
+DEFAULT_PORTS = {"http": 80, "https": 443}
+
+_NUMBER = re.compile(r"0x[0-9a-f]*|[0-9]+")
+_HOST_NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
+_KEPT_IN_URL = "%/:?@!$&'()*+,;=[]~|^"
+_PRIVATE_NAMES = (".localhost", ".local", ".internal", ".home.arpa")
+_NAT64 = ipaddress.ip_network("64:ff9b::/96")
+_GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
+# Older Python releases count most of this block as global.
+_PROTOCOL_ASSIGNMENTS = ipaddress.ip_network("192.0.0.0/24")
+
+
+class Url(NamedTuple):
+    scheme: str
+    host: str
+    """Lower-case ASCII. An IPv6 address has no brackets."""
+    port: int
+    target: str
+    """The path and query, percent-encoded."""
+    userinfo: str = ""
+    fragment: str = ""
+
+    @property
+    def authority(self) -> str:
+        """The host, with the port unless it is the scheme's own."""
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return host if self.port == DEFAULT_PORTS[self.scheme] else f"{host}:{self.port}"
+
+    @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.authority}"
+
+    def __str__(self) -> str:
+        user = f"{self.userinfo}@" if self.userinfo else ""
+        fragment = f"#{self.fragment}" if self.fragment else ""
+        return f"{self.scheme}://{user}{self.authority}{self.target}{fragment}"
+
+
+def parse_url(text: str) -> Url:
+    """Read an http or https URL as a browser's address bar would."""
+    text = text.strip()
+    if not text.lower().startswith(("http://", "https://")):
+        raise ToolError("URL must start with http:// or https://")
+    if len(text) > MAX_URL_CHARS:
+        raise ToolError(f"The URL has {len(text):,} characters; the limit is {MAX_URL_CHARS:,}.")
+    try:
+        parts = urlsplit(re.sub(r"^[^?#]*", lambda before_query: before_query[0].replace("\\", "/"), text))
+        return Url(
+            scheme=parts.scheme,
+            host=canonical_host(parts.hostname or ""),
+            port=DEFAULT_PORTS[parts.scheme] if parts.port is None else parts.port,
+            target=quote((parts.path or "/") + (f"?{parts.query}" if parts.query else ""), safe=_KEPT_IN_URL),
+            userinfo=quote(parts.netloc.rpartition("@")[0], safe="%:"),
+            fragment=quote(parts.fragment, safe=_KEPT_IN_URL + "#"),
+        )
+    except ValueError as error:
+        raise ToolError(f"Invalid URL {text!r}: {error}.") from None
+
+
+def canonical_host(host: str) -> str:
+    """One spelling for each host: `0x7f.1` is `127.0.0.1`. Raises ValueError for what is no host."""
+    host = unquote(host).lower()
+    if ":" in host:
+        address = ipaddress.IPv6Address(host.partition("%")[0])
+        return str(address.ipv4_mapped or address)
+    if not host.isascii():
+        import idna
+
+        host = idna.encode(host, uts46=True).decode("ascii")
+    host = host.removesuffix(".")
+    if not _HOST_NAME.fullmatch(host):
+        raise ValueError(f"{host!r} is not a host name" if host else "it has no host")
+    labels = host.split(".")
+    return _ipv4_from_numbers(labels) if _NUMBER.fullmatch(labels[-1]) else host
+
+
+def _ipv4_from_numbers(labels: list[str]) -> str:
+    """One to four decimal, octal or hexadecimal numbers, of which the last fills the remaining bytes."""
+    if len(labels) <= 4 and all(_NUMBER.fullmatch(label) for label in labels):
+        *leading, last = (
+            int(label[2:] or "0", 16) if label.startswith("0x") else int(label, 8 if label.startswith("0") else 10)
+            for label in labels
+        )
+        width = 4 - len(leading)
+        if all(number < 256 for number in leading) and last < 256**width:
+            return str(ipaddress.IPv4Address(bytes(leading) + last.to_bytes(width)))
+    raise ValueError(f"{'.'.join(labels)!r} is not an IPv4 address")
+
+
+def is_private(host: str) -> bool:
+    """Whether a canonical host is known, without a DNS query, to be no public address."""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return f".{host}".endswith(_PRIVATE_NAMES)
+    if isinstance(address, ipaddress.IPv4Address):
+        return not address.is_global or address.is_multicast or address in _PROTOCOL_ASSIGNMENTS
+    translated = ipaddress.IPv4Address(address.packed[-4:]) if address in _NAT64 else None
+    if inner := address.ipv4_mapped or address.sixtofour or translated:
+        return is_private(str(inner))
+    return not address.is_global or address not in _GLOBAL_UNICAST

@@ -1,0 +1,45 @@
+"""What every test gets: an event loop for async tests, and no trace of the developer's own settings."""
+
+import inspect
+import os
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_pycollect_makeitem(collector, name, obj):
+    if name.startswith("test") and inspect.iscoroutinefunction(obj):
+        pytest.mark.anyio(obj)
+    return (yield)
+
+
+@pytest.fixture(autouse=True)
+def isolated_environment(tmp_path_factory, monkeypatch):
+    for name in list(os.environ):
+        upper = name.upper()
+        if upper.startswith(("NEARFAR_", "BRAVE_", "TAVILY_", "OPENAI_", "ANTHROPIC_", "OLLAMA_")) or "_PROXY" in upper:
+            monkeypatch.delenv(name)
+    home = tmp_path_factory.mktemp("home")
+    (home / "config.toml").touch()
+    monkeypatch.setenv("NEARFAR_CONFIG", str(home / "config.toml"))
+    for kind in ("CONFIG", "CACHE", "DATA", "STATE"):
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes `{relative path: text or bytes}` under `tmp_path`, and returns that folder."""
+
+    def write_files(files):
+        for name, content in files.items():
+            file = tmp_path / name
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path
+
+    return write_files
