@@ -1,0 +1,124 @@
+"""Collect text into pieces and boxes as a walk meets it."""
+
+from nearfar.pages.html.flow import LINE_BREAK, PLAIN, Anchor, Box, Flow, Piece, PieceKind, Span
+
+_HEADING_LEVELS = {f"h{level}": level for level in range(1, 7)}
+_MAX_JOINED_CHARS = {"heading": 300, "term": 300, "signature": 3000}
+_INVISIBLE = " \u200b\u200c\u200d\u2060\ufeff\xad"
+
+
+class Builder:
+    def __init__(self) -> None:
+        self.box = Box("", "", None, 0, 0)
+        self.flow = Flow(boxes=[self.box])
+        self.spans: list[Span] = []
+        """The paragraph being read. It never starts with white space."""
+        self.names = ""
+        self._inline_anchors: list[tuple[str, int]] = []
+
+    def open_box(self, tag: str, names: str) -> Box:
+        if self.spans:
+            self.end_paragraph()
+        parent, flow = self.box, self.flow
+        box = Box(tag, names, parent, len(flow.boxes), len(flow.pieces), 0, parent.kind, parent.level, parent.depth)
+        if tag in _HEADING_LEVELS:
+            box.kind, box.level = "heading", _HEADING_LEVELS[tag]
+        elif tag == "dt":
+            box.kind = "term"
+        elif tag == "dd":
+            box.depth += 1
+        flow.boxes.append(box)
+        self.box, self.names = box, ""
+        return box
+
+    def close_box(self) -> None:
+        if self.spans:
+            self.end_paragraph()
+        box = self.box
+        box.end, self.names = len(self.flow.pieces), ""
+        if (parent := box.parent) is None:
+            return
+        self.box = parent
+        if box.end == box.start:
+            del self.flow.boxes[box.index :]
+            return
+        if box.kind != parent.kind and box.end - box.start > 1:
+            self._join(box)
+        if box.has_heading or box.kind == "heading":
+            parent.has_heading = True
+
+    def add_anchor(self, name: str, box: Box | None = None) -> None:
+        if self.spans and box is None:
+            self._inline_anchors.append((name, len(self.spans)))
+        else:
+            self.flow.anchors.append(Anchor(name, len(self.flow.pieces), box))
+
+    def add_piece(self, kind: PieceKind, text: str) -> Piece:
+        """Add a piece that is not a paragraph."""
+        if self.spans:
+            self.end_paragraph()
+        piece = Piece(kind, self.box, text, None, self.box.depth)
+        self.flow.pieces.append(piece)
+        return piece
+
+    def break_line(self) -> None:
+        """Two breaks in a row end the paragraph."""
+        spans = self.spans
+        while spans and spans[-1][0].isspace():
+            spans.pop()
+        if spans and spans[-1][0] == LINE_BREAK and self.box.kind == "text":
+            spans.pop()
+            self.end_paragraph()
+        elif spans:
+            spans.append((LINE_BREAK, PLAIN))
+
+    def end_paragraph(self) -> None:
+        spans, box, pieces = self.spans, self.box, self.flow.pieces
+        position = len(pieces)
+        link_chars, is_marked, has_image, texts = 0, False, False, []
+        for text, style in spans:
+            if style is not PLAIN:
+                is_marked = True
+                if style.role == "image":
+                    has_image = True
+                    continue
+                if style.href is not None:
+                    link_chars += len(text.strip())
+            elif text == LINE_BREAK:
+                text, is_marked = " ", True
+            texts.append(text)
+        text = " ".join("".join(texts).split()).strip(_INVISIBLE)
+        if text or has_image:
+            kind = box.kind if text else "image"
+            marked = spans[:] if is_marked else None
+            pieces.append(Piece(kind, box, text, marked, box.depth, min(link_chars, len(text)), self.names))
+        if self._inline_anchors:
+            # An empty anchor that ends a paragraph marks what follows it.
+            filled = max((at for at, (text, _) in enumerate(spans) if text.strip(" \t\n\0")), default=-1)
+            self.flow.anchors += [
+                Anchor(name, position if at <= filled else len(pieces), None) for name, at in self._inline_anchors
+            ]
+            self._inline_anchors.clear()
+        spans.clear()
+        self.names = ""
+
+    def _join(self, box: Box) -> None:
+        """Make one line of a heading, term or signature that block elements had cut up."""
+        flow = self.flow
+        parts = flow.pieces[box.start :]
+        is_line = all(part.kind in (box.kind, "image") for part in parts)
+        if not is_line or sum(len(part.text) for part in parts) > _MAX_JOINED_CHARS.get(box.kind, 0):
+            for part in parts[1:]:  # An unclosed tag has swallowed the text after it.
+                if part.kind == box.kind:
+                    part.kind = "text"
+            return
+        spans = [span for part in parts for span in (*(part.spans or [(part.text, PLAIN)]), (" ", PLAIN))]
+        text = " ".join(part.text for part in parts if part.text)
+        link_chars = sum(part.link_chars for part in parts)
+        flow.pieces[box.start :] = [Piece(box.kind if text else "image", box, text, spans, parts[0].depth, link_chars)]
+        del flow.boxes[box.index + 1 :]
+        box.end = box.start + 1
+        for at in range(len(flow.anchors) - 1, -1, -1):
+            if flow.anchors[at].position <= box.start:
+                break
+            flow.anchors[at] = Anchor(flow.anchors[at].name, box.start, None)

@@ -1,0 +1,63 @@
+"""Keep a page's text from reading as Markdown, with no more backslashes than that takes."""
+
+import re
+
+_SPECIAL = re.compile(r"[\\`*<\]&~]")
+_TEX = r"\\\([^\n]{1,500}?\\\)|\\\[[^\n]{1,500}?\\]|\$\$[^$]{1,2000}\$\$"
+_TAG = r"""<(?:/?[A-Za-z][A-Za-z0-9-]*+(?:\s++[A-Za-z_:][\w.:-]*+(?:\s*=[^<>]{0,500})?)*+\s*/?>|[!?]|[^\s<>:@]*+[:@][^\s<>]*+>)"""
+_MARKUP = re.compile(
+    rf"(?P<tex>{_TEX})|(?P<name>(?<![\w.])[\w.]++{_TAG}(?:[\w.]*\w)?)|(?={_TAG})<"
+    r"|\\(?=[!-/:-@\[-`{-~]|$)|`|\*++|](?=\()|&(?=#?\w{1,32};)|~(?=~)"
+)
+_CLOSING_STAR = re.compile(r"[^\s*(\[]\*")
+_OPENING_STAR = re.compile(r"\*[^\s*,)]")
+_BLOCK_START = re.compile(
+    r"^(?:(?=#{1,6}(?: |$)|>|[-+*](?: |$)|[-=*_ ]++$|```|~~~|\[[^\]\n]++]:|[-:| ]++$|<[A-Za-z/!?])"
+    r"|\d{1,9}(?=[.)](?: |$)))",
+    re.MULTILINE,
+)
+_BACKTICKS = re.compile(r"`+")
+
+
+def escape_text(text: str, *, among_marks: bool = False) -> str:
+    """Underscores are never escaped, since names must stay as they are typed. TeX in its delimiters is left alone.
+
+    `among_marks` says that the paragraph has Markdown of its own, which a lone `*` or backtick could pair with.
+    """
+    if not _SPECIAL.search(text):
+        return text
+    opening = _OPENING_STAR.search(text)
+    stars_pair = among_marks or bool(opening and _CLOSING_STAR.search(text, opening.start() + 1))
+    backticks_pair = among_marks or text.count("`") > 1
+
+    def escape(match: re.Match[str]) -> str:
+        found, start, end = match[0], match.start(), match.end()
+        if match["name"] and "`" not in found:
+            return code_span(found)  # List<String> stays whole this way.
+        if match["tex"] or (found == "`" and not backticks_pair):
+            return found
+        if found[0] == "*":
+            is_spaced = text[start - 1 : start] == " " == text[end : end + 1]
+            return r"\*" * len(found) if stars_pair and not is_spaced else found
+        return found.replace("<", "\\<") if match["name"] else "\\" + found
+
+    return _MARKUP.sub(escape, text)
+
+
+def escape_line_starts(text: str) -> str:
+    return _BLOCK_START.sub(r"\g<0>\\", text) if _BLOCK_START.search(text) else text
+
+
+def code_span(code: str) -> str:
+    if "`" not in code:
+        return f"`{code}`"
+    delimiter = "`" * (_longest_backtick_run(code) + 1)
+    return f"{delimiter} {code} {delimiter}"
+
+
+def fence_for(code: str) -> str:
+    return "`" * (_longest_backtick_run(code) + 1) if "```" in code else "```"
+
+
+def _longest_backtick_run(code: str) -> int:
+    return max(map(len, _BACKTICKS.findall(code)))

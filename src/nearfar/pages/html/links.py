@@ -1,0 +1,64 @@
+"""Link targets, resolved as a browser does and written as briefly as they can be."""
+
+import re
+from urllib.parse import urljoin
+
+_MAX_TARGET_CHARS = 2000
+_SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):")
+_USELESS_SCHEMES = frozenset({"javascript", "data", "blob", "vbscript", "about"})
+_STRIPPED = re.compile(r"[\t\n\r]")
+_PATH = re.compile(r"[^?#]*")
+_TRACKING = re.compile(r"utm_\w+=|fbclid=|gclid=")
+_UNSAFE = re.compile(r"[\x00-\x20\x7f<>\\`|\"]")
+_SIMPLE_PARENTHESES = re.compile(r"\([^()]*\)")
+
+
+class Links:
+    """The links of one page. `base` is what they resolve against, and `url` is where the page itself is."""
+
+    def __init__(self, base: str, url: str) -> None:
+        self._base = base
+        self._page = url.partition("#")[0]
+        self._resolved: dict[str, str] = {}
+        self._written: set[tuple[str, str]] = set()
+
+    def target(self, href: str, label: str) -> str:
+        """What to write as the link's target; nothing if it leads nowhere, or if the same link has been written."""
+        target = self.resolve(href)
+        if (target, label) in self._written:
+            return ""
+        self._written.add((target, label))
+        return target
+
+    def resolve(self, href: str) -> str:
+        address, _, fragment = _STRIPPED.sub("", href).strip().partition("#")
+        if (absolute := self._resolved.get(address)) is None:
+            absolute = self._resolved[address] = self._absolute(address)
+        if address and not absolute:
+            return ""
+        if absolute == self._page and (fragment or not address):
+            absolute = ""
+        return _escape(f"{absolute}#{fragment}" if fragment else absolute)
+
+    def _absolute(self, address: str) -> str:
+        scheme = _SCHEME.match(address)
+        if len(address) > _MAX_TARGET_CHARS or (scheme and scheme[1].lower() in _USELESS_SCHEMES):
+            return ""
+        address = _PATH.sub(lambda path: path[0].replace("\\", "/"), address, count=1)
+        try:
+            address = urljoin(self._base, address)
+        except ValueError:
+            return ""
+        path, _, query = address.partition("?")
+        if _TRACKING.search(query):
+            query = "&".join(pair for pair in query.split("&") if not _TRACKING.match(pair))
+            return f"{path}?{query}" if query else path
+        return address
+
+
+def _escape(target: str) -> str:
+    """Percent-encode what would end a Markdown link or a table cell."""
+    target = _UNSAFE.sub(lambda unsafe: f"%{ord(unsafe[0]):02X}", target)
+    if ("(" in target or ")" in target) and {"(", ")"} & set(_SIMPLE_PARENTHESES.sub("", target)):
+        return target.replace("(", "%28").replace(")", "%29")
+    return target

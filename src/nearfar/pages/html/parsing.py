@@ -1,0 +1,49 @@
+"""Bytes or text to a tree, by a browser's rules for encodings and XHTML."""
+
+import re
+
+import turbohtml
+import turbohtml.detect  # Registers the "whatwg-" codecs.
+
+_CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([\w.:-]+)""", re.IGNORECASE | re.ASCII)
+_XML_ONLY = re.compile(r"""<!\[CDATA\[(.*?)(?:]]>|\Z)|<([a-zA-Z][\w:-]*+)([^<>]*+)(?<=/)>""", re.DOTALL)
+_VOID_TAGS = frozenset({"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"})
+
+
+def parse_page(source: str | bytes, content_type: str | None) -> turbohtml.Document:
+    content_type = content_type or ""
+    if isinstance(source, str):
+        source = source.removeprefix("\ufeff")
+        tree = _parse(source)
+        declares_xml = source.startswith("<?xml")
+    else:
+        tree = _parse_bytes(source, content_type)
+        declares_xml = source.startswith((b"<?xml", b"\xef\xbb\xbf<?xml"))
+    if "xml" not in content_type.partition(";")[0].lower() and not declares_xml:
+        return tree
+    text = source if isinstance(source, str) else source.decode(f"whatwg-{tree.encoding}").removeprefix("\ufeff")
+    del tree
+    return _parse(_XML_ONLY.sub(_spell_as_html, text))
+
+
+def _parse(source: str | bytes, encoding: str | None = None) -> turbohtml.Document:
+    return turbohtml.parse(
+        source, encoding=encoding, detect_encoding=True, positions=False, allow_declarative_shadow_roots=False
+    )
+
+
+def _parse_bytes(source: bytes, content_type: str) -> turbohtml.Document:
+    if charset := _CHARSET.search(content_type):
+        try:
+            return _parse(source, charset[1])
+        except LookupError:
+            pass  # Browsers ignore a label that they don't know.
+    return _parse(source)
+
+
+def _spell_as_html(match: re.Match[str]) -> str:
+    """An HTML parser takes `<script/>` as never closed, and CDATA as a comment."""
+    data, tag, attributes = match.groups()
+    if data is not None:
+        return turbohtml.escape(data)
+    return match[0] if tag.lower() in _VOID_TAGS else f"<{tag}{attributes[:-1]}></{tag}>"
