@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-BlockKind = Literal["heading", "term", "text", "code", "table"]
+BlockKind = Literal["heading", "term", "text", "code", "table", "page"]
 
 
 class Block(NamedTuple):
     """Whole lines of a document, `text[start:end]`, that belong together. Blocks are in order and never overlap.
 
     A `text` block is one paragraph or list item. A `term` is a defined name or an API signature; its definition is the
-    run of deeper blocks after it. A Markdown `table` has one row a line, the first two being its header.
+    run of deeper blocks after it. A Markdown `table` has one row a line, the first two being its header. A
+    `page` is the marker that opens a page of a PDF.
     """
 
     kind: BlockKind

@@ -1,0 +1,40 @@
+"""Downloaded bytes of any readable kind, as a document that is safe to print."""
+
+import re
+from typing import NamedTuple
+
+from nearfar.pages.blocks import rewrite
+from nearfar.pages.document import Document
+from nearfar.pages.markdown import read_markdown
+from nearfar.pages.media import Kind, decode, media_type
+from nearfar.pages.plain import read_text
+from nearfar.printable import printable
+
+_PROSE_PATH = re.compile(r"(/[^./]*|\.(txt|text|rst))$", re.IGNORECASE)
+
+
+class Style(NamedTuple):
+    plain: bool = False
+    full_page: bool = False
+    raw: bool = False
+
+
+def convert(body: bytes, kind: Kind, content_type: str | None, url: str, style: Style) -> Document:
+    return rewrite(_read(body, kind, content_type, url, style), printable)
+
+
+def _read(body: bytes, kind: Kind, content_type: str | None, url: str, style: Style) -> Document:
+    if kind == "pdf":
+        from nearfar.pages.pdf import read_pdf
+
+        return read_pdf(body)
+    if kind == "html" and not style.raw:
+        from nearfar.pages.html import convert_html
+
+        return convert_html(body, url=url, content_type=content_type, full_page=style.full_page, plain=style.plain)
+    # A browser shows a lone carriage return as a line break. On a terminal it would overwrite the line.
+    text = re.sub(r"\r(?!\n)", "\n", decode(body, content_type, html=kind == "html"))
+    if kind == "markdown":
+        return read_markdown(text, plain=style.plain and not style.raw)
+    is_plain = kind == "text" and media_type(body, content_type) in ("", "text/plain", "text/x-rst")
+    return read_text(text, prose=is_plain and bool(_PROSE_PATH.search(url.partition("?")[0])))

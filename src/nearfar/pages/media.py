@@ -1,0 +1,90 @@
+"""What kind of thing a body is, and its bytes as text, by a browser's rules."""
+
+import re
+from contextlib import suppress
+from typing import Literal
+
+from turbohtml.detect import detect
+
+Kind = Literal["html", "markdown", "text", "pdf", "binary"]
+
+_HEAD_BYTES = 1445
+"""As much as the MIME Sniffing standard looks at."""
+_DETECTION_BYTES = 500_000
+
+_SIGNATURES = {
+    "application/pdf": rb"(?:\xef\xbb\xbf)?\s*%PDF-\d",
+    "image/png": rb"\x89PNG\r\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF....WEBP",
+    "application/zip": rb"PK\x03\x04",
+    "application/gzip": rb"\x1f\x8b\x08",
+    "application/wasm": rb"\0asm",
+    "application/x-executable": rb"\x7fELF",
+}
+# Servers give TypeScript files the type of MPEG streams, which share their extension.
+_BINARY_TYPE = re.compile(r"(image|audio|video|font)/(?!mp2t|.*\+xml)|application/(x-)?(g?zip|tar|wasm)$")
+_TEXT_TYPE = re.compile(r"text/|.*[/+](json|xml|javascript|yaml)$")
+_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_MARKDOWN_TYPES = ("text/markdown", "text/x-markdown")
+_MARKDOWN_PATH = re.compile(r"(\.(md|mdx|markdown)|/llms(-full)?\.txt)$", re.IGNORECASE)
+
+_BINARY_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
+_HTML_START = re.compile(
+    r"\s*(?:<\?xml[^>]*>\s*)?(?:<!--.*?-->\s*)*+"
+    r"<(!doctype\s+html|html|head|body|meta|title|script|style|iframe|main|article|div|table|font|h1|br|[abp])[\s>]",
+    re.IGNORECASE | re.DOTALL,
+)
+_JSON_START = re.compile(r'\s*(\{\s*"[^"]*"\s*:|\[\s*(\{\s*"|"[^"]*"\s*[,\]]))')
+_CHARSET = re.compile(r""";\s*charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
+_XML_ENCODING = re.compile(rb"""<\?xml[^>]{0,100}?encoding\s*=\s*["'](?!utf-?16)([\w.:-]+)""", re.IGNORECASE)
+
+
+def media_type(body: bytes, content_type: str | None) -> str:
+    """The type that the body's signature shows, else the declared one, else nothing."""
+    for name, signature in _SIGNATURES.items():
+        if re.match(signature, body[:_HEAD_BYTES], re.DOTALL):
+            return name
+    declared = re.match(r"\s*([\w.+-]{1,40}/[\w.+-]{1,100})", content_type or "", re.ASCII)
+    return declared[1].lower() if declared else ""
+
+
+def kind_of(body: bytes, content_type: str | None, path: str) -> Kind:
+    """How to read a body. A declared text type is trusted, so an HTML file served as plain text stays source."""
+    media = media_type(body, content_type)
+    head = decode(body[:_HEAD_BYTES], content_type)
+    declared_text = bool(_TEXT_TYPE.match(media))
+    if not declared_text and _HTML_START.match(head):
+        return "html"
+    if media == "application/pdf":
+        return "pdf"
+    controls = len(_BINARY_CHARACTER.findall(head))
+    # A log or a hostile page can hold a few control characters and still be text.
+    is_binary = controls > max(8, len(head) // 50) and "\0" in head if declared_text else controls > 0
+    if is_binary or media in _SIGNATURES or _BINARY_TYPE.match(media):
+        return "binary"
+    if media in _HTML_TYPES:
+        return "text" if _JSON_START.match(head) else "html"
+    if media in _MARKDOWN_TYPES and head.lstrip().lower().startswith("<!doctype html"):
+        return "html"
+    return "markdown" if media in _MARKDOWN_TYPES or _MARKDOWN_PATH.search(path) else "text"
+
+
+def decode(body: bytes, content_type: str | None, *, html: bool = False) -> str:
+    """By the byte order mark, else the header, else the document's own declaration, else detection."""
+    if (marked := detect(body[:3])).bom and marked.codec:
+        return body.decode(marked.codec).removeprefix("\ufeff")
+    header, prolog = _CHARSET.search(content_type or ""), _XML_ENCODING.match(body)
+    for label in filter(None, (header and header[1], prolog and prolog[1].decode())):
+        with suppress(LookupError):  # Browsers ignore a label that they don't know.
+            return body.decode(f"whatwg-{label}")
+    # A body that was cut may end inside a character, which would rule out its own encoding.
+    sample = body[:_DETECTION_BYTES]
+    sample = sample.rstrip(bytes(range(0x80, 0x100))) if len(sample) >= _HEAD_BYTES else sample
+    # Outside HTML, a <meta> tag is only an example of one.
+    found = detect(sample if html else sample.replace(b"<", b" "))
+    if sample.isascii() and found.encoding in (None, "windows-1252"):
+        with suppress(UnicodeDecodeError):
+            return body.decode()
+    return body.decode(found.codec or "utf-8", "replace")
