@@ -23,7 +23,7 @@ from nearfar.tools.declaration import Reply, Tool, tool_from_function
 from nearfar.tools.schemas import Dialect, definition
 
 if TYPE_CHECKING:
-    from nearfar.skills import Skill
+    from nearfar.skills import Skill, Skills
 
 NOTICE_ALLOWANCE_CHARS = 10_000
 """How far past `max_length` a reply may run, for the URLs and notices around its content."""
@@ -124,9 +124,23 @@ class Toolkit:
     def skill(self) -> "Skill | None":
         return self._skill
 
-    def use(self, skill: "Skill | None") -> None:
+    def skills(self) -> "Skills":
+        """The skills in the user's config folder and in the root."""
+        from nearfar.skills import find_skills
+
+        return find_skills(self._root, self.may_read)
+
+    def use(self, skill: "Skill | str | None") -> None:
         """Narrow the toolkit to a skill's tools, in place of any other skill. None ends that."""
-        self._skill = skill
+        self._skill = self.skills().named(skill) if isinstance(skill, str) else skill
+
+    def may_read(self, path: str) -> bool:
+        """Whether `path` is inside the root, and the rules let it be read without asking."""
+        try:
+            names = locate(self._root, path).names
+        except Refused:
+            return False
+        return all(self._policy.for_path("read", "allow", name).action == "allow" for name in names)
 
     def register(self, function: Function, *, name: str | None = None, policy: Action = "ask") -> Function:
         """Add a typed function as a tool, described by its docstring. Also works as a decorator."""

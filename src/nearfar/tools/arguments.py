@@ -28,7 +28,9 @@ def validate(tool: Tool, given: object) -> dict[str, Any]:
     valid = f"The arguments of {tool.name} are: {', '.join(names) or 'none'}."
     if not isinstance(given, Mapping):
         raise ToolError(f"Arguments must be a JSON object, not {_quote(given)}. {valid}")
-    unknown = [f"Unknown argument {_quote(name)}.{did_you_mean(str(name), names)}" for name in given if name not in names]
+    unknown = [
+        f"Unknown argument {_quote(name)}.{did_you_mean(str(name), names)}" for name in given if name not in names
+    ]
     problems = [*unknown[:10], valid] if unknown else []
     arguments = {}
     for parameter in tool.parameters:

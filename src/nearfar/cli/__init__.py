@@ -1,0 +1,5 @@
+"""The `nearfar` command."""
+
+from nearfar.cli.main import main
+
+__all__ = ["main"]

@@ -1,0 +1,130 @@
+"""Choosing the command, and turning whatever ends it into an exit status."""
+
+import argparse
+import io
+import itertools
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from nearfar.cli import tool_command
+from nearfar.cli.options import add_common_options
+from nearfar.errors import NearfarError, did_you_mean
+from nearfar.printable import printable
+from nearfar.tools import built_in_tools
+from nearfar.version import __version__
+
+FAILED = 2
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+OTHER_COMMANDS = {
+    "serve": "Serve the tools over MCP.",
+    "chat": "Ask a model about your code and the web.",
+    "doctor": "Show the configuration in force and what is installed.",
+    "cache": "Manage the cache of pages and code indexes.",
+}
+_EPILOG = """\
+examples:
+  nearfar search urlopen -t py
+  nearfar find "how are redirects handled"
+  nearfar read urllib/request.py --symbol OpenerDirector.open
+  nearfar fetch https://docs.python.org/3/library/os.html#os.walk
+
+Exit status: 0 found, 1 nothing found, 2 error or refusal.
+`nearfar COMMAND --help` lists a command's options."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        hint = "Put -- before an argument that starts with a dash. " if "arguments" in message else ""
+        self.exit(FAILED, printable(f"Error: {message.replace(chr(0), '')}\n{hint}See `{self.prog} --help`.\n"))
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        try:
+            return _run(list(sys.argv[1:] if argv is None else argv))
+        finally:
+            sys.stdout.flush()
+    except NearfarError as error:
+        print(printable(f"Error: {error}"), file=sys.stderr)
+        return FAILED
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except OSError as error:
+        # Python flushes standard output again as it exits, and would complain a second time.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return PIPE_CLOSED
+        print(printable(f"Error: {error}"), file=sys.stderr)
+        return FAILED
+
+
+def _run(argv: list[str]) -> int:
+    tools = {tool.command or tool.name: tool for tool in built_in_tools()}
+    summaries = {name: tool.description.partition(". ")[0].rstrip(".") + "." for name, tool in tools.items()}
+    name = _take_command(argv, summaries | OTHER_COMMANDS)
+    description = tools[name].description if name in tools else OTHER_COMMANDS[name]
+    parser = _Parser(prog=f"nearfar {name}", description=description, allow_abbrev=False)
+    # Only the chosen command's module is imported and its parser built, to start quickly.
+    command = tool_command.ToolCommand(tools[name]) if name in tools else import_module(f"nearfar.cli.{name}")
+    command.add_arguments(parser)
+    add_common_options(parser)
+    options = _parse(parser, argv)
+    if options.debug:
+        logging.basicConfig(format="%(name)s: %(message)s")
+        logging.getLogger("nearfar").setLevel(logging.DEBUG)
+    return command.run(options)
+
+
+def _parse(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
+    """Flags may stand between the arguments, and what follows `--` or `-e` is text even if it starts with a dash.
+
+    argparse cannot do both, so such text is hidden behind a NUL, which no real argument holds.
+    """
+    words, rest = [], iter(argv)
+    for word in rest:
+        if word == "--":
+            words += [f"\0{text}" for text in rest]
+        elif word in ("-e", "--query", "--symbol"):
+            words += [word, *(f"\0{text}" for text in itertools.islice(rest, 1))]
+        else:
+            words.append(word)
+    options = parser.parse_intermixed_args(words)
+    for name, value in vars(options).items():
+        if isinstance(value, str):
+            setattr(options, name, value.removeprefix("\0"))
+        elif isinstance(value, list):
+            setattr(options, name, [word.removeprefix("\0") for word in value])
+    return options
+
+
+def _take_command(argv: list[str], commands: dict[str, str]) -> str:
+    """Remove the command's name from `argv` and return it. Common options may stand before it."""
+    if argv and argv[0] in commands:
+        return argv.pop(0)
+    listing = "\n".join(f"  {name:8}{summary}" for name, summary in commands.items())
+    parser = _Parser(
+        prog="nearfar",
+        usage="nearfar COMMAND [ARGUMENT ...]",
+        description=f"Code search, file reading, web fetch and web search for LLM agents.\n\ncommands:\n{listing}",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("-V", "--version", action="version", version=f"nearfar {__version__}")
+    parser.add_argument("--json", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("rest", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    add_common_options(parser)
+    if not (rest := parser.parse_args(argv).rest):
+        parser.exit(FAILED, parser.format_help())
+    if rest[0] not in commands:
+        parser.error(f"there is no command {rest[0]!r}.{did_you_mean(rest[0], commands)}")
+    return argv.pop(len(argv) - len(rest))

@@ -1,0 +1,43 @@
+"""Telling whether a file has changed without reading it."""
+
+import os
+import stat
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+_CLOCK_TICK_NS = 20_000_000
+_COARSE_TICK_NS = 2_000_000_000
+
+
+class Stamp(NamedTuple):
+    """Differs after any edit, and can be compared between processes."""
+
+    size: int
+    modified_ns: int
+    changed_ns: int
+
+
+class Snapshot(NamedTuple):
+    files: Mapping[str, Stamp]
+    """By root-relative path. Deny rules have not been applied."""
+    version: int
+    """Two snapshots of one toolkit with the same version have the same files."""
+
+
+def stamp_files(root: Path, paths: Iterable[str]) -> dict[str, Stamp]:
+    """The stamps of those paths that are regular files."""
+    prefix, stamps = os.path.join(root, ""), {}
+    for path in paths:
+        try:
+            status = os.lstat(prefix + path)
+        except OSError:
+            continue
+        if stat.S_ISREG(status.st_mode):
+            changed, now = max(status.st_ctime_ns, status.st_mtime_ns), time.time_ns()
+            tick = _CLOCK_TICK_NS if changed % 1_000_000_000 else _COARSE_TICK_NS
+            # A second edit within one tick of the file system's clock would leave the times as they are.
+            settled = abs(now - changed) > tick
+            stamps[path] = Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns if settled else -now)
+    return stamps

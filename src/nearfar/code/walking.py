@@ -1,0 +1,77 @@
+"""Which files a search covers. ripgrep alone applies the ignore rules, so every tool agrees on them."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from nearfar.code.ripgrep import Outcome, as_argument, run_ripgrep
+
+MAX_FILE_BYTES = 1024 * 1024
+"""Larger files are searched only on request."""
+ALWAYS_SKIPPED = "node_modules"
+
+
+class Scope(NamedTuple):
+    path: str
+    """A root-relative file or folder; empty for the root."""
+    include_ignored: bool
+
+
+def is_skipped_name(name: str) -> bool:
+    return name.startswith(".") or name == ALWAYS_SKIPPED
+
+
+def is_inside(path: str, folder: str) -> bool:
+    return not folder or path == folder or path.startswith(f"{folder}/")
+
+
+def in_repository(root: Path) -> bool:
+    return any(os.path.lexists(folder / marker) for folder in (root, *root.parents) for marker in (".git", ".jj"))
+
+
+def walk_flags(root: Path, include_ignored: bool) -> list[str]:
+    if include_ignored:
+        return ["--no-ignore", "--hidden"]
+    # As globs, these outrank a type filter or a `!` line in an ignore file, which would bring hidden files back.
+    flags = ["--glob=!.*", f"--glob=!{ALWAYS_SKIPPED}", "--no-ignore-global"]
+    # Inside a repository the flag would do harm: it makes the .gitignore files above the repository apply.
+    return flags if in_repository(root) else [*flags, "--no-require-git"]
+
+
+async def walk(
+    root: Path, scope: Scope, take: Callable[[list[str]], bool | None], flags: Sequence[str] = ()
+) -> Outcome:
+    """Hand the files in `scope` to `take`, in batches and in no order, until it returns True."""
+    return await _list(root, [*walk_flags(root, scope.include_ignored), *flags, as_argument(scope.path)], take)
+
+
+async def skipped_entries(root: Path, folders: Sequence[str]) -> set[str]:
+    """The files and folders directly inside `folders` that the ignore rules leave out."""
+    arguments = [*walk_flags(root, False), "--debug", "--max-depth=1", *map(as_argument, folders)]
+    return (await _list(root, arguments, lambda _: None)).skipped
+
+
+async def is_skipped_folder(root: Path, folder: str) -> bool:
+    """Whether a search from the root would leave out this folder, or everything in it."""
+    names = folder.split("/")
+    if any(map(is_skipped_name, names)):
+        return True
+    lineage = ["/".join(names[:count]) for count in range(len(names) + 1)]
+    skipped = await skipped_entries(root, lineage)
+    try:
+        with os.scandir(root / folder) as entries:
+            return not skipped.isdisjoint(lineage) or all(f"{folder}/{entry.name}" in skipped for entry in entries)
+    except OSError:
+        return False  # The search itself will report the folder as unreadable.
+
+
+async def _list(root: Path, arguments: Sequence[str], take: Callable[[list[str]], bool | None]) -> Outcome:
+    unfinished = b""
+
+    def consume(data: bytes) -> bool | None:
+        nonlocal unfinished
+        whole, _, unfinished = (unfinished + data).rpartition(b"\0")
+        return take(os.fsdecode(whole)[2:].split("\0./")) if whole else None
+
+    return await run_ripgrep(root, ["--files", "--null", *arguments], consume)
