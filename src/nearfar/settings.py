@@ -46,10 +46,10 @@ class Credentials:
         return f"Credentials({self.origin!r})"
 
     def request_headers(self) -> dict[str, str]:
-        """The headers to send, with variables filled in."""
-        headers = {name: self._fill(value) for name, value in self.headers.items()}
+        """The headers to send, named in lower case, with variables filled in."""
+        headers = {name.lower(): self._fill(value) for name, value in self.headers.items()}
         if self.cookies:
-            headers["Cookie"] = "; ".join(f"{name}={self._fill(value)}" for name, value in self.cookies.items())
+            headers["cookie"] = "; ".join(f"{name}={self._fill(value)}" for name, value in self.cookies.items())
         return headers
 
     def secrets(self) -> Iterator[str]:
@@ -68,7 +68,7 @@ class Credentials:
 
         if not _fits_header(filled := _VARIABLE.sub(value_of, template)):
             raise ToolError(f"A credential for {self.origin} holds a line break or a character that is not ASCII.")
-        return filled
+        return filled.strip()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,16 +3,17 @@
 import ipaddress
 import re
 from typing import NamedTuple
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from nearfar.errors import ToolError
 
 MAX_URL_CHARS = 8192
+MAX_HOST_CHARS = 254
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
 _NUMBER = re.compile(r"0x[0-9a-f]*|[0-9]+")
 _HOST_NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
-_KEPT_IN_URL = "%/:?@!$&'()*+,;=[]~|^"
+_KEPT_IN_URL = "%/:?#@!$&'()*+,;=[]~|^"
 _PRIVATE_NAMES = (".localhost", ".local", ".internal", ".home.arpa")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 _GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
@@ -54,17 +55,46 @@ def parse_url(text: str) -> Url:
     if len(text) > MAX_URL_CHARS:
         raise ToolError(f"The URL has {len(text):,} characters; the limit is {MAX_URL_CHARS:,}.")
     try:
-        parts = urlsplit(re.sub(r"^[^?#]*", lambda before_query: before_query[0].replace("\\", "/"), text))
+        parts = urlsplit(_forward_slashes(text))
         return Url(
             scheme=parts.scheme,
             host=canonical_host(parts.hostname or ""),
             port=DEFAULT_PORTS[parts.scheme] if parts.port is None else parts.port,
-            target=quote((parts.path or "/") + (f"?{parts.query}" if parts.query else ""), safe=_KEPT_IN_URL),
+            target=_encode(_without_dot_segments(parts.path) + (f"?{parts.query}" if parts.query else "")),
             userinfo=quote(parts.netloc.rpartition("@")[0], safe="%:"),
-            fragment=quote(parts.fragment, safe=_KEPT_IN_URL + "#"),
+            fragment=_encode(parts.fragment),
         )
     except ValueError as error:
         raise ToolError(f"Invalid URL {text!r}: {error}.") from None
+
+
+def join_url(base: Url, reference: str) -> Url:
+    """Where a link or redirect on `base` leads. The login in `base` stays within its origin."""
+    try:
+        url = parse_url(urljoin(base.origin + base.target, _forward_slashes(reference.strip())))
+    except ValueError as error:
+        raise ToolError(f"Invalid URL {reference[:200]!r}: {error}.") from None
+    return url._replace(userinfo=url.userinfo or base.userinfo) if url.origin == base.origin else url
+
+
+def _forward_slashes(text: str) -> str:
+    return re.sub(r"^[^?#]*", lambda before_query: before_query[0].replace("\\", "/"), text)
+
+
+def _without_dot_segments(path: str) -> str:
+    kept: list[str] = []
+    dots = ""
+    for segment in path.split("/")[1:]:
+        dots = segment.lower().replace("%2e", ".")
+        if dots == "..":
+            del kept[-1:]
+        elif dots != ".":
+            kept.append(segment)
+    return "/" + "/".join([*kept, ""] if dots in (".", "..") else kept)
+
+
+def _encode(text: str) -> str:
+    return quote(text, safe=_KEPT_IN_URL, errors="surrogateescape")
 
 
 def canonical_host(host: str) -> str:
@@ -73,10 +103,14 @@ def canonical_host(host: str) -> str:
     if ":" in host:
         address = ipaddress.IPv6Address(host.partition("%")[0])
         return str(address.ipv4_mapped or address)
+    if len(host) > MAX_HOST_CHARS:
+        raise ValueError(f"the host name is longer than {MAX_HOST_CHARS} characters")
     if not host.isascii():
         import idna
 
-        host = idna.encode(host, uts46=True).decode("ascii")
+        # Not `idna.encode`, which rejects names that browsers open, such as those with an underscore or an emoji.
+        labels = idna.uts46_remap(host, std3_rules=False).split(".")
+        host = ".".join(label if label.isascii() else f"xn--{label.encode('punycode').decode()}" for label in labels)
     host = host.removesuffix(".")
     if not _HOST_NAME.fullmatch(host):
         raise ValueError(f"{host!r} is not a host name" if host else "it has no host")

@@ -1,0 +1,74 @@
+"""Opening TCP connections, to addresses that were chosen beforehand."""
+
+import asyncio
+from collections.abc import Iterable, Sequence
+from itertools import chain, zip_longest
+from typing import Any
+
+import httpcore2
+
+from nearfar.web.resolver import Resolver
+
+HEAD_START_SECONDS = 0.25
+"""How long one address may try before the next is tried beside it (RFC 8305)."""
+
+
+def pinned(host: str, addresses: Sequence[str]) -> str:
+    """What to give the pool as the host, for Connector to read.
+
+    The pool reuses a connection only for an equal host. With the addresses made part of it, a request can never be
+    sent over a connection to an address that its own call did not admit.
+    """
+    return " ".join([host, *addresses])
+
+
+class Connector(httpcore2.AsyncNetworkBackend):
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+
+    async def connect_tcp(
+        self,
+        host: str,
+        port: int,
+        timeout: float | None = None,
+        local_address: str | None = None,
+        socket_options: Iterable[Any] | None = None,
+    ) -> httpcore2.AsyncNetworkStream:
+        """Connect to a `pinned` host. Only a proxy, which the user chose, arrives as a bare name."""
+        name, *addresses = host.split()
+        try:
+            async with asyncio.timeout(timeout):
+                return await _first_to_connect(addresses or await self._resolver.resolve(name), port)
+        except TimeoutError:
+            raise httpcore2.ConnectTimeout from None
+
+
+async def _first_to_connect(addresses: Sequence[str], port: int) -> httpcore2.AsyncNetworkStream:
+    connect = httpcore2.AnyIOBackend().connect_tcp
+    if len(addresses) == 1:
+        return await connect(addresses[0], port)
+    waiting = _alternate_families(addresses)
+    running: set[asyncio.Task[httpcore2.AsyncNetworkStream]] = set()
+    try:
+        while True:
+            if waiting:
+                running.add(asyncio.create_task(connect(waiting.pop(0), port)))
+            patience = HEAD_START_SECONDS if waiting else None
+            done, _ = await asyncio.wait(running, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+            for attempt in done:
+                running.remove(attempt)
+                if not attempt.exception() or not (waiting or running):
+                    return attempt.result()
+    finally:
+        for attempt in running:
+            attempt.cancel()
+        for late in await asyncio.gather(*running, return_exceptions=True):
+            if not isinstance(late, BaseException):
+                await late.aclose()
+
+
+def _alternate_families(addresses: Sequence[str]) -> list[str]:
+    """IPv6 and IPv4 in turns, so that a network where one is broken costs a single head start."""
+    preferred = [each for each in addresses if (":" in each) == (":" in addresses[0])]
+    others = [each for each in addresses if each not in preferred]
+    return [each for each in chain.from_iterable(zip_longest(preferred, others)) if each]

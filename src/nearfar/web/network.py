@@ -1,0 +1,149 @@
+"""Single HTTP exchanges over pooled connections, directly or through a proxy. Nothing here follows a redirect."""
+
+import asyncio
+import ssl
+from collections.abc import AsyncIterable, Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple, cast
+from weakref import WeakValueDictionary
+
+import httpcore2
+import httpx2
+
+from nearfar.settings import Settings
+from nearfar.urls import Url
+from nearfar.web.bodies import ACCEPT_ENCODING, Body, read_body
+from nearfar.web.connector import Connector, pinned
+from nearfar.web.failures import TIMEOUT_SECONDS, NetworkFailure, explained, hung_up
+from nearfar.web.proxies import proxy_for
+from nearfar.web.resolver import Resolver
+
+MAX_CONNECTIONS = 200
+MAX_CONNECTIONS_PER_ORIGIN = 32
+KEEP_ALIVE_SECONDS = 30
+REDIRECT_STATUSES = (301, 302, 303, 307, 308)
+_REDIRECT_BODY_SECONDS = 0.1
+
+
+class Response(NamedTuple):
+    status_code: int
+    headers: httpx2.Headers
+    """Read as Latin-1, so that any value can be sent back byte for byte."""
+    body: Body
+
+    @property
+    def location(self) -> str | None:
+        """Where this redirects to, if it does."""
+        locations = self.headers.get_list("location") if self.status_code in REDIRECT_STATUSES else []
+        return locations[0].encode("latin-1").decode("utf-8", "surrogateescape") or None if locations else None
+
+
+class Network:
+    """Its methods raise NetworkFailure."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._resolver = Resolver()
+        self._connector = Connector(self._resolver)
+        self._pools: dict[tuple[str | None, str], httpcore2.AsyncConnectionPool] = {}
+        self._opening_pool = asyncio.Lock()
+        self._turns: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+
+    async def locate(self, url: Url) -> Sequence[str]:
+        """The addresses to vet and then pass to `send`. There are none behind a proxy, which finds the host itself."""
+        with explained(url, url.host):
+            return () if proxy_for(url) else await self._resolver.resolve(url.host)
+
+    async def send(
+        self, method: str, url: Url, addresses: Sequence[str], headers: Mapping[str, str], content: bytes | None = None
+    ) -> Response:
+        """Send one request, to one of `addresses` and no other. Header names are in lower case."""
+        proxy = None if addresses else proxy_for(url)
+        if not addresses and not proxy:
+            raise NetworkFailure(url, "the proxy variables changed during the call. Try again")
+        with explained(url, f"the proxy {_parse_proxy(proxy, url).url.netloc.decode()}" if proxy else url.authority):
+            pool = await self._pool(proxy, url)
+            async with self._turns.setdefault(url.origin, asyncio.Semaphore(MAX_CONNECTIONS_PER_ORIGIN)):
+                try:
+                    reply = await pool.handle_async_request(self._request(method, url, addresses, headers, content))
+                except (httpcore2.ReadError, httpcore2.RemoteProtocolError) as error:
+                    # A server may close an idle connection just as it is reused.
+                    if method != "GET" or not hung_up(error):
+                        raise
+                    reply = await pool.handle_async_request(self._request(method, url, addresses, headers, content))
+                try:
+                    return await self._read(reply)
+                finally:
+                    await reply.aclose()
+
+    async def open_stream(self, url: Url, addresses: Sequence[str]) -> httpcore2.AsyncNetworkStream:
+        """A plain TCP connection to one of `addresses`."""
+        if not addresses:
+            raise NetworkFailure(url, "WebSockets are not opened behind a proxy")
+        with explained(url, url.authority):
+            return await self._connector.connect_tcp(pinned(url.host, addresses), url.port, TIMEOUT_SECONDS["connect"])
+
+    async def aclose(self) -> None:
+        for pool in list(self._pools.values()):
+            await pool.aclose()
+
+    def _request(
+        self, method: str, url: Url, addresses: Sequence[str], headers: Mapping[str, str], content: bytes | None
+    ) -> httpcore2.Request:
+        fields = {"host": url.authority, "user-agent": self._settings.user_agent, **headers}
+        fields["accept-encoding"] = ACCEPT_ENCODING
+        if content is not None:
+            fields["content-length"] = str(len(content))
+        return httpcore2.Request(
+            method,
+            httpcore2.URL(scheme=url.scheme, host=pinned(url.host, addresses), port=url.port, target=url.target),
+            headers=[(name.title(), value.encode("latin-1", "replace")) for name, value in fields.items()],
+            content=content,
+            extensions={"timeout": TIMEOUT_SECONDS, "sni_hostname": url.host},
+        )
+
+    async def _read(self, reply: httpcore2.Response) -> Response:
+        response = Response(reply.status, httpx2.Headers(reply.headers, encoding="latin-1"), Body(b""))
+        reading = read_body(
+            cast(AsyncIterable[bytes], reply.stream), response.headers, self._settings.max_download_bytes
+        )
+        if not response.location:
+            return response._replace(body=await reading)
+        # Nobody wants a redirect's body, but only a connection that was read to its end can be reused.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(reading, _REDIRECT_BODY_SECONDS)
+        return response
+
+    async def _pool(self, proxy: str | None, url: Url) -> httpcore2.AsyncConnectionPool:
+        async with self._opening_pool:
+            if (proxy, url.scheme) not in self._pools:
+                self._pools[proxy, url.scheme] = httpcore2.AsyncConnectionPool(
+                    ssl_context=await _trust(url) if url.scheme == "https" else None,
+                    proxy=await _pool_proxy(_parse_proxy(proxy, url), url) if proxy else None,
+                    max_connections=MAX_CONNECTIONS,
+                    max_keepalive_connections=2 * MAX_CONNECTIONS_PER_ORIGIN,
+                    keepalive_expiry=KEEP_ALIVE_SECONDS,
+                    network_backend=self._connector,
+                )
+        return self._pools[proxy, url.scheme]
+
+
+def _parse_proxy(proxy: str, url: Url) -> httpx2.Proxy:
+    with suppress(ValueError, httpx2.InvalidURL):
+        if (parsed := httpx2.Proxy(proxy)).url.host:
+            return parsed
+    variables = f"{url.scheme.upper()}_PROXY or ALL_PROXY"
+    raise NetworkFailure(url, f"the proxy in {variables} is not a valid http://, https:// or socks5:// URL")
+
+
+async def _pool_proxy(proxy: httpx2.Proxy, url: Url) -> httpcore2.Proxy:
+    context = await _trust(url) if proxy.url.scheme == "https" else None
+    return httpcore2.Proxy(str(proxy.url), auth=proxy.raw_auth, ssl_context=context)
+
+
+async def _trust(url: Url) -> ssl.SSLContext:
+    try:
+        return await asyncio.to_thread(httpx2.create_ssl_context)
+    except OSError as error:
+        cause = f"the certificates in SSL_CERT_FILE could not be loaded ({error.strerror}). It must name a PEM file"
+        raise NetworkFailure(url, cause) from None
