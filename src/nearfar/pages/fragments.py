@@ -1,0 +1,81 @@
+"""The part of a document that a URL's fragment names."""
+
+import re
+from difflib import get_close_matches
+from heapq import nlargest
+from itertools import islice
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from nearfar.pages.sections import Sections
+
+MAX_NAME_CHARS = 200
+
+_LINES = re.compile(r"L([1-9]\d{0,7})(?:C\d+)?(?:-L?(\d{1,8})(?:C\d+)?)?")
+_PDF_PAGE = re.compile(r"(?:^|&)page=0*(\d+)", re.IGNORECASE)
+_LINES_AFTER_ONE = 40
+_NEAREST = 5
+
+
+class Part(NamedTuple):
+    start: int
+    end: int
+    trail: list[str]
+
+
+def fragment_name(fragment: str) -> str:
+    """The name in a fragment as a URL spells it. What follows `:~:` is for a browser to highlight."""
+    return unquote(fragment.partition(":~:")[0])
+
+
+def in_url(name: str) -> str:
+    """A name, spelled so that it survives being put after `#`."""
+    return re.sub(r"[\s%\x00-\x1f\x7f-\x9f]", lambda found: quote(found[0]), name)
+
+
+def find_part(sections: Sections, name: str, *, has_lines: bool) -> Part | None:
+    """With `has_lines` the text is a file's own, so GitHub's `L10-L20` means something in it."""
+    if sections.pages and (page := _PDF_PAGE.search(name)):
+        name = f"page={page[1]}"
+    names = sections.fragments
+    index = names.get(name, names.get(quote(name)))
+    if index is None and has_lines and (lines := _LINES.fullmatch(name)):
+        first, last = sorted((int(lines[1]), int(lines[2] or int(lines[1]) + _LINES_AFTER_ONE)))
+        return _lines(sections.document.text, max(first, 1), last)
+    if index is None:
+        wanted = _loosely(name)
+        index = next((index for each, index in names.items() if _loosely(each) == wanted), None)
+    if index is None:
+        index = _titled(sections, name)
+    return None if index is None else Part(*sections.span(index), sections.trail(index))
+
+
+def nearest_names(sections: Sections, name: str) -> list[str]:
+    wanted = _loosely(name[:MAX_NAME_CHARS])
+    known = {_loosely(each): each for each in reversed(sections.fragments) if len(each) <= MAX_NAME_CHARS}
+    if sections.pages and _PDF_PAGE.search(name):
+        return list(dict.fromkeys(["page=1", f"page={len(sections.pages)}"]))
+    # Comparing is slow, so only the names that share most pairs of letters are compared.
+    pairs = {wanted[start : start + 2] for start in range(min(len(wanted), 30))}
+    likely = nlargest(50, known, key=lambda each: sum(pair in each for pair in pairs) / (len(each) + len(wanted) + 1))
+    containing = sorted((each for each in known if wanted in each), key=len)[:3]
+    nearest = dict.fromkeys(containing + get_close_matches(wanted, likely, _NEAREST, cutoff=0.4))
+    return [known[each] for each in nearest][:_NEAREST] or list(islice(reversed(known.values()), _NEAREST))
+
+
+def _loosely(name: str) -> str:
+    """Generators differ in case and in separators, and GitHub adds a prefix that its scripts take off again."""
+    return name.casefold().removeprefix("user-content-").replace("_", "-").replace(" ", "-").strip("-")
+
+
+def _titled(sections: Sections, name: str) -> int | None:
+    """A term or heading with exactly this title, for the pages that give their terms no id."""
+    text, blocks = sections.document.text, sections.document.blocks
+    mentions = (index for index in sections.stops if text.find(name, blocks[index].start, blocks[index].end) >= 0)
+    return min((index for index in mentions if sections.title(index) == name), default=None)
+
+
+def _lines(text: str, first: int, last: int) -> Part | None:
+    before = re.match(rf"(?:.*+\n){{{first - 1}}}+(?!\Z)", text)
+    wanted = before and re.compile(rf"(?:.*+\n?){{0,{last - first + 1}}}+").match(text, before.end())
+    return Part(*wanted.span(), [f"from line {first}"]) if wanted else None

@@ -1,0 +1,113 @@
+"""How a document's blocks nest: which heading or term each lies under, and where each section ends."""
+
+import re
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
+
+from nearfar.pages.document import Block, Document
+from nearfar.pages.markdown import heading_text
+
+TOP = -1
+"""The parent of a block that lies under no heading."""
+MAX_TRAIL_STEPS = 8
+MAX_LABEL_CHARS = 80
+
+_MAX_HEADING_CHARS = 1_000
+_PARAMETERS = re.compile(r"(?<=[\w>])\(.*")
+
+
+class Sections:
+    """Blocks are named by their index. A section is a heading or a term, with all that lies under it."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.parents: list[int] = []
+        self.stops: dict[int, int] = {}
+        """For each section, the first block after it."""
+        self._starts = [block.start for block in document.blocks]
+        self._nest()
+        self.headings = [index for index, block in enumerate(document.blocks) if block.kind == "heading"]
+        self.pages = [index for index, block in enumerate(document.blocks) if block.kind == "page"]
+        self.fragments = {name: index for name, index in document.anchors.items() if index < len(self._starts)}
+        """The document's anchors, and for each heading the name that GitHub would give it."""
+        self._add_slugs()
+
+    def block_at(self, offset: int) -> int:
+        """The last block that starts at or before `offset`, or TOP."""
+        return bisect_right(self._starts, offset) - 1
+
+    def span(self, index: int) -> tuple[int, int]:
+        """The text that a link to a block means: its section or page, else what follows it up to the next one."""
+        blocks = self.document.blocks
+        if index in self.stops:
+            stop = self.stops[index]
+        elif blocks[index].kind == "page":
+            following = bisect_right(self.pages, index)
+            stop = self.pages[following] if following < len(self.pages) else len(blocks)
+        else:
+            limit = self.stops.get(self.parents[index], len(blocks))
+            stop = next((each for each in range(index + 1, limit) if blocks[each].kind == "heading"), limit)
+            if stop == index + 1 < limit and blocks[index].end - blocks[index].start < MAX_LABEL_CHARS:
+                stop = self.stops[stop]  # A link back to the top, say, can stand between an anchor and its heading.
+        return blocks[index].start, blocks[stop - 1].end
+
+    def ancestors(self, index: int) -> Iterator[int]:
+        """The nearest sections around a block, from the inside out."""
+        for _ in range(MAX_TRAIL_STEPS):
+            if index == TOP or (index := self.parents[index]) == TOP:
+                return
+            yield index
+
+    def trail(self, index: int) -> list[str]:
+        """The labels of the sections around a block from the outside in, and last its page in a PDF."""
+        steps = [self.label(each) for each in self.ancestors(index)][::-1]
+        if (page := bisect_right(self.pages, index)) and self.pages[page - 1] != index:
+            steps.append(f"page {page}")
+        return steps
+
+    def title(self, index: int) -> str:
+        """A heading or term without its markup."""
+        block = self.document.blocks[index]
+        source = self.document.text[block.start : min(block.end, block.start + _MAX_HEADING_CHARS)]
+        lines = [line for line in source.splitlines() if line.strip("=~^*#- ")] or [source]
+        return " ".join(heading_text(" ".join(lines)).split())
+
+    def label(self, index: int) -> str:
+        """A title cut short, and for a signature without its parameters."""
+        title = self.title(index)
+        if self.document.blocks[index].kind == "term":
+            title = _PARAMETERS.sub("()", title)
+        return title if len(title) <= MAX_LABEL_CHARS else title[: MAX_LABEL_CHARS - 1] + "…"
+
+    def _nest(self) -> None:
+        blocks = self.document.blocks
+        around: list[list[int]] = []  # Terms in a row share one definition, so each entry is a list.
+        for index, block in enumerate(blocks):
+            before = blocks[index - 1]
+            if index and block.kind == before.kind == "term" and block.depth == before.depth:
+                self.parents.append(self.parents[-1])
+                around[-1].append(index)
+                continue
+            while around and not _holds(blocks[around[-1][0]], block):
+                self.stops.update(dict.fromkeys(around.pop(), index - (before.kind == "page")))
+            self.parents.append(around[-1][0] if around else TOP)
+            if block.kind in ("heading", "term"):
+                around.append([index])
+        self.stops.update((index, len(blocks)) for group in around for index in group)
+
+    def _add_slugs(self) -> None:
+        seen: Counter[str] = Counter()
+        for index in self.headings:
+            slug = re.sub(r"[^\w -]", "", self.title(index).lower()).replace(" ", "-") or "section"
+            name = f"{slug}-{seen[slug]}" if seen[slug] else slug
+            seen[slug] += 1
+            while self.fragments.setdefault(name, index) != index:
+                name = f"{slug}-{seen[slug]}"
+                seen[slug] += 1
+
+
+def _holds(section: Block, block: Block) -> bool:
+    if block.depth != section.depth or section.kind == "term":
+        return block.depth > section.depth
+    return block.kind != "heading" or block.level > section.level

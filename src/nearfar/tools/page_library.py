@@ -1,0 +1,105 @@
+"""A toolkit's converted pages: where conversion runs, and what is kept of it for the next call."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, TypeVar
+from weakref import WeakValueDictionary
+
+from nearfar.pages.blocks import rewrite
+from nearfar.pages.conversion import Style, convert
+from nearfar.pages.media import Kind
+from nearfar.pages.sections import Sections
+from nearfar.settings import Settings
+from nearfar.workers import Workers
+
+if TYPE_CHECKING:
+    from nearfar.pages.lookup.index import PassageIndex
+    from nearfar.web.download import Download
+
+MAX_THREAD_BYTES = 1_000_000
+"""Up to here a conversion is too brief to be worth a process, or to need killing."""
+MAX_KEPT_PAGES = 64
+MAX_KEPT_CHARS = 25_000_000
+
+_CHARS_PER_BLOCK = 100
+"""Roughly what a block and its share of the index cost, in characters of text."""
+
+Value = TypeVar("Value")
+Key = tuple[object, ...]
+
+
+@dataclass
+class Page:
+    sections: Sections
+    index: "PassageIndex | None" = None
+    indexing: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @property
+    def size(self) -> int:
+        return len(self.sections.document.text) + _CHARS_PER_BLOCK * len(self.sections.document.blocks)
+
+
+class PageLibrary:
+    def __init__(self, settings: Settings) -> None:
+        self._workers = Workers(settings.timeout)
+        # Only one: each further busy thread would take turns from the event loop, and finish nothing sooner.
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="nearfar-pages")
+        self._pages: OrderedDict[Key, Page] = OrderedDict()
+        self._converting: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
+
+    async def page(self, download: "Download", kind: Kind, style: Style, redact: Callable[[str], str]) -> Page:
+        """The download as a document, with its secrets taken out before anything can cut one in two."""
+        url = str(download.url._replace(userinfo="", fragment=""))
+        key = (download.digest, download.content_type, url, style)
+        async with self._converting.setdefault(key, asyncio.Lock()):
+            if key not in self._pages:
+                isolate = kind == "pdf" or len(download.body) > MAX_THREAD_BYTES
+                sections = await self._run(isolate, _sections, download.body, kind, download.content_type, url, style)
+                self._keep(key, Page(await self._run(False, _redacted, sections, redact)))
+            self._pages.move_to_end(key)
+            return self._pages[key]
+
+    async def index(self, page: Page) -> "PassageIndex":
+        async with page.indexing:
+            page.index = page.index or await self._run(page.size > MAX_THREAD_BYTES, _index, page.sections)
+            return page.index
+
+    async def study(self, page: Page, function: Callable[[], Value]) -> Value:
+        """Call a function whose time grows with the page, without holding up other calls."""
+        return await asyncio.to_thread(function) if page.size > MAX_THREAD_BYTES else function()
+
+    async def aclose(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+        self._pages.clear()
+        await self._workers.aclose()
+
+    async def _run(self, isolate: bool, function: Callable[..., Value], *arguments: object) -> Value:
+        if isolate:
+            return await self._workers.run(function, *arguments)
+        return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
+
+    def _keep(self, key: Key, page: Page) -> None:
+        room = MAX_KEPT_CHARS - page.size
+        while self._pages and (
+            len(self._pages) >= MAX_KEPT_PAGES or sum(each.size for each in self._pages.values()) > room
+        ):
+            self._pages.popitem(last=False)
+        self._pages[key] = page
+
+
+def _sections(body: bytes, kind: Kind, content_type: str | None, url: str, style: Style) -> Sections:
+    return Sections(convert(body, kind, content_type, url, style))
+
+
+def _redacted(sections: Sections, redact: Callable[[str], str]) -> Sections:
+    document = rewrite(sections.document, redact)
+    return sections if document is sections.document else Sections(document)
+
+
+def _index(sections: Sections) -> "PassageIndex":
+    from nearfar.pages.lookup.index import PassageIndex
+
+    return PassageIndex(sections)
