@@ -10,7 +10,8 @@ _TOKEN = re.compile(r"\\.|\[[!^]?\]?[^\]/]*\]|.", re.DOTALL)
 
 def expand_braces(pattern: str) -> list[str]:
     """`*.{c,h}` as `*.c` and `*.h`."""
-    pending, expanded = [pattern], []
+    pending = [pattern]
+    expanded: list[str] = []
     while pending:
         if len(pending) + len(expanded) > MAX_ALTERNATIVES:
             raise ValueError(f"it has more than {MAX_ALTERNATIVES} alternatives")

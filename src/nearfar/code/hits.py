@@ -14,10 +14,11 @@ MAX_RANKED_BYTES = 24_000_000
 MAX_WHOLE_LINE_BYTES = 400
 """A longer line is shown as an excerpt."""
 
+LARGE_FILE_FLAGS = (f"--max-count={MAX_RANKED_HITS + 1}",)
+"""ripgrep holds all of a file's hits in memory, so without a size limit their number needs one."""
 LINE_FLAGS = (
     *("--heading", "--with-filename", "--null", "--line-number"),
     f"--max-columns={MAX_WHOLE_LINE_BYTES}",
-    f"--max-count={MAX_RANKED_HITS + 1}",
 )
 COUNT_FLAGS = ("--count", "--with-filename", "--null")
 
@@ -98,7 +99,7 @@ class Collector:
     def _add(self, path: str, count: int, lines: bytes) -> None:
         self.total += count
         self.total_files += 1
-        self.is_lower_bound |= count > MAX_RANKED_HITS and not self._counting
+        self.is_lower_bound |= count == MAX_RANKED_HITS + 1 and not self._counting
         file = FileHits(file_kind(path), path, count, lines)
         if self._first_dropped is None or file < self._first_dropped:
             self._files.append(file)

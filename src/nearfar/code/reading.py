@@ -15,7 +15,6 @@ MAX_LINE_CHARS = 10_000_000
 """Of a longer line, only this much is read."""
 
 _BLOCK_CHARS = 1 << 18
-# The path was resolved and checked a moment ago. If a link or a pipe has taken its place, fail rather than wait.
 _SAFE_OPENING = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
@@ -59,11 +58,16 @@ class LineReader:
             raise TimeoutError
 
 
+def open_checked(file: Path | str) -> io.BufferedReader:
+    """Open a path that was checked a moment ago. A link put in its place is not followed, nor a pipe waited for."""
+    return open(file, "rb", opener=lambda path, flags: os.open(path, flags | _SAFE_OPENING))
+
+
 @contextmanager
 def open_lines(file: Path, shown: str, seconds: float) -> Iterator[LineReader]:
     """Raises ToolError for a file that is binary or cannot be read. `shown` is its name in that message."""
     try:
-        with open(file, "rb", opener=lambda path, flags: os.open(path, flags | _SAFE_OPENING)) as raw:
+        with open_checked(file) as raw:
             status = os.fstat(raw.fileno())
             start = raw.read(BINARY_PROBE_BYTES) if stat.S_ISREG(status.st_mode) else b"\0"
             if is_binary(start):

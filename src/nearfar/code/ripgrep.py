@@ -5,7 +5,7 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL
@@ -54,9 +54,31 @@ def _program_folders() -> Iterator[str]:
     yield from os.get_exec_path()
 
 
+async def ripgrep_version(root: Path) -> int:
+    """The major version."""
+    output = bytearray()
+    await run_ripgrep(root, ["--version"], output.extend)
+    return int(found[0]) if (found := re.search(rb"\d+", output)) else 0
+
+
 def as_argument(path: str) -> str:
     """A root-relative path that cannot be taken for an option, or for standard input."""
     return f"./{path}"
+
+
+def argument_batches(paths: Iterable[str]) -> list[list[str]]:
+    """`paths` as arguments, in as many lists as the system's limit on a command's length requires."""
+    limit = 24_000 if sys.platform == "win32" else os.sysconf("SC_ARG_MAX") // 2
+    batches: list[list[str]] = []
+    room = 0
+    for path in paths:
+        cost = 16 + len(path) * (1 if path.isascii() else 4)
+        if cost > room:
+            batches.append([])
+            room = limit
+        batches[-1].append(as_argument(path))
+        room -= cost
+    return batches
 
 
 async def run_ripgrep(root: Path, arguments: Sequence[str], consume: Consumer) -> Outcome:

@@ -1,6 +1,7 @@
 """One search: ripgrep's hits in the permitted files, and a page of them with excerpts and context."""
 
 import asyncio
+import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -8,17 +9,17 @@ from typing import NamedTuple
 
 from nearfar.code.decoding import LATIN_1_FALLBACK
 from nearfar.code.filters import FileFilter
-from nearfar.code.hits import COUNT_FLAGS, LINE_FLAGS, MAX_WHOLE_LINE_BYTES, Collector, Hit
+from nearfar.code.hits import COUNT_FLAGS, LARGE_FILE_FLAGS, LINE_FLAGS, MAX_WHOLE_LINE_BYTES, Collector, Hit
 from nearfar.code.patterns import Pattern
 from nearfar.code.reading import MAX_LINE_CHARS, open_lines
-from nearfar.code.ripgrep import Problem, RipgrepError, as_argument, run_ripgrep
+from nearfar.code.ripgrep import Problem, RipgrepError, argument_batches, as_argument, run_ripgrep
 from nearfar.code.root import Root
 from nearfar.code.walking import MAX_FILE_BYTES, Scope, walk_flags
 from nearfar.errors import ToolError
 
 EXCERPT_CHARS_BEFORE = 100
 EXCERPT_CHARS = 300
-MAX_FILES_A_RUN = 100
+MIN_BYTES_FOR_THREADS = 4_000_000
 
 
 class Match(NamedTuple):
@@ -39,11 +40,13 @@ class Search:
         self._filter_flags = next((each.flags for each in filters if each.flags), [])
 
     async def run(self, *, counting: bool) -> tuple[Collector, list[Problem]]:
-        collector = Collector(self._accepts, counting=counting)
         # With memory maps, which it uses for a few named files, ripgrep would judge binary files differently.
         flags = [*self._pattern.flags(), "--no-mmap", *(COUNT_FLAGS if counting else LINE_FLAGS)]
         try:
-            problems = await self._scan(flags, collector)
+            if collector := await self._search_candidates(flags, counting):
+                return collector, []
+            collector = Collector(self._accepts, counting=counting)
+            problems = await self._scan(flags, collector, counting)
         except RipgrepError as error:
             if self._pattern.regex and ("regex" in str(error) or "not allowed" in str(error)):
                 raise _regex_error(error) from None
@@ -91,22 +94,41 @@ class Search:
                 return False
         return self._root.permits(path)
 
-    async def _scan(self, flags: list[str], collector: Collector) -> list[Problem]:
+    async def _scan(self, flags: list[str], collector: Collector, counting: bool) -> list[Problem]:
         root, scope = self._root.path, self._scope
         flags = [*flags, *walk_flags(root, scope.include_ignored), *self._filter_flags]
         if not scope.include_ignored:
             flags.append(f"--max-filesize={MAX_FILE_BYTES}")
-        outcome = await run_ripgrep(root, [*flags, as_argument(scope.path)], collector.feed)
+        elif not counting:
+            flags += LARGE_FILE_FLAGS
+        with self._root.tree.scanning():
+            outcome = await run_ripgrep(root, [*flags, as_argument(scope.path)], collector.feed)
         collector.end_of_run()
         return outcome.problems
 
+    async def _search_candidates(self, flags: list[str], counting: bool) -> Collector | None:
+        """Search only the files that the index picks. None if it can't, or if one changed under the search."""
+        candidates = await self._root.tree.candidates(self._pattern, self._scope)
+        if candidates is None:
+            return None
+        sizes = {path: stamp.size for path, stamp in candidates.items() if self._accepts(path)}
+        collector = Collector(sizes.__contains__, counting=counting)
+        if sum(sizes.values()) < MIN_BYTES_FOR_THREADS:
+            flags = [*flags, "--threads=1"]
+        # Even with no file to search, ripgrep must have its say on whether a regex is valid.
+        for batch in argument_batches(sizes) or ([[os.devnull]] if self._pattern.regex else []):
+            outcome = await run_ripgrep(self._root.path, [*flags, "--no-ignore", *batch], collector.feed)
+            collector.end_of_run()
+            if outcome.problems or collector.met_binary:
+                return None
+        # ripgrep follows a link that it is given by name, so none may have replaced a candidate meanwhile.
+        return collector if await self._root.tree.still_holds(candidates) else None
+
     async def _find_columns(self, hits: list[Hit], columns: dict[str, dict[int, int]]) -> None:
         """Ask ripgrep at which byte each of these lines first matches."""
-        paths = list(dict.fromkeys(hit.path for hit in hits))
-        flags = [*self._pattern.flags(), *LINE_FLAGS, "--column", "--max-columns=1"]
-        for start in range(0, len(paths), MAX_FILES_A_RUN):
+        flags = [*self._pattern.flags(), *LINE_FLAGS, *LARGE_FILE_FLAGS, "--column", "--max-columns=1"]
+        for batch in argument_batches({hit.path for hit in hits}):
             collector = Collector(columns.__contains__, counting=False)
-            batch = map(as_argument, paths[start : start + MAX_FILES_A_RUN])
             await run_ripgrep(self._root.path, [*flags, *batch], collector.feed)
             collector.end_of_run()
             for file in collector.files():

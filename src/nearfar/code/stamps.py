@@ -26,18 +26,23 @@ class Snapshot(NamedTuple):
     """Two snapshots of one toolkit with the same version have the same files."""
 
 
+def regular_status(path: str) -> os.stat_result | None:
+    """None unless `path` is a regular file."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    return status if stat.S_ISREG(status.st_mode) else None
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    changed, now = status.st_ctime_ns, time.time_ns()
+    tick = _CLOCK_TICK_NS if changed % 1_000_000_000 else _COARSE_TICK_NS
+    # A second edit within one tick of the file system's clock would leave the times as they are.
+    settled = abs(now - changed) > tick and abs(now - status.st_mtime_ns) > tick
+    return Stamp(status.st_size, status.st_mtime_ns, changed if settled else -now)
+
+
 def stamp_files(root: Path, paths: Iterable[str]) -> dict[str, Stamp]:
-    """The stamps of those paths that are regular files."""
-    prefix, stamps = os.path.join(root, ""), {}
-    for path in paths:
-        try:
-            status = os.lstat(prefix + path)
-        except OSError:
-            continue
-        if stat.S_ISREG(status.st_mode):
-            changed, now = max(status.st_ctime_ns, status.st_mtime_ns), time.time_ns()
-            tick = _CLOCK_TICK_NS if changed % 1_000_000_000 else _COARSE_TICK_NS
-            # A second edit within one tick of the file system's clock would leave the times as they are.
-            settled = abs(now - changed) > tick
-            stamps[path] = Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns if settled else -now)
-    return stamps
+    prefix = os.path.join(root, "")
+    return {path: stamp_of(status) for path in paths if (status := regular_status(prefix + path))}

@@ -10,6 +10,7 @@ from nearfar.code.ripgrep import Outcome, as_argument, run_ripgrep
 MAX_FILE_BYTES = 1024 * 1024
 """Larger files are searched only on request."""
 ALWAYS_SKIPPED = "node_modules"
+REPOSITORY_MARKERS = (".git", ".jj")
 
 
 class Scope(NamedTuple):
@@ -27,7 +28,7 @@ def is_inside(path: str, folder: str) -> bool:
 
 
 def in_repository(root: Path) -> bool:
-    return any(os.path.lexists(folder / marker) for folder in (root, *root.parents) for marker in (".git", ".jj"))
+    return any(os.path.lexists(folder / marker) for folder in (root, *root.parents) for marker in REPOSITORY_MARKERS)
 
 
 def walk_flags(root: Path, include_ignored: bool) -> list[str]:

@@ -71,8 +71,9 @@ def _scalar(parameter: Parameter, given: Any) -> Any:
     value, arg = _coerce(given, parameter.type), parameter.arg
     if isinstance(value, str) and value not in parameter.choices and value.lower() in parameter.choices:
         value = value.lower()
+    has_type = type(value) is parameter.type
     if (
-        type(value) is not parameter.type
+        not has_type
         or (parameter.choices and value not in parameter.choices)
         or (arg.minimum is not None and value < arg.minimum)
         or (arg.maximum is not None and value > arg.maximum)

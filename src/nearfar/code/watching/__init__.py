@@ -1,0 +1,1 @@
+"""A list of the searchable files that the kernel keeps current."""

@@ -1,0 +1,56 @@
+"""Keeping background work out of the way of the searches that are running."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+_SLICE_SECONDS = 0.01
+_PAUSE_SECONDS = 0.04
+
+Item = TypeVar("Item")
+
+
+class Pacer:
+    def __init__(self) -> None:
+        self._scans = 0
+        self._quiet = threading.Event()
+        self._quiet.set()
+
+    @contextmanager
+    def scanning(self) -> Iterator[None]:
+        self._scans += 1
+        self._quiet.clear()
+        try:
+            yield
+        finally:
+            self._scans -= 1
+            if not self._scans:
+                self._quiet.set()
+
+    async def for_each(self, items: Iterable[Item], work: Callable[[Item], object]) -> None:
+        """Do the work in a thread, which has ended by the time this returns or is cancelled.
+
+        During scans it gets a fifth of a core, so that it finishes even if they never let up.
+        """
+        cancelled = threading.Event()
+
+        def run() -> None:
+            slice_ends = time.monotonic() + _SLICE_SECONDS
+            for item in items:
+                if cancelled.is_set():
+                    return
+                work(item)
+                if time.monotonic() > slice_ends:
+                    self._quiet.wait(_PAUSE_SECONDS)
+                    slice_ends = time.monotonic() + _SLICE_SECONDS
+
+        thread = asyncio.get_running_loop().run_in_executor(None, run)
+        try:
+            await asyncio.shield(thread)
+        except asyncio.CancelledError:
+            cancelled.set()
+            await asyncio.wait([thread])
+            raise
