@@ -6,10 +6,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from nearfar.errors import ConfigError, ToolError, did_you_mean
 from nearfar.version import __version__
+
+if TYPE_CHECKING:
+    from nearfar.web.backends import SearchBackend
 
 MAX_LENGTH_LIMIT = 1_000_000
 BACKEND_NAMES = ("brave", "searxng", "tavily", "duckduckgo")
@@ -87,8 +90,8 @@ class Settings:
     index: bool = False
     browser_path: str | None = None
     credentials: Sequence[Credentials] = ()
-    search_backends: Sequence[str] = ()
-    """The backends to try, in order. Empty means every one that is configured."""
+    search_backends: "Sequence[str | SearchBackend]" = ()
+    """The backends to try, in order, by name or as your own objects. Empty means every one that is configured."""
     brave_api_key: str | None = field(default=None, repr=False)
     brave_url: str = "https://api.search.brave.com/res/v1/web/search"
     searxng_url: str | None = None
@@ -132,7 +135,7 @@ class Settings:
         if not isinstance(self.search_backends, list | tuple):
             self._reject("search_backends", f"a list of names from {', '.join(BACKEND_NAMES)}")
         for name in self.search_backends:
-            if name not in BACKEND_NAMES:
+            if name not in BACKEND_NAMES and not (hasattr(name, "name") and hasattr(name, "search")):
                 hint = did_you_mean(str(name), BACKEND_NAMES)
                 raise ConfigError(f"search_backends has {name!r}; the backends are {', '.join(BACKEND_NAMES)}.{hint}")
 

@@ -1,5 +1,6 @@
 """The `web_search` tool."""
 
+import asyncio
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from nearfar.tools.context import Context
@@ -11,7 +12,11 @@ if TYPE_CHECKING:
 MAX_RESULTS = 10
 
 
-@tool(policy="allow", command="web", positional=("query",))
+def _timeout_message(_arguments: object, seconds: float) -> str:
+    return f"Web search failed: timeout, with no answer in {seconds:g} s. Try again later."
+
+
+@tool(policy="allow", command="web", positional=("query",), timeout_message=_timeout_message)
 async def web_search(
     context: Context,
     query: Annotated[str, Arg("What to search for.")],
@@ -20,10 +25,11 @@ async def web_search(
     site: Annotated[str | None, Arg("Only this site, such as docs.python.org.")] = None,
 ) -> Reply:
     """Search the web. Returns titles, URLs and snippets; read a result with web_fetch."""
+    started = asyncio.get_running_loop().time()
     from nearfar.web.search import WebSearch, make_query
 
     asked = make_query(query, max_results, freshness, site)
-    outcome = await context.resource(WebSearch).search(asked, context.redact)
+    outcome = await context.resource(WebSearch).search(asked, started, context.redact)
     data = {
         "query": asked.text,
         "backend": outcome.backend,
@@ -35,7 +41,7 @@ async def web_search(
     else:
         narrowed = " and ".join(name for name, value in (("freshness", freshness), ("site", site)) if value)
         advice = f"Try other or fewer words{f', or leave out {narrowed}' if narrowed else ''}."
-        text = f"No results for: {asked.text}\n\n{outcome.backend} found nothing. {advice}"
+        text = f"No results for: {asked.text}\n\n{advice}"
     return Reply("\n".join([text, *outcome.notices]), data, found=bool(outcome.hits))
 
 

@@ -1,18 +1,16 @@
-"""The guarded web client: a URL is followed through its redirects, each from the cache or the network.
+"""The guarded web client: a URL is followed through its redirects, each answered by the cache or the network.
 
-The gate sees every step the same way wherever the answer comes from. A hit imports no HTTP library.
+The gate sees every step the same way, wherever its answer comes from. A cache hit imports no HTTP library.
 """
 
-import asyncio
 import hashlib
 import time
-from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from nearfar.gate import Gate
 from nearfar.settings import Settings
-from nearfar.urls import Url
+from nearfar.urls import Url, parse_url
 from nearfar.version import __version__
 from nearfar.web.cache import Cache
 from nearfar.web.download import Download
@@ -21,10 +19,10 @@ from nearfar.web.proxies import proxy_for
 from nearfar.web.visit import Visit, login_headers
 
 if TYPE_CHECKING:
-    from nearfar.web.network import Network
+    from nearfar.web.downloader import Downloader
+    from nearfar.web.robots import Robots
 
 FRESH_SECONDS = 15 * 60
-ACCEPT = "text/markdown, text/html;q=0.9, */*;q=0.1"
 
 
 class WebClient:
@@ -32,61 +30,75 @@ class WebClient:
         self._settings = settings
         self._cache = Cache(settings)
 
-    @cached_property
-    def network(self) -> "Network":
-        from nearfar.web.network import Network
-
-        return Network(self._settings)
-
     async def fetch(self, url: Url, gate: Gate, *, fresh: bool = False, render: bool = False) -> Download:
         """Get a URL that `gate` has admitted. An HTTP error is a Download; other failures raise ToolError."""
-        visit, received, logged_in = Visit(url), {}, False
-        while True:
-            login = login_headers(visit.url, self._settings)
-            logged_in = logged_in or bool(login)
-            key = self._key(visit.url, login, render)
-            hop = None if fresh or key in received else await self._cache.get(key)
-            if hop and 0 <= time.time() - hop.received_at < FRESH_SECONDS:
-                await _admit(gate, visit.url, hop.addresses)
-                age = time.time() - hop.received_at
-            else:
-                from nearfar.web.exchange import exchange
-
-                addresses = await self.network.locate(visit.url)
-                await _admit(gate, visit.url, addresses)
-                headers = visit.with_cookies({"accept": ACCEPT} | login)
-                hop, cookies = await exchange(self.network, visit.url, addresses, headers, hop)
-                visit.accept_cookies(cookies)
-                received[key], age = hop._replace(keep="memory") if logged_in and hop.keep == "disk" else hop, None
-            if not hop.location:
-                break
-            source = visit.url
-            visit.follow(hop.location)
-            await gate.admit_url(visit.url, redirected_from=source)
-        if 200 <= hop.status_code < 300:
-            await asyncio.gather(*(self._cache.put(key, each) for key, each in received.items()))
-        return Download(
-            visit.url,
-            hop.status_code,
-            hop.content_type,
-            hop.body,
-            hop.digest,
-            hop.declared_bytes,
-            hop.retry_after,
-            age,
-            hop.notices,
-        )
+        return await self._follow(Visit(url, gate, fresh=fresh, render=render, polite=self._settings.respect_robots))
 
     async def aclose(self) -> None:
-        if "network" in vars(self):
-            await self.network.aclose()
+        if "_downloader" in vars(self):
+            await self._downloader.aclose()
 
-    def _key(self, url: Url, login: dict[str, str], render: bool) -> str:
-        settings = self._settings
-        shaping = (settings.user_agent, settings.max_download_bytes, settings.respect_robots, proxy_for(url))
-        return hashlib.sha256(repr((__version__, url.origin, url.target, login, render, shaping)).encode()).hexdigest()
+    async def _follow(self, visit: Visit) -> Download:
+        received: dict[str, Hop] = {}
+        passed: set[str] = set()
+        logged_in = False
+        while True:
+            login = login_headers(visit.url, self._settings)
+            # What a login leads to, such as a signed link, is as private as the login.
+            logged_in = logged_in or bool(login)
+            key = self._key(visit, login)
+            hop = None if visit.fresh or key in passed else await self._cache.get(key)
+            passed.add(key)
+            if hop and await _may_reuse(hop, visit):
+                age: float | None = time.time() - hop.received_at
+            else:
+                hop, age = await self._download(visit, key, login, hop), None
+                received[key] = hop.off_disk() if logged_in else hop
+            if not hop.location:
+                break
+            await visit.follow(hop.location)
+        if 200 <= hop.status_code < 300:
+            for key, each in received.items():
+                await self._cache.put(key, each)
+        else:
+            # The redirects that led to an error are as doubtful as the error.
+            for key in passed:
+                self._cache.discard(key)
+        return hop.as_download(visit.url, age)
+
+    async def _download(self, visit: Visit, key: str, login: dict[str, str], stale: Hop | None) -> Hop:
+        if visit.polite:
+            await self._robots.require(visit.url, partial(self._fetch_robots_file, visit))
+        return await self._downloader.download(visit, key, login, stale)
+
+    async def _fetch_robots_file(self, page: Visit, url: Url) -> Download:
+        return await self._follow(Visit(url, page.gate, fresh=page.fresh))
+
+    def _key(self, visit: Visit, login: dict[str, str]) -> str:
+        """A digest of all that shapes the answer, so that no file's name shows what was read."""
+        url, settings = visit.url, self._settings
+        request = (url.origin, url.target, login, settings.user_agent, proxy_for(url))
+        handling = (__version__, settings.max_download_bytes, visit.polite, visit.render and [visit.route])
+        return hashlib.sha256(repr((request, handling)).encode()).hexdigest()
+
+    @cached_property
+    def _downloader(self) -> "Downloader":
+        from nearfar.web.downloader import Downloader
+
+        return Downloader(self._settings)
+
+    @cached_property
+    def _robots(self) -> "Robots":
+        from nearfar.web.robots import Robots
+
+        return Robots(self._settings.user_agent)
 
 
-async def _admit(gate: Gate, url: Url, addresses: Sequence[str]) -> None:
-    for address in addresses:
-        await gate.admit_address(url, address)
+async def _may_reuse(hop: Hop, visit: Visit) -> bool:
+    if not 0 <= time.time() - hop.received_at < FRESH_SECONDS:
+        return False
+    await visit.admit(hop.addresses)
+    return all(
+        visit.gate.permits_subrequest(parse_url(origin), address) == permitted
+        for origin, address, permitted in hop.verdicts
+    )

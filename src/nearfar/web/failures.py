@@ -1,6 +1,5 @@
 """Network failures, put in words that name the cause and what to try."""
 
-import errno
 import os
 import socket
 import ssl
@@ -63,7 +62,7 @@ def _cause(error: Exception, url: Url, peer: str) -> str:
             return f"unknown host: the DNS look-up for {peer} failed ({reason.strerror}). Check the name"
         if isinstance(reason, ConnectionRefusedError):
             return f"connection refused by {peer}. Check the port, and that the server is running"
-        if isinstance(reason, OSError) and reason.errno in errno.errorcode:
+        if isinstance(reason, OSError) and reason.errno:
             return f"the connection to {peer} failed ({os.strerror(reason.errno)})"
     if isinstance(error, httpcore2.RemoteProtocolError) and not hung_up(error):
         return f"{peer} sent a reply that is not valid HTTP ({str(error)[:200]})"

@@ -11,7 +11,7 @@ import httpcore2
 import httpx2
 
 from nearfar.settings import Settings
-from nearfar.urls import Url
+from nearfar.urls import DEFAULT_PORTS, Url
 from nearfar.web.bodies import ACCEPT_ENCODING, Body, read_body
 from nearfar.web.connector import Connector, pinned
 from nearfar.web.failures import TIMEOUT_SECONDS, NetworkFailure, explained, hung_up
@@ -34,8 +34,13 @@ class Response(NamedTuple):
     @property
     def location(self) -> str | None:
         """Where this redirects to, if it does."""
-        locations = self.headers.get_list("location") if self.status_code in REDIRECT_STATUSES else []
-        return locations[0].encode("latin-1").decode("utf-8", "surrogateescape") or None if locations else None
+        if self.status_code not in REDIRECT_STATUSES or not self.headers.get("location"):
+            return None
+        return self.headers.get_list("location")[0].encode("latin-1").decode("utf-8", "surrogateescape")
+
+    @property
+    def no_store(self) -> bool:
+        return "no-store" in self.headers.get("cache-control", "").lower()
 
 
 class Network:
@@ -55,7 +60,14 @@ class Network:
             return () if proxy_for(url) else await self._resolver.resolve(url.host)
 
     async def send(
-        self, method: str, url: Url, addresses: Sequence[str], headers: Mapping[str, str], content: bytes | None = None
+        self,
+        method: str,
+        url: Url,
+        addresses: Sequence[str],
+        headers: Mapping[str, str],
+        content: bytes | None = None,
+        *,
+        max_bytes: int | None = None,
     ) -> Response:
         """Send one request, to one of `addresses` and no other. Header names are in lower case."""
         proxy = None if addresses else proxy_for(url)
@@ -72,7 +84,7 @@ class Network:
                         raise
                     reply = await pool.handle_async_request(self._request(method, url, addresses, headers, content))
                 try:
-                    return await self._read(reply)
+                    return await _read(reply, max_bytes or self._settings.max_download_bytes)
                 finally:
                     await reply.aclose()
 
@@ -94,25 +106,16 @@ class Network:
         fields["accept-encoding"] = ACCEPT_ENCODING
         if content is not None:
             fields["content-length"] = str(len(content))
+        host = pinned(url.host, addresses) if addresses else url.bracketed_host
+        # httpcore would show a proxy `http://example.com:80/`, which some match no rule against.
+        port = None if url.port == DEFAULT_PORTS[url.scheme] else url.port
         return httpcore2.Request(
             method,
-            httpcore2.URL(scheme=url.scheme, host=pinned(url.host, addresses), port=url.port, target=url.target),
+            httpcore2.URL(scheme=url.scheme, host=host, port=port, target=url.target),
             headers=[(name.title(), value.encode("latin-1", "replace")) for name, value in fields.items()],
             content=content,
             extensions={"timeout": TIMEOUT_SECONDS, "sni_hostname": url.host},
         )
-
-    async def _read(self, reply: httpcore2.Response) -> Response:
-        response = Response(reply.status, httpx2.Headers(reply.headers, encoding="latin-1"), Body(b""))
-        reading = read_body(
-            cast(AsyncIterable[bytes], reply.stream), response.headers, self._settings.max_download_bytes
-        )
-        if not response.location:
-            return response._replace(body=await reading)
-        # Nobody wants a redirect's body, but only a connection that was read to its end can be reused.
-        with suppress(TimeoutError):
-            await asyncio.wait_for(reading, _REDIRECT_BODY_SECONDS)
-        return response
 
     async def _pool(self, proxy: str | None, url: Url) -> httpcore2.AsyncConnectionPool:
         async with self._opening_pool:
@@ -126,6 +129,18 @@ class Network:
                     network_backend=self._connector,
                 )
         return self._pools[proxy, url.scheme]
+
+
+async def _read(reply: httpcore2.Response, max_bytes: int) -> Response:
+    response = Response(reply.status, httpx2.Headers(reply.headers, encoding="latin-1"), Body(b""))
+    stream = cast(AsyncIterable[bytes], reply.stream)
+    if not response.location:
+        return response._replace(body=await read_body(stream, response.headers, max_bytes))
+    # Nobody wants a redirect's body, but only a connection that was read to its end can be reused.
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_REDIRECT_BODY_SECONDS):
+            await read_body(stream, response.headers, max_bytes)
+    return response
 
 
 def _parse_proxy(proxy: str, url: Url) -> httpx2.Proxy:

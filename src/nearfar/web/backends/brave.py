@@ -1,0 +1,83 @@
+"""The Brave Search API."""
+
+import asyncio
+import random
+import re
+from weakref import WeakValueDictionary
+
+import httpx2
+
+from nearfar.web.backends import Hit, Query, SearchFailure
+from nearfar.web.backends.pacing import Pacer
+from nearfar.web.backends.reading import http_failure, json_field, json_hits, unrecognised
+
+MAX_ATTEMPTS = 3
+MAX_RETRY_AFTER_SECONDS = 3
+_WINDOW_SECONDS = 1.05
+"""Brave counts requests by the second. The rest is a margin for uneven latency."""
+
+_pacers: WeakValueDictionary[tuple[str, str], Pacer] = WeakValueDictionary()
+"""The rate limit belongs to the key, so toolkits that use one key at the same time must queue together."""
+
+
+class Brave:
+    name = "brave"
+
+    def __init__(self, url: str, key: str) -> None:
+        self._url = url
+        self._headers = {"X-Subscription-Token": key.strip(), "Accept": "application/json"}
+        # The slowest plan is assumed until a reply tells which this is.
+        self._pacer = _pacers.setdefault((url, key), Pacer(_WINDOW_SECONDS))
+
+    async def search(self, query: Query, client: httpx2.AsyncClient) -> list[Hit]:
+        parameters = {"q": query.text_with_site, "count": str(query.max_results), "text_decorations": "false"}
+        if query.freshness:
+            parameters["freshness"] = f"p{query.freshness[0]}"
+        response = await self._get(client, httpx2.URL(self._url).copy_merge_params(parameters))
+        if response.status_code != 200:
+            raise _failure(response)
+        if json_field(response, "web") is not None:
+            return json_hits(json_field(response, "web", "results"), "description", "brave_url")
+        if json_field(response, "type") == "search" or json_field(response, "query"):
+            return []
+        raise unrecognised("brave_url")
+
+    async def _get(self, client: httpx2.AsyncClient, url: httpx2.URL) -> httpx2.Response:
+        for attempt in range(MAX_ATTEMPTS):
+            # Other processes may use the key too, and must not all retry at the same moment.
+            await asyncio.sleep(random.uniform(0, attempt))
+            await self._pacer.turn()
+            response = await client.get(url, headers=self._headers)
+            limited = response.status_code == 429 and not _out_of_quota(response)
+            if per_second := next(iter(_numbers(response, "x-ratelimit-limit")), 0):
+                self._pacer.interval_seconds = _WINDOW_SECONDS / per_second
+            elif limited or not self._pacer.was_paused:
+                self._pacer.interval_seconds = _WINDOW_SECONDS if limited else 0
+            wait = max([1, *_numbers(response, "retry-after")])
+            if not limited or wait > MAX_RETRY_AFTER_SECONDS:
+                break
+            self._pacer.pause(wait)
+        return response
+
+
+def _numbers(response: httpx2.Response, header: str) -> list[int]:
+    """A rate limit header holds a number for the second and one for the month."""
+    return [int(number) for number in re.findall(r"[0-9]{1,12}", response.headers.get(header, ""))]
+
+
+def _out_of_quota(response: httpx2.Response) -> bool:
+    limit, remaining = _numbers(response, "x-ratelimit-limit")[1:], _numbers(response, "x-ratelimit-remaining")[1:]
+    # A monthly limit of 0 means that there is none.
+    spent = response.status_code == 429 and any(limit) and remaining == [0]
+    return spent or json_field(response, "error", "code") in ("QUOTA_LIMITED", "USAGE_LIMIT_EXCEEDED")
+
+
+def _failure(response: httpx2.Response) -> SearchFailure:
+    code, status = json_field(response, "error", "code"), response.status_code
+    seen = f"HTTP {status} {code[:50]}" if isinstance(code, str) else f"HTTP {status}"
+    if code == "SUBSCRIPTION_TOKEN_INVALID" or status in (401, 403):
+        return SearchFailure(f"the API key was rejected as invalid ({seen}). Check brave_api_key (BRAVE_API_KEY).")
+    if _out_of_quota(response):
+        return SearchFailure(f"the plan's quota is used up ({seen}). Wait for it to renew, or raise it.")
+    detail = json_field(response, "error", "detail")
+    return http_failure(response, "brave_url", f"{code}: {detail}" if code and detail else code)

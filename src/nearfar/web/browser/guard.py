@@ -1,0 +1,64 @@
+"""Deciding what one rendered page may load, and keeping the record of it."""
+
+from collections.abc import Sequence
+
+from nearfar.gate import Gate
+from nearfar.urls import Url
+from nearfar.web.hop import Verdict
+from nearfar.web.network import Network
+
+MAX_REQUESTS = 500
+_MAX_NAMED_HOSTS = 5
+
+
+class Guard:
+    def __init__(self, gate: Gate, network: Network, max_bytes: int) -> None:
+        self._gate = gate
+        self._network = network
+        self._max_bytes = max_bytes
+        self._requests = 0
+        self._failures: dict[str, str] = {}
+        self._blocked: dict[str, None] = {}
+        self.loaded_bytes = 0
+        self.verdicts: set[Verdict] = set()
+
+    @property
+    def spent(self) -> bool:
+        return self._requests > MAX_REQUESTS or self.loaded_bytes > self._max_bytes
+
+    def permits(self, url: Url, address: str | None = None) -> bool:
+        permitted = self._gate.permits_subrequest(url, address)
+        self.verdicts.add((url.origin, address, permitted))
+        if not permitted:
+            self._blocked[url.authority] = None
+        return permitted
+
+    async def admit(self, url: Url) -> Sequence[str] | None:
+        """The addresses that the page may reach `url` at, or None if it may not. Raises NetworkFailure."""
+        if not self.permits(url):
+            return None
+        self._requests += 1
+        if self.spent:
+            return None
+        addresses = await self._network.locate(url)
+        return addresses if all(self.permits(url, address) for address in addresses) else None
+
+    def record_failure(self, url: Url, cause: str) -> None:
+        self._failures.setdefault(url.authority, cause)
+
+    def notices(self) -> list[str]:
+        notices = [
+            f"While rendering, a request to {host} failed: {cause}."
+            for host, cause in list(self._failures.items())[:_MAX_NAMED_HOSTS]
+        ]
+        if hosts := list(self._blocked):
+            more = f" and {len(hosts) - _MAX_NAMED_HOSTS} more" if len(hosts) > _MAX_NAMED_HOSTS else ""
+            notices.append(
+                f"While rendering, requests to {', '.join(hosts[:_MAX_NAMED_HOSTS])}{more} were blocked: "
+                "a rule restricts them, or they are private addresses that no rule allows."
+            )
+        if self.spent:
+            notices.append(
+                f"The page asked for more than the {MAX_REQUESTS} requests or {self._max_bytes:,} bytes allowed."
+            )
+        return notices

@@ -1,0 +1,130 @@
+"""Running a downloaded page's scripts, and taking the HTML that results."""
+
+import asyncio
+import hashlib
+from contextlib import suppress
+from importlib.resources import files
+from typing import TYPE_CHECKING
+
+from nearfar.errors import ToolError
+from nearfar.settings import Settings
+from nearfar.web.browser.chromium import Chromium
+from nearfar.web.browser.guard import Guard
+from nearfar.web.browser.relay import Relay
+from nearfar.web.browser.tunnel import websocket_tunnel
+from nearfar.web.hop import Hop
+from nearfar.web.network import Network, Response
+from nearfar.web.visit import Visit
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser, Page
+
+MAX_SETTLE_SECONDS = 10
+QUIET_SECONDS = 0.5
+QUIET_SECONDS_IF_BARE = 2.5
+"""A page with hardly any text is probably showing a placeholder, so it is given longer."""
+_BARE_CHARS = 200
+_POLL_SECONDS = 0.1
+_DOWNLOADS_PER_PAGE = 5
+"""All that a page loads may weigh this many times `max_download_bytes`."""
+
+
+class Renderer:
+    def __init__(self, settings: Settings, network: Network) -> None:
+        self._settings = settings
+        self._network = network
+        self._chromium = Chromium(settings)
+
+    async def render(self, visit: Visit, source: Hop, response: Response) -> Hop:
+        """`source` after its scripts have run, or a redirect if they leave its origin."""
+        if not _is_html(source):
+            return source._replace(notices=[*source.notices, "This is not an HTML page, so it was not rendered."])
+        self._chromium.program()
+        from playwright.async_api import Error
+
+        guard = Guard(visit.gate, self._network, _DOWNLOADS_PER_PAGE * self._settings.max_download_bytes)
+        relay = Relay(self._settings, self._network, guard, visit.url, _as_page(response))
+        try:
+            async with websocket_tunnel(guard, self._network) as port, self._chromium.running(port) as browser:
+                try:
+                    html, notices = await self._run(browser, visit, relay)
+                finally:
+                    relay.close()
+        except Error as error:
+            cause = error.message.partition("\n")[0][:200]
+            raise ToolError(f"The browser could not render {visit.url} ({cause}). Fetch it without render.") from None
+        rendered = source._replace(etag=None, last_modified=None, declared_bytes=None, verdicts=list(guard.verdicts))
+        if relay.private:
+            rendered = rendered.off_disk()
+        if relay.left_for:
+            return rendered._replace(location=str(relay.left_for), body=b"")
+        body = html.encode("utf-8", "replace")
+        if len(body) > (limit := self._settings.max_download_bytes):
+            notices.append(
+                f"The rendered page was truncated at {limit:,} bytes. The user can raise max_download_bytes."
+            )
+        return rendered._replace(
+            status_code=relay.status_code,
+            content_type="text/html; charset=utf-8",
+            notices=[*source.notices, *notices, *guard.notices()],
+            digest=hashlib.sha256(body[:limit]).hexdigest(),
+            body=body[:limit],
+        )
+
+    async def aclose(self) -> None:
+        await self._chromium.aclose()
+
+    async def _run(self, browser: "Browser", visit: Visit, relay: Relay) -> tuple[str, list[str]]:
+        page = await browser.new_page(user_agent=self._settings.user_agent, accept_downloads=False)
+        session = await page.context.new_cdp_session(page)
+        main_frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+        await relay.attach(await browser.new_browser_cdp_session(), main_frame)
+        url = visit.url._replace(userinfo="", fragment=visit.route)
+        for name, value in visit.cookies.items():
+            await session.send("Network.setCookie", {"name": name, "value": value, "url": url.origin})
+        await page.goto(str(url), wait_until="commit", timeout=0)
+        notices = []
+        seconds = min(MAX_SETTLE_SECONDS, self._settings.timeout / 3)
+        try:
+            async with asyncio.timeout(seconds):
+                await _settle(page, relay)
+        except TimeoutError:
+            notices.append(f"The page was still busy after {seconds:.2g} s, so it may be incomplete.")
+            await session.send("Runtime.terminateExecution")
+        if relay.left_for:
+            return "", notices
+        if page.url.partition("#")[0] != url.origin + url.target:
+            notices.append(f"A script moved the page to {page.url[:500]}")
+        snapshot = files(__package__).joinpath("snapshot.js").read_text("utf-8")
+        return str(await page.evaluate(snapshot, self._settings.max_download_bytes + 1)), notices
+
+
+async def _settle(page: "Page", relay: Relay) -> None:
+    """Wait until nothing is loading and the amount of text has stopped changing."""
+    from playwright.async_api import Error
+
+    clock = asyncio.get_running_loop().time
+    length, changed_at = 0, clock()
+    while not relay.left_for:
+        await asyncio.sleep(_POLL_SECONDS)
+        previous, length = length, -1
+        with suppress(Error):  # The page is between two documents.
+            length = await page.evaluate("document.body?.innerText.length ?? 0")
+        if length != previous or relay.busy:
+            changed_at = clock()
+        elif clock() - changed_at >= (QUIET_SECONDS if length >= _BARE_CHARS else QUIET_SECONDS_IF_BARE):
+            return
+
+
+def _is_html(source: Hop) -> bool:
+    if source.content_type:
+        return "html" in source.content_type.lower()
+    return source.body[:1024].lstrip().startswith(b"<")
+
+
+def _as_page(response: Response) -> Response:
+    """The reply without what would make the browser save it instead of showing it."""
+    headers = response.headers.copy()
+    headers.pop("content-disposition", None)
+    headers.setdefault("content-type", "text/html")
+    return response._replace(headers=headers)

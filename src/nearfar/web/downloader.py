@@ -1,0 +1,102 @@
+"""Getting one URL's answer from its server, and from a browser if it is to be rendered."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import Sequence
+
+from nearfar.settings import Settings
+from nearfar.web.browser.renderer import Renderer
+from nearfar.web.failures import NetworkFailure
+from nearfar.web.hop import Hop
+from nearfar.web.network import Network, Response
+from nearfar.web.visit import Visit
+
+ACCEPT = "text/markdown, text/html;q=0.9, */*;q=0.1"
+ACCEPT_FOR_RENDERING = "text/html, application/xhtml+xml, */*;q=0.1"
+_MAX_SHOWN_HEADER_CHARS = 200
+
+
+class Downloader:
+    def __init__(self, settings: Settings) -> None:
+        self._network = Network(settings)
+        self._renderer = Renderer(settings, self._network)
+        self._under_way: dict[tuple[str, Sequence[str]], asyncio.Future[Hop | None]] = {}
+
+    async def download(self, visit: Visit, key: str, login: dict[str, str], stale: Hop | None) -> Hop:
+        """The answer for the visit's current URL. `stale` is renewed if the server says that it still holds."""
+        addresses = await self._network.locate(visit.url)
+        await visit.admit(addresses)
+        if visit.render:
+            headers = visit.with_cookies({"accept": ACCEPT_FOR_RENDERING} | login)
+            response = await self._network.send("GET", visit.url, addresses, headers)
+            hop = _read(visit, addresses, response)
+            return hop if hop.location else await self._renderer.render(visit, hop, response)
+        # Models ask for several sections of a page at once. Those calls share the first one's download, if it works.
+        same = (key, addresses)
+        if same in self._under_way and not visit.fresh and (shared := await asyncio.shield(self._under_way[same])):
+            return shared
+        outcome = self._under_way[same] = asyncio.get_running_loop().create_future()
+        page = None
+        try:
+            hop = await self._request(visit, addresses, login, stale)
+            page = hop if 200 <= hop.status_code < 300 else None
+            return hop
+        finally:
+            outcome.set_result(page)
+            self._under_way.pop(same, None)
+
+    async def aclose(self) -> None:
+        await self._renderer.aclose()
+        await self._network.aclose()
+
+    async def _request(self, visit: Visit, addresses: Sequence[str], login: dict[str, str], stale: Hop | None) -> Hop:
+        validators = stale.validators() if stale else {}
+        headers = visit.with_cookies({"accept": ACCEPT} | login | validators)
+        response = await self._network.send("GET", visit.url, addresses, headers)
+        if stale and validators and response.status_code == 304:
+            renewed = stale._replace(received_at=time.time(), addresses=sorted({*stale.addresses, *addresses}))
+            return renewed.off_disk() if response.no_store else renewed
+        return _read(visit, addresses, response)
+
+
+def _read(visit: Visit, addresses: Sequence[str], response: Response) -> Hop:
+    body, declared = response.body, _declared_bytes(response)
+    if body.damage and not body.content and response.status_code < 300:
+        raise NetworkFailure(visit.url, f"the body is truncated or unreadable: {body.damage}")
+    visit.accept_cookies(response.headers.get_list("set-cookie"))
+    return Hop(
+        status_code=response.status_code,
+        addresses=addresses,
+        received_at=time.time(),
+        keep="nowhere" if body.damage else "memory" if response.no_store else "disk",
+        location=response.location,
+        content_type=_last(response, "content-type"),
+        etag=response.headers.get("etag"),
+        last_modified=response.headers.get("last-modified"),
+        retry_after=_last(response, "retry-after"),
+        declared_bytes=declared,
+        notices=_notices(response, declared),
+        digest=hashlib.sha256(body.content).hexdigest(),
+        body=body.content,
+    )
+
+
+def _last(response: Response, name: str) -> str | None:
+    values = response.headers.get_list(name)
+    return values[-1][:_MAX_SHOWN_HEADER_CHARS] if values else None
+
+
+def _declared_bytes(response: Response) -> int | None:
+    length = response.headers.get("content-length", "")
+    return int(length) if length.isdecimal() and "content-encoding" not in response.headers else None
+
+
+def _notices(response: Response, declared: int | None) -> list[str]:
+    body = response.body
+    size = f"{len(body.content):,}{f' of {declared:,}' if declared else ''} bytes"
+    if body.over_limit:
+        return [f"The download was truncated at the size limit, after {size}. The user can raise max_download_bytes."]
+    if body.damage:
+        return [f"The body is truncated after {size}: {body.damage}. Fetch it again for the rest."]
+    return []

@@ -1,0 +1,144 @@
+"""Web search: backends are tried in turn, within one deadline, until one has results."""
+
+import asyncio
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from nearfar.errors import NearfarError, ToolError
+from nearfar.printable import one_line
+from nearfar.settings import BACKEND_NAMES, Settings
+from nearfar.urls import parse_url
+from nearfar.web.backends import Freshness, Hit, Query, SearchBackend, SearchFailure
+from nearfar.web.backends.brave import Brave
+from nearfar.web.backends.duckduckgo import DuckDuckGo
+from nearfar.web.backends.searxng import SearXNG
+from nearfar.web.backends.tavily import Tavily
+from nearfar.web.backends.transport import search_client
+from nearfar.web.network import Network
+
+MAX_QUERY_CHARS = 400
+MAX_TITLE_CHARS = 200
+MAX_SNIPPET_CHARS = 600
+MAX_REQUEST_SECONDS = 10
+"""The longest wait for one reply while another backend could be asked."""
+_FALLBACK_SHARE = 0.2
+"""The part of the time that is kept for later backends, however long the first one's queue is."""
+_USABLE_SHARE = 0.95
+"""Searching ends just before the call's deadline, so that the reply can still give each cause."""
+_TRACKING = re.compile(r"[?&](?:utm_\w+|gclid|fbclid|msclkid)=[^&]*")
+
+
+class Outcome(NamedTuple):
+    backend: str
+    hits: list[Hit]
+    notices: list[str]
+    """Why other backends did not answer."""
+
+
+def make_query(text: str, max_results: int, freshness: Freshness | None, site: str | None) -> Query:
+    query = Query(" ".join(text.split()), max_results, freshness, _site(site) if site and site.strip() else None)
+    if not query.text:
+        raise ToolError("query is empty. Give the words to search for.")
+    if (length := len(query.text_with_site)) > MAX_QUERY_CHARS:
+        raise ToolError(f"query has {length:,} characters; the limit is {MAX_QUERY_CHARS}. Keep the key words.")
+    return query._replace(text=one_line(query.text))
+
+
+def _site(text: str) -> str:
+    bare = re.sub(r"^(?:site:)?(?:https?://)?\*?\.?", "", text.strip(), flags=re.IGNORECASE)
+    try:
+        url = parse_url(f"https://{bare}")
+    except ToolError:
+        raise ToolError(f"site must be one host, such as docs.python.org, not {text[:100]!r}.") from None
+    return url.host + url.target.partition("?")[0].rstrip("/")
+
+
+class WebSearch:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._network = Network(settings)
+        self._backends = _chosen_backends(settings)
+
+    async def search(self, query: Query, started: float, redact: Callable[[str], str]) -> Outcome:
+        """`started` is when the call's clock began, in the event loop's time."""
+        seconds, count = self._settings.timeout * _USABLE_SHARE, len(self._backends)
+        empty: list[str] = []
+        reports: list[tuple[str, str]] = []
+        for later, backend in zip(reversed(range(count)), self._backends, strict=True):
+            deadline = started + seconds * (1 - _FALLBACK_SHARE * later / max(count - 1, 1))
+            request_seconds = min(MAX_REQUEST_SECONDS, seconds / count) if later else seconds
+            try:
+                hits = _tidy(await self._ask(backend, query, deadline, request_seconds), query.max_results, redact)
+            except Exception as error:  # A backend may be the user's own, and no fault in one may stop the next.
+                cause = str(error) if isinstance(error, NearfarError) else f"{type(error).__name__}: {error}"
+                reports.append((backend.name, f"failed: {_shorten(redact(cause), MAX_SNIPPET_CHARS)}"))
+                continue
+            if hits:
+                return Outcome(backend.name, hits, [" ".join(report) for report in reports])
+            empty.append(backend.name)
+            reports.append((backend.name, "found nothing."))
+        notices = [" ".join(report) for report in reports]
+        if not empty:
+            raise ToolError("\n- ".join(["Web search failed:", *notices]), {"notices": notices})
+        return Outcome(empty[-1], [], notices)
+
+    async def aclose(self) -> None:
+        await self._network.aclose()
+
+    async def _ask(self, backend: SearchBackend, query: Query, deadline: float, request_seconds: float) -> list[Hit]:
+        clock = asyncio.get_running_loop().time
+        began = clock()
+        try:
+            async with asyncio.timeout_at(deadline):
+                client = search_client(self._network, self._settings.user_agent, request_seconds)
+                return list(await backend.search(query, client))
+        except TimeoutError:
+            raise SearchFailure(f"timeout, with no answer in {clock() - began:.1f} s. Try again later.") from None
+
+
+class _Unconfigured(NamedTuple):
+    """Stands for a backend that `search_backends` names, but that lacks its setting."""
+
+    name: str
+    setting: str
+
+    async def search(self, query: Query, client: object) -> list[Hit]:
+        raise SearchFailure(f"it is not configured. Set {self.setting}.")
+
+
+def _chosen_backends(settings: Settings) -> list[SearchBackend]:
+    brave_key, tavily_key = settings.brave_api_key, settings.tavily_api_key
+    built_in: dict[str, SearchBackend] = {
+        "brave": Brave(settings.brave_url, brave_key) if brave_key else _Unconfigured("brave", "brave_api_key"),
+        "searxng": SearXNG(settings.searxng_url) if settings.searxng_url else _Unconfigured("searxng", "searxng_url"),
+        "tavily": Tavily(settings.tavily_url, tavily_key) if tavily_key else _Unconfigured("tavily", "tavily_api_key"),
+        "duckduckgo": DuckDuckGo(settings.duckduckgo_url),
+    }
+    configured = [name for name in BACKEND_NAMES if not isinstance(built_in[name], _Unconfigured)]
+    return [built_in[each] if isinstance(each, str) else each for each in settings.search_backends or configured]
+
+
+def _tidy(hits: Sequence[Hit], most: int, redact: Callable[[str], str]) -> list[Hit]:
+    """Distinct web pages, with each field one line of bounded length."""
+    by_page: dict[tuple[str, str], Hit] = {}
+    for title, link, snippet in hits:
+        try:
+            url = parse_url(link)
+        except ToolError:
+            continue
+        page = (url.authority.removeprefix("www."), _TRACKING.sub("", url.target).rstrip("/"))
+        if page not in by_page:
+            shown = link if link.isprintable() and " " not in link else str(url)
+            title, snippet = _shorten(redact(title), MAX_TITLE_CHARS), _shorten(redact(snippet), MAX_SNIPPET_CHARS)
+            by_page[page] = Hit(title or url.host, shown, snippet)
+        if len(by_page) == most:
+            break
+    if hits and not by_page:
+        raise SearchFailure("none of its results has an http or https URL. Try another backend.")
+    return list(by_page.values())
+
+
+def _shorten(text: str, most_chars: int) -> str:
+    text = " ".join(text.split())
+    return one_line(text if len(text) <= most_chars else f"{text[: most_chars - 3]}...")
