@@ -1,0 +1,1 @@
+"""Definitions in source files: parsed exactly where there is a grammar, recognised by pattern elsewhere."""

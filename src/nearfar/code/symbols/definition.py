@@ -1,0 +1,92 @@
+"""The record of one definition, and how definitions nest."""
+
+import re
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import NamedTuple
+
+MAX_SIGNATURE_CHARS = 240
+MAX_QUALIFIERS = 32
+"""A name is qualified by at most this many enclosing ones, so that absurd nesting costs no more than real code."""
+
+_QUALIFIER_SEPARATOR = re.compile(r"::|->|[.:#\\/]")
+_TYPE_ARGUMENTS = re.compile(r"<[^<>]*+>|(?<=\w)\[[^\[\]]*+\]")
+_OPERATOR = re.compile(r"(?:\boperator\b\W|(?:^|(?<=\w[.#]))[-+*/%<>=!&|^\[]\W*+$)")
+
+
+class Sort(IntEnum):
+    """What is defined, from the strongest claim on the name to the weakest."""
+
+    TYPE = 0
+    FUNCTION = 1
+    VALUE = 2
+    DECLARATION = 3
+    """A prototype, a namespace or an extension: the thing itself is elsewhere."""
+    FIELD = 4
+    """A value inside a type. It can be read by name, but an outline leaves it out."""
+
+
+class Definition(NamedTuple):
+    names: tuple[str, ...]
+    """Its qualified name, outermost part first."""
+    sort: Sort
+    signature: str
+    start: tuple[int, int]
+    """Line (from 1) and column of its first decorator or doc comment, or else of the definition itself."""
+    end: tuple[int, int]
+    name_line: int
+    is_guess: bool = False
+    """Its extent was judged by indentation, not by a parser."""
+    depth: int = 0
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.names)
+
+    @property
+    def start_line(self) -> int:
+        return self.start[0]
+
+    @property
+    def end_line(self) -> int:
+        return self.end[0]
+
+
+def name_parts(name: str) -> tuple[str, ...]:
+    """`a::B<T>::c`, `a.B.c` and `(*B).c` as their parts. An operator's name stays whole, less its spaces."""
+    name, operator = name[:MAX_SIGNATURE_CHARS], ""
+    if found := _OPERATOR.search(name):
+        name, operator = name[: found.start()], "".join(name[found.start() :].split())
+    while (plain := _TYPE_ARGUMENTS.sub("", name)) != name:
+        name = plain
+    parts = [part.strip("()*&'\" \t\r\n") for part in _QUALIFIER_SEPARATOR.split(name.partition("<")[0])]
+    return tuple(part for part in (*parts, operator) if part not in ("", "self", "this", "prototype")) or (name,)
+
+
+def signature_of(header: str) -> str:
+    """The text before a definition's body, on one line."""
+    line = " ".join(header.split()).replace("( ", "(").replace(", )", ")").replace(" )", ")").rstrip(" {:;=")
+    return line if len(line) <= MAX_SIGNATURE_CHARS else line[: MAX_SIGNATURE_CHARS - 1] + "…"
+
+
+def nest(definitions: Iterable[Definition], *, inner_functions: bool = True) -> list[Definition]:
+    """The definitions in file order, each qualified by those around it. A function's variables are dropped.
+
+    In a language without `inner_functions`, what looks like one is a loop written with a macro.
+    """
+    nested: list[Definition] = []
+    around: list[Definition] = []
+    for each in sorted(definitions, key=lambda each: (each.start, -each.end[0], -each.end[1])):
+        # Two names that one statement defines have the same extent, and neither is inside the other.
+        while around and (around[-1].end <= each.start or (around[-1].start, around[-1].end) == (each.start, each.end)):
+            around.pop()
+        if around:
+            outer = around[-1]
+            is_macro_loop = each.sort is Sort.FUNCTION and not inner_functions and each.start[1] > outer.start[1]
+            if outer.sort is Sort.FUNCTION and (each.sort > Sort.FUNCTION or is_macro_loop):
+                continue
+            sort = Sort.FIELD if each.sort is Sort.VALUE and outer.sort is Sort.TYPE else each.sort
+            each = each._replace(names=outer.names[-MAX_QUALIFIERS:] + each.names, sort=sort, depth=outer.depth + 1)
+        nested.append(each)
+        around.append(each)
+    return nested
