@@ -1,0 +1,72 @@
+"""The MCP requests that nearfar answers, whatever the transport and the protocol revision."""
+
+import asyncio
+from typing import Any
+
+from mcp import types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.stdio import stdio_server
+
+from nearfar.gate import Approve
+from nearfar.server.asking import Interview, approver_for
+from nearfar.toolkit import Result, Toolkit
+from nearfar.version import __version__
+
+PROGRESS_INTERVAL_SECONDS = 0.2
+
+
+def build_server(toolkit: Toolkit) -> Server[Any]:
+    """The low-level server, as the SDK's high-level one would validate arguments before the toolkit could."""
+
+    async def list_tools(*_: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[types.Tool.model_validate(each) for each in toolkit.definitions("mcp")])
+
+    async def call_tool(
+        context: ServerRequestContext[Any], call: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        approve = approver_for(context, call)
+        result = await _call_with_progress(toolkit, context, call, approve)
+        if isinstance(approve, Interview) and approve.unanswered:
+            return approve.unanswered
+        # Text alone: given structured content as well, some clients show the model only that.
+        return types.CallToolResult(content=[types.TextContent(text=result.text)], is_error=not result.ok)
+
+    return Server(
+        "nearfar",
+        version=__version__,
+        instructions=toolkit.redact(toolkit.skill.instructions) if toolkit.skill else None,
+        # No argument is mirrored in a header. Without this, the SDK lists the tools on every call to find that out.
+        get_tool_input_schema=lambda _name: None,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+    )
+
+
+async def serve_stdio(toolkit: Toolkit) -> None:
+    """Serve one client, until it closes standard input."""
+    server = build_server(toolkit)
+    async with toolkit, stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+async def _call_with_progress(
+    toolkit: Toolkit, context: ServerRequestContext[Any], call: types.CallToolRequestParams, approve: Approve | None
+) -> Result:
+    reports: list[tuple[float, float | None, str]] = []
+
+    def keep_latest(done: float, total: float | None, message: str) -> None:
+        reports[:] = [(done, total, message)]
+
+    # In a task of its own the call is cancelled once, and can then wait for its processes to end.
+    # The SDK's cancel scope would interrupt each of those waits too.
+    task = asyncio.create_task(toolkit.call(call.name, call.arguments, approve=approve, progress=keep_latest))
+    try:
+        reported = -1.0
+        while not task.done():
+            await asyncio.wait([task], timeout=PROGRESS_INTERVAL_SECONDS)
+            if reports and reports[0][0] > reported:  # The protocol requires progress to increase.
+                reported, total, message = reports[0]
+                await context.session.report_progress(reported, total, toolkit.redact(message))
+        return task.result()
+    finally:
+        task.cancel()

@@ -1,0 +1,208 @@
+"""What an MCP client sees, in the current protocol revision and in the older ones."""
+
+import asyncio
+import itertools
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import asynccontextmanager
+
+import pytest
+from fronts.mcp_user import User, text_of
+from loopback import Reply, redirect
+from mcp import Client, StdioServerParameters, types
+
+from nearfar import Toolkit
+from nearfar.cli import main
+from nearfar.server.protocol import build_server
+
+SERVE = [sys.executable, "-m", "nearfar", "serve"]
+
+
+@pytest.fixture(params=["auto", "legacy"])
+def mode(request):
+    return request.param
+
+
+@pytest.fixture
+def connect(root, mode):
+    @asynccontextmanager
+    async def connected(user=None, **options):
+        async with (
+            Toolkit(root, **options) as toolkit,
+            Client(build_server(toolkit), mode=mode, elicitation_callback=user) as client,
+        ):
+            yield client
+
+    return connected
+
+
+async def test_the_command_serves_a_search_a_read_and_an_approved_fetch(root, site, mode):
+    site.routes["/long"] = Reply("word " * 20_000, "text/plain")
+    user = User("decline", "accept")
+    arguments = [*SERVE[1:], "--root", str(root), "--tools", "search,read", "fetch"]
+    command = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
+    async with Client(command, mode=mode, elicitation_callback=user) as client:
+        assert (client.protocol_version >= "2026") == (mode == "auto")
+        assert [tool.name for tool in (await client.list_tools()).tools] == ["search", "read", "web_fetch"]
+        assert "permissions.py:4: def" in text_of(await client.call_tool("search", {"pattern": "ensure_tool_policy"}))
+        assert "return tool" in text_of(await client.call_tool("read", {"path": "permissions.py", "offset": 4}))
+        assert "ls is not available" in text_of(await client.call_tool("ls"))
+
+        assert "Fetch cancelled" in text_of(await client.call_tool("web_fetch", {"url": site.url("/long")}))
+        assert site.connections == 0
+        page = text_of(await client.call_tool("web_fetch", {"url": site.url("/long")}))
+    assert 23_000 < len(page) < 25_000
+    assert "... (content truncated)" in page
+    assert user.questions[0].startswith(f"About to fetch:\n{site.url('/long')}\n")
+
+
+async def test_tools_are_read_only_and_replies_are_text_alone(connect):
+    async with connect() as client:
+        tools = (await client.list_tools()).tools
+        result = await client.call_tool("ls")
+    assert all(tool.annotations.read_only_hint and tool.output_schema is None for tool in tools)
+    assert {tool.name for tool in tools if tool.annotations.open_world_hint} == {"web_fetch", "web_search"}
+    assert (result.is_error, result.structured_content) == (False, None)
+
+
+async def test_the_toolkit_judges_names_and_arguments(connect):
+    async with connect() as client:
+        mended = await client.call_tool("read", {"path": "app.py", "limit": "1", "offset": None})
+        unknown_argument = await client.call_tool("search", {"patern": "x"})
+        unknown_tool = await client.call_tool("serch", {"pattern": "x"})
+        nothing = await client.call_tool("search", {"pattern": "no such words"})
+    assert not mended.is_error and not nothing.is_error
+    assert unknown_argument.is_error and "Did you mean pattern?" in text_of(unknown_argument)
+    assert unknown_tool.is_error and "Did you mean search?" in text_of(unknown_tool)
+
+
+@pytest.mark.parametrize("user", [None, types.ErrorData(code=-32603, message="No window to ask in")])
+async def test_a_client_that_cannot_ask_gets_the_rule_to_add(root, site, user):
+    async with Toolkit(root) as toolkit:
+        for mode in ["legacy"] if user else ["auto", "legacy"]:
+            async with Client(build_server(toolkit), mode=mode, elicitation_callback=user and User(user)) as client:
+                result = await client.call_tool("web_fetch", {"url": site.url("/note.html")})
+            assert result.is_error and f"--allow '{site.rule}'" in text_of(result)
+    assert site.connections == 0
+
+
+@pytest.mark.parametrize("answer", ["decline", "cancel", types.ElicitResult(action="accept", content={"ok": False})])
+async def test_anything_but_a_yes_sends_nothing(connect, site, answer):
+    async with connect(User(answer)) as client:
+        result = await client.call_tool("fetch", {"url": site.url("/note.html")})
+    assert result.is_error and "Fetch cancelled" in text_of(result)
+    assert site.connections == 0
+
+
+async def test_a_yes_covers_one_call(connect, site):
+    async with connect(User("accept", "decline")) as client:
+        first, second = [await client.call_tool("web_fetch", {"url": site.url("/note.html")}) for _ in range(2)]
+    assert "kettle" in text_of(first) and "Fetch cancelled" in text_of(second)
+
+
+@pytest.mark.parametrize("second_answer", ["accept", "decline"])
+async def test_a_redirect_to_another_host_is_asked_about_too(connect, site, other_site, second_answer):
+    signatures = itertools.count()
+    site.routes["/away"] = lambda _: redirect(other_site.url(f"/file?signature={next(signatures)}"))
+    async with connect(user := User("accept", second_answer)) as client:
+        result = await client.call_tool("web_fetch", {"url": site.url("/away")})
+    assert len(user.questions) == 2
+    assert other_site.url("/file") in user.questions[1] and "redirect" in user.questions[1]
+    assert ("cups" in text_of(result)) == bool(other_site.requests) == (second_answer == "accept")
+
+
+async def test_a_private_address_is_asked_about_despite_a_bare_rule(connect, site):
+    async with connect(user := User("accept"), allow=["web_fetch"]) as client:
+        result = await client.call_tool("web_fetch", {"url": site.url("/note.html")})
+    assert "private address" in user.questions[0] and "kettle" in text_of(result)
+
+
+async def test_an_answer_does_not_carry_over_to_other_arguments(root, site):
+    async with Toolkit(root) as toolkit, Client(build_server(toolkit), elicitation_callback=User()) as client:
+        asked = await client.session.call_tool("web_fetch", {"url": site.url("/a")}, allow_input_required=True)
+        [key] = asked.input_requests
+        again = await client.session.call_tool(
+            "web_fetch",
+            {"url": site.url("/b")},
+            input_responses={key: types.ElicitResult(action="accept")},
+            request_state=key,
+            allow_input_required=True,
+        )
+    assert isinstance(again, types.InputRequiredResult)
+    assert site.connections == 0
+
+
+async def test_cancelling_a_request_cancels_its_tool_and_lets_it_clean_up(connect):
+    started, cleaned = asyncio.Event(), asyncio.Event()
+
+    async def wait() -> str:
+        started.set()
+        try:
+            return await asyncio.Future()
+        finally:
+            await asyncio.sleep(0.01)
+            cleaned.set()
+
+    async with connect(extra_tools=[wait], allow=["wait"]) as client, asyncio.timeout(20):
+        request = asyncio.create_task(client.call_tool("wait"))
+        await started.wait()
+        request.cancel()
+        await cleaned.wait()
+        assert not (await client.call_tool("ls")).is_error
+
+
+async def test_progress_reaches_the_client_and_only_increases(connect):
+    reports = []
+
+    async def on_progress(done, _total, message):
+        reports.append((done, message))
+
+    async with connect() as client:
+        result = await client.call_tool("find_code", {"query": "tool policy"}, progress_callback=on_progress)
+    assert "permissions.py" in text_of(result)
+    assert reports and reports == sorted(dict(reports).items())
+
+
+async def test_a_skill_narrows_the_server_and_gives_its_instructions(root, mode):
+    async with Toolkit(root) as toolkit:
+        toolkit.use("review")
+        async with Client(build_server(toolkit), mode=mode) as client:
+            assert client.instructions == "Look for bugs."
+            assert [tool.name for tool in (await client.list_tools()).tools] == ["search", "read"]
+            assert "while the skill review is active" in text_of(await client.call_tool("ls"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_the_oldest_revision_works_after_a_bad_line_and_ctrl_c_stops_quietly(root):
+    hello = {"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": {"name": "old", "version": "1"}}
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([*SERVE, "--skill", "review"], cwd=root, text=True, **pipes) as server:
+
+        def send(**message):
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+            return json.loads(server.stdout.readline())["result"] if "id" in message else None
+
+        assert send(id=1, method="initialize", params=hello)["protocolVersion"] == "2024-11-05"
+        send(method="notifications/initialized")
+        print("this is not JSON", file=server.stdin)
+        assert [tool["name"] for tool in send(id=2, method="tools/list")["tools"]] == ["search", "read"]
+        server.send_signal(signal.SIGINT)
+        server.wait(20)
+        assert "Traceback" not in server.stderr.read()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--tools", "serch"], "Did you mean search?"),
+        (["--skill", "reveiw"], "Did you mean review?"),
+        (["--skill", "review", "--tools", "ls"], "No tool is left"),
+        (["--port", "9000"], "need --http"),
+    ],
+)
+def test_a_wrong_option_stops_the_server_from_starting(root, capsys, arguments, message):
+    assert main(["serve", "--root", str(root), *arguments]) == 2
+    assert message in capsys.readouterr().err
