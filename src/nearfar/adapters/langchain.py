@@ -1,0 +1,34 @@
+"""The toolkit as LangChain tools."""
+
+from typing import Any, NoReturn
+
+from langchain_core.tools import BaseTool, ToolException
+
+from nearfar.toolkit import Toolkit
+
+
+def tools(toolkit: Toolkit) -> list[BaseTool]:
+    # Given a JSON schema rather than a model class, LangChain leaves validation to the toolkit.
+    return [
+        _Tool(
+            toolkit=toolkit,
+            name=each["name"],
+            description=each["description"],
+            args_schema=each["parameters"],
+            handle_tool_error=True,
+        )
+        for each in toolkit.definitions("openai-responses")
+    ]
+
+
+class _Tool(BaseTool):
+    toolkit: Toolkit
+
+    async def _arun(self, /, **arguments: Any) -> str:
+        result = await self.toolkit.call(self.name, arguments)
+        if not result.ok:
+            raise ToolException(result.text)
+        return result.text
+
+    def _run(self, /, **arguments: Any) -> NoReturn:
+        raise NotImplementedError("nearfar's tools are asynchronous: use ainvoke or astream, not invoke or stream.")
