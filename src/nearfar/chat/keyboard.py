@@ -1,0 +1,94 @@
+"""Reading from a person at a terminal: questions with editing and history, and answers to confirmations."""
+
+import signal
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+import platformdirs
+from prompt_toolkit import PromptSession, print_formatted_text
+from prompt_toolkit.completion import NestedCompleter
+from prompt_toolkit.history import DummyHistory, FileHistory
+from prompt_toolkit.input.typeahead import clear_typeahead
+from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.output import create_output
+from prompt_toolkit.styles import Style
+
+from nearfar.chat.views import View
+
+_STYLE = Style.from_dict({"prompt": "bold", "bottom-toolbar": "noreverse ansibrightblack"})
+
+
+class _Interrupted(Exception):
+    """Ctrl-C at a prompt. A KeyboardInterrupt inside a task would stop the event loop."""
+
+
+class Keyboard:
+    def __init__(self, view: View, redact: Callable[[str], str]) -> None:
+        self._view = view
+        self._output = create_output(always_prefer_tty=True)
+        keys = KeyBindings()
+        keys.add("escape", "enter")(lambda event: event.current_buffer.insert_text("\n"))
+        self._session = PromptSession[str](
+            "You › ",
+            history=_PrivateHistory(redact),
+            key_bindings=keys,
+            style=_STYLE,
+            complete_while_typing=False,
+            reserve_space_for_menu=0,
+            output=self._output,
+            interrupt_exception=_Interrupted,
+        )
+
+    @property
+    def width(self) -> int:
+        return self._output.get_size().columns
+
+    async def read(self, status: str, commands: dict[str, Iterable[str]]) -> str:
+        """The next line: empty after Ctrl-C, and EOFError after Ctrl-D. Tab completes commands and their arguments."""
+        completer = NestedCompleter.from_nested_dict({name: set(words) or None for name, words in commands.items()})
+        print_formatted_text(output=self._output)
+        with suppress(_Interrupted):
+            return await self._session.prompt_async(bottom_toolbar=status, completer=completer)
+        return ""
+
+    async def confirm(self, question: str) -> str:
+        *lines, prompt = question.split("\n")
+        keys = self._session.input
+        with self._view.paused():
+            # What was typed before the question appeared is no answer to it.
+            with keys.raw_mode():
+                while keys.read_keys():
+                    pass
+            clear_typeahead(keys)
+            # Printed, not made part of the prompt, which would show only a screenful of a long URL.
+            print_formatted_text(*lines, sep="\n", output=self._output)
+            session = PromptSession[str](
+                history=DummyHistory(), style=_STYLE, input=keys, output=self._output, interrupt_exception=_Interrupted
+            )
+            try:
+                return await session.prompt_async(prompt, handle_sigint=False)
+            except _Interrupted:
+                signal.raise_signal(signal.SIGINT)  # The prompt took it as a key; it means what it does elsewhere.
+            except EOFError:
+                pass
+        return ""
+
+
+class _PrivateHistory(FileHistory):
+    """Questions, without secrets, in a file that only the user can read. Where it can't be kept, chat goes on."""
+
+    def __init__(self, redact: Callable[[str], str]) -> None:
+        self._file = platformdirs.user_state_path("nearfar", appauthor=False) / "chat-history"
+        self._redact = redact
+        super().__init__(self._file)
+
+    def load_history_strings(self) -> Iterable[str]:
+        with suppress(OSError):
+            return super().load_history_strings()
+        return []
+
+    def store_string(self, string: str) -> None:
+        with suppress(OSError, UnicodeError):
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            self._file.touch(0o600)
+            super().store_string(self._redact(string))

@@ -1,0 +1,66 @@
+"""Rendering Markdown that is still arriving: finished blocks are printed once, and only the last is redrawn."""
+
+import time
+
+from markdown_it import MarkdownIt
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.markdown import Markdown
+from rich.segment import Segment
+
+from nearfar.printable import printable
+
+SPLIT_INTERVAL_SECONDS = 0.1
+"""Parsing after every word would take time that grows with the square of a long block."""
+
+# Without HTML, which rich would leave out, and with it the <T> of a List<T>.
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+
+
+class MarkdownStream:
+    def __init__(self) -> None:
+        self._pending = ""
+        self._follows_block = False
+        self._next_split = 0.0
+
+    def add(self, text: str) -> RenderableType | None:
+        """Take more text, and return the blocks that it shows to be finished."""
+        self._pending += text
+        if time.monotonic() < self._next_split:
+            return None
+        # The last line is left out: a `2` that starts a paragraph may yet become the `2.` that continues a list.
+        *lines, last = printable(self._pending.replace("\r", "")).split("\n")
+        starts = [token.map[0] for token in _PARSER.parse("\n".join(lines)) if token.level == 0 and token.map]
+        self._next_split = time.monotonic() + SPLIT_INTERVAL_SECONDS
+        if len(starts) < 2:
+            return None
+        finished = _Blocks("\n".join(lines[: starts[-1]]), self._follows_block)
+        self._pending, self._follows_block = "\n".join([*lines[starts[-1] :], last]), True
+        return finished
+
+    def preview(self) -> RenderableType | None:
+        """As much of the end of the unfinished text as fits the screen."""
+        return _Blocks(self._pending, self._follows_block, fit_screen=True) if self._pending.strip() else None
+
+    def rest(self) -> RenderableType | None:
+        return _Blocks(self._pending, self._follows_block) if self._pending.strip() else None
+
+
+class _Blocks:
+    def __init__(self, text: str, follows_block: bool, *, fit_screen: bool = False) -> None:
+        self._text = text
+        self._follows_block = follows_block
+        self._fit_screen = fit_screen
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        # A link shows its URL, so that it cannot pass for another.
+        markdown = Markdown("", code_theme="ansi_dark", hyperlinks=False)
+        markdown.parsed = _PARSER.parse(printable(self._text))
+        lines = console.render_lines(markdown, options, pad=False)
+        # Rich puts an empty line before some kinds of block even when they come first.
+        while lines and not any(segment.text.strip() for segment in lines[0]):
+            del lines[0]
+        if self._follows_block:
+            lines.insert(0, [])
+        for line in lines[-max(console.height - 2, 1) :] if self._fit_screen else lines:
+            yield from line
+            yield Segment.line()

@@ -1,0 +1,233 @@
+"""`nearfar chat` without a terminal, and the conversation behind it, against a scripted model."""
+
+import asyncio
+import io
+import sys
+import threading
+from contextlib import asynccontextmanager
+
+import pytest
+from fronts.scripted import call, chunk, failure, stream
+from loopback import Reply, serve
+
+from nearfar import Toolkit
+from nearfar.chat.confirming import Confirmations
+from nearfar.chat.conversation import MAX_ROUNDS, Conversation
+from nearfar.chat.models import choose_endpoint
+from nearfar.chat.views import PlainView
+from nearfar.cli import main
+
+CONTEXT_FULL = [
+    failure(400, "Too long.", code="context_length_exceeded"),
+    failure(400, "request (9000 tokens) exceeds the available context size", type="exceed_context_size_error"),
+]
+
+
+@pytest.fixture
+def chat(root, model, monkeypatch, capsys):
+    """Runs the command, with `lines` on standard input. Gives the status, standard output and standard error."""
+
+    def run(*arguments, lines=()):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("\r\n".join(lines).encode("utf-8-sig"))))
+        return main(["chat", "--root", str(root), *arguments]), *capsys.readouterr()
+
+    return run
+
+
+@asynccontextmanager
+async def conversing(root, ask):
+    endpoint = choose_endpoint(None)
+    async with Toolkit(root) as toolkit, endpoint.model, asyncio.timeout(30):
+        yield Conversation(toolkit, endpoint, PlainView(), Confirmations(ask))
+
+
+@pytest.mark.parametrize("choice", [[], ["--model", "anthropic:scripted"], ["--model", "ollama:qwen3:8b"]])
+def test_one_question_puts_the_answer_alone_on_standard_output(chat, model, choice):
+    model.will(["Let me look.", call("search", pattern="ensure_tool_policy")], "It is at `permissions.py:4`.")
+    status, out, err = chat("where is it?", *choice)
+    assert (status, out) == (0, "It is at `permissions.py:4`.\n")
+    assert err.startswith('Let me look.\n[tool call search → Matched "ensure_tool_policy" on 3 lines: permissions.py:4')
+    assert err.count("\n") == 2 and "app.py:3" in str(model.requests[-1]["messages"])
+    assert model.requests[-1]["model"] == (choice[1].partition(":")[2] if choice else "scripted")
+    assert model.site.paths[-1] == ("/v1/messages" if "anthropic:scripted" in choice else "/v1/chat/completions")
+
+
+def test_a_local_server_needs_no_key_and_its_model_may_have_a_colon(chat, model, monkeypatch):
+    monkeypatch.delenv("OPENAI_API_KEY")
+    model.will("Hello.")
+    assert chat("hi", "--model", "qwen3:8b")[:2] == (0, "Hello.\n")
+    assert model.requests[0]["model"] == "qwen3:8b"
+
+
+@pytest.mark.parametrize(
+    ("variables", "choice", "advice"),
+    [
+        ({"OPENAI_MODEL": ""}, None, "Set OPENAI_MODEL"),
+        ({"OPENAI_API_KEY": "", "OPENAI_BASE_URL": ""}, None, "Set OPENAI_API_KEY"),
+        ({"ANTHROPIC_API_KEY": " "}, "anthropic:claude", "Set ANTHROPIC_API_KEY"),
+        ({"OPENAI_BASE_URL": "localhost:8080"}, None, "OPENAI_BASE_URL must be a URL"),
+        ({"OPENAI_BASE_URL": "http://localhost:port/v1"}, None, "OPENAI_BASE_URL must be a URL"),
+        ({"OPENAI_API_KEY": "“key”"}, None, "OPENAI_API_KEY must be"),
+        ({}, "ollama:", "No model is chosen"),
+    ],
+)
+def test_a_missing_setting_says_what_to_set(chat, monkeypatch, variables, choice, advice):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    status, _, err = chat(*(["--model", choice] if choice else []))
+    assert status == 2 and advice in err
+
+
+def test_a_missing_extra_says_how_to_install_it(chat, monkeypatch):
+    monkeypatch.delitem(sys.modules, "nearfar.chat.models")
+    monkeypatch.setitem(sys.modules, "pydantic_ai", None)
+    status, _, err = chat("hi")
+    assert status == 2 and 'pip install ".[chat]"' in err
+
+
+def test_without_a_terminal_a_call_that_needs_asking_is_refused(chat, model, site):
+    model.will([call("web_fetch", url=site.url("/note.html"))], "I may not.", "Yes to what?")
+    status, _, err = chat(lines=["read the note", "y"])
+    assert status == 0 and f"--allow '{site.rule}'" in err
+    assert "nobody to ask" in model.said_by("tool")[0] and site.connections == 0
+
+
+def test_failed_calls_go_back_to_the_model(chat, model):
+    model.will([call("serch", pattern="x"), ("read", '{"path": '), call("read", path="ap.py")], "Sorry.")
+    assert chat("go")[0] == 0
+    unknown, malformed, missing = model.said_by("tool")
+    assert unknown.startswith("Error: Unknown tool") and "not valid JSON" in malformed
+    assert "Did you mean app.py?" in missing
+
+
+def test_independent_calls_run_at_the_same_time(chat, model, site):
+    both_here = threading.Barrier(2, timeout=20)
+    site.routes["*"] = lambda _: Reply(f"Arrived {both_here.wait()}", "text/plain")
+    model.will([call("web_fetch", url=site.url("/a")), call("web_fetch", url=site.url("/b"))], "Done.")
+    chat("go", "--allow", site.rule)
+    assert ["Arrived" in reply for reply in model.said_by("tool")] == [True, True]
+
+
+@pytest.mark.parametrize("rounds", [MAX_ROUNDS, MAX_ROUNDS + 1])
+def test_a_turn_stops_after_thirty_rounds_and_the_conversation_goes_on(chat, model, rounds):
+    model.will(*[[call("read", path="app.py")]] * rounds, "Done.", "Again.")
+    status, _, err = chat(lines=["go", "and now?"])
+    assert ("Stopped after 30 rounds" in err) == (status == 2) == (rounds > MAX_ROUNDS)
+    assert len(model.said_by("tool")) == MAX_ROUNDS and model.said_by("user") == ["go", "and now?"]
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (failure(500, "On fire"), "HTTP 500: On fire. Try again."),
+        (failure(401, "Bad key sk-scripted-0123456789"), "Bad key [REDACTED]. Check OPENAI_API_KEY."),
+        (failure(404, "No such model"), "Check the model's name, scripted"),
+        (Reply("<html>A proxy's page</html>"), "failed"),
+        (stream([chunk({"content": "Half"}), b"data: {not JSON\n\n"]), "failed"),
+        ("", "empty answer"),
+    ],
+)
+def test_a_provider_error_keeps_the_conversation(chat, model, step, message):
+    model.will("One.", [call("ls")], step, "Three.")
+    status, out, err = chat(lines=["first", "second", "third"])
+    assert (status, out) == (2, "One.\nThree.\n") and message in err
+    roles = [each["role"] for each in model.requests[-1]["messages"]]
+    assert roles == ["system", "user", "assistant", "user", "assistant", "tool", "assistant", "user"]
+
+
+def test_a_server_that_is_not_running_is_named(chat, monkeypatch):
+    with serve() as stopped:
+        monkeypatch.setenv("OPENAI_BASE_URL", stopped.url("/v1").replace("//", "//me:pass@"))
+    status, _, err = chat("hi")
+    assert status == 2 and f"connection to {stopped.url('/v1')}" in err and "pass@" not in err
+
+
+@pytest.mark.parametrize("full", CONTEXT_FULL)
+def test_a_full_context_drops_old_tool_results_and_goes_on(chat, model, write, full):
+    write({"project/old.txt": "old " * 200, "project/new.txt": "new " * 100})
+    model.will([call("read", path="old.txt")], "One.", [call("read", path="new.txt")], full, "Two.")
+    status, out, err = chat(lines=["first", "second"])
+    assert (status, out) == (0, "One.\nTwo.\n") and "oldest tool results were dropped" in err
+    old, new = model.said_by("tool")
+    assert "dropped" in old and "new new" in new and model.said_by("user") == ["first", "second"]
+
+
+def test_a_question_too_long_for_the_context_costs_nothing_else(chat, model, write):
+    write({"project/old.txt": "old " * 200})
+    model.will([call("read", path="old.txt")], "One.", *CONTEXT_FULL, "Three.", "Four.")
+    _, out, err = chat(lines=["first", "far too long", "third", "/trim", "fourth"])
+    assert "/trim" in err and "Forgot the oldest turn." in out
+    assert model.said_by("user", -2) == ["first", "third"] and "old old" in model.said_by("tool", -2)[0]
+    assert model.said_by("user") == ["third", "fourth"]
+
+
+@pytest.mark.parametrize("ending", ["length", None])
+def test_an_answer_that_was_cut_short_says_so_and_cannot_steer_the_terminal(chat, model, ending):
+    model.will(stream([chunk({"content": "Half \x1b[2J"}), chunk({}, ending)]))
+    _, out, err = chat("hi")
+    assert out == "Half \\x1b[2J\n" and "cut short" in err
+
+
+def test_commands(chat, model, own_skills):
+    model.will([call("ls")], "One.", "Two.")
+    lines = ["/help", "/use review", "/skills", "/tools", "first", "/unuse", "/reset", "/api/users?", "/hlep", "/exit"]
+    _, out, err = chat(lines=[*lines, "never sent"])
+    assert "/use NAME" in out and "review (active)  Review code." in out and "\nread  " in out and "\nls  " not in out
+    assert model.tools_offered(0) == ["search", "read"] and "Look for bugs." in model.said_by("system", 0)[0]
+    assert "not available" in model.said_by("tool", 1)[0]
+    assert "ls" in model.tools_offered() and "Look for bugs." not in model.said_by("system")[0]
+    assert model.said_by("user") == ["/api/users?"] and "Did you mean /help?" in err
+
+
+def test_agents_md_joins_the_instructions_without_secrets(chat, model, root):
+    (root / "AGENTS.md").write_text("Use tabs.\r\nThe key is sk-scripted-0123456789", "utf-16", newline="")
+    model.will("Hello.")
+    chat("hi", "--skill", "review")
+    assert "Use tabs.\nThe key is [REDACTED]" in model.said_by("system")[0]
+    assert model.tools_offered() == ["search", "read"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="makes symbolic links")
+@pytest.mark.parametrize(("target", "is_read"), [("app.py", True), (".env", False), ("../outside.md", False)])
+def test_agents_md_is_a_link_only_to_what_may_be_read(chat, model, root, target, is_read):
+    (root / "AGENTS.md").symlink_to(target)
+    model.will("Hello.")
+    _, _, err = chat("hi")
+    assert ((root / target).read_text().strip() in model.said_by("system")[0]) == is_read
+    assert ("AGENTS.md is left out" in err) != is_read
+
+
+async def test_questions_come_one_at_a_time_and_always_lasts_for_one_host_until_reset(root, model, site, other_site):
+    answers, asked = ["a", "", "no"], []
+
+    async def ask(question):
+        asked.append(question)
+        count = len(asked)
+        await asyncio.sleep(0.01)
+        assert len(asked) == count
+        return answers.pop(0)
+
+    note = call("web_fetch", url=site.url("/note.html"))
+    model.will([note, note, call("web_fetch", url=other_site.url())], "One.", [note], "Two.", [note], "Three.")
+    async with conversing(root, ask) as conversation:
+        await conversation.ask("first")
+        await conversation.ask("second")
+        assert ["kettle" in reply for reply in model.said_by("tool")] == [True, True, False, True]
+        assert (conversation.input_tokens, conversation.output_tokens) == (400, 28)
+        conversation.reset()
+        await conversation.ask("third")
+    assert "Fetch cancelled" in model.said_by("tool")[0] and other_site.connections == 0
+    assert len(asked) == 3 and "Confirm fetch? [y/N]" in asked[0]
+
+
+async def test_a_cancelled_turn_keeps_finished_results_and_answers_every_call(root, model, site):
+    async def ask(_question):
+        turn.cancel()
+        await asyncio.Future()
+
+    model.will([call("read", path="app.py")], [call("web_fetch", url=site.url())], "Two.")
+    async with conversing(root, ask) as conversation:
+        await asyncio.wait([turn := asyncio.create_task(conversation.ask("first"))])
+        await conversation.ask("second")
+    finished, cancelled = model.said_by("tool")
+    assert turn.cancelled() and "import" in finished and "cancelled" in cancelled
