@@ -1,15 +1,17 @@
 """Reading from a person at a terminal: questions with editing and history, and answers to confirmations."""
 
+import asyncio
 import signal
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 
 import platformdirs
 from prompt_toolkit import PromptSession, print_formatted_text
-from prompt_toolkit.completion import NestedCompleter
+from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.history import DummyHistory, FileHistory
-from prompt_toolkit.input.typeahead import clear_typeahead
+from prompt_toolkit.input.typeahead import clear_typeahead, store_typeahead
 from prompt_toolkit.key_binding import KeyBindings
+from prompt_toolkit.keys import Keys
 from prompt_toolkit.output import create_output
 from prompt_toolkit.styles import Style
 
@@ -43,13 +45,33 @@ class Keyboard:
     def width(self) -> int:
         return self._output.get_size().columns
 
-    async def read(self, status: str, commands: dict[str, Iterable[str]]) -> str:
-        """The next line: empty after Ctrl-C, and EOFError after Ctrl-D. Tab completes commands and their arguments."""
-        completer = NestedCompleter.from_nested_dict({name: set(words) or None for name, words in commands.items()})
+    async def read(self, status: str, commands: list[str]) -> str:
+        """The next line: empty after Ctrl-C, and EOFError after Ctrl-D. Tab completes `commands`."""
+        completer = WordCompleter(commands, sentence=True)
         print_formatted_text(output=self._output)
         with suppress(_Interrupted):
             return await self._session.prompt_async(bottom_toolbar=status, completer=completer)
         return ""
+
+    @contextmanager
+    def during_turn(self, cancel: Callable[[], object]) -> Iterator[None]:
+        """Ctrl-C calls `cancel`. Other keys are kept for the next prompt, and not echoed into the answer."""
+        keys, loop = self._session.input, asyncio.get_running_loop()
+
+        def on_keys() -> None:
+            for press in keys.read_keys():
+                if press.key == Keys.ControlC:
+                    clear_typeahead(keys)
+                    cancel()
+                else:
+                    store_typeahead(keys, [press])
+
+        usual = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(cancel))
+        try:
+            with keys.raw_mode(), keys.attach(on_keys):
+                yield
+        finally:
+            signal.signal(signal.SIGINT, usual)
 
     async def confirm(self, question: str) -> str:
         *lines, prompt = question.split("\n")

@@ -4,8 +4,9 @@ import time
 
 from markdown_it import MarkdownIt
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
-from rich.markdown import Markdown
+from rich.markdown import CodeBlock, Markdown
 from rich.segment import Segment
+from rich.syntax import Syntax
 
 from nearfar.printable import printable
 
@@ -45,6 +46,17 @@ class MarkdownStream:
         return _Blocks(self._pending, self._follows_block) if self._pending.strip() else None
 
 
+class _Code(CodeBlock):
+    """In the terminal's own colours, and without a margin, so that it can be copied."""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Syntax(str(self.text).rstrip(), self.lexer_name, theme="ansi_dark", word_wrap=True)
+
+
+class _Markdown(Markdown):
+    elements = Markdown.elements | {"fence": _Code, "code_block": _Code}
+
+
 class _Blocks:
     def __init__(self, text: str, follows_block: bool, *, fit_screen: bool = False) -> None:
         self._text = text
@@ -53,7 +65,7 @@ class _Blocks:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         # A link shows its URL, so that it cannot pass for another.
-        markdown = Markdown("", code_theme="ansi_dark", hyperlinks=False)
+        markdown = _Markdown("", hyperlinks=False)
         markdown.parsed = _PARSER.parse(printable(self._text))
         lines = console.render_lines(markdown, options, pad=False)
         # Rich puts an empty line before some kinds of block even when they come first.

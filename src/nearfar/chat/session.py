@@ -1,7 +1,6 @@
 """A run of `nearfar chat`: one question, a person at a terminal, or lines from a script."""
 
 import asyncio
-import signal
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -50,19 +49,15 @@ async def _follow(conversation: Conversation, script: Iterable[str]) -> int:
 
 
 async def _talk(conversation: Conversation, keyboard: Keyboard) -> None:
-    view, loop = conversation.view, asyncio.get_running_loop()
+    view = conversation.view
     view.say(f"nearfar {__version__} with {conversation.endpoint.model.model_name}. /help lists the commands.")
-    completions: dict[str, Iterable[str]] = dict.fromkeys(COMMANDS, ())
-    completions["/use"] = conversation.toolkit.skills().usable
+    completions = [*COMMANDS, *(f"/use {name}" for name in conversation.toolkit.skills().usable)]
     while True:
         try:
             line = await keyboard.read(_status(conversation, keyboard.width), completions)
             turn = asyncio.create_task(_take(conversation, line))
-            usual = signal.signal(signal.SIGINT, lambda *_, turn=turn: loop.call_soon_threadsafe(turn.cancel))
-            try:
+            with keyboard.during_turn(turn.cancel):
                 await asyncio.wait([turn])
-            finally:
-                signal.signal(signal.SIGINT, usual)
             if turn.cancelled():
                 view.notice("Cancelled. The conversation is kept.")
             else:
