@@ -1,0 +1,107 @@
+"""Keeping the segments of a root in step with its files."""
+
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+
+from nearfar.code.decoding import decode, is_binary
+from nearfar.code.finder.corpus import Corpus
+from nearfar.code.finder.limits import MAX_FILE_BYTES, MAX_SEARCHED_BYTES
+from nearfar.code.finder.segment import Segment
+from nearfar.code.finder.store import Store
+from nearfar.code.reading import open_checked
+from nearfar.code.ripgrep import Problem
+from nearfar.code.stamps import Stamp
+
+SEGMENT_BYTES = 6_000_000
+"""Of source. It bounds the memory that indexing needs, and the work that a timeout loses."""
+SMALL_SEGMENT_BYTES = 200_000
+MAX_SMALL_SEGMENTS = 8
+"""Each edit leaves a small segment. Past this many they are merged."""
+
+
+def read_text(root: Path, path: str) -> str | None:
+    """None for a binary file."""
+    with open_checked(root / path) as file:
+        data = file.read(MAX_FILE_BYTES)
+    return None if is_binary(data) else decode(data)
+
+
+class Index:
+    """For one thread at a time."""
+
+    def __init__(self, root: Path, cache_folder: Path) -> None:
+        self._root = root
+        self._store = Store(cache_folder, root)
+        self._segments: dict[str, Segment] = {}
+
+    def update(
+        self, folder: str, files: Mapping[str, Stamp], report: Callable[[int, int], None]
+    ) -> tuple[Corpus, list[Problem]]:
+        """Index `files`, which are all that may be searched in `folder`, and say which could not be read.
+
+        `report` is told how many files have been read, of how many. If it raises, the finished segments are kept.
+        """
+        claims = self._claim(folder, files)
+        if sum(map(len, claims.values())) < len(files):
+            self._segments.update(self._store.load(self._segments, files.__contains__))
+            claims = self._claim(folder, files)
+        self._forget_unused(claims)
+        small = [name for name in claims if self._segments[name].source_bytes < SMALL_SEGMENT_BYTES]
+        if len(small) > MAX_SMALL_SEGMENTS:
+            for name in small:
+                self._retire(name)
+                del claims[name]
+
+        claimed = {self._segments[name].paths[number] for name, numbers in claims.items() for number in numbers}
+        missing = sorted(files.keys() - claimed)
+        problems: list[Problem] = []
+        texts = self._read(missing, files, problems, report)
+        while (segment := Segment.of(_next_batch(texts))).paths:
+            name = self._store.save(segment)
+            self._segments[name], claims[name] = segment, list(range(len(segment.paths)))
+        return Corpus([(self._segments[name], numbers) for name, numbers in claims.items()]), problems
+
+    def _claim(self, folder: str, files: Mapping[str, Stamp]) -> dict[str, list[int]]:
+        """For each segment of use, the numbers of the files that it holds as they now are. No file is in two."""
+        unclaimed, claims = dict(files), {}
+        inside = f"{folder}/" if folder else ""
+        for name, segment in sorted(self._segments.items(), key=lambda item: (-len(item[1].paths), item[0])):
+            numbers = [
+                number
+                for number, (path, stamp) in enumerate(zip(segment.paths, segment.stamps, strict=True))
+                if unclaimed.get(path) == stamp
+            ]
+            outdated = sum(path.startswith(inside) or path == folder for path in segment.paths) - len(numbers)
+            if outdated > len(segment.paths) / 2:
+                self._retire(name)
+            elif numbers:
+                claims[name] = numbers
+                for number in numbers:
+                    del unclaimed[segment.paths[number]]
+        return claims
+
+    def _retire(self, name: str) -> None:
+        del self._segments[name]
+        self._store.delete(name)
+
+    def _forget_unused(self, claims: Mapping[str, object]) -> None:
+        """Segments of other folders stay in memory while there is room, and on disk in any case."""
+        if sum(segment.source_bytes for segment in self._segments.values()) > MAX_SEARCHED_BYTES:
+            self._segments = {name: self._segments[name] for name in claims}
+
+    def _read(
+        self, paths: list[str], files: Mapping[str, Stamp], problems: list[Problem], report: Callable[[int, int], None]
+    ) -> Iterator[tuple[str, Stamp, str | None]]:
+        for done, path in enumerate(paths):
+            report(done, len(paths))
+            try:
+                yield path, files[path], read_text(self._root, path)
+            except OSError as error:
+                problems.append(Problem(path, error.strerror or str(error)))
+
+
+def _next_batch(texts: Iterator[tuple[str, Stamp, str | None]]) -> Iterator[tuple[str, Stamp, str | None]]:
+    room = SEGMENT_BYTES
+    while room > 0 and (file := next(texts, None)):
+        room -= file[1].size
+        yield file
