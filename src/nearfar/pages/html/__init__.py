@@ -1,14 +1,9 @@
 """HTML to Markdown or plain text: parse, walk the tree once, choose the main content, and write it."""
 
-from turbohtml import Document as Tree
-
 from nearfar.pages.document import Document
-from nearfar.pages.html.assembly import assemble
 from nearfar.pages.html.links import Links
-from nearfar.pages.html.parsing import parse_page
+from nearfar.pages.html.page import read_page
 from nearfar.pages.html.selection import select_main_content
-from nearfar.pages.html.visibility import Visibility
-from nearfar.pages.html.walk import Walker
 from nearfar.pages.html.writer import printable, write
 
 __all__ = ["convert_html", "to_markdown"]
@@ -31,18 +26,9 @@ def convert_html(
     plain: bool = False,
 ) -> Document:
     """Convert a page. `full_page` keeps everything visible, and `plain` leaves out the Markdown marks."""
-    tree = parse_page(source, content_type)
-    assemble(tree)
-    walker = Walker(Visibility(tree))
-    flow = walker.read(tree)
-    kept = list(range(len(flow.pieces))) if full_page else select_main_content(flow)
-    text, blocks, anchors = write(flow, kept, Links(tree.base_url(url or ""), url or ""), plain=plain)
-    visible_chars = sum(len(piece.text) for piece in flow.pieces)
-    kept_chars = sum(len(flow.pieces[position].text) for position in kept)
-    needs_scripts = kept_chars < 50 and bool(tree.select_one("script"))
-    return Document(text, blocks, anchors, _title_of(tree), visible_chars - kept_chars, needs_scripts)
-
-
-def _title_of(tree: Tree) -> str:
-    title = tree.select_one("title:not(svg *)")
-    return printable(" ".join(title.text.split())) if title else ""
+    page = read_page(source, url or "", content_type, keep_chrome=full_page)
+    pieces = page.flow.pieces
+    kept = list(range(len(pieces))) if full_page else select_main_content(page.flow, page.head)
+    text, blocks, anchors = write(page.flow, kept, Links(page.base_url, url or ""), plain=plain)
+    omitted_chars = sum(len(piece.text) for piece in pieces) - sum(len(pieces[position].text) for position in kept)
+    return Document(text, blocks, anchors, printable(page.head.title), page.chrome_chars + omitted_chars, page.is_shell)

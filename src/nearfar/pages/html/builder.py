@@ -9,18 +9,20 @@ _INVISIBLE = " \u200b\u200c\u200d\u2060\ufeff\xad"
 
 class Builder:
     def __init__(self) -> None:
-        self.box = Box("", "", None, 0, 0)
+        self.box = Box("", "", "", None, 0, 0)
         self.flow = Flow(boxes=[self.box])
         self.spans: list[Span] = []
         """The paragraph being read. It never starts with white space."""
         self.names = ""
         self._inline_anchors: list[tuple[str, int]] = []
 
-    def open_box(self, tag: str, names: str) -> Box:
+    def open_box(self, tag: str, classes: str, names: str) -> Box:
         if self.spans:
             self.end_paragraph()
         parent, flow = self.box, self.flow
-        box = Box(tag, names, parent, len(flow.boxes), len(flow.pieces), 0, parent.kind, parent.level, parent.depth)
+        box = Box(
+            tag, classes, names, parent, len(flow.boxes), len(flow.pieces), 0, parent.kind, parent.level, parent.depth
+        )
         if tag in _HEADING_LEVELS:
             box.kind, box.level = "heading", _HEADING_LEVELS[tag]
         elif tag == "dt":

@@ -29,6 +29,7 @@ class Box:
     """A block-level element. It holds the pieces from `start` up to `end`."""
 
     tag: str
+    classes: str
     names: str
     """Its classes, id and roles."""
     parent: "Box | None"

@@ -6,6 +6,7 @@ import turbohtml
 import turbohtml.detect  # Registers the "whatwg-" codecs.
 
 _CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([\w.:-]+)""", re.IGNORECASE | re.ASCII)
+_XML_ENCODING = re.compile(r"""<\?xml.*encoding\s*=\s*["'](?!utf-16)([\w.:-]+)""", re.IGNORECASE | re.ASCII)
 _XML_ONLY = re.compile(r"""<!\[CDATA\[(.*?)(?:]]>|\Z)|<([a-zA-Z][\w:-]*+)([^<>]*+)(?<=/)>""", re.DOTALL)
 _VOID_TAGS = frozenset({"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"})
 
@@ -33,7 +34,8 @@ def _parse(source: str | bytes, encoding: str | None = None) -> turbohtml.Docume
 
 
 def _parse_bytes(source: bytes, content_type: str) -> turbohtml.Document:
-    if charset := _CHARSET.search(content_type):
+    declaration = source[:100].partition(b">")[0].decode("latin-1")
+    if charset := _CHARSET.search(content_type) or _XML_ENCODING.match(declaration):
         try:
             return _parse(source, charset[1])
         except LookupError:

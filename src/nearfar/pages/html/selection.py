@@ -1,13 +1,35 @@
-"""Choose the pieces that are a page's main content."""
+"""Choose the pieces that are a page's main content: by structure where that is enough, and else with the model."""
+
+from typing import TYPE_CHECKING
 
 from nearfar.pages.html.flow import Flow
+from nearfar.pages.html.head import Head
+from nearfar.pages.html.landmarks import Landmarks, is_generated_manual
+
+if TYPE_CHECKING:
+    from nearfar.pages.html.model import Model
+
+MAX_JUDGED_PIECES = 5000
+"""A longer page is a book or a listing, of which clutter is a negligible part."""
+_MAX_PLAIN_CLASSES = 8
+_MAX_PLAIN_CLASSES_WITHOUT_SCRIPTS = 24
 
 
-def select_main_content(flow: Flow) -> list[int]:
-    mains = [box for box in flow.boxes if box.tag == "main" or "role-main" in box.names]
-    region = max(mains or flow.boxes[:1], key=lambda box: box.end - box.start)
-    kept = set(range(region.start, region.end))
-    for box in flow.boxes:
-        if box.tag == "nav" or "role-navigation" in box.names or (box.tag in ("header", "footer") and not mains):
-            kept.difference_update(range(box.start, box.end))
-    return sorted(kept) or list(range(len(flow.pieces)))
+def select_main_content(flow: Flow, head: Head, model: "Model | None" = None) -> list[int]:
+    """The indexes of the pieces to keep. `model` replaces the shipped one, for cross-validation."""
+    landmarks = Landmarks(flow)
+    if needs_model(flow, head, landmarks):
+        from nearfar.pages.html.judging import judge  # Loads numpy.
+
+        kept = judge(flow, head.title, landmarks, model)
+    else:
+        kept = landmarks.main_region()
+    return kept or list(range(len(flow.pieces)))
+
+
+def needs_model(flow: Flow, head: Head, landmarks: Landmarks) -> bool:
+    """A manual must lose nothing, and a page with few different classes has little clutter to lose."""
+    most_classes = _MAX_PLAIN_CLASSES if head.has_scripts else _MAX_PLAIN_CLASSES_WITHOUT_SCRIPTS
+    if landmarks.distinct_classes <= most_classes or len(flow.pieces) > MAX_JUDGED_PIECES:
+        return False
+    return not (is_generated_manual(head.generator) or landmarks.has_manual_body())

@@ -3,7 +3,7 @@
 import re
 from functools import cached_property
 
-from turbohtml import Document, Element
+from turbohtml import Document, Element, Node
 
 _HIDING_CLASSES = frozenset(
     {"hidden", "hide", "d-none", "is-hidden", "u-hidden", "invisible", "displaynone", "display-none"}
@@ -123,7 +123,7 @@ class Visibility:
         if element.attr("data-state") in ("closed", "inactive") or element.attr("x-show"):
             return True
         name = element.attr("id")
-        if name and name in self._controlled:
+        if (name and name in self._controlled) or self._is_whole_page(element):
             return True
         names = f"{element.attr('class', '')} {name or ''}".lower()
         if _SCREEN_READER_CLASS.search(names):
@@ -131,6 +131,20 @@ class Visibility:
         if isinstance(parent := element.parent, Element) and element.tag != "span":
             names += f" {parent.attr('class', '')}".lower()
         return bool(_DISCLOSED_NAME.search(names))
+
+    def _is_whole_page(self, element: Element) -> bool:
+        """Some sites hide everything until their scripts have loaded."""
+        return element in self._title_holders and 2 * _text_length(element) > self._page_length
+
+    @cached_property
+    def _title_holders(self) -> set[Node]:
+        """The elements that hold every `<h1>`, or else all of `<main>`."""
+        marks = list(self._tree.iter_elements("h1")) or list(self._tree.iter_elements("main"))
+        return {marks[0], *marks[0].ancestors} & {marks[-1], *marks[-1].ancestors} if marks else set()
+
+    @cached_property
+    def _page_length(self) -> int:
+        return _text_length(self._tree)
 
     @cached_property
     def _controlled(self) -> set[str]:
@@ -140,6 +154,10 @@ class Visibility:
         targets += " " + " ".join(link.attr("href") or "" for link in links)
         handlers = " ".join(control.attr("onclick") or "" for control in self._tree.select("[onclick]"))
         return {*targets.replace("#", " ").split(), *re.findall(r"""["']#?([\w-]+)["']""", handlers)}
+
+
+def _text_length(node: Node) -> int:
+    return len(node.text) - sum(len(source.text) for source in node.iter_elements(("script", "style")))
 
 
 def _names_hidden_by_style_sheets(tree: Document) -> set[str]:

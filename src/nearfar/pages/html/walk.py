@@ -33,11 +33,10 @@ _MAX_NOTICE_CHARS = 400
 
 
 class Walker:
-    """Reads one page. With `reveal`, hidden elements count as visible."""
+    """Reads one page."""
 
-    def __init__(self, visibility: Visibility, *, reveal: bool = False) -> None:
+    def __init__(self, visibility: Visibility) -> None:
         self._visibility = visibility
-        self._reveal = reveal
         self._roles: dict[str | None, Role] = {None: Role.NONE}
         self._out = Builder()
         self._in_cell = False
@@ -90,7 +89,7 @@ class Walker:
                     spans.append((" ", PLAIN))
                 box, closing, inner = None, "", style
                 if tag in _BLOCK_TAGS or (not spans and _stands_alone(node, role)) or (css and _OWN_LINE.search(css)):
-                    box = self._open_box(node, role, f"{classes or ''} {name or ''}")
+                    box = self._open_box(node, role, classes or "", name)
                 else:
                     if classes and not spans:
                         out.names += " " + classes[:200]
@@ -123,7 +122,7 @@ class Walker:
                     spans.append((closing, style))
 
     def _is_hidden(self, element: Element) -> bool:
-        if self._reveal or element.tag in ("html", "body"):
+        if element.tag in ("html", "body"):
             return False
         classes, css, hidden_names = element.attr("class"), element.attr("style"), self._visibility.hidden_names
         if (role := self._roles.get(classes)) is None:
@@ -137,13 +136,14 @@ class Walker:
         )
         return bool(hidden) and not self._visibility.is_reachable(element)
 
-    def _open_box(self, element: Element, role: Role, names: str) -> Box:
+    def _open_box(self, element: Element, role: Role, classes: str, name: str | None) -> Box:
+        names = f"{classes} {name}" if name else classes
         tag, parent = element.tag, self._out.box
         if aria_role := element.attr("role"):
             names += f" role-{aria_role}"
         if item := element.attr("itemprop"):
             names += f" {item}"
-        box = self._out.open_box(tag, names)
+        box = self._out.open_box(tag, classes, names)
         if role is Role.SIGNATURE and tag not in ("h2", "h3") and parent.kind != "signature":
             box.kind = "signature"
             box.depth -= parent.defines  # One of several that share a definition.
@@ -269,7 +269,8 @@ class Walker:
 
     def _add_code(self, element: Element, text: str) -> None:
         out = self._out
-        out.open_box("pre", element.attr("class") or "")
+        classes = element.attr("class") or ""
+        out.open_box("pre", classes, classes)
         self._add_anchors_inside(element)
         if text:
             out.add_piece("code", text).language = code.language_of(element)
@@ -291,7 +292,8 @@ class Walker:
             return True
         if not tables.holds_data(table, rows):
             return False
-        out.open_box("table", f"{table.attr('class', '')} {table.attr('id', '')}")
+        classes = table.attr("class") or ""
+        out.open_box("table", classes, f"{classes} {table.attr('id', '')}")
         for caption in table:
             if type(caption) is Element and caption.tag == "caption" and (value := self._read_cell(caption)):
                 out.add_piece("text", tables.text_of(value))

@@ -1,0 +1,90 @@
+"""Turn the model's chances into a choice of pieces that hangs together."""
+
+import numpy as np
+
+from nearfar.pages.html.features import Layout, Numbers, words_of
+from nearfar.pages.html.flow import Flow
+from nearfar.pages.html.landmarks import Landmarks
+from nearfar.pages.html.model import Model, shipped_model
+
+_CAUTION = 0.9
+"""Below 1, doubtful pieces are kept, since losing content is worse than keeping clutter."""
+_NEAR = 3
+
+
+def judge(flow: Flow, title: str, landmarks: Landmarks, model: Model | None) -> list[int]:
+    page = Layout(flow, title, landmarks)
+    chances = (model or shipped_model()).chances(page, words_of(flow))
+    for whole in landmarks.lists():
+        part = slice(whole.start, whole.end)
+        chances[part] = (chances[part] * page.size[part]).sum() / page.size[part].sum()
+    kept: list[bool] = (chances >= _threshold(chances, page.size)).tolist()
+    _keep_posts(kept, flow, landmarks)
+    _fill_gaps(kept, flow, landmarks)
+    _match_headings_to_sections(kept, flow)
+    if landmarks.title:
+        kept[landmarks.title.start] = True
+    return [position for position, is_kept in enumerate(kept) if is_kept]
+
+
+def _threshold(chances: Numbers, sizes: Numbers) -> float:
+    """The cut that gives the best expected F1 is half that F1, so it is lower on a page that is hard to judge."""
+    order = np.argsort(-chances)
+    expected = (chances * sizes)[order].cumsum()
+    return float((expected / (sizes[order].cumsum() + expected[-1])).max()) * _CAUTION
+
+
+def _keep_posts(kept: list[bool], flow: Flow, landmarks: Landmarks) -> None:
+    """In a thread, a short answer matters as much as a long question. Quotations in it may still go."""
+    posts = landmarks.post_bodies()
+    if not any(any(kept[post.start : post.end]) for post in posts):
+        return
+    for post in posts:
+        for position in range(post.start, post.end):
+            box = flow.pieces[position].box
+            kept[position] |= box is post or (box.parent is post and box.tag == "p") or box.tag in ("li", "pre")
+
+
+def _fill_gaps(kept: list[bool], flow: Flow, landmarks: Landmarks) -> None:
+    """Keep the code, tables, warnings and bare paragraphs that stand among kept text."""
+    judged = kept[:]
+
+    def is_among_kept(start: int, end: int) -> bool:
+        return any(judged[max(0, start - _NEAR) : start]) and any(judged[end : end + _NEAR])
+
+    for callout in landmarks.callouts():
+        if is_among_kept(callout.start, callout.end) and callout.end - callout.start < 20:
+            kept[callout.start : callout.end] = [True] * (callout.end - callout.start)
+    homes = {
+        piece.box.parent for piece, is_kept in zip(flow.pieces, judged, strict=True) if is_kept and piece.box.tag == "p"
+    }
+    for position, piece in enumerate(flow.pieces):
+        if piece.kind in ("image", "rule"):
+            kept[position] = 0 < position < len(kept) - 1 and judged[position - 1] and judged[position + 1]
+        elif judged[position]:
+            continue
+        elif piece.kind in ("code", "formula", "signature"):
+            kept[position] = any(kept[max(0, position - _NEAR) : position + _NEAR + 1])
+        elif piece.kind == "table" or (
+            piece.box.parent in homes and piece.box.tag == "p" and not piece.box.names.strip()
+        ):
+            kept[position] = 2 * piece.link_chars < len(piece.text) and is_among_kept(position, position + 1)
+        elif "tab-label" in piece.box.names:
+            kept[position] = any(judged[position + 1 : position + 2])
+
+
+def _match_headings_to_sections(kept: list[bool], flow: Flow) -> None:
+    """A heading stays if its section starts with kept text, and goes if none of its section stays."""
+    next_kept, section_ends = len(kept), [len(kept)] * 7
+    for position in range(len(kept) - 1, -1, -1):
+        piece = flow.pieces[position]
+        if piece.kind == "heading":
+            level = piece.box.level
+            end = section_ends[level]
+            if next_kept < min(end, position + _NEAR):
+                kept[position] = True
+            elif next_kept >= end > position + _NEAR and not piece.link_chars:
+                kept[position] = False
+            section_ends[level:] = [position] * (7 - level)
+        if kept[position]:
+            next_kept = position

@@ -1,0 +1,163 @@
+"""What a page's own structure says: its main region, its chrome, and the containers of well-known software."""
+
+import re
+from collections.abc import Iterable
+from itertools import accumulate
+
+from nearfar.pages.html.flow import Box, Flow
+
+_GENERATORS = re.compile(
+    r"sphinx|docutils|mkdocs|zensical|javadoc|doxygen|rustdoc|docbook|asciidoc|antora|makeinfo|texi2|pandoc|groff"
+    r"|gtk-doc|pdoc|docusaurus|vitepress|starlight|docfx|haddock|latex2html|mediawiki",
+    re.IGNORECASE,
+)
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_MANUAL_BODIES = _names(
+    """md-content__inner theme-doc-markdown vp-doc theme-default-content sl-markdown-content bd-article rst-content
+    furo-main-content bodywrapper mw-parser-output devsite-article-body refentry refsect1 sect1 sectionbody
+    manual-text memitem"""
+)
+_POST_BODIES = _names(
+    """post-text js-post-body bbwrapper cooked comment-body-markdown markdown-body commtext usertext-body postcontent
+    post_body messagetext lia-message-body-content bbp-reply-content bbp-topic-content"""
+)
+_CHROME_NAMES = _names(
+    """role-navigation role-banner role-contentinfo role-search role-dialog role-alertdialog role-menu role-menubar
+    nav navbar navigation site-nav main-nav topnav bottomnav subnav top-nav sub-nav menu main-menu navheader navfooter
+    navpath navrow1 navrow2 navrow3 side-nav nav-path titlearea msearchselectwindow msearchresultswindow sphinxsidebar
+    related breadcrumb breadcrumbs wy-breadcrumbs pagination pagination-nav pager prev-next-area rst-footer-buttons
+    rst-versions md-source-file md-feedback theme-doc-footer theme-doc-toc-mobile navbox catlinks printfooter site-header
+    site-footer page-footer masthead skip-link skip-nav share sharing share-buttons social social-share social-links
+    newsletter related-posts related-articles related-links advert advertisement ad ads ad-slot promo cookie-banner
+    cookie-notice cookie-consent cookies-banner consent-banner comment-respond comment-form comments-area copy-tooltip
+    legal-copy"""
+)
+_OUTER_CHROME_NAMES = _names("header footer sidebar side-bar banner topbar role-complementary")
+_CALLOUT = re.compile(
+    r"admonition|callout|warning|caution|danger|role-note|(?<![\w-])(?:note|tip|alert|important)(?!\S)"
+)
+_MAX_LIST_CHARS = 3000
+_MAX_MENU_CHARS_OF_PROSE = 200
+
+
+def is_generated_manual(generator: str) -> bool:
+    """Whether the page's `<meta name="generator">` is that of a documentation tool."""
+    return bool(_GENERATORS.search(generator))
+
+
+class Landmarks:
+    def __init__(self, flow: Flow) -> None:
+        self._flow = flow
+        self._chars = [0, *accumulate(len(piece.text) for piece in flow.pieces)]
+        self._names = {names: names.lower().split() for names in {box.names for box in flow.boxes}}
+        self.distinct_classes = len({box.classes for box in flow.boxes})
+        mains = [box for box in flow.boxes if box.tag == "main" or "role-main" in box.names]
+        main = max(mains, key=self.chars_in, default=None)
+        self.main = main if main and 20 * self.chars_in(main) > min(self._chars[-1], 1000) else None
+        region = self.main or flow.boxes[0]
+        titles = [box for box in flow.boxes if box.tag == "h1" and self.chars_in(box)]
+        inside = [box for box in titles if region.start <= box.start < region.end]
+        unlinked = [box for box in inside or titles if not flow.pieces[box.start].link_chars]
+        self.title = next(iter(unlinked or inside), None)
+        """The heading of the whole page."""
+
+    def chars_in(self, box: Box) -> int:
+        return self._chars[box.end] - self._chars[box.start]
+
+    def has_manual_body(self) -> bool:
+        """Whether the containers of a documentation tool hold much of the page."""
+        bodies = _outermost(self._named(_MANUAL_BODIES))
+        return 3 * sum(map(self.chars_in, bodies)) > self.chars_in(self.main or self._flow.boxes[0])
+
+    def post_bodies(self) -> list[Box]:
+        """What members wrote, in the markup of common forum software."""
+        posts = _outermost(self._named(_POST_BODIES))
+        return [post for post in posts if post.parent and "signature" not in post.parent.names]
+
+    def lists(self) -> list[Box]:
+        """Lists of items or of definitions, as against those that lay out posts and cards."""
+        lists = (box for box in self._flow.boxes if box.tag in ("ul", "ol", "dl") and not box.has_heading)
+        return _outermost(box for box in lists if box.tag == "dl" or self.chars_in(box) < _MAX_LIST_CHARS)
+
+    def callouts(self) -> list[Box]:
+        marked = {names for names in self._names if _CALLOUT.search(names)}
+        return _outermost(box for box in self._flow.boxes if box.names in marked)
+
+    def main_region(self) -> list[int]:
+        """The pieces of the main landmark, or else of the page, less those of menus, banners and the like."""
+        flow = self._flow
+        region = self.main or flow.boxes[0]
+        total = self.chars_in(region)
+        kept = [False] * region.start + [True] * (region.end - region.start) + [False] * (len(flow.pieces) - region.end)
+        dropped_until = content_until = 0
+        menus = []
+        for box in flow.boxes[region.index + 1 :]:
+            if box.start >= region.end:
+                break
+            if box.start < dropped_until:
+                continue
+            names = self._names[box.names]
+            if box.tag in ("article", "section", "dl", "blockquote") or not _MANUAL_BODIES.isdisjoint(names):
+                content_until = max(content_until, box.end)
+            if self._is_chrome(box, names, in_content=bool(self.main) or box.start < content_until):
+                if 2 * self.chars_in(box) > total and self._is_mostly_prose(box):
+                    continue
+                kept[box.start : box.end] = [False] * (box.end - box.start)
+                dropped_until = box.end
+                menus.append(box)
+        self._restore_index(kept, menus)
+        if self.title and not (
+            self.title.start < region.start and any(p.box.tag == "h1" for p in flow.pieces[region.start : region.end])
+        ):
+            kept[self.title.start] = True
+        return [position for position, is_kept in enumerate(kept) if is_kept]
+
+    def _is_chrome(self, box: Box, names: list[str], *, in_content: bool) -> bool:
+        if box.tag == "nav":
+            return True
+        if box.kind != "text" or box.tag in ("pre", "dd", "td", "body") or "section" in names:
+            return False
+        if not in_content and (box.tag in ("header", "footer", "aside") or not _OUTER_CHROME_NAMES.isdisjoint(names)):
+            return not _CALLOUT.search(box.names) and not self._is_titled_part(box)
+        return not _CHROME_NAMES.isdisjoint(names) and not self._is_titled_part(box)
+
+    def _is_titled_part(self, box: Box) -> bool:
+        """A section may be called "navigation" or "sidebar" because that is what it is about."""
+        if any(piece.kind == "code" for piece in self._flow.pieces[box.start : box.end]):
+            return True
+        holds_title = self.title is not None and box.start <= self.title.start < box.end
+        return (holds_title or box.tag == "section") and box.has_heading and self._is_mostly_prose(box)
+
+    def _is_mostly_prose(self, box: Box) -> bool:
+        return 4 * sum(piece.link_chars for piece in self._flow.pieces[box.start : box.end]) < self.chars_in(box)
+
+    def _restore_index(self, kept: list[bool], menus: list[Box]) -> None:
+        """A page with little beside a list of links, such as a table of contents, is that list."""
+        prose = sum(len(piece.text) for piece, is_kept in zip(self._flow.pieces, kept, strict=True) if is_kept)
+        lists = [box for box in menus if box.end - box.start > 2 and (not self.title or box.end > self.title.start)]
+        index = max(lists, key=self.chars_in, default=None)
+        if index is None:
+            return
+        is_named_index = any("toc" in name or "contents" in name for name in self._names[index.names])
+        is_under_title = self.title is not None and index.tag == "nav" and (self.main or is_named_index)
+        if prose < (
+            3 * self.chars_in(index) if is_under_title else min(self.chars_in(index), _MAX_MENU_CHARS_OF_PROSE) // 4
+        ):
+            kept[index.start : index.end] = [True] * (index.end - index.start)
+
+    def _named(self, wanted: frozenset[str]) -> list[Box]:
+        marked = {names for names, words in self._names.items() if not wanted.isdisjoint(words)}
+        return [box for box in self._flow.boxes if box.names in marked] if marked else []
+
+
+def _outermost(boxes: Iterable[Box]) -> list[Box]:
+    found: list[Box] = []
+    for box in boxes:
+        if not found or box.start >= found[-1].end:
+            found.append(box)
+    return found

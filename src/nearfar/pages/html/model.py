@@ -1,0 +1,67 @@
+"""The trained model: a lexicon and a forest of boosted trees, which give each piece's chance of being content."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from nearfar.pages.html.features import LEVELS, Layout, Lexicon, Numbers, Words, describe
+
+MAX_LEAVES = 32
+_PIECES_AT_ONCE = 512  # Keeps the working set in the processor's cache.
+
+
+class Forest:
+    """Scores all trees at once, by the QuickScorer method (Lucchese and others, 2015).
+
+    A tree's leaves are the bits of a mask. Each split that sends a piece right clears the leaves on its left, and the
+    piece ends at the lowest bit left. `splits` has a row (tree, feature, threshold, mask of the left leaves) for each.
+    """
+
+    def __init__(self, splits: Numbers, leaves: Numbers) -> None:
+        tree, feature, threshold, left_leaves = splits.T
+        self._features, rows = np.unique(feature, return_inverse=True)
+        masks = np.full((len(self._features), LEVELS, len(leaves)), 2**MAX_LEAVES - 1, np.uint32)
+        np.bitwise_and.at(masks, (rows, threshold + 1, tree), ~left_leaves)
+        self._masks = list(np.bitwise_and.accumulate(masks, axis=1))
+        self._leaves = leaves.ravel()
+        self._first_leaves = np.arange(len(leaves)) * MAX_LEAVES
+
+    def chances(self, features: Numbers) -> Numbers:
+        used = features[self._features].astype(np.intp)
+        scores = [self._score(used[:, at : at + _PIECES_AT_ONCE]) for at in range(0, used.shape[1], _PIECES_AT_ONCE)]
+        return 1 / (1 + np.exp(-np.concatenate(scores).astype(float).clip(-12, 12)))  # type: ignore[no-any-return]
+
+    def _score(self, features: Numbers) -> Numbers:
+        reachable = self._masks[0].take(features[0], axis=0)
+        for masks, values in zip(self._masks[1:], features[1:], strict=True):
+            reachable &= masks.take(values, axis=0)
+        lowest_bit = np.bitwise_count(~reachable & (reachable - 1))
+        return self._leaves.take(self._first_leaves + lowest_bit).sum(axis=1)  # type: ignore[no-any-return]
+
+
+def lexicon_from(arrays: Mapping[str, Numbers]) -> Lexicon:
+    names, text = (arrays[key].tobytes().decode().split("\n") for key in ("name_words", "text_words"))
+    weights = arrays["name_weights"].astype(float)
+    return Lexicon(
+        names=dict(zip(names, (weights[:, 0] + 1j * weights[:, 1]).tolist(), strict=True)),
+        text=dict(zip(text, arrays["text_weights"].tolist(), strict=True)),
+        page_rows={word: row for row, word in enumerate(names, 1)},
+        page_weights=np.pad(weights[:, 2:], ((1, 0), (0, 0))),  # Row 0 is for unknown words.
+    )
+
+
+class Model:
+    def __init__(self, arrays: Mapping[str, Numbers]) -> None:
+        self._lexicon = lexicon_from(arrays)
+        self._forest = Forest(arrays["splits"], arrays["leaves"])
+
+    def chances(self, page: Layout, words: Words) -> Numbers:
+        return self._forest.chances(describe(page, words, self._lexicon))
+
+
+@cache
+def shipped_model() -> Model:
+    with files(__package__).joinpath("model.npz").open("rb") as file, np.load(file) as arrays:
+        return Model(arrays)

@@ -1,0 +1,34 @@
+"""Fit the whole model to a list of examples."""
+
+import zlib
+
+from nearfar.pages.html.features import describe
+from nearfar.pages.html.model import lexicon_from
+from training.forest import fit_forest
+from training.lexicon import LexiconData
+
+LEXICON_FOLDS = 5
+
+
+def fold_of(site, folds, salt=""):
+    return zlib.crc32(f"{salt}{site}".encode()) % folds
+
+
+def fit_model(examples):
+    """The arrays of `model.npz`.
+
+    The trees learn from word scores of a lexicon that has not seen the site, since that is what they will meet in use.
+    """
+    data = LexiconData(examples)
+    folds = [fold_of(example.page.site, LEXICON_FOLDS, "lexicon") for example in examples]
+    lexicons = [
+        lexicon_from(data.fit([at for at, fold in enumerate(folds) if fold != held_out]))
+        for held_out in range(LEXICON_FOLDS)
+    ]
+    features = [
+        describe(example.layout, example.words, lexicons[fold]) for example, fold in zip(examples, folds, strict=True)
+    ]
+    splits, leaves = fit_forest(
+        features, [example.labels for example in examples], [example.weights for example in examples]
+    )
+    return data.fit(range(len(examples))) | {"splits": splits, "leaves": leaves}

@@ -1,0 +1,70 @@
+"""Turn a page's labelled text into a label for each of its pieces."""
+
+import re
+from collections import Counter, defaultdict
+from itertools import compress
+
+import numpy as np
+
+SEED_WORDS = 3
+MAX_CANDIDATES = 40
+MAX_DISTANCE = 8
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+def label_pieces(texts: list[str], content: str) -> np.ndarray:
+    """The share of each piece's words that are part of `content`.
+
+    Each labelled word is matched to one place on the page, so that a heading is content and its copy in a menu is not.
+    """
+    pieces = [words_of(text) for text in texts]
+    page = [word for piece in pieces for word in piece]
+    starts = np.cumsum([0, *map(len, pieces)])
+    seeds, whole_pieces = defaultdict(list), defaultdict(list)
+    for at in range(len(page) - SEED_WORDS + 1):
+        seeds[tuple(page[at : at + SEED_WORDS])].append(at)
+    for piece, at in zip(pieces, starts, strict=False):
+        whole_pieces[tuple(piece)].append(int(at))
+
+    lines = [words_of(line) for line in content.splitlines()]
+    wanted = [word for line in lines for word in line]
+    line_at = dict(zip(np.cumsum([0, *map(len, lines)]).tolist(), lines, strict=False))
+    matched = [False] * len(page)
+
+    def run_length(at: int, position: int) -> int:
+        length, most = 0, min(len(page) - at, len(wanted) - position)
+        while length < most and page[at + length] == wanted[position + length] and not matched[at + length]:
+            length += 1
+        return length
+
+    position = last = 0
+    while position < len(wanted):
+        places = seeds.get(tuple(wanted[position : position + SEED_WORDS]), [])
+        if line := line_at.get(position):
+            places = places + whole_pieces.get(tuple(line), [])
+        places = sorted(places, key=lambda at: abs(at - last))[:MAX_CANDIDATES]
+        length, at = max(((run_length(at, position), at) for at in places), key=lambda run: run[0], default=(0, 0))
+        if length:
+            matched[at : at + length] = [True] * length
+            last = at + length
+        position += length or 1
+    unmatched = Counter(wanted) - Counter(compress(page, matched))
+    totals = np.cumsum([0, *matched])
+    return _label_reworded(pieces, np.diff(totals[starts]) / np.maximum(np.diff(starts), 1), unmatched)
+
+
+def _label_reworded(pieces: list[list[str]], labels: np.ndarray, unmatched: Counter[str]) -> np.ndarray:
+    """Labels often reorder a card's words. Give the words that are left to the pieces nearest the matched ones."""
+    if not len(sure := np.flatnonzero(labels > 0.5)):
+        return labels
+    distances = np.array([np.abs(sure - at).min() for at in range(len(pieces))])
+    for at in np.argsort(distances, kind="stable"):
+        if distances[at] <= MAX_DISTANCE and labels[at] < 0.5 and pieces[at]:
+            found = Counter(pieces[at]) & unmatched
+            if (share := found.total() / len(pieces[at])) > 0.6:
+                labels[at] = min(1, labels[at] + share)
+                unmatched.subtract(found)
+    return labels
