@@ -15,19 +15,21 @@ ALIASES = {"fetch": "web_fetch"}
 
 _RULE = re.compile(r"\s*([\w-]+)\s*(?:\((.*)\))?\s*", re.DOTALL)
 _HOST_AND_PORT = re.compile(r"(\*|(?:\*\.)?[^\s:/*\[\]]+|\[[^\]]+\])(?::([0-9]{1,5}|\*))?")
+_KEY_ENDINGS = (".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore")
 _SECRET = re.compile(
     r"""/(?: \.git | \.env(?:rc)? | \.env[._-](?![^/]*(?:example|sample|template|dist)(?:/|\Z))[^/]* )(?:/|\Z)
       | /id_(?:rsa|dsa|ecdsa|ed25519)[^/]*(?<!\.pub)\Z
-      | /ssh_host_\w+_key\Z
-      | \.(?:pem|key|p8|p12|pfx|ppk|jks|keystore)\Z
-      | (?<!example)(?<!sample)(?<!template)\.env\Z""",
+      | /ssh_host_\w+_key\Z""",
     re.VERBOSE,
 )
 
 
 def is_secret(path: str) -> bool:
     """Whether a root-relative path is an environment file, a private key or part of `.git`."""
-    return _SECRET.search(f"/{path.lower()}") is not None
+    path = f"/{path.lower()}"
+    if path.endswith(".env"):
+        return not path.endswith(("example.env", "sample.env", "template.env")) or "/.git/" in path
+    return path.endswith(_KEY_ENDINGS) or _SECRET.search(path) is not None
 
 
 class Rule(NamedTuple):

@@ -1,7 +1,6 @@
 """Spotting the search hits that define a name. It sees single lines, and must be quick on 100,000 of them."""
 
 import re
-from collections.abc import Iterator
 from functools import cache
 
 _MODIFIERS = (
@@ -15,7 +14,7 @@ _KEYWORD = (
     r"|trait|@?interface|type|typealias|newtype|data|module|mod|macro_rules!|object|protocol|actor|record|namespace"
     r"|sub|proc|message|service)"
 )
-_QUALIFIED_NAME = r"(?:\w++(?:[.:]|::))*+(\w++)"
+_QUALIFIED_NAME = r"(?:\w++(?:<[^>\n]*+>)?[.:]{1,2})*+(\w++)"
 _NOT_A_TYPE = r"(?!(?:return|new|else|throw|await|yield|case|if|for|while|switch|do|delete|assert|using|goto)\b)"
 _TYPE_WORDS = r"(?:[\w:.?\[\]]++(?:<[^()=\n]{0,200}>[\[\]?]*+)?[ *&]++)"
 _UNLESS_STATEMENT = r"(?![^\n{]*;[ \r]*\n)"
@@ -34,15 +33,15 @@ _SHELL_OR_HASKELL_FUNCTION = r"(\w++)(?: ?\(\) *+(?:\{|\r?\n)| :: )"
 _MACRO = r"# *define +(\w++)"
 _C_TYPE = r"(?:typedef |template ?<[^\n]*> )?(?:struct|union|enum|class)(?: class)? (\w++) *+(?:[{:\r\n]|final)"
 _C_TYPEDEF = r"(?:\} |typedef [^;\n(]*?)(\w++);|typedef [^(\n]*+\(\*(\w++)"
-_C_VARIABLE = rf"(?!extern ){_TYPE_WORDS}{{1,8}}+(\w++)(?:\[[^\]\n]*+\])*+ *+="
-_C_FUNCTION = rf"{_NOT_A_TYPE}{_TYPE_WORDS}{{0,8}}+{_QUALIFIED_NAME} ?\({_UNLESS_STATEMENT}"
-_TYPED_METHOD = rf"[ \t]++{_NOT_A_TYPE}(?:\w+ )*?(?:<[^()\n]*> )?{_TYPE_WORDS}{{1,8}}+(\w++)(?:<[\w, ]++>)?\("
-_TYPED_FIELD = rf"[ \t]++(?=public |private |protected |internal |static ){_TYPE_WORDS}{{2,8}}+(\w++) *+[=;{{]"
+_C_VARIABLE = rf"(?!extern ){_TYPE_WORDS}{{1,8}}(\w++)(?:\[[^\]\n]*+\])*+ *+="
+_C_FUNCTION = rf"{_NOT_A_TYPE}{_TYPE_WORDS}{{0,8}}{_QUALIFIED_NAME} ?\({_UNLESS_STATEMENT}"
+_TYPED_METHOD = rf"[ \t]++{_NOT_A_TYPE}(?:(?:\w++ ){{0,4}}<[^()\n]*?> )?{_TYPE_WORDS}{{1,8}}(\w++)(?:<[\w, ]++>)?\("
+_TYPED_FIELD = rf"[ \t]++(?=public |private |protected |internal |static ){_TYPE_WORDS}{{2,8}}(\w++) *+[=;{{]"
 
 _C_FORMS = (_MACRO, _C_TYPE, _C_TYPEDEF, _C_FUNCTION, _C_VARIABLE)
 _FORMS = {
-    # C defines nothing on an indented line, which rules out most hits at their first character.
-    "c": r"(?![ \t])(?:" + "|".join(_C_FORMS) + ")",
+    # C defines nothing on an indented line or in a macro call, which rules out most hits at once.
+    "c": r"(?![ \t]|\w++\([^\n;]*+;)(?:" + "|".join(_C_FORMS) + ")",
     "c++": "|".join((*_C_FORMS, rf"[ \t]*+{_C_TYPE}", _TYPED_METHOD + _UNLESS_STATEMENT)),
     "java": "|".join((_DECLARED, _TYPED_METHOD, _TYPED_FIELD)),
     "python": "|".join((r"[ \t]*+(?:async )?(?:def|class) (\w++)", _ASSIGNED)),
@@ -63,11 +62,11 @@ _FAMILY_OF_EXTENSION = {
 }
 
 
-def defined_names(path: str, hits: bytes) -> Iterator[tuple[int, str]]:
+def defined_names(path: str, hits: bytes) -> list[tuple[int, str]]:
     """The line number and name of each definition in `hits`, which has a line `NUMBER:TEXT` for each hit."""
-    if family := _FAMILY_OF_EXTENSION.get(path.rpartition(".")[2], "other"):
-        for found in _compiled(family).finditer(b"\n" + hits):
-            yield int(found[1]), found[found.lastindex or 0].decode()
+    family = _FAMILY_OF_EXTENSION.get(path.rpartition(".")[2], "other")
+    found = _compiled(family).findall(b"\n" + hits) if family else None
+    return [(int(groups[0]), b"".join(groups[1:]).decode()) for groups in found] if found else []
 
 
 @cache

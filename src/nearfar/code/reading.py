@@ -64,8 +64,11 @@ def open_checked(file: Path | str) -> io.BufferedReader:
 
 
 @contextmanager
-def open_lines(file: Path, shown: str, seconds: float) -> Iterator[LineReader]:
-    """Raises ToolError for a file that is binary or cannot be read. `shown` is its name in that message."""
+def open_lines(file: Path, shown: str, seconds: float, errors: str = LATIN_1_FALLBACK) -> Iterator[LineReader]:
+    """Raises ToolError for a file that is binary or cannot be read. `shown` is its name in that message.
+
+    `errors` names the handler for bytes that are not valid UTF-8.
+    """
     try:
         with open_checked(file) as raw:
             status = os.fstat(raw.fileno())
@@ -73,7 +76,8 @@ def open_lines(file: Path, shown: str, seconds: float) -> Iterator[LineReader]:
             if is_binary(start):
                 raise binary_file_error(shown, status.st_size)
             raw.seek(0)
-            with io.TextIOWrapper(raw, encoding_of(start), LATIN_1_FALLBACK, newline="\n") as text:
+            encoding = encoding_of(start)
+            with io.TextIOWrapper(raw, encoding, "replace" if encoding == "utf-16" else errors, newline="\n") as text:
                 yield LineReader(text, status.st_size, time.monotonic() + seconds)
     except OSError as error:
         raise ToolError(f"Cannot read {shown}: {error.strerror or 'it took too long'}.") from None

@@ -66,19 +66,16 @@ def as_argument(path: str) -> str:
     return f"./{path}"
 
 
-def argument_batches(paths: Iterable[str]) -> list[list[str]]:
-    """`paths` as arguments, in as many lists as the system's limit on a command's length requires."""
+def argument_batches(paths: Iterable[str], count: int = 1) -> list[list[str]]:
+    """`paths` as arguments in `count` lists, or in more if the system's limit on a command's length requires."""
     limit = 24_000 if sys.platform == "win32" else os.sysconf("SC_ARG_MAX") // 2
-    batches: list[list[str]] = []
-    room = 0
-    for path in paths:
-        cost = 16 + len(path) * (1 if path.isascii() else 4)
-        if cost > room:
-            batches.append([])
-            room = limit
-        batches[-1].append(as_argument(path))
-        room -= cost
-    return batches
+    arguments = [f"./{path}" for path in paths]
+    while True:
+        batches = [arguments[first::count] for first in range(min(count, len(arguments)))]
+        # Each argument also takes a terminator and a pointer.
+        if all(len(batch) == 1 or len(os.fsencode("".join(batch))) + 9 * len(batch) < limit for batch in batches):
+            return batches
+        count += 1
 
 
 async def run_ripgrep(root: Path, arguments: Sequence[str], consume: Consumer) -> Outcome:

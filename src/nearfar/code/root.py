@@ -3,13 +3,14 @@
 import errno
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from nearfar.code.ripgrep import Problem
 from nearfar.code.stamps import Snapshot
 from nearfar.code.tree import Tree
-from nearfar.code.walking import Scope
+from nearfar.code.walking import Scope, ignore_file_problems
 from nearfar.errors import Refused, ToolError, did_you_mean
 from nearfar.printable import one_line, unescape
 
@@ -75,6 +76,11 @@ class Root:
         if place.path and not include_ignored:
             include_ignored = not place.absolute.is_dir() or await self.tree.is_skipped(place.path)
         return Scope(place.path, include_ignored)
+
+    def reportable(self, problems: Iterable[Problem], scope: Scope) -> list[Problem]:
+        """What a reply should say could not be read in `scope`."""
+        unsaid = [] if scope.include_ignored else ignore_file_problems(self.path)
+        return [problem for problem in (*problems, *unsaid) if self.permits(problem.path)]
 
     async def snapshot(self, place: Place) -> Snapshot:
         return await self.tree.snapshot(await self.scope(place))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from nearfar.code.patterns import Pattern
 from nearfar.code.ripgrep import Problem
-from nearfar.code.stamps import Snapshot, Stamp, stamp_files
+from nearfar.code.stamps import Snapshot, stamp_files
 from nearfar.code.walking import Scope, is_inside, is_skipped_folder, walk
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Tree:
             await asyncio.sleep(0)
         return []
 
-    async def candidates(self, pattern: Pattern, scope: Scope) -> dict[str, Stamp] | None:
+    async def candidates(self, pattern: Pattern, scope: Scope) -> list[str] | None:
         """Every file in `scope` that a scan could find a hit in, or None if the index cannot tell."""
         if not self._indexed or scope.include_ignored:
             return None
@@ -76,11 +76,11 @@ class Tree:
             _log.debug("This search scans, because %s.", doubt)
             return None
         _log.debug("The index chose %d of %d files.", len(paths), len(feed.files))
-        return {path: feed.files[path] for path in paths if is_inside(path, scope.path)}
+        return [path for path in paths if is_inside(path, scope.path)] if scope.path else paths
 
     async def still_holds(self, paths: Iterable[str]) -> bool:
         """Whether these are all still regular files that a scan would reach."""
-        return (feed := await self._current_feed()) is not None and all(path in feed.files for path in paths)
+        return (feed := await self._current_feed()) is not None and all(map(feed.files.__contains__, paths))
 
     async def snapshot(self, scope: Scope) -> Snapshot:
         if not scope.include_ignored and await (feed := self._open_feed()).refresh(wait=True):

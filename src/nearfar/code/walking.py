@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from nearfar.code.ripgrep import Outcome, as_argument, run_ripgrep
+from nearfar.code.ripgrep import Outcome, Problem, as_argument, run_ripgrep
 
 MAX_FILE_BYTES = 1024 * 1024
 """Larger files are searched only on request."""
@@ -38,6 +38,19 @@ def walk_flags(root: Path, include_ignored: bool) -> list[str]:
     flags = ["--glob=!.*", f"--glob=!{ALWAYS_SKIPPED}", "--no-ignore-global"]
     # Inside a repository the flag would do harm: it makes the .gitignore files above the repository apply.
     return flags if in_repository(root) else [*flags, "--no-require-git"]
+
+
+def ignore_file_problems(root: Path) -> list[Problem]:
+    """ripgrep gives up on an ignore file at the first line that is not UTF-8, and does not say so."""
+    file = root / ".gitignore"
+    try:
+        if file.is_file() and file.stat().st_size <= MAX_FILE_BYTES:
+            file.read_text("utf-8")
+    except UnicodeDecodeError:
+        return [Problem(file.name, "it is not saved as UTF-8, so some or all of its rules were not applied")]
+    except OSError as error:
+        return [Problem(file.name, str(error.strerror))]
+    return []
 
 
 async def walk(

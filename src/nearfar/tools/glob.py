@@ -35,7 +35,7 @@ async def glob(
         if len(first) > 2 * (offset + limit) + _PATHS_BETWEEN_SORTS:
             first = sorted(first)[: offset + limit]
 
-    problems = [each for each in await root.tree.walk(scope, take, wanted.flags) if root.permits(each.path)]
+    problems = root.reportable(await root.tree.walk(scope, take, wanted.flags), scope)
     paths = sorted(first)[offset : offset + limit]
     lines = fitting(map(one_line, paths), context.settings.max_length)
     notice = page_notice("paths", offset, len(lines), total, "path or a stricter pattern")

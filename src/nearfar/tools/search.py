@@ -4,11 +4,13 @@ import asyncio
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
+from nearfar.code.excerpts import Match, as_matches
 from nearfar.code.filters import glob_filter, type_filter
-from nearfar.code.hits import Collector, ranked_page
+from nearfar.code.hit_order import ranked_page
+from nearfar.code.hits import Collector, by_interest
 from nearfar.code.patterns import Pattern
 from nearfar.code.reading import binary_file_error
-from nearfar.code.searching import Match, Search
+from nearfar.code.searching import Search
 from nearfar.code.walking import Scope
 from nearfar.errors import ToolError
 from nearfar.printable import one_line
@@ -24,7 +26,7 @@ from nearfar.tools.notices import (
     with_notices,
 )
 
-MAX_HITS_RANKED_ON_THE_LOOP = 5_000
+MAX_HITS_RANKED_ON_THE_LOOP = 10_000
 _NARROW_WITH = "path, glob, type or a longer pattern"
 
 
@@ -70,14 +72,14 @@ async def search(
         text = _no_matches(query, scope, await run.covers_any_file(), bool(filters))
         return Reply(with_notices("", text, problem_notice(problems)), data, found=False)
     if output == "lines":
-        entries, notice = await _lines(call, run, found, query, context, offset, limit, data)
+        entries, notice = await _lines(call, found, query, context, offset, limit, data)
     else:
         entries, notice = _files(call, found, output == "count", offset, limit, data)
     return Reply(with_notices("\n".join(filter(None, entries)), notice, problem_notice(problems)), data, bool(entries))
 
 
 async def _lines(
-    call: Context, run: Search, found: Collector, query: Pattern, context: int, offset: int, limit: int, data: Any
+    call: Context, found: Collector, query: Pattern, context: int, offset: int, limit: int, data: dict[str, Any]
 ) -> tuple[list[str], str]:
     files = found.files()
     ranked = sum(file.hit_count for file in files)
@@ -85,7 +87,7 @@ async def _lines(
         hits = await asyncio.to_thread(ranked_page, files, query.names(), offset, limit)
     else:
         hits = ranked_page(files, query.names(), offset, limit)
-    matches = await run.matches(hits, context, call.redact, call.settings.timeout)
+    matches = await as_matches(call.root.path, query, hits, context, call.redact, call.settings.timeout)
     entries = fitting(_show(matches, context), call.settings.max_length)
     fields = Match._fields if context else Match._fields[:3]
     data["matches"] = [dict(zip(fields, match, strict=False)) for match in matches[: len(entries)]]
@@ -117,8 +119,10 @@ def _show(matches: list[Match], context: int) -> Iterator[str]:
         yield "\n".join(lines)
 
 
-def _files(call: Context, found: Collector, counts: bool, offset: int, limit: int, data: Any) -> tuple[list[str], str]:
-    reachable = found.files()
+def _files(
+    call: Context, found: Collector, counts: bool, offset: int, limit: int, data: dict[str, Any]
+) -> tuple[list[str], str]:
+    reachable = sorted(found.files(), key=by_interest)
     files = reachable[offset : offset + limit]
     entries = fitting(
         (one_line(file.path) + (f": {file.hit_count}" if counts else "") for file in files), call.settings.max_length

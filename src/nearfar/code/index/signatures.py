@@ -21,7 +21,7 @@ def hash_bits(size: int) -> int:
 
 def _hashes(text: bytes) -> NDArray[np.uint32]:
     overlapping = np.ndarray((max(0, len(text) - GRAM_BYTES + 1),), np.uint32, text, strides=(1,))
-    return overlapping * _MULTIPLIER
+    return np.asarray(overlapping * _MULTIPLIER)
 
 
 class _Table:

@@ -1,0 +1,228 @@
+"""The reply is the same with and without the index, whatever has just happened to the tree."""
+
+import asyncio
+import os
+import random
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from calling import call, places
+from random_trees import WORDS, IndexLog, add_filler, random_edit, random_regex, random_search
+
+from nearfar import Settings, Toolkit
+from nearfar.code.index.literals import AllOf, fold, requirement_of
+from nearfar.code.patterns import Pattern
+from nearfar.code.ripgrep import argument_batches, find_ripgrep
+from nearfar.code.tree import describe_index
+from nearfar.code.watching import folders
+from nearfar.code.watching.inotify import Doubt, check_mounts
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The index needs inotify.")
+
+
+@pytest.fixture
+def root(tmp_path):
+    (root := tmp_path / "above" / "root").mkdir(parents=True)
+    add_filler(root)
+    return root
+
+
+@pytest.fixture
+def log():
+    with IndexLog() as log:
+        yield log
+
+
+@pytest.fixture
+async def toolkit(root, log):
+    async with Toolkit(root, settings=Settings(index=True)) as toolkit:
+        await log.until_ready(toolkit)
+        yield toolkit
+
+
+async def hits(toolkit, log, pattern="needle"):
+    """The hits straight away, which must also be the hits once the index has caught up."""
+    at_once = await toolkit.call("search", {"pattern": pattern, "limit": 10_000})
+    await log.until_ready(toolkit)
+    assert await log.search(toolkit, {"pattern": pattern, "limit": 10_000}) == (at_once, True)
+    assert at_once == await call(toolkit.root, "search", pattern=pattern, limit=10_000)
+    return places(at_once)
+
+
+@pytest.mark.parametrize("seed", range(4))
+async def test_random_edits_and_searches_give_the_replies_of_a_scan(root, toolkit, log, seed):
+    chance, scanning, indexed_hits = random.Random(seed), Toolkit(root), 0
+    (root / "linked").touch()
+    for round in range(90):
+        for _ in range(60 if round == 0 else chance.randint(0, 4)):
+            random_edit(chance, root)
+        if chance.random() < 0.7:
+            await log.until_ready(toolkit)
+        arguments = random_search(chance)
+        result, used_index = await log.search(toolkit, arguments)
+        assert result == await scanning.call("search", arguments), arguments
+        indexed_hits += used_index and result.found
+        listing = {"pattern": "!filler"}
+        assert await toolkit.call("glob", listing) == await scanning.call("glob", listing)
+    assert indexed_hits >= 10
+
+
+def satisfies(text, requirement):
+    if isinstance(requirement, bytes):
+        return requirement in text
+    return (all if isinstance(requirement, AllOf) else any)(satisfies(text, each) for each in requirement[0])
+
+
+def test_every_line_that_ripgrep_matches_holds_the_required_text():
+    chance, checked = random.Random(0), 0
+    lines = [chance.choice(["", " "]).join(chance.choices(WORDS, k=3)) for _ in range(600)]
+    lines += [line[:cut] + line[cut + chance.choice([-1, 1]) :] for line in lines for cut in (2, 4, 7)]
+    for _ in range(400):
+        pattern = Pattern(random_regex(chance), regex=True, case_sensitive=False)
+        if requirement := requirement_of(pattern):
+            command = [find_ripgrep(), "--no-config", *pattern.flags()]
+            for line in subprocess.run(
+                command, input="\n".join(lines), capture_output=True, text=True
+            ).stdout.splitlines():
+                assert satisfies(fold(line), requirement), (pattern, line)
+                checked += 1
+    assert checked > 10_000
+
+
+@pytest.mark.parametrize(
+    "regex",
+    [
+        *(r"\w+", "abc", "abcd?", "abcd|x", "(abcd)*", "(abcd){0,2}", "(?x)a b c d", "[abcd]", "[[a]bcde]", "[]abcd]"),
+        *(r"\x{41414141}", r"\p{Greek}", "abcd)(", r"\b{start}", "abcd{ 0 }", "(" * 99 + "abcd" + ")" * 99),
+    ],
+)
+def test_a_regex_that_may_match_without_its_letters_requires_nothing(regex):
+    assert requirement_of(Pattern(regex, regex=True, case_sensitive=True)) is None
+
+
+async def test_a_write_is_seen_by_the_very_next_search(root, toolkit, log):
+    with (root / "filler/0").open("w") as still_open:
+        for number in range(50):
+            still_open.seek(0)
+            still_open.write(f"token{number:03}")
+            still_open.flush()
+            result, used_index = await log.search(toolkit, {"pattern": f"token{number:03}"})
+            assert (places(result), used_index) == (["filler/0:1"], True)
+
+
+async def test_concurrent_searches_and_cancelled_ones_stay_fresh(root, toolkit):
+    async def write_and_find(number):
+        await asyncio.sleep(number / 500)
+        (folder := root / f"new{number % 7}").mkdir(exist_ok=True)
+        (folder / str(number)).write_text(f"token{number:03}")
+        abandoned = asyncio.create_task(toolkit.call("search", {"pattern": "abandoned"}))
+        asyncio.get_running_loop().call_later(0.002, abandoned.cancel)
+        return places(await toolkit.call("search", {"pattern": f"token{number:03}"}))
+
+    found = await asyncio.gather(*map(write_and_find, range(40)))
+    assert found == [[f"new{number % 7}/{number}:1"] for number in range(40)]
+
+
+async def test_a_git_checkout_of_thousands_of_files(root, toolkit, log):
+    def git(*arguments):
+        subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.com", *arguments], cwd=root, check=True)
+
+    git("init", "-qb", "old")
+    git("commit", "-q", "--allow-empty", "-m", "old")
+    git("checkout", "-qb", "new")
+    for number in range(2_000):
+        (folder := root / "new" / str(number % 50)).mkdir(parents=True, exist_ok=True)
+        (folder / str(number)).write_text("needle" if number % 100 == 0 else "hay")
+    git("add", "new")
+    git("commit", "-qm", "new")
+    for branch, count in (("old", 0), ("new", 20)):
+        git("checkout", "-q", branch)
+        assert len(await hits(toolkit, log)) == count
+
+
+async def test_a_write_lost_to_queue_overflow_is_found(root, toolkit, log):
+    for number in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) + 1):
+        os.utime(root / "filler" / str(number % 2))
+    (root / "filler/9").write_text("needle!\n")
+    assert await hits(toolkit, log) == ["filler/9:1"]
+
+
+async def test_ignore_rules_that_no_watch_covers(root, toolkit, log):
+    (root / "a").write_text("needle")
+    (rules := root.parent / "rules").touch()
+    (root / ".ignore").symlink_to(rules)
+    for file in (root.parent / ".gitignore", rules):
+        assert await hits(toolkit, log) == ["a:1"]
+        file.write_text("a")
+        assert await hits(toolkit, log) == []
+        file.write_text("b")
+
+
+async def test_a_root_that_is_replaced_by_moving_its_parent(root, toolkit, log):
+    shutil.copytree(root.parent.rename(root.parent.with_name("moved")), root.parent)
+    (root / "a").write_text("needle")
+    assert await hits(toolkit, log) == ["a:1"]
+
+
+async def test_a_link_in_place_of_a_candidate_leaks_nothing(root, toolkit, log):
+    (root.parent / "outside").write_text("needle")
+    (root / "a").write_text("needle")
+    assert await hits(toolkit, log) == ["a:1"]
+    (root / "a").unlink()
+    (root / "a").symlink_to("../outside")
+    assert await hits(toolkit, log) == []
+
+
+async def test_deny_rules_hold_and_a_bad_regex_is_still_an_error(root, log):
+    (root / "a").write_text("needle")
+    async with Toolkit(root, deny=["read(a)"], settings=Settings(index=True)) as toolkit:
+        await log.until_ready(toolkit)
+        result, used_index = await log.search(toolkit, {"pattern": "needle"})
+        assert (result.data["total"], used_index) == (0, True)
+        assert "Invalid regex" in (await toolkit.call("search", {"pattern": "absent[z-a]", "regex": True})).text
+
+
+def test_candidates_are_split_to_fit_a_command_line():
+    paths = [f"{'é' * 100}/{number}" for number in range(30_000)]
+    batches = argument_batches(paths)
+    assert sorted(argument for batch in batches for argument in batch) == sorted(f"./{path}" for path in paths)
+    assert all(subprocess.run(["true", *batch]).returncode == 0 for batch in batches)
+
+
+async def test_with_too_few_watches_searches_scan_and_say_why(root, log, monkeypatch):
+    monkeypatch.setattr(folders, "watch_allowance", lambda: 1)
+    (root / "filler/0").write_text("needle")
+    assert "max_user_watches" in await describe_index(root)
+    async with Toolkit(root, settings=Settings(index=True)) as toolkit:
+        assert (await toolkit.call("find_code", {"query": "needle"})).data["results"][0]["path"] == "filler/0"
+        result, used_index = await log.search(toolkit, {"pattern": "needle"})
+    assert (places(result), used_index) == (["filler/0:1"], False)
+    assert "max_user_watches" in log.messages[-1]
+
+
+async def test_a_small_tree_is_not_indexed(root):
+    assert "use an index of 1,000 files" in await describe_index(root)
+    (root / "filler/0").unlink()
+    assert "scanned as quickly" in await describe_index(root)
+
+
+def test_a_network_file_system_at_or_inside_the_root_is_doubted():
+    mounts = "1 0 8:1 / / rw - ext4 /dev/a rw\n2 1 0:9 / /srv/my\\040share rw shared:1 - nfs4 host:/ rw\n"
+    check_mounts(Path("/srv/my"), mounts)
+    for root in ("/srv/my share/project", "/srv"):
+        with pytest.raises(Doubt, match="nfs4"):
+            check_mounts(Path(root), mounts)
+
+
+async def test_closing_releases_everything_and_nothing_is_written(root, log):
+    files, descriptors = set(root.rglob("*")), set(os.listdir("/proc/self/fd"))
+    tasks = asyncio.all_tasks()
+    for wait in (False, True):
+        async with Toolkit(root, settings=Settings(index=True)) as toolkit:
+            await (log.until_ready(toolkit) if wait else asyncio.sleep(0.02))
+        assert set(os.listdir("/proc/self/fd")) <= descriptors
+        assert asyncio.all_tasks() <= tasks
+    assert set(root.rglob("*")) == files
