@@ -58,7 +58,7 @@ class WebSearch:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._network = Network(settings)
-        self._backends = _chosen_backends(settings)
+        self._backends = chosen_backends(settings)
 
     async def search(self, query: Query, started: float, redact: Callable[[str], str]) -> Outcome:
         """`started` is when the call's clock began, in the event loop's time."""
@@ -97,7 +97,7 @@ class WebSearch:
             raise SearchFailure(f"timeout, with no answer in {clock() - began:.1f} s. Try again later.") from None
 
 
-class _Unconfigured(NamedTuple):
+class Unconfigured(NamedTuple):
     """Stands for a backend that `search_backends` names, but that lacks its setting."""
 
     name: str
@@ -107,15 +107,15 @@ class _Unconfigured(NamedTuple):
         raise SearchFailure(f"it is not configured. Set {self.setting}.")
 
 
-def _chosen_backends(settings: Settings) -> list[SearchBackend]:
+def chosen_backends(settings: Settings) -> list[SearchBackend]:
     brave_key, tavily_key = settings.brave_api_key, settings.tavily_api_key
     built_in: dict[str, SearchBackend] = {
-        "brave": Brave(settings.brave_url, brave_key) if brave_key else _Unconfigured("brave", "brave_api_key"),
-        "searxng": SearXNG(settings.searxng_url) if settings.searxng_url else _Unconfigured("searxng", "searxng_url"),
-        "tavily": Tavily(settings.tavily_url, tavily_key) if tavily_key else _Unconfigured("tavily", "tavily_api_key"),
+        "brave": Brave(settings.brave_url, brave_key) if brave_key else Unconfigured("brave", "brave_api_key"),
+        "searxng": SearXNG(settings.searxng_url) if settings.searxng_url else Unconfigured("searxng", "searxng_url"),
+        "tavily": Tavily(settings.tavily_url, tavily_key) if tavily_key else Unconfigured("tavily", "tavily_api_key"),
         "duckduckgo": DuckDuckGo(settings.duckduckgo_url),
     }
-    configured = [name for name in BACKEND_NAMES if not isinstance(built_in[name], _Unconfigured)]
+    configured = [name for name in BACKEND_NAMES if not isinstance(built_in[name], Unconfigured)]
     return [built_in[each] if isinstance(each, str) else each for each in settings.search_backends or configured]
 
 

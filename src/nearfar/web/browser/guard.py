@@ -26,6 +26,10 @@ class Guard:
     def spent(self) -> bool:
         return self._requests > MAX_REQUESTS or self.loaded_bytes > self._max_bytes
 
+    @property
+    def saw_failure(self) -> bool:
+        return bool(self._failures)
+
     def permits(self, url: Url, address: str | None = None) -> bool:
         permitted = self._gate.permits_subrequest(url, address)
         self.verdicts.add((url.origin, address, permitted))

@@ -86,7 +86,8 @@ class Relay:
         if navigates and url.origin != self._origin:
             self.left_for = url
             return None
-        if not self._guard.permits(url) or kind in _TEXTLESS:
+        is_icon = kind == "Other" and request["headers"].get("Accept", "").startswith("image/")
+        if not self._guard.permits(url) or kind in _TEXTLESS or is_icon:
             return None
         try:
             async with self._slots:

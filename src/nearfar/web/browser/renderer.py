@@ -54,7 +54,8 @@ class Renderer:
             cause = error.message.partition("\n")[0][:200]
             raise ToolError(f"The browser could not render {visit.url} ({cause}). Fetch it without render.") from None
         rendered = source._replace(etag=None, last_modified=None, declared_bytes=None, verdicts=list(guard.verdicts))
-        if relay.private:
+        # What went wrong may go right next time, so such a copy is kept only for this toolkit to page through.
+        if relay.private or guard.saw_failure or notices:
             rendered = rendered.off_disk()
         if relay.left_for:
             return rendered._replace(location=str(relay.left_for), body=b"")
@@ -76,6 +77,8 @@ class Renderer:
 
     async def _run(self, browser: "Browser", visit: Visit, relay: Relay) -> tuple[str, list[str]]:
         page = await browser.new_page(user_agent=self._settings.user_agent, accept_downloads=False)
+        # Chromium's switches already keep WebRTC from sending; this also hides the machine's addresses from it.
+        await page.context.add_init_script("delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection;")
         session = await page.context.new_cdp_session(page)
         main_frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
         await relay.attach(await browser.new_browser_cdp_session(), main_frame)
@@ -90,6 +93,7 @@ class Renderer:
                 await _settle(page, relay)
         except TimeoutError:
             notices.append(f"The page was still busy after {seconds:.2g} s, so it may be incomplete.")
+            await session.send("Emulation.setScriptExecutionDisabled", {"value": True})
             await session.send("Runtime.terminateExecution")
         if relay.left_for:
             return "", notices
