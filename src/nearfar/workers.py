@@ -39,6 +39,7 @@ class Workers:
         self._slots = asyncio.Semaphore(MAX_WORKERS)
         self._processes: set[Process] = set()
         self._idle: Process | None = None
+        self._closed = False
 
     async def run(self, function: Callable[..., Value], *arguments: object) -> Value:
         """Call a module-level function in a worker, and return or raise what it does."""
@@ -46,6 +47,8 @@ class Workers:
             job = await asyncio.to_thread(pickle.dumps, (function, arguments, self._job_seconds))
             process = await self._take()
             try:
+                if self._closed:
+                    raise WorkerFailed("the toolkit was closed")
                 answer = await _exchange(process, job)
                 if self._idle is None and len(job) + len(answer) <= MAX_REUSE_BYTES:
                     self._idle = process
@@ -60,7 +63,7 @@ class Workers:
         return cast(Value, value)
 
     async def aclose(self) -> None:
-        self._idle = None
+        self._idle, self._closed = None, True
         await asyncio.gather(*map(self._end, list(self._processes)))
 
     async def _take(self) -> Process:

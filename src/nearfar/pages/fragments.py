@@ -14,6 +14,7 @@ MAX_NAME_CHARS = 200
 _LINES = re.compile(r"L([1-9]\d{0,7})(?:C\d+)?(?:-L?(\d{1,8})(?:C\d+)?)?")
 _PDF_PAGE = re.compile(r"(?:^|&)page=0*(\d+)", re.IGNORECASE)
 _LINES_AFTER_ONE = 40
+_LONG_ENTRY_CHARS = 6_000
 _NEAREST = 5
 
 
@@ -38,7 +39,7 @@ def find_part(sections: Sections, name: str, *, has_lines: bool) -> Part | None:
     if sections.pages and (page := _PDF_PAGE.search(name)):
         name = f"page={page[1]}"
     names = sections.fragments
-    index = names.get(name, names.get(quote(name)))
+    index = names.get(name)
     if index is None and has_lines and (lines := _LINES.fullmatch(name)):
         first, last = sorted((int(lines[1]), int(lines[2] or int(lines[1]) + _LINES_AFTER_ONE)))
         return _lines(sections.document.text, max(first, 1), last)
@@ -47,7 +48,7 @@ def find_part(sections: Sections, name: str, *, has_lines: bool) -> Part | None:
         index = next((index for each, index in names.items() if _loosely(each) == wanted), None)
     if index is None:
         index = _titled(sections, name)
-    return None if index is None else Part(*sections.span(index), sections.trail(index))
+    return None if index is None else Part(*_span(sections, index), sections.trail(index))
 
 
 def nearest_names(sections: Sections, name: str) -> list[str]:
@@ -63,9 +64,23 @@ def nearest_names(sections: Sections, name: str) -> list[str]:
     return [known[each] for each in nearest][:_NEAREST] or list(islice(reversed(known.values()), _NEAREST))
 
 
+def _span(sections: Sections, index: int) -> tuple[int, int]:
+    """A page without headings can mark its entries by anchors alone. Then each ends where the next begins."""
+    start, end = sections.span(index)
+    blocks = sections.document.blocks
+    if blocks[index].kind != "text" or end - start <= _LONG_ENTRY_CHARS:
+        return start, end
+    later = (each for each in sections.fragments.values() if each > index + 1 and blocks[each].start < end)
+    following = min(
+        (each for each in later if blocks[each].kind == "text" and blocks[each].depth == blocks[index].depth),
+        default=None,
+    )
+    return start, end if following is None else blocks[following - 1].end
+
+
 def _loosely(name: str) -> str:
     """Generators differ in case and in separators, and GitHub adds a prefix that its scripts take off again."""
-    return name.casefold().removeprefix("user-content-").replace("_", "-").replace(" ", "-").strip("-")
+    return unquote(name).casefold().removeprefix("user-content-").replace("_", "-").replace(" ", "-").strip("-")
 
 
 def _titled(sections: Sections, name: str) -> int | None:

@@ -1,10 +1,12 @@
 """A document's headings, with the fragment and size of each."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from nearfar.pages.fragments import MAX_NAME_CHARS, in_url
 from nearfar.pages.sections import TOP, Sections
+from nearfar.ranking import split_words
 
 
 class Entry(NamedTuple):
@@ -22,14 +24,11 @@ class Entry(NamedTuple):
 class Outline:
     def __init__(self, sections: Sections) -> None:
         self._sections = sections
-        self._names: dict[int, str] = {}
-        blocks, anchors = sections.document.blocks, sections.document.anchors
+        self._names: dict[int, list[str]] = defaultdict(list)
         for name, index in sections.fragments.items():
             if len(name) <= MAX_NAME_CHARS:
-                known = self._names.setdefault(index, name)
-                # The page's own names also work in a browser. Among them, a generated `id3` may not last.
-                if name in anchors and _plainness(name) > _plainness(known):
-                    self._names[index] = name
+                self._names[index].append(name)
+        blocks = sections.document.blocks
         # The "Examples" under every method of a reference page would bury the methods themselves.
         outer = [index for index in sections.headings if not blocks[index].depth]
         self._main = outer or sections.pages or [index for index in sorted(sections.stops) if not blocks[index].depth]
@@ -65,10 +64,15 @@ class Outline:
             start, end = sections.span(index)
             is_page = sections.document.blocks[index].kind == "page"
             title = sections.label(index).strip("- ") if is_page else sections.label(index)
-            name = self._names.get(index)
+            name = self._best_name(index, title)
             depth = sum(each > top for each in sections.ancestors(index))
             yield Entry(title, name and in_url(name), start, end - start, depth)
 
+    def _best_name(self, index: int, title: str) -> str | None:
+        """The page's own names also work in a browser. The one most like the title is the likeliest to last."""
+        words, own = set(split_words(title)), self._sections.document.anchors
 
-def _plainness(name: str) -> tuple[bool, int]:
-    return not name[-1:].isdigit(), -len(name)
+        def merit(name: str) -> tuple[bool, int]:
+            return name in own, -len(words.symmetric_difference(split_words(name)))
+
+        return max(reversed(self._names[index]), key=merit, default=None)

@@ -89,7 +89,7 @@ class Sections:
                 self.parents.append(self.parents[-1])
                 around[-1].append(index)
                 continue
-            while around and not _holds(blocks[around[-1][0]], block):
+            while around and not _holds(blocks[around[-1][-1]], blocks[around[-1][-1] + 1], block):
                 self.stops.update(dict.fromkeys(around.pop(), index - (before.kind == "page")))
             self.parents.append(around[-1][0] if around else TOP)
             if block.kind in ("heading", "term"):
@@ -107,7 +107,11 @@ class Sections:
                 seen[slug] += 1
 
 
-def _holds(section: Block, block: Block) -> bool:
-    if block.depth != section.depth or section.kind == "term":
+def _holds(section: Block, first: Block, block: Block) -> bool:
+    """Whether `block` lies under a heading or term, given the `first` block after that."""
+    if block.depth != section.depth:
         return block.depth > section.depth
+    if section.kind == "term":
+        # Some manuals leave the definition empty, and describe the term in the paragraphs that follow.
+        return first.depth == section.depth and block.kind not in ("heading", "term")
     return block.kind != "heading" or block.level > section.level

@@ -1,5 +1,6 @@
 """From a download to web_fetch's reply: choosing the view, and saying what the reader should know about it."""
 
+import re
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,6 @@ from nearfar.pages.document import Document
 from nearfar.pages.fragments import Part, find_part, fragment_name
 from nearfar.pages.media import kind_of, media_type
 from nearfar.pages.untrusted import mark_untrusted
-from nearfar.printable import one_line
 from nearfar.tools.context import Context
 from nearfar.tools.declaration import Reply
 from nearfar.tools.page_library import Page, PageLibrary
@@ -17,6 +17,7 @@ from nearfar.tools.page_views import View, outline_view, page_view, query_view, 
 from nearfar.web.download import Download
 from nearfar.workers import WorkerFailed
 
+_SECONDS_OR_DATE = re.compile(r"[\d.]{1,12}|\w{3,9}, [\d -]{2,3}\w{3}[\d :-]{10,16}(GMT|UTC|[+-]\d{4})", re.ASCII)
 _MUCH_OMITTED_CHARS = 400
 _MUCH_OMITTED_SHARE = 0.2
 _ALWAYS_MUCH_OMITTED_CHARS = 20_000
@@ -45,7 +46,8 @@ class Reading:
         except (ToolError, WorkerFailed) as error:
             cause = f"conversion failed: {error}." if isinstance(error, WorkerFailed) else str(error)
             raise ToolError(self._text(f"Cannot read {self._url}: {cause}", View("")), self._data(View(""))) from None
-        return Reply(self._text(f"Contents of {self._url}:", view), self._data(view), found=bool(view.content))
+        found = bool(view.content or view.data.get("total"))
+        return Reply(self._text(f"Contents of {self._url}:", view), self._data(view), found)
 
     async def _view(self, query: str | None, outline: bool, start: int) -> View:
         if self._kind == "binary":
@@ -55,19 +57,22 @@ class Reading:
             explained = self._document.notices or self._document.needs_scripts
             return View("", notes=[] if explained else ["The page is empty: it has no text."])
         name = fragment_name(self._download.url.fragment)
+        if self._rendered and name.startswith(("/", "!")):
+            name = ""  # It is a route, which the page's scripts have followed.
         page, part = await self._locate(page, name) if name else (page, None)
+        is_unknown = not part and name.lower() not in ("", "top")
+        if is_unknown and (query or outline):
+            self._notes.append("The #fragment was not found, so the whole page was used.")
         if query and not start and not outline:
             return await self._search(page, part, query)
         if query:
             self._notes.append(f"query was ignored, since {'outline' if outline else 'start_index'} was given.")
         sections, limit = page.sections, self._limit
         if outline:
-            if name and not part:
-                self._notes.append("The fragment was not found, so this is the outline of the whole page.")
             show = partial(outline_view, sections, part, start, limit)
         elif part and (not start or part.start <= start < part.end):
             show = partial(section_view, sections, part, start, limit)
-        elif name and name.lower() != "top" and not start:
+        elif is_unknown and not start:
             show = partial(unknown_fragment_view, sections, name, limit)
         else:
             show = partial(page_view, sections, start, limit)
@@ -136,7 +141,7 @@ class Reading:
 
     def _failure(self) -> str:
         failure = f"HTTP {self._download.status_code} fetching {self._url}"
-        if wait := one_line((self._download.retry_after or "").strip()[:40]):
+        if _SECONDS_OR_DATE.fullmatch(wait := (self._download.retry_after or "").strip()):
             failure += f"\nRetry-After: {wait}{' seconds' if wait.isdigit() else ''}"
         return failure
 

@@ -104,8 +104,11 @@ def query_view(sections: Sections, index: "PassageIndex", ranking: "Ranking", qu
         notes.append(f"The page has too many words: after character {stop}, only exact names were searched for.")
     if not ranking.passages:
         nothing = f'No passages match "{one_line(query[:100])}" in the {total} characters of this page.'
-        return View("", notes=[f"{nothing} Try other words, or outline=true.", *notes], data={"passages": []})
-    excerpts, too_long, left_out = select(ranking.passages, index, sections, limit)
+        return View(
+            "", notes=[f"{nothing} Try other words, or outline=true.", *notes], data={"passages": [], "total": 0}
+        )
+    selection = select(ranking.passages, index, sections, limit)
+    excerpts, too_long, left_out = selection
     if ranking.absent:
         notes.append(f"Not on the page: {one_line(', '.join(ranking.absent))[:80]}.")
     if too_long:
@@ -113,8 +116,8 @@ def query_view(sections: Sections, index: "PassageIndex", ranking: "Ranking", qu
         notes.append(f"Good matches too long to fit whole: {places}.")
     more = f" {left_out} more match; raise max_length for them." if left_out else ""
     return View(
-        "\n\n".join(excerpt.shown() for excerpt in excerpts),
+        selection.shown(),
         notes=notes,
         ending=f"Best passages of {total} characters.{more} To read on, pass a start_index in place of query.",
-        data={"passages": [excerpt._asdict() for excerpt in excerpts]},
+        data={"passages": [excerpt._asdict() for excerpt in excerpts], "total": len(ranking.passages)},
     )

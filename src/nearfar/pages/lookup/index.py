@@ -16,13 +16,13 @@ class PassageIndex:
     """Arrays have a value for each passage, or for each section, of which number 0 stands for the top."""
 
     def __init__(self, sections: Sections) -> None:
-        text, blocks = sections.document.text, sections.document.blocks
+        text = sections.document.text
         self.passages = split_passages(sections)
         self.words = WordIndex(text_of(passage, text) for passage in self.passages)
         self.starts = np.array([passage.start for passage in self.passages], np.int64)
         self.sizes = np.array([passage.end - passage.start for passage in self.passages], np.int64)
-        last_blocks = [blocks[sections.block_at(max(each.start, each.end - 1))] for each in self.passages]
-        self.is_code = np.array([block.kind == "code" for block in last_blocks], bool)
+        self.code_shares = np.array([_code_share(passage, sections) for passage in self.passages])
+        self.checksums = np.array([hash(text[passage.start : passage.end]) for passage in self.passages], np.int64)
 
         self.section_blocks = [TOP, *sorted(sections.stops)]
         number = {block: index for index, block in enumerate(self.section_blocks)}
@@ -43,3 +43,9 @@ def text_of(passage: Passage, text: str) -> str:
     """A passage's text, under its table's header if it is rows."""
     header = text[slice(*passage.header)] if passage.header else ""
     return header + text[passage.start : passage.end]
+
+
+def _code_share(passage: Passage, sections: Sections) -> float:
+    blocks = sections.document.blocks[passage.block : sections.block_at(passage.end - 1) + 1]
+    code = sum(min(each.end, passage.end) - max(each.start, passage.start) for each in blocks if each.kind == "code")
+    return code / max(passage.end - passage.start, 1)

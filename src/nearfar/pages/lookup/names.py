@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from nearfar.pages.document import BlockKind
 from nearfar.pages.lookup.index import PassageIndex
 from nearfar.pages.lookup.words import Floats
 from nearfar.pages.sections import Sections
@@ -17,6 +18,7 @@ MAX_QUALIFIERS = 4
 # How surely an occurrence is the definition, by where it stands.
 _ANCHOR = 1.25
 _TITLE = 1.0
+_DECLARED = 0.7
 _LINE_START = 0.62
 _IN_TITLE = 0.55
 _PARAMETER = 0.3
@@ -24,15 +26,22 @@ MENTION = 0.15
 
 _FADING_CHARS = 20_000
 """A definition's claim fades with the distance from its start, to nothing at this many characters."""
+_CONTEXT_CHARS = 200
 _UNTITLED_CHARS = 900
 """How long a definition is taken to be where nothing marks its end."""
 
 _SHAPE = re.compile(r"\w[._/\\#]\w|::|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|^[-\\%$@._:<]|_$|\w\(|^[^\w\s]+$")
 _QUALIFIER = re.compile(r"(?<=\w)(?:\.|::|#|->)(?=\w)")
 _CALL = re.compile(r"(?<=\w)(?:<[^()]*>)?\(")
+_LEADS_TITLE = re.compile(r".*, |[\d. ]*|(\w+ )?\S*")
+_GOES_ON = re.compile(r" [a-z]+ [a-z]|[^(]* \w+\(")
+"""After a name: the title is a sentence, or the name is only the return type of a signature."""
+_DOT_LEADER = re.compile(r"(\. ?){4}")
+_TYPED = re.compile(r"\s*(?:\w+ ){1,3}\**\0 ?\((?:void\)|\w+ [\w*])")
+"""A prototype in C or Java, with NUL in place of its name."""
 _KEYWORDS = r"(?:def|class|fn|func|function|struct|enum|trait|interface|type|const|let|var|#define)"
 _DECLARES = re.compile(rf"\s*(?:[a-z]+ ){{0,3}}{_KEYWORDS} (?:\([^()]*\) )?")
-_MARKUP = re.compile(r"[\s>]*(?:\|\s*\[?|[-*+•] |\d+\. )?[\s*`\"']*(?:-\w(?: \S+)?, |[\w.]+\.)?")
+_MARKUP = re.compile(r"[\s>]*+(?:\|\s*+\[?|[-*+•] |\d+\. )?[\s*`\"']*+(?:-\w(?: \S+)?, |[\w.]+\.)?")
 _SEPARATES = re.compile(r"[*`\"']*(?:\s*$|\s*[(\[=:|<,—–]| -|\s\s|\]\()|[*`]+\s")
 
 
@@ -47,7 +56,7 @@ def is_identifier(token: str) -> bool:
 
 
 def grade_passages(name: str, index: PassageIndex, sections: Sections) -> Floats:
-    """For each passage, from 0 where `name` is absent, through MENTION, to 1 or more where it is defined."""
+    """For each passage, from 0 where `name` is absent to about 1 where it is defined."""
     grades = np.zeros(len(index.passages))
     for start, end, grade in _claims(name, index, sections):
         first, last = index.passage_at(start), index.passage_at(min(end - 1, start + _FADING_CHARS))
@@ -92,35 +101,45 @@ def _in_titles(name: str, index: PassageIndex, *, qualified: bool) -> Iterator[t
             continue
         if before.count("(") > before.count(")") or re.match(r"(\.|::)\w", after):
             grade = _PARAMETER
-        elif _CALL.match(f"x{after}") or re.fullmatch(r"(.*, |[\d. ]*|(\w+ )?\S*)", before):
-            grade = _TITLE if not re.match(r" [a-z]+ [a-z]|.* \w+\(", after) else _IN_TITLE
+        elif _CALL.match(found[0] + after, len(found[0])) or (
+            _LEADS_TITLE.fullmatch(before) and not _GOES_ON.match(after)
+        ):
+            grade = _TITLE
         else:
             grade = _IN_TITLE
-        exactness = 0.15 * (found[0] == name) + 0.03 * (not before) + 0.03 * (not after) - 0.05 * has_owner
+        is_followed = bool(re.match(r" [a-z]+$", after))  # As in the heading "Widget objects".
+        exactness = 0.15 * (found[0] == name) + 0.03 * (not before) - 0.05 * has_owner - 0.08 * is_followed
         yield index.section_blocks[number], grade * (0.9 + exactness)
 
 
 def _in_text(name: str, sections: Sections) -> Iterator[tuple[int, int, float]]:
-    text, blocks = sections.document.text, sections.document.blocks
+    text = sections.document.text
     mentions = list(islice(_bounded(name).finditer(text), MAX_MENTIONS))
     for found in mentions or islice(_bounded(name, re.IGNORECASE).finditer(text), MAX_MENTIONS):
         start, end = found.span()
         number = sections.block_at(start)
-        block = blocks[number]
-        above, _, before = text[max(block.start, start - 200) : start].rpartition("\n")
-        after = text[end : end + 200].partition("\n")[0]
-        if re.search(r"\]\([^\s)]*$", before):
-            continue  # In a link's target.
-        # In wrapped prose any word can start a line, and a table of contents has dots after its names.
-        starts_line = block.kind != "code" and _MARKUP.fullmatch(before) and not re.search(r"\. ?\. ?\. ?\.", after)
-        stands_out = bool(_SEPARATES.match(after)) + (not above[-1:].islower()) + (len(after) < 40 or "|" in before)
-        if _DECLARES.fullmatch(before) and (block.kind == "code" or _SEPARATES.match(after)):
-            yield start, _untitled_end(sections, number, start), _LINE_START
-        elif starts_line and stands_out and block.kind in ("text", "table"):
-            stop = end if block.kind == "table" else _untitled_end(sections, number, start)
-            yield start, stop, _LINE_START * (stands_out + 1) / 4
-        else:
-            yield start, end, MENTION
+        block = sections.document.blocks[number]
+        above, _, before = text[max(block.start, start - _CONTEXT_CHARS) : start].rpartition("\n")
+        after = text[end : end + _CONTEXT_CHARS].partition("\n")[0]
+        if " " not in before.rpartition("](")[2] and before.rfind("](") > before.rfind(")"):
+            continue  # It is in a link's target.
+        grade = _grade_line(above, before, after, block.kind)
+        is_described = grade > MENTION and block.kind != "table"
+        yield start, _untitled_end(sections, number, start) if is_described else end, grade
+
+
+def _grade_line(above: str, before: str, after: str, kind: BlockKind) -> float:
+    """How much the line around a name looks like its definition, given the text `above` it in its block."""
+    if _DOT_LEADER.search(after):
+        return MENTION / 2
+    is_set_off = bool(_SEPARATES.match(after))
+    if (_DECLARES.fullmatch(before) and (kind == "code" or is_set_off)) or _TYPED.match(f"{before}\0{after}"):
+        return _DECLARED
+    if kind in ("text", "table") and _MARKUP.fullmatch(before):
+        # In wrapped prose any word can start a line, so that alone is not enough.
+        signs = is_set_off + (not above[-1:].islower()) + (len(after) < 40 or kind == "table")
+        return _LINE_START * (signs + 1) / 4
+    return MENTION
 
 
 def _untitled_end(sections: Sections, block: int, start: int) -> int:

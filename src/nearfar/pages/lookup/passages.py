@@ -7,16 +7,18 @@ from typing import NamedTuple
 from nearfar.pages.document import Block
 from nearfar.pages.sections import Sections
 
-JOINED_CHARS = 300
+JOINED_CHARS = 250
 """Neighbouring blocks of one section are joined up to this size."""
-SPLIT_CHARS = 500
+SPLIT_CHARS = 450
 """A longer paragraph or table is split."""
 MAX_WHOLE_CHARS = 20_000
 """A longer code block or row is really a whole file that a page has wrapped, so it is split like text."""
 
 _LEADS_IN = ("heading", "term", "page")
 _TABLE_HEADER = re.compile(r".*+\n(?:[ \t>|:-]++\r?\n)?")
-_BREAKS = tuple(map(re.compile, (r"\n\s*\n", r"[.?!]\s+(?=[^a-z\s])|[。！？]", r"\n", r"[;:,]\s", r",|\s")))
+_BREAKS = tuple(
+    map(re.compile, (r"\n[^\S\n]*+\n", r"(?<![. ])[.?!]\s++(?=[^a-z\s])|[。！？]", r"\n", r"[;:,]\s", r",|\s"))
+)
 
 
 class Passage(NamedTuple):
@@ -37,13 +39,16 @@ def split_passages(sections: Sections) -> list[Passage]:
     awaits_text = False
     for index, block in enumerate(document.blocks):
         opens = index in sections.stops
-        is_alias = opens and awaits_text and block.kind == document.blocks[index - 1].kind == "term"
         section = index if opens else sections.parents[index]
         for start, end, header in _pieces(document.text, block):
             last = passages[-1] if passages and start == block.start and block.kind != "page" else None
-            if last and is_alias and end - last.start <= SPLIT_CHARS:
-                passages[-1] = last._replace(end=end)
-            elif last and not opens and (awaits_text or (last.section == section and end - last.start <= JOINED_CHARS)):
+            if last and awaits_text and opens and sections.stops.get(last.section, 0) > index:
+                joins = end - last.start <= SPLIT_CHARS  # Another name for the term, or the first of a heading's terms.
+                section = last.section if sections.parents[index] == sections.parents[last.section] else index
+            else:
+                is_small = last and last.section == section and end - last.start <= JOINED_CHARS
+                joins = not opens and bool(awaits_text or is_small)
+            if last and joins:
                 passages[-1] = last._replace(end=end, section=section)
             else:
                 passages.append(Passage(start, end, index, section, header))

@@ -3,21 +3,28 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearfar.pages.lookup.index import PassageIndex
-from nearfar.pages.lookup.names import as_name, grade_passages, is_identifier
-from nearfar.pages.lookup.relevance import relevance, word_evidence
+from nearfar.pages.lookup.names import MENTION, as_name, grade_passages, is_identifier
+from nearfar.pages.lookup.relevance import evidence_for, relevance
+from nearfar.pages.lookup.terms import MAX_TERMS, Term, query_terms
+from nearfar.pages.lookup.words import Floats
 from nearfar.pages.sections import Sections
-from nearfar.ranking import STOP_WORDS, split_words, stem_words
+from nearfar.ranking import STOP_WORDS, split_words
 
-MAX_QUERY_WORDS = 32
 MAX_NAMES = 6
 MAX_NAME_CHARS = 200
+MAX_PHRASE_WORDS = 8
 
 _DEFINITION = 16.0
 """What a sure definition adds to a score, when the query is nothing but names."""
+_PHRASE = 30.0
+"""The same, for the whole query as it was written."""
 _HOPELESS = 9.0
 """A passage that scores this far below the best is not worth its space."""
+_REPEATED = 3.0
+"""What a passage loses when a better one has the same text, as the overloads of a method do."""
 
 
 class Ranking(NamedTuple):
@@ -29,45 +36,58 @@ class Ranking(NamedTuple):
 
 
 def rank(query: str, index: PassageIndex, sections: Sections) -> Ranking:
-    tokens = query.split()[:MAX_QUERY_WORDS]
-    tokens = [token for token in tokens if as_name(token).lower() not in STOP_WORDS] or tokens
-    words = split_words(" ".join(tokens))
-    words = ([word for word in words if word not in STOP_WORDS] or words)[:MAX_QUERY_WORDS]
-    stems = dict(zip(stem_words(words), words, strict=True))
+    written = query.split()[:MAX_TERMS]
+    tokens = [token for token in written if as_name(token) not in STOP_WORDS] or written
     names = [as_name(token) for token in tokens if is_identifier(token) or len(tokens) == 1]
     names = [name for name in dict.fromkeys(names) if len(name) <= MAX_NAME_CHARS][:MAX_NAMES]
+    terms = query_terms(query, index.words)
     if not index.passages:
-        return Ranking([], names or list(stems.values()), 0)
+        return Ranking([], [term.word for term in terms], 0)
 
-    evidence = [word_evidence(word, stem, set(stems), index) for stem, word in stems.items()]
+    evidence = [evidence_for(term, index) for term in terms]
     scores = relevance(evidence, index)
+    nothing = np.zeros(len(scores))
     grades = {name: grade_passages(name, index, sections) for name in names}
-    named = sum(grades.values(), np.zeros(len(scores)))
-    exact = [index.words.counts(index.words.positions(stem)) > 0 for stem in stems]
-    held = np.mean(exact, axis=0) if exact else np.zeros(len(scores))
-    lacking = [word for word, places in zip(stems.values(), exact, strict=True) if not places.any()]
-    absent = [name for name in names if is_identifier(name) and not grades[name].any()]
-    absent += [word for word in lacking if word not in split_words(" ".join(names if absent else []))]
+    named = sum(grades.values(), nothing)
+    telling = [term for term in terms if not term.is_vague] or terms
+    held = sum((index.words.counts(term.stem) > 0 for term in telling), nothing) / max(len(telling), 1)
+    absent = _absent(grades, telling, index)
+    only_identifiers = all(map(is_identifier, tokens))
 
-    if len(tokens) == 1 and named.any():
-        matching = (named > 0) | (held == 1) if not is_identifier(tokens[0]) else named > 0
-        return Ranking(_best_first(named + scores / 1000, matching), [], 1)
-    if all(map(is_identifier, tokens)) and not named.any():
-        # Half of an identifier is some other thing, but the same words may be spelled another way.
-        return Ranking(_best_first(scores, held == 1), absent, float(held.max()) / 2)
-    only_related = not held.any() and not named.any()
-    if only_related and (len(evidence) < 2 or not all(word.own.any() for word in evidence)):
-        return Ranking([], absent, 0)
+    if len(written) == 1 and named.any():
+        matching = named > 0 if only_identifiers else (named > 0) | (held == 1)
+        # Equal definitions, such as overloads, keep the page's order.
+        return Ranking(_best_first(named + scores * (named <= MENTION) / 1000, matching), [], 1)
+    is_phrase = 1 < len(written) <= MAX_PHRASE_WORDS and len(query) <= MAX_NAME_CHARS
+    phrased = grade_passages(" ".join(written), index, sections) if is_phrase else nothing
+    if not named.any() and not phrased.any():
+        if only_identifiers:
+            # Half of an identifier is some other thing, but the same words may be spelled another way.
+            return Ranking(_best_first(scores, held == 1), absent, float(held.max()) / 2)
+        if not held.any() and (len(terms) < 2 or not all(each.own.any() for each in evidence)):
+            return Ranking([], absent, 0)
 
-    scores += named * _DEFINITION * len(names) / len(tokens)
-    if 1 < len(query.split()) <= 6 and len(query) <= MAX_NAME_CHARS:
-        scores += grade_passages(" ".join(query.split()), index, sections) * _DEFINITION
-    matching = sum((word.own + word.beside + word.title for word in evidence), named) > 0
-    matching &= (scores > scores[matching].max() - _HOPELESS) | (named > 0)
+    scores += named * _DEFINITION * len(names) / len(tokens) + phrased * _PHRASE
+    matching = sum((each.own + each.beside + each.title for each in evidence), named + phrased) > 0
+    matching &= (scores > scores[matching].max() - _HOPELESS) | (named + phrased > 0) | (held == 1)
+    scores -= _REPEATED * _repeats(scores, index)
     return Ranking(_best_first(scores, matching), absent, float(held.max()))
 
 
-def _best_first(scores: "np.ndarray", matching: "np.ndarray") -> list[int]:
+def _absent(grades: dict[str, Floats], terms: list[Term], index: PassageIndex) -> list[str]:
+    names = [name for name, grade in grades.items() if is_identifier(name) and not grade.any()]
+    spoken_for = split_words(" ".join(names))
+    return names + [term.word for term in terms if term.stem not in index.words and term.word not in spoken_for]
+
+
+def _repeats(scores: Floats, index: PassageIndex) -> NDArray[np.bool_]:
+    order = np.argsort(-scores, kind="stable")
+    repeated = np.ones(len(scores), bool)
+    repeated[order[np.unique(index.checksums[order], return_index=True)[1]]] = False
+    return repeated
+
+
+def _best_first(scores: Floats, matching: NDArray[np.bool_]) -> list[int]:
     order = np.argsort(-scores, kind="stable")
     best: list[int] = order[matching[order]].tolist()
     return best
