@@ -10,7 +10,7 @@ import pytest
 from calling import run_command
 
 import nearfar
-from nearfar.cli.main import OTHER_COMMANDS
+from nearfar.cli.commands import OTHER_COMMANDS
 
 COMMAND = [sys.executable, "-m", "nearfar"]
 

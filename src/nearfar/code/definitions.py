@@ -26,7 +26,7 @@ _CONSTANT = rf"[ \t]++{_MODIFIERS}(?:{_VARIABLE} )?([A-Z]\w*+)(?:: [^=\n]++| +)=
 _ASSIGNED = r"(\w++) *+(?::[^=\n]++)?=(?!=)"
 _ASSIGNED_FUNCTION = (
     rf"[ \t]*+{_MODIFIERS}(?:{_VARIABLE} )?{_QUALIFIED_NAME} *+[=:] *+(?:async )?"
-    r"(?:function\b|lambda\b|(?:\([^)\n]*+\)[^=\n]*+|\w++ )=>)"
+    r"(?:function\b|(?:\([^)\n]*+\)[^=\n]*+|\w++ )=>)"
 )
 _METHOD = rf"[ \t]++{_MODIFIERS}{_NOT_A_TYPE}[*#]?(\w++)(?:<[^>\n]*+>)?\([^()\n]*+\)(?::[^{{\n]++| *)\{{"
 _SHELL_OR_HASKELL_FUNCTION = r"(\w++)(?: ?\(\) *+(?:\{|\r?\n)| :: )"
@@ -38,16 +38,21 @@ _C_FUNCTION = rf"{_NOT_A_TYPE}{_TYPE_WORDS}{{0,8}}{_QUALIFIED_NAME} ?\({_UNLESS_
 _TYPED_METHOD = rf"[ \t]++{_NOT_A_TYPE}(?:(?:\w++ ){{0,4}}<[^()\n]*?> )?{_TYPE_WORDS}{{1,8}}(\w++)(?:<[\w, ]++>)?\("
 _TYPED_FIELD = rf"[ \t]++(?=public |private |protected |internal |static ){_TYPE_WORDS}{{2,8}}(\w++) *+[=;{{]"
 
-_C_FORMS = (_MACRO, _C_TYPE, _C_TYPEDEF, _C_FUNCTION, _C_VARIABLE)
-_FORMS = {
+_C_FORMS = "|".join((_MACRO, _C_TYPE, _C_TYPEDEF, _C_FUNCTION, _C_VARIABLE))
+# A form is tried only on hits that hold the text before it: compiling them all would slow a small search by a tenth.
+_FORMS: dict[str, list[tuple[bytes, str]]] = {
     # C defines nothing on an indented line or in a macro call, which rules out most hits at once.
-    "c": r"(?![ \t]|\w++\([^\n;]*+;)(?:" + "|".join(_C_FORMS) + ")",
-    "c++": "|".join((*_C_FORMS, rf"[ \t]*+{_C_TYPE}", _TYPED_METHOD + _UNLESS_STATEMENT)),
-    "java": "|".join((_DECLARED, _TYPED_METHOD, _TYPED_FIELD)),
-    "python": "|".join((r"[ \t]*+(?:async )?(?:def|class) (\w++)", _ASSIGNED)),
-    "other": "|".join(
-        (_DECLARED, _TOP_LEVEL_VARIABLE, _ASSIGNED_FUNCTION, _METHOD, _CONSTANT, _SHELL_OR_HASKELL_FUNCTION, _ASSIGNED)
-    ),
+    "c": [(b"", rf"(?![ \t]|\w++\([^\n;]*+;)(?:{_C_FORMS})")],
+    "c++": [(b"", rf"(?![ \t])(?:{_C_FORMS})|[ \t]++{_C_TYPE}"), (b"(", _TYPED_METHOD + _UNLESS_STATEMENT)],
+    "java": [(b" ", _DECLARED), (b"(", _TYPED_METHOD), (b" ", _TYPED_FIELD)],
+    "python": [(b" ", r"[ \t]*+(?:async )?(?:def|class) (\w++)"), (b"=", _ASSIGNED)],
+    "other": [
+        (b" ", f"{_DECLARED}|{_SHELL_OR_HASKELL_FUNCTION}"),
+        (b"=", f"{_TOP_LEVEL_VARIABLE}|{_CONSTANT}|{_ASSIGNED}"),
+        (b"function", _ASSIGNED_FUNCTION),
+        (b"=>", _ASSIGNED_FUNCTION),
+        (b"{", f"{_METHOD}|{_SHELL_OR_HASKELL_FUNCTION}"),
+    ],
 }
 _FAMILY_OF_EXTENSION = {
     extension: family
@@ -56,7 +61,7 @@ _FAMILY_OF_EXTENSION = {
         "c++": "h cc cpp cxx hh hpp hxx cu m mm",
         "java": "java cs dart groovy",
         "python": "py pyi",
-        "": "json yaml yml toml ini cfg xml html css csv md rst txt dts dtsi",
+        "data": "json yaml yml toml ini cfg xml html css csv md rst txt dts dtsi",
     }.items()
     for extension in extensions.split()
 }
@@ -64,11 +69,13 @@ _FAMILY_OF_EXTENSION = {
 
 def defined_names(path: str, hits: bytes) -> list[tuple[int, str]]:
     """The line number and name of each definition in `hits`, which has a line `NUMBER:TEXT` for each hit."""
-    family = _FAMILY_OF_EXTENSION.get(path.rpartition(".")[2], "other")
-    found = _compiled(family).findall(b"\n" + hits) if family else None
+    found = []
+    for sign, form in _FORMS.get(_FAMILY_OF_EXTENSION.get(path.rpartition(".")[2], "other"), ()):
+        if sign in hits:
+            found += _compiled(form).findall(b"\n" + hits)
     return [(int(groups[0]), b"".join(groups[1:]).decode()) for groups in found] if found else []
 
 
 @cache
-def _compiled(family: str) -> re.Pattern[bytes]:
-    return re.compile(rf"\n(\d++):(?:{_FORMS[family]})".encode())
+def _compiled(form: str) -> re.Pattern[bytes]:
+    return re.compile(rf"\n(\d++):(?:{form})".encode())

@@ -25,7 +25,8 @@ def ranked_page(files: list[FileHits], names: frozenset[str], offset: int, limit
 
 
 def _ranked(files: list[FileHits], names: frozenset[str]) -> Iterator[Hit]:
-    definitions = _definitions(files, names)
+    is_lone_hit = len(files) == 1 and files[0].hit_count == 1
+    definitions = _definitions(files, names) if names and not is_lone_hit else {}
     defining = {(file.path, number) for group in definitions.values() for file, numbers in group for number in numbers}
 
     def definitions_of(kind: FileKind) -> Iterator[Hit]:
@@ -46,7 +47,7 @@ def _definitions(files: list[FileHits], names: frozenset[str]) -> dict[FileKind,
     """The lines that define one of `names`: first those spelled exactly, then those in another letter case."""
     folded = {name.lower() for name in names}
     found: dict[tuple[bool, FileHits], set[int]] = {}
-    for file in files if names else ():
+    for file in files:
         for number, name in defined_names(file.path, file.lines):
             if name.lower() in folded:
                 found.setdefault((name not in names, file), set()).add(number)

@@ -6,7 +6,6 @@ import itertools
 import logging
 import os
 import sys
-from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
@@ -18,7 +17,6 @@ from nearfar.tools import built_in_tools
 from nearfar.version import __version__
 
 FAILED = 2
-INTERRUPTED = 130
 PIPE_CLOSED = 141
 
 OTHER_COMMANDS = {
@@ -44,20 +42,18 @@ class _Parser(argparse.ArgumentParser):
         self.exit(FAILED, printable(f"Error: {message.replace(chr(0), '')}\n{hint}See `{self.prog} --help`.\n"))
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def run(argv: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         try:
-            return _run(list(sys.argv[1:] if argv is None else argv))
+            return _dispatch(argv)
         finally:
             sys.stdout.flush()
     except NearfarError as error:
         print(printable(f"Error: {error}"), file=sys.stderr)
         return FAILED
-    except KeyboardInterrupt:
-        return INTERRUPTED
     except OSError as error:
         # Python flushes standard output again as it exits, and would complain a second time.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -67,7 +63,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return FAILED
 
 
-def _run(argv: list[str]) -> int:
+def _dispatch(argv: list[str]) -> int:
     tools = {tool.command or tool.name: tool for tool in built_in_tools()}
     summaries = {name: tool.description.partition(". ")[0].rstrip(".") + "." for name, tool in tools.items()}
     name = _take_command(argv, summaries | OTHER_COMMANDS)
