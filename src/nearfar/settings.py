@@ -58,9 +58,10 @@ class Credentials:
     def secrets(self) -> Iterator[str]:
         for value in (*self.headers.values(), *self.cookies.values()):
             names = [found[1] or found[2] for found in _VARIABLE.finditer(value)]
-            yield from (os.environ.get(name, "").strip() for name in names)
-            if not names:
-                yield from (value, value.removeprefix("Bearer ").removeprefix("Basic "))
+            for secret in [os.environ.get(name, "").strip() for name in names] or [value]:
+                yield from (secret, secret.removeprefix("Bearer ").removeprefix("Basic "))
+                # A page may echo one cookie out of a whole Cookie header.
+                yield from re.findall(r"=([^;\s]{12,})", secret)
 
     def _fill(self, template: str) -> str:
         def value_of(found: re.Match[str]) -> str:

@@ -35,6 +35,13 @@ async def test_a_login_stops_at_its_origin_and_what_it_led_to_stays_off_the_disk
     assert not cache_files()
 
 
+async def test_one_cookie_out_of_a_whole_header_is_hidden_too(fetcher, site, monkeypatch):
+    monkeypatch.setenv("WIKI_JAR", "theme=dark; sid=0123456789abcdef")
+    site.routes["/"] = Reply("A dark page for 0123456789abcdef", "text/plain")
+    fetch = fetcher(site.rule, credentials=[Credentials(site.origin, {"Cookie": "${WIKI_JAR}"})])
+    assert (await fetch(site.url())).data["content"] == "A dark page for [REDACTED]"
+
+
 async def test_another_name_for_the_same_server_is_another_origin(fetcher, site, login):
     await fetcher("web_fetch(localhost)", credentials=login)(f"http://localhost:{site.port}/")
     assert site.requests[0].headers["Authorization"] is None

@@ -158,6 +158,11 @@ async def test_when_all_fail_each_cause_is_given(searcher, site, reply, cause):
     assert "brave_api_key" in result.text and cause in result.text
 
 
+async def test_a_failure_without_a_key_suggests_one(searcher, site):
+    site.routes["/duckduckgo"] = Reply(status=500)
+    assert "brave_api_key" in (await searcher()()).text
+
+
 async def test_finding_nothing_is_no_failure(searcher, site):
     site.routes["/duckduckgo"] = NO_RESULTS
     result = await searcher()(site="a.example")

@@ -80,6 +80,8 @@ class WebSearch:
             reports.append((backend.name, "found nothing."))
         notices = [" ".join(report) for report in reports]
         if not empty:
+            if not self._settings.brave_api_key and not self._settings.search_backends:
+                notices.append("brave was not tried: the user can set brave_api_key (BRAVE_API_KEY).")
             raise ToolError("\n- ".join(["Web search failed:", *notices]), {"notices": notices})
         return Outcome(empty[-1], [], notices)
 

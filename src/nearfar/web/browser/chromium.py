@@ -94,7 +94,7 @@ def _switches(tunnel_port: int) -> list[str]:
         # so what is left for the other two is Chromium's own traffic.
         f"--proxy-server=http=nowhere.invalid:1;https=nowhere.invalid:1;socks=http://127.0.0.1:{tunnel_port}",
         "--proxy-bypass-list=<-loopback>",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        "--host-resolver-rules=MAP * ^NOTFOUND, EXCLUDE 127.0.0.1",
         "--webrtc-ip-handling-policy=disable_non_proxied_udp",
         "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
         "--disable-quic",
