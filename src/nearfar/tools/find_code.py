@@ -80,7 +80,7 @@ def _notices(findings: "Findings", shown: int) -> list[str]:
 
 
 def _nothing_found(query: str, findings: "Findings") -> str:
-    skipped = f"{SKIPPED_BY_DEFAULT}, binaries and files over 1 MB"
+    skipped = f"{SKIPPED_BY_DEFAULT}, binaries, translations (.po) and files over 1 MB"
     if not findings.searched_files:
         return f"Nothing was searched: there is no text file here, once {skipped} are skipped. Try search."
     return (

@@ -1,14 +1,22 @@
 """The files that one search covers, seen as a single index though they lie in many segments."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from nearfar.code.finder.paths import PathTable
 from nearfar.code.finder.segment import DEFINITION_FIELDS, Segment
-from nearfar.code.finder.terms import Integers, Numbers, Postings
+from nearfar.code.finder.terms import Integers, Numbers, Postings, as_terms
 
 _LEFT_OUT = -1
+
+
+class Hits(NamedTuple):
+    numbers: Integers
+    """Of lines or of definitions, in order."""
+    files: Integers
+    weights: Numbers
 
 
 class Corpus:
@@ -48,12 +56,12 @@ class Corpus:
             definitions["line"] += first_line
         self.file_of_definition = self.file_of_line[self.definitions["line"]]
 
-    def lines_with(self, terms: Mapping[str, float]) -> tuple[Integers, Numbers]:
-        """The lines that hold any of the terms, in order, and for each the greatest weight among those it holds."""
+    def lines_with(self, terms: Mapping[str, float]) -> Hits:
+        """The lines that hold any of the terms, each with the greatest weight among those it holds."""
         postings = [segment.words for segment in self._segments]
         return _gather(postings, self._first_lines, self.file_of_line, terms)
 
-    def definitions_with(self, terms: Mapping[str, float]) -> tuple[Integers, Numbers]:
+    def definitions_with(self, terms: Mapping[str, float]) -> Hits:
         """Like `lines_with`, for the words in defined names."""
         postings = [segment.defined_words for segment in self._segments]
         return _gather(postings, self._first_definitions, self.file_of_definition, terms)
@@ -74,15 +82,16 @@ class Corpus:
         return best
 
 
-def _gather(
-    postings: list[Postings], firsts: Integers, files: Integers, terms: Mapping[str, float]
-) -> tuple[Integers, Numbers]:
+def _gather(postings: list[Postings], firsts: Integers, files: Integers, terms: Mapping[str, float]) -> Hits:
     # Marking a byte for each line is much faster than merging long sorted lists.
-    levels = sorted({0.0, *terms.values()})
+    weakest_first = sorted(terms, key=terms.__getitem__)
+    levels, wanted = sorted({0.0, *terms.values()}), as_terms(weakest_first)
     marks = np.zeros(len(files), np.uint8)
-    for term, weight in sorted(terms.items(), key=lambda item: item[1]):
-        for each, first in zip(postings, firsts, strict=False):
-            marks[first:][each.lines_with(term)] = levels.index(weight)
+    for each, first in zip(postings, firsts, strict=False):
+        for place, lines in each.runs(wanted):
+            marks[first:].put(lines, levels.index(terms[weakest_first[place]]))
     found = np.flatnonzero(marks > 0)
-    found = found[files[found] != _LEFT_OUT]
-    return found, np.array(levels)[marks[found]]
+    owners = files.take(found)
+    if not (belongs := owners != _LEFT_OUT).all():
+        found, owners = found[belongs], owners[belongs]
+    return Hits(found, owners.astype(np.intp), np.take(levels, marks.take(found)))

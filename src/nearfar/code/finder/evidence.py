@@ -19,6 +19,8 @@ _SATURATION = 5
 _LENGTH_EFFECT = 0.5
 _SMOOTHING_TERMS = 1000
 """A short file is judged as if padded with this many ordinary terms."""
+_LEAST_COVERAGE = 0.1
+"""A line with less of the query than this adds next to nothing, and such lines are many."""
 
 # How strongly a line claims to be the definition of a name.
 _BY_SORT = {Sort.TYPE: 1, Sort.FUNCTION: 0.8, Sort.VALUE: 0.6, Sort.DECLARATION: 0.25}
@@ -34,12 +36,11 @@ class Evidence:
     def __init__(self, corpus: Corpus, query: Query) -> None:
         self.corpus, self.query = corpus, query
         self.hits = [corpus.lines_with(word.terms) for word in query.words]
-        """For each word, its lines and how well it matches each."""
         self._defining = [corpus.definitions_with(word.terms) for word in query.words]
         self._in_name, self._in_folder, self._name_share = corpus.path_table.match(query.words)
         self._in_path = np.maximum(self._in_name, self._in_folder)
 
-        line_counts = np.array([len(lines) for lines, _ in self.hits])
+        line_counts = np.array([len(hits.numbers) for hits in self.hits])
         self.occurs = (line_counts > 0) | self._in_path.any(axis=1)
         rarity = np.log1p(corpus.line_counts.sum() / (line_counts + 20))
         weights = rarity * self.occurs * [word.weight for word in query.words]
@@ -53,8 +54,8 @@ class Evidence:
 
     def matching_files(self) -> Integers:
         matches = self._in_path.sum(axis=0) > 0
-        for lines, _ in self.hits:
-            matches[self.corpus.file_of_line[lines]] = True
+        for hits in self.hits:
+            matches[hits.files] = True
         return np.flatnonzero(matches)
 
     def signals(self) -> dict[str, Numbers]:
@@ -62,22 +63,22 @@ class Evidence:
         corpus = self.corpus
         counts, introduced, defined = np.zeros((3, len(self.hits), len(corpus.paths)))
         coverage = np.zeros(len(corpus.roles), np.float32)
-        for row, (lines, matches) in enumerate(self.hits):
-            files, roles = corpus.file_of_line[lines], corpus.roles[lines]
-            counts[row] = corpus.sum_by_file(files, matches * ROLE_WEIGHTS[roles])
-            introducing = roles == Role.INTRODUCTION
+        for row, (lines, files, matches) in enumerate(self.hits):
+            roles = corpus.roles.take(lines)
+            counts[row] = corpus.sum_by_file(files, matches * ROLE_WEIGHTS.take(roles))
+            introducing = np.flatnonzero(roles == Role.INTRODUCTION.value)
             introduced[row] = corpus.sum_by_file(files[introducing], matches[introducing])
-            coverage[lines] += self.weights[row] * matches
-        for row, (definitions, matches) in enumerate(self._defining):
+            np.add.at(coverage, lines, (self.weights[row] * matches).astype(np.float32))
+        for row, (definitions, files, matches) in enumerate(self._defining):
             is_here = corpus.definitions["sort"][definitions] != Sort.DECLARATION
-            defined[row] = corpus.sum_by_file(corpus.file_of_definition[definitions], matches * is_here)
+            defined[row] = corpus.sum_by_file(files, matches * is_here)
 
         in_path = np.maximum(_IN_THE_FILE_NAME * self._in_name, _IN_A_FOLDER_NAME * self._in_folder)
         fields = counts + _IN_A_DEFINED_NAME * defined + in_path
         lengths = corpus.term_counts / max(1, corpus.term_counts.mean())
         damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * lengths)
         expected = (corpus.term_counts + _SMOOTHING_TERMS) / max(1, corpus.term_counts.sum())
-        covered, fitting = np.flatnonzero(coverage > 0), np.flatnonzero(self.definition_fit > 0)
+        covered, fitting = np.flatnonzero(coverage > _LEAST_COVERAGE), np.flatnonzero(self.definition_fit > 0)
         covering_lines = corpus.sum_by_file(corpus.file_of_line[covered], coverage[covered] ** 3)
         return {
             "words": self._over_words(fields / (fields + damping)),
@@ -98,7 +99,7 @@ class Evidence:
     def _definition_fit(self) -> Numbers:
         definitions = self.corpus.definitions
         query_share, matched_words = np.zeros((2, len(definitions)))
-        for weight, (found, matches) in zip(self.weights, self._defining, strict=True):
+        for weight, (found, _, matches) in zip(self.weights, self._defining, strict=True):
             query_share[found] += weight * matches
             matched_words[found] += matches
         name_share = np.minimum(1, matched_words / np.maximum(1, definitions["word_count"]))
@@ -121,8 +122,8 @@ class Evidence:
             # Among other words, a name that many files define says little about any one of them.
             defines += claim if self.query.is_name else claim / np.sqrt(max(1, claim.sum()))
             named += corpus.path_table.named(parts[-1])
-            lines, _ = corpus.lines_with({stem_words(["".join(split_words(parts[-1]))])[0]: 1})
-            count = corpus.sum_by_file(corpus.file_of_line[lines])
+            whole = stem_words(["".join(split_words(parts[-1]))])
+            count = corpus.sum_by_file(corpus.lines_with(dict.fromkeys(whole, 1)).files)
             mentions += count / (count + 2)
             if len(parts) > 1:
                 owners, strength = self._claims(parts[:-1])

@@ -3,20 +3,20 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from nearfar.code.finder.corpus import Corpus
 from nearfar.code.finder.evidence import Evidence
 from nearfar.code.finder.index import Index, read_text
-from nearfar.code.finder.limits import BINARY_SUFFIXES, MAX_FILE_BYTES, check_size
 from nearfar.code.finder.passages import Passage, best_line, passage_at
 from nearfar.code.finder.query import Query, parse_query
 from nearfar.code.finder.scoring import ranked_files
+from nearfar.code.finder.selection import Selection, check_size, select
 from nearfar.code.ripgrep import Problem
 from nearfar.code.root import Place, Root
-from nearfar.code.stamps import Stamp
+from nearfar.code.stamps import Snapshot
 from nearfar.settings import Settings
 
 PROGRESS_INTERVAL_SECONDS = 0.1
@@ -57,7 +57,8 @@ class Finder:
     def __init__(self, settings: Settings) -> None:
         self._cache_folder = settings.cache_folder / "code"
         self._index: Index | None = None
-        self._current: tuple[Mapping[str, Stamp], Corpus] | None = None
+        self._selected: tuple[object, Selection] | None = None
+        self._current: tuple[Selection, Corpus] | None = None
         # Calls wait their turn on the loop, where they hold no thread. The second lock makes the next one wait for the
         # thread of a cancelled call, which takes a moment to notice.
         self._turn = asyncio.Lock()
@@ -65,24 +66,21 @@ class Finder:
         self._stop = threading.Event()
 
     async def find(self, root: Root, place: Place, request: Request) -> Findings:
-        listed = (await root.snapshot(place)).files
+        snapshot = await root.snapshot(place)
         async with self._turn:
             stop = self._stop = threading.Event()
             try:
-                return await asyncio.to_thread(self._find, root, place.path, listed, request, stop)
+                return await asyncio.to_thread(self._find, root, place.path, snapshot, request, stop)
             finally:
                 stop.set()
 
     async def aclose(self) -> None:
         self._stop.set()
 
-    def _find(
-        self, root: Root, folder: str, listed: Mapping[str, Stamp], request: Request, stop: threading.Event
-    ) -> Findings:
-        permitted = [item for item in listed.items() if not item[0].endswith(BINARY_SUFFIXES) and root.permits(item[0])]
-        files = {path: stamp for path, stamp in permitted if stamp.size <= MAX_FILE_BYTES}
+    def _find(self, root: Root, folder: str, snapshot: Snapshot, request: Request, stop: threading.Event) -> Findings:
         with self._working:
-            corpus, problems = self._corpus(root.path, folder, files, _reporter(request, stop))
+            selection = self._select(folder, snapshot, root.permits)
+            corpus, problems = self._corpus(root.path, selection, _reporter(request, stop))
         query = parse_query(request.query, corpus.completions)
         evidence = Evidence(corpus, query)
         ranked = ranked_files(evidence).tolist()
@@ -101,23 +99,29 @@ class Finder:
             query,
             matching_files=len(ranked),
             searched_files=len(corpus.paths),
-            large_files=len(permitted) - len(files),
+            large_files=selection.large_files,
             absent_words=[word.text for word, occurs in zip(query.words, evidence.occurs, strict=True) if not occurs],
             is_undefined=query.is_name and not len(evidence.claims[0][0]),
             problems=problems,
         )
 
+    def _select(self, folder: str, snapshot: Snapshot, permits: Callable[[str], bool]) -> Selection:
+        grounds = (folder, snapshot.version, permits)
+        if not self._selected or self._selected[0] != grounds:
+            self._selected = (grounds, select(folder, snapshot.files, permits))
+        return self._selected[1]
+
     def _corpus(
-        self, root: Path, folder: str, files: Mapping[str, Stamp], report: Callable[[int, int], None]
+        self, root: Path, selection: Selection, report: Callable[[int, int], None]
     ) -> tuple[Corpus, list[Problem]]:
-        if self._current and self._current[0] == files:
+        if self._current and self._current[0] == selection:
             return self._current[1], []
-        check_size(folder, files)
+        check_size(selection)
         self._current = None
         self._index = self._index or Index(root, self._cache_folder)
-        corpus, problems = self._index.update(folder, files, report)
+        corpus, problems = self._index.update(selection, report)
         # A file that could not be read is tried again by the next call.
-        self._current = None if problems else (files, corpus)
+        self._current = None if problems else (selection, corpus)
         return corpus, problems
 
 

@@ -1,18 +1,19 @@
 """Keeping the segments of a root in step with its files."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from nearfar.code.decoding import decode, is_binary
 from nearfar.code.finder.corpus import Corpus
-from nearfar.code.finder.limits import MAX_FILE_BYTES, MAX_SEARCHED_BYTES
 from nearfar.code.finder.segment import Segment
+from nearfar.code.finder.selection import MAX_FILE_BYTES, MAX_SEARCHED_BYTES, Selection
 from nearfar.code.finder.store import Store
 from nearfar.code.reading import open_checked
 from nearfar.code.ripgrep import Problem
 from nearfar.code.stamps import Stamp
 
-SEGMENT_BYTES = 6_000_000
+SEGMENT_BYTES = 10_000_000
 """Of source. It bounds the memory that indexing needs, and the work that a timeout loses."""
 SMALL_SEGMENT_BYTES = 200_000
 MAX_SMALL_SEGMENTS = 8
@@ -21,8 +22,8 @@ MAX_SMALL_SEGMENTS = 8
 
 def read_text(root: Path, path: str) -> str | None:
     """None for a binary file."""
-    with open_checked(root / path) as file:
-        data = file.read(MAX_FILE_BYTES)
+    with open_checked(os.path.join(root, path)) as file:
+        data = file.read(min(MAX_FILE_BYTES, os.fstat(file.fileno()).st_size))
     return None if is_binary(data) else decode(data)
 
 
@@ -34,17 +35,15 @@ class Index:
         self._store = Store(cache_folder, root)
         self._segments: dict[str, Segment] = {}
 
-    def update(
-        self, folder: str, files: Mapping[str, Stamp], report: Callable[[int, int], None]
-    ) -> tuple[Corpus, list[Problem]]:
-        """Index `files`, which are all that may be searched in `folder`, and say which could not be read.
+    def update(self, selection: Selection, report: Callable[[int, int], None]) -> tuple[Corpus, list[Problem]]:
+        """Index the selected files, and say which could not be read.
 
         `report` is told how many files have been read, of how many. If it raises, the finished segments are kept.
         """
-        claims = self._claim(folder, files)
+        files, claims = selection.files, self._claim(selection)
         if sum(map(len, claims.values())) < len(files):
-            self._segments.update(self._store.load(self._segments, files.__contains__))
-            claims = self._claim(folder, files)
+            self._segments.update(self._store.load(self._segments, selection.covers))
+            claims = self._claim(selection)
         self._forget_unused(claims)
         small = [name for name in claims if self._segments[name].source_bytes < SMALL_SEGMENT_BYTES]
         if len(small) > MAX_SMALL_SEGMENTS:
@@ -61,18 +60,18 @@ class Index:
             self._segments[name], claims[name] = segment, list(range(len(segment.paths)))
         return Corpus([(self._segments[name], numbers) for name, numbers in claims.items()]), problems
 
-    def _claim(self, folder: str, files: Mapping[str, Stamp]) -> dict[str, list[int]]:
+    def _claim(self, selection: Selection) -> dict[str, list[int]]:
         """For each segment of use, the numbers of the files that it holds as they now are. No file is in two."""
-        unclaimed, claims = dict(files), {}
-        inside = f"{folder}/" if folder else ""
+        unclaimed, claims = dict(selection.files), {}
         for name, segment in sorted(self._segments.items(), key=lambda item: (-len(item[1].paths), item[0])):
             numbers = [
                 number
                 for number, (path, stamp) in enumerate(zip(segment.paths, segment.stamps, strict=True))
                 if unclaimed.get(path) == stamp
             ]
-            outdated = sum(path.startswith(inside) or path == folder for path in segment.paths) - len(numbers)
-            if outdated > len(segment.paths) / 2:
+            outdated = sum(map(selection.covers, segment.paths)) - len(numbers)
+            # The words of a file that has since been denied do not stay on disk.
+            if outdated > len(segment.paths) / 2 or not selection.denied.isdisjoint(segment.paths):
                 self._retire(name)
             elif numbers:
                 claims[name] = numbers

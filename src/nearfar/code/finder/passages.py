@@ -35,7 +35,7 @@ def best_line(evidence: Evidence, file: int) -> int:
         return slice(*lines.searchsorted([first, first + count]))
 
     scores = np.zeros(count)
-    for weight, (lines, matches) in zip(evidence.weights, evidence.hits, strict=True):
+    for weight, (lines, _, matches) in zip(evidence.weights, evidence.hits, strict=True):
         here, own = within(lines), np.zeros(count + WINDOW_LINES - 1)
         own[lines[here] - first] = matches[here] * np.minimum(1, ROLE_WEIGHTS[corpus.roles[lines[here]]])
         nearby = np.maximum.reduce([own[shift : shift + count] for shift in range(WINDOW_LINES)])

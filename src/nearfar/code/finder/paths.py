@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -17,7 +17,11 @@ PART_OF_A_WORD = 0.7
 """What `static` counts for in `staticfiles`."""
 
 _NAMED_BY_ITS_FOLDER = ("__init__", "index", "mod", "init")
-_ASIDE = re.compile(r"(?:^|/)_?(?:internals?|details?|private|impl|legacy|compat|deprecated|old|experimental)/", re.I)
+_ASIDE = re.compile(
+    r"(?:^|/)_?(?:internals?|details?|private|impl|legacy|compat|deprecated|old|experimental|bench(?:marks?)?|demos?)/",
+    re.IGNORECASE,
+)
+_VERSION = re.compile(r"(?:^|/)v(\d{1,4})(?=/)")
 _DATA_EXTENSIONS = "json jsonl yaml yml toml ini cfg xml plist html htm css csv tsv properties resx csproj sln api"
 _DATA = frozenset(_DATA_EXTENSIONS.split())
 
@@ -44,13 +48,15 @@ class PathTable:
             for word in each.name_words:
                 self._by_name_word[word].append(number)
         is_aside = np.zeros(len(paths))
+        superseded = _superseded(by_folder)
         for folder, numbers in by_folder.items():
-            is_aside[numbers] = _ASIDE.search(f"{folder}/") is not None
+            is_aside[numbers] = folder in superseded or _ASIDE.search(f"{folder}/") is not None
             for word in _words(folder):
                 self._by_folder_word[word] += numbers
-        self._words = [*{*self._by_name_word, *self._by_folder_word}]
-        self._words.sort()
-        self._stems = stem_words(self._words)
+        self._words = sorted({*self._by_name_word, *self._by_folder_word})
+        self._by_stem: dict[str, list[str]] = defaultdict(list)
+        for word, stem in zip(self._words, stem_words(self._words), strict=True):
+            self._by_stem[stem].append(word)
 
         kinds = np.array([each.kind for each in parsed])
         sources = {path[:-1] for path in paths if path.endswith(".c")}
@@ -66,21 +72,19 @@ class PathTable:
 
     def named(self, name: str) -> Numbers:
         """1 for the files of this name, in whatever letter case and with whatever extension."""
-        return self._marked(self._by_name.get(fold(name), []), 1.0)
+        marks = np.zeros(len(self._name_lengths))
+        marks[self._by_name.get(fold(name), [])] = 1
+        return marks
 
     def match(self, words: Sequence[Word]) -> tuple[Numbers, Numbers, Numbers]:
         """How well each word matches each file's name, and its folders; and how much of each name is matched."""
         in_name, in_folder = np.zeros((2, len(words), len(self._name_lengths)))
         shares: dict[str, float] = defaultdict(float)
         for row, word in enumerate(words):
-            for own, stem in zip(self._words, self._stems, strict=True):
-                if weight := word.terms.get(stem):
-                    shares[own] += weight
-                elif word.stem[:3] in own and _is_part(word, own):
-                    weight = PART_OF_A_WORD
-                    shares[own] += weight / 2
-                else:
-                    continue
+            whole = {own: weight for term, weight in word.terms.items() for own in self._by_stem.get(term, [])}
+            partly = dict.fromkeys(self._compounds(word.stem) + self._compounds(word.text), PART_OF_A_WORD)
+            for own, weight in (partly | whole).items():
+                shares[own] += weight if own in whole else weight / 2
                 for matches, table in ((in_name, self._by_name_word), (in_folder, self._by_folder_word)):
                     numbers = table.get(own, [])
                     matches[row, numbers] = np.maximum(matches[row, numbers], weight)
@@ -89,19 +93,10 @@ class PathTable:
             np.add.at(matched, self._by_name_word.get(own, []), min(1, share))
         return in_name, in_folder, matched / self._name_lengths
 
-    def _marked(self, numbers: list[int], value: float) -> Numbers:
-        marks = np.zeros(len(self._name_lengths))
-        marks[numbers] = value
-        return marks
-
-
-def _is_part(word: Word, compound: str) -> bool:
-    """Three letters occur by chance inside many words, so they count only at the start."""
-    return any(
-        len(compound) >= len(part) + 3 and (part in compound if len(part) > 3 else compound.startswith(part))
-        for part in (word.stem, word.text)
-        if len(part) >= 3
-    )
+    def _compounds(self, part: str) -> list[str]:
+        """The words that are `part` and another. Three letters occur by chance, so they count only at the start."""
+        found = [own for own in self._words if part in own and len(own) >= len(part) + 3] if len(part) >= 3 else []
+        return found if len(part) > 3 else [own for own in found if own.startswith(part)]
 
 
 # Both caches make the table quick to build again after each edit.
@@ -119,6 +114,17 @@ def _parse(path: str) -> _Path:
 @lru_cache(maxsize=1 << 14)
 def _words(folder: str) -> frozenset[str]:
     return frozenset(split_words(folder))
+
+
+def _superseded(folders: Iterable[str]) -> set[str]:
+    """Those inside a folder such as `v1`, beside which there is a later one."""
+    versions = [
+        (folder[: match.start()], int(match[1]), folder)
+        for folder in folders
+        if (match := _VERSION.search(f"{folder}/"))
+    ]
+    latest = {parent: version for parent, version, _ in sorted(versions)}
+    return {folder for parent, version, folder in versions if version < latest[parent]}
 
 
 def _depths(paths: list[_Path]) -> list[int]:

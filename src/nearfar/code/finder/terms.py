@@ -1,9 +1,10 @@
 """The terms under which text is indexed, and the lists that say where each term occurs."""
 
 import itertools
+import operator
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -19,7 +20,6 @@ MAX_TERM_BYTES = 24
 MAX_TOKEN_BYTES = 120
 """A longer run of ASCII letters and digits is data, not a name, and is not indexed."""
 
-_TERM_TYPE = f"S{MAX_TERM_BYTES}"
 _LINE_END = b"\1"
 # Bytes beyond ASCII stay in their token, for `split_words` to judge.
 _TOKEN_BYTES = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in b"_\n" else ord(" ") for byte in range(256))
@@ -30,8 +30,8 @@ def spellings(token: str) -> list[str]:
     words = split_words(token)
     if len(words) < 2 or not token.isascii():
         return words
-    pairs = [first + second for first, second in itertools.pairwise(words)]
-    return words + pairs if len(words) == 2 else [*words, *pairs, "".join(words)]
+    pairs = map(operator.add, words, words[1:]) if len(words) > 2 else ()
+    return [*words, *pairs, "".join(words)]
 
 
 def fold(name: str) -> str:
@@ -44,7 +44,7 @@ def fingerprint(name: str) -> int:
 
 
 def as_terms(stems: Iterable[str]) -> NDArray[np.bytes_]:
-    return np.array([stem.encode() for stem in stems], dtype=_TERM_TYPE)
+    return np.array([stem.encode() for stem in stems], f"S{MAX_TERM_BYTES}")
 
 
 class Postings(NamedTuple):
@@ -75,18 +75,23 @@ class Postings(NamedTuple):
         # Each token in the stream becomes as many entries as it has terms.
         counts = term_counts[stream]
         lines = np.repeat(np.cumsum(stream == 0, dtype=np.int32), counts)
-        first_terms, first_entries = np.cumsum(term_counts) - term_counts, np.cumsum(counts) - counts
-        entries = np.repeat(first_terms[stream] - first_entries, counts) + np.arange(len(lines))
-        pairs = np.sort(token_terms[entries] << 32 | lines)
-        pairs = pairs[np.diff(pairs, prepend=-1) != 0]
+        shifts = np.cumsum(term_counts, dtype=np.int32)[stream] - np.cumsum(counts, dtype=np.int32)
+        entries: Integers = np.repeat(shifts, counts)
+        entries += np.arange(len(lines), dtype=np.int32)
+        pairs = (token_terms << 32)[entries]
+        pairs |= lines
+        pairs.sort()
+        is_new = np.ones(len(pairs), bool)
+        is_new[1:] = pairs[1:] != pairs[:-1]
+        pairs = pairs[is_new]
         starts = np.searchsorted(pairs, np.arange(len(terms) + 1, dtype=np.int64) << 32)
         return cls(terms, starts.astype(np.uint32), pairs.astype(np.uint32))
 
-    def lines_with(self, term: str) -> Integers:
-        wanted = term.encode()[:MAX_TERM_BYTES]
-        place = int(self.terms.searchsorted(wanted))
-        found = place < len(self.terms) and self.terms[place] == wanted
-        return self.lines[self.starts[place] : self.starts[place + 1]] if found else self.lines[:0]
+    def runs(self, wanted: NDArray[np.bytes_]) -> Iterator[tuple[int, Integers]]:
+        """For each of the wanted terms that occurs, its place among them and its lines."""
+        firsts, lasts = self.terms.searchsorted(wanted), self.terms.searchsorted(wanted, "right")
+        for place in (firsts < lasts).nonzero()[0].tolist():
+            yield place, self.lines[self.starts[firsts[place]] : self.starts[lasts[place]]]
 
     def completions(self, prefix: str, extra_bytes: int) -> list[str]:
         """The terms that are `prefix` and at most so much more."""
@@ -99,10 +104,15 @@ class Postings(NamedTuple):
 
 def _terms_of_tokens(tokens: Iterable[bytes]) -> tuple[NDArray[np.bytes_], Integers, Integers]:
     """The sorted terms; the numbers of each token's terms, one token after another; and how many each token has."""
-    by_token = [
-        spellings(token.decode()) if len(token) <= MAX_TOKEN_BYTES or not token.isascii() else [] for token in tokens
-    ]
+    words, counts = [], []
+    for token in tokens:
+        if token.isalpha() and token.islower():
+            spelled = [token.decode()]
+        else:
+            spelled = spellings(token.decode()) if len(token) <= MAX_TOKEN_BYTES or not token.isascii() else []
+        words += spelled
+        counts.append(len(spelled))
     word_ids: dict[str, int] = defaultdict(itertools.count().__next__)
-    token_words = np.fromiter(map(word_ids.__getitem__, itertools.chain.from_iterable(by_token)), np.int32)
+    token_words = np.fromiter(map(word_ids.__getitem__, words), np.int32, len(words))
     terms, word_terms = np.unique(as_terms(stem_words(list(word_ids))), return_inverse=True)
-    return terms, word_terms[token_words].astype(np.int64), np.fromiter(map(len, by_token), np.int32)
+    return terms, word_terms[token_words].astype(np.int64), np.array(counts, np.int32)

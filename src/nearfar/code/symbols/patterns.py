@@ -21,11 +21,12 @@ class DefiningLine(NamedTuple):
     indented: bool
 
 
-_NAME = r"(?P<name>[^\W\d][\w$]*+(?:(?:\.|::?)[^\W\d]\w*+)*+[?!]?)"
-_PLAIN_NAME = r"(?P<name>[^\W\d][\w$]*+)"
+_NAME = r"(?P<name>\$?[^\W\d][\w$]*+(?:(?:\.|::?)[^\W\d]\w*+)*+[?!]?)"
+_PLAIN_NAME = r"(?P<name>\$?[^\W\d][\w$]*+)"
 _TOP_LEVEL = r"(?<=\n)"
 _MODIFIERS = (
-    r"(?:(?:@[\w.]++(?:\([^()\n]*+\))?|pub(?:\([\w :]++\))?|extern(?: \"\w++\")?|public|private|protected|internal|open"
+    r"(?:(?:@[\w.]++(?:\([^()\n]*+\))?|pub(?:\([\w :]++\))?|extern(?: \"\w++\")?|(?:private|protected)(?:\[\w++\])?"
+    r"|public|internal|open|opaque"
     r"|fileprivate|export|default|declare|static|final|abstract|sealed|partial|readonly|override|async|unsafe|inline"
     r"|noinline|local|suspend|operator|infix|tailrec|actual|expect|external|mutating|nonisolated|indirect|implicit|lazy"
     r"|ref|(?:data|value|inner|case|enum|annotation|companion|record|fun|const|class)(?= (?:class|struct|object|enum"
@@ -34,12 +35,15 @@ _MODIFIERS = (
 _GENERICS = r"(?:<(?:[^<>\n]++|<(?:[^<>\n]++|<[^<>\n]*+>)*+>)*+>)?+"
 _PARAMETERS = r"\((?:[^(){};]++|\([^(){};]*+\))*+\)"
 # What may follow a type's name. Prose ("class of errors") and uses ("struct node *next;") have something else.
-_TYPE_HEAD_END = r"(?= *+(?:[\n{(<:=\[#/]|(?:extends|implements|with|do|where|final|is|struct|interface|permits)\b))"
+_TYPE_HEAD_END = (
+    r"(?= *+(?:[\n{(<:=\[#/]|(?:extends|implements|with|do|where|final|struct|interface|permits|private|protected)\b))"
+)
 _NOT_A_STATEMENT = (
     r"(?!(?:if|else|for|foreach|while|do|switch|case|catch|try|return|new|throw|await|yield|using|lock|synchronized"
     r"|delete|goto|assert|function|typedef|sizeof|when|with|super|this)\b|[*,.:&<>?\[])"
 )
-_TYPED_NAME = r"(?:[\w:.,<>\[\]?~@]++[ \t*&]++){%d,12}+(?P<name>[\w:~$]++)" + _GENERICS + r" ?"
+_TYPE_IN_A_MACRO = r"(?:[A-Z_]++\([\w *]++\) ++)?"
+_TYPED_NAME = _TYPE_IN_A_MACRO + r"(?:[\w:.,<>\[\]?~@]++[ \t*&]++){%d,12}+(?P<name>[\w:~$]++)" + _GENERICS + r" ?"
 
 _Rule = tuple[Sort, str]
 
@@ -56,7 +60,10 @@ _KEYWORDS: list[_Rule] = [
         rf" ++(?:\([^()\n]*+\) *+)?{_GENERICS} ?(?:\w++(?=<){_GENERICS}\??\.)?[&*]?{_NAME}",
     ),
     (Sort.DECLARATION, _MODIFIERS + rf"(?:extension|namespace|defimpl|mod|impl{_GENERICS}) ++{_NAME}"),
-    (Sort.VALUE, rf"(?:{_TOP_LEVEL}|(?=pub|static|const val)){_MODIFIERS}(?:const|va[lr]|let) ++{_PLAIN_NAME}"),
+    (
+        Sort.VALUE,
+        rf"(?:{_TOP_LEVEL}|(?=pub|static|const val)){_MODIFIERS}(?:const|va[lr]|let) ++{_PLAIN_NAME}(?! = require\()",
+    ),
 ]
 _BRACED_FUNCTION: _Rule = (
     Sort.FUNCTION,
@@ -77,7 +84,7 @@ _C: list[_Rule] = [
         rf"(?:(?:[A-Z][A-Z\d]*+_[A-Z\d_]*+|alignas)(?:\([^()\n]*+\))?\s++(?=\w))*+{_NAME}(?=\s*+(?:[{{:]|final\b|#if))",
     ),
     (Sort.TYPE, rf"{_TOP_LEVEL}\}} *+{_PLAIN_NAME};"),
-    (Sort.VALUE, rf"typedef [^(){{}};\n]{{1,200}}?(?:\( ?\*|\b(?=\w++;)){_PLAIN_NAME}"),
+    (Sort.VALUE, rf"typedef [^(){{}};\n]{{1,200}}?(?:\( ?\*|\b(?=\w++[;\[])){_PLAIN_NAME}"),
     (Sort.VALUE, rf"(?:using (?=\w++ =)|# *+define ++){_PLAIN_NAME}"),
     (Sort.DECLARATION, rf"(?:namespace|@implementation) {_NAME}"),
     (Sort.FUNCTION, rf"[-+] ?\([^()\n]++\) ?{_PLAIN_NAME}"),
@@ -112,7 +119,8 @@ _RULES: dict[str, list[_Rule]] = {
     "rb rake": [*_KEYWORDS, _CONSTANT],
     "go": [(Sort.TYPE, rf"(?:type |(?=\w++ ++(?:struct|interface) \{{)){_PLAIN_NAME}"), *_KEYWORDS, _CONSTANT],
     "zig": [
-        (Sort.TYPE, rf"(?:pub )?const {_PLAIN_NAME} = (?:extern |packed )?(?:struct|enum|union|opaque|error)\b"),
+        (Sort.TYPE, rf"(?:pub )?const {_PLAIN_NAME} = (?:extern |packed )?(?:struct|enum|union|opaque|error|@This)\b"),
+        (Sort.DECLARATION, rf"pub const {_PLAIN_NAME} = (?:@import|[a-zA-Z_][\w.]*+;)"),
         (Sort.TYPE, rf"(?:pub )?fn {_PLAIN_NAME}(?={_PARAMETERS} type\b)"),
         (Sort.VALUE, rf"pub (?:const|var) {_PLAIN_NAME}"),
         _KEYWORDS[1],

@@ -1,9 +1,11 @@
 """Which files are searched, and what to say when they are too many."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from nearfar.code.stamps import Stamp
+from nearfar.code.walking import is_inside
 from nearfar.errors import ToolError
 from nearfar.printable import one_line
 
@@ -13,15 +15,37 @@ MAX_SEARCHED_FILES = 100_000
 MAX_FOLDERS_SUGGESTED = 12
 
 # Other binaries are known by their content. These are known by name, so that they do not count towards the limits.
-_BINARY_EXTENSIONS = """
+# Translations (po) are skipped too: they hold no code, and can have more distinct words than all the rest.
+_SKIPPED_EXTENSIONS = """
     png jpg jpeg gif webp avif ico icns bmp tiff psd mp3 mp4 mov ogg wav webm flac ttf otf woff woff2 eot pdf
-    zip gz bz2 xz zst tgz jar whl class pyc o a so dll dylib exe wasm mo npy npz parquet
+    zip gz bz2 xz zst tgz jar whl class pyc o a so dll dylib exe wasm mo npy npz parquet po
 """
-BINARY_SUFFIXES = tuple(f".{extension}" for extension in _BINARY_EXTENSIONS.split())
+_SKIPPED_SUFFIXES = tuple(f".{extension}" for extension in _SKIPPED_EXTENSIONS.split())
 
 
-def check_size(folder: str, files: Mapping[str, Stamp]) -> None:
+class Selection(NamedTuple):
+    folder: str
+    files: Mapping[str, Stamp]
+    """All that are to be searched."""
+    denied: frozenset[str]
+    large_files: int
+    """How many are left out for their size."""
+
+    def covers(self, path: str) -> bool:
+        return is_inside(path, self.folder)
+
+
+def select(folder: str, listed: Mapping[str, Stamp], permits: Callable[[str], bool]) -> Selection:
+    texts = [path for path in listed if not path.endswith(_SKIPPED_SUFFIXES)]
+    permitted = list(filter(permits, texts))
+    files = {path: listed[path] for path in permitted if listed[path].size <= MAX_FILE_BYTES}
+    denied = frozenset(texts).difference(permitted) if len(permitted) < len(texts) else frozenset()
+    return Selection(folder, files, denied, large_files=len(permitted) - len(files))
+
+
+def check_size(selection: Selection) -> None:
     """Raise ToolError, naming the largest subfolders that would do, if there is too much to index."""
+    folder, files = selection.folder, selection.files
     total = sum(stamp.size for stamp in files.values())
     if total <= MAX_SEARCHED_BYTES and len(files) <= MAX_SEARCHED_FILES:
         return
