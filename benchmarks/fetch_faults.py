@@ -49,6 +49,7 @@ def routes(site):
 
     return {
         "/small": "<h1>A page</h1><p>With a few words.</p>",
+        "/slow": lambda _: site.closing.wait(5) or "<p>At last.</p>",
         "/drip": lambda _: Reply(iter(lambda: site.closing.wait(1) or b".", None), "text/plain"),
         "/endless": lambda _: Reply(itertools.repeat(LINE * 1000), "text/plain"),
         "/bomb": lambda r: Reply(
@@ -129,6 +130,11 @@ async def parallel(run, scale):
     return f"{200 * scale:,} fetches at once", await run.fetch(run.urls("/small", 200 * scale), "With a few words")
 
 
+async def slow(run, scale):
+    seconds = await run.fetch(run.urls("/slow", 20 * scale), "At last")
+    return f"{20 * scale} fetches at once, 5 s for each reply", seconds
+
+
 async def search(run, scale):
     (run.folder / "notes.txt").write_text("needle")
     async with run.toolkit() as toolkit:
@@ -157,7 +163,9 @@ async def paced(run, scale):
     return f"{len(results)} searches at once, one-a-second plan ({by_brave} by Brave)", seconds
 
 
-RUNS = {run.__name__: run for run in (drip, dns, endless, bomb, page, table, nested, parallel, search, cached, paced)}
+RUNS = {
+    run.__name__: run for run in (drip, dns, endless, bomb, page, table, nested, parallel, slow, search, cached, paced)
+}
 
 
 async def median_seconds(toolkit, tool, arguments):

@@ -17,9 +17,9 @@ from nearfar.web.connector import Connector, pinned
 from nearfar.web.failures import TIMEOUT_SECONDS, NetworkFailure, explained, hung_up
 from nearfar.web.proxies import proxy_for
 from nearfar.web.resolver import Resolver
+from nearfar.web.turns import MAX_ORIGIN_CONNECTIONS, Turns
 
 MAX_CONNECTIONS = 200
-MAX_CONNECTIONS_PER_ORIGIN = 32
 KEEP_ALIVE_SECONDS = 30
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 _REDIRECT_BODY_SECONDS = 0.1
@@ -52,7 +52,7 @@ class Network:
         self._connector = Connector(self._resolver)
         self._pools: dict[tuple[str | None, str], httpcore2.AsyncConnectionPool] = {}
         self._opening_pool = asyncio.Lock()
-        self._turns: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+        self._turns: WeakValueDictionary[str, Turns] = WeakValueDictionary()
 
     async def locate(self, url: Url) -> Sequence[str]:
         """The addresses to vet and then pass to `send`. There are none behind a proxy, which finds the host itself."""
@@ -75,7 +75,7 @@ class Network:
             raise NetworkFailure(url, "the proxy variables changed during the call. Try again")
         with explained(url, f"the proxy {_parse_proxy(proxy, url).url.netloc.decode()}" if proxy else url.authority):
             pool = await self._pool(proxy, url)
-            async with self._turns.setdefault(url.origin, asyncio.Semaphore(MAX_CONNECTIONS_PER_ORIGIN)):
+            async with self._turns.setdefault(url.origin, Turns()).take():
                 try:
                     reply = await pool.handle_async_request(self._request(method, url, addresses, headers, content))
                 except (httpcore2.ReadError, httpcore2.RemoteProtocolError) as error:
@@ -124,7 +124,7 @@ class Network:
                     ssl_context=await _trust(url) if url.scheme == "https" else None,
                     proxy=await _pool_proxy(_parse_proxy(proxy, url), url) if proxy else None,
                     max_connections=MAX_CONNECTIONS,
-                    max_keepalive_connections=2 * MAX_CONNECTIONS_PER_ORIGIN,
+                    max_keepalive_connections=MAX_ORIGIN_CONNECTIONS,
                     keepalive_expiry=KEEP_ALIVE_SECONDS,
                     network_backend=self._connector,
                 )
