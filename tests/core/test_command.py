@@ -67,6 +67,12 @@ def test_search_works_without_path_and_imports_nothing_heavy(root):
     assert not imported & {"httpx2", "turbohtml", "mcp", "numpy", "pydantic", "rich", "tree_sitter", "yaml"}
 
 
+@pytest.mark.parametrize("flags", [[], ["--regex"]])
+def test_an_ascii_locale_changes_nothing(write, flags):
+    ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert run_command("search", "café", *flags, cwd=write({"a": "café"}), env=ascii_only).stdout == "a:1: café\n"
+
+
 def on_terminal(arguments, root, typed=b"", **variables):
     screen, terminal = pty.openpty()
     environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **variables}

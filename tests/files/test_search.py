@@ -151,6 +151,12 @@ async def test_a_latin_1_letter_is_not_found_inside_a_utf_8_character(write):
     assert places(await call(write({"a": "\u9a6c\n"}), "search", pattern="é")) == []
 
 
+async def test_composed_and_decomposed_accents_find_each_other(write):
+    root = write({"a": "caf\u00e9\ncafe\u0301\ncafe\n"})
+    for pattern in ("caf\u00e9", "cafe\u0301"):
+        assert places(await call(root, "search", pattern=pattern)) == ["a:1", "a:2"]
+
+
 async def test_a_long_line_gives_an_excerpt_around_the_match(write):
     root = write({"min.js": "a" * 400_000 + "NEEDLE" + "b" * 400_000})
     result = await call(root, "search", pattern="needle")
@@ -214,6 +220,16 @@ async def test_a_ripgrep_failure_is_never_an_empty_result(tmp_path, monkeypatch,
     use_as_ripgrep(script, tmp_path, monkeypatch)
     for tool in ("search", "glob"):
         assert (await call(tmp_path, tool, pattern="x")).text.startswith("Error: ripgrep failed")
+
+
+async def test_an_unreadable_path_is_named_unless_it_is_denied(write, monkeypatch):
+    root = write({"locked/a": "", "secret/a": ""})
+    complain = "print(f'rg: ./{name}: Permission denied (os error 13)', file=sys.stderr)"
+    use_as_ripgrep(f"for name in ('locked', 'secret'): {complain}\nsys.exit(2)", root, monkeypatch)
+    for tool in ("search", "glob"):
+        result = await call(root, tool, pattern="x", rules={"deny": ["read(secret)"]})
+        assert result.text.endswith("Could not be read: locked: Permission denied (os error 13).")
+        assert (await call(root, tool, pattern="x", path="locked")).text.startswith("Error: Cannot read locked")
 
 
 async def test_the_deadline_and_cancelling_both_end_the_process(tmp_path, monkeypatch):

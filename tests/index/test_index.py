@@ -1,6 +1,7 @@
 """The reply is the same with and without the index, whatever has just happened to the tree."""
 
 import asyncio
+import mmap
 import os
 import random
 import shutil
@@ -111,6 +112,16 @@ async def test_a_write_is_seen_by_the_very_next_search(root, toolkit, log):
             still_open.flush()
             result, used_index = await log.search(toolkit, {"pattern": f"token{number:03}"})
             assert (places(result), used_index) == (["filler/0:1"], True)
+
+
+async def test_a_write_that_leaves_the_files_times_alone_is_seen_once_announced(root, toolkit, log):
+    with (root / "filler/0").open("r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+        mapped[:6] = b"first!"
+        await asyncio.sleep(0.05)
+        (root / "filler/0").open("ab").close()
+        assert await hits(toolkit, log, "first!") == ["filler/0:1"]
+        mapped[:6] = b"needle"
+    assert await hits(toolkit, log) == ["filler/0:1"]
 
 
 async def test_concurrent_searches_and_cancelled_ones_stay_fresh(root, toolkit):

@@ -48,6 +48,10 @@ class ToolCommand:
                 raise ToolError("With -e, give one PATH at most.")
             options.pattern, options.path = options.flagged_pattern, options.pattern
         arguments = {parameter.name: getattr(options, parameter.name) for parameter in self._tool.parameters}
+        for name, value in arguments.items():
+            if isinstance(value, str) and name != "path":
+                # In an ASCII locale, Python leaves the UTF-8 that a terminal sends undecoded.
+                arguments[name] = value.encode("utf-8", "surrogateescape").decode("utf-8", "surrogateescape")
         result = asyncio.run(self._call(options, arguments))
         if options.json:
             print(json.dumps(result.data if result.ok else {**result.data, "error": result.text}))

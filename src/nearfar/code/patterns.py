@@ -1,5 +1,6 @@
 """A search pattern, and how it is put to ripgrep."""
 
+import os
 import re
 from typing import NamedTuple
 
@@ -14,11 +15,18 @@ class Pattern(NamedTuple):
     def flags(self) -> list[str]:
         flags = ["--crlf", "--case-sensitive" if self.case_sensitive else "--ignore-case"]
         if self.regex:
-            return [*flags, "--regexp", self.text]
-        if latin_1 := self._latin_1_regex():
-            escaped = "".join(f"\\x{{{ord(character):x}}}" for character in self.text)
-            return [*flags, "--regexp", f"{escaped}|{latin_1}"]
-        return [*flags, "--fixed-strings", "--regexp", self.text]
+            # ripgrep wants UTF-8, whatever encoding the locale gives to arguments.
+            return [*flags, "--regexp", os.fsdecode(self.text.encode())]
+        if self.text.isascii():
+            return [*flags, "--fixed-strings", "--regexp", self.text]
+        escaped = ["".join(f"\\x{{{ord(character):x}}}" for character in text) for text in self.spellings()]
+        return [*flags, "--regexp", "|".join(filter(None, [*escaped, self._latin_1_regex()]))]
+
+    def spellings(self) -> list[str]:
+        """A literal with its accents composed and decomposed: the two look alike, and files have either."""
+        from unicodedata import normalize
+
+        return list(dict.fromkeys([self.text, normalize("NFC", self.text), normalize("NFD", self.text)]))
 
     def looks_like_regex(self) -> bool:
         return not self.regex and _LOOKS_LIKE_REGEX.search(self.text) is not None
@@ -34,7 +42,7 @@ class Pattern(NamedTuple):
         except UnicodeEncodeError:
             return None
         if "\ufffd" not in encoded.decode("utf-8", "replace"):
-            return None  # Either it is ASCII, or these bytes mean other text in UTF-8.
+            return None  # These bytes mean other text in UTF-8.
         classes = []
         for character in self.text:
             forms = character if self.case_sensitive else character + character.swapcase()[0]

@@ -3,7 +3,7 @@
 import errno
 import os
 import stat
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,8 +77,11 @@ class Root:
             include_ignored = not place.absolute.is_dir() or await self.tree.is_skipped(place.path)
         return Scope(place.path, include_ignored)
 
-    def reportable(self, problems: Iterable[Problem], scope: Scope) -> list[Problem]:
-        """What a reply should say could not be read in `scope`."""
+    def reportable(self, problems: Sequence[Problem], scope: Scope) -> list[Problem]:
+        """What a reply should say could not be read. If that is the whole of `scope`, the call has failed."""
+        for path, cause in problems:
+            if path == scope.path:
+                raise ToolError(f"Cannot read {one_line(path or '.')}: {cause}.")
         unsaid = [] if scope.include_ignored else ignore_file_problems(self.path)
         return [problem for problem in (*problems, *unsaid) if self.permits(problem.path)]
 

@@ -35,11 +35,12 @@ def regular_status(path: str) -> os.stat_result | None:
     return status if stat.S_ISREG(status.st_mode) else None
 
 
-def stamp_of(status: os.stat_result) -> Stamp:
+def stamp_of(status: os.stat_result, *, changing: bool = False) -> Stamp:
+    """A file that is `changing`, or was a moment ago, gets a stamp that no later one equals."""
     changed, now = status.st_ctime_ns, time.time_ns()
     tick = _CLOCK_TICK_NS if changed % 1_000_000_000 else _COARSE_TICK_NS
     # A second edit within one tick of the file system's clock would leave the times as they are.
-    settled = abs(now - changed) > tick and abs(now - status.st_mtime_ns) > tick
+    settled = not changing and abs(now - changed) > tick and abs(now - status.st_mtime_ns) > tick
     return Stamp(status.st_size, status.st_mtime_ns, changed if settled else -now)
 
 

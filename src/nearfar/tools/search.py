@@ -61,8 +61,6 @@ async def search(
     found, problems = await run.run(counting=output != "lines")
     if found.met_binary and call.place.absolute.is_file():
         raise binary_file_error(call.place.shown, call.place.absolute.stat().st_size)
-    if problems and problems[0].path == scope.path:
-        raise ToolError(f"Cannot read {call.place.shown}: {problems[0].cause}.")
 
     data: dict[str, Any] = {"matches": [], "total": found.total, "total_files": found.total_files}
     data |= {"total_is_exact": not found.is_lower_bound, "next_offset": None}

@@ -42,7 +42,8 @@ def fold(text: str) -> bytes:
 def requirement_of(pattern: Pattern) -> Requirement | None:
     """None when any file might match."""
     if not pattern.regex:
-        return _sequence([character if _is_dependable(character) else None for character in pattern.text])
+        spellings = pattern.spellings()
+        return _any_of([_sequence([each if _is_dependable(each) else None for each in text]) for text in spellings])
     parser = _Parser(pattern.text)
     try:
         requirement = parser.alternatives(depth=0)
@@ -56,6 +57,11 @@ def _is_dependable(character: str) -> bool:
     if character.isascii() or "\u0386" <= character <= "\u045f":
         return True
     return character > "\xff" and unicodedata.category(character) == "Lo"
+
+
+def _any_of(choices: list[Requirement | None]) -> Requirement | None:
+    known = tuple(choice for choice in choices if choice is not None)
+    return AnyOf(known) if len(known) == len(choices) else None
 
 
 def _sequence(items: "list[str | Requirement | None]") -> Requirement | None:
@@ -90,8 +96,7 @@ class _Parser:
         while self._text.startswith("|", self.position):
             self.position += 1
             choices.append(self._concatenation(depth))
-        known = tuple(choice for choice in choices if choice is not None)
-        return AnyOf(known) if len(known) == len(choices) else None
+        return _any_of(choices)
 
     def _concatenation(self, depth: int) -> Requirement | None:
         items: list[str | Requirement | None] = []

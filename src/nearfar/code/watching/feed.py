@@ -41,6 +41,7 @@ class Feed:
         self._retry_at = 0.0
         # What the events so far call for:
         self._to_stat: set[str] = set()
+        self._written: set[str] = set()
         self._to_relist: set[str] = set()
         self._gone: set[str] = set()
 
@@ -116,6 +117,7 @@ class Feed:
             self._relist_folder(path, folders)
         elif path in folder.files:
             self._to_stat.add(path)
+            self._written.add(path)
         elif event.mask & APPEARED:
             self._to_relist.add(folder.path)  # Only ripgrep can say whether the new name is ignored.
         return True
@@ -190,7 +192,8 @@ class Feed:
         self._inodes[path] = status.st_ino
         if status.st_nlink > 1:
             self._linked.add(status.st_ino)
-        return stamp_of(status)
+        # The times move when a write begins, so they may not have moved since the last look. The event decides.
+        return stamp_of(status, changing=path in self._written)
 
     def _apply(self, found: dict[str, Stamp | None]) -> None:
         assert self._folders is not None
@@ -211,6 +214,6 @@ class Feed:
             elif self.files.get(path) != stamp:
                 self.files[path] = stamp
                 changed.add(path)
-        self._to_stat, self._to_relist, self._gone = set(), set(), set()
+        self._to_stat, self._written, self._to_relist, self._gone = set(), set(), set(), set()
         if changed:
             self._on_change(changed)
