@@ -102,6 +102,7 @@ class Policy:
 
     def __init__(self, rules: Iterable[Rule]) -> None:
         self.rules = sorted(rules, key=lambda rule: STRONGEST_FIRST.index(rule.action))
+        self._path_filters: dict[tuple[Sequence[Rule], Sequence[Rule]], Callable[[str], bool]] = {}
 
     def for_tool(self, tool: str, default: Action) -> Decision:
         return _strongest([rule for rule in self.rules if rule.tool == tool and rule.pattern is None], default)
@@ -119,26 +120,35 @@ class Policy:
         return _strongest(rules, default)
 
     def path_filter(self, tool: str, approved: Sequence[str]) -> Callable[[str], bool]:
-        """Which paths a call may show, given that it was admitted for the paths in `approved`."""
+        """Which paths a call may show, given that it was admitted for the paths in `approved`.
+
+        Calls with the same view get the same function, so what they derive from it can be cached.
+        """
         rules = self._file_rules(tool)
-        barred = [
-            rule.pattern or ""
+        barring = tuple(
+            rule
             for rule in rules
             if rule.action == "deny" or (rule.action == "ask" and not any(map(rule.covers, approved)))
-        ]
-        unlocking = [rule for rule in rules if rule.names_subject and rule.action != "deny"]
-        is_barred = re.compile("|".join(barred)).match if barred else None
-
-        def permits(path: str) -> bool:
-            if is_barred and is_barred(path):
-                return False
-            return not is_secret(path) or any(rule.covers(path) for rule in unlocking)
-
-        return permits
+        )
+        unlocking = tuple(rule for rule in rules if rule.names_subject and rule.action != "deny")
+        if (barring, unlocking) not in self._path_filters:
+            self._path_filters[barring, unlocking] = _path_filter(barring, unlocking)
+        return self._path_filters[barring, unlocking]
 
     def _file_rules(self, tool: str) -> list[Rule]:
         """Every file tool reveals what `read` would, so the rules for `read` bind them all."""
         return [rule for rule in self.rules if rule.tool in (tool, "read")]
+
+
+def _path_filter(barring: Sequence[Rule], unlocking: Sequence[Rule]) -> Callable[[str], bool]:
+    is_barred = re.compile("|".join(rule.pattern or "" for rule in barring)).match if barring else None
+
+    def permits(path: str) -> bool:
+        if is_barred and is_barred(path):
+            return False
+        return not is_secret(path) or any(rule.covers(path) for rule in unlocking)
+
+    return permits
 
 
 def _strongest(rules: Sequence[Rule], default: Action) -> Decision:

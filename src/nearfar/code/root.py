@@ -86,7 +86,8 @@ class Root:
         return [problem for problem in (*problems, *unsaid) if self.permits(problem.path)]
 
     async def snapshot(self, place: Place) -> Snapshot:
-        return await self.tree.snapshot(await self.scope(place))
+        snapshot = await self.tree.snapshot(scope := await self.scope(place))
+        return snapshot._replace(problems=self.reportable(snapshot.problems, scope))
 
     async def _suggest(self, missing: str) -> str:
         files: list[str] = []

@@ -3,9 +3,11 @@
 import os
 import stat
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from nearfar.code.ripgrep import Problem
 
 _CLOCK_TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_000_000_000
@@ -24,6 +26,7 @@ class Snapshot(NamedTuple):
     """By root-relative path. Deny rules have not been applied."""
     version: int
     """Two snapshots of one toolkit with the same version have the same files."""
+    problems: Sequence[Problem] = ()
 
 
 def regular_status(path: str) -> os.stat_result | None:

@@ -83,6 +83,7 @@ class Tree:
         return (feed := await self._current_feed()) is not None and all(map(feed.files.__contains__, paths))
 
     async def snapshot(self, scope: Scope) -> Snapshot:
+        problems: list[Problem] = []
         if not scope.include_ignored and await (feed := self._open_feed()).refresh(wait=True):
             if self._last_snapshot and self._snapshot_holds_for == scope:
                 return self._last_snapshot
@@ -90,12 +91,12 @@ class Tree:
             self._snapshot_holds_for = scope
         else:
             paths: list[str] = []
-            await walk(self.root, scope, paths.extend)
+            problems = (await walk(self.root, scope, paths.extend)).problems
             files = await asyncio.to_thread(stamp_files, self.root, paths)
             self._snapshot_holds_for = None
         if self._last_snapshot is None or self._last_snapshot.files != files:
             self._last_snapshot = Snapshot(files, next(self._versions))
-        return self._last_snapshot
+        return self._last_snapshot._replace(problems=problems)
 
     async def aclose(self) -> None:
         if self._starting and self._starting.cancel():
