@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearfar.pages.html.features import Layout, Words, words_of
+from nearfar.pages.html.features import Description
 from nearfar.pages.html.landmarks import Landmarks
 from nearfar.pages.html.page import read_page
 from training import labels
@@ -16,8 +16,7 @@ NEWS_WEIGHT = 2
 
 class Example(NamedTuple):
     page: LabelledPage
-    layout: Layout
-    words: Words
+    description: Description
     labels: np.ndarray
     weights: np.ndarray
     """What a wrong verdict on each piece costs the page's F1, roughly."""
@@ -34,5 +33,4 @@ def example_of(page: LabelledPage) -> Example | None:
     sizes = (word_counts + 2) ** 0.85
     costs = sizes / ((sizes * shares).sum() + 60) * (NEWS_WEIGHT if page.kind == "news" else 1)
     weights = np.minimum(costs, 0.15) / max(1, costs.sum() / 4)
-    layout = Layout(read.flow, read.head.title, Landmarks(read.flow))
-    return Example(page, layout, words_of(read.flow), shares, weights)
+    return Example(page, Description(read.flow, read.head, Landmarks(read.flow)), shares, weights)

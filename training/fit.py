@@ -2,8 +2,7 @@
 
 import zlib
 
-from nearfar.pages.html.features import describe
-from nearfar.pages.html.model import lexicon_from
+from nearfar.pages.html.lexicon import Lexicon
 from training.forest import fit_forest
 from training.lexicon import LexiconData
 
@@ -22,12 +21,10 @@ def fit_model(examples):
     data = LexiconData(examples)
     folds = [fold_of(example.page.site, LEXICON_FOLDS, "lexicon") for example in examples]
     lexicons = [
-        lexicon_from(data.fit([at for at, fold in enumerate(folds) if fold != held_out]))
+        Lexicon(data.fit([at for at, fold in enumerate(folds) if fold != held_out]))
         for held_out in range(LEXICON_FOLDS)
     ]
-    features = [
-        describe(example.layout, example.words, lexicons[fold]) for example, fold in zip(examples, folds, strict=True)
-    ]
+    features = [example.description.features(lexicons[fold]) for example, fold in zip(examples, folds, strict=True)]
     splits, leaves = fit_forest(
         features, [example.labels for example in examples], [example.weights for example in examples]
     )

@@ -5,7 +5,7 @@ import numpy as np
 
 from nearfar.pages.html.model import MAX_LEAVES
 
-TREES = 120
+TREES = 160
 ROWS = 130_000
 PARAMETERS = {
     "objective": "cross_entropy",
@@ -42,7 +42,7 @@ def fit_forest(features, labels, weights, trees=TREES, learning_rate=0.1):
         values = []
         _flatten(tree["tree_structure"], number, splits, values)
         leaves[number, : len(values)] = values
-    return np.array(splits, np.uint32), leaves
+    return np.array(splits, np.uint16), leaves
 
 
 def _flatten(node, tree, splits, values):

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 import numpy as np
 from scipy import optimize, sparse, special
 
-from nearfar.pages.html.features import PAGE_KINDS
+from nearfar.pages.html.lexicon import PAGE_KINDS
 
 MIN_SITES_FOR_NAME = 6
 MIN_SITES_FOR_TEXT = 12
@@ -15,10 +15,10 @@ class LexiconData:
     """The examples as sparse matrices, built once so that each fold only picks its rows."""
 
     def __init__(self, examples):
-        self.names = _vocabulary(examples, lambda example: example.words.names, MIN_SITES_FOR_NAME)
-        self.text = _vocabulary(examples, lambda example: example.words.text, MIN_SITES_FOR_TEXT)
-        self.name_counts = [_counts(example.words.names, self.names) for example in examples]
-        self.text_counts = [_counts(example.words.text, self.text) for example in examples]
+        self.names = _vocabulary(examples, lambda example: example.description.words.names, MIN_SITES_FOR_NAME)
+        self.text = _vocabulary(examples, lambda example: example.description.words.openings, MIN_SITES_FOR_TEXT)
+        self.name_counts = [_counts(example.description.words.names, self.names) for example in examples]
+        self.text_counts = [_counts(example.description.words.openings, self.text) for example in examples]
         self.name_targets = [_name_targets(example) for example in examples]
         self.examples = examples
 
@@ -30,7 +30,7 @@ class LexiconData:
 
         names = sparse.vstack([self.name_counts[at] for at in chosen], format="csr")
         purity, holding, weights = np.concatenate([self.name_targets[at] for at in chosen], axis=1)
-        weights = weights * np.repeat(page_weights, [len(example.words.names) for example in examples])
+        weights = weights * np.repeat(page_weights, [len(example.description.words.names) for example in examples])
         columns = [_logistic(names, purity, weights, 3), _logistic(names, holding, weights, 3)]
 
         present = sparse.csr_array(np.array([self.name_counts[at].sum(axis=0) > 0 for at in chosen], float))
@@ -43,7 +43,7 @@ class LexiconData:
         labels = np.concatenate([example.labels for example in examples])
         weights = np.concatenate(
             [
-                weight * min(1, 200 / example.layout.count) / example.layout.copies
+                weight * min(1, 200 / example.description.layout.count) / _copies(example.description.layout.texts)
                 for example, weight in zip(examples, page_weights, strict=True)
             ]
         )
@@ -71,9 +71,14 @@ def _counts(word_lists, vocabulary):
     return sparse.csr_array((np.ones(len(flat)), flat, starts), shape=(len(columns), len(vocabulary)))
 
 
+def _copies(texts):
+    counts = Counter(texts)
+    return np.array([counts[text] for text in texts])
+
+
 def _name_targets(example):
     """For each distinct set of names: how much of its text is content, how much of the content it holds, a weight."""
-    page, words = example.layout, example.words
+    page, words = example.description.layout, example.description.words
     content = example.labels * page.size
     owners = np.concatenate((words.box_names, words.piece_names))
 

@@ -8,7 +8,8 @@ _INVISIBLE = " \u200b\u200c\u200d\u2060\ufeff\xad"
 
 
 class Builder:
-    def __init__(self) -> None:
+    def __init__(self, is_cell: bool) -> None:
+        self.is_cell = is_cell
         self.box = Box("", "", "", None, 0, 0)
         self.flow = Flow(boxes=[self.box])
         self.spans: list[Span] = []
@@ -43,10 +44,13 @@ class Builder:
         self.box = parent
         if box.end == box.start:
             del self.flow.boxes[box.index :]
-            return
-        if box.kind != parent.kind and box.end - box.start > 1:
-            self._join(box)
-        if box.has_heading or box.kind == "heading":
+        elif box.kind != parent.kind:
+            if box.end - box.start > 1:
+                self._join(box)
+            if box.kind == "signature":
+                _define_what_follows(box, parent)
+            parent.has_heading |= box.kind == "heading"
+        elif box.has_heading:
             parent.has_heading = True
 
     def add_anchor(self, name: str, box: Box | None = None) -> None:
@@ -124,3 +128,12 @@ class Builder:
             if flow.anchors[at].position <= box.start:
                 break
             flow.anchors[at] = Anchor(flow.anchors[at].name, box.start, None)
+
+
+def _define_what_follows(signature: Box, holder: Box) -> None:
+    """Outside a `<dl>`, a signature's definition is the rest of the element that holds it."""
+    if holder.parent and holder.parent.tag == "summary":  # rustdoc
+        holder = holder.parent.parent or holder
+    if signature.tag != "dt" and not holder.defines:
+        holder.defines = True
+        holder.depth += 1

@@ -1,23 +1,37 @@
-"""Remove a site's menus and footer before the walk, where the page's own landmarks leave no doubt."""
+"""Remove a site's menus, header and footer before the walk, where the page's structure leaves no doubt."""
 
-from turbohtml import Document
+from itertools import islice
 
-_MIN_MAIN_CHARS = 500
-_CHROME_TAGS = ("nav", "footer", "header")
-_NOT_ONLY_CHROME = "main, [role=main], article, pre, h1"
+from turbohtml import Document, Element
+
+_MIN_PARAGRAPHS = 4
+_MIN_PARAGRAPH_CHARS = 80
+_MAX_PARAGRAPHS_TRIED = 300
+_CHROME = "nav, footer, header, [role=navigation], .sub-menu, .dropdown-menu"
+_CONTENT = "main, [role=main], article"
 
 
 def remove_site_chrome(tree: Document) -> int:
-    """Menus are half the elements of many pages, so this saves time. Returns the characters of text removed."""
-    mains = tree.select("main, [role=main]")
-    if not mains or len(mains[0].text) < _MIN_MAIN_CHARS or not mains[0].select_one("p"):
+    """Menus are half the elements of many pages, so this saves time. Returns the characters of text removed.
+
+    A page without prose is left whole, since a menu may be all that it has to offer.
+    """
+    paragraphs = islice(tree.iter_elements("p"), _MAX_PARAGRAPHS_TRIED)
+    prose = (p for p in paragraphs if len(p.text) >= _MIN_PARAGRAPH_CHARS and not p.closest("nav, footer, header"))
+    if len(list(islice(prose, _MIN_PARAGRAPHS))) < _MIN_PARAGRAPHS:
         return 0
-    chrome = [
-        element
-        for element in tree.iter_elements(_CHROME_TAGS)
-        if not element.closest("main, [role=main], article") and not element.select_one(_NOT_ONLY_CHROME)
-    ]
-    removed_chars = 0
-    for element in reversed(chrome):
-        removed_chars += len(" ".join(element.extract().remove("script, style, svg, template").text.split()))
+    has_main = tree.select_one("main, [role=main]") is not None
+    removed_chars, removed = 0, set[Element]()
+    for element in tree.select(_CHROME):
+        if removed.isdisjoint(element.ancestors) and _is_only_chrome(element, has_main):
+            removed.add(element)
+            removed_chars += len(" ".join(element.extract().remove("script, style, svg, template").text.split()))
     return removed_chars
+
+
+def _is_only_chrome(element: Element, has_main: bool) -> bool:
+    if element.closest(_CONTENT) or element.select_one("main, [role=main], article, pre, h1"):
+        return False
+    if element.tag in ("header", "footer") and not has_main:  # It may belong to a section or a quotation.
+        return element.select_one("nav, li a") is not None and not element.closest("section, blockquote, li")
+    return True

@@ -1,239 +1,143 @@
-"""Describe each piece of a page by numbers from 0 to 31, for the model that tells content from clutter."""
+"""Describe each piece of a page by numbers from 0 to 31, for the model that tells content from clutter.
+
+The model refers to features by position, so any change here needs `python -m training`.
+"""
 
 import re
-from collections import Counter
-from collections.abc import Mapping
-from itertools import repeat
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nearfar.pages.html.flow import Flow, PieceKind
+from nearfar.pages.html.head import Head
 from nearfar.pages.html.landmarks import Landmarks
+from nearfar.pages.html.layout import PROSE_SIZE, Layout, Numbers
+from nearfar.pages.html.lexicon import Lexicon, words_of
 
 LEVELS = 32
-PAGE_KINDS = (("forum",), ("article", "news"), ("collection", "listing"), ("product",), ("service",))
-"""The groups of page types that the lexicon scores a whole page for."""
 
-Numbers = NDArray[Any]
-
-_NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}")
+_KINDS = {kind: number for number, kind in enumerate(get_args(PieceKind))}
+_ENDINGS = {
+    character: rank
+    for rank, characters in enumerate(("0123456789", ")", ":：", "?？؟", '!！"”', ".。।۔", "…]»›→"), 1)
+    for character in characters
+}
 _PRICE = re.compile("[$€£¥₹]")
-_KIND_NUMBERS = {kind: number for number, kind in enumerate(get_args(PieceKind))}
-_ENDINGS = dict.fromkeys(".。।۔", 6) | dict.fromkeys('!！"”', 5) | dict.fromkeys("?？؟", 4) | dict.fromkeys(":：", 3)
-_ENDINGS |= dict.fromkeys(")", 2) | dict.fromkeys("0123456789", 1) | dict.fromkeys("…]»›→", 7)
-_TAG_GROUPS = (
-    "p", "li", "h1", "h2", "h3 h4 h5 h6", "main", "article", "nav", "aside", "header", "footer", "form", "section",
-    "figure figcaption", "blockquote", "td dl details",
-)  # fmt: skip
-_TAG_NUMBERS = {tag: number for number, group in enumerate(_TAG_GROUPS) for tag in group.split()}
-_ANCESTORS = 4
-_PROSE_SIZE = 80
+_QUOTED_CHARS = 30
 
 
-class Lexicon(NamedTuple):
-    """Learned weights of words."""
+class _Surroundings(NamedTuple):
+    """For each piece, some of the groups that enclose it."""
 
-    names: Mapping[str, complex]
-    """For class words: the real part says how much of such a box is content, the imaginary part how much of the
-    content is in it. One number, so that one `sum` adds up both."""
-    text: Mapping[str, float]
-    page_rows: Mapping[str, int]
-    page_weights: Numbers
-    """For class words, a row with a column for each of `PAGE_KINDS`."""
-
-
-class Words(NamedTuple):
-    """The words that a lexicon weighs. Class words are listed once for each distinct set of names."""
-
-    names: list[list[str]]
-    box_names: Numbers
-    piece_names: Numbers
-    text: list[list[str]]
+    near: Numbers
+    """The smallest with several pieces."""
+    middle: Numbers
+    far: Numbers
+    part: Numbers
+    """The smallest with a twelfth of the page's prose."""
+    region: Numbers
+    """The smallest with two fifths of it."""
 
 
-def words_of(flow: Flow) -> Words:
-    distinct: dict[tuple[str, str], int] = {}
-    boxes = [distinct.setdefault((box.tag, box.names), len(distinct)) for box in flow.boxes]
-    pieces = [distinct.setdefault(("span", piece.names), len(distinct)) for piece in flow.pieces]
-    names = [f"<{tag}> {' '.join(_NAME_WORD.findall(names, 0, 120))}".lower().split() for tag, names in distinct]
-    return Words(names, np.array(boxes), np.array(pieces), [piece.text[:100].lower().split() for piece in flow.pieces])
+class Description:
+    """What can be measured on a page without a lexicon, and the words for a lexicon to weigh."""
 
+    def __init__(self, flow: Flow, head: Head, landmarks: Landmarks) -> None:
+        self.layout = page = Layout(flow)
+        self.words = words_of(flow, head)
+        self._kind = np.array([_KINDS[piece.kind] for piece in flow.pieces])
+        self._heading = page.last_where(self._kind == _KINDS["heading"])
+        self._prose_share = page.totals(page.prose) / page.prose.sum()
+        self._group_size = page.totals(page.size)
+        near = np.where((page.end - page.start)[page.group] > 1, page.group, page.parent[page.group])
+        middle = page.parent[near]
+        part, region = page.nearest(self._prose_share >= 0.08), page.nearest(self._prose_share >= 0.4)
+        self._within = _Surroundings(near, middle, page.parent[middle], part, region)
+        self._fixed = [*self._text_features(head), *self._place_features(flow, landmarks)]
 
-class Layout:
-    """A page's pieces, and its groups: boxes, with those that hold the same pieces counted as one."""
+    def features(self, lexicon: Lexicon) -> Numbers:
+        """A row for each feature, and a column for each piece."""
+        table = np.array([*self._fixed, *self._word_features(lexicon)])
+        return (table + 0.5).clip(0, LEVELS - 1).astype(np.uint8)
 
-    def __init__(self, flow: Flow, title: str, landmarks: Landmarks) -> None:
-        texts = [piece.text for piece in flow.pieces]
-        self.count = len(texts)
-        # Scripts with several bytes to a character say more with each.
-        self.size = (
-            np.array([len(t) if t.isascii() else (len(t) + len(t.encode("utf-8", "ignore"))) // 2 for t in texts]) + 1.0
+    def _text_features(self, head: Head) -> list[Numbers]:
+        page, within, texts = self.layout, self._within, self.layout.texts
+        first_seen: dict[str, int] = {}
+        since_copy = page.positions - [first_seen.setdefault(text, at) for at, text in enumerate(texts)]
+        summary = head.summary
+        is_quoted = np.array([len(text) > _QUOTED_CHARS and text[:_QUOTED_CHARS] in summary for text in texts])
+        is_price = np.array([len(text) < 60 and _PRICE.search(text) is not None for text in texts])
+        pieces = page.end - page.start
+        copies, prices, headings, images = (
+            np.sqrt(page.totals(marked) / pieces)
+            for marked in (since_copy > 0, is_price, self._kind == _KINDS["heading"], self._kind == _KINDS["image"])
         )
-        self.linked = np.array([piece.link_chars / (len(piece.text) or 1) for piece in flow.pieces])
-        self.kind = np.array([_KIND_NUMBERS[piece.kind] for piece in flow.pieces])
-        self.is_heading = self.kind == _KIND_NUMBERS["heading"]
-        self.ending = np.array([_ENDINGS.get(text[-1:], 0) for text in texts])
-        self.commas = np.array([text.count(",") for text in texts])
-        copies = Counter(texts)
-        self.copies = np.array([copies[text] for text in texts])
-        first_at = dict(zip(reversed(texts), range(self.count - 1, -1, -1), strict=True))
-        self.since_copy = np.arange(self.count) - np.array([first_at[text] for text in texts])
-        self.is_price = np.array([len(text) < 60 and bool(_PRICE.search(text)) for text in texts])
-        self.in_title = np.array([len(text) / len(title) if text and text in title else 0 for text in texts])
-        self.prose = self.size * (1 - self.linked) * np.where(self.size >= _PROSE_SIZE, 1, 0.1) + 0.01
+        links = page.totals(page.size * page.linked) / self._group_size
+        quoted = np.sqrt(page.totals(page.size * is_quoted) / self._group_size)
+        return [
+            self._kind,
+            np.array([_ENDINGS.get(text[-1:], 0) for text in texts]),
+            *_amounts(page.size, since_copy, (self._group_size / pieces)[within.near], *page.around(page.prose, 4)),
+            *_shares(page.linked, links[within.near], links[within.far], links[within.part], self._all(links[0])),
+            *_shares(copies[within.near], copies[within.region], prices[within.far], prices[within.region]),
+            *_shares(headings[within.region], images[within.region]),
+            *_shares(is_quoted, quoted[within.near], quoted[within.far], quoted[within.part]),
+        ]
 
-        self.in_region, self.in_post = np.zeros((2, self.count))
-        self.in_region[landmarks.main_region()] = 1
+    def _place_features(self, flow: Flow, landmarks: Landmarks) -> list[Numbers]:
+        page, within, share, at = self.layout, self._within, self._prose_share, self.layout.positions
+        in_main, in_post = np.zeros((2, page.count))
+        in_main[landmarks.main_region()] = 1
         for post in landmarks.post_bodies():
-            self.in_post[post.start : post.end] = 1
+            in_post[post.start : post.end] = 1
+        title = landmarks.title.start if landmarks.title else int(np.argmax(self._kind == _KINDS["heading"]))
+        with_title = page.nearest((page.start <= title) & (title < page.end))
+        # The core is the group with the most prose in its children and grandchildren, as in Readability.
+        own_prose = np.bincount(within.near, page.prose, len(page.start)) / page.prose.sum()
+        core = np.argmax(own_prose + np.bincount(page.parent, own_prose, len(page.start)) / 2)
+        with_core = page.nearest((page.start <= page.start[core]) & (page.end[core] <= page.end))
+        # Peers are marked up alike, as the posts of a thread or the cards of a listing are.
+        styles: dict[tuple[str, str], int] = {}
+        style = np.array([styles.setdefault((box.tag, box.classes), len(styles)) for box in flow.boxes])
+        peers = np.unique(style[page.box] * len(styles) + style[page.box_parent[page.box]], return_inverse=True)[1]
+        prose_before = page.prose.cumsum() / page.prose.sum()
+        pieces = page.end - page.start
+        return [
+            *_shares(in_main, in_post, at / page.count, prose_before, prose_before - prose_before[title]),
+            *_shares(*np.sqrt(share[[within.near, within.middle, within.far, within.part]]), share[with_title]),
+            *_shares(with_core == core, self._all(own_prose[core]), (at - page.start[within.region]) / pieces[within.region]),
+            *_shares(np.sqrt(np.bincount(peers, page.prose)[peers] / page.prose.sum())),
+            *_amounts(np.bincount(peers)[peers], pieces[within.middle], pieces[within.part], self._all(page.prose.sum() / 16)),
+            *_amounts(at - self._heading, at - title, title - at, page.next_where(page.prose >= PROSE_SIZE) - at),
+        ]  # fmt: skip
 
-        self.box = np.array([piece.box.index for piece in flow.pieces])
-        self.box_start = np.array([box.start for box in flow.boxes])
-        self.box_end = np.array([box.end for box in flow.boxes])
-        self.box_tag = np.array([_TAG_NUMBERS.get(box.tag, len(_TAG_GROUPS)) for box in flow.boxes])
-        box_parent = np.array([box.parent.index if box.parent else 0 for box in flow.boxes])
-        is_first = np.ones(len(flow.boxes), bool)
-        is_first[1:] = (self.box_start[1:] != self.box_start[:-1]) | (self.box_end[1:] != self.box_end[:-1])
-        group_of_box = is_first.cumsum() - 1
-        self.first_box = is_first.nonzero()[0]
-        self.start, self.end = self.box_start[is_first], self.box_end[is_first]
-        self.parent = group_of_box[box_parent[is_first]]
-        self.group = group_of_box[self.box]
-        chain = [np.where((self.end - self.start)[self.group] > 1, self.group, self.parent[self.group])]
-        for _ in range(_ANCESTORS - 1):
-            chain.append(self.parent[chain[-1]])
-        self.group_size = self.totals(self.size)
-        self.prose_share = self.totals(self.prose) / self.prose.sum()
-        chain += [self.nearest(self.prose_share >= least) for least in (0.08, 0.4)]
-        self.ancestors = np.array(chain)
-        """For each piece: its nearest groups of several pieces, then the nearest with some and with much prose."""
+    def _word_features(self, lexicon: Lexicon) -> Numbers:
+        page, within, words = self.layout, self._within, self.words
+        scores = lexicon.score(words)
+        worst = np.minimum.reduceat(scores.purity[words.box_names], page.first_box)
+        best = np.maximum.reduceat(scores.purity[words.box_names], page.first_box)
+        holding = np.maximum.reduceat(scores.holding[words.box_names], page.first_box)
+        is_part = self._prose_share < 0.9  # The names of a wrapper around everything say nothing about its parts.
+        wording = page.totals(scores.openings * page.size) / self._group_size
+        log_odds = [
+            scores.openings, scores.openings[self._heading], *page.around(scores.openings / 2, 2),
+            wording[within.near], wording[within.middle], wording[within.part],
+            scores.purity[words.piece_names], worst[page.group], best[page.group], worst[within.near], worst[within.part],
+            holding[within.part], holding[within.region], page.lowest_above(worst * is_part), page.lowest_above(worst),
+            page.sum_above((worst + best) * is_part) / 4, *map(self._all, scores.page_kinds),
+        ]  # fmt: skip
+        return np.array(log_odds) * 4 + LEVELS / 2
 
-        distinct: dict[tuple[str, str, str], int] = {}
-        self.peers = np.array(
-            [
-                distinct.setdefault(
-                    (p.box.tag, p.box.classes, p.box.parent.classes if p.box.parent else ""), len(distinct)
-                )
-                for p in flow.pieces
-            ]
-        )
-        """A number shared by pieces whose boxes, and their parents, have the same classes."""
-
-    def totals(self, values: Numbers) -> Numbers:
-        """The sum over each group's pieces."""
-        running = _running(values)
-        return running[self.end] - running[self.start]  # type: ignore[no-any-return]
-
-    def nearest(self, qualifies: Numbers) -> Numbers:
-        """For each piece, the nearest enclosing group that qualifies, or else the page."""
-        step = np.where(qualifies, np.arange(len(qualifies)), self.parent)
-        for _ in range(5):
-            step = step[step]
-        return step[self.group]
-
-    def lowest_above(self, values: Numbers) -> Numbers:
-        """For each piece, the lowest value among its enclosing groups."""
-        step = self.parent
-        for _ in range(4):
-            values, step = np.minimum(values, values[step]), step[step]
-        return values[self.group]
-
-    def around(self, values: Numbers, reach: int) -> tuple[Numbers, Numbers]:
-        """The sums over the `reach` pieces before, and after, each piece."""
-        running = _running(np.concatenate((np.zeros(reach), values, np.zeros(reach))))
-        sums = running[reach:] - running[:-reach]
-        return sums[: self.count], sums[reach + 1 :]
-
-    def last_where(self, marked: Numbers) -> Numbers:
-        return np.maximum.accumulate(np.where(marked, np.arange(self.count), 0))
-
-    def next_where(self, marked: Numbers) -> Numbers:
-        return np.minimum.accumulate(np.where(marked, np.arange(self.count), self.count - 1)[::-1])[::-1]
+    def _all(self, value: float) -> Numbers:
+        """A fact about the page, repeated for each piece."""
+        return np.full(self.layout.count, value)
 
 
-def describe(page: Layout, words: Words, lexicon: Lexicon) -> Numbers:
-    """What can be said of each piece before any is judged. A row for each feature, and a column for each piece."""
-    positions, ancestors = np.arange(page.count), page.ancestors
-    by_names = np.array([sum(map(lexicon.names.get, names, repeat(0j))) for names in words.names])  # type: ignore[call-overload]
-    by_text = np.array([sum(map(lexicon.text.get, text, repeat(0.0))) for text in words.text])  # type: ignore[call-overload]
-    by_box = by_names[words.box_names]
-    worst = np.minimum.reduceat(by_box.real, page.first_box)
-    best = np.maximum.reduceat(by_box.real, page.first_box)
-    holding = np.maximum.reduceat(by_box.imag, page.first_box)
-    is_part = page.prose_share < 0.9  # The names of a wrapper around everything say nothing about its parts.
-    rows = sorted({lexicon.page_rows.get(word, 0) for names in words.names for word in names})
-    page_kinds = lexicon.page_weights[rows].sum(axis=0) / np.sqrt(len(rows))
-
-    heading = page.last_where(page.is_heading)
-    title = np.argmax(page.in_title * (1 + page.is_heading) + (page.box_tag[page.box] == _TAG_NUMBERS["h1"]))
-    with_title = page.nearest((page.start <= title) & (title < page.end))
-    own_prose = np.bincount(ancestors[0], page.prose, len(page.start))
-    core = np.argmax(own_prose + np.bincount(page.parent, own_prose, len(page.start)) / 2)
-    with_core = page.nearest((page.start <= page.start[core]) & (page.end[core] <= page.end))
-    prose_before = page.prose.cumsum() / page.prose.sum()
-    link_size = page.size * page.linked
-    group_links = page.totals(link_size) / page.group_size
-    group_pieces = page.end - page.start
-    alike = page.peers
-    marks = (page.since_copy > 0, page.is_price, page.is_heading, page.kind == _KIND_NUMBERS["image"])
-    is_prose = page.prose >= _PROSE_SIZE
-
-    shares = [
-        page.linked, *_neighbours(page.linked), page.in_title, positions / page.count, prose_before,
-        prose_before - prose_before[title], *np.sqrt(page.prose_share[ancestors]), *group_links[ancestors[[0, 1, 2, 4]]],
-        page.prose_share[with_title], page.prose_share[with_core], with_core == core,
-        (positions - page.start[ancestors[0]]) / group_pieces[ancestors[0]],
-        (positions - page.start[ancestors[5]]) / group_pieces[ancestors[5]],
-        np.sqrt(np.bincount(alike, page.prose)[alike] / page.prose.sum()),
-        *(row for mark in marks for row in np.sqrt(page.totals(mark) / group_pieces)[ancestors[[0, 2, 5]]]),
-        np.full(page.count, (page.prose * page.in_post).sum() / page.prose.sum()),
-        np.full(page.count, link_size.sum() / page.size.sum()), np.full(page.count, own_prose[core] / page.prose.sum()),
-    ]  # fmt: skip
-    amounts = [
-        page.size, *_neighbours(page.size), page.commas, page.copies, page.since_copy, *page.around(page.prose, 4),
-        *group_pieces[ancestors[[0, 1, 2, 4]]], *(page.group_size / group_pieces)[ancestors[:3]],
-        np.bincount(page.parent)[ancestors[1]], np.bincount(alike)[alike], positions - heading, positions - title,
-        title - positions, positions - page.last_where(is_prose), page.next_where(is_prose) - positions,
-        np.full(page.count, page.prose.sum() / 16),
-    ]  # fmt: skip
-    scores = [
-        by_text, *_neighbours(by_text), by_text[heading], by_text[page.start[ancestors[1]]],
-        *(page.totals(by_text * page.size) / page.group_size)[ancestors[[0, 1, 4]]],
-        by_names[words.piece_names].real, worst[page.group], best[page.group], *worst[ancestors], *best[ancestors[:2]],
-        *holding[ancestors[[0, 1, 4, 5]]], page.lowest_above(worst * is_part), -page.lowest_above(-best * is_part),
-        -page.lowest_above(-holding * is_part), page.lowest_above(worst),
-        _path_sums(page.start, page.end, (worst + best) * is_part, page.count) / 4,
-        *np.repeat(page_kinds[:, None], page.count, axis=1),
-    ]  # fmt: skip
-    width = page.count + 1
-    tags = _path_sums(
-        page.box_tag * width + page.box_start, page.box_tag * width + page.box_end, None, width * (len(_TAG_GROUPS) + 1)
-    )
-    levels = [page.kind, page.ending, page.is_price, page.in_region, page.in_post, *tags.reshape(-1, width)[:, :-1]]
-    return _quantised(shares, amounts, scores, levels)
+def _shares(*rows: Numbers) -> Numbers:
+    """Levels for values from 0 to 1."""
+    return np.array(rows, float) * (LEVELS - 1)
 
 
-def _running(values: Numbers) -> Numbers:
-    return np.concatenate(([0], values.cumsum()))
-
-
-def _neighbours(values: Numbers) -> tuple[Numbers, Numbers]:
-    padded = np.concatenate(([0], values, [0]))
-    return padded[:-2], padded[2:]
-
-
-def _path_sums(starts: Numbers, ends: Numbers, values: Numbers | None, length: int) -> Numbers:
-    """For each position, the sum of the values (or the number) of the ranges that cover it."""
-    return (np.bincount(starts, values, length + 1) - np.bincount(ends, values, length + 1)).cumsum()[:-1]
-
-
-def _quantised(shares: list[Numbers], amounts: list[Numbers], scores: list[Numbers], levels: list[Numbers]) -> Numbers:
-    """Shares run from 0 to 1, amounts are taken on a log scale, and scores run from about -4 to 4."""
-    table = np.array([*shares, *amounts, *scores, *levels], np.float32)
-    by_share, by_amount, by_score, _ = np.split(table, np.cumsum([len(shares), len(amounts), len(scores)]))
-    by_share *= LEVELS - 1
-    by_amount[:] = np.log2(np.maximum(by_amount, 0) + 1) * 2.8
-    by_score[:] = by_score * 4 + LEVELS / 2
-    return (table + 0.5).clip(0, LEVELS - 1).astype(np.uint8)
+def _amounts(*rows: Numbers) -> Numbers:
+    """Levels on a log scale, for values from 0 to about 2,000."""
+    return np.multiply(np.log2(np.maximum(rows, 0) + 1), 2.8)

@@ -85,3 +85,5 @@ class Flow:
     pieces: list[Piece] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
     anchors: list[Anchor] = field(default_factory=list)
+    asks_for_scripts: bool = False
+    """The page has a `<noscript>` notice."""

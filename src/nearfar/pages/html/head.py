@@ -1,22 +1,36 @@
 """What a page says about itself."""
 
+import re
 from typing import NamedTuple
 
 from turbohtml import Document, Namespace
+
+_MAX_SUMMARY_CHARS = 20_000
+_SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*"(\w+)')
 
 
 class Head(NamedTuple):
     title: str
     generator: str
     has_scripts: bool
+    summary: str
+    """Its descriptions and structured data, which often quote the main content."""
+    types: list[str]
+    """Its Open Graph and schema.org types."""
 
 
 def read_head(tree: Document) -> Head:
     titles = (title.text for title in tree.iter_elements("title") if title.namespace is Namespace.HTML)
-    metas = (meta for meta in tree.iter_elements("meta") if (meta.attr("name") or "").lower() == "generator")
-    scripts = (script for script in tree.iter_elements("script") if "json" not in (script.attr("type") or ""))
+    metas = {
+        (meta.attr("name") or meta.attr("property") or "").lower(): meta.attr("content") or ""
+        for meta in reversed(list(tree.iter_elements("meta")))
+    }
+    scripts = [(script.attr("type") or "", script) for script in tree.iter_elements("script")]
+    data = " ".join(script.text for kind, script in scripts if kind == "application/ld+json")[:_MAX_SUMMARY_CHARS]
     return Head(
         title=" ".join(next(titles, "").split()),
-        generator=" ".join(meta.attr("content") or "" for meta in metas),
-        has_scripts=next(scripts, None) is not None,
+        generator=metas.get("generator", ""),
+        has_scripts=any("json" not in kind and "math" not in kind for kind, _ in scripts),
+        summary=f"{metas.get('description', '')[:1000]} {metas.get('og:description', '')[:1000]} {data}",
+        types=["og:" + "".join(metas.get("og:type", "").split()), *_SCHEMA_TYPE.findall(data)],
     )

@@ -63,6 +63,8 @@ def _linked(spans: list[Span], links: Links, has_marks: bool, is_title: bool) ->
 
 
 def _marked(spans: list[Span], links: Links, has_marks: bool) -> str:
+    if len(spans) == 1 and spans[0][1].role == "text":
+        return escape_text(spans[0][0], among_marks=has_marks)
     parts = []
     for role, group in groupby(spans, key=lambda span: span[1].role):
         if role == "image":

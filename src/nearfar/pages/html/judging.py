@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from nearfar.pages.html.features import Layout, Numbers, words_of
+from nearfar.pages.html.features import Description
+from nearfar.pages.html.head import Head
+from nearfar.pages.html.layout import Numbers
 from nearfar.pages.html.flow import Flow
 from nearfar.pages.html.landmarks import Landmarks
 from nearfar.pages.html.model import Model, shipped_model
@@ -12,9 +14,10 @@ _CAUTION = 0.9
 _NEAR = 3
 
 
-def judge(flow: Flow, title: str, landmarks: Landmarks, model: Model | None) -> list[int]:
-    page = Layout(flow, title, landmarks)
-    chances = (model or shipped_model()).chances(page, words_of(flow))
+def judge(flow: Flow, head: Head, landmarks: Landmarks, model: Model | None) -> list[int]:
+    description = Description(flow, head, landmarks)
+    page = description.layout
+    chances = (model or shipped_model()).chances(description)
     for whole in landmarks.lists():
         part = slice(whole.start, whole.end)
         chances[part] = (chances[part] * page.size[part]).sum() / page.size[part].sum()

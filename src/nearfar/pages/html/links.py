@@ -4,6 +4,9 @@ import re
 from urllib.parse import urljoin
 
 _MAX_TARGET_CHARS = 2000
+_ORIGIN = re.compile(r"[a-z]+://[^/?#]*")
+# An address from the root or a whole one, with nothing in it to resolve or escape. Most are, and `urljoin` is slow.
+_ORDINARY = re.compile(r"(https?://[\w.-]+)?(?:/[\w%~-][\w%~.,+=&?:@-]{0,300}+){0,9}/?(?<=.)", re.ASCII)
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):")
 _USELESS_SCHEMES = frozenset({"javascript", "data", "blob", "vbscript", "about"})
 _STRIPPED = re.compile(r"[\t\n\r]")
@@ -18,6 +21,7 @@ class Links:
 
     def __init__(self, base: str, url: str) -> None:
         self._base = base
+        self._origin = origin[0] if (origin := _ORIGIN.match(base)) else ""
         self._page = url.partition("#")[0]
         self._resolved: dict[str, str] = {}
         self._written: set[tuple[str, str]] = set()
@@ -31,6 +35,10 @@ class Links:
         return target
 
     def resolve(self, href: str) -> str:
+        if ordinary := _ORDINARY.fullmatch(href):
+            target = href if ordinary[1] else self._origin + href
+            if target != self._page and not _TRACKING.search(href):
+                return target
         address, _, fragment = _STRIPPED.sub("", href).strip().partition("#")
         if (absolute := self._resolved.get(address)) is None:
             absolute = self._resolved[address] = self._absolute(address)

@@ -6,9 +6,11 @@ from importlib.resources import files
 
 import numpy as np
 
-from nearfar.pages.html.features import LEVELS, Layout, Lexicon, Numbers, Words, describe
+from nearfar.pages.html.features import LEVELS, Description
+from nearfar.pages.html.layout import Numbers
+from nearfar.pages.html.lexicon import Lexicon
 
-MAX_LEAVES = 32
+MAX_LEAVES = 16
 _PIECES_AT_ONCE = 512  # Keeps the working set in the processor's cache.
 
 
@@ -22,7 +24,7 @@ class Forest:
     def __init__(self, splits: Numbers, leaves: Numbers) -> None:
         tree, feature, threshold, left_leaves = splits.T
         self._features, rows = np.unique(feature, return_inverse=True)
-        masks = np.full((len(self._features), LEVELS, len(leaves)), 2**MAX_LEAVES - 1, np.uint32)
+        masks = np.full((len(self._features), LEVELS, len(leaves)), 2**MAX_LEAVES - 1, np.uint16)
         np.bitwise_and.at(masks, (rows, threshold + 1, tree), ~left_leaves)
         self._masks = list(np.bitwise_and.accumulate(masks, axis=1))
         self._leaves = leaves.ravel()
@@ -41,24 +43,13 @@ class Forest:
         return self._leaves.take(self._first_leaves + lowest_bit).sum(axis=1)  # type: ignore[no-any-return]
 
 
-def lexicon_from(arrays: Mapping[str, Numbers]) -> Lexicon:
-    names, text = (arrays[key].tobytes().decode().split("\n") for key in ("name_words", "text_words"))
-    weights = arrays["name_weights"].astype(float)
-    return Lexicon(
-        names=dict(zip(names, (weights[:, 0] + 1j * weights[:, 1]).tolist(), strict=True)),
-        text=dict(zip(text, arrays["text_weights"].tolist(), strict=True)),
-        page_rows={word: row for row, word in enumerate(names, 1)},
-        page_weights=np.pad(weights[:, 2:], ((1, 0), (0, 0))),  # Row 0 is for unknown words.
-    )
-
-
 class Model:
     def __init__(self, arrays: Mapping[str, Numbers]) -> None:
-        self._lexicon = lexicon_from(arrays)
+        self._lexicon = Lexicon(arrays)
         self._forest = Forest(arrays["splits"], arrays["leaves"])
 
-    def chances(self, page: Layout, words: Words) -> Numbers:
-        return self._forest.chances(describe(page, words, self._lexicon))
+    def chances(self, description: Description) -> Numbers:
+        return self._forest.chances(description.features(self._lexicon))
 
 
 @cache

@@ -37,18 +37,17 @@ def read_page(source: str | bytes, url: str, content_type: str | None, *, keep_c
     assemble(tree)
     head, visibility = read_head(tree), Visibility(tree)
     chrome_chars = 0 if keep_chrome else remove_site_chrome(tree)
-    walker = Walker(visibility)
-    flow = walker.read(tree)
-    is_shell = head.has_scripts and _is_shell(tree, flow, walker.asks_for_scripts)
+    flow = Walker(visibility).read(tree)
+    is_shell = head.has_scripts and _is_shell(tree, flow)
     return Page(flow, head, tree.base_url(url), chrome_chars, is_shell)
 
 
-def _is_shell(tree: Document, flow: Flow, asks_for_scripts: bool) -> bool:
+def _is_shell(tree: Document, flow: Flow) -> bool:
     """A short page is not a shell for that alone: it must also be blank, say so, or have an empty place for an app."""
     own = [piece.text for piece in flow.pieces if 2 * piece.link_chars < len(piece.text)]
     if sum(map(len, own)) > _MAX_SHELL_CHARS or sum(piece.link_chars for piece in flow.pieces) > 2 * _MAX_SHELL_CHARS:
         return False
-    if asks_for_scripts or not any(piece.text for piece in flow.pieces):
+    if flow.asks_for_scripts or not any(piece.text for piece in flow.pieces):
         return True
     if any(len(text) < 120 and _WAITING.search(text) and (len(text) < 40 or "cript" in text) for text in own):
         return True

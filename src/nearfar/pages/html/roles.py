@@ -1,65 +1,58 @@
 """What class names say about how an element is to be read."""
 
-import re
-from enum import Enum, auto
+from typing import Literal
 
 from nearfar.pages.html.visibility import class_hides
 
+Role = Literal["", "hidden", "furniture", "formula", "code", "literal", "signature", "block", "row"]
 
-class Role(Enum):
-    NONE = auto()
-    HIDDEN = auto()
-    FURNITURE = auto()
-    """Permalinks, icon ligatures, copy buttons and gutters: never content."""
-    FORMULA = auto()
-    CODE = auto()
-    """A code block that is not a `<pre>`."""
-    INLINE_CODE = auto()
-    SIGNATURE = auto()
-    BLOCK = auto()
-    """An inline element that is shown on a line of its own."""
-    ROW = auto()
-    """Its children are laid out apart from each other."""
-
-
-_CLASSES = {
-    Role.FURNITURE: """
+# In order of precedence.
+_CLASSES: dict[Role, str] = {
+    # Permalinks, icon ligatures, copy buttons and gutters, which are never content.
+    "furniture": """
         headerlink hash-link anchorjs-link mw-editsection viewcode-link viewcode-back copybtn copy-button copy-btn
-        code-copy copy-code-button clipboard-button material-icons material-icons-outlined material-symbols-outlined
-        material-symbols-rounded line-numbers-wrapper line-numbers-rows codemirror-gutters cm-gutters mlabels-right
-        crayon-toolbar crayon-plain-wrap enlighter-toolbar hideme doc-anchor srclink mw-cite-backlink
+        code-copy copy-code-button clipboard-button copy-tooltip material-icons material-icons-outlined
+        material-symbols-outlined material-symbols-rounded line-numbers-wrapper line-numbers-rows codemirror-gutters
+        cm-gutters crayon-toolbar crayon-plain-wrap enlighter-toolbar hideme doc-anchor srclink mw-cite-backlink
+        toolbar-item ttc
     """,
-    Role.FORMULA: """
+    "formula": """
         katex katex-display mathjax mathjax_display mathjax_preview mathjax_svg mathjax_svg_display mathjax_chtml
         mjxc-display mwe-math-element math arithmatex stemblock formulainl formuladsp latex tex math-container
-        mwe-math-fallback-image-inline mwe-math-fallback-image-display ztext-math js-inline-math js-display-math
+        mwe-math-fallback-image-inline mwe-math-fallback-image-display js-inline-math js-display-math
     """,
-    Role.CODE: """
-        codemirror-code cm-content view-lines fragment ace_text-layer crayon-pre w3-code react-code-lines
-        code-block codeblock highlight sourcecode programlisting hljs prism-code
+    # A code block, if it has no <pre> inside.
+    "code": """
+        codemirror-code cm-content view-lines fragment ace_text-layer crayon-pre w3-code react-code-lines code-block
+        codeblock highlight sourcecode programlisting hljs prism-code code
     """,
-    Role.INLINE_CODE: "literal",
-    Role.SIGNATURE: """
-        sig sig-object member-signature type-signature func_signature code-header memproto doc-signature
-        method-heading
+    "literal": "literal",
+    "signature": """
+        sig sig-object member-signature type-signature func_signature code-header memproto doc-signature method-heading
     """,
-    Role.BLOCK: "block d-block",
-    Role.ROW: "flex d-flex inline-flex grid",
+    # An inline element that is shown on a line of its own.
+    "block": "block d-block",
+    # Its children are laid out apart from each other.
+    "row": "flex d-flex inline-flex grid",
 }
 _ROLES = {name: role for role, names in _CLASSES.items() for name in names.split()}
-_MAY_HIDE = re.compile(r"hid|none|invis|sr|screen|assistive")
+_KNOWN = frozenset(_ROLES)
+_PRECEDENCE = list(_CLASSES)
 
 
-def role_of(classes: str, hidden_names: set[str]) -> Role:
-    """`hidden_names` are the selectors that the page's own style sheets hide."""
-    lowered = classes.lower()
-    role = Role.NONE
-    if known := _ROLES.keys() & lowered.split():
-        role = min((_ROLES[name] for name in known), key=lambda role: role.value)
-    if role is Role.FURNITURE or role is Role.FORMULA:
+class Roles(dict[str | None, Role]):
+    """The role of each `class` attribute, worked out on first use."""
+
+    def __init__(self, hidden_names: set[str]) -> None:
+        """`hidden_names` are the selectors that the page's own style sheets hide."""
+        super().__init__({None: ""})
+        self._hidden_classes = {name[1:] for name in hidden_names if name[0] == "."}
+
+    def __missing__(self, classes: str) -> Role:
+        lowered = classes.lower()
+        role: Role = ""
+        if known := _KNOWN.intersection(lowered.split()):
+            role = min([_ROLES[name] for name in known], key=_PRECEDENCE.index)
+        hidden = class_hides(lowered) or (self._hidden_classes and not self._hidden_classes.isdisjoint(classes.split()))
+        self[classes] = role = "hidden" if hidden and role != "formula" else role
         return role
-    if _MAY_HIDE.search(lowered) and class_hides(lowered):
-        return Role.HIDDEN
-    if hidden_names and any(f".{name}" in hidden_names for name in classes.split()):
-        return Role.HIDDEN
-    return role

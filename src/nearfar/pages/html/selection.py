@@ -21,7 +21,7 @@ def select_main_content(flow: Flow, head: Head, model: "Model | None" = None) ->
     if needs_model(flow, head, landmarks):
         from nearfar.pages.html.judging import judge  # Loads numpy.
 
-        kept = judge(flow, head.title, landmarks, model)
+        kept = judge(flow, head, landmarks, model)
     else:
         kept = landmarks.main_region()
     return kept or list(range(len(flow.pieces)))

@@ -8,6 +8,7 @@ from turbohtml import Document, Element, Node
 _HIDING_CLASSES = frozenset(
     {"hidden", "hide", "d-none", "is-hidden", "u-hidden", "invisible", "displaynone", "display-none"}
 )
+_HINT_OF_HIDING = re.compile(r"hid|none|invis|sr|screen|assistive")
 _SCREEN_READER_CLASS = re.compile(
     r"(?:^|[\s_-])(?:sr-?only|visually-?hidden|screen-?reader(?:-?text|-?only)?|show-for-sr|off-?screen"
     r"|element-invisible|assistive-text)(?![a-z])"
@@ -15,7 +16,9 @@ _SCREEN_READER_CLASS = re.compile(
 _SHOWN_ON_CONDITION = re.compile(
     r":(?:block|flex|grid|inline|table|contents|visible|not-sr-only)|\bd-(?:sm|md|lg|xl|xxl)-(?!none)"
 )
-_SUSPECT_STYLE = re.compile(r"none|hidden|collapse|opacity|font|clip|:\s*-|scale|color|translate|\\|/\*", re.I)
+_SUSPECT_STYLE = re.compile(
+    r"none|hidden|collapse|opacity|font(?:-size)?\s*:\s*[01.](?!\d)|clip|-\d|scale|transparent|rgba|hsla|background|#\w{3}0\b|00\b|\\|/\*"
+)
 _CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _CSS_ESCAPE = re.compile(r"\\(?:([0-9a-f]{1,5})\s?|(.))")
 _LENGTH = re.compile(r"([-+]?(?:\d+\.?\d*+|\.\d+))([a-z%]*)")
@@ -36,12 +39,14 @@ _MAX_STYLE_SHEET_CHARS = 20_000
 
 def class_hides(classes: str) -> bool:
     """Whether a CSS framework hides an element with these lower-case classes at every screen size."""
+    if not _HINT_OF_HIDING.search(classes):
+        return False
     hides = not _HIDING_CLASSES.isdisjoint(classes.split()) or _SCREEN_READER_CLASS.search(classes)
     return bool(hides) and not _SHOWN_ON_CONDITION.search(classes)
 
 
 def style_hides(style: str, element: Element | None = None) -> bool:
-    if not _SUSPECT_STYLE.search(style):
+    if not _SUSPECT_STYLE.search(style.lower()):
         return False
     rules = _declarations(style)
     if rules.get("display") == "none" or rules.get("content-visibility") == "hidden":
@@ -57,8 +62,9 @@ def style_hides(style: str, element: Element | None = None) -> bool:
 
 
 def _declarations(style: str) -> dict[str, str]:
-    style = _CSS_COMMENT.sub("", style.lower())
-    style = _CSS_ESCAPE.sub(lambda escape: escape[2] or chr(int(escape[1], 16)), style)
+    style = style.lower()
+    if "/*" in style or "\\" in style:
+        style = _CSS_ESCAPE.sub(lambda escape: escape[2] or chr(int(escape[1], 16)), _CSS_COMMENT.sub("", style))
     rules: dict[str, str] = {}
     important: dict[str, str] = {}
     for declaration in style.split(";"):
@@ -113,6 +119,16 @@ class Visibility:
         self._tree = tree
         self.hidden_names = _names_hidden_by_style_sheets(tree)
         """Selectors such as `.name` and `#name`."""
+
+        self._harmless_styles: set[str] = set()
+
+    def style_hides(self, style: str, element: Element) -> bool:
+        if style in self._harmless_styles:
+            return False
+        if not style_hides(style):
+            self._harmless_styles.add(style)
+            return False
+        return style_hides(style, element)
 
     def is_reachable(self, element: Element) -> bool:
         """Whether a hidden element is a panel that a reader can open."""
