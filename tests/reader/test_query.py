@@ -84,7 +84,7 @@ async def test_a_code_block_comes_whole_or_is_pointed_to(publish):
     assert CODE in (await fetch(query="step_20")).data["content"]
     assert CODE in (await fetch(query="sourdough routine")).data["content"]
     small = await fetch(query="step_20", max_length=300)
-    assert "knead" not in small.text and "too long to fit whole: start_index=" in small.text and small.found
+    assert "knead" not in small.text and "Too long to fit whole: start_index=" in small.text and small.found
 
 
 async def test_a_file_wrapped_in_one_code_block_can_still_be_searched(publish):

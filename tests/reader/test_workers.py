@@ -11,6 +11,7 @@ import pytest
 from loopback import Reply
 
 from nearfar import Settings, Toolkit
+from nearfar.pages.conversion import MAX_HTML_ELEMENTS
 from nearfar.tools.page_library import MAX_THREAD_BYTES
 from nearfar.workers import MAX_WORKER_BYTES, WorkerFailed, Workers
 
@@ -121,3 +122,10 @@ async def test_a_conversion_that_hangs_and_dies_holds_up_no_other_call(publish):
     result = await slow
     assert not result.ok and "crashed" in result.text
     assert (await publish("<p>Still here.</p>")()).ok
+
+
+async def test_a_page_of_too_many_elements_gives_its_start_and_says_so(publish):
+    most = "<h1>Start</h1>" + "<wbr>" * (MAX_HTML_ELEMENTS - 2) + "<p>Last words."
+    whole, cut = await publish(most)(), await publish(f"{most}<p>Beyond.")()
+    assert "Last words." in whole.text and "limit" not in whole.text
+    assert "Last words." in cut.text and "Beyond." not in cut.text and "limit is 300,000 elements" in cut.text

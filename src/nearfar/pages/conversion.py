@@ -1,6 +1,8 @@
 """Downloaded bytes of any readable kind, as a document that is safe to print."""
 
 import re
+from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from nearfar.pages.blocks import rewrite
@@ -10,6 +12,10 @@ from nearfar.pages.media import Kind, decode, media_type
 from nearfar.pages.plain import read_text
 from nearfar.printable import printable
 
+MAX_HTML_ELEMENTS = 300_000
+"""Each takes up to a kilobyte while it is converted."""
+
+_ELEMENT = re.compile(rb"<[A-Za-z]")
 _PROSE_PATH = re.compile(r"(/[^./]*|\.(txt|text|rst))$", re.IGNORECASE)
 
 
@@ -29,12 +35,25 @@ def _read(body: bytes, kind: Kind, content_type: str | None, url: str, style: St
 
         return read_pdf(body)
     if kind == "html" and not style.raw:
-        from nearfar.pages.html import convert_html
-
-        return convert_html(body, url=url, content_type=content_type, full_page=style.full_page, plain=style.plain)
+        return _read_html(body, content_type, url, style)
     # A browser shows a lone carriage return as a line break. On a terminal it would overwrite the line.
     text = re.sub(r"\r(?!\n)", "\n", decode(body, content_type, html=kind == "html"))
     if kind == "markdown":
         return read_markdown(text, plain=style.plain and not style.raw)
     is_plain = kind == "text" and media_type(body, content_type) in ("", "text/plain", "text/x-rst")
     return read_text(text, prose=is_plain and bool(_PROSE_PATH.search(url.partition("?")[0])))
+
+
+def _read_html(body: bytes, content_type: str | None, url: str, style: Style) -> Document:
+    from nearfar.pages.html import convert_html
+
+    beyond = next(islice(_ELEMENT.finditer(body), MAX_HTML_ELEMENTS, None), None)
+    source = body[: beyond.start()] if beyond else body
+    document = convert_html(source, url=url, content_type=content_type, full_page=style.full_page, plain=style.plain)
+    if not beyond:
+        return document
+    notice = (
+        f"Only the first {len(source):,} of {len(body):,} bytes were converted: "
+        f"the limit is {MAX_HTML_ELEMENTS:,} elements. raw=true reads all of the source."
+    )
+    return replace(document, notices=[*document.notices, notice])

@@ -26,6 +26,7 @@ class Sections:
         self.stops: dict[int, int] = {}
         """For each section, the first block after it."""
         self._starts = [block.start for block in document.blocks]
+        self._labels: dict[int, str] = {}
         self._nest()
         self.headings = [index for index, block in enumerate(document.blocks) if block.kind == "heading"]
         self.pages = [index for index, block in enumerate(document.blocks) if block.kind == "page"]
@@ -75,10 +76,12 @@ class Sections:
 
     def label(self, index: int) -> str:
         """A title cut short, and for a signature without its parameters."""
-        title = self.title(index)
-        if self.document.blocks[index].kind == "term":
-            title = _PARAMETERS.sub("()", title)
-        return title if len(title) <= MAX_LABEL_CHARS else title[: MAX_LABEL_CHARS - 1] + "…"
+        if index not in self._labels:
+            title = self.title(index)
+            if self.document.blocks[index].kind == "term":
+                title = _PARAMETERS.sub("()", title)
+            self._labels[index] = title if len(title) <= MAX_LABEL_CHARS else title[: MAX_LABEL_CHARS - 1] + "…"
+        return self._labels[index]
 
     def _nest(self) -> None:
         blocks = self.document.blocks

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
@@ -10,9 +10,11 @@ from weakref import WeakValueDictionary
 
 from nearfar.pages.blocks import rewrite
 from nearfar.pages.conversion import Style, convert
+from nearfar.pages.document import Document
 from nearfar.pages.media import Kind
 from nearfar.pages.sections import Sections
 from nearfar.settings import Settings
+from nearfar.tools.page_views import View
 from nearfar.workers import Workers
 
 if TYPE_CHECKING:
@@ -36,6 +38,8 @@ class Page:
     sections: Sections
     index: "PassageIndex | None" = None
     indexing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    recent: dict[Hashable, tuple[Document, View]] = field(default_factory=dict)
+    """The last few requests, with what each was shown."""
 
     @property
     def size(self) -> int:
@@ -50,7 +54,7 @@ class PageLibrary:
         self._pages: OrderedDict[Key, Page] = OrderedDict()
         self._converting: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
 
-    async def page(self, download: "Download", kind: Kind, style: Style, redact: Callable[[str], str]) -> Page:
+    async def page(self, download: "Download", kind: Kind, redact: Callable[[str], str], style: Style) -> Page:
         """The download as a document, with its secrets taken out before anything can cut one in two."""
         url = str(download.url._replace(userinfo="", fragment=""))
         key = (download.digest, download.content_type, url, style)

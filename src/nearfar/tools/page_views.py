@@ -107,17 +107,17 @@ def query_view(sections: Sections, index: "PassageIndex", ranking: "Ranking", qu
         return View(
             "", notes=[f"{nothing} Try other words, or outline=true.", *notes], data={"passages": [], "total": 0}
         )
-    selection = select(ranking.passages, index, sections, limit)
-    excerpts, too_long, left_out = selection
     if ranking.absent:
         notes.append(f"Not on the page: {one_line(', '.join(ranking.absent))[:80]}.")
+    selection = select(ranking.passages, index, sections, limit - min(sum(map(len, notes)), limit // 50))
+    excerpts, too_long, left_out = selection
     if too_long:
-        places = ", ".join(f"start_index={each.start} ({each.end - each.start} chars)" for each in too_long)
-        notes.append(f"Good matches too long to fit whole: {places}.")
+        places = ", ".join(f"start_index={each.start} ({each.end - each.start} chars)" for each in too_long[:2])
+        notes.append(f"Too long to fit whole: {places}.")
     more = f" {left_out} more match; raise max_length for them." if left_out else ""
     return View(
         selection.shown(),
         notes=notes,
-        ending=f"Best passages of {total} characters.{more} To read on, pass a start_index in place of query.",
+        ending=f"Best passages of {total} characters.{more} To read on, pass a start_index and no query.",
         data={"passages": [excerpt._asdict() for excerpt in excerpts], "total": len(ranking.passages)},
     )

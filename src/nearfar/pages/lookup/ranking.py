@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from nearfar.pages.fragments import Part
 from nearfar.pages.lookup.index import PassageIndex
 from nearfar.pages.lookup.names import MENTION, as_name, grade_passages, is_identifier
 from nearfar.pages.lookup.relevance import evidence_for, relevance
@@ -35,7 +36,7 @@ class Ranking(NamedTuple):
     """The largest share of the query that one passage holds."""
 
 
-def rank(query: str, index: PassageIndex, sections: Sections) -> Ranking:
+def rank(query: str, index: PassageIndex, sections: Sections, within: Part | None = None) -> Ranking:
     written = query.split()[:MAX_TERMS]
     tokens = [token for token in written if as_name(token) not in STOP_WORDS] or written
     names = [as_name(token) for token in tokens if is_identifier(token) or len(tokens) == 1]
@@ -44,34 +45,36 @@ def rank(query: str, index: PassageIndex, sections: Sections) -> Ranking:
     if not index.passages:
         return Ranking([], [term.word for term in terms], 0)
 
+    nothing = np.zeros(len(index.passages))
+    inside = (index.starts + index.sizes > within.start) & (index.starts < within.end) if within else nothing == 0
     evidence = [evidence_for(term, index) for term in terms]
     scores = relevance(evidence, index)
-    nothing = np.zeros(len(scores))
     grades = {name: grade_passages(name, index, sections) for name in names}
-    named = sum(grades.values(), nothing)
+    named = sum(grades.values(), nothing) * inside
     telling = [term for term in terms if not term.is_vague] or terms
-    held = sum((index.words.counts(term.stem) > 0 for term in telling), nothing) / max(len(telling), 1)
-    absent = _absent(grades, telling, index)
+    held = sum((index.words.holds(term.stem) for term in telling), nothing) * inside / max(len(telling), 1)
+    absent, coverage = _absent(grades, telling, index), float(held.max())
     only_identifiers = all(map(is_identifier, tokens))
 
     if len(written) == 1 and named.any():
         matching = named > 0 if only_identifiers else (named > 0) | (held == 1)
         # Equal definitions, such as overloads, keep the page's order.
         return Ranking(_best_first(named + scores * (named <= MENTION) / 1000, matching), [], 1)
-    is_phrase = 1 < len(written) <= MAX_PHRASE_WORDS and len(query) <= MAX_NAME_CHARS
-    phrased = grade_passages(" ".join(written), index, sections) if is_phrase else nothing
+    may_be_phrase = 1 < len(written) <= MAX_PHRASE_WORDS and len(query) <= MAX_NAME_CHARS and coverage == 1
+    phrased = grade_passages(" ".join(written), index, sections) * inside if may_be_phrase else nothing
     if not named.any() and not phrased.any():
         if only_identifiers:
             # Half of an identifier is some other thing, but the same words may be spelled another way.
-            return Ranking(_best_first(scores, held == 1), absent, float(held.max()) / 2)
-        if not held.any() and (len(terms) < 2 or not all(each.own.any() for each in evidence)):
+            return Ranking(_best_first(scores, held == 1), absent, coverage / 2)
+        # Related words alone are no match, unless there is one for each of several terms.
+        if not coverage and (len(terms) < 2 or not all(each.own[inside].any() for each in evidence)):
             return Ranking([], absent, 0)
 
     scores += named * _DEFINITION * len(names) / len(tokens) + phrased * _PHRASE
-    matching = sum((each.own + each.beside + each.title for each in evidence), named + phrased) > 0
+    matching = inside & (sum((each.own + each.beside + each.title for each in evidence), named + phrased) > 0)
     matching &= (scores > scores[matching].max() - _HOPELESS) | (named + phrased > 0) | (held == 1)
     scores -= _REPEATED * _repeats(scores, index)
-    return Ranking(_best_first(scores, matching), absent, float(held.max()))
+    return Ranking(_best_first(scores, matching), absent, coverage)
 
 
 def _absent(grades: dict[str, Floats], terms: list[Term], index: PassageIndex) -> list[str]:

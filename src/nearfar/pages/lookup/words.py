@@ -40,17 +40,20 @@ class WordIndex:
         ranks = np.array([rank[stem] for stem in stems], np.int32)[np.array(sequence, np.int32)]
         self.lengths = np.array(lengths, np.int32)
         self._holders = np.repeat(np.arange(len(lengths), dtype=np.int32), self.lengths)[ranks.argsort()]
-        """For each occurrence of each stem in turn, the text that holds it."""
         self._offsets = np.concatenate([[0], np.bincount(ranks, minlength=len(rank)).cumsum()])
 
     def __contains__(self, stem: str) -> bool:
-        return self.starting_with(stem, 1) == [stem]
-
-    def counts(self, stem: str) -> NDArray[np.intp]:
-        """How often each text holds `stem`."""
         index = bisect_left(self._stems, stem)
-        holders = self._holders[self._offsets[index] : self._offsets[index + (stem in self)]]
-        return np.bincount(holders, minlength=len(self.lengths))
+        return index < len(self._stems) and self._stems[index] == stem
+
+    def holders(self, stem: str) -> NDArray[np.int32]:
+        """For each occurrence of `stem`, the text that holds it."""
+        index = bisect_left(self._stems, stem)
+        return self._holders[self._offsets[index] : self._offsets[index + (stem in self)]]
+
+    def holds(self, stem: str) -> NDArray[np.bool_]:
+        """For each text, whether it holds `stem`."""
+        return np.bincount(self.holders(stem), minlength=len(self.lengths)) > 0
 
     def starting_with(self, prefix: str, most: int) -> list[str]:
         index = bisect_left(self._stems, prefix)
