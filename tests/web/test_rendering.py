@@ -14,6 +14,11 @@ from loopback import Reply, json_reply, redirect
 from nearfar import Credentials
 
 needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
+# For a WebSocket, Chromium tests for an IPv6 route by connecting a UDP socket to a public address.
+needs_no_route_out = pytest.mark.skipif(
+    any(status.isup and not name.startswith("lo") for name, status in psutil.net_if_stats().items()),
+    reason="opens WebSockets in Chromium, so runs only in a loopback-only network namespace; see .ci/run",
+)
 FILLER = "Enough words to count as a page that has finished loading. " * 5
 PATIENT = 90
 
@@ -40,6 +45,7 @@ def browser_processes():
 
 
 @needs_chromium
+@needs_no_route_out
 async def test_a_script_built_page_is_read_with_the_login_and_then_cached(fetcher, site, other, cache_files):
     script = f"""
         show("{FILLER}");
@@ -86,6 +92,7 @@ async def test_a_script_built_page_is_read_with_the_login_and_then_cached(fetche
 
 
 @needs_chromium
+@needs_no_route_out
 async def test_nothing_that_a_page_requests_reaches_a_forbidden_address(fetcher, site, other, dns, tmp_path):
     dns.names["inside.test"] = ["127.0.0.1"]
     (tmp_path / "local.js").write_text("show('file' + ' contents')")
