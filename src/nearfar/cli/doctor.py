@@ -1,0 +1,166 @@
+"""`nearfar doctor`: the configuration in force and what is installed, without secrets and without the network."""
+
+import argparse
+import asyncio
+import json
+import os
+import platform
+import re
+import subprocess
+from dataclasses import fields
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from nearfar.cli.options import open_toolkit
+from nearfar.code.ripgrep import find_ripgrep
+from nearfar.code.tree import describe_index
+from nearfar.config import PROJECT_FILE, chosen_profile, config_file
+from nearfar.errors import ConfigError, ToolError
+from nearfar.printable import one_line
+from nearfar.redaction import Redactor
+from nearfar.settings import Settings
+from nearfar.toolkit import Toolkit
+from nearfar.tools import built_in_tools
+from nearfar.version import __version__
+
+RIPGREP_TIMEOUT_SECONDS = 10
+
+_EXTRAS = {"chat": ("pydantic-ai-slim", "openai", "anthropic", "prompt_toolkit"), "browser": ("playwright",)}
+_DEFAULTS = Settings(index=True)
+"""As for `serve` and `chat`, so that the report says whether they would use the index."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="Print the report as JSON.")
+
+
+def run(options: argparse.Namespace) -> int:
+    """One problem does not hide the rest of the report. Any makes the status 2."""
+    problems: list[str] = []
+    report: dict[str, Any] = {
+        "version": f"nearfar {__version__}, Python {platform.python_version()}, {platform.system()}",
+        "config_file": _file(config_file()),
+        "profile": chosen_profile(options.profile),
+    }
+    secrets: list[str] = []
+    try:
+        toolkit = open_toolkit(options, settings=_DEFAULTS)
+    except ConfigError as error:
+        problems.append(str(error))
+    else:
+        secrets = toolkit.settings.secrets()
+        report |= _configuration(toolkit, problems)
+    report |= {"ripgrep": _ripgrep(problems), "extras": {name: _extra(name) for name in _EXTRAS}, "problems": problems}
+    report = Redactor(secrets, os.environ).data(report)
+    print(json.dumps(report, indent=2) if options.json else _as_text(report))
+    return 2 if problems else 0
+
+
+def _configuration(toolkit: Toolkit, problems: list[str]) -> dict[str, Any]:
+    skills, settings = toolkit.skills(), toolkit.settings
+    problems += skills.broken.values()
+    return {
+        "root": str(toolkit.root),
+        "project_file": _file(toolkit.root / PROJECT_FILE),
+        "changed_settings": _changed_settings(settings),
+        "rules": [f"{action} {rule}" for action, rule in toolkit.rules],
+        "without_a_rule": [
+            *(f"{action} {', '.join(names)}" for action, names in _default_policies().items()),
+            "ask before any private address",
+            "deny environment files, private keys and .git",
+        ],
+        "search_backends": _backends(settings, problems),
+        "skills": list(skills.usable),
+        "cache": str(settings.cache_folder),
+        "index": _index(toolkit),
+        "browser": _browser(settings),
+    }
+
+
+def _file(path: Path) -> str:
+    return str(path) if os.path.exists(path) else f"{path} (not present)"
+
+
+def _changed_settings(settings: Settings) -> dict[str, Any]:
+    changed: dict[str, Any] = {}
+    for field in fields(settings):
+        if (value := getattr(settings, field.name)) == getattr(_DEFAULTS, field.name):
+            continue
+        if not field.repr:
+            value = "set (hidden)"
+        elif field.name.endswith("_url"):
+            # A login or a query may hold a key.
+            value = re.sub(r"\?.*", "?(hidden)", re.sub(r"//.*@", "//(hidden)@", value))
+        elif field.name == "credentials":
+            value = [each.origin for each in value]
+        changed[field.name] = value
+    return changed
+
+
+def _default_policies() -> dict[str, list[str]]:
+    by_action: dict[str, list[str]] = {}
+    for tool in built_in_tools():
+        by_action.setdefault(tool.policy, []).append(tool.name)
+    return by_action
+
+
+def _backends(settings: Settings, problems: list[str]) -> list[str]:
+    from nearfar.web.search import Unconfigured, chosen_backends
+
+    backends = chosen_backends(settings)
+    problems += [
+        f"search_backends names {each.name}, but {each.setting} is not set."
+        for each in backends
+        if isinstance(each, Unconfigured)
+    ]
+    return [each.name for each in backends if not isinstance(each, Unconfigured)]
+
+
+def _index(toolkit: Toolkit) -> str:
+    if not toolkit.settings.index:
+        return "Searches scan, because the index setting is off."
+    try:
+        return asyncio.run(describe_index(toolkit.root))
+    except ToolError as error:
+        return f"Unknown: {error}"
+
+
+def _browser(settings: Settings) -> str:
+    from nearfar.web.browser.chromium import Chromium
+
+    try:
+        return Chromium(settings).program()
+    except ToolError as error:
+        return str(error)
+
+
+def _ripgrep(problems: list[str]) -> str | None:
+    try:
+        program = find_ripgrep()
+        run = subprocess.run([program, "--version"], capture_output=True, check=True, timeout=RIPGREP_TIMEOUT_SECONDS)
+    except ToolError as error:
+        problems.append(str(error))
+    except (OSError, subprocess.SubprocessError) as error:
+        problems.append(f"ripgrep does not run: {error}")
+    else:
+        return f"{program} ({b' '.join(run.stdout.split()[:2]).decode(errors='replace')})"
+    return None
+
+
+def _extra(name: str) -> str:
+    try:
+        return f"installed ({', '.join(f'{each} {metadata.version(each)}' for each in _EXTRAS[name])})"
+    except metadata.PackageNotFoundError:
+        return f'not installed; in a clone of nearfar, run: pip install ".[{name}]"'
+
+
+def _as_text(report: dict[str, Any]) -> str:
+    width, lines = max(map(len, report)), []
+    for key, value in report.items():
+        if isinstance(value, dict):
+            value = [f"{name}: {', '.join(item) if isinstance(item, list) else item}" for name, item in value.items()]
+        rows = (value if isinstance(value, list) else [value or "none"]) or ["none"]
+        labels = [key.replace("_", " "), *[""] * (len(rows) - 1)]
+        lines += [f"{label:{width}}  {one_line(row)}" for label, row in zip(labels, rows, strict=True)]
+    return "\n".join(lines)
