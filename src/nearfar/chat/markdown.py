@@ -3,6 +3,7 @@
 import time
 
 from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
 from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
 from rich.markdown import CodeBlock, Markdown
 from rich.segment import Segment
@@ -64,15 +65,16 @@ class _Blocks:
         self._fit_screen = fit_screen
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        # A link shows its URL, so that it cannot pass for another.
-        markdown = _Markdown("", hyperlinks=False)
-        markdown.parsed = _PARSER.parse(printable(self._text))
-        lines = console.render_lines(markdown, options, pad=False)
-        # Rich puts an empty line before some kinds of block even when they come first.
-        while lines and not any(segment.text.strip() for segment in lines[0]):
-            del lines[0]
-        if self._follows_block:
-            lines.insert(0, [])
+        lines: list[list[Segment]] = []
+        for block in SyntaxTreeNode(_PARSER.parse(printable(self._text))).children:
+            # A link shows its URL, so that it cannot pass for another.
+            markdown = _Markdown("", hyperlinks=False)
+            markdown.parsed = block.to_tokens()
+            rendered = console.render_lines(markdown, options, pad=False)
+            # Rich's own spacing depends on a block's neighbours, which may not have arrived.
+            if filled := [row for row, line in enumerate(rendered) if any(each.text.strip() for each in line)]:
+                lines += [[], *rendered[filled[0] : filled[-1] + 1]]
+        lines = lines if self._follows_block else lines[1:]
         for line in lines[-max(console.height - 2, 1) :] if self._fit_screen else lines:
             yield from line
             yield Segment.line()
