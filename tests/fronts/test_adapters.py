@@ -1,6 +1,7 @@
 """Each framework, and each example, drives the toolkit for a scripted model with the gate intact."""
 
 import json
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ from fronts.scripted import call
 from nearfar import Toolkit
 from nearfar.adapters import for_langchain, for_openai_agents, for_pydantic_ai
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+REPOSITORY = Path(__file__).parents[2]
 
 
 async def run_pydantic_ai(toolkit, model, calls, before_run):
@@ -37,8 +38,7 @@ async def run_openai_agents(toolkit, model, calls, before_run):
     return model.said_by("tool")
 
 
-async def run_langchain(toolkit, _model, calls, before_run):
-    from langchain.agents import create_agent
+def langchain_model(calls):
     from langchain_core.language_models.fake_chat_models import GenericFakeChatModel
     from langchain_core.messages import AIMessage
 
@@ -47,8 +47,13 @@ async def run_langchain(toolkit, _model, calls, before_run):
             return self
 
     tool_calls = [{"name": name, "args": json.loads(given), "id": str(n)} for n, (name, given) in enumerate(calls)]
-    script = iter([AIMessage("", tool_calls=tool_calls), AIMessage("Done.")])
-    agent = create_agent(Scripted(messages=script), tools=for_langchain(toolkit))
+    return Scripted(messages=iter([AIMessage("", tool_calls=tool_calls), AIMessage("Done.")]))
+
+
+async def run_langchain(toolkit, _model, calls, before_run):
+    from langchain.agents import create_agent
+
+    agent = create_agent(langchain_model(calls), tools=for_langchain(toolkit))
     before_run()
     messages = (await agent.ainvoke({"messages": ["Go."]}))["messages"]
     replies = [message for message in messages if message.type == "tool"]
@@ -102,7 +107,22 @@ def test_an_example_answers_with_the_tools(example, root, model, site, monkeypat
     model.will([call("search", pattern="ensure_tool_policy"), call("web_fetch", url=site.url())], "In permissions.py.")
     monkeypatch.chdir(root)
     monkeypatch.setattr(sys, "argv", [example, "Where is it?"])
-    runpy.run_path(str(EXAMPLES / example), run_name="__main__")
+    runpy.run_path(str(REPOSITORY / "examples" / example), run_name="__main__")
     assert capsys.readouterr().out == "In permissions.py.\n"
     sent = json.dumps(model.requests[-1]["messages"])
     assert "permissions.py:4: def" in sent and site.rule in sent
+
+
+async def test_the_manuals_examples_run(root, model, monkeypatch):
+    from agents import OpenAIChatCompletionsModel
+    from openai import AsyncOpenAI
+
+    monkeypatch.chdir(root)
+    examples = re.findall(r"(?s)```python\n(.*?)```", (REPOSITORY / "docs/adapters.md").read_text("utf-8"))
+    model.will(*[[call("ls")], "Done."] * 2)
+    async with AsyncOpenAI() as client:
+        models = ["openai-chat:scripted", langchain_model([call("ls")]), OpenAIChatCompletionsModel("scripted", client)]
+        for example, scripted in zip(examples, models, strict=True):
+            exec(example, names := {})
+            assert await names["answer"](scripted, "What is here?") == "Done."
+    assert "app.py" in model.said_by("tool")[0]

@@ -154,16 +154,23 @@ async def test_cancelling_a_request_cancels_its_tool_and_lets_it_clean_up(connec
         assert not (await client.call_tool("ls")).is_error
 
 
-async def test_progress_reaches_the_client_and_only_increases(connect):
-    reports = []
+async def test_progress_reaches_the_client_and_only_increases(root, mode, monkeypatch):
+    monkeypatch.setattr("nearfar.server.protocol.PROGRESS_INTERVAL_SECONDS", 0.001)
+    reports = asyncio.Queue()
 
-    async def on_progress(done, _total, message):
-        reports.append((done, message))
+    class Slow(Toolkit):
+        async def call(self, name, arguments, *, approve, progress):
+            progress(2, 3, "Indexing")
+            assert await reports.get() == (2, 3, "Indexing")
+            progress(1, 3, "Starting over")
+            await asyncio.sleep(0.02)
+            progress(3, 3, "Indexed")
+            assert await reports.get() == (3, 3, "Indexed")
+            return await super().call(name, arguments)
 
-    async with connect() as client:
-        result = await client.call_tool("find_code", {"query": "tool policy"}, progress_callback=on_progress)
-    assert "permissions.py" in text_of(result)
-    assert reports and reports == sorted(dict(reports).items())
+    async with Slow(root) as toolkit, Client(build_server(toolkit), mode=mode) as client, asyncio.timeout(20):
+        result = await client.call_tool("ls", progress_callback=lambda *report: reports.put(report))
+    assert "app.py" in text_of(result)
 
 
 async def test_a_skill_narrows_the_server_and_gives_its_instructions(root, mode):
