@@ -10,11 +10,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from nearfar.code.finder.store import clear_store
     from nearfar.web.cache import clear_cache
 
     settings = open_toolkit(options).settings
     if options.action == "path":
         print(settings.cache_folder)
     else:
-        print(f"Cleared {clear_cache(settings):,} bytes from {settings.cache_folder}.")
+        freed = clear_cache(settings) + clear_store(settings.cache_folder)
+        print(f"Cleared {freed:,} bytes from {settings.cache_folder}.")
     return 0

@@ -1,23 +1,55 @@
 """How `read` shows one definition of a file, or the outline of them all."""
 
+import asyncio
 from collections.abc import Iterator
 from typing import Any
 
 from nearfar.code.symbols.definition import Definition, Sort
-from nearfar.code.symbols.outline import Outline, outline_of
+from nearfar.code.symbols.outline import Outline, guessed_outline, outline_of
 from nearfar.errors import ToolError
 from nearfar.printable import one_line
+from nearfar.settings import Settings
+from nearfar.tools.context import Context
 from nearfar.tools.declaration import Reply
 from nearfar.tools.notices import fitting, with_notices
 from nearfar.tools.numbering import number_lines
+from nearfar.workers import WorkerFailed, Workers
 
 MAX_OTHERS_LISTED = 20
 MAX_INDENT_LEVELS = 12
 
 
+class _Parsers(Workers):
+    """A parser runs in another process, since a few kilobytes of nonsense can make it take gigabytes."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings.timeout)
+
+
+async def read_definitions(context: Context, text: str, symbol: str, offset: int, limit: int) -> Reply:
+    """The definitions of that name in `text`, or its outline if `symbol` is empty."""
+    path, max_length = context.place.path, context.settings.max_length
+    try:
+        outline = await context.resource(_Parsers).run(outline_of, path, text)
+    except WorkerFailed:
+        outline = await asyncio.to_thread(guessed_outline, path, text)
+    if symbol:
+        return await asyncio.to_thread(_show_symbol, path, text, outline, symbol, offset, limit, max_length)
+    return await asyncio.to_thread(_show_outline, path, outline, offset, limit, max_length)
+
+
 def read_symbol(path: str, text: str, symbol: str, *, offset: int, limit: int, max_length: int) -> Reply:
+    return _show_symbol(path, text, outline_of(path, text), symbol, offset, limit, max_length)
+
+
+def read_outline(path: str, text: str, *, offset: int, limit: int, max_length: int) -> Reply:
+    return _show_outline(path, outline_of(path, text), offset, limit, max_length)
+
+
+def _show_symbol(
+    path: str, text: str, outline: Outline, symbol: str, offset: int, limit: int, max_length: int
+) -> Reply:
     """The lines, from `offset` on, of the definitions that `symbol` names."""
-    outline = outline_of(path, text)
     chosen, others = outline.look_up(symbol)
     if not chosen:
         raise _unknown_name(path, symbol, outline)
@@ -53,9 +85,8 @@ def read_symbol(path: str, text: str, symbol: str, *, offset: int, limit: int, m
     return Reply(with_notices("\n".join(entries), *notices), data)
 
 
-def read_outline(path: str, text: str, *, offset: int, limit: int, max_length: int) -> Reply:
+def _show_outline(path: str, outline: Outline, offset: int, limit: int, max_length: int) -> Reply:
     """A line for each definition, starting with the one whose name is on line `offset` or after it."""
-    outline = outline_of(path, text)
     # Names that one statement defines share an entry.
     by_extent = {(each.start, each.end): each for each in reversed(outline.definitions) if each.sort is not Sort.FIELD}
     listed = sorted(by_extent.values(), key=lambda each: each.name_line)

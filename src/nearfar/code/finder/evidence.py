@@ -4,9 +4,9 @@ import numpy as np
 
 from nearfar.code.finder.corpus import Corpus
 from nearfar.code.finder.query import Query
-from nearfar.code.finder.roles import Role
 from nearfar.code.finder.terms import Integers, Numbers, fingerprint, fold
 from nearfar.code.symbols.definition import Sort
+from nearfar.code.symbols.roles import Role
 from nearfar.ranking import split_words, stem_words
 
 # What one occurrence of a word counts for.

@@ -55,7 +55,7 @@ class _Cancelled(Exception):
 
 class Finder:
     def __init__(self, settings: Settings) -> None:
-        self._cache_folder = settings.cache_folder / "code"
+        self._cache_folder = settings.cache_folder
         self._index: Index | None = None
         self._selected: tuple[object, Selection] | None = None
         self._current: tuple[Selection, Corpus] | None = None
@@ -102,7 +102,7 @@ class Finder:
             large_files=selection.large_files,
             absent_words=[word.text for word, occurs in zip(query.words, evidence.occurs, strict=True) if not occurs],
             is_undefined=query.is_name and not len(evidence.claims[0][0]),
-            problems=problems,
+            problems=[*snapshot.problems, *problems],
         )
 
     def _select(self, folder: str, snapshot: Snapshot, permits: Callable[[str], bool]) -> Selection:

@@ -24,7 +24,7 @@ def read_text(root: Path, path: str) -> str | None:
     """None for a binary file."""
     with open_checked(os.path.join(root, path)) as file:
         data = file.read(min(MAX_FILE_BYTES, os.fstat(file.fileno()).st_size))
-    return None if is_binary(data) else decode(data)
+    return None if is_binary(data) else decode(data).replace("\r\n", "\n")
 
 
 class Index:
@@ -44,7 +44,7 @@ class Index:
         if sum(map(len, claims.values())) < len(files):
             self._segments.update(self._store.load(self._segments, selection.covers))
             claims = self._claim(selection)
-        self._forget_unused(claims)
+        self._forget_unused(claims, room=MAX_SEARCHED_BYTES - selection.total_bytes)
         small = [name for name in claims if self._segments[name].source_bytes < SMALL_SEGMENT_BYTES]
         if len(small) > MAX_SMALL_SEGMENTS:
             for name in small:
@@ -83,9 +83,9 @@ class Index:
         del self._segments[name]
         self._store.delete(name)
 
-    def _forget_unused(self, claims: Mapping[str, object]) -> None:
+    def _forget_unused(self, claims: Mapping[str, object], room: int) -> None:
         """Segments of other folders stay in memory while there is room, and on disk in any case."""
-        if sum(segment.source_bytes for segment in self._segments.values()) > MAX_SEARCHED_BYTES:
+        if sum(segment.source_bytes for name, segment in self._segments.items() if name not in claims) > room:
             self._segments = {name: self._segments[name] for name in claims}
 
     def _read(

@@ -55,10 +55,9 @@ def passage_at(path: str, text: str, start: int, room: int, stems: Sequence[str]
     """As many lines from `start` on as fit in `room` characters when numbered, and one at least."""
     lines = text.removesuffix("\n").split("\n")
     start = min(start, len(lines) - 1)  # The file may have shrunk since it was indexed.
-    shown = [_shortened(lines[start].removesuffix("\r"), stems)]
+    shown = [_shortened(lines[start], stems)]
     room -= len(shown[0]) + _NUMBERING_CHARS
     for line in lines[start + 1 :]:
-        line = line.removesuffix("\r")
         room -= len(line) + _NUMBERING_CHARS
         if room < 0:
             break

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nearfar.code.finder.roles import Role, line_roles
 from nearfar.code.finder.terms import Integers, Postings, fingerprint, fold
 from nearfar.code.stamps import Stamp
 from nearfar.code.symbols.patterns import defining_lines
+from nearfar.code.symbols.roles import line_roles
 from nearfar.ranking import split_words
 
 DEFINITION_FIELDS = np.dtype(
@@ -58,14 +58,13 @@ class Segment:
             first_line = len(roles)
             if text is not None:
                 texts.append(text)
-                roles += line_roles(text)
-                for line, name, sort, indented in defining_lines(path, text):
-                    # Examples in a docstring define nothing, but Lua declares its types in comments.
-                    if roles[first_line + line] < Role.COMMENT or path.endswith(".lua"):
-                        parts = qualified_parts(name)
-                        prints = map(fingerprint, (parts[-1], fold(parts[-1]), ".".join(parts)))
-                        definitions.append((first_line + line, sort, indented, len(split_words(parts[-1])), *prints))
-                        names.append(parts[-1])
+                own_roles = line_roles(text)
+                roles += own_roles
+                for line, name, sort, indented in defining_lines(path, text, own_roles):
+                    parts = qualified_parts(name)
+                    prints = map(fingerprint, (parts[-1], fold(parts[-1]), ".".join(parts)))
+                    definitions.append((first_line + line, sort, indented, len(split_words(parts[-1])), *prints))
+                    names.append(parts[-1])
             paths.append(path)
             stamps.append(stamp)
             line_counts.append(len(roles) - first_line)

@@ -10,7 +10,7 @@ from nearfar.errors import ToolError
 from nearfar.printable import one_line
 
 MAX_FILE_BYTES = 1 << 20
-MAX_SEARCHED_BYTES = 250_000_000
+MAX_SEARCHED_BYTES = 150_000_000
 MAX_SEARCHED_FILES = 100_000
 MAX_FOLDERS_SUGGESTED = 12
 
@@ -31,6 +31,10 @@ class Selection(NamedTuple):
     large_files: int
     """How many are left out for their size."""
 
+    @property
+    def total_bytes(self) -> int:
+        return sum(stamp.size for stamp in self.files.values())
+
     def covers(self, path: str) -> bool:
         return is_inside(path, self.folder)
 
@@ -45,8 +49,7 @@ def select(folder: str, listed: Mapping[str, Stamp], permits: Callable[[str], bo
 
 def check_size(selection: Selection) -> None:
     """Raise ToolError, naming the largest subfolders that would do, if there is too much to index."""
-    folder, files = selection.folder, selection.files
-    total = sum(stamp.size for stamp in files.values())
+    folder, files, total = selection.folder, selection.files, selection.total_bytes
     if total <= MAX_SEARCHED_BYTES and len(files) <= MAX_SEARCHED_FILES:
         return
     sizes, counts = Counter[str](), Counter[str]()

@@ -7,6 +7,7 @@ so any number of them can share the folder. Whatever cannot be read or written i
 import hashlib
 import json
 import os
+import re
 import tempfile
 from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
@@ -18,26 +19,30 @@ import Stemmer
 from nearfar.code.finder.segment import Segment
 from nearfar.code.finder.terms import Postings
 from nearfar.code.stamps import Stamp
+from nearfar.errors import NearfarError
 from nearfar.version import __version__
 
 MAX_STORED_BYTES = 500_000_000
 MAX_STORED_SEGMENTS = 2_000
 
 _FORMAT = 1
+_SUBFOLDER = "code"
 _SUFFIX = ".words"
 _PARTIAL_SUFFIX = ".words-partial"
+# `cache_dir` may hold the user's own files too.
+_OWN_FILE = re.compile(rf"[0-9a-f]{{24}}-[0-9a-f]{{16}}{_SUFFIX}|tmp\w+{_PARTIAL_SUFFIX}")
 
 
 class Store:
     """The segments of one root, each under a name."""
 
-    def __init__(self, folder: Path, root: Path) -> None:
-        self._folder = folder
+    def __init__(self, cache_folder: Path, root: Path) -> None:
+        self._folder = cache_folder / _SUBFOLDER
         self._prefix = hashlib.sha256(ascii((_FORMAT, __version__, Stemmer.version(), root)).encode()).hexdigest()[:24]
 
     def load(self, known: Container[str], is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, Segment]]:
         """The stored segments that are not yet known and hold a path that is wanted."""
-        for entry in self._entries():
+        for entry in _entries(self._folder):
             name = entry.name.removesuffix(_SUFFIX)
             if name.startswith(self._prefix) and name != entry.name and name not in known:
                 try:
@@ -72,19 +77,34 @@ class Store:
         with suppress(OSError):
             (self._folder / f"{name}{_SUFFIX}").unlink()
 
-    def _entries(self) -> list[os.DirEntry[str]]:
-        try:
-            return [entry for entry in os.scandir(self._folder) if entry.name.endswith((_SUFFIX, _PARTIAL_SUFFIX))]
-        except OSError:
-            return []
-
     def _evict(self) -> None:
         """Keep the most recently used segments, of whatever root, that fit within the limits."""
         total = 0
-        for count, entry in enumerate(sorted(self._entries(), key=lambda entry: -entry.stat().st_mtime), 1):
+        for count, entry in enumerate(sorted(_entries(self._folder), key=lambda entry: -entry.stat().st_mtime), 1):
             total += entry.stat().st_size
             if total > MAX_STORED_BYTES or count > MAX_STORED_SEGMENTS:
                 os.unlink(entry.path)
+
+
+def clear_store(cache_folder: Path) -> int:
+    """Remove the segments of every root, and return the number of bytes freed."""
+    freed = 0
+    for entry in _entries(cache_folder / _SUBFOLDER):
+        try:
+            freed += entry.stat().st_size
+            os.unlink(entry.path)
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            raise NearfarError(f"Could not remove {entry.path}: {error.strerror}.") from None
+    return freed
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        return [entry for entry in os.scandir(folder) if _OWN_FILE.fullmatch(entry.name)]
+    except OSError:
+        return []
 
 
 def _read(path: str, is_wanted: Callable[[str], bool]) -> Segment | None:

@@ -98,12 +98,13 @@ C_SHARP = _grammar(
     "C#",
     "c_sharp",
     types="class_declaration interface_declaration struct_declaration enum_declaration record_declaration "
-    "delegate_declaration",
+    "delegate_declaration union_declaration",
     functions="method_declaration constructor_declaration destructor_declaration local_function_statement "
     "property_declaration event_declaration indexer_declaration operator_declaration conversion_operator_declaration",
     values="variable_declarator enum_member_declaration",
     declarations="namespace_declaration",
     wrappers="field_declaration event_field_declaration variable_declaration",
+    leading="comment documentation_comment",
 )
 RUBY = _grammar("Ruby", "ruby", types="class module", functions="method singleton_method alias", values="assignment")
 PHP = _grammar(

@@ -5,6 +5,7 @@ import sys
 
 from nearfar.code.symbols.definition import Definition, Sort, name_parts, signature_of
 from nearfar.code.symbols.patterns import defining_lines
+from nearfar.code.symbols.roles import line_roles
 
 _LEADING = re.compile(r"\s*+(?://|/\*|\*|--|;;|%|#(?:[ #\[]|$)|@\w|\[[A-Z].*\]\s*$)")
 _RETURN_TYPE = re.compile(r"(?:\w[\w \t*&:<>,]*+|template\b.*)(?<![:,])\s*+")
@@ -13,13 +14,15 @@ _OPENS_OR_CONTINUES = re.compile(r"[{)\]>|=]|(?:where|do|then|else|elif|rescue|e
 _CLOSES = re.compile(r"\}|end\b|fi\b")
 _HEREDOC_END = re.compile(r'\s*+"""\s*+')
 _MAX_HEREDOC_LINES = 500
+_ONE_LINERS = ("#", "-", "|", "=", ",", "{")
+"""The starts of a directive, and of a variant or a field in Haskell."""
 
 
 def guess_definitions(path: str, text: str) -> list[Definition]:
     """The likely definitions in `text`, not yet nested."""
     lines = [line.rstrip() for line in text.split("\n")]
     guesses = []
-    for found in defining_lines(path, text):
+    for found in defining_lines(path, text, line_roles(text)):
         if lines[found.line].startswith("}"):
             continue  # The name that ends a typedef: its start is not known.
         first, last = _first_line(lines, found.line, found.sort), _last_line(lines, found.line, found.name)
@@ -72,8 +75,8 @@ def _doc_attribute_start(lines: list[str], closing: int) -> int | None:
 
 def _last_line(lines: list[str], line: int, name: str) -> int:
     """The last line that is indented under `line`, closes it or continues it."""
-    if lines[line].lstrip().startswith(("#", "-")):
-        while lines[line].endswith("\\") and line + 1 < len(lines):
+    if lines[line].lstrip().startswith(_ONE_LINERS):
+        while lines[line].endswith("\\") and line + 1 < len(lines) and "define " not in lines[line + 1]:
             line += 1
         return line
     indent, last = _indent(lines[line]), line

@@ -14,6 +14,7 @@ from nearfar.code.symbols.patterns import extension_of
 MAX_SUGGESTIONS = 5
 _MARKDOWN = ("md", "markdown", "mdx")
 _CALL = re.compile(r"(?<=\w)(?<!operator)\(.*", re.DOTALL)
+_PACKAGE = re.compile(r"^(?:package|namespace) ([\w.\\]++)", re.MULTILINE)
 _KEYWORD = re.compile(r"(?:async )?(?:def|class|fn|func|function|struct|enum|interface|trait|type|impl) ++")
 
 
@@ -21,6 +22,8 @@ class Outline(NamedTuple):
     definitions: list[Definition]
     language: str | None
     """None if there is no parser for it, so that every definition is a guess."""
+    module_names: frozenset[str] = frozenset()
+    """The parts of its path and package, with which a name may be qualified."""
     has_errors: bool = False
 
     def look_up(self, symbol: str) -> tuple[list[Definition], list[Definition]]:
@@ -53,11 +56,8 @@ class Outline(NamedTuple):
         symbol = " ".join(symbol[:MAX_SIGNATURE_CHARS].split())
         parts = name_parts(_CALL.sub("", _KEYWORD.sub("", symbol, count=1)))
         readings = [(symbol,), (symbol.lstrip("# "),), parts, (*parts[:-1], parts[-1].lstrip("$"))]
-        # A qualifier that the file never defines may be its package or module.
-        known = {part for each in self.definitions for part in each.names}
-        first_known = next((index for index, part in enumerate(parts) if part in known), 0)
-        if any(each.names[: len(parts) - first_known] == parts[first_known:] for each in self.definitions):
-            readings.append(parts[first_known:])
+        while len(parts) > 1 and parts[0] in self.module_names:
+            readings.append(parts := parts[1:])
         return list(dict.fromkeys(readings))
 
 
@@ -71,11 +71,24 @@ def outline_of(path: str, text: str) -> Outline:
     if extension in _MARKDOWN:
         return Outline(nest(find_headings(text)), "Markdown")
     if not (grammar := grammars.BY_EXTENSION.get(extension)):
-        return Outline(nest(guess_definitions(path, text)), None)
+        return guessed_outline(path, text)
     parsed = parse_definitions(grammar, text)
     found = _repair(parsed, guess_definitions(path, parsed.text)) if parsed.has_errors else parsed.sound
     inner_functions = grammar not in (grammars.C, grammars.CPP)
-    return Outline(nest(found, inner_functions=inner_functions), grammar.language, parsed.has_errors)
+    nested = nest(found, inner_functions=inner_functions)
+    return Outline(nested, grammar.language, _module_names(path, text), parsed.has_errors)
+
+
+def guessed_outline(path: str, text: str) -> Outline:
+    """For a file that has no parser, or that defeated it."""
+    grammar = grammars.BY_EXTENSION.get(extension_of(path, text))
+    nested = nest(guess_definitions(path, text))
+    return Outline(nested, grammar.language if grammar else None, _module_names(path, text), grammar is not None)
+
+
+def _module_names(path: str, text: str) -> frozenset[str]:
+    package = _PACKAGE.search(text)
+    return frozenset((*name_parts(path), *name_parts(package[1] if package else "crate")))
 
 
 def _repair(parsed: Parsed, guesses: list[Definition]) -> list[Definition]:

@@ -53,7 +53,6 @@ def parse_definitions(grammar: Grammar, text: str) -> Parsed:
     def read_chunk(offset: int, _: Point) -> bytes:
         return readable[offset : offset + _CHUNK_BYTES] if time.monotonic() < deadline else b""
 
-    # Feeding the parser through a callback also lets other threads run meanwhile.
     language = Language(getattr(import_module(grammar.module), grammar.entry_point)())
     root = Parser(language).parse(read_chunk).root_node
     parsed = Parsed([], [], root.has_error or time.monotonic() >= deadline, readable.decode())
@@ -119,7 +118,7 @@ def _leads(comment: Node, source: bytes) -> bool:
     """Whether a comment is about what follows it: not one that trails code, nor Rust's comment on a whole module."""
     column, start = comment.start_point[1], comment.start_byte
     is_first = column < _MAX_HEADER_BYTES and not source[start - column : start].strip()
-    return is_first and not source.startswith(b"#!", start)
+    return is_first and not source.startswith(b"#!", start) and not comment.child_by_field_name("inner")
 
 
 def _is_group(wrapper: Node, children: list[Node], grammar: Grammar) -> bool:

@@ -5,11 +5,12 @@ only at the start of a line, and repeats are possessive or bounded, so the time 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from nearfar.code.symbols.definition import Sort
+from nearfar.code.symbols.roles import Role
 
 
 class DefiningLine(NamedTuple):
@@ -155,9 +156,10 @@ def extension_of(path: str, text: str) -> str:
     return extension.lower()
 
 
-def defining_lines(path: str, text: str) -> Iterator[DefiningLine]:
+def defining_lines(path: str, text: str, roles: Sequence[int]) -> Iterator[DefiningLine]:
     """The lines of `text` that look like definitions in the language that `path` suggests."""
-    pattern, sorts = _compile(_FAMILY_BY_EXTENSION.get(extension_of(path, text)))
+    extension = extension_of(path, text)
+    pattern, sorts = _compile(_FAMILY_BY_EXTENSION.get(extension))
     if not sorts:
         return
     # A literal first character lets the regex engine skip from line to line.
@@ -168,7 +170,9 @@ def defining_lines(path: str, text: str) -> Iterator[DefiningLine]:
         name_start = match.start(rule)
         line += text.count("\n", position, name_start)
         position = name_start
-        yield DefiningLine(line - 1, match[rule], sorts[rule - 1], indented=len(match[0]) > 1)
+        # Examples in a docstring define nothing, but Lua declares its types in comments.
+        if roles[line - 1] < Role.COMMENT or extension == "lua":
+            yield DefiningLine(line - 1, match[rule], sorts[rule - 1], indented=len(match[0]) > 1)
 
 
 @cache

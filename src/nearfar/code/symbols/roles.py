@@ -19,7 +19,8 @@ _IMPORT_MARKS = ("import ", "from ", "use ", "pub use ", "using ", "require ", "
 _ROLE_BY_MARK = (
     {"": Role.CODE} | dict.fromkeys(_COMMENT_MARKS, Role.COMMENT) | dict.fromkeys(_IMPORT_MARKS, Role.IMPORT)
 )
-_MARK = re.compile(rf"\n[ \t]*+({'|'.join(map(re.escape, _COMMENT_MARKS + _IMPORT_MARKS))}|)")
+_MARKS = "|".join(map(re.escape, _COMMENT_MARKS + _IMPORT_MARKS))
+_MARK = re.compile(rf"\n[ \t]*+((?!# ++define)(?:{_MARKS})|)")
 _DOCSTRING_QUOTES = '"""'
 
 

@@ -1,0 +1,102 @@
+"""`read(outline=true)`."""
+
+import pytest
+
+import nearfar
+from nearfar.code.symbols import parsing
+from nearfar.code.symbols.outline import outline_of
+
+
+async def outline(write, path, source, **arguments):
+    async with nearfar.Toolkit(write({path: source})) as toolkit:
+        return await toolkit.call("read", {"path": path, "outline": True, **arguments})
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "expected"),
+    [
+        (
+            "a.py",
+            "LIMIT = 3\n@final\nclass A(B):\n    x = 1\n    def f(\n        self, a: int,\n    ) -> str:\n\t y = 2\n",
+            ["1-1\tLIMIT = 3", "2-8\tclass A(B)", "5-8\t  def f(self, a: int) -> str"],
+        ),
+        (
+            "a.ts",
+            "export const f = async (a: number) => {\n  const b = 1;\n};\ntest('x', () => {\n  const c = 1;\n});\n",
+            ["1-3\texport const f = async (a: number) =>"],
+        ),
+        (
+            "A.java",
+            "class A {\n  int x;\n  @Override\n  public <T> T f(T a) throws E {\n  }\n}\n",
+            ["1-6\tclass A", "3-5\t  public <T> T f(T a) throws E"],
+        ),
+        (
+            "a.h",
+            "typedef struct {\n  int x;\n} point;\nint area(point *p);\nstruct other;\n",
+            ["1-3\ttypedef struct { … } point", "4-4\tint area(point *p)"],
+        ),
+        ("a.rs", "impl Show for A {\n    fn show(&self) {}\n}\n", ["1-3\timpl Show for A", "2-2\t  fn show(&self)"]),
+        ("a.rb", "class A < B\n  def f(a)\n  end\nend\n", ["1-4\tclass A < B", "2-3\t  def f(a)"]),
+        (
+            "README.MD",
+            "---\ntitle: x\n---\nTop\n===\n~~~\n# no\n~~~\n<!--\n# no\n-->\n## C# ##\n- item\n---\n#no\n\nLast\n---\n",
+            ["4-18\t# Top", "12-15\t  ## C#", "17-18\t  ## Last"],
+        ),
+    ],
+)
+async def test_lists_signatures_with_their_lines(write, path, source, expected):
+    result = await outline(write, path, source)
+    assert result.text.split("\n") == expected
+
+
+async def test_data_has_qualified_names(write):
+    result = await outline(write, "a.go", "package a\nfunc (s *Stack) Push(v int) {\n}\n")
+    assert result.data["definitions"] == [
+        {"name": "Stack.Push", "signature": "func (s *Stack) Push(v int)", "start_line": 2, "end_line": 3}
+    ]
+
+
+async def test_pages_add_up_to_the_whole(write):
+    source, offset, names = "".join(f"def f{number}():\n    pass\n" for number in range(25)), 1, []
+    while offset:
+        data = (await outline(write, "a.py", source, limit=10, offset=offset)).data
+        names += [each["name"] for each in data["definitions"]]
+        offset = data["next_offset"]
+    assert names == [f"f{number}" for number in range(25)]
+
+
+async def test_paging_moves_on_from_a_line_with_more_definitions_than_fit(write):
+    result = await outline(write, "a.js", "function a(){}function b(){}function c(){}\nfunction d(){}\n", limit=2)
+    assert "Line 1 has more definitions than fit" in result.text
+    assert result.data["next_offset"] == 2
+
+
+@pytest.mark.parametrize(
+    ("path", "source", "message"),
+    [
+        ("a.py", "", "a.py has no definitions"),
+        ("a.md", "Only prose.\n", "a.md has no headings"),
+        ("a.txt", "class of errors\n", "not supported"),
+        ("a.zig", "pub fn main() void {\n}\n", "Best effort"),
+    ],
+)
+async def test_says_when_it_has_nothing_or_only_guesses(write, path, source, message):
+    result = await outline(write, path, source)
+    assert result.ok
+    assert message in result.text
+
+
+async def test_examples_in_a_docstring_are_not_guessed_to_be_definitions(write):
+    result = await outline(write, "a.ex", 'defmodule A do\n  @moduledoc """\n  def example do\n  end\n  """\nend\n')
+    assert [each["name"] for each in result.data["definitions"]] == ["A"]
+
+
+async def test_deep_nesting_is_no_trouble(write):
+    result = await outline(write, "a.js", "function f() {\n" * 3000 + "}\n" * 3000, limit=5000)
+    assert result.data["definitions"][0]["end_line"] == 6000
+
+
+def test_a_parser_that_runs_out_of_time_gives_way_to_a_best_effort(monkeypatch):
+    monkeypatch.setattr(parsing, "MAX_PARSE_SECONDS", 0)
+    [only] = outline_of("a.py", "def f():\n    pass\n").definitions
+    assert (only.name, only.end_line, only.is_guess) == ("f", 2, True)
