@@ -1,5 +1,9 @@
 """HTML to Markdown or plain text: parse, walk the tree once, choose the main content, and write it."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
 from nearfar.pages.document import Document
 from nearfar.pages.html.links import Links
 from nearfar.pages.html.page import read_page
@@ -7,6 +11,8 @@ from nearfar.pages.html.selection import select_main_content
 from nearfar.pages.html.writer import printable, write
 
 __all__ = ["convert_html", "to_markdown"]
+
+_LARGE_PAGE_SIZE = 1_000_000
 
 
 def to_markdown(html: str | bytes, url: str | None = None, content_type: str | None = None) -> str:
@@ -26,9 +32,26 @@ def convert_html(
     plain: bool = False,
 ) -> Document:
     """Convert a page. `full_page` keeps everything visible, and `plain` leaves out the Markdown marks."""
-    page = read_page(source, url or "", content_type, keep_chrome=full_page)
+    with _collector_paused() if len(source) > _LARGE_PAGE_SIZE else nullcontext():
+        return _convert(source, url or "", content_type, full_page, plain)
+
+
+def _convert(source: str | bytes, url: str, content_type: str | None, full_page: bool, plain: bool) -> Document:
+    page = read_page(source, url, content_type, keep_chrome=full_page)
     pieces = page.flow.pieces
     kept = list(range(len(pieces))) if full_page else select_main_content(page.flow, page.head)
-    text, blocks, anchors = write(page.flow, kept, Links(page.base_url, url or ""), plain=plain)
+    text, blocks, anchors = write(page.flow, kept, Links(page.base_url, url), plain=plain)
     omitted_chars = sum(len(piece.text) for piece in pieces) - sum(len(pieces[position].text) for position in kept)
     return Document(text, blocks, anchors, printable(page.head.title), page.chrome_chars + omitted_chars, page.is_shell)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A conversion makes no reference cycles, and looking for them would take a third of a large page's time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

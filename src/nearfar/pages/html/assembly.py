@@ -74,6 +74,8 @@ def _label_tab_panels(tree: Document) -> None:
     by_id = {element.attr("id"): element for element in tree.select("[id]")}
     by_label = {panel.attr("aria-labelledby"): panel for panel in tree.select("[role=tabpanel][aria-labelledby]")}
     for strip in strips:
+        if strip.select_one(_TAB_STRIPS):
+            continue
         tabs = strip.select("[role=tab]") or strip.select("label, a, button")
         panels = [by_id.get(_target_of(tab)) or by_label.get(tab.attr("id")) for tab in tabs]
         if not all(panels):

@@ -1,6 +1,6 @@
 """Collect text into pieces and boxes as a walk meets it."""
 
-from nearfar.pages.html.flow import LINE_BREAK, PLAIN, Anchor, Box, Flow, Piece, PieceKind, Span
+from nearfar.pages.html.flow import LINE_BREAK, PLAIN, Anchor, Box, Flow, Piece, PieceKind, Span, collapse_spaces
 
 _HEADING_LEVELS = {f"h{level}": level for level in range(1, 7)}
 _MAX_JOINED_CHARS = {"heading": 300, "term": 300, "signature": 3000}
@@ -26,6 +26,8 @@ class Builder:
         )
         if tag in _HEADING_LEVELS:
             box.kind, box.level = "heading", _HEADING_LEVELS[tag]
+            # The title of a box does not end the section that the box is in.
+            box.depth += parent.is_callout or parent.tag in ("blockquote", "aside", "figure")
         elif tag == "dt":
             box.kind = "term"
         elif tag == "dd":
@@ -93,7 +95,7 @@ class Builder:
             elif text == LINE_BREAK:
                 text, is_marked = " ", True
             texts.append(text)
-        text = " ".join("".join(texts).split()).strip(_INVISIBLE)
+        text = collapse_spaces("".join(texts)).strip(_INVISIBLE)
         if text or has_image:
             kind = box.kind if text else "image"
             marked = spans[:] if is_marked else None

@@ -6,7 +6,7 @@ from turbohtml import Document, Element
 
 _MIN_PARAGRAPHS = 4
 _MIN_PARAGRAPH_CHARS = 80
-_MAX_PARAGRAPHS_TRIED = 300
+_MAX_ELEMENTS_TRIED = 300
 _CHROME = "nav, footer, header, [role=navigation], .sub-menu, .dropdown-menu"
 _CONTENT = "main, [role=main], article"
 
@@ -16,15 +16,15 @@ def remove_site_chrome(tree: Document) -> int:
 
     A page without prose is left whole, since a menu may be all that it has to offer.
     """
-    paragraphs = islice(tree.iter_elements("p"), _MAX_PARAGRAPHS_TRIED)
+    paragraphs = islice(tree.iter_elements("p"), _MAX_ELEMENTS_TRIED)
     prose = (p for p in paragraphs if len(p.text) >= _MIN_PARAGRAPH_CHARS and not p.closest("nav, footer, header"))
     if len(list(islice(prose, _MIN_PARAGRAPHS))) < _MIN_PARAGRAPHS:
         return 0
     has_main = tree.select_one("main, [role=main]") is not None
     removed_chars, removed = 0, set[Element]()
-    for element in tree.select(_CHROME):
-        if removed.isdisjoint(element.ancestors) and _is_only_chrome(element, has_main):
-            removed.add(element)
+    for element in tree.select(_CHROME)[:_MAX_ELEMENTS_TRIED]:
+        if element not in removed and _is_only_chrome(element, has_main):
+            removed.update(element.select(_CHROME))
             removed_chars += len(" ".join(element.extract().remove("script, style, svg, template").text.split()))
     return removed_chars
 

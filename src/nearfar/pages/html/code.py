@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Literal
 
 from turbohtml import Element, Node, Text
 
@@ -12,12 +13,19 @@ _FURNITURE_CLASS = re.compile(
     r"|[\w-]*gutters?|gl|blob-num|hljs-ln-numbers|hljs-ln-n|crayon-nums|[\w-]*syntax-highlighter-line-number"
     r"|src-line-numbers|code-?line-?number\w*|code-line-no|ttc|tooltip-text|twoslash-popup-container|codemirror-measure"
     r"|codemirror-cursors|(?:[\w-]*[_-])?(?:copy|clipboard)(?:[_-]?(?:btn|button|code|icon|to-clipboard)[\w-]*)?"
-    r"|toolbar|code-?(?:header|toolbar-item)|language-label)(?!\S)"
+    r"|toolbar|notable-traits|code-?(?:header|toolbar-item)|language-label)(?!\S)"
 )
 _LINE_CLASS = re.compile(r"(?:^|\s)(?:line|code-?line|token-line|ec-line|cm-line|view-line|giallo-l|hljs-line)(?!\S)")
 _LINE_TAGS = frozenset({"div", "p", "li", "tr", "pre", "section"})
 _SKIPPED_TAGS = frozenset({"button", "script", "style", "svg", "template", "select", "textarea", "clipboard-copy"})
-_UNSELECTABLE = re.compile(r"user-select:\s*none|select-none")
+_LINE_HOLDERS = frozenset({"table", "tbody", "td", "ol", "code"})
+_SPACES_AS_NBSP = re.compile(r"^ ?\xa0", re.MULTILINE)
+# An empty line element would have no height, so editors put something in it.
+_PROPPED_LINE = re.compile(r"^\u200b$", re.MULTILINE)
+_PROPPED_OR_SPACED_LINE = re.compile(r"^[\u200b ]$", re.MULTILINE)
+_OWN_LINE = re.compile(r"display:\s*(?:block|flex|table-row)")
+_CONTROL_WORD = re.compile("copy|clip|tool|ttc|popup|header|label|mirror|notable")
+_UNSELECTABLE = re.compile(r"user-select:\s*none|select-none|unselectable")
 _NUMBERS = re.compile(r"[\d\s.:|]*")
 _GUTTER_CELL = re.compile(r"line-?n|gutter|blob-num|lntd|ln-numbers|nums|^gl$|^ln$", re.IGNORECASE)
 _LANGUAGE_CLASS = re.compile(
@@ -33,57 +41,81 @@ _BARE_LANGUAGES = frozenset(
 _LANGUAGE_ATTRIBUTES = ("data-language", "data-lang", "data-code-language", "data-tagsearch-lang", "language")
 _WRAPPERS_TO_ASK = 4
 
+_Role = Literal["", "line", "hidden", "control", "gutter", "unselectable"]
+
 
 def read_code(block: Element) -> str:
     """Line elements and `<br>` end lines; line numbers, buttons and hidden text are left out."""
-    parts: list[str] = []
-    at_line_start, just_ended_line = True, False
-    stack: list[tuple[Iterator[Node], int | None, bool]] = []
-    children, keeps_spaces = iter(block), block.tag != "table" and not _is_made_of_lines(block)
-    roles: dict[str | None, str] = {None: ""}
+    lines = _Lines()
+    stack: list[tuple[Iterator[Node], int | None, bool, str]] = []
+    children, keeps_spaces = iter(block), not _is_made_of_lines(block)
+    roles: dict[tuple[str | None, str | None], _Role] = {}
     while True:
         for node in children:
             if type(node) is Text:
-                text = node.data
-                if not keeps_spaces and text.isspace() and "\xa0" not in text:
-                    continue
-                if just_ended_line:  # Many highlighters mark a line and also end it with a newline.
-                    text, just_ended_line = text.removeprefix("\n"), False
-                if text:
-                    parts.append(text)
-                    at_line_start = text[-1] == "\n"
+                if keeps_spaces or node.data.strip(" \t\n"):
+                    lines.add(node.data)
             elif type(node) is Element:
-                tag, classes = node.tag, node.attr("class")
+                tag, looks = node.tag, (node.attr("class"), node.attr("style"))
+                if (role := roles.get(looks)) is None:
+                    role = roles[looks] = _role_of(*looks)
                 if tag == "br":
-                    if not just_ended_line or node.previous_sibling is None:
-                        parts.append("\n")
-                    at_line_start, just_ended_line = True, False
-                    continue
-                if (role := roles.get(classes)) is None:
-                    role = roles[classes] = _role_of(classes or "")
-                if tag in _SKIPPED_TAGS or _is_furniture(node, role, at_line_start):
-                    continue
-                is_line = tag in _LINE_TAGS or (role == "line" and at_line_start)
-                if is_line and not at_line_start:
-                    parts.append("\n")
-                    at_line_start = True
-                is_line_itself = role == "line" or tag in ("li", "tr", "pre")
-                stack.append((children, len(parts) if is_line else None, keeps_spaces))
-                children = iter(node)
-                if is_line or tag in ("table", "tbody", "td", "ol"):
-                    keeps_spaces = tag == "pre" or (tag != "tr" and not _is_made_of_lines(node))
-                    just_ended_line = just_ended_line and not is_line_itself
-                break
+                    lines.add_break(stack[-1][1] if stack else None)
+                elif tag not in _SKIPPED_TAGS and not _is_furniture(node, role, lines.at_start):
+                    is_line = tag in _LINE_TAGS or (role == "line" and lines.at_start)
+                    stack.append((children, lines.open() if is_line else None, keeps_spaces, tag))
+                    children = iter(node)
+                    if is_line or tag in _LINE_HOLDERS:
+                        keeps_spaces = not _is_made_of_lines(node)
+                    break
         else:
             if not stack:
-                break
-            children, line_start, keeps_spaces = stack.pop()
-            if line_start is not None and (not at_line_start or line_start == len(parts)):
-                parts.append("\n")
-                at_line_start = just_ended_line = True
-    code = "".join(parts).replace("\xa0", " ").replace("\u200b", "").replace("\r\n", "\n").rstrip()
-    first_line = code.rfind("\n", 0, len(code) - len(code.lstrip())) + 1
-    return code[first_line:]
+                return _tidy("".join(lines.parts), is_pre=block.tag == "pre")
+            children, line_start, keeps_spaces, tag = stack.pop()
+            if line_start is not None:
+                lines.close(line_start, is_inline=tag not in _LINE_TAGS)
+
+
+class _Lines:
+    """Code so far. Many highlighters mark a line and also end it with a newline or `<br>`, which must count once."""
+
+    def __init__(self) -> None:
+        self.parts: list[str] = []
+        self.at_start = True
+        self._absorbs_newline = self._absorbs_break = False
+
+    def add(self, text: str) -> None:
+        if self._absorbs_newline:
+            text = text.removeprefix("\n")
+        self._absorbs_newline = self._absorbs_break = False
+        if text:
+            self.parts.append(text)
+            self.at_start = text[-1] == "\n"
+
+    def add_break(self, line_start: int | None) -> None:
+        ends_blank_line = line_start == len(self.parts) - 1 and self.parts[-1] == "\n"
+        if not self._absorbs_break and not ends_blank_line:
+            self.parts.append("\n")
+        self.at_start, self._absorbs_newline, self._absorbs_break = True, False, False
+
+    def open(self) -> int:
+        self._absorbs_newline = self._absorbs_break = False
+        if not self.at_start:
+            self.add("\n")
+        return len(self.parts)
+
+    def close(self, start: int, *, is_inline: bool) -> None:
+        if not self.at_start or start == len(self.parts):
+            self.parts.append("\n")
+            self.at_start, self._absorbs_newline, self._absorbs_break = True, True, is_inline
+
+
+def _tidy(code: str, *, is_pre: bool) -> str:
+    """No-break spaces are kept in a `<pre>` that has ordinary ones, unless they indent it: then they stand for spaces."""
+    if not is_pre or " " not in code or _SPACES_AS_NBSP.search(code):
+        code = code.replace("\xa0", " ")
+    code = (_PROPPED_LINE if is_pre else _PROPPED_OR_SPACED_LINE).sub("", code).replace("\r\n", "\n").rstrip()
+    return code[code.rfind("\n", 0, len(code) - len(code.lstrip())) + 1 :]
 
 
 def _is_made_of_lines(element: Element) -> bool:
@@ -91,7 +123,7 @@ def _is_made_of_lines(element: Element) -> bool:
     found = False
     for child in element:
         if type(child) is Element:
-            if child.tag not in _LINE_TAGS and child.tag not in ("table", "tbody", "td"):
+            if child.tag not in _LINE_TAGS and child.tag not in ("table", "tbody", "td", "ol"):
                 return False
             found = True
         elif type(child) is Text and not child.data.isspace():
@@ -99,29 +131,41 @@ def _is_made_of_lines(element: Element) -> bool:
     return found
 
 
-def _role_of(classes: str) -> str:
-    classes = classes.lower()
+def _role_of(classes: str | None, style: str | None) -> _Role:
+    classes = (classes or "").lower()
+    if (style and style_hides(style)) or class_hides(classes):
+        return "hidden"
     if _LINE_CLASS.search(classes):
         return "line"
-    if class_hides(classes):
-        return "hidden"
     if match := _FURNITURE_CLASS.search(classes):
-        return "control" if re.search("copy|clip|tool|ttc|popup|header|label|mirror", match[0]) else "gutter"
-    return "gutter" if "select-none" in classes else ""
+        return "control" if _CONTROL_WORD.search(match[0]) else "gutter"
+    if _UNSELECTABLE.search(f"{classes} {style}"):
+        return "unselectable"
+    return "line" if style and _OWN_LINE.search(style) else ""
 
 
-def _is_furniture(element: Element, role: str, at_line_start: bool) -> bool:
+def _is_furniture(element: Element, role: _Role, at_line_start: bool) -> bool:
     if role == "hidden" or element.attr("hidden") is not None:
-        return True
+        return element.tag != "code" or type(element.parent) is not Element or len(element.parent) > 1
     if role == "control":
-        return element.tag not in ("code", "pre") and not element.select_one("code, pre")
-    style = element.attr("style")
-    if style and ("color:" not in style or ";" in style.rstrip("; ")) and style_hides(style):
-        return True
-    if role == "gutter" or (at_line_start and (_UNSELECTABLE.search(style or "") or element.attr("aria-hidden"))):
-        text = element.text
-        return bool(_NUMBERS.fullmatch(text)) and (role == "gutter" or not text.isspace())
-    return False
+        return element.tag not in ("code", "pre") and (element.tag == "span" or not element.select_one("code, pre"))
+    if role == "gutter":
+        return bool(_NUMBERS.fullmatch(element.text))
+    if not at_line_start or role == "line" or len(element) != 1 or not element[0].text.strip().isdigit():
+        return False
+    # An unnamed number is a gutter if it can't be copied, or if the line's code is in a box beside it.
+    beside = element.next_sibling
+    return (
+        role == "unselectable"
+        or element.matches("[aria-hidden=true], [data-nosnippet], [unselectable]")
+        or (type(beside) is Element and beside.next_sibling is None and _holds_line(element, beside))
+    )
+
+
+def _holds_line(number: Element, beside: Element) -> bool:
+    if number.tag in _LINE_TAGS and beside.attr("class") == number.attr("class"):
+        return False  # Both are lines.
+    return beside.tag in ("div", "td") or "content" in (beside.attr("class") or "")
 
 
 def code_in_table(table: Element, rows: list[list[Element]]) -> list[Element] | None:
@@ -138,16 +182,14 @@ def code_in_table(table: Element, rows: list[list[Element]]) -> list[Element] | 
 
 
 def read_code_cells(cells: list[Element]) -> str:
-    if len(cells) == 1:
-        blocks = cells[0].select("pre")
-        return read_code(blocks[0] if len(blocks) == 1 else cells[0])
-    return "\n".join(read_code(cell) for cell in cells).strip("\n")
+    blocks = (inner[0] if len(inner := cell.select("pre")) == 1 else cell for cell in cells)
+    return "\n".join(map(read_code, blocks)).strip("\n")
 
 
 def is_gutter(block: Element) -> bool:
     """A `<pre>` of line numbers that stands beside the code."""
     holders = (block, block.parent)
-    marked = any(_role_of(holder.attr("class") or "") == "gutter" for holder in holders if isinstance(holder, Element))
+    marked = any(_role_of(holder.attr("class"), None) == "gutter" for holder in holders if isinstance(holder, Element))
     return marked and bool(_NUMBERS.fullmatch(block.text))
 
 

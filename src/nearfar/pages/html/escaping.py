@@ -1,6 +1,7 @@
 """Keep a page's text from reading as Markdown, with no more backslashes than that takes."""
 
 import re
+from itertools import pairwise
 
 _SPECIAL = re.compile(r"[\\`*<\]&~]")
 _TEX = r"\\\([^\n]{1,500}?\\\)|\\\[[^\n]{1,500}?\\]|\$\$[^$]{1,2000}\$\$"
@@ -16,10 +17,11 @@ _BLOCK_START = re.compile(
     r"|\d{1,9}(?=[.)](?: |$)))",
     re.MULTILINE,
 )
+_BRACKET = re.compile(r"\\.|`[^`]{1,500}`|[\[\]]")
 _BACKTICKS = re.compile(r"`+")
 
 
-def escape_text(text: str, *, among_marks: bool = False) -> str:
+def escape_text(text: str, among_marks: bool = False) -> str:
     """Underscores are never escaped, since names must stay as they are typed. TeX in its delimiters is left alone.
 
     `among_marks` says that the paragraph has Markdown of its own, which a lone `*` or backtick could pair with.
@@ -45,7 +47,23 @@ def escape_text(text: str, *, among_marks: bool = False) -> str:
 
 
 def escape_line_starts(text: str) -> str:
-    return _BLOCK_START.sub(r"\g<0>\\", text) if _BLOCK_START.search(text) else text
+    if text[:1].isalpha() and "\n" not in text:
+        return text
+    return _BLOCK_START.sub(r"\g<0>\\", text)
+
+
+def escape_unpaired_brackets(label: str) -> str:
+    """In a link's label. Brackets that are escaped or in code spans don't count."""
+    opened, unpaired = [], []
+    for match in _BRACKET.finditer(label):
+        if match[0] == "[":
+            opened.append(match.start())
+        elif match[0] == "]" and opened:
+            opened.pop()
+        elif match[0] == "]":
+            unpaired.append(match.start())
+    cuts = [0, *sorted(opened + unpaired), len(label)]
+    return "\\".join(label[start:end] for start, end in pairwise(cuts))
 
 
 def code_span(code: str) -> str:

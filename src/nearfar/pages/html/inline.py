@@ -1,10 +1,11 @@
 """One paragraph's spans as Markdown or as plain text."""
 
-from itertools import groupby
-
-from nearfar.pages.html.escaping import code_span, escape_text
-from nearfar.pages.html.flow import LINE_BREAK, Piece, Span
+from nearfar.pages.html.escaping import code_span, escape_text, escape_unpaired_brackets
+from nearfar.pages.html.flow import LINE_BREAK, Piece, Style, collapse_spaces
 from nearfar.pages.html.links import Links
+
+_END = Style(emphasis="end")
+"""Differs from every style, so that it closes whatever is open."""
 
 
 def plain_text(piece: Piece) -> str:
@@ -18,67 +19,60 @@ def markdown_text(piece: Piece, links: Links) -> str:
     """Emphasis encloses links, and links enclose code. Lines are joined by newlines."""
     if piece.spans is None:
         return escape_text(piece.text)
+    is_title = piece.kind in ("heading", "term")
     has_marks = any(style.emphasis or style.role == "code" for _, style in piece.spans)
-    runs = [
-        (mark, _linked(list(spans), links, has_marks, piece.kind != "text"))
-        for mark, spans in groupby(piece.spans, key=lambda span: span[1].emphasis)
-    ]
     parts: list[str] = []
-    for position, (mark, text) in enumerate(runs):
-        before = parts[-1][-1:] if parts else ""
-        after = runs[position + 1][1][:1] if position + 1 < len(runs) else ""
-        is_redundant = piece.kind in ("heading", "term") and mark != "~~"  # These are bold already.
-        parts.append(_emphasised(text, mark, before, after) if mark and not is_redundant else text)
+    run: list[str] = []
+    style = piece.spans[0][1]
+    link_start = emphasis_start = 0
+    for text, following in (*piece.spans, ("", _END)):
+        if following != style:
+            emphasis, href, role, _ = style
+            parts.append(escape_text("".join(run), has_marks) if role == "text" else _marked(run, style, links))
+            run.clear()
+            if following.href != href or following.emphasis != emphasis:
+                if href is not None:
+                    _close_link(parts, link_start, href, links, is_title)
+                if following.emphasis != emphasis:
+                    if emphasis and (not is_title or emphasis == "~~"):  # Titles are bold already.
+                        _close_emphasis(parts, emphasis_start, emphasis, text[:1])
+                    emphasis_start = len(parts)
+                link_start = len(parts)
+            style = following
+        run.append(text)
     return _collapse("".join(parts))
 
 
-def _emphasised(text: str, mark: str, before: str, after: str) -> str:
-    """Marks inside a word would split a name, and often would not be read as marks."""
+def _marked(run: list[str], style: Style, links: Links) -> str:
+    text = "".join(run)
+    if style.role == "image":
+        description = escape_text(collapse_spaces(text.replace("[", "(").replace("]", ")")), True)
+        return f"![{description}]({links.resolve(style.source) if style.source else ''})"
     lead, core, trail = _split_spaces(text)
-    joins_before = not lead and (before.isalnum() or before in ("*", "_", "~"))
-    joins_after = not trail and (after.isalnum() or after == "_")
-    if not any(map(str.isalnum, core)) or (mark != "~~" and (joins_before or joins_after)):
-        return text
-    return f"{lead}{mark}{core}{mark}{trail}"
+    return f"{lead}{code_span(core)}{trail}" if core and style.role == "code" else text
 
 
-def _linked(spans: list[Span], links: Links, has_marks: bool, is_title: bool) -> str:
-    parts: list[str] = []
-    for href, group in groupby(spans, key=lambda span: span[1].href):
-        linked = list(group)
-        text = _marked(linked, links, has_marks)
-        lead, label, trail = _split_spaces(text) if href is not None else ("", "", "")
-        target = links.target(href, label) if href is not None and label else ""
-        if not target or (is_title and target[0] == "#"):
-            parts.append(text)
-        elif label.removesuffix("/") == target.removesuffix("/") and "://" in target:
-            parts.append(text)
-        else:
-            if parts and parts[-1].endswith("!") and not lead:
-                parts[-1] = parts[-1][:-1] + "\\!"
-            if label.count("[") != label.count("]") and all(style.role == "text" for _, style in linked):
-                label = label.replace("[", "\\[").replace("]", "\\]").replace("\\\\]", "\\]")
-            parts.append(f"{lead}[{label.replace(LINE_BREAK, ' ')}]({target}){trail}")
-    return "".join(parts)
+def _close_link(parts: list[str], start: int, href: str, links: Links, is_title: bool) -> None:
+    lead, label, trail = _split_spaces("".join(parts[start:]))
+    target = links.target(href, label) if label else ""
+    if not target or (is_title and target[0] == "#"):
+        return
+    if "://" in label and label.removesuffix("/") == target.removesuffix("/"):
+        return
+    if start and not lead and parts[start - 1].endswith("!"):  # It would make an image of the link.
+        parts[start - 1] = parts[start - 1][:-1] + "\\!"
+    if "[" in label or "]" in label:
+        label = escape_unpaired_brackets(label)
+    parts[start:] = [f"{lead}[{label.replace(LINE_BREAK, ' ')}]({target}){trail}"]
 
 
-def _marked(spans: list[Span], links: Links, has_marks: bool) -> str:
-    if len(spans) == 1 and spans[0][1].role == "text":
-        return escape_text(spans[0][0], among_marks=has_marks)
-    parts = []
-    for role, group in groupby(spans, key=lambda span: span[1].role):
-        if role == "image":
-            for description, style in group:
-                label = escape_text(" ".join(description.replace("[", "(").replace("]", ")").split()), among_marks=True)
-                parts.append(f"![{label}]({links.resolve(style.source) if style.source else ''})")
-            continue
-        text = "".join([text for text, _ in group])
-        if role == "code":
-            lead, code, trail = _split_spaces(text)
-            parts.append(f"{lead}{code_span(code)}{trail}" if code else text)
-        else:
-            parts.append(text if role == "formula" else escape_text(text, among_marks=has_marks))
-    return "".join(parts)
+def _close_emphasis(parts: list[str], start: int, mark: str, after: str) -> None:
+    """Marks inside a word would split a name, and often would not be read as marks."""
+    lead, core, trail = _split_spaces("".join(parts[start:]))
+    before = parts[start - 1][-1:] if start and not lead else " "
+    is_inside_word = before.isalnum() or before in "*_~" or (not trail and (after.isalnum() or after == "_"))
+    if any(map(str.isalnum, core)) and (mark == "~~" or not is_inside_word):
+        parts[start:] = [f"{lead}{mark}{core}{mark}{trail}"]
 
 
 def _split_spaces(text: str) -> tuple[str, str, str]:
@@ -90,5 +84,5 @@ def _split_spaces(text: str) -> tuple[str, str, str]:
 
 def _collapse(text: str) -> str:
     if LINE_BREAK not in text:
-        return " ".join(text.split())
-    return "\n".join(filter(None, (" ".join(line.split()) for line in text.split(LINE_BREAK))))
+        return collapse_spaces(text)
+    return "\n".join(filter(None, map(collapse_spaces, text.split(LINE_BREAK))))

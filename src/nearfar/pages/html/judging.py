@@ -5,13 +5,14 @@ import numpy as np
 from nearfar.pages.html.features import Description
 from nearfar.pages.html.head import Head
 from nearfar.pages.html.layout import Numbers
-from nearfar.pages.html.flow import Flow
+from nearfar.pages.html.flow import Flow, Piece
 from nearfar.pages.html.landmarks import Landmarks
 from nearfar.pages.html.model import Model, shipped_model
 
 _CAUTION = 0.9
 """Below 1, doubtful pieces are kept, since losing content is worse than keeping clutter."""
 _NEAR = 3
+_MAX_BYLINE_PIECES = 30
 
 
 def judge(flow: Flow, head: Head, landmarks: Landmarks, model: Model | None) -> list[int]:
@@ -84,10 +85,20 @@ def _match_headings_to_sections(kept: list[bool], flow: Flow) -> None:
         if piece.kind == "heading":
             level = piece.box.level
             end = section_ends[level]
-            if next_kept < min(end, position + _NEAR):
+            if next_kept < end and _introduces(piece, position, next_kept, len(kept)):
                 kept[position] = True
             elif next_kept >= end > position + _NEAR and not piece.link_chars:
                 kept[position] = False
             section_ends[level:] = [position] * (7 - level)
         if kept[position]:
             next_kept = position
+
+
+def _introduces(heading: Piece, position: int, next_kept: int, count: int) -> bool:
+    """Whether kept text follows at once, or in the same small box, as a post follows its author's name and rank."""
+    if next_kept < position + _NEAR:
+        return True
+    box = heading.box
+    while box.parent and box.end <= next_kept:
+        box = box.parent
+    return next_kept < position + _MAX_BYLINE_PIECES and 2 * (box.end - box.start) < count

@@ -38,9 +38,6 @@ _CHROME_NAMES = _names(
     legal-copy"""
 )
 _OUTER_CHROME_NAMES = _names("header footer sidebar side-bar banner topbar role-complementary")
-_CALLOUT = re.compile(
-    r"admonition|callout|warning|caution|danger|role-note|(?<![\w-])(?:note|tip|alert|important)(?!\S)"
-)
 _MAX_LIST_CHARS = 3000
 _MAX_MENU_CHARS_OF_PROSE = 200
 
@@ -85,8 +82,7 @@ class Landmarks:
         return _outermost(box for box in lists if box.tag == "dl" or self.chars_in(box) < _MAX_LIST_CHARS)
 
     def callouts(self) -> list[Box]:
-        marked = {names for names in self._names if _CALLOUT.search(names)}
-        return _outermost(box for box in self._flow.boxes if box.names in marked)
+        return _outermost(box for box in self._flow.boxes if box.is_callout)
 
     def main_region(self) -> list[int]:
         """The pieces of the main landmark, or else of the page, less those of menus, banners and the like."""
@@ -123,7 +119,7 @@ class Landmarks:
         if box.kind != "text" or box.tag in ("pre", "dd", "td", "body") or "section" in names:
             return False
         if not in_content and (box.tag in ("header", "footer", "aside") or not _OUTER_CHROME_NAMES.isdisjoint(names)):
-            return not _CALLOUT.search(box.names) and not self._is_titled_part(box)
+            return not box.is_callout and not self._is_titled_part(box)
         return not _CHROME_NAMES.isdisjoint(names) and not self._is_titled_part(box)
 
     def _is_titled_part(self, box: Box) -> bool:

@@ -16,7 +16,7 @@ PAGE_KINDS = (("forum",), ("article", "news"), ("collection", "listing"), ("prod
 
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}")
 _NAME_CHARS = 100
-_OPENING_CHARS = 80
+_OPENING_CHARS = 50
 
 
 class Words(NamedTuple):

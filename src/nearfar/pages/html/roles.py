@@ -4,7 +4,7 @@ from typing import Literal
 
 from nearfar.pages.html.visibility import class_hides
 
-Role = Literal["", "hidden", "furniture", "formula", "code", "literal", "signature", "block", "row"]
+Role = Literal["", "hidden", "furniture", "formula", "code", "literal", "callout", "signature", "block", "row"]
 
 # In order of precedence.
 _CLASSES: dict[Role, str] = {
@@ -14,7 +14,7 @@ _CLASSES: dict[Role, str] = {
         code-copy copy-code-button clipboard-button copy-tooltip material-icons material-icons-outlined
         material-symbols-outlined material-symbols-rounded line-numbers-wrapper line-numbers-rows codemirror-gutters
         cm-gutters crayon-toolbar crayon-plain-wrap enlighter-toolbar hideme doc-anchor srclink mw-cite-backlink
-        toolbar-item ttc
+        toolbar-item ttc notable-traits test-arrow react-line-numbers
     """,
     "formula": """
         katex katex-display mathjax mathjax_display mathjax_preview mathjax_svg mathjax_svg_display mathjax_chtml
@@ -30,6 +30,7 @@ _CLASSES: dict[Role, str] = {
     "signature": """
         sig sig-object member-signature type-signature func_signature code-header memproto doc-signature method-heading
     """,
+    "callout": "note tip warning caution important danger admonition admonitionblock callout alert notecard markdown-alert theme-admonition custom-block hint notice starlight-aside",
     # An inline element that is shown on a line of its own.
     "block": "block d-block",
     # Its children are laid out apart from each other.

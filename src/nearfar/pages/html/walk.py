@@ -7,7 +7,7 @@ from turbohtml import Element, Node, Text
 
 from nearfar.pages.html import code, elements, tables
 from nearfar.pages.html.builder import Builder
-from nearfar.pages.html.flow import PLAIN, Anchor, Box, Cell, Flow, Style
+from nearfar.pages.html.flow import PLAIN, Anchor, Box, Cell, Flow, Style, collapse_spaces
 from nearfar.pages.html.formulas import count_formulas
 from nearfar.pages.html.roles import Role, Roles
 from nearfar.pages.html.visibility import Visibility
@@ -30,6 +30,7 @@ _KIND_OF_TAG = {tag: kind for kind, tags in _TAGS.items() for tag in tags.split(
 _CODE_TAGS = frozenset({"code", "kbd", "samp", "tt"})
 _EMPHASIS = {"b": "**", "strong": "**", "i": "*", "em": "*", "s": "~~", "del": "~~", "strike": "~~"}
 _OWN_LINE = re.compile(r"display:\s*(?:block|flex|grid|list-item)")
+_SPECIAL_ROLES = frozenset({"furniture", "formula", "code", "signature", "block"})
 _MAX_NAME_CHARS = 200
 
 
@@ -67,7 +68,7 @@ class Walker:
                         children = iter(_outermost(shown))
                         break
                     continue
-                if kind == "special" or css or (role and role != "row"):
+                if kind == "special" or css or role in _SPECIAL_ROLES:
                     if self._read_special(node, role, css, style, out):
                         continue
                     if tag in ("table", "dialog") or _has_own_line(node, role, css, out):
@@ -87,16 +88,22 @@ class Walker:
                         inner, closing = _open_inline(tag, role, style, out)
                 if name:
                     out.add_anchor(name, box)
-                inside = iter(node)
                 if tag == "a":
                     if old_style_name := node.attr("name"):
                         out.add_anchor(old_style_name)
                     if (href := node.attr("href")) is not None:
                         inner = Style(style.emphasis, href, inner.role)
-                        if "#" in href and elements.is_permalink(node, href, out.box.kind != "text"):
-                            inside = iter(())
+                        if "#" in href and not box and elements.is_permalink(node, href, out.box.kind != "text"):
+                            continue
+                if len(node) == 1 and not closing and type(only := node[0]) is Text:  # Half of all elements.
+                    text = only.data
+                    if spans or not text.isspace():
+                        spans.append((text, inner))
+                    if box:
+                        out.close_box()
+                    continue
                 stack.append((children, style, box, closing, in_row))
-                children, style, in_row = inside, inner, role == "row"
+                children, style, in_row = iter(node), inner, role == "row"
                 break
             else:
                 if not stack:
@@ -170,7 +177,7 @@ class Walker:
         if cell.attrs and self._is_hidden(cell):
             return None
         if len(cell) == 1 and type(only := cell[0]) is Text:
-            return " ".join(only.data.split())
+            return collapse_spaces(only.data)
         return self.read(cell, is_cell=True).pieces
 
 
@@ -181,6 +188,8 @@ def _open_box(element: Element, tag: str, role: Role, classes: str, name: str | 
     if item := element.attr("itemprop"):
         names += f" {item}"
     parent, box = out.box, out.open_box(tag, classes, names)
+    if role == "callout" or aria_role == "note":
+        box.is_callout = True
     if role == "signature" and tag not in ("h2", "h3") and parent.kind != "signature":
         box.kind = "signature"
         box.depth -= parent.defines  # One of several that share a definition.

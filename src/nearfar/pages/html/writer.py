@@ -22,6 +22,7 @@ _BLOCK_KINDS: dict[str, BlockKind] = {
     "code": "code",
     "table": "table",
 }
+_ZERO_WIDTH_SPACE = "\u200b"
 _ANCHOR_REACH = 3
 
 
@@ -95,7 +96,8 @@ class _Writer:
             case "rule":
                 return "---" if self.blocks and self.parts[-1] != "---" else ""
             case "signature":
-                return code_span(piece.text.replace("\u200b", ""))
+                heading_mark = "#" * piece.box.level
+                return f"{heading_mark} {code_span(piece.text.replace(_ZERO_WIDTH_SPACE, ''))}".lstrip()
         text = markdown_text(piece, self._links)
         if piece.kind == "heading":
             text = text.replace("\n", " ")
