@@ -12,6 +12,7 @@ MANUAL = f"""<main><h1>Bakery</h1>
 <h2>Settings</h2><dl>
   <dt>core.ovenHeatLimit</dt><dd>The highest heat allowed.</dd>
   <dt>core.ovenHeat</dt><dd><p>Degrees at which loaves bake.</p><p>Lower it for glass tins.</p></dd>
+  <dt>shelf.&lt;name&gt;.height</dt><dd>How far up it sits.</dd>
   <dt>--proof-box</dt><dd>Uses the warm cupboard.</dd>
   <dt>-p &lt;minutes&gt;</dt><dt>--proof=&lt;minutes&gt;</dt><dd>How long dough rises.</dd>
   <dt>--[no-]steam</dt><dd>Adds water for a crust.</dd>
@@ -32,6 +33,7 @@ MANUAL = f"""<main><h1>Bakery</h1>
         ("CORE.OVENHEAT", "Degrees at which"),
         ("what does `core.ovenHeat` do?", "Degrees at which"),
         ("ovenHeat", "Degrees at which"),
+        ("shelf.top.height", "How far up"),
         ("--proof", "How long dough rises."),
         ("-p", "How long dough rises."),
         ("--no-steam", "Adds water"),
@@ -52,8 +54,10 @@ async def test_an_identifier_finds_its_definition_before_its_mentions(publish, q
         ("Call `oven_heat` soon, and again.\n\n" * 50 + "- `oven_heat`: Degrees to bake at.", "a.md"),
         ("Call `oven_heat` soon.\n\n" * 50 + "| Name | Use |\n|-|-|\n| `oven_heat` | Degrees to bake at. |", "a.md"),
         ("oven_heat(oven_heat(1))\n\n" * 50 + "def oven_heat(x):\n    'Degrees to bake at.'", "a.py"),
+        ("Call oven_heat soon.\n\n" * 50 + "int oven_heat (int level)\nDegrees to bake at.", "a.txt"),
+        ("Call oven_heat soon.\n\n" * 50 + "**SET oven_heat;**\n\nDegrees to bake at.", "a.md"),
     ],
-    ids=["text", "list", "table", "code"],
+    ids=["text", "list", "table", "code", "prototype", "statement"],
 )
 async def test_a_definition_is_found_where_it_has_no_heading(publish, body, name):
     result = await publish(body, "text/plain", name=name)(query="oven_heat", max_length=400)
@@ -67,6 +71,11 @@ async def test_other_words_find_the_passage_with_its_trail_and_a_way_to_read_on(
     assert "Removing a directory" in best["text"]
     assert f"[Bakery > Storage > Recipes | start_index={best['start_index']}]" in result.text
     assert (await fetch(start_index=best["start_index"])).data["content"].startswith(best["text"])
+
+
+async def test_a_tiny_budget_gives_the_start_of_the_best_passage_and_not_a_lesser_one(publish):
+    fetch = publish(f"See oven_heat.\n\n# oven_heat\n\n{'It bakes. ' * 40}", "text/markdown")
+    assert (await fetch(query="oven_heat", max_length=150)).data["passages"][0]["text"].startswith("# oven_heat")
 
 
 async def test_a_script_without_spaces_can_be_searched(publish):

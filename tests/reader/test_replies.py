@@ -183,8 +183,8 @@ async def test_an_empty_shell_says_that_it_needs_javascript(publish, arguments):
 
 
 async def test_an_empty_page_says_so(publish):
-    result = await publish("", "text/plain", status=204)()
-    assert result.ok and not result.found and "empty" in result.text
+    result = await publish("", "text/plain", status=204)(outline=True)
+    assert result.ok and not result.found and "empty" in result.text and result.data["outline"] == []
 
 
 async def test_much_text_left_out_is_mentioned(publish):

@@ -90,10 +90,25 @@ async def test_offered_markdown_can_be_read_as_plain_text(publish):
 
 
 async def test_a_text_file_has_headings_and_line_ranges(publish):
-    fetch = publish("Title\n=====\n\none\n\nPart\n----\n\ntwo\nthree\n", "text/plain", name="notes.txt")
+    fetch = publish("Title \n===== \n\none\n\nPart\n----\n\ntwo\nthree\n", "text/plain", name="notes.txt")
     assert (await fetch("#part")).data["content"] == "Part\n----\n\ntwo\nthree"
+    assert (await fetch("#title")).data["content"].endswith("three")
     assert (await fetch("#L9-L10")).data["content"] == "two\nthree\n"
     assert "not found" in (await fetch("#L11")).text
+
+
+async def test_entries_marked_by_anchors_alone_end_where_the_next_begins(publish):
+    entries = "".join(f'<a name="e{n}"></a><p>Entry {n}</p><p>{"word " * 300}</p>' for n in range(9))
+    content = (await publish(f"<h1>List</h1>{entries}")("#e1")).data["content"]
+    assert content.startswith("Entry 1") and "word" in content and "Entry 2" not in content
+
+
+async def test_a_heading_in_a_box_has_its_text_and_ends_no_section_outside(publish):
+    fetch = publish("""<h3 id="a">Outer</h3><p>Before.</p><blockquote><h2 id="b">Inner</h2><p>Within.</p></blockquote>
+        <p>After.</p><hr id="c"><h3>Next</h3><p id="d">Last.</p><h3>Other</h3>""")
+    assert "After." in (await fetch("#a")).text and "Within." in (await fetch("#b")).text
+    assert (await fetch("#c")).data["content"].endswith("Last.")
+    assert (await fetch("#d")).data["content"] == "Last."
 
 
 async def test_a_long_section_is_paged_to_its_own_end(publish):

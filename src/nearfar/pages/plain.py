@@ -7,8 +7,8 @@ from nearfar.pages.blocks import bounded
 from nearfar.pages.document import Block, Document
 
 _PARAGRAPH = re.compile(r"^[^\S\n]*+\S.*+(?:\n[^\S\n]*+\S.*+)*+", re.MULTILINE)
-_UNDERLINED = re.compile(r"(?:([=~^*#-])\1{2,}+\r?\n)?( {0,3}\w.{0,150})\n([=~^*#-])\3{2,}+\r?(?=\n|\Z)")
-_NUMBERED = re.compile(r"((?:\d{1,2}\.){1,5})\d{0,2} +[A-Z].{0,80}[^\s.,:;!]\r?")
+_UNDERLINED = re.compile(r"(?:([=~^*#-])\1{2,}+[ \t\r]*+\n)?( {0,3}\w.{0,150})\n([=~^*#-])\3{2,}+[ \t\r]*+(?=\n|\Z)")
+_NUMBERED = re.compile(r"((?:\d{1,2}\.){1,5})\d{0,2} +[A-Z].{0,80}[^\s.,:;!][ \t\r]*+")
 
 
 def read_text(text: str, *, prose: bool) -> Document:

@@ -14,6 +14,8 @@ MAX_TRAIL_STEPS = 8
 MAX_LABEL_CHARS = 80
 
 _MAX_HEADING_CHARS = 1_000
+_ORNAMENT = re.compile(r"[\W\d]{0,30}(\[[^\]]{1,30}\]\(\S*\))?")
+"""What can stand between an anchor and its heading: a rule, a version number, a link back to the top."""
 _PARAMETERS = re.compile(r"(?<=[\w>])\(.*")
 
 
@@ -49,8 +51,10 @@ class Sections:
         else:
             limit = self.stops.get(self.parents[index], len(blocks))
             stop = next((each for each in range(index + 1, limit) if blocks[each].kind == "heading"), limit)
-            if stop == index + 1 < limit and blocks[index].end - blocks[index].start < MAX_LABEL_CHARS:
-                stop = self.stops[stop]  # A link back to the top, say, can stand between an anchor and its heading.
+            if index + 1 in self.stops and _ORNAMENT.fullmatch(
+                self.document.text, blocks[index].start, blocks[index].end
+            ):
+                stop = self.stops[index + 1]
         return blocks[index].start, blocks[stop - 1].end
 
     def ancestors(self, index: int) -> Iterator[int]:
@@ -112,6 +116,9 @@ class Sections:
 
 def _holds(section: Block, first: Block, block: Block) -> bool:
     """Whether `block` lies under a heading or term, given the `first` block after that."""
+    if section.kind == "heading" and first.depth <= block.depth < section.depth:
+        # A heading in a box is deeper than the text around it, so that it ends no section outside the box.
+        return block.kind != "heading"
     if block.depth != section.depth:
         return block.depth > section.depth
     if section.kind == "term":

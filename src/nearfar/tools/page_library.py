@@ -21,8 +21,10 @@ if TYPE_CHECKING:
     from nearfar.pages.lookup.index import PassageIndex
     from nearfar.web.download import Download
 
+MAX_QUICK_BYTES = 100_000
 MAX_THREAD_BYTES = 1_000_000
-"""Up to here a conversion is too brief to be worth a process, or to need killing."""
+MAX_THREAD_TAGS = 60_000
+"""Within both of these, a conversion is too brief to be worth a process, or to need killing."""
 MAX_KEPT_PAGES = 64
 MAX_KEPT_CHARS = 25_000_000
 
@@ -49,26 +51,34 @@ class Page:
 class PageLibrary:
     def __init__(self, settings: Settings) -> None:
         self._workers = Workers(settings.timeout)
-        # Only one: each further busy thread would take turns from the event loop, and finish nothing sooner.
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="nearfar-pages")
+        # Small pages don't queue behind large ones. More threads would only take turns from the event loop.
+        self._quick_thread = ThreadPoolExecutor(1, thread_name_prefix="nearfar-pages")
+        self._slow_thread = ThreadPoolExecutor(1, thread_name_prefix="nearfar-pages")
         self._pages: OrderedDict[Key, Page] = OrderedDict()
         self._converting: WeakValueDictionary[Key, asyncio.Lock] = WeakValueDictionary()
 
     async def page(self, download: "Download", kind: Kind, redact: Callable[[str], str], style: Style) -> Page:
         """The download as a document, with its secrets taken out before anything can cut one in two."""
         url = str(download.url._replace(userinfo="", fragment=""))
+        body, style = download.body, style if kind in ("html", "markdown") else Style()
         key = (download.digest, download.content_type, url, style)
         async with self._converting.setdefault(key, asyncio.Lock()):
             if key not in self._pages:
-                isolate = kind == "pdf" or len(download.body) > MAX_THREAD_BYTES
-                sections = await self._run(isolate, _sections, download.body, kind, download.content_type, url, style)
-                self._keep(key, Page(await self._run(False, _redacted, sections, redact)))
+                arguments = (body, kind, download.content_type, url, style)
+                if kind == "pdf" or len(body) > MAX_THREAD_BYTES or body.count(b"<") > MAX_THREAD_TAGS:
+                    sections = await self._workers.run(_sections, *arguments)
+                else:
+                    sections = await self._in_thread(len(body), _sections, *arguments)
+                self._keep(key, Page(await self._in_thread(len(sections.document.text), _redacted, sections, redact)))
             self._pages.move_to_end(key)
             return self._pages[key]
 
     async def index(self, page: Page) -> "PassageIndex":
         async with page.indexing:
-            page.index = page.index or await self._run(page.size > MAX_THREAD_BYTES, _index, page.sections)
+            if page.index is None and page.size > MAX_THREAD_BYTES:
+                page.index = await self._workers.run(_index, page.sections)
+            elif page.index is None:
+                page.index = await self._in_thread(page.size, _index, page.sections)
             return page.index
 
     async def study(self, page: Page, function: Callable[[], Value]) -> Value:
@@ -76,14 +86,14 @@ class PageLibrary:
         return await asyncio.to_thread(function) if page.size > MAX_THREAD_BYTES else function()
 
     async def aclose(self) -> None:
-        self._thread.shutdown(wait=False, cancel_futures=True)
+        for thread in (self._quick_thread, self._slow_thread):
+            thread.shutdown(wait=False, cancel_futures=True)
         self._pages.clear()
         await self._workers.aclose()
 
-    async def _run(self, isolate: bool, function: Callable[..., Value], *arguments: object) -> Value:
-        if isolate:
-            return await self._workers.run(function, *arguments)
-        return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
+    async def _in_thread(self, size: int, function: Callable[..., Value], *arguments: object) -> Value:
+        thread = self._quick_thread if size <= MAX_QUICK_BYTES else self._slow_thread
+        return await asyncio.get_running_loop().run_in_executor(thread, function, *arguments)
 
     def _keep(self, key: Key, page: Page) -> None:
         room = MAX_KEPT_CHARS - page.size

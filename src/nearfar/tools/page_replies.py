@@ -52,7 +52,8 @@ class Fetched:
                 )
             raise ToolError(*self._worded(f"Cannot read {self._url}: {cause}", _NO_DOCUMENT, View(""))) from None
         text, data = self._worded(f"Contents of {self._url}:", document, view)
-        return Reply(text, data, found=bool(view.content or view.data.get("total")))
+        unfilled: dict[str, Any] = {"outline": []} if outline else {"passages": [], "total": 0} if query else {}
+        return Reply(text, unfilled | data, found=bool(view.content or view.data.get("total")))
 
     async def _view(self, request: Request) -> tuple[Document, View]:
         if self._kind == "binary":

@@ -104,9 +104,7 @@ def query_view(sections: Sections, index: "PassageIndex", ranking: "Ranking", qu
         notes.append(f"The page has too many words: after character {stop}, only exact names were searched for.")
     if not ranking.passages:
         nothing = f'No passages match "{one_line(query[:100])}" in the {total} characters of this page.'
-        return View(
-            "", notes=[f"{nothing} Try other words, or outline=true.", *notes], data={"passages": [], "total": 0}
-        )
+        return View("", notes=[f"{nothing} Try other words, or outline=true.", *notes])
     if ranking.absent:
         notes.append(f"Not on the page: {one_line(', '.join(ranking.absent))[:80]}.")
     selection = select(ranking.passages, index, sections, limit - min(sum(map(len, notes)), limit // 50))

@@ -39,17 +39,17 @@ def select(ranked: list[int], index: PassageIndex, sections: Sections, limit: in
     too_long, misfits = [], 0
     for place, number in enumerate(ranked):
         passage = index.passages[number]
-        if not packer.add(number):
+        if packer.add(number):
             if place < _LEADING:
+                packer.add_companions(number)
+        elif not place and (opening := _opening(passage, sections, limit)):
+            return Selection([opening], [passage], len(ranked) - 1)
+        else:
+            if not place or (place < _LEADING and _cuts_code_or_row(passage.end - 1, sections)):
                 too_long.append(passage)
             if (misfits := misfits + 1) > _MAX_MISFITS:
                 break
-        elif place < _LEADING:
-            packer.add_companions(number)
-    excerpts = packer.excerpts()
-    if not excerpts and too_long and (opening := _opening(too_long[0], sections, limit)):
-        excerpts = [opening]
-    return Selection(excerpts, too_long, len(set(ranked) - set(packer.chosen)))
+    return Selection(packer.excerpts(), too_long, len(set(ranked) - set(packer.chosen)))
 
 
 class _Packer:
@@ -154,7 +154,11 @@ def _opening(passage: Passage, sections: Sections, limit: int) -> Excerpt | None
     if room < 1:
         return None
     end = page_end(sections, passage.start, passage.end, room)
-    last = sections.document.blocks[sections.block_at(end - 1)]
-    if last.kind in ("code", "table") and (end < last.end or passage.header):
+    if passage.header or _cuts_code_or_row(end, sections):
         return None
     return Excerpt(trail, passage.start, end, sections.document.text[passage.start : end].rstrip())
+
+
+def _cuts_code_or_row(end: int, sections: Sections) -> bool:
+    block = sections.document.blocks[sections.block_at(end - 1)]
+    return block.kind in ("code", "table") and end < block.end

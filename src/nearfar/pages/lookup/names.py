@@ -40,9 +40,9 @@ _DOT_LEADER = re.compile(r"(\. ?){4}")
 _TYPED = re.compile(r"\s*(?:\w+ ){1,3}\**\0 ?\((?:void\)|\w+ [\w*])")
 """A prototype in C or Java, with NUL in place of its name."""
 _KEYWORDS = r"(?:def|class|fn|func|function|struct|enum|trait|interface|type|const|let|var|#define)"
-_DECLARES = re.compile(rf"\s*(?:[a-z]+ ){{0,3}}{_KEYWORDS} (?:\([^()]*\) )?")
-_MARKUP = re.compile(r"[\s>]*+(?:\|\s*+\[?|[-*+•] |\d+\. )?[\s*`\"']*+(?:-\w(?: \S+)?, |[\w.]+\.)?")
-_SEPARATES = re.compile(r"[*`\"']*(?:\s*$|\s*[(\[=:|<,—–]| -|\s\s|\]\()|[*`]+\s")
+_DECLARES = re.compile(rf"\s*(?:[a-z]+ ){{0,3}}{_KEYWORDS} (?:\([^()]*\) )?|\s*\.\. [\w:]+:: (?:\w+\.)?")
+_MARKUP = re.compile(r"[\s>]*+(?:\|\s*+\[?|[-*+•] |\d+\. )?[\s*`\"']*+(?:-\w(?: \S+)?, |(?<=[*`])[A-Z]+ |[\w.]+\.)?")
+_SEPARATES = re.compile(r"[*`\"']*(?:\s*$|\s*[(\[=:;|<,—–]| -|\s\s|\]\()|[*`]+\s")
 
 
 def as_name(token: str) -> str:
@@ -69,12 +69,19 @@ def _claims(name: str, index: PassageIndex, sections: Sections) -> Iterator[tupl
     if (anchored := sections.document.anchors.get(name)) is not None and anchored in sections.stops:
         yield *sections.span(anchored), _ANCHOR
     yield from _in_text(name, sections)
-    for block, grade in _in_titles(name, index, qualified=True):
+    for block, grade in _in_titles(_bounded(name, re.IGNORECASE), name, index, qualified=True):
         yield *sections.span(block), grade
+    if name.count(".") > 1:
+        # `remote.origin.url` is documented as `remote.<name>.url`.
+        first, *_, last = map(re.escape, name.split("."))
+        general = re.compile(rf"\b{first}\.(?:<[\w -]+>|\*)\.{last}(?!-?\w)", re.IGNORECASE)
+        yield from ((*sections.span(block), grade) for block, grade in _in_titles(general, name, index, qualified=True))
     # Pages often write `Class.method` as `method`, somewhere under `Class`.
     for cut in list(_QUALIFIER.finditer(name))[-MAX_QUALIFIERS:]:
         owner = _bounded(_QUALIFIER.split(name[: cut.start()])[-1], re.IGNORECASE)
-        for block, grade in _in_titles(name[cut.end() :], index, qualified=False):
+        tail = name[cut.end() :]
+        yield from ((start, end, grade * 0.8) for start, end, grade in _in_text(tail, sections) if grade == _DECLARED)
+        for block, grade in _in_titles(_bounded(tail, re.IGNORECASE), tail, index, qualified=False):
             places = [owner.search(sections.title(each)) for each in sections.ancestors(block)]
             closeness = 0.95 if places and places[0] else 0.85 if any(places) else 0.6
             yield *sections.span(block), grade * closeness
@@ -90,9 +97,11 @@ def _bounded(name: str, flags: int = 0) -> re.Pattern[str]:
     return re.compile(literal + before + after, flags)
 
 
-def _in_titles(name: str, index: PassageIndex, *, qualified: bool) -> Iterator[tuple[int, float]]:
+def _in_titles(
+    pattern: re.Pattern[str], name: str, index: PassageIndex, *, qualified: bool
+) -> Iterator[tuple[int, float]]:
     """Unless `qualified`, the name is the end of a longer one, and another owner's name does not count."""
-    for found in islice(_bounded(name, re.IGNORECASE).finditer(index.titles), MAX_MENTIONS):
+    for found in islice(pattern.finditer(index.titles), MAX_MENTIONS):
         number = bisect_right(index.title_starts, found.start()) - 1
         before = index.titles[index.title_starts[number] : found.start()]
         after = index.titles[found.end() : index.title_starts[number + 1] - 1]
