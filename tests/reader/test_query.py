@@ -51,7 +51,7 @@ async def test_an_identifier_finds_its_definition_before_its_mentions(publish, q
     ("body", "name"),
     [
         ("Call oven_heat soon, and oven_heat again.\n\n" * 50 + "oven_heat (int)\n    Degrees to bake at.", "a.txt"),
-        ("Call `oven_heat` soon, and again.\n\n" * 50 + "- `oven_heat`: Degrees to bake at.", "a.md"),
+        ("Call `oven_heat` soon, and again.\n\n" * 900 + "- `oven_heat`: Degrees to bake at.", "a.md"),
         ("Call `oven_heat` soon.\n\n" * 50 + "| Name | Use |\n|-|-|\n| `oven_heat` | Degrees to bake at. |", "a.md"),
         ("oven_heat(oven_heat(1))\n\n" * 50 + "def oven_heat(x):\n    'Degrees to bake at.'", "a.py"),
         ("Call oven_heat soon.\n\n" * 50 + "int oven_heat (int level)\nDegrees to bake at.", "a.txt"),

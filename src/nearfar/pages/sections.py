@@ -51,9 +51,8 @@ class Sections:
         else:
             limit = self.stops.get(self.parents[index], len(blocks))
             stop = next((each for each in range(index + 1, limit) if blocks[each].kind == "heading"), limit)
-            if index + 1 in self.stops and _ORNAMENT.fullmatch(
-                self.document.text, blocks[index].start, blocks[index].end
-            ):
+            is_ornament = _ORNAMENT.fullmatch(self.document.text, blocks[index].start, blocks[index].end)
+            if is_ornament and index + 1 in self.stops:
                 stop = self.stops[index + 1]
         return blocks[index].start, blocks[stop - 1].end
 

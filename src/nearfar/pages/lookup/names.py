@@ -12,7 +12,7 @@ from nearfar.pages.lookup.index import PassageIndex
 from nearfar.pages.lookup.words import Floats
 from nearfar.pages.sections import Sections
 
-MAX_MENTIONS = 300
+MAX_MENTIONS = 5_000
 MAX_QUALIFIERS = 4
 
 # How surely an occurrence is the definition, by where it stands.
@@ -108,11 +108,10 @@ def _in_titles(
         has_owner = bool(re.search(r"\w(\.|::)$", before[-3:]))
         if has_owner and not qualified:
             continue
+        is_called = _CALL.match(found[0] + after, len(found[0]))
         if before.count("(") > before.count(")") or re.match(r"(\.|::)\w", after):
             grade = _PARAMETER
-        elif _CALL.match(found[0] + after, len(found[0])) or (
-            _LEADS_TITLE.fullmatch(before) and not _GOES_ON.match(after)
-        ):
+        elif is_called or (_LEADS_TITLE.fullmatch(before) and not _GOES_ON.match(after)):
             grade = _TITLE
         else:
             grade = _IN_TITLE
