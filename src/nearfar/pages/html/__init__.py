@@ -8,7 +8,7 @@ from nearfar.pages.document import Document
 from nearfar.pages.html.links import Links
 from nearfar.pages.html.page import read_page
 from nearfar.pages.html.selection import select_main_content
-from nearfar.pages.html.writer import printable, write
+from nearfar.pages.html.writer import write
 
 __all__ = ["convert_html", "to_markdown"]
 
@@ -42,7 +42,7 @@ def _convert(source: str | bytes, url: str, content_type: str | None, full_page:
     kept = list(range(len(pieces))) if full_page else select_main_content(page.flow, page.head)
     text, blocks, anchors = write(page.flow, kept, Links(page.base_url, url), plain=plain)
     omitted_chars = sum(len(piece.text) for piece in pieces) - sum(len(pieces[position].text) for position in kept)
-    return Document(text, blocks, anchors, printable(page.head.title), page.chrome_chars + omitted_chars, page.is_shell)
+    return Document(text, blocks, anchors, page.head.title, page.chrome_chars + omitted_chars, page.is_shell)
 
 
 @contextmanager

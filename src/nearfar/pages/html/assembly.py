@@ -1,8 +1,10 @@
-"""Do to the tree what a browser and a framework's first scripts would: shadow roots, streamed parts and tabs."""
+"""Do to the tree what a browser and a framework's first scripts would: shadow roots, streamed parts, widgets."""
 
 import re
 
 from turbohtml import Document, Element, Node, Text
+
+from nearfar.pages.html.tables import replace_with_table
 
 _STREAMED_ID = re.compile(r"(.*)S:([0-9a-f]+)")
 _TAB_STRIPS = "[role=tablist], .tabbed-labels, .nav-tabs"
@@ -16,7 +18,20 @@ def assemble(tree: Document) -> None:
             _attach_shadow_root(template)
     if templates:
         _place_streamed_parts(tree, {template.attr("id"): template for template in templates})
-    _label_tab_panels(tree)
+    widgets = tree.select(f"{_TAB_STRIPS}, div[role=table], div[role=grid]")
+    _label_tab_panels(tree, [widget for widget in widgets if widget.matches(_TAB_STRIPS)])
+    for widget in reversed(widgets):
+        if not widget.matches(_TAB_STRIPS):
+            _make_table(widget)
+
+
+def _make_table(grid: Element) -> None:
+    cells = "[role=cell], [role=gridcell], [role=columnheader], [role=rowheader]"
+    if grid.select_one("table"):
+        return
+    rows = [row.select(cells) for row in grid.select("[role=row]:not([hidden])")]
+    if rows and all(rows) and not grid.select_one("[role=row] [role=row]"):
+        replace_with_table(grid, rows, set(grid.select("[role=columnheader], [role=rowheader]")))
 
 
 def _attach_shadow_root(template: Element) -> None:
@@ -66,9 +81,8 @@ def _remove_fallback(boundary: Element, part: Element) -> None:
         fallback.append(node)
 
 
-def _label_tab_panels(tree: Document) -> None:
+def _label_tab_panels(tree: Document, strips: list[Element]) -> None:
     """Move each tab's name from the strip to the top of its panel, where it says what the panel is."""
-    strips = tree.select(_TAB_STRIPS)
     if not strips:
         return
     by_id = {element.attr("id"): element for element in tree.select("[id]")}
@@ -81,6 +95,9 @@ def _label_tab_panels(tree: Document) -> None:
         if not all(panels):
             panels = [*_panels_after(strip)]
         if len(panels) != len(tabs):
+            continue
+        if len(panels) > len(set(panels)):  # The tabs only filter one panel.
+            strip.clear()
             continue
         for tab, panel in zip(tabs, panels, strict=True):
             label = " ".join(tab.text.split())

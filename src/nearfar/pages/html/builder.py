@@ -1,9 +1,10 @@
 """Collect text into pieces and boxes as a walk meets it."""
 
-from nearfar.pages.html.flow import LINE_BREAK, PLAIN, Anchor, Box, Flow, Piece, PieceKind, Span, collapse_spaces
+from nearfar.pages.html.characters import one_line
+from nearfar.pages.html.flow import LINE_BREAK, PLAIN, Anchor, Box, Flow, Piece, PieceKind, Span
 
 _HEADING_LEVELS = {f"h{level}": level for level in range(1, 7)}
-_MAX_JOINED_CHARS = {"heading": 300, "term": 300, "signature": 3000}
+_MAX_JOINED_CHARS = {"text": 300, "heading": 300, "term": 300, "signature": 3000}
 _INVISIBLE = " \u200b\u200c\u200d\u2060\ufeff\xad"
 
 
@@ -54,6 +55,8 @@ class Builder:
             parent.has_heading |= box.kind == "heading"
         elif box.has_heading:
             parent.has_heading = True
+        elif box.tag == "tr" and not self.is_cell and self._is_one_line(box):
+            self._join(box)
 
     def add_anchor(self, name: str, box: Box | None = None) -> None:
         if self.spans and box is None:
@@ -95,7 +98,7 @@ class Builder:
             elif text == LINE_BREAK:
                 text, is_marked = " ", True
             texts.append(text)
-        text = collapse_spaces("".join(texts)).strip(_INVISIBLE)
+        text = one_line("".join(texts)).strip(_INVISIBLE)
         if text or has_image:
             kind = box.kind if text else "image"
             marked = spans[:] if is_marked else None
@@ -109,6 +112,11 @@ class Builder:
             self._inline_anchors.clear()
         spans.clear()
         self.names = ""
+
+    def _is_one_line(self, row: Box) -> bool:
+        """Whether a row of a layout table is only words side by side."""
+        cells = self.flow.boxes[row.index + 1 : row.index + 2 + row.end - row.start]
+        return 1 < len(cells) == row.end - row.start and all(cell.parent is row and cell.end - cell.start == 1 for cell in cells)
 
     def _join(self, box: Box) -> None:
         """Make one line of a heading, term or signature that block elements had cut up."""

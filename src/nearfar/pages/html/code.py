@@ -6,6 +6,7 @@ from typing import Literal
 
 from turbohtml import Element, Node, Text
 
+from nearfar.pages.html.characters import without_unseen
 from nearfar.pages.html.visibility import class_hides, style_hides
 
 _FURNITURE_CLASS = re.compile(
@@ -13,7 +14,7 @@ _FURNITURE_CLASS = re.compile(
     r"|[\w-]*gutters?|gl|blob-num|hljs-ln-numbers|hljs-ln-n|crayon-nums|[\w-]*syntax-highlighter-line-number"
     r"|src-line-numbers|code-?line-?number\w*|code-line-no|ttc|tooltip-text|twoslash-popup-container|codemirror-measure"
     r"|codemirror-cursors|(?:[\w-]*[_-])?(?:copy|clipboard)(?:[_-]?(?:btn|button|code|icon|to-clipboard)[\w-]*)?"
-    r"|toolbar|notable-traits|code-?(?:header|toolbar-item)|language-label)(?!\S)"
+    r"|toolbar|code-?(?:header|toolbar-item)|language-label)(?!\S)"
 )
 _LINE_CLASS = re.compile(r"(?:^|\s)(?:line|code-?line|token-line|ec-line|cm-line|view-line|giallo-l|hljs-line)(?!\S)")
 _LINE_TAGS = frozenset({"div", "p", "li", "tr", "pre", "section"})
@@ -24,7 +25,7 @@ _SPACES_AS_NBSP = re.compile(r"^ ?\xa0", re.MULTILINE)
 _PROPPED_LINE = re.compile(r"^\u200b$", re.MULTILINE)
 _PROPPED_OR_SPACED_LINE = re.compile(r"^[\u200b ]$", re.MULTILINE)
 _OWN_LINE = re.compile(r"display:\s*(?:block|flex|table-row)")
-_CONTROL_WORD = re.compile("copy|clip|tool|ttc|popup|header|label|mirror|notable")
+_CONTROL_WORD = re.compile("copy|clip|tool|ttc|popup|header|label|mirror")
 _UNSELECTABLE = re.compile(r"user-select:\s*none|select-none|unselectable")
 _NUMBERS = re.compile(r"[\d\s.:|]*")
 _GUTTER_CELL = re.compile(r"line-?n|gutter|blob-num|lntd|ln-numbers|nums|^gl$|^ln$", re.IGNORECASE)
@@ -112,9 +113,10 @@ class _Lines:
 
 def _tidy(code: str, *, is_pre: bool) -> str:
     """No-break spaces are kept in a `<pre>` that has ordinary ones, unless they indent it: then they stand for spaces."""
+    code = without_unseen(code)
     if not is_pre or " " not in code or _SPACES_AS_NBSP.search(code):
         code = code.replace("\xa0", " ")
-    code = (_PROPPED_LINE if is_pre else _PROPPED_OR_SPACED_LINE).sub("", code).replace("\r\n", "\n").rstrip()
+    code = (_PROPPED_LINE if is_pre else _PROPPED_OR_SPACED_LINE).sub("", code).rstrip()
     return code[code.rfind("\n", 0, len(code) - len(code.lstrip())) + 1 :]
 
 

@@ -7,12 +7,14 @@ from turbohtml import Element, Text
 
 from nearfar.pages.html import code
 from nearfar.pages.html.builder import Builder
+from nearfar.pages.html.characters import one_line
 from nearfar.pages.html.flow import PLAIN, Style
 from nearfar.pages.html.formulas import read_formula
 
 _ASKS_FOR_SCRIPTS = re.compile(r"javascript|\bjs\b|scripts\b|browser", re.IGNORECASE)
 _MAX_NOTICE_CHARS = 300
-_EXPONENT = re.compile(r"[-−+]?(?:\d+(?:\.\d+)?|[a-zA-Z])(?:[-−+]\w)?")
+_SIMPLE_EXPONENT = re.compile(r"[-−+]?(?:\d+(?:\.\d+)?|[^\W\d])")
+_EXPONENT = re.compile(rf"{_SIMPLE_EXPONENT.pattern}(?: ?[-−+*/]? ?(?:\d++|[^\W\d]\b)){{0,4}}(?<!st|nd|rd|th|TM|SM|er|re)")
 _KEEPS_SPACES = re.compile(r"white-space:\s*(?:pre|break-spaces)")
 _MONOSPACE = re.compile(r"mono|courier|consolas|menlo", re.IGNORECASE)
 _CODE_LINES = ".line, .cm-line, .view-line, .ace_line, .crayon-line, .code-line, .token-line, .react-file-line"
@@ -32,6 +34,10 @@ def is_permalink(link: Element, href: str, in_heading: bool) -> bool:
     if text in _PERMALINK_SIGNS:
         return not link.select_one("[id], img")
     return in_heading and bool(_PERMALINK_WORDS.fullmatch(text)) and not is_whole_of_parent(link)
+
+
+def is_only_child(element: Element) -> bool:
+    return element.previous_sibling is None and element.next_sibling is None
 
 
 def is_whole_of_parent(element: Element) -> bool:
@@ -89,7 +95,7 @@ def _read_lone_code(element: Element, style: Style, out: Builder) -> bool:
     """A `<code>` with several lines and no sentence around it is a block."""
     if out.box.kind != "text" or out.is_cell or (out.spans and not element.attr("style")):
         return False
-    keeps_newlines = out.box.tag == "div" or element.attr("style") or "language-" in (element.attr("class") or "")
+    keeps_newlines = (out.box.tag == "div" and not element.select_one("a")) or element.attr("style") or "language-" in (element.attr("class") or "")
     has_lines = (keeps_newlines and "\n" in element.text.strip()) or element.select_one("br, div, .line")
     return bool(has_lines) and ends_line(element) and read_code_block(element, style, out)
 
@@ -155,9 +161,11 @@ def _read_script(element: Element, style: Style, out: Builder) -> bool:
 def _read_superscript(element: Element, style: Style, out: Builder) -> bool:
     """Without a mark, 10³ would read as 103."""
     follows_base = out.spans and (out.spans[-1][0][-1:].isalnum() or out.spans[-1][0].endswith(")"))
-    if follows_base and style.href is None and _EXPONENT.fullmatch(element.text) and not element.select_one("a"):
-        out.spans.append(("^", style))
-    return False
+    text = one_line(element.text)
+    if not follows_base or style.href is not None or not _EXPONENT.fullmatch(text) or element.select_one("a"):
+        return False
+    out.spans.append((f"^{text}" if _SIMPLE_EXPONENT.fullmatch(text) else f"^({text})", style))
+    return True
 
 
 READERS: dict[str, Callable[[Element, Style, Builder], bool]] = {

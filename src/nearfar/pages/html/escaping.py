@@ -17,7 +17,7 @@ _BLOCK_START = re.compile(
     r"|\d{1,9}(?=[.)](?: |$)))",
     re.MULTILINE,
 )
-_BRACKET = re.compile(r"\\.|`[^`]{1,500}`|[\[\]]")
+_BRACKET = re.compile(r"\\.|\x01[^\x02]*\x02|[\[\]]")
 _BACKTICKS = re.compile(r"`+")
 
 
@@ -53,7 +53,7 @@ def escape_line_starts(text: str) -> str:
 
 
 def escape_unpaired_brackets(label: str) -> str:
-    """In a link's label. Brackets that are escaped or in code spans don't count."""
+    """In a link's label. Brackets that are escaped or in code, between U+0001 and U+0002, don't count."""
     opened, unpaired = [], []
     for match in _BRACKET.finditer(label):
         if match[0] == "[":

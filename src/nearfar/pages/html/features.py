@@ -87,7 +87,7 @@ class Description:
     def _place_features(self, flow: Flow, landmarks: Landmarks) -> list[Numbers]:
         page, within, share, at = self.layout, self._within, self._prose_share, self.layout.positions
         in_main, in_post = np.zeros((2, page.count))
-        in_main[landmarks.main_region()] = 1
+        in_main[landmarks.main_region] = 1
         for post in landmarks.post_bodies():
             in_post[post.start : post.end] = 1
         title = landmarks.title.start if landmarks.title else int(np.argmax(self._kind == _KINDS["heading"]))

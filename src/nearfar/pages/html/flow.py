@@ -8,18 +8,6 @@ PieceKind = Literal["text", "heading", "term", "signature", "code", "formula", "
 LINE_BREAK = "\0"
 """Stands for `<br>` among collapsible white space. The parser never puts this character in text."""
 
-_SPLIT_AT_ONCE_CHARS = 1 << 20  # A list of words takes ten times the memory of their text.
-
-
-def collapse_spaces(text: str) -> str:
-    if "  " not in text and text.isprintable():  # Then its only white space is single spaces.
-        return text.strip()
-    if len(text) < _SPLIT_AT_ONCE_CHARS:
-        return " ".join(text.split())
-    slices = (text[at : at + _SPLIT_AT_ONCE_CHARS] for at in range(0, len(text), _SPLIT_AT_ONCE_CHARS))
-    # The stand-in keeps a space at either end of a slice.
-    return "".join(" ".join(f".{part}.".split())[1:-1] for part in slices).replace("  ", " ").strip()
-
 
 class Style(NamedTuple):
     """How a span of text is marked."""

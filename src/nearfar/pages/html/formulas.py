@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 from turbohtml import Element
 
+from nearfar.pages.html.characters import one_line
+
 _DELIMITED = re.compile(r"\\\((.*)\\\)|\\\[(.*)\\]|\$\$(.*)\$\$|\$(.*)\$|(\\begin\{.*})", re.DOTALL)
+_COMMENT = re.compile(r"(?<!\\)%")
 _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style\s(.*)}", re.DOTALL)
 _TEX_ATTRIBUTES = ("data-tex", "data-latex", "data-math", "alttext")
 _DISPLAY_MARKS = "[display=block], [display=true], [class*=display i], [class*=math-block]"
@@ -84,7 +87,8 @@ def _stated_tex(element: Element, mathml: Element | None) -> str | None:
 
 def _tidy(tex: str) -> str:
     """One line, so without the comments that a line's end would have closed."""
-    tex = " ".join(re.sub(r"(?<!\\)%.*\n", "", tex).split())
+    *lines, last = tex.split("\n")
+    tex = one_line(" ".join([*(_COMMENT.split(line, 1)[0] for line in lines), last]))
     wrapped = _STYLE_WRAPPER.fullmatch(tex)
     return wrapped[1].strip() if wrapped else tex
 

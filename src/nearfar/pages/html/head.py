@@ -5,13 +5,24 @@ from typing import NamedTuple
 
 from turbohtml import Document, Namespace
 
+from nearfar.pages.html.characters import one_line
+
 _MAX_SUMMARY_CHARS = 20_000
+_MANUAL_GENERATORS = re.compile(
+    r"sphinx|docutils|mkdocs|zensical|javadoc|doxygen|rustdoc|docbook|asciidoc|antora|makeinfo|texi2|pandoc|groff"
+    r"|gtk-doc|pdoc|docusaurus|vitepress|starlight|docfx|haddock|latex2html|mediawiki",
+    re.IGNORECASE,
+)
+# The permalinks of Sphinx, MkDocs and mdBook, whose themes often name no generator.
+_MANUAL_PERMALINKS = 'a.headerlink, main a.header[href^="#"]'
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*"(\w+)')
 
 
 class Head(NamedTuple):
     title: str
     generator: str
+    is_manual: bool
+    """A documentation tool made it."""
     has_scripts: bool
     summary: str
     """Its descriptions and structured data, which often quote the main content."""
@@ -27,9 +38,11 @@ def read_head(tree: Document) -> Head:
     }
     scripts = [(script.attr("type") or "", script) for script in tree.iter_elements("script")]
     data = " ".join(script.text for kind, script in scripts if kind == "application/ld+json")[:_MAX_SUMMARY_CHARS]
+    generator = metas.get("generator", "")
     return Head(
-        title=" ".join(next(titles, "").split()),
-        generator=metas.get("generator", ""),
+        title=one_line(next(titles, "")),
+        generator=generator,
+        is_manual=bool(_MANUAL_GENERATORS.search(generator) or tree.select_one(_MANUAL_PERMALINKS)),
         has_scripts=any("json" not in kind and "math" not in kind for kind, _ in scripts),
         summary=f"{metas.get('description', '')[:1000]} {metas.get('og:description', '')[:1000]} {data}",
         types=["og:" + "".join(metas.get("og:type", "").split()), *_SCHEMA_TYPE.findall(data)],

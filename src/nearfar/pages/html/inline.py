@@ -1,9 +1,14 @@
 """One paragraph's spans as Markdown or as plain text."""
 
+import re
+
+from nearfar.pages.html.characters import one_line, without_unseen
 from nearfar.pages.html.escaping import code_span, escape_text, escape_unpaired_brackets
-from nearfar.pages.html.flow import LINE_BREAK, Piece, Style, collapse_spaces
+from nearfar.pages.html.flow import LINE_BREAK, Piece, Style
 from nearfar.pages.html.links import Links
 
+_CODE_START, _CODE_END = "\1", "\2"
+_CODE = re.compile("\1([^\2]*)\2")
 _END = Style(emphasis="end")
 """Differs from every style, so that it closes whatever is open."""
 
@@ -28,7 +33,10 @@ def markdown_text(piece: Piece, links: Links) -> str:
     for text, following in (*piece.spans, ("", _END)):
         if following != style:
             emphasis, href, role, _ = style
-            parts.append(escape_text("".join(run), has_marks) if role == "text" else _marked(run, style, links))
+            shown = "".join(run)
+            if not shown.isprintable():
+                shown = LINE_BREAK.join(without_unseen(line.replace("\r", " ")) for line in shown.split(LINE_BREAK))
+            parts.append(escape_text(shown, has_marks) if role == "text" else _marked(shown, style, links))
             run.clear()
             if following.href != href or following.emphasis != emphasis:
                 if href is not None:
@@ -40,16 +48,18 @@ def markdown_text(piece: Piece, links: Links) -> str:
                 link_start = len(parts)
             style = following
         run.append(text)
-    return _collapse("".join(parts))
+    text = "".join(parts)
+    if has_marks:  # Code spans that touch must be one, or their backticks would run together.
+        text = _CODE.sub(lambda code: code_span(code[1]), text.replace(_CODE_END + _CODE_START, ""))
+    return _collapse(text)
 
 
-def _marked(run: list[str], style: Style, links: Links) -> str:
-    text = "".join(run)
+def _marked(text: str, style: Style, links: Links) -> str:
     if style.role == "image":
-        description = escape_text(collapse_spaces(text.replace("[", "(").replace("]", ")")), True)
+        description = escape_text(one_line(text.replace("[", "(").replace("]", ")")), True)
         return f"![{description}]({links.resolve(style.source) if style.source else ''})"
     lead, core, trail = _split_spaces(text)
-    return f"{lead}{code_span(core)}{trail}" if core and style.role == "code" else text
+    return f"{lead}{_CODE_START}{core}{_CODE_END}{trail}" if core and style.role == "code" else text
 
 
 def _close_link(parts: list[str], start: int, href: str, links: Links, is_title: bool) -> None:
@@ -84,5 +94,5 @@ def _split_spaces(text: str) -> tuple[str, str, str]:
 
 def _collapse(text: str) -> str:
     if LINE_BREAK not in text:
-        return collapse_spaces(text)
-    return "\n".join(filter(None, map(collapse_spaces, text.split(LINE_BREAK))))
+        return one_line(text)
+    return "\n".join(filter(None, map(one_line, text.split(LINE_BREAK))))

@@ -1,16 +1,10 @@
 """What a page's own structure says: its main region, its chrome, and the containers of well-known software."""
 
-import re
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import accumulate
 
 from nearfar.pages.html.flow import Box, Flow
-
-_GENERATORS = re.compile(
-    r"sphinx|docutils|mkdocs|zensical|javadoc|doxygen|rustdoc|docbook|asciidoc|antora|makeinfo|texi2|pandoc|groff"
-    r"|gtk-doc|pdoc|docusaurus|vitepress|starlight|docfx|haddock|latex2html|mediawiki",
-    re.IGNORECASE,
-)
 
 
 def _names(text: str) -> frozenset[str]:
@@ -40,11 +34,6 @@ _CHROME_NAMES = _names(
 _OUTER_CHROME_NAMES = _names("header footer sidebar side-bar banner topbar role-complementary")
 _MAX_LIST_CHARS = 3000
 _MAX_MENU_CHARS_OF_PROSE = 200
-
-
-def is_generated_manual(generator: str) -> bool:
-    """Whether the page's `<meta name="generator">` is that of a documentation tool."""
-    return bool(_GENERATORS.search(generator))
 
 
 class Landmarks:
@@ -84,6 +73,7 @@ class Landmarks:
     def callouts(self) -> list[Box]:
         return _outermost(box for box in self._flow.boxes if box.is_callout)
 
+    @cached_property
     def main_region(self) -> list[int]:
         """The pieces of the main landmark, or else of the page, less those of menus, banners and the like."""
         flow = self._flow
@@ -107,9 +97,7 @@ class Landmarks:
                 dropped_until = box.end
                 menus.append(box)
         self._restore_index(kept, menus)
-        if self.title and not (
-            self.title.start < region.start and any(p.box.tag == "h1" for p in flow.pieces[region.start : region.end])
-        ):
+        if self.title and (self.title.start >= region.start or flow.pieces[region.start].kind != "heading"):
             kept[self.title.start] = True
         return [position for position, is_kept in enumerate(kept) if is_kept]
 

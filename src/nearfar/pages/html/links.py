@@ -1,7 +1,9 @@
 """Link targets, resolved as a browser does and written as briefly as they can be."""
 
 import re
-from urllib.parse import urljoin
+from urllib.parse import quote, urljoin
+
+from nearfar.pages.html.characters import without_unseen
 
 _MAX_TARGET_CHARS = 2000
 _ORIGIN = re.compile(r"[a-z]+://[^/?#]*")
@@ -12,7 +14,7 @@ _USELESS_SCHEMES = frozenset({"javascript", "data", "blob", "vbscript", "about"}
 _STRIPPED = re.compile(r"[\t\n\r]")
 _PATH = re.compile(r"[^?#]*")
 _TRACKING = re.compile(r"utm_\w+=|fbclid=|gclid=")
-_UNSAFE = re.compile(r"[\x00-\x20\x7f<>\\`|\"]")
+_UNSAFE = re.compile(r"[\s<>\\`|\"]")
 _SIMPLE_PARENTHESES = re.compile(r"\([^()]*\)")
 
 
@@ -39,7 +41,7 @@ class Links:
             target = href if ordinary[1] else self._origin + href
             if target != self._page and not _TRACKING.search(href):
                 return target
-        address, _, fragment = _STRIPPED.sub("", href).strip().partition("#")
+        address, _, fragment = without_unseen(_STRIPPED.sub("", href)).strip().partition("#")
         if (absolute := self._resolved.get(address)) is None:
             absolute = self._resolved[address] = self._absolute(address)
         if address and not absolute:
@@ -66,7 +68,7 @@ class Links:
 
 def _escape(target: str) -> str:
     """Percent-encode what would end a Markdown link or a table cell."""
-    target = _UNSAFE.sub(lambda unsafe: f"%{ord(unsafe[0]):02X}", target)
+    target = _UNSAFE.sub(lambda unsafe: quote(unsafe[0]), without_unseen(target))
     if ("(" in target or ")" in target) and {"(", ")"} & set(_SIMPLE_PARENTHESES.sub("", target)):
         return target.replace("(", "%28").replace(")", "%29")
     return target

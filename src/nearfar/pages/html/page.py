@@ -8,6 +8,7 @@ from turbohtml import Document
 from nearfar.pages.html.assembly import assemble
 from nearfar.pages.html.chrome import remove_site_chrome
 from nearfar.pages.html.flow import Flow
+from nearfar.pages.html.generators import normalise
 from nearfar.pages.html.head import Head, read_head
 from nearfar.pages.html.parsing import parse_page
 from nearfar.pages.html.visibility import Visibility
@@ -34,8 +35,10 @@ class Page(NamedTuple):
 
 def read_page(source: str | bytes, url: str, content_type: str | None, *, keep_chrome: bool = False) -> Page:
     tree = parse_page(source, content_type)
+    head = read_head(tree)
     assemble(tree)
-    head, visibility = read_head(tree), Visibility(tree)
+    normalise(tree, head.generator)
+    visibility = Visibility(tree)
     chrome_chars = 0 if keep_chrome else remove_site_chrome(tree)
     flow = Walker(visibility).read(tree)
     is_shell = head.has_scripts and _is_shell(tree, flow)
@@ -47,7 +50,8 @@ def _is_shell(tree: Document, flow: Flow) -> bool:
     own = [piece.text for piece in flow.pieces if 2 * piece.link_chars < len(piece.text)]
     if sum(map(len, own)) > _MAX_SHELL_CHARS or sum(piece.link_chars for piece in flow.pieces) > 2 * _MAX_SHELL_CHARS:
         return False
-    if flow.asks_for_scripts or not any(piece.text for piece in flow.pieces):
+    has_article = len(own) > 1 and any(piece.box.level == 1 for piece in flow.pieces)
+    if (flow.asks_for_scripts and not has_article) or not any(piece.text for piece in flow.pieces):
         return True
     if any(len(text) < 120 and _WAITING.search(text) and (len(text) < 40 or "cript" in text) for text in own):
         return True

@@ -13,8 +13,8 @@ _CLASSES: dict[Role, str] = {
         headerlink hash-link anchorjs-link mw-editsection viewcode-link viewcode-back copybtn copy-button copy-btn
         code-copy copy-code-button clipboard-button copy-tooltip material-icons material-icons-outlined
         material-symbols-outlined material-symbols-rounded line-numbers-wrapper line-numbers-rows codemirror-gutters
-        cm-gutters crayon-toolbar crayon-plain-wrap enlighter-toolbar hideme doc-anchor srclink mw-cite-backlink
-        toolbar-item ttc notable-traits test-arrow react-line-numbers
+        cm-gutters crayon-toolbar crayon-plain-wrap enlighter-toolbar doc-anchor mw-cite-backlink
+        toolbar-item ttc react-line-numbers
     """,
     "formula": """
         katex katex-display mathjax mathjax_display mathjax_preview mathjax_svg mathjax_svg_display mathjax_chtml

@@ -1,16 +1,19 @@
 """Choose the pieces that are a page's main content: by structure where that is enough, and else with the model."""
 
+import re
 from typing import TYPE_CHECKING
 
 from nearfar.pages.html.flow import Flow
 from nearfar.pages.html.head import Head
-from nearfar.pages.html.landmarks import Landmarks, is_generated_manual
+from nearfar.pages.html.landmarks import Landmarks
 
 if TYPE_CHECKING:
     from nearfar.pages.html.model import Model
 
 MAX_JUDGED_PIECES = 5000
 """A longer page is a book or a listing, of which clutter is a negligible part."""
+_MAX_LABEL_CHARS = 40
+_COPY_LABEL = re.compile(r"(?: ?(?:click to |code |snippet )?cop(?:y|ied)(?: code| snippet| command)?(?: to clipboard)?[!.]?)+", re.IGNORECASE)
 _MAX_PLAIN_CLASSES = 8
 _MAX_PLAIN_CLASSES_WITHOUT_SCRIPTS = 24
 
@@ -23,7 +26,8 @@ def select_main_content(flow: Flow, head: Head, model: "Model | None" = None) ->
 
         kept = judge(flow, head, landmarks, model)
     else:
-        kept = landmarks.main_region()
+        kept = landmarks.main_region
+    kept = [position for position in kept if not _is_copy_label(flow, position)]
     return kept or list(range(len(flow.pieces)))
 
 
@@ -32,4 +36,12 @@ def needs_model(flow: Flow, head: Head, landmarks: Landmarks) -> bool:
     most_classes = _MAX_PLAIN_CLASSES if head.has_scripts else _MAX_PLAIN_CLASSES_WITHOUT_SCRIPTS
     if landmarks.distinct_classes <= most_classes or len(flow.pieces) > MAX_JUDGED_PIECES:
         return False
-    return not (is_generated_manual(head.generator) or landmarks.has_manual_body())
+    return not (head.is_manual or landmarks.has_manual_body())
+
+
+def _is_copy_label(flow: Flow, position: int) -> bool:
+    """The text of a copy button that is not marked as one."""
+    text = flow.pieces[position].text
+    if len(text) > _MAX_LABEL_CHARS or flow.pieces[position].kind != "text" or not _COPY_LABEL.fullmatch(text):
+        return False
+    return any(piece.kind == "code" for piece in flow.pieces[max(0, position - 2) : position + 3])

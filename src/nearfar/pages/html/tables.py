@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import chain
 
 from turbohtml import Element
 
@@ -11,6 +12,7 @@ _MAX_COLUMN_SPAN = 100
 _MAX_REPEATED_CHARS = 80
 _MAX_SPANNED_SLOTS_PER_CELL = 20
 _MAX_UNHEADED_CELL_CHARS = 600
+_LABEL = re.compile(r"[^\d.:]{0,30}")
 _LEADING_DIGITS = re.compile(r"\s*(\d{1,6})")
 
 Rows = list[list[Element]]
@@ -27,6 +29,21 @@ def rows_of(table: Element, is_hidden: Callable[[Element], bool]) -> Rows:
             if type(row) is Element and row.tag == "tr" and not is_hidden(row):
                 rows.append([cell for cell in row if type(cell) is Element and cell.tag in ("td", "th")])
     return [row for rows in groups.values() for row in rows if row]
+
+
+def replace_with_table(grid: Element, rows: Rows, headers: set[Element]) -> None:
+    """Make a real table of elements that are only styled as one."""
+    for cell in chain.from_iterable(rows):
+        cell.tag = "th" if cell in headers else "td"
+        for name in ("colspan", "rowspan"):
+            if span := cell.attr(f"aria-{name}"):
+                cell.attrs[name] = span
+    body = Element("tbody")
+    grid.insert(0, body)
+    for row in rows:
+        body.append(line := Element("tr"))
+        line.extend(row)
+    grid.tag = "table"
 
 
 def holds_data(table: Element, rows: Rows) -> bool:
@@ -54,8 +71,8 @@ def lay_out(table: Element, rows: Rows, read: Callable[[Element], Cell | None]) 
     else:
         grid = [[value for cell in row if (value := read(cell)) is not None] for row in rows]
     width = max(map(len, grid))
-    if not header_rows and len(rows) > 1 and not all(row[0].tag == "th" for row in rows):
-        header_rows = 1  # Markdown needs a header, and the first row is nearly always meant as one.
+    if not header_rows and len(rows) > 1 and all(cell.tag == "td" for cell in rows[0]):
+        header_rows = int(all(_LABEL.fullmatch(text_of(cell)) for cell in grid[0]) or _is_bold(rows[0]))
     header = [
         _join_headers([row[column] for row in grid[:header_rows] if column < len(row)]) for column in range(width)
     ]
@@ -67,6 +84,10 @@ def _is_header(row: list[Element]) -> bool:
     if isinstance(group, Element) and group.tag == "thead":
         return True
     return row[-1].tag == "th" and all(cell.tag == "th" or not cell.text.strip() for cell in row)
+
+
+def _is_bold(row: list[Element]) -> bool:
+    return all(cell.select_one("b, strong") or not cell.text.strip() for cell in row)
 
 
 def _spread(rows: Rows, read: Callable[[Element], Cell | None], header_rows: int) -> list[list[Cell]]:

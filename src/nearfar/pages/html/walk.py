@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from turbohtml import Element, Node, Text
 
 from nearfar.pages.html import code, elements, tables
+from nearfar.pages.html.characters import one_line
 from nearfar.pages.html.builder import Builder
-from nearfar.pages.html.flow import PLAIN, Anchor, Box, Cell, Flow, Style, collapse_spaces
+from nearfar.pages.html.flow import PLAIN, Anchor, Box, Cell, Flow, Style
 from nearfar.pages.html.formulas import count_formulas
 from nearfar.pages.html.roles import Role, Roles
 from nearfar.pages.html.visibility import Visibility
@@ -91,7 +92,9 @@ class Walker:
                 if tag == "a":
                     if old_style_name := node.attr("name"):
                         out.add_anchor(old_style_name)
-                    if (href := node.attr("href")) is not None:
+                    href = node.attr("href")
+                    # A link on part of a code span would cut the code up.
+                    if href is not None and (style.role != "code" or elements.is_only_child(node)):
                         inner = Style(style.emphasis, href, inner.role)
                         if "#" in href and not box and elements.is_permalink(node, href, out.box.kind != "text"):
                             continue
@@ -177,7 +180,7 @@ class Walker:
         if cell.attrs and self._is_hidden(cell):
             return None
         if len(cell) == 1 and type(only := cell[0]) is Text:
-            return collapse_spaces(only.data)
+            return one_line(only.data)
         return self.read(cell, is_cell=True).pieces
 
 

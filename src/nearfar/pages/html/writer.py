@@ -1,10 +1,10 @@
 """Write the chosen pieces as one text, noting where each block and anchor lies."""
 
-import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
 from nearfar.pages.document import Block, BlockKind
+from nearfar.pages.html.characters import without_unseen
 from nearfar.pages.html.escaping import code_span, escape_line_starts, escape_text, fence_for
 from nearfar.pages.html.flow import Box, Cell, Flow, Piece
 from nearfar.pages.html.inline import markdown_text, plain_text
@@ -13,8 +13,6 @@ from nearfar.pages.html.links import Links
 MAX_INDENT_LEVELS = 9
 """Lists and quotations nested deeper than this are written at this depth, which Markdown parsers still accept."""
 
-# Control characters, overrides of text direction, and the invisible tag characters that can spell a hidden message.
-_UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u202d\u202e\ufeff\ud800-\udfff\U000e0000-\U000e007f]")
 _BLOCK_KINDS: dict[str, BlockKind] = {
     "heading": "heading",
     "term": "term",
@@ -32,15 +30,12 @@ class Written(NamedTuple):
     anchors: dict[str, int]
 
 
-def printable(text: str) -> str:
-    return text if text.isprintable() else _UNPRINTABLE.sub("", text)
-
-
 def write(flow: Flow, kept: list[int], links: Links, *, plain: bool) -> Written:
     """`kept` holds the indexes of the pieces to write, in order."""
     writer = _Writer(flow, links, plain)
     positions, first_blocks = [], []
-    for position in kept:
+    last = next((position for position in reversed(kept) if flow.pieces[position].kind != "rule"), -1)
+    for position in kept[: bisect_right(kept, last)]:
         count = len(writer.blocks)
         writer.add(flow.pieces[position])
         if len(writer.blocks) > count:
@@ -51,9 +46,9 @@ def write(flow: Flow, kept: list[int], links: Links, *, plain: bool) -> Written:
         at = bisect_left(positions, position)
         reach = box.end if box and box.end > box.start else position + _ANCHOR_REACH
         if at < len(positions) and positions[at] < reach:
-            anchors.setdefault(printable(name), first_blocks[at])
+            anchors.setdefault(without_unseen(name), first_blocks[at])
         elif positions and position > positions[-1] == len(flow.pieces) - 1:
-            anchors.setdefault(printable(name), first_blocks[-1])
+            anchors.setdefault(without_unseen(name), first_blocks[-1])
     return Written("".join(writer.parts), writer.blocks, anchors)
 
 
@@ -88,9 +83,8 @@ class _Writer:
             return text.replace("\n", " ") if piece.kind == "heading" else text
         match piece.kind:
             case "code":
-                code = printable(piece.text)
-                fence = fence_for(code)
-                return f"{fence}{piece.language}\n{code}\n{fence}"
+                fence = fence_for(piece.text)
+                return f"{fence}{piece.language}\n{piece.text}\n{fence}"
             case "formula":
                 return f"$${piece.text}$$"
             case "rule":
@@ -104,7 +98,7 @@ class _Writer:
             return f"{'#' * piece.box.level} {text[:-1] + chr(92) + '#' if text.endswith(' #') else text}"
         if piece.kind == "term" and "`" not in text and "*" not in text and not text.endswith("\\"):
             return f"**{text.replace(chr(10), ' ')}**"
-        return escape_line_starts(printable(text))
+        return escape_line_starts(text)
 
     def _cell(self, cell: Cell, listings: list[Piece]) -> str:
         """A cell is one line. Code of several lines can't be, so it goes to `listings`, to follow the table."""
@@ -128,7 +122,7 @@ class _Writer:
         return text.replace("\n", " ") if self._plain else text.replace("\n", "<br>").replace("|", "\\|")
 
     def _emit(self, piece: Piece, text: str) -> None:
-        if not (text := printable(text)):
+        if not text:
             return
         frames = self._frames[piece.box.index]
         gap = "\n\n" if self.blocks else ""

@@ -1,0 +1,26 @@
+"""White space, and the characters that no reader sees."""
+
+import re
+
+# Control characters, overrides of text direction, and the invisible tag characters that can spell a hidden message.
+_UNSEEN = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u202d\u202e\ufeff\ud800-\udfff\U000e0000-\U000e007f]")
+_SPLIT_AT_ONCE_CHARS = 1 << 20  # A list of words takes ten times the memory of their text.
+
+
+def without_unseen(text: str) -> str:
+    return text if text.isprintable() else _UNSEEN.sub("", text)
+
+
+def one_line(text: str) -> str:
+    """The text as a browser shows it: with white space collapsed, and without unseen characters."""
+    if text.isprintable():  # Then its only white space is spaces.
+        return collapse_spaces(text) if "  " in text else text.strip()
+    return without_unseen(collapse_spaces(text))
+
+
+def collapse_spaces(text: str) -> str:
+    if len(text) < _SPLIT_AT_ONCE_CHARS:
+        return " ".join(text.split())
+    slices = (text[at : at + _SPLIT_AT_ONCE_CHARS] for at in range(0, len(text), _SPLIT_AT_ONCE_CHARS))
+    # The full stops keep a space at either end of a slice.
+    return "".join(" ".join(f".{part}.".split())[1:-1] for part in slices).replace("  ", " ").strip()
