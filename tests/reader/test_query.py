@@ -78,6 +78,13 @@ async def test_a_tiny_budget_gives_the_start_of_the_best_passage_and_not_a_lesse
     assert (await fetch(query="oven_heat", max_length=150)).data["passages"][0]["text"].startswith("# oven_heat")
 
 
+async def test_copies_of_one_passage_do_not_crowd_out_another(publish):
+    copy, other = "## Overload\n\nThe kettle may be null.\n\n", "## Other\n\nA null kettle is treated as an empty one."
+    assert (
+        "treated as" in (await publish(copy * 40 + other, "text/markdown")(query="null kettles", max_length=300)).text
+    )
+
+
 async def test_a_script_without_spaces_can_be_searched(publish):
     assert "一晩発酵" in (await publish(MANUAL)(query="冷蔵庫")).data["content"]
 
