@@ -55,7 +55,7 @@ class Skill:
         """What the skill asks for and does not get, given the tools that are offered while it is active."""
         missing = [
             f"The skill {self.name} lists {tool}, which is not a tool here."
-            + did_you_mean(tool, set(_OUR_NAME_FOR.values()) - {tool})
+            + ("" if _our_name(tool) else did_you_mean(tool, _OUR_NAME_FOR.values()))
             for tool in self.tools or ()
             if tool not in offered
         ]

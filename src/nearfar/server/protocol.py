@@ -45,8 +45,11 @@ def build_server(toolkit: Toolkit) -> Server[Any]:
 async def serve_stdio(toolkit: Toolkit) -> None:
     """Serve one client, until it closes standard input."""
     server = build_server(toolkit)
-    async with toolkit, stdio_server() as (incoming, outgoing):
-        await server.run(incoming, outgoing, server.create_initialization_options())
+    try:
+        async with toolkit, stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+    except* BrokenPipeError:
+        pass  # The client has gone, which is another way to end.
 
 
 async def _call_with_progress(
