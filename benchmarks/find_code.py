@@ -5,7 +5,8 @@
     find_code.py speed ROOT                  first, later and second-process calls on a tree such as Django's source
 
 QUERIES is a JSON list of projects, like `find_code_queries.json` beside this file. Each names a package, which is
-downloaded into FOLDER on the first run, and has queries with the files that answer them.
+downloaded into FOLDER on the first run, and has queries with the files that answer them. Debian's source packages
+need a `deb-src` entry in apt's sources. The queries in this folder are model-labelled.
 """
 
 import argparse
@@ -100,7 +101,7 @@ async def examples(root, queries, settings):
     corpus, _ = index.Index(root, settings.cache_folder).update(selected, lambda done, total: None)
     for each in queries:
         found = evidence.Evidence(corpus, query.parse_query(each["query"], corpus.completions))
-        if not found.query.is_name:
+        if not found.wants_definition:
             files, signals = scoring.ranked_files(found)[:CANDIDATES], scoring.scaled_signals(found)
             table = np.column_stack([signals[name][files] for name in scoring.WEIGHTS])
             yield [corpus.paths[file] for file in files], table, each["files"]

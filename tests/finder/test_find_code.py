@@ -160,6 +160,7 @@ async def test_says_what_it_did_not_find(write):
     root = write(PROJECT)
     assert "In no file: kerberos." in (await find(root, "kerberos redirects")).text
     assert "No definition of SessionPool was recognised" in (await find(root, "SessionPool")).text
+    assert "No definition" not in (await find(root, "handled")).text
     many = " ".join(f"{first}{second}x" for first in "bcdfgh" for second in "klmnpq")
     assert "Only the first 32 words" in (await find(root, f"redirects {many}")).text
 

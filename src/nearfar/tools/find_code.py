@@ -73,7 +73,9 @@ def _notices(findings: "Findings", shown: int) -> list[str]:
     if shown < len(findings.passages):
         notices.append(f"The best {shown} of {findings.matching_files} matching files; no more fit in one reply.")
     elif shown < findings.matching_files:
-        notices.append(f"The best {shown} of {findings.matching_files} matching files; raise limit for more.")
+        notices.append(
+            f"The best {shown} of {findings.matching_files} matching files; for others, change limit or path."
+        )
     if findings.large_files:
         notices.append(f"Not searched: {plural(findings.large_files, 'file')} over 1 MB.")
     return notices

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nearfar.code.finder.corpus import Corpus
+from nearfar.code.finder.corpus import Corpus, Hits
 from nearfar.code.finder.query import Query
 from nearfar.code.finder.terms import Integers, Numbers, fingerprint, fold
 from nearfar.code.symbols.definition import Sort
@@ -49,6 +49,9 @@ class Evidence:
 
         self.claims = [self._claims(parts) for parts in query.names]
         """For each name, its definitions and how strong each one's claim is."""
+        self.is_defined = query.is_name and len(self.claims[0].numbers) > 0
+        self.wants_definition = self.is_defined or (query.is_name and query.is_spelled_as_code)
+        """A lone word that nothing defines is a question like any other."""
         self.definition_fit = self._definition_fit()
         """For each definition, how much of the query its name covers, times how much of the name the query does."""
 
@@ -106,19 +109,19 @@ class Evidence:
         fit: Numbers = query_share * name_share * (definitions["sort"] != Sort.DECLARATION)
         return fit
 
-    def _claims(self, parts: list[str]) -> tuple[Integers, Numbers]:
+    def _claims(self, parts: list[str]) -> Hits:
         found = self.corpus.definitions_of(fingerprint(fold(parts[-1])))
         definitions = self.corpus.definitions[found]
         strength = _SORT_WEIGHTS[definitions["sort"]] * np.where(definitions["indented"], _INDENTED, 1)
         strength *= np.where(definitions["exact"] == fingerprint(parts[-1]), 1, _IN_OTHER_LETTER_CASE)
         strength *= np.where(definitions["qualified"] == fingerprint(".".join(parts)), 1, _OTHERWISE_QUALIFIED)
-        return found, strength
+        return Hits(found, self.corpus.file_of_definition[found], strength)
 
     def _name_signals(self) -> dict[str, Numbers]:
         corpus = self.corpus
         defines, owns, named, mentions = np.zeros((4, len(corpus.paths)))
-        for parts, (found, strength) in zip(self.query.names, self.claims, strict=True):
-            claim = corpus.best_by_file(corpus.file_of_definition[found], strength)
+        for parts, (_, files, strength) in zip(self.query.names, self.claims, strict=True):
+            claim = corpus.best_by_file(files, strength)
             # Among other words, a name that many files define says little about any one of them.
             defines += claim if self.query.is_name else claim / np.sqrt(max(1, claim.sum()))
             named += corpus.path_table.named(parts[-1])
@@ -126,7 +129,7 @@ class Evidence:
             count = corpus.sum_by_file(corpus.lines_with(dict.fromkeys(whole, 1)).files)
             mentions += count / (count + 2)
             if len(parts) > 1:
-                owners, strength = self._claims(parts[:-1])
-                is_owner = corpus.best_by_file(corpus.file_of_definition[owners], strength)
+                owners = self._claims(parts[:-1])
+                is_owner = corpus.best_by_file(owners.files, owners.weights)
                 owns += claim * np.maximum(is_owner, corpus.path_table.named(parts[-2]))
         return {"defines": defines, "owns": owns, "named": named, "mentions": mentions}

@@ -101,7 +101,7 @@ class Finder:
             searched_files=len(corpus.paths),
             large_files=selection.large_files,
             absent_words=[word.text for word, occurs in zip(query.words, evidence.occurs, strict=True) if not occurs],
-            is_undefined=query.is_name and not len(evidence.claims[0][0]),
+            is_undefined=evidence.wants_definition and not evidence.is_defined,
             problems=[*snapshot.problems, *problems],
         )
 

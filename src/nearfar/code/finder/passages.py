@@ -44,8 +44,9 @@ def best_line(evidence: Evidence, file: int) -> int:
     fit = evidence.definition_fit[defined]
     # Even a slight fit counts for something, since a passage reads best from the start of a definition.
     scores[corpus.definitions["line"][defined] - first] += _DEFINITION_BONUS * np.sqrt(fit)
-    for found, strength in evidence.claims if evidence.query.is_name else []:
-        is_here = corpus.file_of_definition[found] == file
+    if evidence.is_defined:
+        found, files, strength = evidence.claims[0]
+        is_here = files == file
         lines = corpus.definitions["line"][found[is_here]] - first
         scores[lines] = _NAME_BONUS * (1 + strength[is_here])
     return int(scores.argmax())

@@ -22,7 +22,11 @@ _ASIDE = re.compile(
     re.IGNORECASE,
 )
 _VERSION = re.compile(r"(?:^|/)v(\d{1,4})(?=/)")
-_DATA_EXTENSIONS = "json jsonl yaml yml toml ini cfg xml plist html htm css csv tsv properties resx csproj sln api"
+# Data, markup, settings and build files.
+_DATA_EXTENSIONS = """
+    json jsonl yaml yml toml ini cfg xml plist html htm css csv tsv properties resx
+    txt am ac in m4 mk cmake gradle cabal csproj sln pbxproj podspec
+"""
 _DATA = frozenset(_DATA_EXTENSIONS.split())
 
 
@@ -59,13 +63,13 @@ class PathTable:
             self._by_stem[stem].append(word)
 
         kinds = np.array([each.kind for each in parsed])
-        sources = {path[:-1] for path in paths if path.endswith(".c")}
+        sources = {each.name for each in parsed if each.extension == "c"}
         self.traits: dict[str, Numbers] = {
             "test": 1.0 * (kinds == FileKind.TEST),
             "docs": 1.0 * (kinds == FileKind.DOCS),
             "generated": 1.0 * (kinds == FileKind.GENERATED),
             "data": np.array([each.extension in _DATA and each.kind is FileKind.SOURCE for each in parsed], float),
-            "header": np.array([path.endswith(".h") and path[:-1] in sources for path in paths], float),
+            "header": np.array([each.extension == "h" and each.name in sources for each in parsed], float),
             "aside": is_aside,
             "depth": np.log1p(_depths(parsed)),
         }

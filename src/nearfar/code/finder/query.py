@@ -37,7 +37,8 @@ class Query(NamedTuple):
     names: list[list[str]]
     """The parts of each identifier in it."""
     is_name: bool
-    """It is one name and no more, and so asks for a definition."""
+    """It is one name and no more."""
+    is_spelled_as_code: bool
     is_cut: bool
     """It has more than MAX_WORDS words."""
 
@@ -65,7 +66,8 @@ def parse_query(text: str, completions: Callable[[str, int], Iterable[str]]) -> 
         if first in words and second in words:
             words[first].terms[joined] = words[second].terms[joined] = 1
     parts = [qualified_parts(name) for name in names[:MAX_NAMES]]
-    return Query(list(words.values()), parts, bool(one_name and names), len(by_stem) > MAX_WORDS)
+    is_name, is_spelled_as_code = bool(one_name and names), bool(_SPELLED_AS_CODE.search(text))
+    return Query(list(words.values()), parts, is_name, is_spelled_as_code, is_cut=len(by_stem) > MAX_WORDS)
 
 
 def _terms(word: str, stem: str, completions: Callable[[str, int], Iterable[str]]) -> dict[str, float]:

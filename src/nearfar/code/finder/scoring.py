@@ -17,29 +17,30 @@ class Weights(NamedTuple):
 
 WEIGHTS = {
     # BM25 over the text, the defined names and the path.
-    "words": Weights(3.1, 1.0),
+    "words": Weights(3.2, 1.0),
     # How much more often the words occur in the file than in the rest of the tree.
     "focus": Weights(0.9, 0.3),
     # How many single lines cover much of the query.
-    "lines": Weights(1.7, 1.0),
+    "lines": Weights(1.6, 1.0),
     # How well the best of its defined names fits the query.
-    "definition": Weights(1.4, 1.0),
+    "definition": Weights(1.5, 1.0),
     # How much of the query is in its opening comment, and in its path; how much of its file name is in the query.
-    "introduction": Weights(1.8, 0.0),
+    "introduction": Weights(1.7, 0.0),
     "path": Weights(2.9, 2.0),
     "name": Weights(1.1, 0.5),
     # For identifiers in the query: it defines one; also its owner, the A of A.b; is named after one; mentions one.
-    "defines": Weights(0.7, 14.0),
+    "defines": Weights(1.2, 14.0),
     "owns": Weights(0.2, 6.0),
-    "named": Weights(0.3, 1.5),
-    "mentions": Weights(0.3, 3.0),
+    "named": Weights(0.5, 1.5),
+    "mentions": Weights(0.0, 3.0),
     # What kind of file it is, whatever the query. The practice data has too few such files to derive these four.
     "test": Weights(-4.0, -5.0),
     "docs": Weights(-4.0, -5.0),
     "generated": Weights(-4.5, -5.0),
     "data": Weights(-2.5, -2.5),
-    # A C header beside its source; a file in a folder such as `internal` or `legacy`; one far down the tree.
-    "header": Weights(-1.5, 0.0),
+    # A C header that has a source file; a file in a folder such as `internal` or `legacy`; one far down the tree.
+    # The last two are set milder than derived, since some languages keep their main code in such places.
+    "header": Weights(-1.4, 0.0),
     "aside": Weights(-1.5, -1.5),
     "depth": Weights(-1.0, -1.0),
 }
@@ -53,7 +54,7 @@ def scaled_signals(evidence: Evidence) -> dict[str, Numbers]:
     for name in _RELATIVE_TO_THE_BEST:
         signals[name] = signals[name] / (signals[name].max() or 1)
     for name, stems in _ASKED_FOR_BY.items():
-        if not evidence.query.is_name and any(word.stem in stems for word in evidence.query.words):
+        if not evidence.wants_definition and any(word.stem in stems for word in evidence.query.words):
             signals[name] = signals[name] * _PENALTY_IF_ASKED_FOR
     return signals
 
@@ -64,5 +65,5 @@ def ranked_files(evidence: Evidence) -> Integers:
     scores = np.zeros(len(files))
     if len(files):
         for name, values in scaled_signals(evidence).items():
-            scores += values[files] * (WEIGHTS[name].name if evidence.query.is_name else WEIGHTS[name].question)
+            scores += values[files] * (WEIGHTS[name].name if evidence.wants_definition else WEIGHTS[name].question)
     return files[np.argsort(-scores, kind="stable")]
