@@ -232,6 +232,17 @@ async def test_an_unreadable_path_is_named_unless_it_is_denied(write, monkeypatc
         assert (await call(root, tool, pattern="x", path="locked")).text.startswith("Error: Cannot read locked")
 
 
+async def test_many_searches_at_once_take_turns_and_leave_read_free(write, monkeypatch):
+    use_as_ripgrep("time.sleep(60)", root := write({"a": "x"}), monkeypatch)
+    toolkit, before = Toolkit(root), set(psutil.Process().children())
+    searches = asyncio.gather(*(toolkit.call("search", {"pattern": "x"}) for _ in range(20)), return_exceptions=True)
+    assert (await toolkit.call("read", {"path": "a"})).ok
+    await asyncio.sleep(0.2)
+    assert len(set(psutil.Process().children()) - before) == 4
+    searches.cancel()
+    await asyncio.wait([searches])
+
+
 async def test_the_deadline_and_cancelling_both_end_the_process(tmp_path, monkeypatch):
     use_as_ripgrep("time.sleep(60)", tmp_path, monkeypatch)
     before = set(psutil.Process().children())

@@ -58,7 +58,7 @@ class Search:
             flags.append(f"--max-filesize={MAX_FILE_BYTES}")
         elif not counting:
             flags += LARGE_FILE_FLAGS
-        with self._root.tree.scanning():
+        async with self._root.tree.scanning():
             problems = await collector.run(root, [*flags, as_argument(scope.path)])
         return collector, self._root.reportable(problems, scope)
 

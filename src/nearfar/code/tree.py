@@ -3,8 +3,8 @@
 import asyncio
 import itertools
 import logging
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from nearfar.code.index.candidates import Index
     from nearfar.code.watching.feed import Feed
     from nearfar.code.watching.pacing import Pacer
+
+MAX_SCANS = 4
+"""Each uses every core, so more at once would only starve the calls that need no scan."""
 
 _BATCH_FILES = 2_000
 
@@ -31,6 +34,7 @@ class Tree:
         self._pacer: Pacer | None = None
         self._index: Index | None = None
         self._starting: asyncio.Task[bool] | None = None
+        self._scan_slots = asyncio.Semaphore(MAX_SCANS)
         self._versions = itertools.count(1)
         self._last_snapshot: Snapshot | None = None
         self._snapshot_holds_for: Scope | None = None
@@ -38,9 +42,12 @@ class Tree:
     def start_indexing(self) -> None:
         self._starting = asyncio.create_task(self._open_feed().refresh(wait=False))
 
-    def scanning(self) -> AbstractContextManager[None]:
-        """Background work gives way while this is held."""
-        return self._pacer.scanning() if self._pacer else nullcontext()
+    @asynccontextmanager
+    async def scanning(self) -> AsyncIterator[None]:
+        """Held while ripgrep walks the tree. Background work gives way to it."""
+        async with self._scan_slots:
+            with self._pacer.scanning() if self._pacer else nullcontext():
+                yield
 
     async def is_skipped(self, folder: str) -> bool:
         if (feed := await self._current_feed()) and feed.has_files_in(folder):
@@ -52,7 +59,8 @@ class Tree:
     ) -> list[Problem]:
         """Hand the files in `scope` to `take` until it returns True. `flags` may be ignored."""
         if scope.include_ignored or not (feed := await self._current_feed()):
-            return (await walk(self.root, scope, take, flags)).problems
+            async with self.scanning():
+                return (await walk(self.root, scope, take, flags)).problems
         paths = feed.files_in(scope.path)
         for start in range(0, len(paths), _BATCH_FILES):
             if take(paths[start : start + _BATCH_FILES]):
@@ -91,7 +99,7 @@ class Tree:
             self._snapshot_holds_for = scope
         else:
             paths: list[str] = []
-            problems = (await walk(self.root, scope, paths.extend)).problems
+            problems = await self.walk(scope, paths.extend)
             files = await asyncio.to_thread(stamp_files, self.root, paths)
             self._snapshot_holds_for = None
         if self._last_snapshot is None or self._last_snapshot.files != files:

@@ -33,28 +33,27 @@ async def read(
     if symbol and outline:
         raise ToolError("Give symbol or outline, not both.")
 
-    def run() -> Reply:
+    if symbol or outline:
+        from nearfar.tools.read_symbols import read_definitions
+
+        return await read_definitions(context, await asyncio.to_thread(_whole_text, context), symbol, offset, limit)
+
+    def read_page() -> Reply:
         with open_lines(place.absolute, place.shown, context.settings.timeout) as reader:
-            if symbol or outline:
-                return _definitions(context, reader, symbol, offset, limit)
             return _page(context, reader, offset, limit, max(column, 1))
 
-    return await asyncio.to_thread(run)
+    return await asyncio.to_thread(read_page)
 
 
-def _definitions(context: Context, reader: LineReader, symbol: str, offset: int, limit: int) -> Reply:
-    from nearfar.tools.read_symbols import read_outline, read_symbol
-
-    if reader.size > MAX_PARSED_BYTES:
-        raise ToolError(
-            f"{context.place.shown} has {reader.size:,} bytes, and symbol and outline stop at {MAX_PARSED_BYTES:,}. "
-            "Use search to find the line, then read from that offset."
-        )
-    path, max_length = context.place.path, context.settings.max_length
-    text = context.redact("".join(f"{line}\n" for line in iter(reader.next_line, None)))
-    if symbol:
-        return read_symbol(path, text, symbol, offset=offset, limit=limit, max_length=max_length)
-    return read_outline(path, text, offset=offset, limit=limit, max_length=max_length)
+def _whole_text(context: Context) -> str:
+    place = context.place
+    with open_lines(place.absolute, place.shown, context.settings.timeout) as reader:
+        if reader.size > MAX_PARSED_BYTES:
+            raise ToolError(
+                f"{place.shown} has {reader.size:,} bytes, and symbol and outline stop at {MAX_PARSED_BYTES:,}. "
+                "Use search to find the line, then read from that offset."
+            )
+        return context.redact("".join(f"{line}\n" for line in iter(reader.next_line, None)))
 
 
 def _page(context: Context, reader: LineReader, offset: int, limit: int, column: int) -> Reply:

@@ -29,6 +29,10 @@ class _Parsers(Workers):
 async def read_definitions(context: Context, text: str, symbol: str, offset: int, limit: int) -> Reply:
     """The definitions of that name in `text`, or its outline if `symbol` is empty."""
     path, max_length = context.place.path, context.settings.max_length
+    if "\r" in text and text.count("\n") <= 1:
+        raise ToolError(
+            f"{one_line(path)} ends its lines with CR alone, and only LF or CRLF ends a line. Read it whole."
+        )
     try:
         outline = await context.resource(_Parsers).run(outline_of, path, text)
     except WorkerFailed:
@@ -36,14 +40,6 @@ async def read_definitions(context: Context, text: str, symbol: str, offset: int
     if symbol:
         return await asyncio.to_thread(_show_symbol, path, text, outline, symbol, offset, limit, max_length)
     return await asyncio.to_thread(_show_outline, path, outline, offset, limit, max_length)
-
-
-def read_symbol(path: str, text: str, symbol: str, *, offset: int, limit: int, max_length: int) -> Reply:
-    return _show_symbol(path, text, outline_of(path, text), symbol, offset, limit, max_length)
-
-
-def read_outline(path: str, text: str, *, offset: int, limit: int, max_length: int) -> Reply:
-    return _show_outline(path, outline_of(path, text), offset, limit, max_length)
 
 
 def _show_symbol(
@@ -89,7 +85,7 @@ def _show_outline(path: str, outline: Outline, offset: int, limit: int, max_leng
     """A line for each definition, starting with the one whose name is on line `offset` or after it."""
     # Names that one statement defines share an entry.
     by_extent = {(each.start, each.end): each for each in reversed(outline.definitions) if each.sort is not Sort.FIELD}
-    listed = sorted(by_extent.values(), key=lambda each: each.name_line)
+    listed = sorted(by_extent.values(), key=lambda each: (each.name_line, each.start, each.depth))
     wanted = [each for each in listed if each.name_line >= offset]
     if listed and not wanted:
         raise ToolError(f"offset={offset} is past the last definition, which is on line {listed[-1].name_line}.")
