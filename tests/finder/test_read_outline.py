@@ -5,6 +5,7 @@ import pytest
 import nearfar
 from nearfar.code.symbols import parsing
 from nearfar.code.symbols.outline import outline_of
+from nearfar.workers import WorkerFailed, Workers
 
 
 async def outline(write, path, source, **arguments):
@@ -89,6 +90,23 @@ async def test_says_when_it_has_nothing_or_only_guesses(write, path, source, mes
 async def test_examples_in_a_docstring_are_not_guessed_to_be_definitions(write):
     result = await outline(write, "a.ex", 'defmodule A do\n  @moduledoc """\n  def example do\n  end\n  """\nend\n')
     assert [each["name"] for each in result.data["definitions"]] == ["A"]
+
+
+async def test_definitions_on_one_line_keep_their_order(write):
+    result = await outline(write, "a.js", "class A { first() {} second() {} }\n")
+    assert result.text == "1-1\tclass A\n1-1\t  first()\n1-1\t  second()"
+
+
+async def test_lines_ended_by_a_lone_carriage_return_are_named_as_the_cause(write):
+    assert "CR alone" in (await outline(write, "a.py", "def f(): ...\rdef g(): ...\r")).text
+
+
+async def test_a_parser_that_crashes_gives_way_to_a_best_effort(write, monkeypatch):
+    async def crash(*_):
+        raise WorkerFailed("its process crashed")
+
+    monkeypatch.setattr(Workers, "run", crash)
+    assert (await outline(write, "a.cs", "class A\n{\n}\n")).text.startswith("1-3\tclass A\n\nBest effort")
 
 
 async def test_deep_nesting_is_no_trouble(write):

@@ -88,6 +88,12 @@ SAMPLES = {
         »}
          type Other = string;
     """,
+    ("a.ts", "Colour.Red"): """
+         enum Colour {
+        »  Red,
+           Green = 2,
+         }
+    """,
     ("a.tsx", "Shapes.Props"): """
          namespace Shapes {
         »  export interface Props {
@@ -338,11 +344,20 @@ async def read(root, path, settings=None, **arguments):
         return await toolkit.call("read", {"path": path, **arguments})
 
 
+@pytest.fixture(scope="module")
+async def shared(tmp_path_factory):
+    """One toolkit and its root for the many samples, since each toolkit starts a parser process."""
+    async with nearfar.Toolkit(root := tmp_path_factory.mktemp("samples")) as toolkit:
+        yield toolkit, root
+
+
 @pytest.mark.parametrize(("path", "symbol"), [*SAMPLES, *GUESSED])
 @pytest.mark.parametrize(("line_end", "encoding"), [("\n", "utf-8"), ("\r\n", "utf-16")])
-async def test_gives_exactly_the_definition(write, path, symbol, line_end, encoding):
+async def test_gives_exactly_the_definition(shared, path, symbol, line_end, encoding):
+    toolkit, root = shared
     source, wanted = source_and_wanted((SAMPLES | GUESSED)[path, symbol])
-    result = await read(write({path: source.replace("\n", line_end).encode(encoding)}), path, symbol=symbol)
+    (root / path).write_bytes(source.replace("\n", line_end).encode(encoding))
+    result = await toolkit.call("read", {"path": path, "symbol": symbol})
     assert result.ok, result.text
     assert result.data["content"] == "\n".join(wanted.values())
     assert (result.data["start_line"], result.data["end_line"]) == (min(wanted), max(wanted))
@@ -350,12 +365,13 @@ async def test_gives_exactly_the_definition(write, path, symbol, line_end, encod
     assert ("Best effort" in result.text) == ((path, symbol) in GUESSED)
 
 
-async def test_agrees_with_pythons_own_parser_on_a_real_module(write):
+async def test_agrees_with_pythons_own_parser_on_a_real_module(shared):
+    toolkit, root = shared
     source = inspect.getsource(urllib.request)
     owner = next(node for node in ast.parse(source).body if getattr(node, "name", "") == "OpenerDirector")
-    root = write({"request.py": source})
+    (root / "request.py").write_text(source, "utf-8")
     for method in owner.body:
-        data = (await read(root, "request.py", symbol=f"OpenerDirector.{method.name}")).data
+        data = (await toolkit.call("read", {"path": "request.py", "symbol": f"OpenerDirector.{method.name}"})).data
         assert (data["start_line"], data["end_line"]) == (method.lineno, method.end_lineno)
 
 

@@ -97,6 +97,9 @@ def _defining_nodes(root: Node, grammar: Grammar, source: bytes) -> Iterator[tup
             if kind in grammar.sorts:
                 yield node, wrapper[0], node if wrapper[1].has_error else wrapper[1], is_local
         children = node.named_children
+        if kind == "enum_body":  # In TypeScript, a member without a value is a bare name.
+            for member in (child for child in children if child.type == "property_identifier"):
+                yield member, _Start(member.start_point, member.start_byte), member, is_local
         if kind not in grammar.wrappers or _is_group(node, children, grammar):
             wrapper = None
         is_local = is_local or kind in _ANONYMOUS_FUNCTIONS
@@ -178,7 +181,7 @@ def _body(node: Node) -> Node | None:
 
 def _sort(node: Node, grammar: Grammar) -> Sort | None:
     """What the node defines, if on a closer look it defines anything."""
-    sort = grammar.sorts[node.type]
+    sort = grammar.sorts.get(node.type, Sort.VALUE)
     if node.type in _DEFINE_ONLY_WITH_A_BODY:
         return sort if _body(node) else None
     if sort is not Sort.VALUE:
@@ -222,6 +225,8 @@ def _names(node: Node, source: bytes) -> Iterator[tuple[str, Node]]:
     elif kind in ("operator_declaration", "conversion_operator_declaration"):
         if operator := node.child_by_field_name("operator") or node.child_by_field_name("type"):
             yield f"operator {text(operator)}", operator
+    elif kind == "property_identifier":
+        yield text(node), node
     elif kind == "indexer_declaration":
         yield "this[]", node
     elif kind == "const_element":
