@@ -2,6 +2,7 @@
 
 import asyncio
 import faulthandler
+import gc
 import os
 import pickle
 import signal
@@ -20,6 +21,7 @@ MAX_REUSE_BYTES = 4_000_000
 """A worker that has exchanged more than this in one job is ended, so that its memory goes back to the system."""
 
 _SIZE_BYTES = 8
+_PIECE_BYTES = 1 << 20
 _PARENT_GRACE_SECONDS = 5
 _START = "import sys; sys.path += sys.argv[1:]; from nearfar.workers import serve; serve()"
 
@@ -44,13 +46,13 @@ class Workers:
     async def run(self, function: Callable[..., Value], *arguments: object) -> Value:
         """Call a module-level function in a worker, and return or raise what it does."""
         async with self._slots:
-            job = await asyncio.to_thread(pickle.dumps, (function, arguments, self._job_seconds))
             process = await self._take()
             try:
                 if self._closed:
                     raise WorkerFailed("the toolkit was closed")
-                answer = await _exchange(process, job)
-                if self._idle is None and len(job) + len(answer) <= MAX_REUSE_BYTES:
+                sent = await _send(process, (function, arguments, self._job_seconds))
+                answer = await _receive(process)
+                if self._idle is None and sent + len(answer) <= MAX_REUSE_BYTES:
                     self._idle = process
             except (asyncio.IncompleteReadError, ConnectionError):
                 raise WorkerFailed("its process crashed or ran out of memory") from None
@@ -103,17 +105,27 @@ def _import_path() -> list[str]:
     return [*(folder for folder in folders if os.path.realpath(folder) != here), own]
 
 
-async def _exchange(process: Process, job: bytes) -> bytes:
-    assert process.stdin and process.stdout
-    process.stdin.write(len(job).to_bytes(_SIZE_BYTES))
-    process.stdin.write(job)
-    await process.stdin.drain()
+async def _send(process: Process, job: object) -> int:
+    """Returns how many bytes that took."""
+    assert process.stdin
+    pickled = memoryview(await asyncio.to_thread(pickle.dumps, job))
+    process.stdin.write(len(pickled).to_bytes(_SIZE_BYTES))
+    # In pieces, since the pipe's buffer would hold a second copy of the whole.
+    for start in range(0, len(pickled), _PIECE_BYTES):
+        process.stdin.write(pickled[start : start + _PIECE_BYTES])
+        await process.stdin.drain()
+    return len(pickled)
+
+
+async def _receive(process: Process) -> bytes:
+    assert process.stdout
     return await process.stdout.readexactly(int.from_bytes(await process.stdout.readexactly(_SIZE_BYTES)))
 
 
 def serve() -> None:
     """The worker's side: answer jobs until the parent closes the pipe."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    gc.set_threshold(100_000)  # Jobs build many objects that all stay alive, so frequent collections find nothing.
     if sys.platform == "linux":
         import resource
 

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple
 
 from nearfar.pages.blocks import rewrite
@@ -12,8 +11,9 @@ from nearfar.pages.media import Kind, decode, media_type
 from nearfar.pages.plain import read_text
 from nearfar.printable import printable
 
-MAX_HTML_ELEMENTS = 300_000
-"""Each takes up to a kilobyte while it is converted."""
+MAX_HTML_ELEMENTS = 250_000
+BYTES_PER_ELEMENT = 250
+"""An element takes up to a kilobyte while it is converted, and so does this much source, which counts as one more."""
 
 _ELEMENT = re.compile(rb"<[A-Za-z]")
 _PROSE_PATH = re.compile(r"(/[^./]*|\.(txt|text|rst))$", re.IGNORECASE)
@@ -47,13 +47,14 @@ def _read(body: bytes, kind: Kind, content_type: str | None, url: str, style: St
 def _read_html(body: bytes, content_type: str | None, url: str, style: Style) -> Document:
     from nearfar.pages.html import convert_html
 
-    beyond = next(islice(_ELEMENT.finditer(body), MAX_HTML_ELEMENTS, None), None)
-    source = body[: beyond.start()] if beyond else body
+    starts = (found.start() for found in _ELEMENT.finditer(body))
+    beyond = (start for count, start in enumerate(starts) if count + start // BYTES_PER_ELEMENT >= MAX_HTML_ELEMENTS)
+    source = body[: next(beyond, None)]
     document = convert_html(source, url=url, content_type=content_type, full_page=style.full_page, plain=style.plain)
-    if not beyond:
+    if len(source) == len(body):
         return document
     notice = (
         f"Only the first {len(source):,} of {len(body):,} bytes were converted: "
-        f"the limit is {MAX_HTML_ELEMENTS:,} elements. raw=true reads all of the source."
+        f"the limit is {MAX_HTML_ELEMENTS:,} elements, or fewer if they are long. raw=true reads all of the source."
     )
     return replace(document, notices=[*document.notices, notice])
