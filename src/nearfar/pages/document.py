@@ -37,3 +37,5 @@ class Document:
     """The page is an empty shell that JavaScript would fill."""
     notices: Sequence[str] = ()
     """Sentences for the reader about limits that the conversion reached."""
+    anchor_stops: Mapping[str, int] = field(default_factory=dict)
+    """For a name on an element that holds several blocks, the index of the first block after that element."""

@@ -39,16 +39,19 @@ def find_part(sections: Sections, name: str, *, has_lines: bool) -> Part | None:
     if sections.pages and (page := _PDF_PAGE.search(name)):
         name = f"page={page[1]}"
     names = sections.fragments
-    index = names.get(name)
-    if index is None and has_lines and (lines := _LINES.fullmatch(name)):
+    if name not in names and has_lines and (lines := _LINES.fullmatch(name)):
         first, last = sorted((int(lines[1]), int(lines[2] or int(lines[1]) + _LINES_AFTER_ONE)))
         return _lines(sections.document.text, max(first, 1), last)
-    if index is None:
+    if name not in names:
         wanted = _loosely(name)
-        index = next((index for each, index in names.items() if _loosely(each) == wanted), None)
+        name = next((each for each in names if _loosely(each) == wanted), name)
+    index = names[name] if name in names else _titled(sections, name)
     if index is None:
-        index = _titled(sections, name)
-    return None if index is None else Part(*_span(sections, index), sections.trail(index))
+        return None
+    start, end = _span(sections, index)
+    if stop := sections.document.anchor_stops.get(name):
+        end = max(end, sections.document.blocks[stop - 1].end)
+    return Part(start, end, sections.trail(index))
 
 
 def nearest_names(sections: Sections, name: str) -> list[str]:

@@ -26,7 +26,9 @@ class Outline:
         self._sections = sections
         self._names: dict[int, list[str]] = defaultdict(list)
         for name, index in sections.fragments.items():
-            if len(name) <= MAX_NAME_CHARS:
+            # The id of a wrapper around several sections is no name for the first of them.
+            is_wrapper = sections.document.anchor_stops.get(name, 0) > sections.stops.get(index, 0)
+            if len(name) <= MAX_NAME_CHARS and not is_wrapper:
                 self._names[index].append(name)
         blocks = sections.document.blocks
         # The "Examples" under every method of a reference page would bury the methods themselves.
