@@ -13,7 +13,7 @@ from nearfar.code.reading import open_checked
 from nearfar.code.ripgrep import Problem
 from nearfar.code.stamps import Stamp
 
-SEGMENT_BYTES = 10_000_000
+SEGMENT_BYTES = 16_000_000
 """Of source. It bounds the memory that indexing needs, and the work that a timeout loses."""
 SMALL_SEGMENT_BYTES = 200_000
 MAX_SMALL_SEGMENTS = 8

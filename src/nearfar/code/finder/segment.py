@@ -8,11 +8,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nearfar.code.finder.terms import Integers, Postings, fingerprint, fold
+from nearfar.code.finder.terms import Integers, Postings, fingerprint, fold, index_lines, name_words
 from nearfar.code.stamps import Stamp
 from nearfar.code.symbols.patterns import defining_lines
 from nearfar.code.symbols.roles import line_roles
-from nearfar.ranking import split_words
 
 DEFINITION_FIELDS = np.dtype(
     [
@@ -52,35 +51,40 @@ class Segment:
     @classmethod
     def of(cls, files: Iterable[tuple[str, Stamp, str | None]]) -> Self:
         """From each file's path, stamp and text, which is None for a binary."""
-        paths, stamps, line_counts, texts, names, definitions = [], [], [], [], [], []
-        roles = bytearray()
+        paths, stamps, texts, roles, names, places = [], [], [], [], [], []
+        first_line = 0
         for path, stamp, text in files:
-            first_line = len(roles)
-            if text is not None:
-                texts.append(text)
-                own_roles = line_roles(text)
-                roles += own_roles
-                for line, name, sort, indented in defining_lines(path, text, own_roles):
-                    parts = qualified_parts(name)
-                    prints = map(fingerprint, (parts[-1], fold(parts[-1]), ".".join(parts)))
-                    definitions.append((first_line + line, sort, indented, len(split_words(parts[-1])), *prints))
-                    names.append(parts[-1])
+            own_roles = line_roles(text) if text is not None else bytearray()
+            for line, name, sort, indented in defining_lines(path, text or "", own_roles):
+                names.append(name)
+                places.append((first_line + line, sort, indented))
             paths.append(path)
             stamps.append(stamp)
-            line_counts.append(len(roles) - first_line)
-        words = Postings.of(texts)
-        file_of_line = np.repeat(np.arange(len(paths), dtype=np.int32), line_counts)
+            roles.append(own_roles)
+            texts += [text] if text is not None else []
+            first_line += len(own_roles)
+        line_counts, term_counts = np.array([*map(len, roles)], np.int32), np.zeros(len(paths), np.int64)
+        words, term_counts[line_counts > 0] = index_lines(texts)
+        described = {name: _describe(name) for name in set(names)}
+        definitions = [place + described[name][1] for place, name in zip(places, names, strict=True)]
         return cls(
             paths,
             stamps,
-            np.array(line_counts, np.int32),
-            np.bincount(file_of_line[words.lines], minlength=len(paths)),
-            np.frombuffer(roles, np.uint8),
+            line_counts,
+            term_counts,
+            np.frombuffer(b"".join(roles), np.uint8),
             words,
             np.array(definitions, DEFINITION_FIELDS),
-            Postings.of(["\n".join(names)]),
+            defined_words=index_lines(["\n".join(described[name][0] for name in names)])[0],
         )
 
     @property
     def source_bytes(self) -> int:
         return sum(stamp.size for stamp in self.stamps)
+
+
+def _describe(name: str) -> tuple[str, tuple[int, int, int, int]]:
+    """The last part of a defined name, and the last four of DEFINITION_FIELDS."""
+    parts = [name] if name.isidentifier() else qualified_parts(name)
+    last = parts[-1]
+    return last, (len(name_words(last)), fingerprint(last), fingerprint(fold(last)), fingerprint(".".join(parts)))

@@ -25,7 +25,7 @@ from nearfar.version import __version__
 MAX_STORED_BYTES = 500_000_000
 MAX_STORED_SEGMENTS = 2_000
 
-_FORMAT = 1
+_FORMAT = 2
 _SUBFOLDER = "code"
 _SUFFIX = ".words"
 _PARTIAL_SUFFIX = ".words-partial"

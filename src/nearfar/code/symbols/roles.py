@@ -14,25 +14,32 @@ class Role(IntEnum):
     """A comment near the top, where a file says what it is for."""
 
 
-_COMMENT_MARKS = ("//", "/*", "*", "--", "# ", "##", "{-", ";;")
-_IMPORT_MARKS = ("import ", "from ", "use ", "pub use ", "using ", "require ", "#include", "alias ", "package ")
-_ROLE_BY_MARK = (
-    {"": Role.CODE} | dict.fromkeys(_COMMENT_MARKS, Role.COMMENT) | dict.fromkeys(_IMPORT_MARKS, Role.IMPORT)
+_COMMENT = r"[ \t]*+(?://|/\*|\*|--|# (?! *+define)|##|\{-|;;).*+"
+_IMPORT = r"[ \t]*+(?:import |from |use |pub use |using |require |#include|alias |package ).*+"
+# The look-ahead holds the first character of each of those, and dismisses most lines at once.
+_RUN_OF_LINES = re.compile(
+    rf"\n(?=[ \t]*+[-/*#{{;ifupra])(?:({_COMMENT}(?:\n{_COMMENT})*+)|{_IMPORT}(?:\n{_IMPORT})*+)"
 )
-_MARKS = "|".join(map(re.escape, _COMMENT_MARKS + _IMPORT_MARKS))
-_MARK = re.compile(rf"\n[ \t]*+((?!# ++define)(?:{_MARKS})|)")
+_COMMENT_BYTE, _IMPORT_BYTE = bytes([Role.COMMENT]), bytes([Role.IMPORT])
 _DOCSTRING_QUOTES = '"""'
 
 
 def line_roles(text: str) -> bytearray:
     """One Role for each line."""
-    roles = bytearray(map(_ROLE_BY_MARK.__getitem__, _MARK.findall(f"\n{text}")))
+    text = f"\n{text}"
+    roles = bytearray(text.count("\n"))
+    line = position = 0
+    for run in _RUN_OF_LINES.finditer(text):
+        start, end = run.span()
+        first = line + text.count("\n", position, start)
+        line, position = first + text.count("\n", start, end), end
+        roles[first:line] = (_COMMENT_BYTE if run.lastindex else _IMPORT_BYTE) * (line - first)
     pieces = text.split(_DOCSTRING_QUOTES)
     if len(pieces) % 2:  # Otherwise some quotes do not pair up, and code would be taken for a comment.
-        line = 0
+        line = -1
         for code, docstring in zip(pieces[::2], pieces[1::2], strict=False):
             first = line + code.count("\n")
             line = first + docstring.count("\n")
-            roles[first : line + 1] = bytes([Role.COMMENT]) * (line + 1 - first)
-    roles[:INTRODUCTION_LINES] = roles[:INTRODUCTION_LINES].replace(bytes([Role.COMMENT]), bytes([Role.INTRODUCTION]))
+            roles[first : line + 1] = _COMMENT_BYTE * (line + 1 - first)
+    roles[:INTRODUCTION_LINES] = roles[:INTRODUCTION_LINES].replace(_COMMENT_BYTE, bytes([Role.INTRODUCTION]))
     return roles
