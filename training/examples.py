@@ -11,7 +11,7 @@ from training import labels
 from training.datasets import LabelledPage
 
 MIN_LABEL_FOUND = 0.6
-NEWS_WEIGHT = 2
+NEWS_WEIGHT = 3
 
 
 class Example(NamedTuple):

@@ -68,7 +68,8 @@ def _place_streamed_parts(tree: Document, templates: dict[str | None, Element]) 
 
 def _remove_fallback(boundary: Element, part: Element) -> None:
     """The fallback ends at the comment `/$` that closes this boundary. Without one, nothing is removed."""
-    fallback, open_boundaries = [], 1
+    fallback: list[Node] = []
+    open_boundaries = 1
     for node in boundary.next_siblings:
         if node == part or (isinstance(node, Element) and node.tag == "template" and open_boundaries == 1):
             return
@@ -96,9 +97,7 @@ def _label_tab_panels(tree: Document, strips: list[Element]) -> None:
             panels = [*_panels_after(strip)]
         if len(panels) != len(tabs):
             continue
-        if len(panels) > len(set(panels)):  # The tabs only filter one panel.
-            strip.clear()
-            continue
+        only_filters = len(panels) > len(set(panels))
         for tab, panel in zip(tabs, panels, strict=True):
             label = " ".join(tab.text.split())
             if panel and len(label) <= _MAX_TAB_LABEL_CHARS and not tab.select_one("h1, h2, h3, h4, h5, h6, style"):
@@ -107,7 +106,7 @@ def _label_tab_panels(tree: Document, strips: list[Element]) -> None:
                 caption = Element("p", {"class": "tab-label"}, [Element("b", None, [Text(label)])])
                 if panel.tag in ("pre", "code"):
                     panel.insert_before(caption)
-                elif panel.text.strip():
+                elif panel.text.strip() and not only_filters:
                     panel.insert(0, caption)
 
 

@@ -116,7 +116,9 @@ class Builder:
     def _is_one_line(self, row: Box) -> bool:
         """Whether a row of a layout table is only words side by side."""
         cells = self.flow.boxes[row.index + 1 : row.index + 2 + row.end - row.start]
-        return 1 < len(cells) == row.end - row.start and all(cell.parent is row and cell.end - cell.start == 1 for cell in cells)
+        return 1 < len(cells) == row.end - row.start and all(
+            cell.parent is row and cell.end - cell.start == 1 for cell in cells
+        )
 
     def _join(self, box: Box) -> None:
         """Make one line of a heading, term or signature that block elements had cut up."""
@@ -142,8 +144,10 @@ class Builder:
 
 def _define_what_follows(signature: Box, holder: Box) -> None:
     """Outside a `<dl>`, a signature's definition is the rest of the element that holds it."""
-    if holder.parent and holder.parent.tag == "summary":  # rustdoc
-        holder = holder.parent.parent or holder
-    if signature.tag != "dt" and not holder.defines:
-        holder.defines = True
-        holder.depth += 1
+    holders = [holder]
+    if holder.parent and holder.parent.tag == "summary" and holder.parent.parent:  # rustdoc
+        holders.append(holder.parent.parent)
+    for box in holders:
+        if signature.tag != "dt" and not box.defines:
+            box.defines = True
+            box.depth += 1

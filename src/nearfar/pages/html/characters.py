@@ -4,11 +4,20 @@ import re
 
 # Control characters, overrides of text direction, and the invisible tag characters that can spell a hidden message.
 _UNSEEN = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u202d\u202e\ufeff\ud800-\udfff\U000e0000-\U000e007f]")
+_ENCODED_TWICE = re.compile(r"([\xc2-\xf4][\x80-\x83\x86\x87\x89\x8b\x8c\x91-\x95\x99\xa1-\xbf]{1,3})")
 _SPLIT_AT_ONCE_CHARS = 1 << 20  # A list of words takes ten times the memory of their text.
 
 
 def without_unseen(text: str) -> str:
     return text if text.isprintable() else _UNSEEN.sub("", text)
+
+
+def without_unseen_in_code(code: str) -> str:
+    """UTF-8 that was encoded twice keeps the C1 characters that no terminal acts on, so that it can be repaired."""
+    if code.isascii():
+        return without_unseen(code)
+    parts = _ENCODED_TWICE.split(code)
+    return "".join(part if at % 2 else without_unseen(part) for at, part in enumerate(parts))
 
 
 def one_line(text: str) -> str:

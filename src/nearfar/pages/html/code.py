@@ -6,12 +6,12 @@ from typing import Literal
 
 from turbohtml import Element, Node, Text
 
-from nearfar.pages.html.characters import without_unseen
+from nearfar.pages.html.characters import without_unseen_in_code
 from nearfar.pages.html.visibility import class_hides, style_hides
 
 _FURNITURE_CLASS = re.compile(
     r"(?:^|\s)(?:linenos?|linenodiv|lnt?|line-?num(?:ber)?|line[_-]?no|line_number|line-numbers-(?:rows|wrapper)"
-    r"|[\w-]*gutters?|gl|blob-num|hljs-ln-numbers|hljs-ln-n|crayon-nums|[\w-]*syntax-highlighter-line-number"
+    r"|[\w-]*gutters?(?:-wrapper)?|line-numbers|gl|blob-num|hljs-ln-numbers|hljs-ln-n|crayon-nums|[\w-]*syntax-highlighter-line-number"
     r"|src-line-numbers|code-?line-?number\w*|code-line-no|ttc|tooltip-text|twoslash-popup-container|codemirror-measure"
     r"|codemirror-cursors|(?:[\w-]*[_-])?(?:copy|clipboard)(?:[_-]?(?:btn|button|code|icon|to-clipboard)[\w-]*)?"
     r"|toolbar|code-?(?:header|toolbar-item)|language-label)(?!\S)"
@@ -47,7 +47,7 @@ _Role = Literal["", "line", "hidden", "control", "gutter", "unselectable"]
 
 def read_code(block: Element) -> str:
     """Line elements and `<br>` end lines; line numbers, buttons and hidden text are left out."""
-    lines = _Lines()
+    lines = _Lines(is_flowed=block.tag != "pre" and "white-space" not in (block.attr("style") or ""))
     stack: list[tuple[Iterator[Node], int | None, bool, str]] = []
     children, keeps_spaces = iter(block), not _is_made_of_lines(block)
     roles: dict[tuple[str | None, str | None], _Role] = {}
@@ -80,7 +80,9 @@ def read_code(block: Element) -> str:
 class _Lines:
     """Code so far. Many highlighters mark a line and also end it with a newline or `<br>`, which must count once."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_flowed: bool) -> None:
+        """In flowed text, unlike in a `<pre>`, a newline after `<br>` is not shown."""
+        self._is_flowed = is_flowed
         self.parts: list[str] = []
         self.at_start = True
         self._absorbs_newline = self._absorbs_break = False
@@ -97,7 +99,7 @@ class _Lines:
         ends_blank_line = line_start == len(self.parts) - 1 and self.parts[-1] == "\n"
         if not self._absorbs_break and not ends_blank_line:
             self.parts.append("\n")
-        self.at_start, self._absorbs_newline, self._absorbs_break = True, False, False
+        self.at_start, self._absorbs_newline, self._absorbs_break = True, self._is_flowed, False
 
     def open(self) -> int:
         self._absorbs_newline = self._absorbs_break = False
@@ -112,8 +114,8 @@ class _Lines:
 
 
 def _tidy(code: str, *, is_pre: bool) -> str:
-    """No-break spaces are kept in a `<pre>` that has ordinary ones, unless they indent it: then they stand for spaces."""
-    code = without_unseen(code)
+    """No-break spaces stand for spaces, except as the odd one among the ordinary spaces of a `<pre>`."""
+    code = without_unseen_in_code(code)
     if not is_pre or " " not in code or _SPACES_AS_NBSP.search(code):
         code = code.replace("\xa0", " ")
     code = (_PROPPED_LINE if is_pre else _PROPPED_OR_SPACED_LINE).sub("", code).rstrip()
@@ -152,7 +154,7 @@ def _is_furniture(element: Element, role: _Role, at_line_start: bool) -> bool:
     if role == "control":
         return element.tag not in ("code", "pre") and (element.tag == "span" or not element.select_one("code, pre"))
     if role == "gutter":
-        return bool(_NUMBERS.fullmatch(element.text))
+        return element.tag != "code" and bool(_NUMBERS.fullmatch(element.text))
     if not at_line_start or role == "line" or len(element) != 1 or not element[0].text.strip().isdigit():
         return False
     # An unnamed number is a gutter if it can't be copied, or if the line's code is in a box beside it.
@@ -189,10 +191,16 @@ def read_code_cells(cells: list[Element]) -> str:
 
 
 def is_gutter(block: Element) -> bool:
-    """A `<pre>` of line numbers that stands beside the code."""
-    holders = (block, block.parent)
-    marked = any(_role_of(holder.attr("class"), None) == "gutter" for holder in holders if isinstance(holder, Element))
-    return marked and bool(_NUMBERS.fullmatch(block.text))
+    """A `<pre>` of line numbers that stands before the code, or one that an editor measures its font with."""
+    for holder in (block, block.parent):
+        if not isinstance(holder, Element) or not (classes := holder.attr("class")):
+            continue
+        if classes == "CodeMirror-measure":
+            return True
+        if _role_of(classes, None) == "gutter" and _NUMBERS.fullmatch(block.text):
+            beside = next((node for node in holder.next_siblings if isinstance(node, Element)), None)
+            return bool(beside and (beside.tag == "pre" or beside.select_one("pre")))
+    return False
 
 
 def language_of(block: Element) -> str:

@@ -14,7 +14,9 @@ from nearfar.pages.html.formulas import read_formula
 _ASKS_FOR_SCRIPTS = re.compile(r"javascript|\bjs\b|scripts\b|browser", re.IGNORECASE)
 _MAX_NOTICE_CHARS = 300
 _SIMPLE_EXPONENT = re.compile(r"[-−+]?(?:\d+(?:\.\d+)?|[^\W\d])")
-_EXPONENT = re.compile(rf"{_SIMPLE_EXPONENT.pattern}(?: ?[-−+*/]? ?(?:\d++|[^\W\d]\b)){{0,4}}(?<!st|nd|rd|th|TM|SM|er|re)")
+_EXPONENT = re.compile(
+    rf"{_SIMPLE_EXPONENT.pattern}(?: ?[-−+*/]? ?(?:\d++|[^\W\d]\b)){{0,4}}(?<!st|nd|rd|th|TM|SM|er|re)"
+)
 _KEEPS_SPACES = re.compile(r"white-space:\s*(?:pre|break-spaces)")
 _MONOSPACE = re.compile(r"mono|courier|consolas|menlo", re.IGNORECASE)
 _CODE_LINES = ".line, .cm-line, .view-line, .ace_line, .crayon-line, .code-line, .token-line, .react-file-line"
@@ -95,7 +97,11 @@ def _read_lone_code(element: Element, style: Style, out: Builder) -> bool:
     """A `<code>` with several lines and no sentence around it is a block."""
     if out.box.kind != "text" or out.is_cell or (out.spans and not element.attr("style")):
         return False
-    keeps_newlines = (out.box.tag == "div" and not element.select_one("a")) or element.attr("style") or "language-" in (element.attr("class") or "")
+    keeps_newlines = (
+        (out.box.tag == "div" and not element.select_one("a"))
+        or element.attr("style")
+        or "language-" in (element.attr("class") or "")
+    )
     has_lines = (keeps_newlines and "\n" in element.text.strip()) or element.select_one("br, div, .line")
     return bool(has_lines) and ends_line(element) and read_code_block(element, style, out)
 

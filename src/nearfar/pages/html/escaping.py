@@ -4,12 +4,16 @@ import re
 from itertools import pairwise
 
 _SPECIAL = re.compile(r"[\\`*<\]&~]")
-_TEX = r"\\\([^\n]{1,500}?\\\)|\\\[[^\n]{1,500}?\\]|\$\$[^$]{1,2000}\$\$"
-_TAG = r"""<(?:/?[A-Za-z][A-Za-z0-9-]*+(?:\s++[A-Za-z_:][\w.:-]*+(?:\s*=[^<>]{0,500})?)*+\s*/?>|[!?]|[^\s<>:@]*+[:@][^\s<>]*+>)"""
+_TEX = (
+    r"\\\([^\n]{1,500}?\\\)|\\\[[^\n]{1,500}?\\]|\$\$[^$]{1,2000}\$\$|\$(?=[^$]{0,200}[\\^_])[^\s$][^$]{0,200}(?<!\s)\$"
+)
+_ATTRIBUTES = r"(?:\s++[A-Za-z_:][\w.:-]*+(?:\s*=[^<>]{0,500})?)*+"
+_TAG = rf"<(?:/?[A-Za-z][A-Za-z0-9-]*+{_ATTRIBUTES}\s*/?>|[!?]|[^\s<>:@]*+[:@][^\s<>]*+>)"
 _MARKUP = re.compile(
-    rf"(?P<tex>{_TEX})|(?P<name>(?<![\w.])[\w.]++{_TAG}(?:[\w.]*\w)?)|(?={_TAG})<"
+    rf"(?P<tex>{_TEX})|(?P<name>(?<![\w.\\`])[\w.]++{_TAG}(?:[\w.]*\w)?)|(?={_TAG})<"
     r"|\\(?=[!-/:-@\[-`{-~]|$)|`|\*++|](?=\()|&(?=#?\w{1,32};)|~(?=~)"
 )
+_TAG_OR_LINK = re.compile(rf"(?={_TAG})<|](?=\([^()]*[:/])")
 _CLOSING_STAR = re.compile(r"[^\s*(\[]\*")
 _OPENING_STAR = re.compile(r"\*[^\s*,)]")
 _BLOCK_START = re.compile(
@@ -30,13 +34,16 @@ def escape_text(text: str, among_marks: bool = False) -> str:
         return text
     opening = _OPENING_STAR.search(text)
     stars_pair = among_marks or bool(opening and _CLOSING_STAR.search(text, opening.start() + 1))
-    backticks_pair = among_marks or text.count("`") > 1
+    backticks_pair = among_marks or text.count("`") > 1 or "<" in text
 
     def escape(match: re.Match[str]) -> str:
         found, start, end = match[0], match.start(), match.end()
-        if match["name"] and "`" not in found:
+        touches_mark = (among_marks and (not start or end == len(text))) or text[end : end + 1] == "`"
+        if match["name"] and "`" not in found and not touches_mark:
             return code_span(found)  # List<String> stays whole this way.
-        if match["tex"] or (found == "`" and not backticks_pair):
+        if match["tex"]:
+            return defuse_tex(found)
+        if found == "`" and not backticks_pair:
             return found
         if found[0] == "*":
             is_spaced = text[start - 1 : start] == " " == text[end : end + 1]
@@ -44,6 +51,11 @@ def escape_text(text: str, among_marks: bool = False) -> str:
         return found.replace("<", "\\<") if match["name"] else "\\" + found
 
     return _MARKUP.sub(escape, text)
+
+
+def defuse_tex(tex: str) -> str:
+    """Break up a tag or link in TeX with a space, which TeX ignores."""
+    return _TAG_OR_LINK.sub(r"\g<0> ", tex)
 
 
 def escape_line_starts(text: str) -> str:

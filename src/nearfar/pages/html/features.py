@@ -58,7 +58,7 @@ class Description:
     def features(self, lexicon: Lexicon) -> Numbers:
         """A row for each feature, and a column for each piece."""
         table = np.array([*self._fixed, *self._word_features(lexicon)])
-        return (table + 0.5).clip(0, LEVELS - 1).astype(np.uint8)
+        return np.asarray((table + 0.5).clip(0, LEVELS - 1), np.uint8)
 
     def _text_features(self, head: Head) -> list[Numbers]:
         page, within, texts = self.layout, self._within, self.layout.texts
@@ -102,14 +102,16 @@ class Description:
         peers = np.unique(style[page.box] * len(styles) + style[page.box_parent[page.box]], return_inverse=True)[1]
         prose_before = page.prose.cumsum() / page.prose.sum()
         pieces = page.end - page.start
+        place_in_region = (at - page.start[within.region]) / pieces[within.region]
         return [
             *_shares(in_main, in_post, at / page.count, prose_before, prose_before - prose_before[title]),
             *_shares(*np.sqrt(share[[within.near, within.middle, within.far, within.part]]), share[with_title]),
-            *_shares(with_core == core, self._all(own_prose[core]), (at - page.start[within.region]) / pieces[within.region]),
+            *_shares(with_core == core, self._all(own_prose[core]), place_in_region),
             *_shares(np.sqrt(np.bincount(peers, page.prose)[peers] / page.prose.sum())),
-            *_amounts(np.bincount(peers)[peers], pieces[within.middle], pieces[within.part], self._all(page.prose.sum() / 16)),
+            *_amounts(np.bincount(peers)[peers], pieces[within.middle], pieces[within.part]),
+            *_amounts(self._all(page.prose.sum() / 16)),
             *_amounts(at - self._heading, at - title, title - at, page.next_where(page.prose >= PROSE_SIZE) - at),
-        ]  # fmt: skip
+        ]
 
     def _word_features(self, lexicon: Lexicon) -> Numbers:
         page, within, words = self.layout, self._within, self.words
@@ -122,11 +124,12 @@ class Description:
         log_odds = [
             scores.openings, scores.openings[self._heading], *page.around(scores.openings / 2, 2),
             wording[within.near], wording[within.middle], wording[within.part],
-            scores.purity[words.piece_names], worst[page.group], best[page.group], worst[within.near], worst[within.part],
+            scores.purity[words.piece_names], worst[page.group], best[page.group],
+            worst[within.near], worst[within.part],
             holding[within.part], holding[within.region], page.lowest_above(worst * is_part), page.lowest_above(worst),
             page.sum_above((worst + best) * is_part) / 4, *map(self._all, scores.page_kinds),
         ]  # fmt: skip
-        return np.array(log_odds) * 4 + LEVELS / 2
+        return np.asarray(np.array(log_odds) * 4 + LEVELS / 2)
 
     def _all(self, value: float) -> Numbers:
         """A fact about the page, repeated for each piece."""
@@ -135,9 +138,9 @@ class Description:
 
 def _shares(*rows: Numbers) -> Numbers:
     """Levels for values from 0 to 1."""
-    return np.array(rows, float) * (LEVELS - 1)
+    return np.asarray(np.array(rows, float) * (LEVELS - 1))
 
 
 def _amounts(*rows: Numbers) -> Numbers:
     """Levels on a log scale, for values from 0 to about 2,000."""
-    return np.multiply(np.log2(np.maximum(rows, 0) + 1), 2.8)
+    return np.asarray(np.log2(np.maximum(rows, 0) + 1) * 2.8)

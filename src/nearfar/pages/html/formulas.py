@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from turbohtml import Element
+from turbohtml import Element, Text
 
 from nearfar.pages.html.characters import one_line
 
@@ -97,9 +97,10 @@ def _translate(element: Element, depth: int) -> str:
     """Presentation MathML as TeX."""
     tag = element.tag
     children = [child for child in element if isinstance(child, Element)]
+    has_bare_text = any(isinstance(child, Text) and child.data.strip() for child in element)
     if tag in ("annotation", "annotation-xml", "mphantom"):
         return ""
-    if not children or depth > _MAX_MATHML_DEPTH:
+    if not children or has_bare_text or depth > _MAX_MATHML_DEPTH:
         text = element.text.strip().translate(_SYMBOLS)
         if tag == "mtext" and text:
             return rf"\text{{{element.text.translate(_SYMBOLS)}}}"

@@ -3,7 +3,7 @@
 import re
 
 from nearfar.pages.html.characters import one_line, without_unseen
-from nearfar.pages.html.escaping import code_span, escape_text, escape_unpaired_brackets
+from nearfar.pages.html.escaping import code_span, defuse_tex, escape_text, escape_unpaired_brackets
 from nearfar.pages.html.flow import LINE_BREAK, Piece, Style
 from nearfar.pages.html.links import Links
 
@@ -58,8 +58,10 @@ def _marked(text: str, style: Style, links: Links) -> str:
     if style.role == "image":
         description = escape_text(one_line(text.replace("[", "(").replace("]", ")")), True)
         return f"![{description}]({links.resolve(style.source) if style.source else ''})"
+    if style.role == "formula":
+        return defuse_tex(text)
     lead, core, trail = _split_spaces(text)
-    return f"{lead}{_CODE_START}{core}{_CODE_END}{trail}" if core and style.role == "code" else text
+    return f"{lead}{_CODE_START}{core}{_CODE_END}{trail}" if core else text
 
 
 def _close_link(parts: list[str], start: int, href: str, links: Links, is_title: bool) -> None:

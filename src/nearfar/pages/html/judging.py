@@ -3,14 +3,17 @@
 import numpy as np
 
 from nearfar.pages.html.features import Description
-from nearfar.pages.html.head import Head
-from nearfar.pages.html.layout import Layout, Numbers
 from nearfar.pages.html.flow import Flow, Piece
+from nearfar.pages.html.head import Head
 from nearfar.pages.html.landmarks import Landmarks
+from nearfar.pages.html.layout import Layout, Numbers
 from nearfar.pages.html.model import Model, shipped_model
 
-_CAUTION = 0.9
-"""Below 1, doubtful pieces are kept, since losing content is worse than keeping clutter."""
+_STRICTNESS = 1.05
+"""Tuned by cross-validation: the rules here add pieces, so the model may start with slightly fewer."""
+_SOLID_SHARE = 0.8
+_LONG_BODY_SIZE = 30_000
+_MIN_TECHNICAL_PIECES = 3
 _BODY_SHARE = 0.9
 _NEAR = 3
 _MAX_BYLINE_PIECES = 30
@@ -27,7 +30,7 @@ def judge(flow: Flow, head: Head, landmarks: Landmarks, model: Model | None) -> 
     _keep_posts(kept, flow, landmarks)
     _fill_gaps(kept, flow, landmarks)
     _match_headings_to_sections(kept, flow)
-    if 'solid' not in OFF: _keep_solid_body(kept, flow, page, landmarks)
+    _keep_solid_body(kept, flow, page, landmarks)
     if landmarks.title:
         kept[landmarks.title.start] = True
     return [position for position, is_kept in enumerate(kept) if is_kept]
@@ -37,7 +40,7 @@ def _threshold(chances: Numbers, sizes: Numbers) -> float:
     """The cut that gives the best expected F1 is half that F1, so it is lower on a page that is hard to judge."""
     order = np.argsort(-chances)
     expected = (chances * sizes)[order].cumsum()
-    return float((expected / (sizes[order].cumsum() + expected[-1])).max()) * _CAUTION
+    return float((expected / (sizes[order].cumsum() + expected[-1])).max()) * _STRICTNESS
 
 
 def _keep_posts(kept: list[bool], flow: Flow, landmarks: Landmarks) -> None:
@@ -51,16 +54,15 @@ def _keep_posts(kept: list[bool], flow: Flow, landmarks: Landmarks) -> None:
             kept[position] |= box is post or (box.parent is post and box.tag == "p") or box.tag in ("li", "pre")
 
 
-OFF=set();K=[.8,15000,3]
 def _keep_solid_body(kept: list[bool], flow: Flow, page: Layout, landmarks: Landmarks) -> None:
     """A long or technical text that the model keeps nearly all of is kept whole: its odd parts are content too."""
     kept_size = page.totals(page.size * kept)
     body = np.flatnonzero(kept_size >= _BODY_SHARE * kept_size[0])[-1]
     start, end = int(page.start[body]), int(page.end[body])
-    if kept_size[body] < K[0] * page.size[start:end].sum() or landmarks.post_bodies():
+    if kept_size[body] < _SOLID_SHARE * page.size[start:end].sum() or landmarks.post_bodies():
         return
     technical = sum(piece.kind in ("code", "term", "signature", "formula") for piece in flow.pieces[start:end])
-    if kept_size[body] > K[1] or technical >= K[2]:
+    if kept_size[body] > _LONG_BODY_SIZE or technical >= _MIN_TECHNICAL_PIECES:
         for position in landmarks.main_region:
             kept[position] |= start <= position < end
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from nearfar.pages.html.flow import Box, Flow
 
@@ -11,11 +11,12 @@ def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_MANUAL_BODIES = _names(
-    """md-content__inner theme-doc-markdown vp-doc theme-default-content sl-markdown-content bd-article rst-content
-    furo-main-content bodywrapper mw-parser-output devsite-article-body refentry refsect1 sect1 sectionbody
-    manual-text memitem"""
+# Each holds the whole text of a manual's page.
+_MANUAL_PAGES = _names(
+    """md-content__inner theme-doc-markdown vp-doc theme-default-content sl-markdown-content bd-article
+    furo-main-content devsite-article-body"""
 )
+_MANUAL_BODIES = _MANUAL_PAGES | _names("mw-parser-output refentry refsect1 sect1 sectionbody manual-text memitem")
 _POST_BODIES = _names(
     """post-text js-post-body bbwrapper cooked comment-body-markdown markdown-body commtext usertext-body postcontent
     post_body messagetext lia-message-body-content bbp-reply-content bbp-topic-content"""
@@ -25,13 +26,14 @@ _CHROME_NAMES = _names(
     nav navbar navigation site-nav main-nav topnav bottomnav subnav top-nav sub-nav menu main-menu navheader navfooter
     navpath navrow1 navrow2 navrow3 side-nav nav-path titlearea msearchselectwindow msearchresultswindow sphinxsidebar
     related breadcrumb breadcrumbs wy-breadcrumbs pagination pagination-nav pager prev-next-area rst-footer-buttons
-    rst-versions md-source-file md-feedback theme-doc-footer theme-doc-toc-mobile navbox catlinks printfooter site-header
-    site-footer page-footer masthead skip-link skip-nav share sharing share-buttons social social-share social-links
-    newsletter related-posts related-articles related-links advert advertisement ad ads ad-slot promo cookie-banner
-    cookie-notice cookie-consent cookies-banner consent-banner comment-respond comment-form comments-area copy-tooltip
-    legal-copy"""
+    rst-versions md-source-file md-feedback theme-doc-footer theme-doc-toc-mobile navbox catlinks printfooter
+    site-header site-footer page-footer masthead skip-link skip-nav share sharing share-buttons social social-share
+    social-links newsletter related-posts related-articles related-links advert advertisement ad ads ad-slot promo
+    cookie-banner cookie-notice cookie-consent cookies-banner consent-banner comment-respond comment-form
+    comments-area legal-copy"""
 )
 _OUTER_CHROME_NAMES = _names("header footer sidebar side-bar banner topbar role-complementary")
+_SENTENCE_CHARS = 80
 _MAX_LIST_CHARS = 3000
 _MAX_MENU_CHARS_OF_PROSE = 200
 
@@ -42,15 +44,23 @@ class Landmarks:
         self._chars = [0, *accumulate(len(piece.text) for piece in flow.pieces)]
         self._names = {names: names.lower().split() for names in {box.names for box in flow.boxes}}
         self.distinct_classes = len({box.classes for box in flow.boxes})
-        mains = [box for box in flow.boxes if box.tag == "main" or "role-main" in box.names]
-        main = max(mains, key=self.chars_in, default=None)
-        self.main = main if main and 20 * self.chars_in(main) > min(self._chars[-1], 1000) else None
+        self.main = self._find_main()
         region = self.main or flow.boxes[0]
         titles = [box for box in flow.boxes if box.tag == "h1" and self.chars_in(box)]
         inside = [box for box in titles if region.start <= box.start < region.end]
         unlinked = [box for box in inside or titles if not flow.pieces[box.start].link_chars]
         self.title = next(iter(unlinked or inside), None)
         """The heading of the whole page."""
+
+    def _find_main(self) -> Box | None:
+        """A `<main>` with little of the page's prose in it has been put in the wrong place."""
+        manuals = _outermost(self._named(_MANUAL_PAGES))
+        mains = (box for box in self._flow.boxes if box.tag == "main" or "role-main" in box.names)
+        if (main := manuals[0] if len(manuals) == 1 else max(mains, key=self.chars_in, default=None)) is None:
+            return None
+        outside = chain(self._flow.pieces[: main.start], self._flow.pieces[main.end :])
+        prose_outside = sum(size for piece in outside if (size := len(piece.text) - piece.link_chars) > _SENTENCE_CHARS)
+        return main if prose_outside < 8 * self.chars_in(main) else None
 
     def chars_in(self, box: Box) -> int:
         return self._chars[box.end] - self._chars[box.start]
@@ -102,13 +112,18 @@ class Landmarks:
         return [position for position, is_kept in enumerate(kept) if is_kept]
 
     def _is_chrome(self, box: Box, names: list[str], *, in_content: bool) -> bool:
-        if box.tag == "nav":
+        is_margin = box.tag in ("header", "footer", "aside") or not _OUTER_CHROME_NAMES.isdisjoint(names)
+        if not is_margin and _CHROME_NAMES.isdisjoint(names):
+            return box.tag == "nav"
+        if box.kind != "text" or box.is_callout or box.tag in ("pre", "dd", "td", "body") or self._is_titled_part(box):
+            return box.tag == "nav"
+        if box.tag == "nav" or not (in_content or box.tag == "section" or "section" in names):
             return True
-        if box.kind != "text" or box.tag in ("pre", "dd", "td", "body") or "section" in names:
-            return False
-        if not in_content and (box.tag in ("header", "footer", "aside") or not _OUTER_CHROME_NAMES.isdisjoint(names)):
-            return not box.is_callout and not self._is_titled_part(box)
-        return not _CHROME_NAMES.isdisjoint(names) and not self._is_titled_part(box)
+        # Among content an id is the name of a topic, and a margin note is content unless it is a list of links.
+        marks = [*box.classes.lower().split(), *(name for name in names if name.startswith("role-"))]
+        is_link_list = box.end - box.start > 2 and "footnote" not in box.classes and not self._is_mostly_prose(box)
+        is_margin = box.tag in ("footer", "aside") or not _OUTER_CHROME_NAMES.isdisjoint(marks)
+        return not _CHROME_NAMES.isdisjoint(marks) or (is_margin and is_link_list)
 
     def _is_titled_part(self, box: Box) -> bool:
         """A section may be called "navigation" or "sidebar" because that is what it is about."""

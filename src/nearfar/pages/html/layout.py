@@ -42,21 +42,21 @@ class Layout:
         """The sum over each group's pieces."""
         running = np.zeros(self.count + 1)
         values.cumsum(out=running[1:])
-        return np.subtract(running[self.end], running[self.start])
+        return np.asarray(running[self.end] - running[self.start])
 
     def nearest(self, qualifies: Numbers) -> Numbers:
         """For each piece, the nearest enclosing group that qualifies, within 32 levels."""
         step = np.where(qualifies, np.arange(len(qualifies)), self.parent)
         for _ in range(5):
             step = step[step]
-        return step[self.group]
+        return step.take(self.group)
 
     def lowest_above(self, values: Numbers) -> Numbers:
         """For each piece, the lowest value among its 16 nearest groups."""
         step = self.parent
         for _ in range(4):
             values, step = np.minimum(values, values[step]), step[step]
-        return values[self.group]
+        return values.take(self.group)
 
     def sum_above(self, values: Numbers) -> Numbers:
         """For each piece, the sum of the values of the groups that enclose it."""

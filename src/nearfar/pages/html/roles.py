@@ -30,7 +30,10 @@ _CLASSES: dict[Role, str] = {
     "signature": """
         sig sig-object member-signature type-signature func_signature code-header memproto doc-signature method-heading
     """,
-    "callout": "note tip warning caution important danger admonition admonitionblock callout alert notecard markdown-alert theme-admonition custom-block hint notice starlight-aside",
+    "callout": """
+        note tip hint notice warning caution important danger alert callout admonition admonitionblock notecard
+        markdown-alert theme-admonition custom-block starlight-aside
+    """,
     # An inline element that is shown on a line of its own.
     "block": "block d-block",
     # Its children are laid out apart from each other.

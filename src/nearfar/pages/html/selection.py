@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 MAX_JUDGED_PIECES = 5000
 """A longer page is a book or a listing, of which clutter is a negligible part."""
 _MAX_LABEL_CHARS = 40
-_COPY_LABEL = re.compile(r"(?: ?(?:click to |code |snippet )?cop(?:y|ied)(?: code| snippet| command)?(?: to clipboard)?[!.]?)+", re.IGNORECASE)
+_COPY_LABEL = re.compile(
+    r"(?: ?(?:click to |code |snippet )?cop(?:y|ied)(?: code| snippet| command)?(?: to clipboard)?[!.]?)+",
+    re.IGNORECASE,
+)
 _MAX_PLAIN_CLASSES = 8
 _MAX_PLAIN_CLASSES_WITHOUT_SCRIPTS = 24
 

@@ -27,8 +27,12 @@ def rows_of(table: Element, is_hidden: Callable[[Element], bool]) -> Rows:
         rows = groups["tbody" if group.tag == "thead" and groups["thead"] else group.tag]
         for row in group:
             if type(row) is Element and row.tag == "tr" and not is_hidden(row):
-                rows.append([cell for cell in row if type(cell) is Element and cell.tag in ("td", "th")])
-    return [row for rows in groups.values() for row in rows if row]
+                cells = [cell for cell in row if type(cell) is Element and cell.tag in ("td", "th")]
+                if not cells:  # An empty row still counts towards a span.
+                    row.append(filler := Element("td"))
+                    cells.append(filler)
+                rows.append(cells)
+    return [row for rows in groups.values() for row in rows]
 
 
 def replace_with_table(grid: Element, rows: Rows, headers: set[Element]) -> None:
@@ -70,6 +74,9 @@ def lay_out(table: Element, rows: Rows, read: Callable[[Element], Cell | None]) 
         grid = _spread(rows, read, header_rows)
     else:
         grid = [[value for cell in row if (value := read(cell)) is not None] for row in rows]
+    for row in grid:
+        while row and not row[-1]:
+            row.pop()
     width = max(map(len, grid))
     if not header_rows and len(rows) > 1 and all(cell.tag == "td" for cell in rows[0]):
         header_rows = int(all(_LABEL.fullmatch(text_of(cell)) for cell in grid[0]) or _is_bold(rows[0]))

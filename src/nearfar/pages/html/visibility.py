@@ -27,9 +27,12 @@ _OFF_SCREEN_PIXELS = -900
 _CLIPPED = re.compile(r"rect\((?:[01](?:px)?[, ]*){4}\)|inset\((?:50|100)%\)|circle\(0(?:px|%)?\)")
 _TRANSPARENT = re.compile(r"(?:rgb|hsl)a?\(.*[,/] ?0(?:\.0*)?%?\)|#[0-9a-f]{6}00|#[0-9a-f]{3}0")
 _COLOUR_NAMES = {"white": "#ffffff", "black": "#000000", "#fff": "#ffffff", "#000": "#000000"}
+_DISCLOSING_NAME = re.compile(
+    r"(?<![a-z])tab(?:s|bed|pane|panel|content|item)?(?![a-z])|accordion|collaps|spoiler|faq|code-?group"
+)
 _DISCLOSED_NAME = re.compile(
-    r"(?<![a-z])tab(?:s|bed|pane|panel|content|item)?(?![a-z])|accordion|collaps|spoiler|faq|answer|expand|toggle"
-    r"|disclosure|read-?more|show-?more|full-?text|carousel|slide(?![a-z])"
+    _DISCLOSING_NAME.pattern
+    + r"|answer|expand|toggle|disclosure|read-?more|show-?more|full-?text|carousel|slide(?![a-z])"
 )
 _CONTROL_ATTRIBUTES = ("aria-controls", "data-target", "data-bs-target", "data-tab", "popovertarget")
 _SIMPLE_SELECTOR = re.compile(r"[a-z0-9]*([.#][\w-]+)")
@@ -144,9 +147,11 @@ class Visibility:
         names = f"{element.attr('class', '')} {name or ''}".lower()
         if _SCREEN_READER_CLASS.search(names):
             return False
-        if isinstance(parent := element.parent, Element) and element.tag != "span":
-            names += f" {parent.attr('class', '')}".lower()
-        return bool(_DISCLOSED_NAME.search(names))
+        if _DISCLOSED_NAME.search(names):
+            return True
+        if not isinstance(parent := element.parent, Element) or element.tag in ("span", "p"):
+            return False
+        return bool(_DISCLOSING_NAME.search((parent.attr("class") or "").lower()))
 
     def _is_whole_page(self, element: Element) -> bool:
         """Some sites hide everything until their scripts have loaded."""
@@ -156,7 +161,9 @@ class Visibility:
     def _title_holders(self) -> set[Node]:
         """The elements that hold every `<h1>`, or else all of `<main>`."""
         marks = list(self._tree.iter_elements("h1")) or list(self._tree.iter_elements("main"))
-        return {marks[0], *marks[0].ancestors} & {marks[-1], *marks[-1].ancestors} if marks else set()
+        if not marks:
+            return set()
+        return set[Node]((marks[0], *marks[0].ancestors)) & {marks[-1], *marks[-1].ancestors}
 
     @cached_property
     def _page_length(self) -> int:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from turbohtml import Element, Node, Text
 
 from nearfar.pages.html import code, elements, tables
-from nearfar.pages.html.characters import one_line
 from nearfar.pages.html.builder import Builder
+from nearfar.pages.html.characters import one_line
 from nearfar.pages.html.flow import PLAIN, Anchor, Box, Cell, Flow, Style
 from nearfar.pages.html.formulas import count_formulas
 from nearfar.pages.html.roles import Role, Roles
@@ -178,7 +178,8 @@ class Walker:
 
     def _read_cell(self, cell: Element) -> Cell | None:
         if cell.attrs and self._is_hidden(cell):
-            return None
+            keeps_its_place = "display" not in (cell.attr("style") or "display").lower()
+            return "" if keeps_its_place else None
         if len(cell) == 1 and type(only := cell[0]) is Text:
             return one_line(only.data)
         return self.read(cell, is_cell=True).pieces

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nearfar.pages.document import Block, BlockKind
 from nearfar.pages.html.characters import without_unseen
-from nearfar.pages.html.escaping import code_span, escape_line_starts, escape_text, fence_for
+from nearfar.pages.html.escaping import code_span, defuse_tex, escape_line_starts, escape_text, fence_for
 from nearfar.pages.html.flow import Box, Cell, Flow, Piece
 from nearfar.pages.html.inline import markdown_text, plain_text
 from nearfar.pages.html.links import Links
@@ -86,7 +86,7 @@ class _Writer:
                 fence = fence_for(piece.text)
                 return f"{fence}{piece.language}\n{piece.text}\n{fence}"
             case "formula":
-                return f"$${piece.text}$$"
+                return f"$${defuse_tex(piece.text)}$$"
             case "rule":
                 return "---" if self.blocks and self.parts[-1] != "---" else ""
             case "signature":
@@ -96,7 +96,9 @@ class _Writer:
         if piece.kind == "heading":
             text = text.replace("\n", " ")
             return f"{'#' * piece.box.level} {text[:-1] + chr(92) + '#' if text.endswith(' #') else text}"
-        if piece.kind == "term" and "`" not in text and "*" not in text and not text.endswith("\\"):
+        if piece.kind == "term" and "\\" in text and "](" not in text:
+            return code_span(piece.text)  # An option such as --file=<path> needs no escapes there.
+        if piece.kind == "term" and "`" not in text and "*" not in text:
             return f"**{text.replace(chr(10), ' ')}**"
         return escape_line_starts(text)
 
@@ -171,9 +173,12 @@ def _marker(item: Box) -> str:
 def _frames_of(boxes: list[Box]) -> list[tuple[Box, ...]]:
     """For each box, the list items and quotations that indent it. An item with a heading in it is only layout."""
     frames: list[tuple[Box, ...]] = []
+    last_items: dict[Box | None, tuple[Box, ...]] = {}
     for box in boxes:
         outer = frames[box.parent.index] if box.parent else ()
         if box.tag in ("li", "blockquote") and not box.has_heading:
-            outer = (*outer[: MAX_INDENT_LEVELS - 1], box)
+            outer = last_items[box.parent] = (*outer[: MAX_INDENT_LEVELS - 1], box)
+        elif box.tag in ("ul", "ol") and box.parent and box.parent.tag in ("ul", "ol"):
+            outer = last_items.get(box.parent, outer)  # A list put straight in a list belongs to the item before it.
         frames.append(outer)
     return frames
