@@ -29,7 +29,7 @@ def blocks_of(document):
         ("docbook", "JOINING", "### 4.2.1"),
         ("docbook", "OP-TABLE", "`tide || tide"),
         ("asciidoc", "_options", "## OPTIONS"),
-        ("asciidoc", "port", "**--port"),
+        ("asciidoc", "port", "`--port"),
         ("rustdoc", "method.new", "#### `pub fn new"),
         ("doxygen", "a1", "### tide_height()"),
     ],

@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 
 from nearfar.pages.document import Document
 from nearfar.pages.html.links import Links
@@ -11,8 +11,6 @@ from nearfar.pages.html.selection import select_main_content
 from nearfar.pages.html.writer import write
 
 __all__ = ["convert_html", "to_markdown"]
-
-_LARGE_PAGE_SIZE = 1_000_000
 
 
 def to_markdown(html: str | bytes, url: str | None = None, content_type: str | None = None) -> str:
@@ -32,7 +30,7 @@ def convert_html(
     plain: bool = False,
 ) -> Document:
     """Convert a page. `full_page` keeps everything visible, and `plain` leaves out the Markdown marks."""
-    with _collector_paused() if len(source) > _LARGE_PAGE_SIZE else nullcontext():
+    with _collector_paused():
         return _convert(source, url or "", content_type, full_page, plain)
 
 

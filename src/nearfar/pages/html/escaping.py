@@ -59,7 +59,7 @@ def defuse_tex(tex: str) -> str:
 
 
 def escape_line_starts(text: str) -> str:
-    if text[:1].isalpha() and "\n" not in text:
+    if "\n" not in text and not _BLOCK_START.match(text):
         return text
     return _BLOCK_START.sub(r"\g<0>\\", text)
 

@@ -7,6 +7,7 @@ from turbohtml import Document, Namespace
 
 from nearfar.pages.html.characters import one_line
 
+_WANTED_METAS = ("generator", "description", "og:description", "og:type")
 _MAX_SUMMARY_CHARS = 20_000
 _MANUAL_GENERATORS = re.compile(
     r"sphinx|docutils|mkdocs|zensical|javadoc|doxygen|rustdoc|docbook|asciidoc|antora|makeinfo|texi2|pandoc|groff"
@@ -31,16 +32,20 @@ class Head(NamedTuple):
 
 
 def read_head(tree: Document) -> Head:
-    titles = (title.text for title in tree.iter_elements("title") if title.namespace is Namespace.HTML)
-    metas = {
-        (meta.attr("name") or meta.attr("property") or "").lower(): meta.attr("content") or ""
-        for meta in reversed(list(tree.iter_elements("meta")))
-    }
-    scripts = [(script.attr("type") or "", script) for script in tree.iter_elements("script")]
+    titles, metas, scripts = [], {}, []
+    for element in tree.iter_elements(("title", "meta", "script")):
+        if (tag := element.tag) == "script":
+            scripts.append((element.attr("type") or "", element))
+        elif tag == "meta":
+            name = (element.attr("name") or element.attr("property") or "").lower()
+            if name in _WANTED_METAS and name not in metas:
+                metas[name] = element.attr("content") or ""
+        elif element.namespace is Namespace.HTML:
+            titles.append(element.text)
     data = " ".join(script.text for kind, script in scripts if kind == "application/ld+json")[:_MAX_SUMMARY_CHARS]
     generator = metas.get("generator", "")
     return Head(
-        title=one_line(next(titles, "")),
+        title=one_line(titles[0] if titles else ""),
         generator=generator,
         is_manual=bool(_MANUAL_GENERATORS.search(generator) or tree.select_one(_MANUAL_PERMALINKS)),
         has_scripts=any("json" not in kind and "math" not in kind for kind, _ in scripts),

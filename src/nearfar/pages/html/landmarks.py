@@ -33,6 +33,7 @@ _CHROME_NAMES = _names(
     comments-area legal-copy"""
 )
 _OUTER_CHROME_NAMES = _names("header footer sidebar side-bar banner topbar role-complementary")
+_SUSPECT_TAGS = ("nav", "header", "footer", "aside")
 _SENTENCE_CHARS = 80
 _MAX_LIST_CHARS = 3000
 _MAX_MENU_CHARS_OF_PROSE = 200
@@ -43,6 +44,7 @@ class Landmarks:
         self._flow = flow
         self._chars = [0, *accumulate(len(piece.text) for piece in flow.pieces)]
         self._names = {names: names.lower().split() for names in {box.names for box in flow.boxes}}
+        self._all_names = set(chain.from_iterable(self._names.values()))
         self.distinct_classes = len({box.classes for box in flow.boxes})
         self.main = self._find_main()
         region = self.main or flow.boxes[0]
@@ -92,15 +94,18 @@ class Landmarks:
         kept = [False] * region.start + [True] * (region.end - region.start) + [False] * (len(flow.pieces) - region.end)
         dropped_until = content_until = 0
         menus = []
+        suspect_names, manual_names = self._having(_CHROME_NAMES | _OUTER_CHROME_NAMES), self._having(_MANUAL_BODIES)
         for box in flow.boxes[region.index + 1 :]:
             if box.start >= region.end:
                 break
             if box.start < dropped_until:
                 continue
-            names = self._names[box.names]
-            if box.tag in ("article", "section", "dl", "blockquote") or not _MANUAL_BODIES.isdisjoint(names):
+            if box.tag in ("article", "section", "dl", "blockquote") or box.names in manual_names:
                 content_until = max(content_until, box.end)
-            if self._is_chrome(box, names, in_content=bool(self.main) or box.start < content_until):
+            is_suspect = box.tag in _SUSPECT_TAGS or box.names in suspect_names
+            if is_suspect and self._is_chrome(
+                box, self._names[box.names], in_content=bool(self.main) or box.start < content_until
+            ):
                 if 2 * self.chars_in(box) > total and self._is_mostly_prose(box):
                     continue
                 kept[box.start : box.end] = [False] * (box.end - box.start)
@@ -112,9 +117,6 @@ class Landmarks:
         return [position for position, is_kept in enumerate(kept) if is_kept]
 
     def _is_chrome(self, box: Box, names: list[str], *, in_content: bool) -> bool:
-        is_margin = box.tag in ("header", "footer", "aside") or not _OUTER_CHROME_NAMES.isdisjoint(names)
-        if not is_margin and _CHROME_NAMES.isdisjoint(names):
-            return box.tag == "nav"
         if box.kind != "text" or box.is_callout or box.tag in ("pre", "dd", "td", "body") or self._is_titled_part(box):
             return box.tag == "nav"
         if box.tag == "nav" or not (in_content or box.tag == "section" or "section" in names):
@@ -149,8 +151,14 @@ class Landmarks:
         ):
             kept[index.start : index.end] = [True] * (index.end - index.start)
 
+    def _having(self, wanted: frozenset[str]) -> set[str]:
+        """Those of the boxes' `names` that include one of these."""
+        if self._all_names.isdisjoint(wanted):
+            return set()
+        return {names for names, words in self._names.items() if not wanted.isdisjoint(words)}
+
     def _named(self, wanted: frozenset[str]) -> list[Box]:
-        marked = {names for names, words in self._names.items() if not wanted.isdisjoint(words)}
+        marked = self._having(wanted)
         return [box for box in self._flow.boxes if box.names in marked] if marked else []
 
 

@@ -49,14 +49,14 @@ class Layout:
         step = np.where(qualifies, np.arange(len(qualifies)), self.parent)
         for _ in range(5):
             step = step[step]
-        return step.take(self.group)
+        return np.asarray(step[self.group])
 
     def lowest_above(self, values: Numbers) -> Numbers:
         """For each piece, the lowest value among its 16 nearest groups."""
         step = self.parent
         for _ in range(4):
             values, step = np.minimum(values, values[step]), step[step]
-        return values.take(self.group)
+        return np.asarray(values[self.group])
 
     def sum_above(self, values: Numbers) -> Numbers:
         """For each piece, the sum of the values of the groups that enclose it."""

@@ -14,7 +14,7 @@ from nearfar.pages.html.layout import Numbers
 PAGE_KINDS = (("forum",), ("article", "news"), ("collection", "listing"), ("product",), ("service",))
 """The groups of page types that a whole page is scored for."""
 
-_NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}")
+_NAME_WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}|\0")
 _NAME_CHARS = 100
 _OPENING_CHARS = 50
 
@@ -34,8 +34,10 @@ def words_of(flow: Flow, head: Head) -> Words:
     distinct: dict[tuple[str, str], int] = {}
     boxes = [distinct.setdefault((box.tag, box.names), len(distinct)) for box in flow.boxes]
     pieces = [distinct.setdefault(("span", piece.names), len(distinct)) for piece in flow.pieces]
-    split = _NAME_WORD.findall
-    names = [f"<{tag}> {' '.join(split(names, 0, _NAME_CHARS))}".lower().split() for tag, names in distinct]
+    # One pass over all the names at once is much faster than one for each.
+    joined = "\0".join([names[:_NAME_CHARS] for _, names in distinct])
+    spelled = " ".join(_NAME_WORD.findall(joined)).lower().split("\0")
+    names = [[f"<{tag}>", *words.split()] for (tag, _), words in zip(distinct, spelled, strict=True)]
     names[0] += sorted({f"@{name}" for name in head.types})
     openings = [piece.text[:_OPENING_CHARS].lower().split() for piece in flow.pieces]
     return Words(names, np.array(boxes), np.array(pieces), openings)

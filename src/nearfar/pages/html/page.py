@@ -39,7 +39,7 @@ def read_page(source: str | bytes, url: str, content_type: str | None, *, keep_c
     assemble(tree)
     normalise(tree, head.generator)
     visibility = Visibility(tree)
-    chrome_chars = 0 if keep_chrome else remove_site_chrome(tree)
+    chrome_chars = 0 if keep_chrome else remove_site_chrome(tree, is_manual=head.is_manual)
     flow = Walker(visibility).read(tree)
     is_shell = head.has_scripts and _is_shell(tree, flow)
     return Page(flow, head, tree.base_url(url), chrome_chars, is_shell)

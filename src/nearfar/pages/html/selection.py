@@ -30,7 +30,8 @@ def select_main_content(flow: Flow, head: Head, model: "Model | None" = None) ->
         kept = judge(flow, head, landmarks, model)
     else:
         kept = landmarks.main_region
-    kept = [position for position in kept if not _is_copy_label(flow, position)]
+    if labels := _copy_labels(flow):
+        kept = [position for position in kept if position not in labels]
     return kept or list(range(len(flow.pieces)))
 
 
@@ -42,9 +43,11 @@ def needs_model(flow: Flow, head: Head, landmarks: Landmarks) -> bool:
     return not (head.is_manual or landmarks.has_manual_body())
 
 
-def _is_copy_label(flow: Flow, position: int) -> bool:
-    """The text of a copy button that is not marked as one."""
-    text = flow.pieces[position].text
-    if len(text) > _MAX_LABEL_CHARS or flow.pieces[position].kind != "text" or not _COPY_LABEL.fullmatch(text):
-        return False
-    return any(piece.kind == "code" for piece in flow.pieces[max(0, position - 2) : position + 3])
+def _copy_labels(flow: Flow) -> set[int]:
+    """The texts of copy buttons that are not marked as buttons."""
+    pieces = flow.pieces
+    blocks = [position for position, piece in enumerate(pieces) if piece.kind == "code"]
+    near = {at for block in blocks for at in range(max(0, block - 2), min(block + 3, len(pieces)))}
+    return {
+        at for at in near if pieces[at].kind == "text" and _COPY_LABEL.fullmatch(pieces[at].text[:_MAX_LABEL_CHARS])
+    }

@@ -58,9 +58,12 @@ class Walker:
                     continue
                 tag = node.tag
                 kind = _KIND_OF_TAG.get(tag)
-                if kind == "unseen":
+                if kind == "unseen" or (tag == "script" and "math" not in (node.attr("type") or "")):
                     continue
                 classes, css, name = node.attr("class"), node.attr("style"), node.attr("id")
+                size = len(node)
+                if not size and not name and not spans and (tag == "div" or tag == "span" or tag == "i"):
+                    continue  # An icon or a spacer.
                 role = roles[classes]
                 may_hide = css or role == "hidden" or node.attr("hidden") is not None or name in hidden_ids
                 if (may_hide or tag == "dialog") and self._is_hidden(node):
@@ -79,8 +82,6 @@ class Walker:
 
                 box, closing, inner = None, "", style
                 if kind == "block" or kind == "block link" or (kind is None and not spans and _is_component(node)):
-                    if not len(node) and not spans and not name and tag != "li":
-                        continue
                     box = _open_box(node, tag, role, classes or "", name, out)
                 else:
                     if classes and not spans and len(out.names) < _MAX_NAME_CHARS:
@@ -98,7 +99,7 @@ class Walker:
                         inner = Style(style.emphasis, href, inner.role)
                         if "#" in href and not box and elements.is_permalink(node, href, out.box.kind != "text"):
                             continue
-                if len(node) == 1 and not closing and type(only := node[0]) is Text:  # Half of all elements.
+                if size == 1 and not closing and type(only := node[0]) is Text:  # Half of all elements.
                     text = only.data
                     if spans or not text.isspace():
                         spans.append((text, inner))
