@@ -1,6 +1,8 @@
 import pytest
 from calling import call, places
 
+from nearfar.code.kinds import FileKind, file_kind
+
 
 async def test_definitions_come_before_source_tests_docs_and_vendored_files(write):
     root = write(
@@ -29,6 +31,16 @@ async def test_a_definition_is_first_among_thousands_of_hits(write):
 async def test_a_vendored_definition_is_first_when_the_source_has_none(write):
     root = write({"app.go": "\tParse()\n", "vendor/p.go": "func Parse() {\n"})
     assert places(await call(root, "search", pattern="Parse")) == ["vendor/p.go:1", "app.go:1"]
+
+
+async def test_a_function_comes_before_its_prototype(write):
+    root = write({"a.c": "\tmap(1, 2);\n", "include/m.h": "int map(int a,\n", "m.c": "int map(int a,\n"})
+    assert places(await call(root, "search", pattern="map")) == ["m.c:1", "include/m.h:1", "a.c:1"]
+
+
+def test_a_files_kind_is_judged_at_any_depth():
+    assert file_kind("d/" * 2_000 + "intercom/tests/a.py") is FileKind.TEST
+    assert file_kind("src/com/example/A.java") is FileKind.SOURCE
 
 
 @pytest.mark.parametrize(
@@ -65,6 +77,25 @@ async def test_a_vendored_definition_is_first_when_the_source_has_none(write):
         ("lua", "  name(x)", "local function M.name(x)"),
         ("zig", "    name(x);", "pub fn name(x: u8) void {"),
         ("sh", "  name --all", "name() {"),
+        ("sh", "name --all", "package::name()"),
+        ("js", "name()", "function name() {}"),
+        ("swift", "    name(x)", "public final class name: NSObject {"),
+        ("rs", "impl name for X {", "pub trait name: Send + Sync {"),
+        ("scala", "    name(x)", "  private[xml] def name: String = {"),
+        ("kt", "    name(x)", 'const val name = "x"'),
+        ("ts", "    name(", "  private async name("),
+        ("go", "\tx := name{}", "\tname struct {"),
+        ("zig", "    name.f();", "    pub const name = struct {"),
+        ("hs", "main = name 1", "name ::"),
+        ("java", "        name(x);", "    public static @Nullable Element name(String query) {"),
+        ("cs", "        x = name;", "    public bool name"),
+        ("py", "    f(Name=1)", "    Name = 1"),
+        ("h", "   memory explicitly via name() calls", "static inline __alloc_size(1) void *name(size_t size)"),
+        ("h", "API(int) name(void);", "INLINE(int) name(void)"),
+        ("h", "class name;", "class LIB_API name : public Base {"),
+        ("h", "  using std::name;", "  using name = int;"),
+        ("h", "#undef name", "#define\tname 1"),
+        ("c", "\tname(x);", "void name(int x) __acquires(lock)"),
     ],
 )
 async def test_definitions_are_recognised(write, extension, use, definition):

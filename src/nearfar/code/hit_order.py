@@ -2,10 +2,11 @@
 
 import itertools
 import re
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nearfar.code.definitions import defined_names
+from nearfar.code.definitions import defined_names, likely_prototypes
 from nearfar.code.hits import FileHits
 from nearfar.code.kinds import FileKind, file_kind
 
@@ -21,6 +22,7 @@ class Hit(NamedTuple):
 
 def ranked_page(files: list[FileHits], names: frozenset[str], offset: int, limit: int) -> list[Hit]:
     """`files` are sorted by path, which breaks ties. `names` are those whose definitions are wanted."""
+    offset = min(offset, sys.maxsize - limit)
     return list(itertools.islice(_ranked(files, names), offset, offset + limit))
 
 
@@ -44,15 +46,16 @@ def _ranked(files: list[FileHits], names: frozenset[str]) -> Iterator[Hit]:
 
 
 def _definitions(files: list[FileHits], names: frozenset[str]) -> dict[FileKind, list[tuple[FileHits, set[int]]]]:
-    """The lines that define one of `names`: first those spelled exactly, then those in another letter case."""
+    """The lines that define one of `names`. Those in another letter case come last, and prototypes before them."""
     folded = {name.lower() for name in names}
-    found: dict[tuple[bool, FileHits], set[int]] = {}
+    found: dict[tuple[bool, bool, FileHits], set[int]] = {}
     for file in files:
-        for number, name in defined_names(file.path, file.lines):
-            if name.lower() in folded:
-                found.setdefault((name not in names, file), set()).add(number)
+        if defined := [each for each in defined_names(file.path, file.lines) if each[1].lower() in folded]:
+            prototypes = likely_prototypes(file.path, file.lines)
+            for number, name in defined:
+                found.setdefault((name not in names, number in prototypes, file), set()).add(number)
     by_kind: dict[FileKind, list[tuple[FileHits, set[int]]]] = {}
-    for (_, file), numbers in sorted(found.items()):
+    for (*_, file), numbers in sorted(found.items()):
         by_kind.setdefault(file_kind(file.path), []).append((file, numbers))
     return by_kind
 

@@ -3,6 +3,7 @@
 import re
 from enum import IntEnum
 from functools import lru_cache
+from itertools import pairwise
 
 
 class FileKind(IntEnum):
@@ -45,9 +46,12 @@ def file_kind(path: str) -> FileKind:
 
 @lru_cache(maxsize=16_384)
 def _folder_kind(folder: str) -> FileKind:
-    parent, _, name = folder.rpartition("/")
-    found = _FOLDERS.fullmatch(name)
     # Under `com/` or `org/`, `example` is part of a Java package's name.
-    if not found or not found.lastgroup or parent.endswith(("com", "org")):
-        return _folder_kind(parent) if parent else FileKind.SOURCE
-    return max(FileKind[found.lastgroup], _folder_kind(parent))
+    names = (name for parent, name in pairwise(["", *folder.split("/")]) if parent not in ("com", "org"))
+    return max(map(_kind_of_folder_named, names))
+
+
+@lru_cache(maxsize=16_384)
+def _kind_of_folder_named(name: str) -> FileKind:
+    found = _FOLDERS.fullmatch(name)
+    return FileKind[found.lastgroup] if found and found.lastgroup else FileKind.SOURCE
