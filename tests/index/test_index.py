@@ -137,6 +137,7 @@ async def test_concurrent_searches_and_cancelled_ones_stay_fresh(root, toolkit):
     assert found == [[f"new{number % 7}/{number}:1"] for number in range(40)]
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed.")
 async def test_a_git_checkout_of_thousands_of_files(root, toolkit, log):
     def git(*arguments):
         subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.com", *arguments], cwd=root, check=True)
@@ -176,6 +177,21 @@ async def test_a_root_that_is_replaced_by_moving_its_parent(root, toolkit, log):
     shutil.copytree(root.parent.rename(root.parent.with_name("moved")), root.parent)
     (root / "a").write_text("needle")
     assert await hits(toolkit, log) == ["a:1"]
+
+
+async def test_folders_that_swap_places_with_files_of_the_same_size_and_times(root, toolkit, log):
+    for folder in "ab":
+        (root / folder).mkdir()
+    for number in range(20):
+        for folder, content in (("a", b"needle"), ("b", b"eldeen")):
+            # Not `write_bytes`: its fstat makes a recent kernel give each file a time of its own.
+            os.write(descriptor := os.open(root / folder / str(number), os.O_CREAT | os.O_WRONLY), content)
+            os.close(descriptor)
+    await asyncio.sleep(0.05)
+    await log.until_ready(toolkit)
+    for old, new in ("ac", "ba", "cb"):
+        (root / old).rename(root / new)
+    assert len(await hits(toolkit, log)) == 20
 
 
 async def test_a_link_in_place_of_a_candidate_leaks_nothing(root, toolkit, log):

@@ -19,6 +19,8 @@ class Stamp(NamedTuple):
     size: int
     modified_ns: int
     changed_ns: int
+    inode: int
+    """Moving a folder puts other files at these paths, and leaves their times as they were."""
 
 
 class Snapshot(NamedTuple):
@@ -44,7 +46,7 @@ def stamp_of(status: os.stat_result, *, changing: bool = False) -> Stamp:
     tick = _CLOCK_TICK_NS if changed % 1_000_000_000 else _COARSE_TICK_NS
     # A second edit within one tick of the file system's clock would leave the times as they are.
     settled = not changing and abs(now - changed) > tick and abs(now - status.st_mtime_ns) > tick
-    return Stamp(status.st_size, status.st_mtime_ns, changed if settled else -now)
+    return Stamp(status.st_size, status.st_mtime_ns, changed if settled else -now, status.st_ino)
 
 
 def stamp_files(root: Path, paths: Iterable[str]) -> dict[str, Stamp]:

@@ -33,7 +33,6 @@ class Feed:
         self._prefix = f"{root}/"
         self._pacer = pacer
         self._on_change = on_change
-        self._inodes: dict[str, int] = {}
         self._linked: set[int] = set()
         self._folders: WatchedFolders | None = None
         self._update: asyncio.Task[None] | None = None
@@ -70,7 +69,7 @@ class Feed:
         return [path for path in self.files if path.startswith(prefix)] if folder else list(self.files)
 
     def has_files_in(self, folder: str) -> bool:
-        prefix = f"{folder}/"
+        prefix = join(folder, "")
         watched = self._folders.by_path.get(folder) if self._folders else None
         return watched is not None and bool(watched.files or any(path.startswith(prefix) for path in self.files))
 
@@ -189,7 +188,6 @@ class Feed:
     def _stat(self, path: str) -> Stamp | None:
         if not (status := regular_status(self._prefix + path)):
             return None
-        self._inodes[path] = status.st_ino
         if status.st_nlink > 1:
             self._linked.add(status.st_ino)
         # The times move when a write begins, so they may not have moved since the last look. The event decides.
@@ -199,14 +197,13 @@ class Feed:
         assert self._folders is not None
         if self._linked:
             # A write through one hard link is announced for that name alone.
-            others = [path for path, inode in self._inodes.items() if inode in self._linked and path not in found]
+            others = [path for path, stamp in self.files.items() if stamp.inode in self._linked and path not in found]
             found |= {path: self._stat(path) for path in others}
             self._linked.clear()
         changed = set()
         for path, stamp in found.items():
             folder = self._folders.by_path.get(path.rpartition("/")[0])
             if stamp is None or folder is None or path not in folder.files:
-                self._inodes.pop(path, None)
                 if folder:
                     folder.files.discard(path)
                 if self.files.pop(path, None):
