@@ -38,13 +38,19 @@ Exit status: 0 found, 1 nothing found, 2 error or refusal.
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        hint = "Put -- before an argument that starts with a dash. " if "arguments" in message else ""
+        hint = ""
+        if "arguments: -" in message:
+            hint = "Put -- before an argument that starts with a dash. "
+        elif "unrecognized arguments" in message:
+            hint = "Give one path at most, and quote an argument that has spaces or wildcards. "
         self.exit(FAILED, printable(f"Error: {message.replace(chr(0), '')}\n{hint}See `{self.prog} --help`.\n"))
 
 
 def run(argv: list[str]) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+    for name in ("stdout", "stderr"):
+        if (stream := getattr(sys, name)) is None:  # The shell has closed it.
+            setattr(sys, name, open(os.devnull, "w", encoding="utf-8"))  # noqa: SIM115
+        elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         try:
@@ -98,7 +104,7 @@ def _parse(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespa
         if isinstance(value, str):
             setattr(options, name, value.removeprefix("\0"))
         elif isinstance(value, list):
-            setattr(options, name, [word.removeprefix("\0") for word in value])
+            setattr(options, name, [word.removeprefix("\0") if isinstance(word, str) else word for word in value])
     return options
 
 

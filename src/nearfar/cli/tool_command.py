@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import json
+import re
 import sys
 from typing import Any
 
@@ -16,6 +17,18 @@ from nearfar.tools.declaration import Parameter, Tool
 
 def flag_of(parameter: Parameter) -> str:
     return "--" + parameter.name.replace("_", "-")
+
+
+class _Once(argparse.Action):
+    """grep adds up repeated patterns and filters. Keeping only the last would lose hits without a word."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, options: argparse.Namespace, value: Any, flag: Any = ""
+    ) -> None:
+        if getattr(options, self.dest) is not None:
+            advice = " For several, write -g '*.{c,h}' or -E 'one|two'." if parser.prog.endswith("search") else ""
+            parser.error(f"{flag} can be given only once.{advice}")
+        setattr(options, self.dest, value)
 
 
 class ToolCommand:
@@ -37,16 +50,15 @@ class ToolCommand:
                 choices = "|".join(parameter.choices)
                 default = f" Default: {parameter.default}." if parameter.default else ""
                 metavar = choices or ("N" if parameter.type is int else name.upper())
-                parser.add_argument(*flags, metavar=metavar, help=explanation + default)
+                action: type[_Once] | str = "store" if choices or parameter.type is int else _Once
+                parser.add_argument(*flags, action=action, metavar=metavar, help=explanation + default)
         parser.add_argument("--json", action="store_true", help="Print the result's data as JSON.")
         if self._tool.name == "search":
             _add_grep_flags(parser)
 
     def run(self, options: argparse.Namespace) -> int:
-        if getattr(options, "flagged_pattern", None) is not None:
-            if options.path is not None:
-                raise ToolError("With -e, give one PATH at most.")
-            options.pattern, options.path = options.flagged_pattern, options.pattern
+        if self._tool.name == "search":
+            _apply_grep_flags(options)
         arguments = {parameter.name: getattr(options, parameter.name) for parameter in self._tool.parameters}
         for name, value in arguments.items():
             if isinstance(value, str) and name != "path":
@@ -85,7 +97,13 @@ class ToolCommand:
 
 def _add_grep_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("as in grep")
-    group.add_argument("-e", dest="flagged_pattern", metavar="PATTERN", help="The pattern, even if it starts with -.")
+    group.add_argument(
+        "-e", dest="flagged_pattern", action=_Once, metavar="PATTERN", help="The pattern, even if it starts with -."
+    )
+    group.add_argument(
+        "-A", "-B", dest="sides", action="append", type=int, metavar="N", help="The same as -C: lines on both sides."
+    )
+    group.add_argument("-w", dest="whole_words", action="store_true", help="Match only whole words.")
     for flag, name, value, meaning in (
         ("-l", "output", "files", "The same as --output files."),
         ("-c", "output", "count", "The same as --output count."),
@@ -95,3 +113,17 @@ def _add_grep_flags(parser: argparse.ArgumentParser) -> None:
         ("-r", "always_on", True, "Search subfolders, which is always done."),
     ):
         group.add_argument(flag, dest=name, action="store_const", const=value, help=meaning)
+
+
+def _apply_grep_flags(options: argparse.Namespace) -> None:
+    if options.flagged_pattern is not None:
+        if options.path is not None:
+            raise ToolError("With -e, give one PATH at most.")
+        options.pattern, options.path = options.flagged_pattern, options.pattern
+    if options.sides and options.context is None:
+        options.context = max(options.sides)
+    if options.whole_words and options.pattern:
+        if options.regex:
+            options.pattern = rf"\b(?:{options.pattern})\b"
+        else:
+            options.pattern, options.regex = re.sub(r"^(?=\w)|(?<=\w)\Z", r"\\b", re.escape(options.pattern)), True
