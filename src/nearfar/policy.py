@@ -91,8 +91,11 @@ def _host_pattern(subject: str) -> tuple[str, bool]:
 def _path_pattern(subject: str, action: Action) -> tuple[str, bool]:
     if ".." in subject.split("/") or subject.startswith("~/") or re.search(r"\\\w", subject):
         raise ValueError("the subject is a path inside the root, relative to it and written with /")
-    pattern = glob_regex(subject, with_contents=True)
-    spellings = [choice.replace("*", filler) for choice in expand_braces(subject) for filler in ("", "x")]
+    pattern, choices = glob_regex(subject, with_contents=True), expand_braces(subject)
+    # These would be read as part of a file's name, and the rule would restrict nothing.
+    if action != "allow" and any(re.search(r"""^["'!]|(?<!\\),""", choice) for choice in choices):
+        raise ValueError("the subject is one pattern, without quotes or a leading !; write several as {a,b}")
+    spellings = [choice.replace("*", filler) for choice in choices for filler in ("", "x")]
     # Many file systems ignore letter case, so a restriction must too.
     return pattern if action == "allow" else f"(?i:{pattern})", any(map(is_secret, spellings))
 

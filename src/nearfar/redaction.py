@@ -1,5 +1,6 @@
 """Keeping known secret values out of replies, logs and errors."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -26,7 +27,8 @@ class Redactor:
         if secrets:
             from urllib.parse import quote
 
-            secrets |= {quote(secret, safe="", errors="surrogateescape") for secret in secrets}
+            in_urls = {quote(secret, safe="", errors="surrogateescape") for secret in secrets}
+            secrets |= in_urls | {json.dumps(secret, ensure_ascii=False)[1:-1] for secret in secrets}
         self._secrets = sorted(secrets, key=len, reverse=True)
 
     def text(self, text: str) -> str:

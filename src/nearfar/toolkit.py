@@ -12,7 +12,7 @@ from nearfar.code.root import Root, locate
 from nearfar.code.tree import Tree
 from nearfar.errors import ConfigError, Refused, ToolError, did_you_mean
 from nearfar.gate import ApprovalRequest, Approve, Gate
-from nearfar.policy import ALIASES, Action, Policy, SubjectKind, parse_rules
+from nearfar.policy import ALIASES, Action, Policy, Rule, SubjectKind, parse_rules
 from nearfar.printable import printable
 from nearfar.redaction import Redactor
 from nearfar.settings import Settings
@@ -73,7 +73,7 @@ class Toolkit:
         for function in extra_tools:
             self.register(function)
         subjects = self._subjects()
-        self._policy = Policy(
+        self._policy = self._policy_of(
             parse_rules("allow", allow, subjects)
             + parse_rules("ask", ask, subjects)
             + parse_rules("deny", deny, subjects)
@@ -104,7 +104,7 @@ class Toolkit:
         toolkit = cls(root, **options)
         config = load_config(toolkit.root, profile, settings, toolkit._subjects())
         toolkit._settings = config.settings
-        toolkit._policy = Policy([*toolkit._policy.rules, *config.rules])
+        toolkit._policy = toolkit._policy_of([*toolkit._policy.rules, *config.rules])
         return toolkit
 
     @property
@@ -248,6 +248,13 @@ class Toolkit:
     def _available(self) -> list[str]:
         limits = [names for names in (self._only, self._skill.tools if self._skill else None) if names is not None]
         return [name for name in self._tools if all(name in names for names in limits)]
+
+    def _policy_of(self, rules: list[Rule]) -> Policy:
+        """A leading `/` stands for the root, so a rule that spells out an absolute path would cover nothing."""
+        for rule in rules:
+            if f"{rule.text.partition('(')[2].strip(' )')}/".startswith(f"{self._root.as_posix()}/"):
+                raise ConfigError(f"Bad {rule.action} rule {rule.text!r}: write the path relative to the root.")
+        return Policy(rules)
 
     def _subjects(self) -> dict[str, SubjectKind]:
         return {name: tool.subject for name, tool in self._tools.items()}

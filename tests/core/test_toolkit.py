@@ -1,4 +1,5 @@
 import asyncio
+import functools
 import json
 import logging
 from typing import Annotated, Literal
@@ -160,3 +161,22 @@ async def test_calls_run_concurrently(write):
     root = write({f"{number}": f"word{number}." for number in range(30)})
     results = await asyncio.gather(*(call(root, "search", pattern=f"word{number}.") for number in range(30)))
     assert [result.data["matches"][0]["path"] for result in results] == [str(number) for number in range(30)]
+
+
+async def test_an_async_function_behind_a_plain_decorator_is_awaited(tmp_path):
+    async def double(number: int) -> int:
+        return 2 * number
+
+    decorated = functools.wraps(double)(lambda **arguments: double(**arguments))
+    async with Toolkit(tmp_path, extra_tools=[decorated], allow=["double"]) as toolkit:
+        assert (await toolkit.call("double", {"number": 2})).text == "4"
+
+
+async def test_a_secret_is_redacted_when_json_has_escaped_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", password := 'correct"horse\\battery')
+
+    def login() -> dict:
+        return {"password": password}
+
+    async with Toolkit(tmp_path, extra_tools=[login], allow=["login"]) as toolkit:
+        assert (await toolkit.call("login")).text == '{"password": "[REDACTED]"}'

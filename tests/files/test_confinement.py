@@ -3,7 +3,7 @@
 import pytest
 from calling import Answering, call, places
 
-from nearfar import Toolkit
+from nearfar import ConfigError, Toolkit
 
 DENY = {"deny": ["read(secrets/**)"]}
 
@@ -92,3 +92,18 @@ async def test_a_rule_for_another_tool_binds_only_that_tool(write):
     root, rules = write({"vendor/a": "x"}), {"deny": ["search(vendor)"]}
     assert places(await call(root, "search", pattern="x", rules=rules)) == []
     assert (await call(root, "read", path="vendor/a", rules=rules)).ok
+
+
+async def test_an_ignore_file_that_links_to_a_secret_is_not_quoted(write):
+    root = write({".env": "PASSWORD=hunter{2\n", "sub/a": "x"})
+    (root / "sub/.ignore").symlink_to("../.env")
+    text = (await call(root, "search", pattern="x")).text
+    assert "sub/.ignore: line 1 is not a valid pattern" in text
+    assert "hunter" not in text
+
+
+@pytest.mark.parametrize("subject", ["{root}/secrets/**", "{root}", '"secrets/**"', "secrets, keys", "!public"])
+def test_a_deny_rule_that_would_cover_nothing_is_an_error(root, subject):
+    with pytest.raises(ConfigError, match="Bad deny rule"):
+        Toolkit(root, deny=[f"read({subject.format(root=root)})"])
+    Toolkit(root, deny=["read(/secrets)", "read({secrets,keys}/**)", r"read(a\,b)"])

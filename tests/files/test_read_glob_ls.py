@@ -122,3 +122,16 @@ async def test_ls_lists_folders_first_and_counts_what_is_ignored(write):
     assert (await call(root, "ls", path="out")).text == "out/x"
     assert "out/" in (await call(root, "ls", include_ignored=True)).text
     assert "is empty" in (await call(root, "ls", path="empty")).text
+
+
+@pytest.mark.parametrize(("tool", "arguments"), [("read", {}), ("read", {"offset": 21}), ("search", {"pattern": "x"})])
+async def test_control_characters_count_at_the_length_they_are_shown(write, tool, arguments):
+    root = write({"a": ("x" + "\x1b" * 50 + "\n") * 20 + "\x1b" * 900})
+    result = await call(root, tool, path="a", settings={"max_length": 1_000}, **arguments)
+    assert len(result.text.partition("\n\n")[0]) <= 1_000
+    assert "offset=" in result.text
+
+
+async def test_a_path_object_is_a_path(write):
+    root = write({"a": "x"})
+    assert (await call(root, "read", path=root / "a")).data["content"] == "x"

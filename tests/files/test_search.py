@@ -255,3 +255,31 @@ async def test_the_deadline_and_cancelling_both_end_the_process(tmp_path, monkey
     with pytest.raises(asyncio.CancelledError):
         await task
     assert set(psutil.Process().children()) <= before
+
+
+async def test_a_root_that_is_ignored_whole_from_above_is_searched(write):
+    root = write({"venv/.gitignore": "# A virtual environment.\r\n*\r\n", "venv/lib/pkg/a.py": "needle"}) / "venv/lib"
+    assert places(await call(root, "search", pattern="needle")) == ["pkg/a.py:1"]
+    assert (await call(root, "glob", pattern="*.py")).text == "pkg/a.py"
+    assert (await call(root, "ls")).text == "pkg/"
+
+
+async def test_a_repository_below_a_blanket_rule_keeps_its_own_rules(write):
+    files = {".gitignore": "*", "repo/.git/HEAD": "", "repo/.gitignore": "b", "repo/a": "x", "repo/b": "x"}
+    assert places(await call(write(files) / "repo", "search", pattern="x")) == ["a:1"]
+
+
+@pytest.mark.parametrize("arguments", [{"pattern": "absent"}, {"pattern": "n", "output": "count"}])
+async def test_a_named_binary_is_called_one_whatever_is_asked(tmp_path, arguments):
+    (tmp_path / "a").write_bytes("needle".encode("utf-16-le"))
+    assert "without a byte order mark" in (await call(tmp_path, "search", path="a", **arguments)).text
+
+
+@pytest.mark.parametrize("count", [200, 201, 1_500, 1_501])
+async def test_a_high_limit_gives_every_hit_that_fits(write, count):
+    result = await call(write({"a": "x\n-\n" * count}), "search", pattern="x", context=1, limit=10_000)
+    assert len(places(result)) == count
+
+
+async def test_any_offset_past_the_end_gives_the_total(write):
+    assert "there are 1." in (await call(write({"a": "x"}), "search", pattern="x", offset=10**30)).text

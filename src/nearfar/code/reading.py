@@ -83,6 +83,12 @@ def open_lines(file: Path, shown: str, seconds: float, errors: str = LATIN_1_FAL
         raise ToolError(f"Cannot read {shown}: {error.strerror or 'it took too long'}.") from None
 
 
+def require_text(file: Path, shown: str) -> None:
+    """Raise ToolError for a file that starts as a binary does, or that cannot be read."""
+    with open_lines(file, shown, seconds=0):
+        pass
+
+
 def binary_file_error(shown: str, size: int) -> ToolError:
     return ToolError(
         f"{shown} is a binary file of {size:,} bytes, and only text is read or searched. "

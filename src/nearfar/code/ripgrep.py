@@ -145,7 +145,11 @@ def _outcome(status: int | None, messages: str) -> Outcome:
         elif about := _ABOUT_A_PATH.fullmatch(message):
             # An ignore file above the root is named without its folder, which is not ours to show.
             path = about[1][2:] if about[1].startswith("./") else os.path.basename(about[1])
-            outcome.problems.append(Problem(path, about[2].splitlines()[0].rpartition(f"{about[1]}: ")[2]))
+            cause = about[2].splitlines()[0].rpartition(f"{about[1]}: ")[2]
+            # ripgrep quotes a bad line, but an ignore file may be a link to a file that is not ours to show either.
+            if bad_line := re.match(r"line \d+(?=: error parsing glob)", about[2]):
+                cause = f"{bad_line[0]} is not a valid pattern, and was not applied"
+            outcome.problems.append(Problem(path, cause))
         elif not message.startswith("rg: DEBUG|"):
             failures.append(message.removeprefix("rg: "))
     if status not in (0, 1) and (failures or status != 2 or not outcome.problems):

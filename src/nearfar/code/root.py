@@ -10,7 +10,7 @@ from typing import NamedTuple
 from nearfar.code.ripgrep import Problem
 from nearfar.code.stamps import Snapshot
 from nearfar.code.tree import Tree
-from nearfar.code.walking import Scope, ignore_file_problems
+from nearfar.code.walking import Scope, ignore_file_problems, may_be_ignored_from_above
 from nearfar.errors import Refused, ToolError, did_you_mean
 from nearfar.printable import one_line, unescape
 
@@ -45,7 +45,7 @@ def locate(root: Path, written: str) -> Place:
     if not resolved.is_relative_to(root):
         raise Refused(
             f"{one_line(written)} is outside the root, and file tools stay inside it. "
-            "Give a path relative to the root; ls shows what is there."
+            "Give a path relative to the root; ls shows what is there. The user can choose another root with --root."
         )
     names = ["/".join(path.relative_to(root).parts) for path in (literal, resolved) if path.is_relative_to(root)]
     return Place(names[-1], resolved, tuple(dict.fromkeys(names)))
@@ -73,7 +73,7 @@ class Root:
 
     async def scope(self, place: Place, include_ignored: bool = False) -> Scope:
         """What a call on `place` covers. Naming a path that would be skipped asks for all of it."""
-        if place.path and not include_ignored:
+        if not include_ignored and (place.path or may_be_ignored_from_above(self.path)):
             include_ignored = not place.absolute.is_dir() or await self.tree.is_skipped(place.path)
         return Scope(place.path, include_ignored)
 

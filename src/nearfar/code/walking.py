@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +30,15 @@ def is_inside(path: str, folder: str) -> bool:
 
 def in_repository(root: Path) -> bool:
     return any(os.path.lexists(folder / marker) for folder in (root, *root.parents) for marker in REPOSITORY_MARKERS)
+
+
+def may_be_ignored_from_above(root: Path) -> bool:
+    """Virtual environments and tool caches hold a .gitignore of `*`, which covers any root inside them."""
+    for folder in root.parents:
+        with suppress(OSError):
+            if os.path.isfile(file := f"{folder}/.gitignore") and b"*" in Path(file).read_bytes().split():
+                return True
+    return False
 
 
 def walk_flags(root: Path, include_ignored: bool) -> list[str]:
@@ -68,14 +78,14 @@ async def skipped_entries(root: Path, folders: Sequence[str]) -> set[str]:
 
 async def is_skipped_folder(root: Path, folder: str) -> bool:
     """Whether a search from the root would leave out this folder, or everything in it."""
-    names = folder.split("/")
+    names = folder.split("/") if folder else []
     if any(map(is_skipped_name, names)):
         return True
     lineage = ["/".join(names[:count]) for count in range(len(names) + 1)]
     skipped = await skipped_entries(root, lineage)
     try:
         with os.scandir(root / folder) as entries:
-            return not skipped.isdisjoint(lineage) or all(f"{folder}/{entry.name}" in skipped for entry in entries)
+            return not skipped.isdisjoint(lineage) or all("/".join([*names, each.name]) in skipped for each in entries)
     except OSError:
         return False  # The search itself will report the folder as unreadable.
 

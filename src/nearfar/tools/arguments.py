@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -85,6 +86,8 @@ def _scalar(parameter: Parameter, given: Any) -> Any:
 
 def _coerce(value: Any, wanted: type) -> Any:
     """Mend the slips that have only one reading, and leave anything else as it is."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if isinstance(value, str) and wanted is bool:
         return {"true": True, "false": False}.get(value.strip().lower(), value)
     if isinstance(value, str) and wanted in (int, float) and (number := _NUMBER.fullmatch(value)):

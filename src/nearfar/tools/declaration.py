@@ -89,6 +89,8 @@ def tool_from_function(function: Callable[..., Any], name: str | None, policy: A
             value = await function(**arguments)
         else:
             value = await asyncio.to_thread(function, **arguments)
+        if inspect.isawaitable(value):  # An async function behind a decorator looks like a plain one.
+            value = await value
         try:
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         except (TypeError, ValueError) as error:

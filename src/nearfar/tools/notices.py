@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from nearfar.code.ripgrep import Problem
-from nearfar.printable import one_line
+from nearfar.printable import one_line, printable
 
 MAX_PROBLEMS_SHOWN = 3
 SKIPPED_BY_DEFAULT = "paths in .gitignore, node_modules, hidden paths"
@@ -17,7 +17,7 @@ def fitting(entries: Iterable[str], max_length: int) -> list[str]:
     """The first entries that fit in `max_length` characters; one at least, so that paging moves on."""
     kept: list[str] = []
     for entry in entries:
-        max_length -= len(entry) + 1
+        max_length -= len(printable(entry)) + 1
         if kept and max_length < 0:
             break
         kept.append(entry)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from nearfar.code.reading import MAX_LINE_CHARS, LineReader, open_lines
 from nearfar.errors import ToolError
+from nearfar.printable import printable
 from nearfar.tools.context import Context
 from nearfar.tools.declaration import Arg, Reply, tool
 from nearfar.tools.notices import plural, with_notices
@@ -89,9 +90,10 @@ def _lines_that_fit(context: Context, reader: LineReader, limit: int, column: in
     lines: list[str] = []
     room = context.settings.max_length
     while len(lines) < limit and (line := reader.next_line()) is not None:
-        if not lines and (column > 1 or len(line) > room):
+        width = len(printable(line[: context.settings.max_length + 1]))
+        if not lines and (column > 1 or width > room):
             return _part_of_line(context.redact(line), reader.lines_read, column, room, len(line) >= MAX_LINE_CHARS)
-        room -= len(f"{reader.lines_read}\t\n") + len(line)
+        room -= len(f"{reader.lines_read}\t\n") + width
         if lines and room < 0:
             break
         lines.append(line)
@@ -103,5 +105,7 @@ def _part_of_line(line: str, number: int, column: int, room: int, is_longer: boo
     if column > len(line):
         raise ToolError(f"column={column} is past the end of line {number}, which has {length}.")
     end = min(len(line), column - 1 + room)
+    while end > column and len(printable(line[column - 1 : end])) > room:
+        end = (column + end) // 2
     rest = f"; for the rest use offset={number} and column={end + 1}." if end < len(line) else "."
     return [line[column - 1 : end]], f"Line {number} is truncated to columns {column}-{end} of {length}{rest}"

@@ -9,7 +9,7 @@ from nearfar.code.filters import glob_filter, type_filter
 from nearfar.code.hit_order import ranked_page
 from nearfar.code.hits import Collector, by_interest
 from nearfar.code.patterns import Pattern
-from nearfar.code.reading import binary_file_error
+from nearfar.code.reading import binary_file_error, require_text
 from nearfar.code.searching import Search
 from nearfar.code.walking import Scope
 from nearfar.errors import ToolError
@@ -27,6 +27,7 @@ from nearfar.tools.notices import (
 )
 
 MAX_HITS_RANKED_ON_THE_LOOP = 10_000
+_HITS_TRIED = (200, 1_500)
 _NARROW_WITH = "path, glob, type or a longer pattern"
 
 
@@ -54,12 +55,14 @@ async def search(
             "The pattern has a line break, but search matches within one line. Search for one of its lines."
         )
     root, query = call.root, Pattern(pattern, regex, case_sensitive)
+    if is_file := call.place.absolute.is_file():
+        require_text(call.place.absolute, call.place.shown)
     scope = await root.scope(call.place, include_ignored)
     filters = [await type_filter(type, root.path)] if type else []
     filters += [glob_filter(glob, root.path, scope.path)] if glob else []
     run = Search(root, scope, query, filters)
     found, problems = await run.run(counting=output != "lines")
-    if found.met_binary and call.place.absolute.is_file():
+    if found.met_binary and is_file:
         raise binary_file_error(call.place.shown, call.place.absolute.stat().st_size)
 
     data: dict[str, Any] = {"matches": [], "total": found.total, "total_files": found.total_files}
@@ -85,8 +88,12 @@ async def _lines(
         hits = await asyncio.to_thread(ranked_page, files, query.names(), offset, limit)
     else:
         hits = ranked_page(files, query.names(), offset, limit)
-    matches = await as_matches(call.root.path, query, hits, context, call.redact, call.settings.timeout)
-    entries = fitting(_show(matches, context), call.settings.max_length)
+    # With a high limit few of the hits may fit, so their context is read for a growing number of them.
+    for count in (*_HITS_TRIED, len(hits)):
+        matches = await as_matches(call.root.path, query, hits[:count], context, call.redact, call.settings.timeout)
+        entries = fitting(_show(matches, context), call.settings.max_length)
+        if len(entries) < count or count == len(hits):
+            break
     fields = Match._fields if context else Match._fields[:3]
     data["matches"] = [dict(zip(fields, match, strict=False)) for match in matches[: len(entries)]]
     data["next_offset"] = next_offset(offset, len(entries), ranked)
