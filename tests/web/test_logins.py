@@ -73,3 +73,12 @@ async def test_a_login_in_the_url_is_basic_authentication(fetch, site, cache_fil
 def test_malformed_credentials_fail_at_start_up(arguments):
     with pytest.raises(ConfigError, match="credentials for"):
         Credentials(*arguments)
+
+
+async def test_a_page_behind_a_sign_in_link_stays_off_the_disk_and_behind_that_link(fetch, site, cache_files):
+    site.routes["/link"] = redirect("/inbox", headers={"Set-Cookie": "sid=signed-in"})
+    site.routes["/inbox"] = lambda request: "<p>Private mail</p>" if request.headers["Cookie"] else "<p>Sign in</p>"
+    for _ in range(2):
+        assert "Private mail" in (await fetch(site.url("/link"))).text
+    assert site.paths == ["/link", "/inbox"] and not cache_files()
+    assert "Sign in" in (await fetch(site.url("/inbox"))).text

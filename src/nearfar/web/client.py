@@ -44,13 +44,14 @@ class WebClient:
         logged_in = False
         while True:
             login = login_headers(visit.url, self._settings)
-            # What a login leads to, such as a signed link, is as private as the login.
-            logged_in = logged_in or bool(login)
+            # What a login leads to, such as a signed link, is as private as the login. Any cookie may be one.
+            logged_in = logged_in or bool(login or visit.cookies)
             key = self._key(visit, login)
             hop = None if visit.fresh or key in passed else await self._cache.get(key)
             passed.add(key)
             if hop and await _may_reuse(hop, visit):
                 age: float | None = time.time() - hop.received_at
+                visit.accept_cookies(hop.cookies)
             else:
                 hop, age = await self._download(visit, key, login, hop), None
                 received[key] = hop.off_disk() if logged_in else hop
@@ -77,7 +78,7 @@ class WebClient:
     def _key(self, visit: Visit, login: dict[str, str]) -> str:
         """A digest of all that shapes the answer, so that no file's name shows what was read."""
         url, settings = visit.url, self._settings
-        request = (url.origin, url.target, login, settings.user_agent, proxy_for(url))
+        request = (url.origin, url.target, login, visit.cookies, settings.user_agent, proxy_for(url))
         handling = (__version__, settings.max_download_bytes, visit.polite, visit.render and [visit.route])
         return hashlib.sha256(repr((request, handling)).encode()).hexdigest()
 

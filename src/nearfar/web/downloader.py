@@ -64,13 +64,15 @@ def _read(visit: Visit, addresses: Sequence[str], response: Response) -> Hop:
     body, declared = response.body, _declared_bytes(response)
     if body.damage and not body.content and response.status_code < 300:
         raise NetworkFailure(visit.url, f"the body is truncated or unreadable: {body.damage}")
-    visit.accept_cookies(response.headers.get_list("set-cookie"))
+    visit.accept_cookies(cookies := response.headers.get_list("set-cookie"))
+    cookies = cookies if response.location else []
     return Hop(
         status_code=response.status_code,
         addresses=addresses,
         received_at=time.time(),
-        keep="nowhere" if body.damage else "memory" if response.no_store else "disk",
+        keep="nowhere" if body.damage else "memory" if response.no_store or cookies else "disk",
         location=response.location,
+        cookies=cookies,
         content_type=_last(response, "content-type"),
         etag=response.headers.get("etag"),
         last_modified=response.headers.get("last-modified"),

@@ -19,6 +19,8 @@ class Hop(NamedTuple):
     keep: Keep
     location: str | None = None
     """Set for a redirect."""
+    cookies: Sequence[str] = ()
+    """The Set-Cookie lines of a redirect, which the next step may depend on."""
     content_type: str | None = None
     etag: str | None = None
     last_modified: str | None = None
