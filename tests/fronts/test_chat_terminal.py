@@ -77,7 +77,8 @@ def test_a_conversation_at_the_terminal(terminal, model, site, other_site):
 
     def fetches(_request):
         typed_ahead.wait(60)
-        return [call("web_fetch", url=each.url("/note.html")) for each in (site, other_site)]
+        urls = site.url("/note.html"), other_site.url("/note.html"), other_site.url("/queued.html")
+        return [call("web_fetch", url=url) for url in urls]
 
     model.will([call("search", pattern="ensure_tool_policy")], "It is in **permissions.py**.")
     terminal.wait_for("skill: none · tokens: 0 in")
@@ -97,7 +98,7 @@ def test_a_conversation_at_the_terminal(terminal, model, site, other_site):
     terminal.type("y", "Enter")
     terminal.wait_for(f"(a: allow 127.0.0.1:{other_site.port}")
     terminal.type("C-c")
-    terminal.wait_for("Cancelled. The conversation is kept.\n\nYou ›")
+    assert "queued.html" not in terminal.wait_for("Cancelled. The conversation is kept.\n\nYou ›")
 
     model.will(stream(never_finishing()), "Kept.")
     terminal.type("go on", "Enter")

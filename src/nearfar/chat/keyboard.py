@@ -18,6 +18,7 @@ from prompt_toolkit.styles import Style
 from nearfar.chat.views import View
 
 _STYLE = Style.from_dict({"prompt": "bold", "bottom-toolbar": "noreverse ansibrightblack"})
+_CANCEL_SECONDS = 5
 
 
 class _Interrupted(Exception):
@@ -91,6 +92,8 @@ class Keyboard:
                 return await session.prompt_async(prompt, handle_sigint=False)
             except _Interrupted:
                 signal.raise_signal(signal.SIGINT)  # The prompt took it as a key; it means what it does elsewhere.
+                # Returning before that cancels the turn would let the next question appear.
+                await asyncio.sleep(_CANCEL_SECONDS)
             except EOFError:
                 pass
         return ""
