@@ -207,3 +207,30 @@ def test_the_definition_is_small_and_warns_of_skeletons():
     [definition] = Toolkit(only=["web_fetch"]).definitions("anthropic")
     assert len(json.dumps(definition)) < 1600
     assert "skeleton" in definition["description"]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<meta http-equiv="refresh" content="0; url=../new page">',
+        "<META HTTP-EQUIV=Refresh CONTENT=\"3;URL='/new%20page'\"><script>go()</script><p>Please wait",
+        '<frameset><frame src="/new page"><frame src="javascript:go()"></frameset>',
+        '<body><iframe src="/new page"></iframe>',
+    ],
+)
+async def test_a_page_that_only_leads_elsewhere_names_where(publish, site, page):
+    [notice] = (await publish(page)()).data["notices"]
+    assert site.url("/new%20page") in notice and "javascript" not in notice
+    assert len(site.requests) == 1
+
+
+@pytest.mark.parametrize("addition", ['<meta http-equiv="refresh" content="60">', '<iframe src="/ad"></iframe>'])
+async def test_a_page_that_reloads_itself_or_embeds_another_is_read_as_usual(publish, addition):
+    assert (await publish(f"<p>The score is 2-1.</p>{addition}")()).data["notices"] == []
+
+
+@pytest.mark.parametrize(("count", "is_cut"), [(499_999, False), (500_001, True)])
+async def test_a_flood_of_control_characters_is_cut_with_a_notice(publish, count, is_cut):
+    result = await publish("\x1b" * count + "end", "text/plain")()
+    assert ("500,000 control characters" in result.text) is is_cut
+    assert result.data["total_chars"] == (2_000_000 if is_cut else 4 * count + 3)

@@ -180,3 +180,12 @@ async def test_only_the_first_reply_for_a_long_page_teaches_the_cheaper_ways(pub
     assert len(first.text) < 25_000
     assert "Outline" not in (await fetch(start_index=first.data["next_index"])).text
     assert "Outline" not in (await publish(MANUAL)()).text
+
+
+async def test_headings_past_the_limit_are_still_read_and_searched(publish, monkeypatch):
+    monkeypatch.setattr("nearfar.pages.blocks.MAX_SECTIONS", 2)
+    fetch = publish("# One\n\n## Two\n\n## Three\n\nKettles.\n", "text/markdown")
+    listed = await fetch(outline=True)
+    assert [entry["title"] for entry in listed.data["outline"]] == ["One", "Two"]
+    assert "Headings after character 15 are read as text" in listed.text
+    assert "## Three" in (await fetch(query="three")).data["content"]

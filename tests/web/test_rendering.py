@@ -78,6 +78,7 @@ async def test_a_script_built_page_is_read_with_the_login_and_then_cached(fetche
         assert text in result.text
     assert f"[onward]({site.url('/docs/next')})" in result.text
     assert "Turn on scripts" not in result.text
+    assert result.data["notices"] == [f"A script moved the page to {site.url('/docs/')}"]  # None on the fragment.
     assert site.paths.count("/app") == 1
     data_request = site.requests[site.paths.index("/data")]
     assert data_request.headers["X-Key"] == "open-sesame"
@@ -197,6 +198,15 @@ async def test_cancelling_leaves_no_process(fetcher, site, moment):
     with pytest.raises(asyncio.CancelledError):
         await call
     assert not browser_processes()
+
+
+@needs_chromium
+async def test_a_page_that_stays_empty_is_not_told_to_be_rendered_again(fetcher, site, monkeypatch):
+    monkeypatch.setattr("nearfar.web.browser.renderer.QUIET_SECONDS_IF_BARE", 0.2)
+    site.routes["/app"] = app("")
+    result = await fetcher(site.rule, timeout=PATIENT)(site.url("/app"), render=True)
+    assert result.ok and not result.found
+    assert "empty" in result.text and "render=true" not in result.text
 
 
 async def test_what_is_not_html_is_returned_unrendered(fetch, site):

@@ -7,6 +7,7 @@ from itertools import islice
 from nearfar.pages.document import Block, Document
 
 MAX_BLOCKS = 100_000
+MAX_SECTIONS = 25_000
 
 
 def bounded(text: str, blocks: Iterator[Block]) -> Document:
@@ -16,6 +17,18 @@ def bounded(text: str, blocks: Iterator[Block]) -> Document:
         return Document(text, kept)
     notice = f"Headings after character {following.start} are not recognised: the limit is {MAX_BLOCKS:,} blocks."
     return Document(text, [*kept, Block("text", following.start, len(text))], notices=[notice])
+
+
+def with_bounded_sections(document: Document) -> Document:
+    """`document` with the headings and terms past MAX_SECTIONS as ordinary text, which costs far less to index."""
+    openers = [index for index, block in enumerate(document.blocks) if block.kind in ("heading", "term")]
+    if not (excess := openers[MAX_SECTIONS:]):
+        return document
+    blocks = list(document.blocks)
+    for index in excess:
+        blocks[index] = blocks[index]._replace(kind="text", level=0)
+    notice = f"Headings after character {blocks[excess[0]].start} are read as text: the limit is {MAX_SECTIONS:,}."
+    return replace(document, blocks=blocks, notices=[*document.notices, notice])
 
 
 def rewrite(document: Document, change: Callable[[str], str]) -> Document:

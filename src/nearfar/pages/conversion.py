@@ -4,17 +4,22 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from nearfar.pages.blocks import rewrite
+from nearfar.pages.blocks import rewrite, with_bounded_sections
 from nearfar.pages.document import Document
 from nearfar.pages.markdown import read_markdown
 from nearfar.pages.media import Kind, decode, media_type
 from nearfar.pages.plain import read_text
+from nearfar.pages.signposts import with_signposts
 from nearfar.printable import printable
 
 MAX_HTML_ELEMENTS = 250_000
-BYTES_PER_ELEMENT = 250
+BYTES_PER_ELEMENT = 125
 """An element takes up to a kilobyte while it is converted, and so does this much source, which counts as one more."""
+MAX_CONTROL_CHARS = 500_000
+"""Each is spelled out, which takes time and makes it four times as long."""
 
+_CONTROLS = r"\x00-\x08\x0b\x0e-\x1f\x7f-\x9f"
+_MOST_CONTROLS = re.compile(rf"(?:[^{_CONTROLS}]*+[{_CONTROLS}]){{{MAX_CONTROL_CHARS}}}+(?=.)", re.DOTALL)
 _ELEMENT = re.compile(rb"<[A-Za-z]")
 _PROSE_PATH = re.compile(r"(/[^./]*|\.(txt|text|rst))$", re.IGNORECASE)
 
@@ -26,7 +31,7 @@ class Style(NamedTuple):
 
 
 def convert(body: bytes, kind: Kind, content_type: str | None, url: str, style: Style) -> Document:
-    return rewrite(_read(body, kind, content_type, url, style), printable)
+    return rewrite(with_bounded_sections(_read(body, kind, content_type, url, style)), printable)
 
 
 def _read(body: bytes, kind: Kind, content_type: str | None, url: str, style: Style) -> Document:
@@ -38,10 +43,16 @@ def _read(body: bytes, kind: Kind, content_type: str | None, url: str, style: St
         return _read_html(body, content_type, url, style)
     # A browser shows a lone carriage return as a line break. On a terminal it would overwrite the line.
     text = re.sub(r"\r(?!\n)", "\n", decode(body, content_type, html=kind == "html"))
+    notices = []
+    if bearable := _MOST_CONTROLS.match(text):
+        text = bearable[0]
+        notices = [f"The rest of the body is left out: the limit is {MAX_CONTROL_CHARS:,} control characters."]
     if kind == "markdown":
-        return read_markdown(text, plain=style.plain and not style.raw)
-    is_plain = kind == "text" and media_type(body, content_type) in ("", "text/plain", "text/x-rst")
-    return read_text(text, prose=is_plain and bool(_PROSE_PATH.search(url.partition("?")[0])))
+        document = read_markdown(text, plain=style.plain and not style.raw)
+    else:
+        is_plain = kind == "text" and media_type(body, content_type) in ("", "text/plain", "text/x-rst")
+        document = read_text(text, prose=is_plain and bool(_PROSE_PATH.search(url.partition("?")[0])))
+    return replace(document, notices=[*document.notices, *notices])
 
 
 def _read_html(body: bytes, content_type: str | None, url: str, style: Style) -> Document:
@@ -52,7 +63,7 @@ def _read_html(body: bytes, content_type: str | None, url: str, style: Style) ->
     source = body[: next(beyond, None)]
     document = convert_html(source, url=url, content_type=content_type, full_page=style.full_page, plain=style.plain)
     if len(source) == len(body):
-        return document
+        return with_signposts(document, body, url)
     notice = (
         f"Only the first {len(source):,} of {len(body):,} bytes were converted: "
         f"the limit is {MAX_HTML_ELEMENTS:,} elements, or fewer if they are long. raw=true reads all of the source."

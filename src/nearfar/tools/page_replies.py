@@ -47,9 +47,8 @@ class Fetched:
         except (ToolError, WorkerFailed) as error:
             cause = str(error)
             if isinstance(error, WorkerFailed):
-                cause = (
-                    f"conversion failed: {error}. {'Look for another copy' if self._kind == 'pdf' else 'Try raw=true'}."
-                )
+                advice = "Try raw=true" if self._kind == "html" and not self._style.raw else "Look for another copy"
+                cause = f"conversion failed: {error}. {advice}."
             raise ToolError(*self._worded(f"Cannot read {self._url}: {cause}", _NO_DOCUMENT, View(""))) from None
         text, data = self._worded(f"Contents of {self._url}:", document, view)
         unfilled: dict[str, Any] = {"outline": []} if outline else {"passages": [], "total": 0} if query else {}
