@@ -5,10 +5,11 @@ import numpy as np
 
 from nearfar.pages.html.model import MAX_LEAVES
 
-TREES = 160
+TREES = 130
 ROWS = 130_000
 PARAMETERS = {
     "objective": "cross_entropy",
+    "learning_rate": 0.12,
     "num_leaves": MAX_LEAVES,
     "min_data_in_leaf": 150,
     "feature_fraction": 0.3,
@@ -23,7 +24,7 @@ PARAMETERS = {
 }
 
 
-def fit_forest(features, labels, weights, trees=TREES, learning_rate=0.1):
+def fit_forest(features, labels, weights):
     """The `splits` and `leaves` of a forest. The arguments are lists with an entry for each page."""
     weights = np.concatenate(weights)
     # Most pieces are menu items that weigh next to nothing, so a sample by weight loses little.
@@ -35,7 +36,7 @@ def fit_forest(features, labels, weights, trees=TREES, learning_rate=0.1):
         np.concatenate(labels)[drawn],
         weight=weights / weights.mean(),
     )
-    booster = lightgbm.train(PARAMETERS | {"learning_rate": learning_rate}, rows, trees)
+    booster = lightgbm.train(PARAMETERS, rows, TREES)
     dumped = booster.dump_model()["tree_info"]
     splits, leaves = [], np.zeros((len(dumped), MAX_LEAVES), np.float32)
     for number, tree in enumerate(dumped):

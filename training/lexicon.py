@@ -9,6 +9,9 @@ from nearfar.pages.html.lexicon import PAGE_KINDS
 
 MIN_SITES_FOR_NAME = 6
 MIN_SITES_FOR_TEXT = 12
+NAME_PENALTY = 10
+PAGE_PENALTY = 0.1
+TEXT_PENALTY = 8
 
 
 class LexiconData:
@@ -31,13 +34,13 @@ class LexiconData:
         names = sparse.vstack([self.name_counts[at] for at in chosen], format="csr")
         purity, holding, weights = np.concatenate([self.name_targets[at] for at in chosen], axis=1)
         weights = weights * np.repeat(page_weights, [len(example.description.words.names) for example in examples])
-        columns = [_logistic(names, purity, weights, 3), _logistic(names, holding, weights, 3)]
+        columns = [_logistic(names, purity, weights, NAME_PENALTY), _logistic(names, holding, weights, NAME_PENALTY)]
 
         present = sparse.csr_array(np.array([self.name_counts[at].sum(axis=0) > 0 for at in chosen], float))
         present = sparse.diags_array((present.sum(axis=1) + 1) ** -0.5) @ present
         for kinds in PAGE_KINDS:
             is_kind = np.array([example.page.kind in kinds for example in examples], float)
-            columns.append(_logistic(present, is_kind, page_weights, 0.1))
+            columns.append(_logistic(present, is_kind, page_weights, PAGE_PENALTY))
 
         text = sparse.vstack([self.text_counts[at] for at in chosen], format="csr")
         labels = np.concatenate([example.labels for example in examples])
@@ -51,7 +54,7 @@ class LexiconData:
             "name_words": np.frombuffer("\n".join(self.names).encode(), np.uint8),
             "name_weights": np.array(columns, np.float16).T,
             "text_words": np.frombuffer("\n".join(self.text).encode(), np.uint8),
-            "text_weights": (_logistic(text, labels, weights, 8) / 1.5).astype(np.float16),
+            "text_weights": (_logistic(text, labels, weights, TEXT_PENALTY) / 1.5).astype(np.float16),
         }
 
 

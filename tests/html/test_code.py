@@ -81,6 +81,8 @@ HIGHLIGHTERS = {
     + "</div></table></div>",
     "prettify": '<pre class="prettyprint linenums"><ol class="linenums">' + lines("<li>{line}</li>") + "</ol></pre>",
     "unnamed gutter": "<pre>" + lines("<div><span>{n}</span><div>{line}\n</div></div>") + "</pre>",
+    "unnamed inline gutter": "<pre>" + lines("<span><span>{n}</span><span>{line}</span></span>", NEWLINE) + "</pre>",
+    "language badge": f'<div class="language-python"><span class="lang">Python</span><pre>{PLAIN}</pre></div>',
     "gutter beside": f'<div><pre class="line-numbers">{NUMBERS}</pre><pre>{PLAIN}</pre></div>',
     "breaks": "<pre>" + lines("{line}", "<br>") + "</pre>",
     "breaks without pre": "<p><code>" + lines("{line}", "<br>", space="&nbsp;") + "</code></p>",

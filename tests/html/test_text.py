@@ -90,6 +90,8 @@ def test_links_stay_relative_without_an_address(convert):
         ('<h2>T<span class="mw-editsection">[<a href="/edit">edit</a>]</span></h2>', "## T"),
         ("<h2>Using C#</h2>", "## Using C#"),
         ("<details><summary>Why?</summary>Because.</details>", "Why?\n\nBecause."),
+        ('<frameset><frame src="a" name="Menu"></frameset>', "Frame: [Menu](https://example.com/docs/a)"),
+        ('<div class="code-header">app.py</div>', "app.py"),
         ("<dl><dt>a<dt>b<dd>c</dl>", "**a**\n\n**b**\n\nc"),
     ],
 )

@@ -60,6 +60,8 @@ def _place_streamed_parts(tree: Document, templates: dict[str | None, Element]) 
         boundary = templates.pop(f"{match[1]}B:{match[2]}", None)
         place = boundary or templates.pop(f"{match[1]}P:{match[2]}", None)
         if place is None or part in place.ancestors:
+            if not match[1]:
+                part.attrs.pop("hidden", None)
             continue
         if boundary:
             _remove_fallback(boundary, part)

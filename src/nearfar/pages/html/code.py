@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Literal
 
 from turbohtml import Element, Node, Text
@@ -63,6 +64,8 @@ def read_code(block: Element) -> str:
                 if tag == "br":
                     lines.add_break(stack[-1][1] if stack else None)
                 elif tag not in _SKIPPED_TAGS and not _is_furniture(node, role, lines.at_start):
+                    if lines.at_start and len(node) == 1 and _may_be_line_number(node):
+                        lines.numbers.append(len(lines.parts))
                     is_line = tag in _LINE_TAGS or (role == "line" and lines.at_start)
                     stack.append((children, lines.open() if is_line else None, keeps_spaces, tag))
                     children = iter(node)
@@ -71,7 +74,7 @@ def read_code(block: Element) -> str:
                     break
         else:
             if not stack:
-                return _tidy("".join(lines.parts), is_pre=block.tag == "pre")
+                return _tidy(lines.text(), is_pre=block.tag == "pre")
             children, line_start, keeps_spaces, tag = stack.pop()
             if line_start is not None:
                 lines.close(line_start, is_inline=tag not in _LINE_TAGS)
@@ -84,6 +87,8 @@ class _Lines:
         """In flowed text, unlike in a `<pre>`, a newline after `<br>` is not shown."""
         self._is_flowed = is_flowed
         self.parts: list[str] = []
+        self.numbers: list[int] = []
+        """The indexes of the parts that may be line numbers."""
         self.at_start = True
         self._absorbs_newline = self._absorbs_break = False
 
@@ -94,6 +99,17 @@ class _Lines:
         if text:
             self.parts.append(text)
             self.at_start = text[-1] == "\n"
+
+    def text(self) -> str:
+        """Numbers that count every line and touch its code are a gutter, whatever their markup."""
+        text, numbers = "".join(self.parts), [self.parts[at] for at in self.numbers if at < len(self.parts)]
+        if len(numbers) < 2 or len(numbers) != text.strip("\n").count("\n") + 1 or not all(map(_is_count, numbers)):
+            return text
+        counts_up = all(int(after) == int(before) + 1 for before, after in pairwise(numbers))
+        if not counts_up or not any(part[:1].isalpha() for at in self.numbers for part in self.parts[at + 1 : at + 2]):
+            return text
+        gutter = set(self.numbers)
+        return "".join(part for at, part in enumerate(self.parts) if at not in gutter)
 
     def add_break(self, line_start: int | None) -> None:
         ends_blank_line = line_start == len(self.parts) - 1 and self.parts[-1] == "\n"
@@ -155,7 +171,7 @@ def _is_furniture(element: Element, role: _Role, at_line_start: bool) -> bool:
         return element.tag not in ("code", "pre") and (element.tag == "span" or not element.select_one("code, pre"))
     if role == "gutter":
         return element.tag != "code" and bool(_NUMBERS.fullmatch(element.text))
-    if not at_line_start or role == "line" or len(element) != 1 or not element[0].text.strip().isdigit():
+    if not at_line_start or role == "line" or len(element) != 1 or not _is_count(element[0].text):
         return False
     # An unnamed number is a gutter if it can't be copied, or if the line's code is in a box beside it.
     beside = element.next_sibling
@@ -164,6 +180,14 @@ def _is_furniture(element: Element, role: _Role, at_line_start: bool) -> bool:
         or element.matches("[aria-hidden=true], [data-nosnippet], [unselectable]")
         or (type(beside) is Element and beside.next_sibling is None and _holds_line(element, beside))
     )
+
+
+def _may_be_line_number(element: Element) -> bool:
+    return element.tag not in _LINE_TAGS and type(only := element[0]) is Text and _is_count(only.data)
+
+
+def _is_count(text: str) -> bool:
+    return len(text) < 9 and text.strip().isdecimal()
 
 
 def _holds_line(number: Element, beside: Element) -> bool:

@@ -147,6 +147,14 @@ def _read_image(element: Element, style: Style, out: Builder) -> bool:
     return True
 
 
+def _read_frame(element: Element, _style: Style, out: Builder) -> bool:
+    """A frameset has no text of its own, so say where its parts are."""
+    if source := element.attr("src"):
+        out.spans += [("Frame: ", PLAIN), (element.attr("title") or element.attr("name") or source, Style(href=source))]
+        out.end_paragraph()
+    return True
+
+
 def _read_noscript(element: Element, _style: Style, out: Builder) -> bool:
     """A fallback is content, unless it only asks for scripts."""
     text = " ".join(element.text.split())
@@ -178,6 +186,7 @@ READERS: dict[str, Callable[[Element, Style, Builder], bool]] = {
     "br": _read_break,
     "button": _read_button,
     "code": _read_lone_code,
+    "frame": _read_frame,
     "hr": _read_rule,
     "img": _read_image,
     "input": _read_input,

@@ -9,7 +9,7 @@ from nearfar.pages.html.landmarks import Landmarks
 from nearfar.pages.html.layout import Layout, Numbers
 from nearfar.pages.html.model import Model, shipped_model
 
-_STRICTNESS = 1.05
+_STRICTNESS = 1.1
 """Tuned by cross-validation: the rules here add pieces, so the model may start with slightly fewer."""
 _SOLID_SHARE = 0.8
 _LONG_BODY_SIZE = 30_000

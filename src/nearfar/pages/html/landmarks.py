@@ -30,7 +30,7 @@ _CHROME_NAMES = _names(
     site-header site-footer page-footer masthead skip-link skip-nav share sharing share-buttons social social-share
     social-links newsletter related-posts related-articles related-links advert advertisement ad ads ad-slot promo
     cookie-banner cookie-notice cookie-consent cookies-banner consent-banner comment-respond comment-form
-    comments-area legal-copy"""
+    comments-area legal-copy cookie-bar cookie-popup cookie-consent-banner gdpr-banner newsletter-signup"""
 )
 _OUTER_CHROME_NAMES = _names("header footer sidebar side-bar banner topbar role-complementary")
 _SUSPECT_TAGS = ("nav", "header", "footer", "aside")

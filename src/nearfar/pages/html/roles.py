@@ -4,7 +4,9 @@ from typing import Literal
 
 from nearfar.pages.html.visibility import class_hides
 
-Role = Literal["", "hidden", "furniture", "formula", "code", "literal", "callout", "signature", "block", "row"]
+Role = Literal[
+    "", "hidden", "furniture", "formula", "code", "literal", "callout", "signature", "signature title", "block", "row"
+]
 
 # In order of precedence.
 _CLASSES: dict[Role, str] = {
@@ -28,8 +30,10 @@ _CLASSES: dict[Role, str] = {
     """,
     "literal": "literal",
     "signature": """
-        sig sig-object member-signature type-signature func_signature code-header memproto doc-signature method-heading
+        member-signature type-signature func_signature memproto doc-signature method-heading
     """,
+    # A signature only on a term or a heading: elsewhere these are a forum member's motto and a file name.
+    "signature title": "sig sig-object code-header",
     "callout": """
         note tip hint notice warning caution important danger alert callout admonition admonitionblock notecard
         markdown-alert theme-admonition custom-block starlight-aside

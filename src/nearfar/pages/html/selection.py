@@ -30,7 +30,7 @@ def select_main_content(flow: Flow, head: Head, model: "Model | None" = None) ->
         kept = judge(flow, head, landmarks, model)
     else:
         kept = landmarks.main_region
-    if labels := _copy_labels(flow):
+    if labels := _code_labels(flow):
         kept = [position for position in kept if position not in labels]
     return kept or list(range(len(flow.pieces)))
 
@@ -43,11 +43,17 @@ def needs_model(flow: Flow, head: Head, landmarks: Landmarks) -> bool:
     return not (head.is_manual or landmarks.has_manual_body())
 
 
-def _copy_labels(flow: Flow) -> set[int]:
-    """The texts of copy buttons that are not marked as buttons."""
-    pieces = flow.pieces
-    blocks = [position for position, piece in enumerate(pieces) if piece.kind == "code"]
-    near = {at for block in blocks for at in range(max(0, block - 2), min(block + 3, len(pieces)))}
-    return {
-        at for at in near if pieces[at].kind == "text" and _COPY_LABEL.fullmatch(pieces[at].text[:_MAX_LABEL_CHARS])
-    }
+def _code_labels(flow: Flow) -> set[int]:
+    """The texts of copy buttons that are not marked as buttons, and badges that repeat a block's language."""
+    pieces, labels = flow.pieces, set()
+    for position, code in enumerate(pieces):
+        if code.kind != "code":
+            continue
+        for at in range(max(0, position - 2), min(position + 3, len(pieces))):
+            label = pieces[at]
+            if label.kind != "text" or len(label.text) > _MAX_LABEL_CHARS:
+                continue
+            is_badge = at < position and label.box.tag == "div" and label.text.lower() == code.language
+            if is_badge or _COPY_LABEL.fullmatch(label.text):
+                labels.add(at)
+    return labels

@@ -195,7 +195,8 @@ def _open_box(element: Element, tag: str, role: Role, classes: str, name: str | 
     parent, box = out.box, out.open_box(tag, classes, names)
     if role == "callout" or aria_role == "note":
         box.is_callout = True
-    if role == "signature" and tag not in ("h2", "h3") and parent.kind != "signature":
+    is_signature = role == "signature" or (role == "signature title" and box.kind != "text")
+    if is_signature and tag not in ("h2", "h3") and parent.kind != "signature":
         box.kind = "signature"
         box.depth -= parent.defines  # One of several that share a definition.
     elif aria_role == "heading" and box.kind != "heading":

@@ -21,6 +21,7 @@ _BLOCK_KINDS: dict[str, BlockKind] = {
     "table": "table",
 }
 _ZERO_WIDTH_SPACE = "\u200b"
+_MAX_PADDED_COLUMNS = 30
 _ANCHOR_REACH = 3
 
 
@@ -71,7 +72,10 @@ class _Writer:
         if self._plain:
             self._emit(piece, "\n".join("\t".join(row) for row in rows if any(row)))
         else:
-            rows.insert(1, ["---"] * len(rows[0]))
+            width = len(rows[0])
+            rows.insert(1, ["---"] * width)
+            if width <= _MAX_PADDED_COLUMNS:  # Markdown does not need it, but a reader who counts bars does.
+                rows = [row + [""] * (width - len(row)) for row in rows]
             self._emit(piece, "\n".join([f"| {' | '.join(row)} |" for row in rows]))
         for number, listing in enumerate(listings, 1):
             self._emit(Piece("text", piece.box, "", None, piece.depth), f"Code {number}:")
