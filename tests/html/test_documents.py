@@ -155,6 +155,8 @@ def test_any_markup_gives_a_sound_document():
             )
             for tag in choose.choices(tags.split(), k=40)
         )
+        if choose.random() < 0.3:  # Enough classes for the model to be asked.
+            html = "".join(f"<p class=c{number}>x" for number in range(30)) + html
         document = convert_html(html, url="https://example.com/", plain=choose.random() < 0.3)
         assert not re.search(r"[\0-\x08\x0b-\x1f\x7f-\x9f\ud800]", document.text), html
         ends = [0, *(block.end for block in document.blocks)]

@@ -1,5 +1,7 @@
 """Turn the model's chances into a choice of pieces that hangs together."""
 
+from itertools import compress
+
 import numpy as np
 
 from nearfar.pages.html.features import Description
@@ -16,6 +18,7 @@ _LONG_BODY_SIZE = 30_000
 _MIN_TECHNICAL_PIECES = 3
 _BODY_SHARE = 0.9
 _NEAR = 3
+_MAX_CALLOUT_PIECES = 20
 _MAX_BYLINE_PIECES = 30
 
 
@@ -75,11 +78,10 @@ def _fill_gaps(kept: list[bool], flow: Flow, landmarks: Landmarks) -> None:
         return any(judged[max(0, start - _NEAR) : start]) and any(judged[end : end + _NEAR])
 
     for callout in landmarks.callouts():
-        if is_among_kept(callout.start, callout.end) and callout.end - callout.start < 20:
+        if is_among_kept(callout.start, callout.end) and callout.end - callout.start < _MAX_CALLOUT_PIECES:
             kept[callout.start : callout.end] = [True] * (callout.end - callout.start)
-    homes = {
-        piece.box.parent for piece, is_kept in zip(flow.pieces, judged, strict=True) if is_kept and piece.box.tag == "p"
-    }
+    kept_boxes = (piece.box for piece in compress(flow.pieces, judged))
+    holders_of_prose = {box.parent for box in kept_boxes if box.tag == "p"}
     for position, piece in enumerate(flow.pieces):
         if piece.kind in ("image", "rule"):
             kept[position] = 0 < position < len(kept) - 1 and judged[position - 1] and judged[position + 1]
@@ -87,12 +89,14 @@ def _fill_gaps(kept: list[bool], flow: Flow, landmarks: Landmarks) -> None:
             continue
         elif piece.kind in ("code", "formula", "signature"):
             kept[position] = any(kept[max(0, position - _NEAR) : position + _NEAR + 1])
-        elif piece.kind == "table" or (
-            piece.box.parent in homes and piece.box.tag == "p" and not piece.box.names.strip()
-        ):
+        elif piece.kind == "table" or (piece.box.parent in holders_of_prose and _is_bare_paragraph(piece)):
             kept[position] = 2 * piece.link_chars < len(piece.text) and is_among_kept(position, position + 1)
         elif "tab-label" in piece.box.names:
             kept[position] = any(judged[position + 1 : position + 2])
+
+
+def _is_bare_paragraph(piece: Piece) -> bool:
+    return piece.box.tag == "p" and not piece.box.names
 
 
 def _match_headings_to_sections(kept: list[bool], flow: Flow) -> None:

@@ -36,7 +36,7 @@ _OUTER_CHROME_NAMES = _names("header footer sidebar side-bar banner topbar role-
 _SUSPECT_TAGS = ("nav", "header", "footer", "aside")
 _SENTENCE_CHARS = 80
 _MAX_LIST_CHARS = 3000
-_MAX_MENU_CHARS_OF_PROSE = 200
+_MAX_CHARS_BESIDE_MENU = 50
 
 
 class Landmarks:
@@ -103,9 +103,7 @@ class Landmarks:
             if box.tag in ("article", "section", "dl", "blockquote") or box.names in manual_names:
                 content_until = max(content_until, box.end)
             is_suspect = box.tag in _SUSPECT_TAGS or box.names in suspect_names
-            if is_suspect and self._is_chrome(
-                box, self._names[box.names], in_content=bool(self.main) or box.start < content_until
-            ):
+            if is_suspect and self._is_chrome(box, in_content=bool(self.main) or box.start < content_until):
                 if 2 * self.chars_in(box) > total and self._is_mostly_prose(box):
                     continue
                 kept[box.start : box.end] = [False] * (box.end - box.start)
@@ -116,7 +114,9 @@ class Landmarks:
             kept[self.title.start] = True
         return [position for position, is_kept in enumerate(kept) if is_kept]
 
-    def _is_chrome(self, box: Box, names: list[str], *, in_content: bool) -> bool:
+    def _is_chrome(self, box: Box, *, in_content: bool) -> bool:
+        """Judge a box whose tag or names are those of chrome."""
+        names = self._names[box.names]
         if box.kind != "text" or box.is_callout or box.tag in ("pre", "dd", "td", "body") or self._is_titled_part(box):
             return box.tag == "nav"
         if box.tag == "nav" or not (in_content or box.tag == "section" or "section" in names):
@@ -146,9 +146,8 @@ class Landmarks:
             return
         is_named_index = any("toc" in name or "contents" in name for name in self._names[index.names])
         is_under_title = self.title is not None and index.tag == "nav" and (self.main or is_named_index)
-        if prose < (
-            3 * self.chars_in(index) if is_under_title else min(self.chars_in(index), _MAX_MENU_CHARS_OF_PROSE) // 4
-        ):
+        size = self.chars_in(index)
+        if prose < (3 * size if is_under_title else min(size // 4, _MAX_CHARS_BESIDE_MENU)):
             kept[index.start : index.end] = [True] * (index.end - index.start)
 
     def _having(self, wanted: frozenset[str]) -> set[str]:

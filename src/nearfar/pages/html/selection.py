@@ -18,13 +18,14 @@ _COPY_LABEL = re.compile(
     re.IGNORECASE,
 )
 _MAX_PLAIN_CLASSES = 8
-_MAX_PLAIN_CLASSES_WITHOUT_SCRIPTS = 24
+_MAX_MODEST_PAGE_CLASSES = 24
+_MAX_SHORT_PAGE_PIECES = 25
 
 
 def select_main_content(flow: Flow, head: Head, model: "Model | None" = None) -> list[int]:
     """The indexes of the pieces to keep. `model` replaces the shipped one, for cross-validation."""
     landmarks = Landmarks(flow)
-    if needs_model(flow, head, landmarks):
+    if _needs_model(flow, head, landmarks):
         from nearfar.pages.html.judging import judge  # Loads numpy.
 
         kept = judge(flow, head, landmarks, model)
@@ -35,9 +36,10 @@ def select_main_content(flow: Flow, head: Head, model: "Model | None" = None) ->
     return kept or list(range(len(flow.pieces)))
 
 
-def needs_model(flow: Flow, head: Head, landmarks: Landmarks) -> bool:
+def _needs_model(flow: Flow, head: Head, landmarks: Landmarks) -> bool:
     """A manual must lose nothing, and a page with few different classes has little clutter to lose."""
-    most_classes = _MAX_PLAIN_CLASSES if head.has_scripts else _MAX_PLAIN_CLASSES_WITHOUT_SCRIPTS
+    is_modest = not head.has_scripts or len(flow.pieces) <= _MAX_SHORT_PAGE_PIECES
+    most_classes = _MAX_MODEST_PAGE_CLASSES if is_modest else _MAX_PLAIN_CLASSES
     if landmarks.distinct_classes <= most_classes or len(flow.pieces) > MAX_JUDGED_PIECES:
         return False
     return not (head.is_manual or landmarks.has_manual_body())

@@ -155,12 +155,14 @@ class _Writer:
         return f"\n{''.join(map(self._continuation, shared)).rstrip()}\n"
 
     def _indent(self, text: str, frames: tuple[Box, ...]) -> str:
-        rest = "".join(map(self._continuation, frames))
+        started = self._started
         first = "".join(
-            self._continuation(frame) if frame in self._started or frame.tag != "li" else _marker(frame)
-            for frame in frames
+            [self._continuation(box) if box in started or box.tag != "li" else _marker(box) for box in frames]
         )
-        self._started.update(frames)
+        started.update(frames)
+        if "\n" not in text:
+            return first + text
+        rest = "".join(map(self._continuation, frames))
         head, *lines = text.split("\n")
         return "\n".join([first + head, *(rest + line if line else rest.rstrip() for line in lines)])
 
