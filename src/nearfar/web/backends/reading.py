@@ -10,6 +10,7 @@ import httpx2
 from nearfar.web.backends import Hit, SearchFailure
 
 _HIGHLIGHT = re.compile(r"<(strong|b|em|i|mark|span)(?: [^<>]*)?>([^<]*)</\1>", re.IGNORECASE)
+_MAX_HIGHLIGHT_DEPTH = 3
 _ENTITY = re.compile(r"&#?\w{1,32};")
 
 
@@ -57,5 +58,7 @@ def http_failure(response: httpx2.Response, setting: str, detail: Any = None) ->
 
 def _plain(text: Any) -> str:
     """Only highlighting is removed, not all that looks like a tag: `Vec<T>` is text."""
-    unmarked = _HIGHLIGHT.sub(r"\2", text) if isinstance(text, str) else ""
+    unmarked = text if isinstance(text, str) else ""
+    for _ in range(_MAX_HIGHLIGHT_DEPTH):
+        unmarked = _HIGHLIGHT.sub(r"\2", unmarked)
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), unmarked)
