@@ -35,7 +35,8 @@ def rewrite(document: Document, change: Callable[[str], str]) -> Document:
     """`document` with a change that works within lines applied to its text, and its blocks moved to match."""
     if change(document.text) == document.text:
         return document
-    text, parts, blocks, read, written = document.text, [], [], 0, 0
+    parts: list[str] = []
+    text, blocks, read, written = document.text, [], 0, 0
     for block in document.blocks:
         # The line break stays with the block, so that `change` never sees half of a CRLF.
         stop = block.end + text.startswith("\n", block.end)

@@ -97,7 +97,8 @@ def _named_anchors(document: Document) -> dict[str, int]:
 
 
 def _without_markup(document: Document) -> Document:
-    parts, blocks, read, written = [], [], 0, 0
+    parts: list[str] = []
+    blocks, read, written = [], 0, 0
     for block in document.blocks:
         gap, source = document.text[read : block.start], document.text[block.start : block.end]
         lines = source.split("\n")

@@ -49,10 +49,12 @@ class Outline:
     def brief(self, limit: int) -> str:
         """The top levels, as far down as fits in `limit` characters."""
         lines: list[str] = []
-        parents, level, listed = self._sections.parents, {TOP}, []
+        listed: list[int] = []
+        parents, level = self._sections.parents, {TOP}
         while level := {index for index in self._main if parents[index] in level}:
             listed = sorted([*listed, *level])
-            size, deeper = 0, []
+            deeper: list[str] = []
+            size = 0
             for entry in self._describe(listed, TOP):
                 if (size := size + len(entry.line())) > limit:
                     return "".join(lines if len(lines) > 2 else [*deeper, "…\n"])

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.pages.fragments import Part, in_url, nearest_names
-from nearfar.pages.outline import Outline
+from nearfar.pages.outline import Entry, Outline
 from nearfar.pages.paging import page_end
 from nearfar.pages.sections import Sections
 from nearfar.printable import one_line
@@ -76,7 +76,8 @@ def unknown_fragment_view(sections: Sections, name: str, limit: int) -> View:
 def outline_view(sections: Sections, part: Part | None, start: int, limit: int) -> View:
     outline = Outline(sections)
     entries = outline.within(max(start, part.start), part.end) if part else outline.entries(start)
-    listed, size, following = [], 0, None
+    listed: list[Entry] = []
+    size, following = 0, None
     for entry in entries:
         if (size := size + len(entry.line())) > limit:
             if not listed:

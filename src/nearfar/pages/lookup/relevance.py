@@ -69,7 +69,8 @@ def relevance(evidence: Sequence[Evidence], index: PassageIndex) -> Floats:
         scores += _OWN * np.sqrt(np.maximum(term.own, term.title)) + _TITLE * term.title
         scores += _BESIDE * term.beside + _SECTION * term.section + _OUTER_TITLE * term.outer_title
     scores /= np.sqrt(max(sum(term.rarity for term in evidence), 1))
-    return scores + _CODE * index.code_shares + _SIZE * np.log(index.sizes + 60.0)
+    scores += _CODE * index.code_shares + _SIZE * np.log(index.sizes + 60.0)
+    return scores
 
 
 def _tally(holders: Sequence[NDArray[Any]]) -> _Tally:
