@@ -153,3 +153,16 @@ def test_text_never_becomes_markup(convert):
         page = convert("<p>" + escape(text).replace("\n", "<br>"))
         assert page.rendered.text.split() == text.split(), (text, page.markdown)
         assert not page.rendered.select("body :not(p, code)"), (text, page.markdown)
+
+
+def test_marks_never_change_the_text(convert):
+    choose = random.Random(5)
+    atoms = ["a", "word", " ", " ", *'.()*`[]!\\:"中', "<", "<T>"]
+    for number in range(1000):
+        html = text = ""
+        for part in range(choose.randrange(1, 4)):
+            words = "".join(choose.choices(atoms, k=choose.randrange(1, 4)))
+            tag = choose.choice(["span", "b", "i", "code", f"a href=/{number}/{part}"])
+            html, text = f"{html}<{tag}>{escape(words)}</{tag.split()[0]}>", text + words
+        page = convert(f"<p>{html}")
+        assert page.rendered.text.split() == text.split(), (html, page.markdown)

@@ -14,8 +14,8 @@ _MANUAL_GENERATORS = re.compile(
     r"|gtk-doc|pdoc|docusaurus|vitepress|starlight|docfx|haddock|latex2html|mediawiki",
     re.IGNORECASE,
 )
-# The permalinks of Sphinx, MkDocs and mdBook, whose themes often name no generator.
-_MANUAL_PERMALINKS = 'a.headerlink, main a.header[href^="#"]'
+# The themes of Sphinx, MkDocs and mdBook often name no generator.
+_MANUAL_MARKS = 'a.headerlink, main a.header[href^="#"], script[src*="_static/doctools"]'
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*"(\w+)')
 
 
@@ -47,7 +47,7 @@ def read_head(tree: Document) -> Head:
     return Head(
         title=one_line(titles[0] if titles else ""),
         generator=generator,
-        is_manual=bool(_MANUAL_GENERATORS.search(generator) or tree.select_one(_MANUAL_PERMALINKS)),
+        is_manual=bool(_MANUAL_GENERATORS.search(generator) or tree.select_one(_MANUAL_MARKS)),
         has_scripts=any("json" not in kind and "math" not in kind for kind, _ in scripts),
         summary=f"{metas.get('description', '')[:1000]} {metas.get('og:description', '')[:1000]} {data}",
         types=["og:" + "".join(metas.get("og:type", "").split()), *_SCHEMA_TYPE.findall(data)],

@@ -26,6 +26,8 @@ def markdown_text(piece: Piece, links: Links) -> str:
         return escape_text(piece.text)
     is_title = piece.kind in ("heading", "term")
     has_marks = any(style.emphasis or style.role == "code" for _, style in piece.spans)
+    # Each run of text is escaped alone, so it has to be told of marks that it could pair with in another.
+    may_pair = has_marks or piece.text.count("`") > 1 or (piece.link_chars > 0 and piece.text.count("*") > 1)
     parts: list[str] = []
     run: list[str] = []
     style = piece.spans[0][1]
@@ -36,7 +38,7 @@ def markdown_text(piece: Piece, links: Links) -> str:
             shown = "".join(run)
             if not shown.isprintable():
                 shown = LINE_BREAK.join(without_unseen(line.replace("\r", " ")) for line in shown.split(LINE_BREAK))
-            parts.append(escape_text(shown, has_marks) if role == "text" else _marked(shown, style, links))
+            parts.append(escape_text(shown, may_pair) if role == "text" else _marked(shown, style, links))
             run.clear()
             if following.href != href or following.emphasis != emphasis:
                 if href is not None:
