@@ -54,6 +54,11 @@ def test_a_signature_is_a_term_with_its_definition_deeper(page):
     assert [depth for _, depth, _ in blocks[term : term + 2]] == [0, 1]
 
 
+def test_an_anchor_on_a_wrapper_knows_where_it_stops():
+    document = convert_html("<p>a<section id=s><p>Kicker<h2 id=h>Title</h2><p>b</section><p>c")
+    assert (document.anchors, document.anchor_stops) == ({"s": 1, "h": 2}, {"s": 4})
+
+
 def test_the_title_of_a_note_does_not_end_the_section():
     document = convert_html('<h3>Part</h3><div class="note"><h3>Note</h3><p>a</div><p>b')
     assert [block.depth for block in document.blocks] == [0, 1, 0, 0]

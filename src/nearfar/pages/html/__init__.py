@@ -38,9 +38,17 @@ def _convert(source: str | bytes, url: str, content_type: str | None, full_page:
     page = read_page(source, url, content_type, keep_chrome=full_page)
     pieces = page.flow.pieces
     kept = list(range(len(pieces))) if full_page else select_main_content(page.flow, page.head)
-    text, blocks, anchors = write(page.flow, kept, Links(page.base_url, url), plain=plain)
+    written = write(page.flow, kept, Links(page.base_url, url), plain=plain)
     omitted_chars = sum(len(piece.text) for piece in pieces) - sum(len(pieces[position].text) for position in kept)
-    return Document(text, blocks, anchors, page.head.title, page.chrome_chars + omitted_chars, page.is_shell)
+    return Document(
+        text=written.text,
+        blocks=written.blocks,
+        anchors=written.anchors,
+        anchor_stops=written.anchor_stops,
+        title=page.head.title,
+        omitted_chars=page.chrome_chars + omitted_chars,
+        needs_scripts=page.is_shell,
+    )
 
 
 @contextmanager

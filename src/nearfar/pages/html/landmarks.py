@@ -42,7 +42,10 @@ _MAX_CHARS_BESIDE_MENU = 50
 class Landmarks:
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
-        self._chars = [0, *accumulate(len(piece.text) for piece in flow.pieces)]
+        # Running totals, so that a box's share is one subtraction.
+        self._chars = [0, *accumulate([len(piece.text) for piece in flow.pieces])]
+        self._link_chars = [0, *accumulate([piece.link_chars for piece in flow.pieces])]
+        self._code_blocks = [0, *accumulate([int(piece.kind == "code") for piece in flow.pieces])]
         self._names = {names: names.lower().split() for names in {box.names for box in flow.boxes}}
         self._all_names = set(chain.from_iterable(self._names.values()))
         self.distinct_classes = len({box.classes for box in flow.boxes})
@@ -129,13 +132,13 @@ class Landmarks:
 
     def _is_titled_part(self, box: Box) -> bool:
         """A section may be called "navigation" or "sidebar" because that is what it is about."""
-        if any(piece.kind == "code" for piece in self._flow.pieces[box.start : box.end]):
+        if self._code_blocks[box.end] > self._code_blocks[box.start]:
             return True
         holds_title = self.title is not None and box.start <= self.title.start < box.end
         return (holds_title or box.tag == "section") and box.has_heading and self._is_mostly_prose(box)
 
     def _is_mostly_prose(self, box: Box) -> bool:
-        return 4 * sum(piece.link_chars for piece in self._flow.pieces[box.start : box.end]) < self.chars_in(box)
+        return 4 * (self._link_chars[box.end] - self._link_chars[box.start]) < self.chars_in(box)
 
     def _restore_index(self, kept: list[bool], menus: list[Box]) -> None:
         """A page with little beside a list of links, such as a table of contents, is that list."""

@@ -29,6 +29,7 @@ class Written(NamedTuple):
     text: str
     blocks: list[Block]
     anchors: dict[str, int]
+    anchor_stops: dict[str, int]
 
 
 def write(flow: Flow, kept: list[int], links: Links, *, plain: bool) -> Written:
@@ -42,15 +43,29 @@ def write(flow: Flow, kept: list[int], links: Links, *, plain: bool) -> Written:
         if len(writer.blocks) > count:
             positions.append(position)
             first_blocks.append(count)
-    anchors: dict[str, int] = {}
+    first_blocks.append(len(writer.blocks))
+    return Written("".join(writer.parts), writer.blocks, *_place_anchors(flow, positions, first_blocks))
+
+
+def _place_anchors(flow: Flow, positions: list[int], first_blocks: list[int]) -> tuple[dict[str, int], dict[str, int]]:
+    """The block at which each anchor starts and, for an element of several blocks, the block after its last.
+
+    `positions` are the pieces written, and `first_blocks` has the first block of each, then the number of blocks.
+    """
+    starts: dict[str, int] = {}
+    stops: dict[str, int] = {}
     for name, position, box in flow.anchors:
+        if (name := without_unseen(name)) in starts:
+            continue
         at = bisect_left(positions, position)
-        reach = box.end if box and box.end > box.start else position + _ANCHOR_REACH
-        if at < len(positions) and positions[at] < reach:
-            anchors.setdefault(without_unseen(name), first_blocks[at])
+        end = box.end if box and box.end > box.start else None
+        if at < len(positions) and positions[at] < (end or position + _ANCHOR_REACH):
+            starts[name] = first_blocks[at]
+            if end and (after := bisect_left(positions, end)) > at + 1:
+                stops[name] = first_blocks[after]
         elif positions and position > positions[-1] == len(flow.pieces) - 1:
-            anchors.setdefault(without_unseen(name), first_blocks[-1])
-    return Written("".join(writer.parts), writer.blocks, anchors)
+            starts[name] = first_blocks[-2]
+    return starts, stops
 
 
 class _Writer:
@@ -86,6 +101,8 @@ class _Writer:
             text = plain_text(piece)
             return text.replace("\n", " ") if piece.kind == "heading" else text
         match piece.kind:
+            case "text":
+                return escape_line_starts(markdown_text(piece, self._links))
             case "code":
                 fence = fence_for(piece.text)
                 return f"{fence}{piece.language}\n{piece.text}\n{fence}"
