@@ -189,3 +189,18 @@ async def test_headings_past_the_limit_are_still_read_and_searched(publish, monk
     assert [entry["title"] for entry in listed.data["outline"]] == ["One", "Two"]
     assert "Headings after character 15 are read as text" in listed.text
     assert "## Three" in (await fetch(query="three")).data["content"]
+
+
+WRAPPED = """<h1>Guide</h1><div id="both"><h2>First</h2><p>One.</p><h2>Second</h2><p>Two.</p></div>
+<section id="led"><p>Part 3</p><h2>Third</h2><p>Three.</p></section><h2>Fourth</h2><p>Four.</p>"""
+
+
+@pytest.mark.parametrize(("fragment", "first", "last"), [("both", "## First", "Two."), ("led", "Part 3", "Three.")])
+async def test_a_fragment_gives_all_of_the_element_that_it_names(publish, fragment, first, last):
+    lines = (await publish(WRAPPED)(f"#{fragment}")).data["content"].splitlines()
+    assert (lines[0], lines[-1]) == (first, last)
+
+
+async def test_an_outline_does_not_name_a_section_after_a_wrapper_of_several(publish):
+    entries = (await publish(WRAPPED)(outline=True)).data["outline"]
+    assert [entry["fragment"] for entry in entries[:3]] == ["guide", "first", "second"]

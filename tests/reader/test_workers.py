@@ -125,7 +125,7 @@ async def test_a_conversion_that_hangs_and_dies_holds_up_no_other_call(publish):
 
 
 async def test_a_page_of_too_many_elements_gives_its_start_and_says_so(publish):
-    most = "<h1>Start</h1>" + "<wbr>" * (MAX_HTML_ELEMENTS * 97 // 100) + "<p>Last words."
+    most = "<h1>Start</h1>" + "<wbr>" * (MAX_HTML_ELEMENTS * 95 // 100) + "<p>Last words."
     whole, cut = await publish(most)(), await publish(most + "<wbr>" * (MAX_HTML_ELEMENTS // 50) + "<p>Beyond.")()
     assert "Last words." in whole.text and "limit" not in whole.text
     assert "Last words." in cut.text and "Beyond." not in cut.text and "limit is 250,000 elements" in cut.text

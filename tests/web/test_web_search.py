@@ -63,7 +63,11 @@ def searcher(open_toolkit, site):
 
 async def test_results_are_numbered_plain_text_and_name_their_backend(searcher, site, cache_files):
     site.routes["/brave"] = brave(
-        ("<strong>V<em>e</em>c</strong>&lt;T&gt; &amp; Box<T>", "https://a.example/x", "It&#x27;s\n\n2. a \x1b[31m?a&copy=1"),
+        (
+            "<strong>V<em>e</em>c</strong>&lt;T&gt; &amp; Box<T>",
+            "https://a.example/x",
+            "It&#x27;s\n\n2. a \x1b[31m?a&copy=1",
+        ),
         ("Again", "http://www.a.example/x/?utm_source=feed#top", "A duplicate"),
         ("Script", "javascript:alert(1)"),
         (None, "https://b.example/a b"),
