@@ -137,7 +137,7 @@ class Gate:
             approved = await self._approve(request)
         except NobodyToAsk:
             reason = ", as that is a private address" if request.private else ""
-            remedy = f"allow it with --allow '{request.rule}'"
+            remedy = f"allow it with --allow '{request.rule}', or put that rule in the configuration's allow list"
             if decision.rule:
                 remedy = f"remove the ask rule {decision.rule.text} and {remedy}"
             raise Refused(
