@@ -60,8 +60,13 @@ def main():
 
     with tempfile.TemporaryDirectory() as tiny:
         Path(tiny, "a.py").write_text("def greet():\n    pass\n\ngreet()\n")
-        ours, bare = median_milliseconds([[NEARFAR, "search", "greet"], [sys.executable, "-c", "pass"]], tiny, 40)
+        commands = [
+            [NEARFAR, "search", "greet"],
+            *([sys.executable, "-c", code] for code in ("pass", "import asyncio")),
+        ]
+        ours, bare, with_asyncio = median_milliseconds(commands, tiny, rounds=40)
     print(f"tiny tree: nearfar {ours:.0f} ms, Python alone {bare:.0f} ms, added {ours - bare:.0f} ms")
+    print(f"  for scale, `import asyncio` adds {with_asyncio - bare:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import itertools
 import logging
 import os
 import sys
+from functools import partial
 from importlib import import_module
 from typing import NoReturn
 
@@ -74,7 +75,14 @@ def _dispatch(argv: list[str]) -> int:
     summaries = {name: tool.description.partition(". ")[0].rstrip(".") + "." for name, tool in tools.items()}
     name = _take_command(argv, summaries | OTHER_COMMANDS)
     description = tools[name].description if name in tools else OTHER_COMMANDS[name]
-    parser = _Parser(prog=f"nearfar {name}", description=description, allow_abbrev=False)
+    parser = _Parser(
+        prog=f"nearfar {name}",
+        usage=tool_command.usage_of(tools[name]) if name in tools else None,
+        description=description,
+        allow_abbrev=False,
+        # Otherwise argparse asks the terminal for its width at every argument, and imports shutil to do so.
+        formatter_class=partial(argparse.HelpFormatter, width=100),
+    )
     # Only the chosen command's module is imported and its parser built, to start quickly.
     command = tool_command.ToolCommand(tools[name]) if name in tools else import_module(f"nearfar.cli.{name}")
     command.add_arguments(parser)

@@ -19,6 +19,12 @@ def flag_of(parameter: Parameter) -> str:
     return "--" + parameter.name.replace("_", "-")
 
 
+def usage_of(tool: Tool) -> str:
+    positional = [each for each in tool.parameters if each.name in tool.positional]
+    words = [each.name.upper() if each.required else f"[{each.name.upper()}]" for each in positional]
+    return f"nearfar {tool.command} {' '.join(words)} [OPTION ...]"
+
+
 class _Once(argparse.Action):
     """grep adds up repeated patterns and filters. Keeping only the last would lose hits without a word."""
 

@@ -15,13 +15,12 @@ class FileKind(IntEnum):
     GENERATED = 3
 
 
-_FOLDERS = re.compile(
+_FOLDERS = (
     r"(?P<GENERATED>vendor(?:ed)?|_vendor|third[_-]?party|3rdparty|node_modules|site-packages|dist|generated"
     r"|__generated__|__snapshots__|bower_components)"
     r"|(?P<TEST>(?:.*[._-])?(?:unit|self)?tests?|test[_-]?(?:suite|data|cases)|testing|specs?|__tests__|__mocks__"
     r"|fixtures|e2e)"
-    r"|(?P<DOCS>docs?|documentation|examples?|samples?)",
-    re.IGNORECASE,
+    r"|(?P<DOCS>docs?|documentation|examples?|samples?)"
 )
 _TEST_NAME = re.compile(r"(?:tests?|spec|conftest)[._-]|.*(?:[._-](?:tests?|spec|unittest)|[a-z0-9](?:Tests?|Spec))\.")
 _GENERATED_NAME = re.compile(r"[.-](?:min|bundle|pb|generated|gen|g|designer|lock)\.|_(?:pb2|pb2_grpc|generated)\.")
@@ -53,5 +52,5 @@ def _folder_kind(folder: str) -> FileKind:
 
 @lru_cache(maxsize=16_384)
 def _kind_of_folder_named(name: str) -> FileKind:
-    found = _FOLDERS.fullmatch(name)
+    found = re.fullmatch(_FOLDERS, name.lower()) if name else None
     return FileKind[found.lastgroup] if found and found.lastgroup else FileKind.SOURCE

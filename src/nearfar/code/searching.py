@@ -9,7 +9,7 @@ from nearfar.code.hits import LARGE_FILE_FLAGS, Collector
 from nearfar.code.patterns import Pattern
 from nearfar.code.ripgrep import Problem, RipgrepError, argument_batches, as_argument
 from nearfar.code.root import Root
-from nearfar.code.walking import MAX_FILE_BYTES, Scope, walk_flags
+from nearfar.code.walking import MAX_FILE_BYTES, NEVER_HIDDEN, Scope, is_hidden, walk_flags
 from nearfar.errors import ToolError
 
 MIN_CANDIDATES_A_PROCESS = 100
@@ -49,17 +49,21 @@ class Search:
         for each in self._filters:
             if not each.accepts(path):
                 return False
-        return self._root.permits(path)
+        return self._root.permits(path) and (self._scope.include_ignored or not is_hidden(path))
 
     async def _scan(self, counting: bool) -> tuple[Collector, list[Problem]]:
         root, scope, collector = self._root.path, self._scope, Collector(self._accepts, counting=counting)
         flags = [*self._pattern.flags(), *walk_flags(root, scope.include_ignored), *self._filter_flags]
         if not scope.include_ignored:
             flags.append(f"--max-filesize={MAX_FILE_BYTES}")
+            # It would slow the scan by a twentieth, and `_accepts` drops the few hidden files that get through.
+            flags.remove(NEVER_HIDDEN)
         elif not counting:
             flags += LARGE_FILE_FLAGS
         async with self._root.tree.scanning():
             problems = await collector.run(root, [*flags, as_argument(scope.path)])
+        if not scope.include_ignored:
+            problems = [each for each in problems if not is_hidden(each.path) or each.cause.startswith("line ")]
         return collector, self._root.reportable(problems, scope)
 
     async def _search_candidates(self, counting: bool) -> Collector | None:

@@ -11,6 +11,8 @@ from nearfar.code.ripgrep import Outcome, Problem, as_argument, run_ripgrep
 MAX_FILE_BYTES = 1024 * 1024
 """Larger files are searched only on request."""
 ALWAYS_SKIPPED = "node_modules"
+NEVER_HIDDEN = "--glob=!.*"
+"""As a glob, this outranks a type filter or a `!` line in an ignore file, which would bring hidden files back."""
 REPOSITORY_MARKERS = (".git", ".jj")
 
 
@@ -22,6 +24,10 @@ class Scope(NamedTuple):
 
 def is_skipped_name(name: str) -> bool:
     return name.startswith(".") or name == ALWAYS_SKIPPED
+
+
+def is_hidden(path: str) -> bool:
+    return path.startswith(".") or "/." in path
 
 
 def is_inside(path: str, folder: str) -> bool:
@@ -44,8 +50,7 @@ def may_be_ignored_from_above(root: Path) -> bool:
 def walk_flags(root: Path, include_ignored: bool) -> list[str]:
     if include_ignored:
         return ["--no-ignore", "--hidden"]
-    # As globs, these outrank a type filter or a `!` line in an ignore file, which would bring hidden files back.
-    flags = ["--glob=!.*", f"--glob=!{ALWAYS_SKIPPED}", "--no-ignore-global"]
+    flags = [NEVER_HIDDEN, f"--glob=!{ALWAYS_SKIPPED}", "--no-ignore-global"]
     # Inside a repository the flag would do harm: it makes the .gitignore files above the repository apply.
     return flags if in_repository(root) else [*flags, "--no-require-git"]
 

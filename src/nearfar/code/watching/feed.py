@@ -178,6 +178,8 @@ class Feed:
             if len(files) > MAX_FILES:
                 raise Doubt(f"the tree has over {MAX_FILES:,} files")
 
+        if self._update_is_long:
+            await self._pacer.lull()
         outcome = await walk(self._root, Scope(folder, include_ignored=False), take, ["--debug", *flags])
         for problem in outcome.problems:
             # A scan reports these in its reply, so only a scan gives the right reply.

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 _SLICE_SECONDS = 0.01
-_PAUSE_SECONDS = 0.04
+_PAUSE_SECONDS = 0.14
+_PATIENCE_SECONDS = 2
 
 Item = TypeVar("Item")
 
@@ -30,10 +31,16 @@ class Pacer:
             if not self._scans:
                 self._quiet.set()
 
+    async def lull(self) -> None:
+        """Wait for the scans to let up, but not for ever."""
+        give_up = time.monotonic() + _PATIENCE_SECONDS
+        while self._scans and time.monotonic() < give_up:
+            await asyncio.sleep(_SLICE_SECONDS)
+
     async def for_each(self, items: Iterable[Item], work: Callable[[Item], object]) -> None:
         """Do the work in a thread, which has ended by the time this returns or is cancelled.
 
-        During scans it gets a fifth of a core, so that it finishes even if they never let up.
+        During scans it gets a fifteenth of a core, so that it finishes even if they never let up.
         """
         cancelled = threading.Event()
 
