@@ -24,6 +24,8 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from random_trees import IndexLog
 
 SAMPLED_FILES = 1_000
+BUILD_SHARES = (0, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3)
+"""How far into a build each of the queries timed during one is asked."""
 
 
 def draw_queries(tree, count):
@@ -42,7 +44,7 @@ def draw_queries(tree, count):
         ],
         "common word (3-12% of files)": [(word, False) for word in chance.sample(common, min(count, len(common)))],
         "no literal (scans)": [(rf"\b[q-z]{{{length}}}\b", True) for length in (9, 10, 11)],
-        "while building": [(word, False) for word in rare[3 * count : 3 * count + 5]],
+        "while building": [(word, False) for word in rare[3 * count : 3 * count + len(BUILD_SHARES)]],
     }
 
 
@@ -69,23 +71,27 @@ def report(case, ours, theirs):
 
 async def main(tree, count):
     queries = draw_queries(tree, count)
-    # Timed first: ripgrep would otherwise compete with the build, and look slower than it is.
     early = queries.pop("while building")
-    theirs = [ripgrep_seconds(tree, *query) for query in early]
     with IndexLog() as log:
         cpu, start = sum(psutil.Process().cpu_times()[:4]), time.perf_counter()
         async with Toolkit(tree, settings=Settings(index=True)) as toolkit:
             while not any("ready" in message or "scan" in message for message in log.messages):
                 await asyncio.sleep(0.05)
-            cpu = sum(psutil.Process().cpu_times()[:4]) - cpu
-            print(f"{log.messages[-1]} {cpu:.1f} CPU-seconds, {time.perf_counter() - start:.1f} s")
+            cpu, build_seconds = sum(psutil.Process().cpu_times()[:4]) - cpu, time.perf_counter() - start
+            print(f"{log.messages[-1]} {cpu:.1f} CPU-seconds, {build_seconds:.1f} s")
             for case, asked in queries.items():
                 times = [(await call_seconds(toolkit, *each), ripgrep_seconds(tree, *each)) for each in asked]
                 report(case, *zip(*times, strict=True))
             serving, peak = psutil.Process().memory_info().rss, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
             print(f"memory: {serving / 1e6:.0f} MB when serving, {peak * 1024 / 1e6:.0f} MB at peak")
+    ours, theirs = [], []
+    for share, query in zip(BUILD_SHARES, early, strict=True):
+        # ripgrep goes first: it would otherwise compete with the build, and look slower than it is.
+        theirs.append(ripgrep_seconds(tree, *query))
         async with Toolkit(tree, settings=Settings(index=True)) as toolkit:
-            report("while building", [await call_seconds(toolkit, *query) for query in early], theirs)
+            await asyncio.sleep(share * build_seconds)
+            ours.append(await call_seconds(toolkit, *query))
+    report("while building", ours, theirs)
 
 
 if __name__ == "__main__":

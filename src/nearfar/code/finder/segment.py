@@ -12,6 +12,7 @@ from nearfar.code.finder.terms import Integers, Postings, fingerprint, fold, ind
 from nearfar.code.stamps import Stamp
 from nearfar.code.symbols.patterns import defining_lines
 from nearfar.code.symbols.roles import line_roles
+from nearfar.garbage import collector_paused
 
 DEFINITION_FIELDS = np.dtype(
     [
@@ -49,6 +50,7 @@ class Segment:
     """Its lines are the definitions' names."""
 
     @classmethod
+    @collector_paused()
     def of(cls, files: Iterable[tuple[str, Stamp, str | None]]) -> Self:
         """From each file's path, stamp and text, which is None for a binary."""
         paths, stamps, texts, roles, names, places = [], [], [], [], [], []

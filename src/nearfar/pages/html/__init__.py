@@ -1,9 +1,6 @@
 """HTML to Markdown or plain text: parse, walk the tree once, choose the main content, and write it."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
-
+from nearfar.garbage import collector_paused
 from nearfar.pages.document import Document
 from nearfar.pages.html.links import Links
 from nearfar.pages.html.page import read_page
@@ -30,7 +27,7 @@ def convert_html(
     plain: bool = False,
 ) -> Document:
     """Convert a page. `full_page` keeps everything visible, and `plain` leaves out the Markdown marks."""
-    with _collector_paused():
+    with collector_paused():
         return _convert(source, url or "", content_type, full_page, plain)
 
 
@@ -49,15 +46,3 @@ def _convert(source: str | bytes, url: str, content_type: str | None, full_page:
         omitted_chars=page.chrome_chars + omitted_chars,
         needs_scripts=page.is_shell,
     )
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A conversion makes no reference cycles, and looking for them would take a third of a large page's time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
