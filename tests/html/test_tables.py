@@ -30,6 +30,10 @@ TABLES = {
     "empty corner": ("<tr><td><th>B<tr><th>a<td>b", [["", "B"], ["a", "b"]]),
     "row headers only": ("<tr><th>A<td>a<tr><th>B<td>b", [["", ""], ["A", "a"], ["B", "b"]]),
     "header of plain cells": ("<tr><td>Name<td>Port<tr><td>web<td>80", [["Name", "Port"], ["web", "80"]]),
+    "nested table under a header of plain cells": (
+        "<tr><td>Name<td>Sizes<td>Stock<tr><td>cap<td><table><tr><td>S<td>M</table><td>12",
+        [["Name", "Sizes", "Stock"], ["cap", "S, M", "12"]],
+    ),
     "pipes": ("<tr><th>A<th>B<tr><td>a|b \\<td><code>x || y</code>", [["A", "B"], ["a|b \\", "x || y"]]),
     "hidden cells": ("<tr><th>A<th hidden>X<th>B<tr><td>a<td hidden>x<td>b<tr hidden><td>y", [["A", "B"], ["a", "b"]]),
     "one hidden value": (

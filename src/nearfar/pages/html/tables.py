@@ -58,6 +58,8 @@ def holds_data(table: Element, rows: Rows) -> bool:
         return len(rows) > 1 and _is_header(rows[0]) and not table.select_one("p + p, pre, table, ul, ol, h1, h2, h3")
     if has_header:
         return not table.select_one("td h1, td h2")
+    if _has_unmarked_header(rows) and not table.select_one("h1, h2, h3, h4, form, nav"):
+        return True
     if table.select_one("table, pre, h1, h2, h3, h4, form, blockquote, hr, nav"):
         return False
     if len(rows) == 1:
@@ -91,6 +93,18 @@ def _is_header(row: list[Element]) -> bool:
     if isinstance(group, Element) and group.tag == "thead":
         return True
     return row[-1].tag == "th" and all(cell.tag == "th" or not cell.text.strip() for cell in row)
+
+
+def _has_unmarked_header(rows: Rows) -> bool:
+    """A regular grid under a row of short labels holds data, even with code or another table in a cell."""
+    labels = rows[0]
+    return (
+        len(rows) > 1
+        and len(labels) > 1
+        and all(len(row) == len(labels) for row in rows)
+        and not any(cell.select_one("a, img, table") for cell in labels)
+        and all((text := cell.text.strip()) and _LABEL.fullmatch(text) for cell in labels)
+    )
 
 
 def _is_bold(row: list[Element]) -> bool:
