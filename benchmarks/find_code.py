@@ -92,8 +92,8 @@ async def examples(root, queries, settings):
     """For each question: its candidates' paths, their signals, and the files that answer it."""
     import numpy as np
 
-    from nearfar.code.finder import evidence, index, query, scoring, selection
-    from nearfar.code.stamps import stamp_files
+    from nearfar.find import evidence, index, query, scoring, selection
+    from nearfar.sources.stamps import stamp_files
 
     async with nearfar.Toolkit(root, settings=settings) as toolkit:
         paths = (await toolkit.call("glob", {"pattern": "**", "limit": 10_000})).data["paths"]
@@ -127,7 +127,7 @@ def fitted(cases):
 
 
 async def fit(folder, query_files, settings):
-    from nearfar.code.finder.scoring import WEIGHTS
+    from nearfar.find.scoring import WEIGHTS
 
     settings = nearfar.Settings(cache_dir=settings.cache_dir, max_length=1_000_000)
     cases = {}

@@ -7,8 +7,8 @@ from nearfar.version import __version__
 
 if TYPE_CHECKING:
     from nearfar.errors import ConfigError, NearfarError, NobodyToAsk, ToolError
-    from nearfar.gate import ApprovalRequest
     from nearfar.pages.html import to_markdown
+    from nearfar.permissions.gate import ApprovalRequest
     from nearfar.settings import Credentials, Settings
     from nearfar.shortcuts import web_fetch, web_search
     from nearfar.skills import Skill
@@ -33,7 +33,7 @@ __all__ = [
 
 # Names load on first use, so that a command pays only for the modules it runs.
 _MODULE_OF = {
-    "ApprovalRequest": "gate",
+    "ApprovalRequest": "permissions.gate",
     "ConfigError": "errors",
     "Credentials": "settings",
     "NearfarError": "errors",

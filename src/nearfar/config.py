@@ -8,10 +8,10 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nearfar.code.decoding import decode
 from nearfar.errors import ConfigError, did_you_mean
-from nearfar.policy import STRONGEST_FIRST, Action, Rule, SubjectKind, parse_rules
+from nearfar.permissions.policy import STRONGEST_FIRST, Action, Rule, SubjectKind, parse_rules
 from nearfar.settings import Credentials, Settings
+from nearfar.text.decoding import decode
 
 PROJECT_FILE = ".nearfar.toml"
 MAX_FILE_BYTES = 1_000_000

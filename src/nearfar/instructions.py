@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from nearfar.code.decoding import decode, is_binary
 from nearfar.errors import ConfigError
+from nearfar.text.decoding import decode, is_binary
 
 MAX_FILE_BYTES = 200_000
 NOT_READABLE = "it leads outside the root, or the permission rules do not allow reading it."

@@ -3,7 +3,7 @@
 from typing import Any
 
 from nearfar.errors import NobodyToAsk
-from nearfar.gate import ApprovalRequest
+from nearfar.permissions.gate import ApprovalRequest
 from nearfar.toolkit import Toolkit
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from nearfar.config import config_folder
 from nearfar.errors import ConfigError, did_you_mean
 from nearfar.instructions import NOT_READABLE, read_instructions
-from nearfar.printable import one_line
+from nearfar.text.printable import one_line
 
 PROJECT_FOLDER = ".nearfar/skills"
 MAX_FRONT_MATTER_CHARS = 10_000

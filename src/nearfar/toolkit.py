@@ -8,14 +8,14 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
-from nearfar.code.root import Root, locate
-from nearfar.code.tree import Tree
 from nearfar.errors import ConfigError, Refused, ToolError, did_you_mean
-from nearfar.gate import ApprovalRequest, Approve, Gate
-from nearfar.policy import ALIASES, Action, Policy, Rule, SubjectKind, parse_rules
-from nearfar.printable import printable
-from nearfar.redaction import Redactor
+from nearfar.permissions.gate import ApprovalRequest, Approve, Gate
+from nearfar.permissions.policy import ALIASES, Action, Policy, Rule, SubjectKind, parse_rules
+from nearfar.permissions.redaction import Redactor
 from nearfar.settings import Settings
+from nearfar.sources.target import Root, locate
+from nearfar.sources.tree import Tree
+from nearfar.text.printable import printable
 from nearfar.tools import built_in_tools
 from nearfar.tools.arguments import validate
 from nearfar.tools.context import Context, Progress, Resources

@@ -4,8 +4,8 @@ import pytest
 from calling import Answering
 
 from nearfar import ConfigError, ToolError, Toolkit
-from nearfar.gate import Gate
-from nearfar.policy import Policy, parse_rules
+from nearfar.permissions.gate import Gate
+from nearfar.permissions.policy import Policy, parse_rules
 from nearfar.urls import parse_url
 
 

@@ -8,7 +8,8 @@ import pytest
 from calling import call, places
 
 from nearfar import Toolkit
-from nearfar.code import hits, ripgrep
+from nearfar.search import hits
+from nearfar.sources import ripgrep
 
 
 async def test_matches_literal_text_in_any_case(write):

@@ -1,7 +1,7 @@
 import pytest
 from calling import call, places
 
-from nearfar.code.kinds import FileKind, file_kind
+from nearfar.languages.kinds import FileKind, file_kind
 
 
 async def test_definitions_come_before_source_tests_docs_and_vendored_files(write):

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import nearfar
-from nearfar.code.finder import selection
+from nearfar.find import selection
 
 PROJECT = {
     "web/redirects.py": 'import os\n\n\ndef follow_redirect(response):\n    """Go where it points."""\n    return 1\n',

@@ -12,7 +12,7 @@ import time
 import pytest
 
 import nearfar
-from nearfar.code.finder import finder, index, store
+from nearfar.find import finder, index, store
 
 
 @pytest.fixture

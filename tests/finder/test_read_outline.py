@@ -3,9 +3,9 @@
 import pytest
 
 import nearfar
-from nearfar.code.symbols import parsing
-from nearfar.code.symbols.outline import outline_of
-from nearfar.workers import WorkerFailed, Workers
+from nearfar.languages import parsing
+from nearfar.languages.outline import outline_of
+from nearfar.runtime.workers import WorkerFailed, Workers
 
 
 async def outline(write, path, source, **arguments):

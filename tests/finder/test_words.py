@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from nearfar.ranking import split_words
+from nearfar.ranking.words import split_words
 
 
 @pytest.mark.parametrize(

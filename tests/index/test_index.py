@@ -14,12 +14,12 @@ from calling import call, places
 from random_trees import WORDS, IndexLog, add_filler, random_edit, random_regex, random_search
 
 from nearfar import Settings, Toolkit
-from nearfar.code.index.literals import AllOf, fold, requirement_of
-from nearfar.code.patterns import Pattern
-from nearfar.code.ripgrep import argument_batches, find_ripgrep
-from nearfar.code.tree import describe_index
-from nearfar.code.watching import folders
-from nearfar.code.watching.inotify import Doubt, check_mounts
+from nearfar.search.patterns import Pattern
+from nearfar.search.prefilter.literals import AllOf, fold, requirement_of
+from nearfar.sources.ripgrep import argument_batches, find_ripgrep
+from nearfar.sources.tree import describe_index
+from nearfar.sources.watching import folders
+from nearfar.sources.watching.inotify import Doubt, check_mounts
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The index needs inotify.")
 

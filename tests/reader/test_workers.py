@@ -12,15 +12,15 @@ from loopback import Reply
 
 from nearfar import Settings, Toolkit
 from nearfar.pages.conversion import MAX_HTML_ELEMENTS
-from nearfar.tools.page_library import MAX_THREAD_BYTES
-from nearfar.workers import MAX_WORKER_BYTES, WorkerFailed, Workers
+from nearfar.reader.library import MAX_THREAD_BYTES
+from nearfar.runtime.workers import MAX_WORKER_BYTES, WorkerFailed, Workers
 
 SLOW_PAGE = "<p>a <b>b</b></p>" * 1_000_000
 
 
 def running_workers():
     alive = [child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE]
-    return [child for child in alive if "nearfar.workers" in " ".join(child.cmdline())]
+    return [child for child in alive if "nearfar.runtime.workers" in " ".join(child.cmdline())]
 
 
 async def first_worker():
@@ -76,7 +76,7 @@ def test_a_worker_imports_neither_the_host_program_nor_the_working_folder(write)
     trap = "open('trapped', 'w')"
     host = """
 import asyncio, importlib.util, os, sys
-from nearfar.workers import Workers
+from nearfar.runtime.workers import Workers
 print("started")
 os.chdir("repository")
 sys.path[:0] = ["", os.getcwd()]

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from nearfar.errors import NobodyToAsk
-from nearfar.gate import ApprovalRequest
+from nearfar.permissions.gate import ApprovalRequest
 
 
 class Confirmations:

@@ -26,7 +26,7 @@ from nearfar.chat.models import Endpoint, is_context_full
 from nearfar.chat.views import View
 from nearfar.errors import ConfigError, NearfarError
 from nearfar.instructions import NOT_READABLE, read_instructions
-from nearfar.printable import encodable
+from nearfar.text.printable import encodable
 from nearfar.toolkit import Toolkit
 
 MAX_ROUNDS = 30

@@ -9,7 +9,7 @@ from rich.markdown import CodeBlock, Markdown
 from rich.segment import Segment
 from rich.syntax import Syntax
 
-from nearfar.printable import printable
+from nearfar.text.printable import printable
 
 SPLIT_INTERVAL_SECONDS = 0.1
 """Parsing after every word would take time that grows with the square of a long block."""

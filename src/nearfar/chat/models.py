@@ -9,7 +9,7 @@ from pydantic_ai import exceptions
 from pydantic_ai.models import Model
 
 from nearfar.errors import ConfigError
-from nearfar.printable import one_line
+from nearfar.text.printable import one_line
 
 OLLAMA_URL = "http://localhost:11434/v1"
 MAX_DETAIL_CHARS = 500

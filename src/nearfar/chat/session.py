@@ -12,7 +12,7 @@ from nearfar.chat.keyboard import Keyboard
 from nearfar.chat.models import Endpoint
 from nearfar.chat.views import PlainView, TerminalView, View
 from nearfar.errors import NearfarError
-from nearfar.printable import one_line
+from nearfar.text.printable import one_line
 from nearfar.toolkit import Toolkit
 from nearfar.version import __version__
 

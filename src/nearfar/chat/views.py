@@ -12,7 +12,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from nearfar.chat.markdown import MarkdownStream
-from nearfar.printable import one_line, printable
+from nearfar.text.printable import one_line, printable
 from nearfar.toolkit import Result
 from nearfar.tools.notices import plural
 

@@ -10,7 +10,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from nearfar.code.finder.store import clear_store
+    from nearfar.find.store import clear_store
     from nearfar.web.cache import clear_cache
 
     settings = open_toolkit(options).settings

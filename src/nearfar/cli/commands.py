@@ -13,7 +13,7 @@ from typing import NoReturn
 from nearfar.cli import tool_command
 from nearfar.cli.options import add_common_options
 from nearfar.errors import NearfarError, did_you_mean
-from nearfar.printable import printable
+from nearfar.text.printable import printable
 from nearfar.tools import built_in_tools
 from nearfar.version import __version__
 

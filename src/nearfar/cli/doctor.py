@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from nearfar.cli.options import open_toolkit
-from nearfar.code.ripgrep import find_ripgrep
-from nearfar.code.tree import describe_index
 from nearfar.config import PROJECT_FILE, chosen_profile, config_file
 from nearfar.errors import ConfigError, ToolError
-from nearfar.printable import one_line
-from nearfar.redaction import Redactor
+from nearfar.permissions.redaction import Redactor
 from nearfar.settings import Settings
+from nearfar.sources.ripgrep import find_ripgrep
+from nearfar.sources.tree import describe_index
+from nearfar.text.printable import one_line
 from nearfar.toolkit import Toolkit
 from nearfar.tools import built_in_tools
 from nearfar.version import __version__

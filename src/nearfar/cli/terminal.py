@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from nearfar.errors import NobodyToAsk
-from nearfar.printable import one_line
+from nearfar.text.printable import one_line
 from nearfar.tools.context import Progress
 
 _PATH, _NUMBER, _MATCH, _FOLDER, _FAINT = "35", "32", "1;31", "1;34", "2"

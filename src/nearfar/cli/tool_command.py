@@ -10,7 +10,7 @@ from typing import Any
 from nearfar.cli import terminal
 from nearfar.cli.options import open_toolkit
 from nearfar.errors import ToolError
-from nearfar.gate import ApprovalRequest
+from nearfar.permissions.gate import ApprovalRequest
 from nearfar.toolkit import Result
 from nearfar.tools.declaration import Parameter, Tool
 

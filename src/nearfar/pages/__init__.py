@@ -1,1 +1,1 @@
-"""Bytes to a navigable document. Nothing here does I/O."""
+"""Bytes to a document: text with blocks and anchors. Nothing here reads a file or the network."""

@@ -10,7 +10,7 @@ from nearfar.pages.markdown import read_markdown
 from nearfar.pages.media import Kind, decode, media_type
 from nearfar.pages.plain import read_text
 from nearfar.pages.signposts import with_signposts
-from nearfar.printable import printable
+from nearfar.text.printable import printable
 
 MAX_HTML_ELEMENTS = 250_000
 BYTES_PER_ELEMENT = 125

@@ -10,7 +10,7 @@ from mcp.server import ServerRequestContext
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from nearfar.errors import NobodyToAsk
-from nearfar.gate import ApprovalRequest, Approve
+from nearfar.permissions.gate import ApprovalRequest, Approve
 
 _NO_FIELDS: dict[str, Any] = {"type": "object", "properties": {}}
 """A form that is only accepted or declined."""

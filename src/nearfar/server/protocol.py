@@ -7,7 +7,7 @@ from mcp import types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from nearfar.gate import Approve
+from nearfar.permissions.gate import Approve
 from nearfar.server.asking import Interview, approver_for
 from nearfar.toolkit import Result, Toolkit
 from nearfar.version import __version__

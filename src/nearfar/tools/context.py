@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol, TypeVar, cast
 
-from nearfar.gate import Gate
+from nearfar.permissions.gate import Gate
 from nearfar.settings import Settings
 
 if TYPE_CHECKING:
-    from nearfar.code.root import Place, Root
+    from nearfar.sources.target import Place, Root
     from nearfar.urls import Url
 
 Progress = Callable[[float, float | None, str], None]

@@ -10,7 +10,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from nearfar.errors import ConfigError, ToolError
-from nearfar.policy import STRONGEST_FIRST, Action, SubjectKind
+from nearfar.permissions.policy import STRONGEST_FIRST, Action, SubjectKind
 
 if TYPE_CHECKING:
     from nearfar.tools.context import Context

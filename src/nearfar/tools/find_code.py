@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
 from nearfar.errors import ToolError
-from nearfar.printable import one_line
+from nearfar.text.printable import one_line
 from nearfar.tools.context import Context
 from nearfar.tools.declaration import Arg, Reply, tool
 from nearfar.tools.notices import SKIPPED_BY_DEFAULT, fitting, plural, problem_notice, with_notices
 from nearfar.tools.numbering import number_lines
 
 if TYPE_CHECKING:
-    from nearfar.code.finder.finder import Findings
-    from nearfar.code.finder.passages import Passage
+    from nearfar.find.finder import Findings
+    from nearfar.find.passages import Passage
 
 MAX_QUERY_CHARS = 4_000
 MAX_QUOTED_CHARS = 200
@@ -42,7 +42,7 @@ async def find_code(
         raise ToolError(
             f"The query has {len(query):,} characters, and the most is {MAX_QUERY_CHARS:,}. Use a few words."
         )
-    from nearfar.code.finder.finder import Finder, Request
+    from nearfar.find.finder import Finder, Request
 
     request = Request(query, limit, context.redact, context.progress)
     findings = await context.resource(Finder).find(context.root, context.place, request)

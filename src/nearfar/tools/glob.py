@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-from nearfar.code.filters import glob_filter
-from nearfar.printable import one_line
+from nearfar.search.filters import glob_filter
+from nearfar.text.printable import one_line
 from nearfar.tools.context import Context
 from nearfar.tools.declaration import Arg, Reply, tool
 from nearfar.tools.notices import SKIPPED_BY_DEFAULT, fitting, next_offset, page_notice, problem_notice, with_notices

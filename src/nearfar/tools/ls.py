@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-from nearfar.code.listing import Entry, list_folder
-from nearfar.printable import one_line
+from nearfar.sources.listing import Entry, list_folder
+from nearfar.text.printable import one_line
 from nearfar.tools.context import Context
 from nearfar.tools.declaration import Arg, Reply, tool
 from nearfar.tools.notices import fitting, next_offset, page_notice, plural, with_notices

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from nearfar.code.ripgrep import Problem
-from nearfar.printable import one_line, printable
+from nearfar.sources.ripgrep import Problem
+from nearfar.text.printable import one_line, printable
 
 MAX_PROBLEMS_SHOWN = 3
 SKIPPED_BY_DEFAULT = "paths in .gitignore, node_modules, hidden paths"

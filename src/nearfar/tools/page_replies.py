@@ -7,16 +7,16 @@ from typing import Any
 from nearfar.errors import ToolError
 from nearfar.pages.conversion import Style
 from nearfar.pages.document import Document
-from nearfar.pages.fragments import fragment_name
 from nearfar.pages.media import kind_of, media_type
 from nearfar.pages.untrusted import mark_untrusted
+from nearfar.reader.fragments import fragment_name
+from nearfar.reader.library import PageLibrary
+from nearfar.reader.reading import Request, read
+from nearfar.reader.views import View, page_view
+from nearfar.runtime.workers import WorkerFailed
 from nearfar.tools.context import Context
 from nearfar.tools.declaration import Reply
-from nearfar.tools.page_library import PageLibrary
-from nearfar.tools.page_reading import Request, read
-from nearfar.tools.page_views import View, page_view
 from nearfar.web.download import Download
-from nearfar.workers import WorkerFailed
 
 _SECONDS_OR_DATE = re.compile(r"[\d.]{1,12}|\w{3,9}, [\d -]{2,3}\w{3}[\d :-]{10,16}(GMT|UTC|[+-]\d{4})", re.ASCII)
 _MUCH_OMITTED_CHARS = 400

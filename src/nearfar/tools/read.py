@@ -4,9 +4,9 @@ import asyncio
 import math
 from typing import Annotated
 
-from nearfar.code.reading import MAX_LINE_CHARS, LineReader, open_lines
 from nearfar.errors import ToolError
-from nearfar.printable import printable
+from nearfar.sources.reading import MAX_LINE_CHARS, LineReader, open_lines
+from nearfar.text.printable import printable
 from nearfar.tools.context import Context
 from nearfar.tools.declaration import Arg, Reply, tool
 from nearfar.tools.notices import plural, with_notices

@@ -4,16 +4,16 @@ import asyncio
 from collections.abc import Iterator
 from typing import Any
 
-from nearfar.code.symbols.definition import Definition, Sort
-from nearfar.code.symbols.outline import Outline, guessed_outline, outline_of
 from nearfar.errors import ToolError
-from nearfar.printable import one_line
+from nearfar.languages.definition import Definition, Sort
+from nearfar.languages.outline import Outline, guessed_outline, outline_of
+from nearfar.runtime.workers import WorkerFailed, Workers
 from nearfar.settings import Settings
+from nearfar.text.printable import one_line
 from nearfar.tools.context import Context
 from nearfar.tools.declaration import Reply
 from nearfar.tools.notices import fitting, with_notices
 from nearfar.tools.numbering import number_lines
-from nearfar.workers import WorkerFailed, Workers
 
 MAX_OTHERS_LISTED = 20
 MAX_INDENT_LEVELS = 12

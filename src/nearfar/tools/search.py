@@ -4,16 +4,16 @@ import asyncio
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
-from nearfar.code.excerpts import Match, as_matches
-from nearfar.code.filters import glob_filter, type_filter
-from nearfar.code.hit_order import ranked_page
-from nearfar.code.hits import Collector, by_interest
-from nearfar.code.patterns import Pattern
-from nearfar.code.reading import binary_file_error, require_text
-from nearfar.code.searching import Search
-from nearfar.code.walking import Scope
 from nearfar.errors import ToolError
-from nearfar.printable import one_line
+from nearfar.search.excerpts import Match, as_matches
+from nearfar.search.filters import glob_filter, type_filter
+from nearfar.search.hits import Collector, by_interest
+from nearfar.search.order import ranked_page
+from nearfar.search.patterns import Pattern
+from nearfar.search.searching import Search
+from nearfar.sources.reading import binary_file_error, require_text
+from nearfar.sources.walking import Scope
+from nearfar.text.printable import one_line
 from nearfar.tools.context import Context
 from nearfar.tools.declaration import Arg, Reply, tool
 from nearfar.tools.notices import (

@@ -8,7 +8,7 @@ import time
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from nearfar.gate import Gate
+from nearfar.permissions.gate import Gate
 from nearfar.settings import Settings
 from nearfar.urls import Url, parse_url
 from nearfar.version import __version__

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from nearfar.errors import NearfarError, ToolError
-from nearfar.printable import one_line
 from nearfar.settings import BACKEND_NAMES, Settings
+from nearfar.text.printable import one_line
 from nearfar.urls import parse_url
 from nearfar.web.backends import Freshness, Hit, Query, SearchBackend, SearchFailure
 from nearfar.web.backends.brave import Brave

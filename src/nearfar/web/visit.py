@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from urllib.parse import unquote_to_bytes
 
 from nearfar.errors import ToolError
-from nearfar.gate import Gate
+from nearfar.permissions.gate import Gate
 from nearfar.settings import Settings
 from nearfar.urls import Url, join_url
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from nearfar.gate import Gate
+from nearfar.permissions.gate import Gate
 from nearfar.urls import Url
 from nearfar.web.hop import Verdict
 from nearfar.web.network import Network

@@ -1,1 +1,0 @@
-"""Files under the root: listing, reading and searching them."""

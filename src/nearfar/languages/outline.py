@@ -1,0 +1,116 @@
+"""All the definitions of one file, by the best means that its language has, and look-up among them by name."""
+
+import re
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from nearfar.languages import grammars
+from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, Sort, name_parts, nest
+from nearfar.languages.guessing import guess_definitions
+from nearfar.languages.headings import find_headings
+from nearfar.languages.parsing import Parsed, parse_definitions
+from nearfar.languages.patterns import extension_of
+
+MAX_SUGGESTIONS = 5
+_MARKDOWN = ("md", "markdown", "mdx")
+_CALL = re.compile(r"(?<=\w)(?<!operator)\(.*", re.DOTALL)
+_PACKAGE = re.compile(r"^(?:package|namespace) ([\w.\\]++)", re.MULTILINE)
+_KEYWORD = re.compile(r"(?:async )?(?:def|class|fn|func|function|struct|enum|interface|trait|type|impl) ++")
+
+
+class Outline(NamedTuple):
+    definitions: list[Definition]
+    language: str | None
+    """None if there is no parser for it, so that every definition is a guess."""
+    module_names: frozenset[str] = frozenset()
+    """The parts of its path and package, with which a name may be qualified."""
+    has_errors: bool = False
+
+    def look_up(self, symbol: str) -> tuple[list[Definition], list[Definition]]:
+        """The definitions that `symbol` names best, and the others that it could mean."""
+        for wanted in self._readings(symbol):
+            for spell in (str, str.casefold):
+                target = tuple(map(spell, wanted))
+                named = [each for each in self.definitions if tuple(map(spell, each.names[-len(target) :])) == target]
+                if named:
+                    best = min(map(_remoteness, named))
+                    chosen = [each for each in named if _remoteness(each) == best]
+                    return chosen, [each for each in named if _remoteness(each) != best]
+        return [], []
+
+    def nearest(self, symbol: str) -> list[str]:
+        """The qualified names most like `symbol`."""
+        wanted = name_parts(symbol.casefold())
+        by_last_part: dict[str, dict[str, None]] = {}
+        for each in self.definitions:
+            name = each.names[-1] if self.language == "Markdown" else each.name
+            by_last_part.setdefault(each.names[-1].casefold(), {})[name] = None
+        close = get_close_matches(wanted[-1], by_last_part, MAX_SUGGESTIONS)
+        close += [part for part in by_last_part if wanted[-1] in part][:MAX_SUGGESTIONS]
+        names = dict.fromkeys(name for part in close for name in by_last_part[part])
+        owner = ".".join(wanted[:-1])
+        return sorted(names, key=lambda name: owner not in name.casefold())[:MAX_SUGGESTIONS]
+
+    def _readings(self, symbol: str) -> list[tuple[str, ...]]:
+        """The ways to read `symbol` as a qualified name, the most literal first."""
+        symbol = " ".join(symbol[:MAX_SIGNATURE_CHARS].split())
+        parts = name_parts(_CALL.sub("", _KEYWORD.sub("", symbol, count=1)))
+        readings = [(symbol,), (symbol.lstrip("# "),), parts, (*parts[:-1], parts[-1].lstrip("$"))]
+        while len(parts) > 1 and parts[0] in self.module_names:
+            readings.append(parts := parts[1:])
+        return list(dict.fromkeys(readings))
+
+
+def _remoteness(definition: Definition) -> tuple[bool, int, bool]:
+    """Least for the one that a bare name most likely means: a class, not its constructor, prototype or field."""
+    return definition.sort >= Sort.DECLARATION, len(definition.names), definition.sort is Sort.FIELD
+
+
+def outline_of(path: str, text: str) -> Outline:
+    extension = extension_of(path, text)
+    if extension in _MARKDOWN:
+        return Outline(nest(find_headings(text)), "Markdown")
+    if not (grammar := grammars.BY_EXTENSION.get(extension)):
+        return guessed_outline(path, text)
+    parsed = parse_definitions(grammar, text)
+    found = _repair(parsed, guess_definitions(path, parsed.text)) if parsed.has_errors else parsed.sound
+    inner_functions = grammar not in (grammars.C, grammars.CPP)
+    nested = nest(found, inner_functions=inner_functions)
+    return Outline(nested, grammar.language, _module_names(path, text), parsed.has_errors)
+
+
+def guessed_outline(path: str, text: str) -> Outline:
+    """For a file that has no parser, or that defeated it."""
+    grammar = grammars.BY_EXTENSION.get(extension_of(path, text))
+    nested = nest(guess_definitions(path, text))
+    return Outline(nested, grammar.language if grammar else None, _module_names(path, text), grammar is not None)
+
+
+def _module_names(path: str, text: str) -> frozenset[str]:
+    package = _PACKAGE.search(text)
+    return frozenset((*name_parts(path), *name_parts(package[1] if package else "crate")))
+
+
+def _repair(parsed: Parsed, guesses: list[Definition]) -> list[Definition]:
+    """After a syntax error a parser drops definitions, or runs one into the next. Indentation knows better."""
+
+    def place(definition: Definition) -> tuple[int, str]:
+        return definition.name_line, definition.names[-1]
+
+    unclaimed = {place(guess): guess for guess in guesses}
+    repaired = list(parsed.sound)
+    for each in parsed.sound:
+        unclaimed.pop(place(each), None)
+    for each in parsed.doubtful:
+        guess = unclaimed.pop(place(each), None)
+        # What a namespace holds is seldom indented.
+        if guess and guess.end_line not in (each.end_line, each.name_line) and each.sort is not Sort.DECLARATION:
+            each = each._replace(end=guess.end, is_guess=True)
+        repaired.append(each)
+    # Inside a function or a value that parsed well, what looks like a definition is a string or a comment.
+    settled = set[int]()
+    reached = 0
+    for each in sorted(parsed.sound, key=lambda each: each.start):
+        settled.update(range(max(each.start_line, reached), each.end_line + 1))
+        reached = max(reached, each.end_line)
+    return repaired + [guess for guess in unclaimed.values() if guess.name_line not in settled]

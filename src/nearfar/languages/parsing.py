@@ -1,0 +1,247 @@
+"""Find the definitions in a file with tree-sitter."""
+
+import re
+import time
+from collections.abc import Iterator
+from importlib import import_module
+from typing import NamedTuple
+
+from tree_sitter import Language, Node, Parser, Point
+
+from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, Sort, name_parts, signature_of
+from nearfar.languages.grammars import Grammar
+from nearfar.languages.macros import HIDDEN_PREFIX, hide_macros
+
+MAX_PARSE_SECONDS = 10
+_CHUNK_BYTES = 4096
+_MAX_HEADER_BYTES = 8 * MAX_SIGNATURE_CHARS
+
+_ADJACENT = re.compile(rb"[ \t\r]*+\n?[ \t]*+")
+_CAST_PARAMETERS = re.compile(r"(?<!operator)(?<!operator )\(\).*", re.DOTALL)  # As in `operator bool() const`.
+_DECORATION = {"decorator", "annotation", "marker_annotation", "attribute_list", "comment", "line_comment"}
+_FUNCTION_VALUES = {"arrow_function", "function_expression", "generator_function"}
+_ANONYMOUS_FUNCTIONS = {*_FUNCTION_VALUES, "func_literal", "lambda_expression", "do_block", "global_statement"}
+_DEFINE_ONLY_WITH_A_BODY = {"class_specifier", "struct_specifier", "union_specifier", "enum_specifier"}
+_DEFINE_ONLY_FUNCTIONS = {"assignment_expression", "pair"}
+_ASSIGNMENTS = {"variable_declarator", *_DEFINE_ONLY_FUNCTIONS}
+_NAME_FIELDS = ("name", "declarator", "left", "key", "property")
+_ASSIGNABLE = {"identifier", "constant", "type", "member_expression"}
+
+
+class Parsed(NamedTuple):
+    sound: list[Definition]
+    doubtful: list[Definition]
+    """Those with a syntax error inside, whose end may be wrong."""
+    has_errors: bool
+    text: str
+    """What the parser was given: the file, less the macros that would mislead it."""
+
+
+class _Start(NamedTuple):
+    """Where a definition begins, which may be before its own node."""
+
+    point: tuple[int, int]
+    header_byte: int
+
+
+def parse_definitions(grammar: Grammar, text: str) -> Parsed:
+    """The definitions in `text`, not yet nested. If time runs out, the rest of the file counts as an error."""
+    source = text.encode("utf-8", "replace")
+    readable = hide_macros(grammar, source)
+    deadline = time.monotonic() + MAX_PARSE_SECONDS
+
+    def read_chunk(offset: int, _: Point) -> bytes:
+        return readable[offset : offset + _CHUNK_BYTES] if time.monotonic() < deadline else b""
+
+    language = Language(getattr(import_module(grammar.module), grammar.entry_point)())
+    root = Parser(language).parse(read_chunk).root_node
+    parsed = Parsed([], [], root.has_error or time.monotonic() >= deadline, readable.decode())
+    for node, start, end, is_local in _defining_nodes(root, grammar, readable):
+        sort = _sort(node, grammar)
+        if sort is None or (is_local and sort is Sort.VALUE):
+            continue
+        for name, name_node in _names(node, source):
+            (parsed.doubtful if node.has_error else parsed.sound).append(
+                Definition(
+                    name_parts(name),
+                    sort,
+                    signature_of(_header(node, sort, start.header_byte, name_node, source)),
+                    start=(start.point[0] + 1, start.point[1]),
+                    end=_end(end),
+                    name_line=name_node.start_point[0] + 1,
+                )
+            )
+    return parsed
+
+
+def _defining_nodes(root: Node, grammar: Grammar, source: bytes) -> Iterator[tuple[Node, _Start, Node, bool]]:
+    """Each node that may define a name, where it starts, the node that ends it, and whether a lambda holds it.
+
+    The walk keeps its own stack, since nesting has no limit and tree-sitter finds parents and siblings slowly.
+    """
+    comments_start, comments_end_byte = None, 0
+    stack: list[tuple[Node, tuple[_Start, Node] | None, bool]] = [(root, None, False)]
+    while stack:
+        node, wrapper, is_local = stack.pop()
+        kind = node.type
+        is_leading = kind in grammar.leading
+        if is_leading or kind in grammar.sorts or kind in grammar.wrappers:
+            own_point, own_byte = _own_start(node, source)
+            follows_comments = _ADJACENT.fullmatch(source, comments_end_byte, own_byte)
+            point = comments_start if comments_start and follows_comments else own_point
+            if is_leading:
+                comments_start = point if _leads(node, source) or point != own_point else None
+                comments_end_byte = node.end_byte - source.endswith(b"\n", 0, node.end_byte)
+                continue
+            wrapper = wrapper or (_Start(point, own_byte if own_byte < node.start_byte else _header_byte(node)), node)
+            if kind in grammar.sorts:
+                yield node, wrapper[0], node if wrapper[1].has_error else wrapper[1], is_local
+        children = node.named_children
+        if kind == "enum_body":  # In TypeScript, a member without a value is a bare name.
+            for member in (child for child in children if child.type == "property_identifier"):
+                yield member, _Start(member.start_point, member.start_byte), member, is_local
+        if kind not in grammar.wrappers or _is_group(node, children, grammar):
+            wrapper = None
+        is_local = is_local or kind in _ANONYMOUS_FUNCTIONS
+        if kind in _ASSIGNMENTS and (function := _value(node)) and function.type == "function_expression":
+            children, is_local = function.named_children, True  # The assignment answers to the function's name too.
+        stack += [(child, wrapper, is_local) for child in reversed(children)]
+
+
+def _own_start(node: Node, source: bytes) -> tuple[tuple[int, int], int]:
+    """The point and byte at which it starts, counting the macros that were hidden right before it."""
+    before = source[max(0, node.start_byte - _MAX_HEADER_BYTES) : node.start_byte]
+    gap = before[len(before.rstrip()) :].rpartition(b"\n\n")[2]
+    _, hidden, rest = gap.partition(HIDDEN_PREFIX)
+    row, start = node.start_point[0] - rest.count(b"\n"), node.start_byte - len(hidden + rest)
+    return (row, start - source.rfind(b"\n", 0, start) - 1 if hidden else node.start_point[1]), start
+
+
+def _leads(comment: Node, source: bytes) -> bool:
+    """Whether a comment is about what follows it: not one that trails code, nor Rust's comment on a whole module."""
+    column, start = comment.start_point[1], comment.start_byte
+    is_first = column < _MAX_HEADER_BYTES and not source[start - column : start].strip()
+    return is_first and not source.startswith(b"#!", start) and not comment.child_by_field_name("inner")
+
+
+def _is_group(wrapper: Node, children: list[Node], grammar: Grammar) -> bool:
+    """Whether it holds several definitions on lines of their own, like Go's `const (...)`."""
+    inner = [child for child in children if child.type in grammar.sorts]
+    return len(inner) > 1 and wrapper.start_point[0] != wrapper.end_point[0]
+
+
+def _text(source: bytes, start: int, end: int) -> str:
+    return source[start : min(end, start + _MAX_HEADER_BYTES)].decode(errors="ignore")
+
+
+def _header(node: Node, sort: Sort, start: int, name: Node, source: bytes) -> str:
+    """The text before the body. Where the grammar names no body, the first line and the one with the name."""
+    if body := _body(node):
+        return _text(source, start, body.start_byte)
+    if sort in (Sort.FUNCTION, Sort.DECLARATION) and not node.type.startswith(("preproc", "macro")):
+        # Ruby's empty method has no body, but it has an `end`.
+        return _text(source, start, node.end_byte).removesuffix("end" if node.type.endswith("method") else "")
+    first_line = _text(source, start, node.end_byte).partition("\n")[0]
+    if name.start_byte - start > len(first_line.encode()):
+        line_start = source.rfind(b"\n", start, name.start_byte) + 1 or name.start_byte
+        gap = " … " if line_start - start > len(first_line.encode()) + 1 else " "
+        return first_line + gap + _text(source, line_start, node.end_byte).partition("\n")[0]
+    return first_line.rstrip("\\\r")
+
+
+def _header_byte(node: Node) -> int:
+    """Where its signature starts: after any decorators, which some grammars keep among the modifiers."""
+    for child in node.children:
+        for part in child.children if child.type == "modifiers" else [child]:
+            if part.type not in _DECORATION:
+                return part.start_byte
+    return node.start_byte
+
+
+def _end(node: Node) -> tuple[int, int]:
+    # Python's grammar gives a block the comments that follow its last statement.
+    last = node
+    while node.type.endswith("_definition") and last.child_count and not last.type.startswith("preproc"):
+        last = next((child for child in reversed(last.children) if child.type != "comment"), last.children[-1])
+    row, column = last.end_point
+    # A preprocessor line ends after its line break.
+    return (row + 1, column) if column else (row, _MAX_HEADER_BYTES)
+
+
+def _value(node: Node) -> Node | None:
+    return node.child_by_field_name("value") or node.child_by_field_name("right")
+
+
+def _body(node: Node) -> Node | None:
+    value = _value(node)
+    if value and (value.type in _FUNCTION_VALUES or value.type == "class"):
+        node = value
+    return node.child_by_field_name("body") or node.child_by_field_name("accessors")
+
+
+def _sort(node: Node, grammar: Grammar) -> Sort | None:
+    """What the node defines, if on a closer look it defines anything."""
+    sort = grammar.sorts.get(node.type, Sort.VALUE)
+    if node.type in _DEFINE_ONLY_WITH_A_BODY:
+        return sort if _body(node) else None
+    if sort is not Sort.VALUE:
+        return sort
+    value = _value(node)
+    while value and value.type == "assignment_expression":  # exports = module.exports = function () {}
+        value = _value(value)
+    if value and value.type in _FUNCTION_VALUES:
+        return Sort.FUNCTION
+    if value and value.type == "class":
+        return Sort.TYPE
+    if node.type in _DEFINE_ONLY_FUNCTIONS:
+        return None
+    is_prototype = any(each.type == "function_declarator" for each in list(_declarators(node))[-2:])
+    return Sort.DECLARATION if is_prototype else sort
+
+
+def _declarators(node: Node | None) -> Iterator[Node]:
+    """The layers of a C declarator, such as `*(*name)(int)`, from the outside in. The last is the name."""
+    while node:
+        yield node
+        if node.type in ("reference_declarator", "parenthesized_declarator", "attributed_declarator"):
+            node = node.named_children[0] if node.named_child_count else None
+        elif node.type == "variable_declarator":
+            node = node.child_by_field_name("name")
+        else:
+            node = node.child_by_field_name("declarator") if node.type != "operator_cast" else None
+
+
+def _names(node: Node, source: bytes) -> Iterator[tuple[str, Node]]:
+    """The names that the node defines, as written, each with the node that holds it."""
+
+    def text(part: Node) -> str:
+        written = _text(source, part.start_byte, part.end_byte)
+        return _CAST_PARAMETERS.sub("", written)
+
+    kind = node.type
+    if kind == "impl_item":
+        if target := node.child_by_field_name("type"):
+            yield text(target).split("<")[0].split()[-1], target
+    elif kind in ("operator_declaration", "conversion_operator_declaration"):
+        if operator := node.child_by_field_name("operator") or node.child_by_field_name("type"):
+            yield f"operator {text(operator)}", operator
+    elif kind == "property_identifier":
+        yield text(node), node
+    elif kind == "indexer_declaration":
+        yield "this[]", node
+    elif kind == "const_element":
+        yield from ((text(name), name) for name in node.named_children[:1])
+    else:
+        field = next((field for field in _NAME_FIELDS if node.child_by_field_name(field)), "name")
+        prefix = "~" if kind == "destructor_declaration" else ""
+        if receiver := node.child_by_field_name("receiver"):
+            prefix = text(receiver).split("[")[0].strip("() ").rpartition(" ")[2].lstrip("*") + "."
+        for holder in node.children_by_field_name(field):
+            *_, name = _declarators(holder)
+            is_pattern = name.type.endswith("_pattern") or (field == "left" and name.type not in _ASSIGNABLE)
+            if name.is_named and not name.is_missing and not is_pattern:
+                yield prefix + text(name).removeprefix("$" if kind == "property_element" else ""), name
+        function = _value(node) if kind in _ASSIGNMENTS else None
+        own_name = function.child_by_field_name("name") if function and function.type == "function_expression" else None
+        if own_name and not text(node.children[0]).endswith(text(own_name)):
+            yield text(own_name), own_name

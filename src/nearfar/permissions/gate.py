@@ -1,0 +1,148 @@
+"""The permission gate for one call: it applies the policy, asks where the policy says to, and words refusals."""
+
+import json
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from nearfar.errors import NobodyToAsk, Refused
+from nearfar.permissions.policy import Action, Decision, Policy
+from nearfar.text.printable import one_line
+
+if TYPE_CHECKING:
+    from nearfar.urls import Url
+
+
+class ApprovalRequest(NamedTuple):
+    """What an `approve` function receives."""
+
+    tool: str
+    subject: str
+    """The whole URL, the path, or for other tools the arguments as JSON."""
+    question: str
+    """The text to show, safe to print."""
+    rule: str
+    """The narrowest allow rule that covers this request, such as `web_fetch(example.com)`."""
+    private: bool = False
+    """The host is not a public address."""
+
+
+Approve = Callable[[ApprovalRequest], Awaitable[bool]]
+
+
+class Gate:
+    """Each `admit` method returns when the call may go on, and raises Refused when it may not."""
+
+    def __init__(self, policy: Policy, tool: str, default: Action, approve: Approve | None) -> None:
+        self._policy = policy
+        self._tool = tool
+        self._default = default
+        self._approve = approve
+        self._approved_hosts: dict[str, bool] = {}
+        """The hosts that got a yes during this call, and whether the question called them private."""
+
+    async def admit_call(self, arguments: Mapping[str, Any]) -> None:
+        decision = self._policy.for_tool(self._tool, self._default)
+        if decision.action != "allow":
+            given = {name: value for name, value in arguments.items() if value is not None}
+            subject = json.dumps(given, ensure_ascii=False, default=str)
+            await self._enforce(decision, self._request(subject, self._tool), f"Calling {self._tool}")
+
+    async def admit_path(self, names: Sequence[str]) -> Callable[[str], bool]:
+        """Admit a path under each of its names (as written, and with links resolved).
+
+        Returns the test for which other paths the call may show.
+        """
+        decisions = [self._policy.for_path(self._tool, self._default, name) for name in names]
+        decision = max(decisions, key=lambda each: ("allow", "ask", "deny").index(each.action))
+        shown = one_line(names[0] or ".")
+        if decision == Decision("deny"):
+            secret = one_line(names[decisions.index(decision)])
+            raise Refused(
+                f"Access to {shown} is denied: environment files, private keys and .git may hold secrets. "
+                f"The user can allow it with --allow 'read({secret})'."
+            )
+        await self._enforce(decision, self._request(shown, f"{self._tool}({shown})"), f"Access to {shown}")
+        return self._policy.path_filter(self._tool, names)
+
+    async def admit_url(self, url: "Url", *, redirected_from: "Url | None" = None) -> None:
+        """Admit a request before anything, even a DNS query, is sent for it."""
+        from nearfar.urls import is_private
+
+        await self._admit_host(url, is_private(url.host), redirected_from)
+
+    async def admit_address(self, url: "Url", address: str) -> None:
+        """Admit the IP address that the host of an admitted URL turned out to have."""
+        from nearfar.urls import canonical_host, is_private
+
+        address = canonical_host(address)
+        if (decision := self._decide(address, url.port, private=False)).action == "deny":
+            await self._enforce(decision, self._fetch_request(url, False, None), f"Fetching {url} from {address}")
+        if is_private(address):
+            await self._admit_host(url, True, None)
+
+    def permits_subrequest(self, url: "Url", address: str | None = None) -> bool:
+        """Whether an admitted page may load `url`, from `address` if that is known. Nobody is asked."""
+        from nearfar.urls import canonical_host, is_private
+
+        hosts = [url.host, *([canonical_host(address)] if address else [])]
+        if any(self._decide(host, url.port, private=False).action == "deny" for host in hosts):
+            return False
+        private = any(map(is_private, hosts))
+        decision = self._decide(url.host, url.port, private=private)
+        if decision.action == "allow" or self._was_approved(url, private):
+            return True
+        return not private and (decision.rule is None or decision.rule.pattern is None)
+
+    async def _admit_host(self, url: "Url", private: bool, redirected_from: "Url | None") -> None:
+        decision = self._decide(url.host, url.port, private=private)
+        if decision.action == "ask" and self._was_approved(url, private):
+            return
+        what = f"{redirected_from} redirects to {url}, and fetching that" if redirected_from else f"Fetching {url}"
+        try:
+            await self._enforce(decision, self._fetch_request(url, private, redirected_from), what)
+        except Refused as refusal:
+            refusal.data["url"] = str(url)
+            raise
+        if decision.action == "ask":
+            self._approved_hosts[url.authority] = private
+
+    def _decide(self, host: str, port: int, *, private: bool) -> Decision:
+        return self._policy.for_host(self._tool, self._default, host, port, private=private)
+
+    def _was_approved(self, url: "Url", private: bool) -> bool:
+        return url.authority in self._approved_hosts and (self._approved_hosts[url.authority] or not private)
+
+    def _request(self, subject: str, rule: str) -> ApprovalRequest:
+        question = f"About to call {self._tool}:\n{one_line(subject)}\nConfirm {self._tool}?"
+        return ApprovalRequest(self._tool, subject, question, rule)
+
+    def _fetch_request(self, url: "Url", private: bool, redirected_from: "Url | None") -> ApprovalRequest:
+        lines = ["About to fetch:", str(url)]
+        if redirected_from:
+            lines.append(f"This is a redirect from {redirected_from.authority}.")
+        if private:
+            lines.append(f"{url.authority} is a private address, on this machine or its network.")
+        question = "\n".join([*lines, "Confirm fetch?"])
+        return ApprovalRequest(self._tool, str(url), question, f"{self._tool}({url.authority})", private)
+
+    async def _enforce(self, decision: Decision, request: ApprovalRequest, what: str) -> None:
+        if decision.action == "allow":
+            return
+        if decision.action == "deny":
+            by = f"the rule {decision.rule.text}" if decision.rule else "default"
+            raise Refused(f"{what} is denied by {by}. Only the user can change that.")
+        try:
+            if self._approve is None:
+                raise NobodyToAsk
+            approved = await self._approve(request)
+        except NobodyToAsk:
+            reason = ", as that is a private address" if request.private else ""
+            remedy = f"allow it with --allow '{request.rule}', or put that rule in the configuration's allow list"
+            if decision.rule:
+                remedy = f"remove the ask rule {decision.rule.text} and {remedy}"
+            raise Refused(
+                f"{what} needs the user's approval{reason}, and there is nobody to ask. The user can {remedy}."
+            ) from None
+        if approved is not True:
+            action = "Fetch" if self._tool == "web_fetch" else "Call"
+            raise Refused(f"{action} cancelled: the user declined {one_line(request.subject)}")

@@ -1,0 +1,1 @@
+"""Ranking text against a query, for code and for pages."""

@@ -1,0 +1,88 @@
+"""A page of hits as text. Context and long lines, which the search did not collect, are read from their files."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from nearfar.errors import ToolError
+from nearfar.search.hits import LARGE_FILE_FLAGS, MAX_WHOLE_LINE_BYTES, Collector
+from nearfar.search.order import Hit
+from nearfar.search.patterns import Pattern
+from nearfar.sources.reading import MAX_LINE_CHARS, open_lines
+from nearfar.sources.ripgrep import argument_batches
+from nearfar.text.decoding import LATIN_1_FALLBACK
+
+EXCERPT_CHARS_BEFORE = 100
+EXCERPT_CHARS = 300
+
+Wanted = dict[str, dict[int, int]]
+"""For each file, the lines to read, with the byte that an excerpt of each should show."""
+
+
+class Match(NamedTuple):
+    path: str
+    line: int
+    text: str
+    before: Sequence[str] = ()
+    after: Sequence[str] = ()
+
+
+async def as_matches(
+    root: Path, pattern: Pattern, hits: list[Hit], context: int, redact: Callable[[str], str], seconds: float
+) -> list[Match]:
+    wanted: Wanted = defaultdict(dict)
+    for hit in hits:
+        if context or hit.text is None:
+            wanted[hit.path].update(dict.fromkeys(range(max(1, hit.line - context), hit.line + context + 1), 0))
+    await _find_columns(root, pattern, {hit.path for hit in hits if hit.text is None}, wanted)
+    lines = await asyncio.to_thread(_read_lines, root, wanted, redact, seconds) if wanted else {}
+
+    def as_match(path: str, line: int, raw: bytes | None) -> Match:
+        text = lines.get((path, line), "(unreadable)") if raw is None else raw.decode("utf-8", LATIN_1_FALLBACK)
+        before = [lines[path, number] for number in range(line - context, line) if (path, number) in lines]
+        after = [lines[path, number] for number in range(line + 1, line + context + 1) if (path, number) in lines]
+        return Match(path, line, text, before, after)
+
+    return [as_match(*hit) for hit in hits]
+
+
+async def _find_columns(root: Path, pattern: Pattern, paths: set[str], wanted: Wanted) -> None:
+    """Ask ripgrep at which byte each wanted line first matches."""
+    collector = Collector(paths.__contains__, counting=False)
+    for batch in argument_batches(paths):
+        await collector.run(root, [*pattern.flags(), *LARGE_FILE_FLAGS, "--column", "--max-columns=1", *batch])
+    for file in collector.files():
+        for line in file.lines.split(b"\n")[: file.hit_count]:
+            number, column, *_ = line.split(b":", 2)
+            if int(number) in wanted[file.path] and column.isdigit():
+                wanted[file.path][int(number)] = int(column) - 1
+
+
+def _read_lines(root: Path, wanted: Wanted, redact: Callable[[str], str], seconds: float) -> dict[tuple[str, int], str]:
+    lines = {}
+    for path, columns in wanted.items():
+        # A file that has gone since it matched still has its hits, only without context.
+        with suppress(ToolError), open_lines(root / path, path, seconds, "surrogateescape") as reader:
+            for number in sorted(columns):
+                reader.skip_to(number)
+                if (line := reader.next_line()) is not None:
+                    lines[path, number] = _excerpt(line.encode("utf-8", "surrogateescape"), columns[number], redact)
+    return lines
+
+
+def _excerpt(encoded: bytes, match_byte: int, redact: Callable[[str], str]) -> str:
+    """`encoded` is the line as ripgrep saw it, which is what `match_byte` counts in."""
+    line = encoded.decode("utf-8", LATIN_1_FALLBACK)
+    if len(line) <= MAX_WHOLE_LINE_BYTES:
+        return line
+    if match_byte > len(encoded):
+        return f"(the match is at byte {match_byte:,} of this line, past the {MAX_LINE_CHARS:,} characters read)"
+    position = len(redact(encoded[:match_byte].decode("utf-8", LATIN_1_FALLBACK)))
+    line = redact(line)
+    start = max(0, position - EXCERPT_CHARS_BEFORE)
+    end = min(len(line), start + EXCERPT_CHARS)
+    excerpt = ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
+    return f"{excerpt} (columns {start + 1}-{end} of {len(line):,})"

@@ -1,0 +1,136 @@
+"""Keeping the signatures in step with the change feed, and answering from them only when they are."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nearfar.search.patterns import Pattern
+from nearfar.search.prefilter.literals import fold, requirement_of
+from nearfar.sources.reading import open_checked
+from nearfar.sources.stamps import Stamp
+from nearfar.sources.walking import MAX_FILE_BYTES
+from nearfar.sources.watching.inotify import Doubt
+from nearfar.sources.watching.pacing import Pacer
+from nearfar.text.decoding import decode, is_binary
+
+if TYPE_CHECKING:
+    from nearfar.search.prefilter.signatures import Signatures
+
+MIN_FILES = 1_000
+MIN_BYTES = 16_000_000
+"""Below both of these, a scan takes a few milliseconds."""
+MAX_FILES_READ_ON_THE_LOOP = 50
+MAX_BYTES_READ_ON_THE_LOOP = 2_000_000
+MAX_CANDIDATE_SHARE = 0.6
+"""Beyond this, naming the candidates costs ripgrep more than skipping the rest saves it."""
+
+_log = logging.getLogger(__name__)
+
+
+def check_worth_indexing(files: Mapping[str, Stamp]) -> None:
+    if len(files) < MIN_FILES and sum(min(stamp.size, MAX_FILE_BYTES) for stamp in files.values()) < MIN_BYTES:
+        raise Doubt(f"a tree of {len(files)} files is scanned as quickly")
+
+
+class Index:
+    def __init__(self, root: Path, files: Mapping[str, Stamp], pacer: Pacer) -> None:
+        """`files` is the feed's own mapping, which changes."""
+        self._prefix = os.path.join(root, "")
+        self._files = files
+        self._pacer = pacer
+        self._signatures: Signatures | None = None
+        self._stale: set[str] = set()
+        self._unreadable: set[str] = set()
+        self._build: asyncio.Task[None] | None = None
+
+    def note_changes(self, paths: set[str]) -> None:
+        self._stale |= paths
+        if self._stale and not self._is_building() and not self._is_quick_to_update():
+            self._build = asyncio.create_task(self._update_in_background())
+
+    def candidates(self, pattern: Pattern) -> list[str]:
+        """The files that could match, given a feed that is current. Raises Doubt where only a scan will do."""
+        if self._signatures is None:
+            check_worth_indexing(self._files)
+        self.note_changes(set())
+        if self._is_building() or self._signatures is None:
+            raise Doubt("the index is being built")
+        sizes = self._discard_stale()
+        self._signatures.reserve(sizes.values())
+        for file in sizes.items():
+            self._add(file)
+        if self._unreadable:
+            raise Doubt("a file cannot be read, which only a scan reports")
+        if (requirement := requirement_of(pattern)) is None:
+            raise Doubt("the pattern requires no literal text of four bytes or more")
+        candidates = self._signatures.candidates(requirement)
+        if len(candidates) > MAX_CANDIDATE_SHARE * len(self._signatures):
+            raise Doubt("most files could match")
+        return candidates
+
+    async def aclose(self) -> None:
+        if self._build and self._build.cancel():
+            await asyncio.wait([self._build])
+
+    def _is_building(self) -> bool:
+        return self._build is not None and not self._build.done()
+
+    def _is_quick_to_update(self) -> bool:
+        if self._signatures is None or len(self._stale) > MAX_FILES_READ_ON_THE_LOOP:
+            return False
+        return sum(self._sizes_to_index().values()) <= MAX_BYTES_READ_ON_THE_LOOP
+
+    def _sizes_to_index(self) -> dict[str, int]:
+        present = ((path, self._files[path].size) for path in self._stale if path in self._files)
+        return {path: size for path, size in present if size <= MAX_FILE_BYTES}
+
+    def _discard_stale(self) -> dict[str, int]:
+        """Returns the sizes of the files that must be read again."""
+        assert self._signatures is not None
+        sizes = self._sizes_to_index()
+        for path in self._stale:
+            self._signatures.discard(path)
+        self._unreadable -= self._stale
+        self._stale = set()
+        return sizes
+
+    async def _update_in_background(self) -> None:
+        if self._signatures is None:
+            try:
+                check_worth_indexing(self._files)
+            except Doubt:
+                self._stale = set(self._files)
+                return
+            self._signatures = await asyncio.to_thread(_new_signatures)
+        while not self._is_quick_to_update():
+            sizes = self._discard_stale()
+            try:
+                self._signatures.reserve(sizes.values())
+                await self._pacer.for_each(sorted(sizes.items()), self._add)
+            except BaseException:
+                self._stale.update(sizes)
+                raise
+        _log.debug("The index is ready, with %d files.", len(self._signatures))
+
+    def _add(self, file: tuple[str, int]) -> None:
+        assert self._signatures is not None
+        path, size = file
+        try:
+            with open_checked(self._prefix + path) as opened:
+                # If it has grown since, the feed is about to say so.
+                data = opened.read(size)
+        except OSError:
+            self._unreadable.add(path)
+            return
+        if not is_binary(data):
+            self._signatures.put(path, size, data.lower() if data.isascii() else fold(decode(data)))
+
+
+def _new_signatures() -> "Signatures":
+    """Importing numpy takes long enough to delay a call, so it is done in a thread, and only for a large tree."""
+    from nearfar.search.prefilter.signatures import Signatures
+
+    return Signatures()

@@ -1,0 +1,131 @@
+"""The text that any match of a pattern must contain. When unsure, it asks for less."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from nearfar.search.patterns import Pattern
+
+GRAM_BYTES = 4
+MAX_NESTING = 50
+
+_GROUP_OPENING = re.compile(r"\((?:\?P?<[A-Za-z_]\w*>|\?[imsUuR-]*:|(?!\?))")
+_FLAGS = re.compile(r"\(\?[imsUuR-]+\)")
+_REPEAT = re.compile(r"(?:[*?]|(\+)|\{([0-9]{1,9})(?:,[0-9]*)?\})\??")
+_OPAQUE = re.compile(
+    r"[.^$]|\\(?:[xuUpP]\{[^}]*\}|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|[pP][A-Za-z]|[AzbBdDsSwWafnrtv<>])"
+)
+_LITERAL = re.compile(r"\\([ -/:-@\[-`{-~])|([^\\\[(){|*+?])")
+# A class with another inside it, the POSIX ones aside, is left unparsed.
+_CLASS = re.compile(
+    r"\[\^?+\]?+(?:\\.|\[:\^?(?:alnum|alpha|blank|digit|lower|punct|space|upper|word|xdigit):\]|[^\\\[\]])*+\]"
+)
+
+
+class AllOf(NamedTuple):
+    parts: "tuple[Requirement, ...]"
+
+
+class AnyOf(NamedTuple):
+    choices: "tuple[Requirement, ...]"
+
+
+Requirement = bytes | AllOf | AnyOf
+"""Bytes are folded text, of at least GRAM_BYTES."""
+
+
+def fold(text: str) -> bytes:
+    """The same for any two texts that ripgrep takes as equal when it ignores case."""
+    return text.casefold().encode()
+
+
+def requirement_of(pattern: Pattern) -> Requirement | None:
+    """None when any file might match."""
+    if not pattern.regex:
+        spellings = pattern.spellings()
+        return _any_of([_sequence([each if _is_dependable(each) else None for each in text]) for text in spellings])
+    parser = _Parser(pattern.text)
+    try:
+        requirement = parser.alternatives(depth=0)
+    except _Unsure:
+        return None
+    return requirement if parser.position == len(pattern.text) else None
+
+
+def _is_dependable(character: str) -> bool:
+    """Not those that may be in a file as Latin-1, nor those that a newer Unicode than Python's may give a case."""
+    if character.isascii() or "\u0386" <= character <= "\u045f":
+        return True
+    return character > "\xff" and unicodedata.category(character) == "Lo"
+
+
+def _any_of(choices: list[Requirement | None]) -> Requirement | None:
+    known = tuple(choice for choice in choices if choice is not None)
+    return AnyOf(known) if len(known) == len(choices) else None
+
+
+def _sequence(items: "list[str | Requirement | None]") -> Requirement | None:
+    """Neighbouring characters join into one text. Anything else separates them."""
+    parts: list[Requirement] = []
+    run = ""
+    for item in [*items, None]:
+        if isinstance(item, str):
+            run += item
+            continue
+        if len(folded := fold(run)) >= GRAM_BYTES:
+            parts.append(folded)
+        run = ""
+        if item is not None:
+            parts.append(item)
+    return AllOf(tuple(parts)) if parts else None
+
+
+class _Unsure(Exception):
+    """Syntax that is wrong, or that this parser does not know, such as the `x` flag."""
+
+
+class _Parser:
+    """Reads the syntax of Rust's regex crate."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self.position = 0
+
+    def alternatives(self, depth: int) -> Requirement | None:
+        choices = [self._concatenation(depth)]
+        while self._text.startswith("|", self.position):
+            self.position += 1
+            choices.append(self._concatenation(depth))
+        return _any_of(choices)
+
+    def _concatenation(self, depth: int) -> Requirement | None:
+        items: list[str | Requirement | None] = []
+        while self.position < len(self._text) and self._text[self.position] not in "|)":
+            if self._take(_FLAGS):
+                continue
+            item, repeated = self._atom(depth), False
+            while repeat := self._take(_REPEAT):
+                repeated = True
+                if not (repeat[1] or int(repeat[2] or 0)):
+                    item = None
+            # `ab+c` holds `ab` and `bc`, but need not hold `abc`.
+            items += [item, None, item] if repeated and isinstance(item, str) else [item]
+        return _sequence(items)
+
+    def _atom(self, depth: int) -> "str | Requirement | None":
+        if self._take(_OPAQUE) or self._take(_CLASS):
+            return None
+        if literal := self._take(_LITERAL):
+            character = literal[1] or literal[2]
+            return character if _is_dependable(character) else None
+        if depth < MAX_NESTING and self._take(_GROUP_OPENING):
+            inner = self.alternatives(depth + 1)
+            if self._text.startswith(")", self.position):
+                self.position += 1
+                return inner
+        raise _Unsure
+
+    def _take(self, token: re.Pattern[str]) -> re.Match[str] | None:
+        if found := token.match(self._text, self.position):
+            self.position = found.end()
+        return found

@@ -1,0 +1,88 @@
+"""For each file, a bit set of the hashes of its four-byte sequences: a file that lacks a bit lacks the text."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearfar.search.prefilter.literals import GRAM_BYTES, AllOf, Requirement
+
+MAX_GRAMS_A_TEXT = 48
+MIN_TABLE_FILES = 100
+
+_MULTIPLIER = np.uint32(0x9E3779B1)
+
+
+def hash_bits(size: int) -> int:
+    """The width of the hash for a file of this size. Distinct sequences grow about as size to the power 2/3."""
+    return max(11, (2 * size.bit_length() + 15) // 3)
+
+
+def _hashes(text: bytes) -> NDArray[np.uint32]:
+    overlapping = np.ndarray((max(0, len(text) - GRAM_BYTES + 1),), np.uint32, text, strides=(1,))
+    return np.asarray(overlapping * _MULTIPLIER)
+
+
+class _Table:
+    """Signatures of one width. Each is a column, so that testing one bit of all of them reads one row."""
+
+    def __init__(self, bits: int, capacity: int) -> None:
+        self.shift = np.uint32(32 - bits)
+        self.rows = np.zeros((1 << (bits - 3), capacity), np.uint8)
+        self.paths = [""] * capacity
+        self.free = list(reversed(range(capacity)))
+
+    def may_hold(self, requirement: Requirement) -> NDArray[np.bool_]:
+        if isinstance(requirement, bytes):
+            positions = _hashes(requirement)[:MAX_GRAMS_A_TEXT] >> self.shift
+            masks = (128 >> (positions & 7)).astype(np.uint8)
+            return np.asarray((self.rows[positions >> 3] & masks[:, None]).min(axis=0) > 0)
+        combine = np.logical_and if isinstance(requirement, AllOf) else np.logical_or
+        first, *rest = requirement[0]
+        result = self.may_hold(first)
+        for each in rest:
+            combine(result, self.may_hold(each), out=result)
+        return result
+
+
+class Signatures:
+    def __init__(self) -> None:
+        self._tables: dict[int, list[_Table]] = {}
+        self._columns: dict[str, tuple[_Table, int]] = {}
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def reserve(self, sizes: Iterable[int]) -> None:
+        """Make room for files of these sizes at once, since a query is quickest over few tables."""
+        for bits, count in Counter(map(hash_bits, sizes)).items():
+            tables = self._tables.setdefault(bits, [])
+            if (missing := count - sum(len(table.free) for table in tables)) > 0:
+                tables.append(_Table(bits, missing + MIN_TABLE_FILES))
+
+    def put(self, path: str, size: int, folded: bytes) -> None:
+        """Room for a file of this `size` must have been reserved."""
+        table = next(table for table in self._tables[hash_bits(size)] if table.free)
+        hashes = _hashes(folded)
+        hashes >>= table.shift
+        bits = np.zeros(8 * len(table.rows), np.bool_)
+        bits[hashes.astype(np.intp)] = True
+        column = table.free.pop()
+        table.rows[:, column] = np.packbits(bits)
+        table.paths[column] = path
+        self._columns[path] = table, column
+
+    def discard(self, path: str) -> None:
+        if place := self._columns.pop(path, None):
+            table, column = place
+            table.rows[:, column] = 0
+            table.free.append(column)
+
+    def candidates(self, requirement: Requirement) -> list[str]:
+        return [
+            table.paths[column]
+            for tables in self._tables.values()
+            for table in tables
+            for column in np.flatnonzero(table.may_hold(requirement)).tolist()
+        ]

@@ -1,0 +1,1 @@
+"""Where files come from: resolving a path, listing and reading files, and following their changes."""

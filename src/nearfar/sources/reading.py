@@ -1,0 +1,96 @@
+"""Reading lines from a text file of any size, holding little of it at once."""
+
+import io
+import os
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from nearfar.errors import ToolError
+from nearfar.text.decoding import BINARY_PROBE_BYTES, LATIN_1_FALLBACK, encoding_of, is_binary
+
+MAX_LINE_CHARS = 10_000_000
+"""Of a longer line, only this much is read."""
+
+_BLOCK_CHARS = 1 << 18
+_SAFE_OPENING = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+
+
+class LineReader:
+    """Reads forward only. A line ends at LF, as it does for ripgrep, and comes without its LF or CRLF."""
+
+    def __init__(self, text: io.TextIOWrapper, size: int, deadline: float) -> None:
+        self.size = size
+        self.lines_read = 0
+        self._text = text
+        self._deadline = deadline
+        self._ahead = io.StringIO()
+
+    def next_line(self) -> str | None:
+        line = self._ahead.readline()
+        if not line.endswith("\n"):
+            rest = self._text.readline(MAX_LINE_CHARS - len(line))
+            line += rest
+            while rest and not rest.endswith("\n"):
+                self._check_time()
+                rest = self._text.readline(_BLOCK_CHARS)
+        if not line:
+            return None
+        self.lines_read += 1
+        return line.removesuffix("\n").removesuffix("\r")
+
+    def skip_to(self, number: float) -> None:
+        """Make line `number` the next, or reach the end of the file."""
+        while self.lines_read < number - 1:
+            self._check_time()
+            block = self._ahead.read() or self._text.read(_BLOCK_CHARS)
+            passed = int(min(block.count("\n"), number - 1 - self.lines_read))
+            self._ahead = io.StringIO(block.split("\n", passed)[-1])
+            self.lines_read += passed
+            if self.lines_read < number - 1 and self.next_line() is None:
+                return
+
+    def _check_time(self) -> None:
+        # A thread cannot be cancelled, so it has to notice for itself that its call has timed out.
+        if time.monotonic() > self._deadline:
+            raise TimeoutError
+
+
+def open_checked(file: Path | str) -> io.BufferedReader:
+    """Open a path that was checked a moment ago. A link put in its place is not followed, nor a pipe waited for."""
+    return open(file, "rb", opener=lambda path, flags: os.open(path, flags | _SAFE_OPENING))
+
+
+@contextmanager
+def open_lines(file: Path, shown: str, seconds: float, errors: str = LATIN_1_FALLBACK) -> Iterator[LineReader]:
+    """Raises ToolError for a file that is binary or cannot be read. `shown` is its name in that message.
+
+    `errors` names the handler for bytes that are not valid UTF-8.
+    """
+    try:
+        with open_checked(file) as raw:
+            status = os.fstat(raw.fileno())
+            start = raw.read(BINARY_PROBE_BYTES) if stat.S_ISREG(status.st_mode) else b"\0"
+            if is_binary(start):
+                raise binary_file_error(shown, status.st_size)
+            raw.seek(0)
+            encoding = encoding_of(start)
+            with io.TextIOWrapper(raw, encoding, "replace" if encoding == "utf-16" else errors, newline="\n") as text:
+                yield LineReader(text, status.st_size, time.monotonic() + seconds)
+    except OSError as error:
+        raise ToolError(f"Cannot read {shown}: {error.strerror or 'it took too long'}.") from None
+
+
+def require_text(file: Path, shown: str) -> None:
+    """Raise ToolError for a file that starts as a binary does, or that cannot be read."""
+    with open_lines(file, shown, seconds=0):
+        pass
+
+
+def binary_file_error(shown: str, size: int) -> ToolError:
+    return ToolError(
+        f"{shown} is a binary file of {size:,} bytes, and only text is read or searched. "
+        "It holds NUL bytes, as UTF-16 text without a byte order mark also does."
+    )

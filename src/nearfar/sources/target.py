@@ -1,0 +1,110 @@
+"""The root as one call may see it: paths are resolved inside it, and denied ones are not there."""
+
+import errno
+import os
+import stat
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from nearfar.errors import Refused, ToolError, did_you_mean
+from nearfar.sources.ripgrep import Problem
+from nearfar.sources.stamps import Snapshot
+from nearfar.sources.tree import Tree
+from nearfar.sources.walking import Scope, ignore_file_problems, may_be_ignored_from_above
+from nearfar.text.printable import one_line, unescape
+
+MAX_SUGGESTION_FILES = 200_000
+MAX_SUGGESTIONS_COMPARED = 2_000
+
+
+class Place(NamedTuple):
+    """A path inside the root."""
+
+    path: str
+    """Relative to the root, with `/` and with links resolved. Empty for the root itself."""
+    absolute: Path
+    names: tuple[str, ...]
+    """The relative paths that rules are checked against: as it was written, and as it resolved."""
+
+    @property
+    def shown(self) -> str:
+        return one_line(self.names[0] or ".")
+
+
+def locate(root: Path, written: str) -> Place:
+    """Resolve a tool's `path` argument. The refusal is the same whether or not a path outside the root exists."""
+    if "\\x" in written and not os.path.lexists(root / written):
+        written = unescape(written)
+    if written.startswith("~/") and not os.path.lexists(root / "~"):
+        written = os.path.expanduser(written)
+    literal = Path(os.path.normpath(root / written))
+    # Merely resolving a Windows network path would contact its server. A second pass exposes what a loop of links
+    # left unresolved in the first.
+    resolved = Path(os.path.realpath(os.path.realpath(root / written))) if literal.drive == root.drive else literal
+    if not resolved.is_relative_to(root):
+        raise Refused(
+            f"{one_line(written)} is outside the root, and file tools stay inside it. "
+            "Give a path relative to the root; ls shows what is there. The user can choose another root with --root."
+        )
+    names = ["/".join(path.relative_to(root).parts) for path in (literal, resolved) if path.is_relative_to(root)]
+    return Place(names[-1], resolved, tuple(dict.fromkeys(names)))
+
+
+class Root:
+    def __init__(self, tree: Tree, permits: Callable[[str], bool]) -> None:
+        self.tree = tree
+        self.path = tree.root
+        self.permits = permits
+        """Whether this call may show a root-relative path."""
+
+    async def require(self, place: Place) -> None:
+        """Raise ToolError unless `place` is a regular file or a folder."""
+        try:
+            mode = place.absolute.stat().st_mode
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ENOTDIR):
+                raise ToolError(f"Cannot open {place.shown}: {error.strerror}.") from None
+            hint = await self._suggest(place.names[0]) or " Use ls or glob to see what exists."
+            raise ToolError(f"No file or folder {place.shown}.{one_line(hint)}") from None
+        if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
+            kind = "named pipe (FIFO)" if stat.S_ISFIFO(mode) else "socket" if stat.S_ISSOCK(mode) else "device"
+            raise ToolError(f"{place.shown} is a {kind}, not a regular file, so it cannot be read.")
+
+    async def scope(self, place: Place, include_ignored: bool = False) -> Scope:
+        """What a call on `place` covers. Naming a path that would be skipped asks for all of it."""
+        if not include_ignored and (place.path or may_be_ignored_from_above(self.path)):
+            include_ignored = not place.absolute.is_dir() or await self.tree.is_skipped(place.path)
+        return Scope(place.path, include_ignored)
+
+    def reportable(self, problems: Sequence[Problem], scope: Scope) -> list[Problem]:
+        """What a reply should say could not be read. If that is the whole of `scope`, the call has failed."""
+        for path, cause in problems:
+            if path == scope.path:
+                raise ToolError(f"Cannot read {one_line(path or '.')}: {cause}.")
+        unsaid = [] if scope.include_ignored else ignore_file_problems(self.path)
+        return [problem for problem in (*problems, *unsaid) if self.permits(problem.path)]
+
+    async def snapshot(self, place: Place) -> Snapshot:
+        snapshot = await self.tree.snapshot(scope := await self.scope(place))
+        return snapshot._replace(problems=self.reportable(snapshot.problems, scope))
+
+    async def _suggest(self, missing: str) -> str:
+        files: list[str] = []
+
+        def take(paths: list[str]) -> bool:
+            files.extend(filter(self.permits, paths))
+            return len(files) > MAX_SUGGESTION_FILES
+
+        await self.tree.walk(Scope("", include_ignored=False), take)
+        known = set(files)
+        for path in files:
+            while (path := path.rpartition("/")[0]) and path not in known:
+                known.add(path)
+        missing = missing.replace("\\", "/")
+        folder, _, name = missing.casefold().rpartition("/")
+        namesakes = sorted(path for path in known if f"/{path.casefold()}".endswith(f"/{name}"))
+        if namesakes:
+            return did_you_mean(missing, namesakes[:MAX_SUGGESTIONS_COMPARED]) or f" Did you mean {namesakes[0]}?"
+        siblings = sorted(path for path in known if path.casefold().rpartition("/")[0] == folder)
+        return did_you_mean(missing, (siblings or sorted(known))[:MAX_SUGGESTIONS_COMPARED])

@@ -1,0 +1,218 @@
+"""The change feed: the files that a search from the root covers, brought up to date before each use."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from nearfar.errors import ToolError
+from nearfar.sources.ripgrep import ripgrep_version
+from nearfar.sources.stamps import Stamp, regular_status, stamp_of
+from nearfar.sources.walking import REPOSITORY_MARKERS, Scope, is_skipped_name, walk
+from nearfar.sources.watching.folders import WatchedFolders, join
+from nearfar.sources.watching.ignore_sources import IGNORE_FILES
+from nearfar.sources.watching.inotify import APPEARED, DISAPPEARED, IS_FOLDER, OVERFLOW, Doubt, Event
+from nearfar.sources.watching.pacing import Pacer
+
+MAX_FILES = 250_000
+MAX_FOLDERS_RELISTED = 12
+"""With changes in more folders than this, listing the whole tree again is cheaper."""
+MAX_FILES_CHECKED_ON_THE_LOOP = 500
+RETRY_SECONDS = 60
+
+_log = logging.getLogger(__name__)
+
+
+class Feed:
+    def __init__(self, root: Path, pacer: Pacer, on_change: Callable[[set[str]], None]) -> None:
+        self.files: dict[str, Stamp] = {}
+        """By root-relative path. Valid only straight after `refresh` has returned True."""
+        self.doubt: str | None = None
+        self._root = root
+        self._prefix = f"{root}/"
+        self._pacer = pacer
+        self._on_change = on_change
+        self._linked: set[int] = set()
+        self._folders: WatchedFolders | None = None
+        self._update: asyncio.Task[None] | None = None
+        self._update_is_long = False
+        self._retry_at = 0.0
+        # What the events so far call for:
+        self._to_stat: set[str] = set()
+        self._written: set[str] = set()
+        self._to_relist: set[str] = set()
+        self._gone: set[str] = set()
+
+    async def refresh(self, *, wait: bool) -> bool:
+        """Whether `files` holds every change made before this call. Without `wait`, long work is only begun."""
+        while self._update and not self._update.done():
+            if self._update_is_long and not wait:
+                return False
+            await asyncio.wait([self._update])
+        if time.monotonic() < self._retry_at:
+            return False
+        self._take_events()
+        if self._folders and not self._to_relist and len(self._to_stat) <= MAX_FILES_CHECKED_ON_THE_LOOP:
+            if self._to_stat:
+                self._apply({path: self._stat(path) for path in self._to_stat})
+            return True
+        self._update_is_long = self._folders is None
+        self._update = update = asyncio.create_task(self._catch_up())
+        if self._update_is_long and not wait:
+            return False
+        await asyncio.wait([update])
+        return not update.cancelled() and self._folders is not None and not self._update_is_running_long()
+
+    def files_in(self, folder: str) -> list[str]:
+        prefix = f"{folder}/"
+        return [path for path in self.files if path.startswith(prefix)] if folder else list(self.files)
+
+    def has_files_in(self, folder: str) -> bool:
+        prefix = join(folder, "")
+        watched = self._folders.by_path.get(folder) if self._folders else None
+        return watched is not None and bool(watched.files or any(path.startswith(prefix) for path in self.files))
+
+    async def aclose(self) -> None:
+        if self._update and self._update.cancel():
+            await asyncio.wait([self._update])
+        self._start_over()
+
+    def _update_is_running_long(self) -> bool:
+        return self._update_is_long and self._update is not None and not self._update.done()
+
+    def _start_over(self) -> None:
+        """The next update lists everything. Stamps then tell which files really changed."""
+        if self._folders:
+            self._folders.inotify.close()
+        self._folders, self._to_stat, self._to_relist, self._gone = None, set(), set(), set()
+
+    def _take_events(self) -> None:
+        if not (folders := self._folders):
+            return
+        if (
+            not all(self._take(event, folders) for event in folders.inotify.drain())
+            or folders.ignore_sources.have_changed()
+            or len(self._to_relist) > MAX_FOLDERS_RELISTED
+        ):
+            _log.debug("Too much has changed to follow, or the ignore rules have; listing the tree again.")
+            self._start_over()
+
+    def _take(self, event: Event, folders: WatchedFolders) -> bool:
+        """Note what an event calls for. False if that is to start over."""
+        if event.mask & OVERFLOW:
+            return False
+        if not (folder := folders.by_watch.get(event.watch)):
+            return True
+        if not event.name:
+            return bool(folder.path)  # For any folder but the root, its parent reports the same.
+        path = join(folder.path, event.name)
+        if event.name in IGNORE_FILES or (event.name in REPOSITORY_MARKERS and event.mask & (APPEARED | DISAPPEARED)):
+            self._relist_folder(folder.path, folders)
+            return bool(folder.path)
+        if is_skipped_name(event.name):
+            return True
+        if event.mask & IS_FOLDER:
+            self._relist_folder(path, folders)
+        elif path in folder.files:
+            self._to_stat.add(path)
+            self._written.add(path)
+        elif event.mask & APPEARED:
+            self._to_relist.add(folder.path)  # Only ripgrep can say whether the new name is ignored.
+        return True
+
+    def _relist_folder(self, path: str, folders: WatchedFolders) -> None:
+        """Once forgotten, a folder is found as new by the listing of its parent."""
+        self._gone.update(folders.forget(path))
+        self._to_relist.add(path.rpartition("/")[0])
+
+    async def _catch_up(self) -> None:
+        try:
+            if self._folders is None:
+                if await ripgrep_version(self._root) < 15:
+                    raise Doubt("ripgrep before release 15 applies ignore rules differently in subfolders")
+                self._folders, self._gone = WatchedFolders(self._root), set(self.files)
+                await self._add_folder("", self._folders)
+            for path in sorted(self._to_relist):
+                await self._relist(path, self._folders)
+            found: dict[str, Stamp | None] = dict.fromkeys(self._gone)
+            await self._pacer.for_each(self._to_stat, lambda path: found.update({path: self._stat(path)}))
+            self._apply(found)
+            self.doubt = None
+        except (Doubt, ToolError, OSError) as doubt:
+            self.doubt, self._retry_at = str(doubt), time.monotonic() + RETRY_SECONDS
+            _log.debug("Searches scan, because %s.", doubt)
+            self._start_over()
+        except BaseException:
+            self._start_over()
+            raise
+
+    async def _relist(self, path: str, folders: WatchedFolders) -> None:
+        if folder := folders.by_path.get(path):
+            files, skipped = await self._list(path, "--max-depth=1", "--threads=1")
+            self._gone |= folder.files.difference(files)
+            self._to_stat |= set(files) - folder.files
+            folder.files = set(files)
+            for subfolder in set(folders.subfolders_on_disk(path)) - skipped - folder.subfolders:
+                await self._add_folder(subfolder, folders)
+
+    async def _add_folder(self, top: str, folders: WatchedFolders) -> None:
+        """The first listing tells which folders need no watch. The second, made under watch, can miss nothing."""
+        passed_over: set[str] = set()
+        _, skipped = await self._list(top)
+        await self._pacer.for_each(folders.watch(top, skipped, passed_over), lambda _: None)
+        files, skipped = await self._list(top)
+        if not passed_over <= skipped and any((self._root / path).is_dir() for path in passed_over - skipped):
+            raise Doubt("the ignore rules changed while the tree was being listed")
+        for path in files:
+            # A file in a folder that is not watched is newer than the watches, and an event for it is waiting.
+            if folder := folders.by_path.get(path.rpartition("/")[0]):
+                folder.files.add(path)
+                self._to_stat.add(path)
+
+    async def _list(self, folder: str, *flags: str) -> tuple[list[str], set[str]]:
+        files: list[str] = []
+
+        def take(paths: list[str]) -> None:
+            files.extend(paths)
+            if len(files) > MAX_FILES:
+                raise Doubt(f"the tree has over {MAX_FILES:,} files")
+
+        if self._update_is_long:
+            await self._pacer.lull()
+        outcome = await walk(self._root, Scope(folder, include_ignored=False), take, ["--debug", *flags])
+        for problem in outcome.problems:
+            # A scan reports these in its reply, so only a scan gives the right reply.
+            if not problem.cause.endswith(("(os error 2)", "(os error 20)")):
+                raise Doubt(f"a folder or ignore file cannot be read: {problem.cause}")
+        return files, outcome.skipped
+
+    def _stat(self, path: str) -> Stamp | None:
+        if not (status := regular_status(self._prefix + path)):
+            return None
+        if status.st_nlink > 1:
+            self._linked.add(status.st_ino)
+        # The times move when a write begins, so they may not have moved since the last look. The event decides.
+        return stamp_of(status, changing=path in self._written)
+
+    def _apply(self, found: dict[str, Stamp | None]) -> None:
+        assert self._folders is not None
+        if self._linked:
+            # A write through one hard link is announced for that name alone.
+            others = [path for path, stamp in self.files.items() if stamp.inode in self._linked and path not in found]
+            found |= {path: self._stat(path) for path in others}
+            self._linked.clear()
+        changed = set()
+        for path, stamp in found.items():
+            folder = self._folders.by_path.get(path.rpartition("/")[0])
+            if stamp is None or folder is None or path not in folder.files:
+                if folder:
+                    folder.files.discard(path)
+                if self.files.pop(path, None):
+                    changed.add(path)
+            elif self.files.get(path) != stamp:
+                self.files[path] = stamp
+                changed.add(path)
+        self._to_stat, self._written, self._to_relist, self._gone = set(), set(), set(), set()
+        if changed:
+            self._on_change(changed)

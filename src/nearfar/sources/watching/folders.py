@@ -1,0 +1,84 @@
+"""The watched folders: every one that a search from the root would enter."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from nearfar.sources.walking import REPOSITORY_MARKERS, is_skipped_name
+from nearfar.sources.watching.ignore_sources import IGNORE_FILES, IgnoreSources
+from nearfar.sources.watching.inotify import Doubt, Inotify, check_watchable, watch_allowance
+
+
+@dataclass(slots=True)
+class Folder:
+    path: str
+    watch: int
+    files: set[str] = field(default_factory=set)
+    subfolders: set[str] = field(default_factory=set)
+
+
+def join(folder: str, name: str) -> str:
+    return f"{folder}/{name}" if folder else name
+
+
+class WatchedFolders:
+    def __init__(self, root: Path) -> None:
+        check_watchable(root)
+        self.inotify = Inotify()
+        self.ignore_sources = IgnoreSources(root)
+        self.by_path: dict[str, Folder] = {}
+        self.by_watch: dict[int, Folder] = {}
+        self._root = root
+        self._allowance = watch_allowance()
+
+    def watch(self, top: str, skipped: set[str], passed_over: set[str]) -> Iterator[None]:
+        """Watch `top` and the folders below it, a step at a time. Those left out for being `skipped` are noted."""
+        pending = [top]
+        while pending:
+            if self._add(path := pending.pop()):
+                # Listed after the watch is in place, so that a new subfolder is either seen here or announced.
+                for subfolder in self.subfolders_on_disk(path):
+                    if subfolder in skipped:
+                        passed_over.add(subfolder)
+                    else:
+                        pending.append(subfolder)
+            yield
+
+    def subfolders_on_disk(self, path: str) -> list[str]:
+        subfolders = []
+        with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self._root / path) as entries:
+            for entry in entries:
+                if not is_skipped_name(entry.name):
+                    if entry.is_dir(follow_symlinks=False):
+                        subfolders.append(join(path, entry.name))
+                elif entry.name in REPOSITORY_MARKERS or (entry.name in IGNORE_FILES and entry.is_symlink()):
+                    self.ignore_sources.add(Path(entry.path))
+        return subfolders
+
+    def forget(self, top: str) -> list[str]:
+        """Stop watching `top` and everything below it. Returns the files that were there."""
+        files: list[str] = []
+        pending = [top]
+        while pending:
+            if folder := self.by_path.pop(pending.pop(), None):
+                del self.by_watch[folder.watch]
+                self.inotify.remove(folder.watch)
+                files += folder.files
+                pending += folder.subfolders
+        if parent := self.by_path.get(top.rpartition("/")[0]):
+            parent.subfolders.discard(top)
+        return files
+
+    def _add(self, path: str) -> bool:
+        if len(self.by_path) >= self._allowance:
+            raise Doubt(f"the tree has over {self._allowance:,} folders to watch: raise fs.inotify.max_user_watches")
+        if (watch := self.inotify.add(os.path.join(self._root, path))) is None:
+            return False
+        if watch in self.by_watch:
+            raise Doubt("a folder was moved while it was being listed, or is mounted twice")
+        self.by_path[path] = self.by_watch[watch] = Folder(path, watch)
+        if path:
+            self.by_path[path.rpartition("/")[0]].subfolders.add(path)
+        return True
