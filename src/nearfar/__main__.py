@@ -2,6 +2,6 @@
 
 import sys
 
-from nearfar.cli import main
+from nearfar.cli import program
 
-sys.exit(main())
+sys.exit(program())

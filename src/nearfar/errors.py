@@ -24,6 +24,10 @@ class Refused(ToolError):
     """The gate stopped a call."""
 
 
+class WorkerFailed(NearfarError):
+    """A worker process crashed or ran out of memory. The message is a clause. The pool still works."""
+
+
 class NobodyToAsk(NearfarError):
     """Raised by an `approve` function that cannot put this question to anyone.
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from nearfar.errors import ConfigError, ToolError, did_you_mean
+from nearfar.urls import parse_url
 from nearfar.version import __version__
 
 if TYPE_CHECKING:
@@ -30,8 +31,6 @@ class Credentials:
     cookies: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        from nearfar.urls import parse_url
-
         try:
             url = parse_url(self.origin)
         except ToolError as error:

@@ -10,11 +10,14 @@ from typing import Any, NamedTuple
 
 from nearfar.config import config_folder
 from nearfar.errors import ConfigError, did_you_mean
-from nearfar.instructions import NOT_READABLE, read_instructions
+from nearfar.text.decoding import decode, is_binary
 from nearfar.text.printable import one_line
 
 PROJECT_FOLDER = ".nearfar/skills"
+MAX_FILE_BYTES = 200_000
 MAX_FRONT_MATTER_CHARS = 10_000
+NOT_READABLE = "it leads outside the root, or the permission rules do not allow reading it."
+"""Why a file that came with the root was left out."""
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _TOOL = re.compile(r"([^\s,()]+)\s?(\([^)]*\)?)?")
@@ -110,6 +113,22 @@ def find_skills(root: Path, may_read: Callable[[str], bool]) -> Skills:
                 skills.broken.setdefault(file.parent.name, one_line(f"The skill {file} cannot be used: {error}"))
                 taken.add(file.parent.name.casefold())
     return skills
+
+
+def read_instructions(file: Path) -> str:
+    """The text of a SKILL.md or an AGENTS.md. An error's message is a clause, for the caller to put after a name."""
+    try:
+        if not file.is_file():
+            raise ConfigError("it is not a regular file.")
+        with file.open("rb") as stream:
+            data = stream.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"{error.strerror}.") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise ConfigError(f"it is over the limit of {MAX_FILE_BYTES:,} bytes.")
+    if is_binary(data):
+        raise ConfigError("it is not text. Save it as UTF-8.")
+    return decode(data).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _skill_files(folder: Path) -> Iterator[Path]:

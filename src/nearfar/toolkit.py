@@ -1,26 +1,27 @@
-"""The registry and the only dispatcher: look up, validate, authorize, run, redact, cap."""
+"""The registry and the only dispatcher: look up, validate, authorize, run, render, redact, cap."""
 
 import asyncio
 import logging
 import os
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from nearfar.errors import ConfigError, Refused, ToolError, did_you_mean
 from nearfar.permissions.gate import ApprovalRequest, Approve, Gate
-from nearfar.permissions.policy import ALIASES, Action, Policy, Rule, SubjectKind, parse_rules
+from nearfar.permissions.policy import ALIASES, FETCH, READ, Action, Policy, Rule, SubjectKind, parse_rules
 from nearfar.permissions.redaction import Redactor
+from nearfar.services import Services
 from nearfar.settings import Settings
-from nearfar.sources.target import Root, locate
-from nearfar.sources.tree import Tree
+from nearfar.sources.target import Target, locate
 from nearfar.text.printable import printable
 from nearfar.tools import built_in_tools
 from nearfar.tools.arguments import validate
-from nearfar.tools.context import Context, Progress, Resources
-from nearfar.tools.declaration import Reply, Tool, tool_from_function
+from nearfar.tools.declaration import Call, Progress, Tool, tool_from_function
+from nearfar.tools.replies import Reply, StyledText, TextReply, plain
 from nearfar.tools.schemas import Dialect, definition
+from nearfar.urls import requested_url
 
 if TYPE_CHECKING:
     from nearfar.skills import Skill, Skills
@@ -83,8 +84,7 @@ class Toolkit:
             if name not in self._tools:
                 raise ConfigError(_no_such_tool(name, list(self._tools)))
         self._skill: Skill | None = None
-        self._tree: Tree | None = None
-        self._resources: Resources = {}
+        self._services: Services | None = None
 
     @classmethod
     def from_config(
@@ -140,7 +140,7 @@ class Toolkit:
             names = locate(self._root, path).names
         except Refused:
             return False
-        return all(self._policy.for_path("read", "allow", name).action == "allow" for name in names)
+        return all(self._policy.for_path(READ, "allow", name).action == "allow" for name in names)
 
     def register(self, function: Function, *, name: str | None = None, policy: Action = "ask") -> Function:
         """Add a typed function as a tool, described by its docstring. Also works as a decorator."""
@@ -175,28 +175,27 @@ class Toolkit:
             tool = self._look_up(name)
             checked = validate(tool, arguments)
             limit = max(limit, checked.get("max_length") or 0) if tool.command else limit
-            ok, reply = True, await self._run(tool, checked, approve or self._approve, progress, redactor)
+            reply = await self._run(tool, checked, approve or self._approve, progress, redactor)
+            return self._result(reply, redactor, limit, ok=True)
         except ToolError as error:
-            ok, reply = False, Reply(f"Error: {error}", error.data, found=False)
+            failure = TextReply(f"Error: {error}", error.data, found=False)
         except Exception as error:
             if _log.isEnabledFor(logging.DEBUG):
                 import traceback
 
                 _log.debug("%s", redactor.text(traceback.format_exc()))
-            ok, reply = False, Reply(f"Error: {name} failed: {type(error).__name__}: {error}", {}, found=False)
-        text = _cap(redactor.text(reply.text), limit + NOTICE_ALLOWANCE_CHARS)
-        return Result(ok, printable(text), redactor.data(reply.data), reply.found)
+            failure = TextReply(f"Error: {name} failed: {type(error).__name__}: {error}", {}, found=False)
+        return self._result(failure, redactor, limit, ok=False)
 
     async def aclose(self) -> None:
         """End the connections, processes and watches that calls have started."""
-        async with AsyncExitStack() as stack:
-            for resource in (*([self._tree] if self._tree else []), *self._resources.values()):
-                stack.push_async_callback(resource.aclose)
-            self._tree, self._resources = None, {}
+        services, self._services = self._services, None
+        if services:
+            await services.aclose()
 
     async def __aenter__(self) -> Self:
-        if self._settings.index:
-            self._open_tree().start_indexing()
+        if prefilter := self._open_services().prefilter:
+            await prefilter.start()
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -213,10 +212,10 @@ class Toolkit:
         seconds = self._settings.timeout
         try:
             async with asyncio.timeout(seconds) as deadline:
-                gate = Gate(self._policy, tool.name, tool.policy, approve and _off_the_clock(approve, deadline))
-                context = Context(self._settings, gate, redactor.text, _from_any_thread(progress), self._resources)
-                await self._authorize(tool, arguments, context)
-                return await tool.run(context, **arguments)
+                approve = approve and _off_the_clock(approve, deadline)
+                gate = Gate(self._policy, tool.name, tool.policy, approve, may_fetch=FETCH in self._available())
+                call = Call(self._settings, self._open_services(), gate, redactor.text, _from_any_thread(progress))
+                return await tool.run(call, **await _authorize(tool, arguments, call))
         except TimeoutError:
             if not deadline.expired():
                 raise
@@ -225,16 +224,14 @@ class Toolkit:
             advice = " Try a narrower path." if tool.subject == "path" else ""
             raise ToolError(f"Timeout: {tool.name} did not finish in {seconds:g} s.{advice}") from None
 
-    async def _authorize(self, tool: Tool, arguments: dict[str, Any], context: Context) -> None:
-        if tool.subject == "path":
-            context.place = locate(self._root, arguments["path"] or ".")
-            context.root = Root(self._open_tree(), await context.gate.admit_path(context.place.names))
-            await context.root.require(context.place)
-        elif tool.requested_url:
-            context.url = tool.requested_url(arguments)
-            await context.gate.admit_url(context.url)
-        else:
-            await context.gate.admit_call(arguments)
+    def _result(self, reply: Reply, redactor: Redactor, limit: int, *, ok: bool) -> Result:
+        limit += NOTICE_ALLOWANCE_CHARS
+        text = self._render(reply.render(), lambda text: printable(_cap(redactor.text(text), limit)))
+        return Result(ok, text, redactor.data(reply.data()), reply.found)
+
+    def _render(self, text: StyledText, make_safe: Callable[[str], str]) -> str:
+        """The command overrides this, to add colour."""
+        return make_safe(plain(text))
 
     def _look_up(self, name: str) -> Tool:
         name, available = ALIASES.get(str(name), str(name)), self._available()
@@ -262,9 +259,24 @@ class Toolkit:
     def _redactor(self) -> Redactor:
         return Redactor(self._settings.secrets(), os.environ)
 
-    def _open_tree(self) -> Tree:
-        self._tree = self._tree or Tree(self._root, indexed=self._settings.index)
-        return self._tree
+    def _open_services(self) -> Services:
+        self._services = self._services or Services(self._root, self._settings)
+        return self._services
+
+
+async def _authorize(tool: Tool, arguments: dict[str, Any], call: Call) -> dict[str, Any]:
+    """The arguments, with a path or URL replaced by what the gate has admitted for it."""
+    if tool.subject == "path":
+        tree = call.services.tree
+        location = locate(tree.root, arguments["path"] or ".")
+        target = Target(tree, location, await call.gate.admit_path(location.names))
+        await target.require()
+        return arguments | {"path": target}
+    if tool.subject == "url":
+        await call.gate.admit_url(url := requested_url(arguments["url"]))
+        return arguments | {"url": url}
+    await call.gate.admit_call(arguments)
+    return arguments
 
 
 def _no_such_tool(name: str, known: list[str]) -> str:

@@ -13,6 +13,8 @@ DEFAULT_PORTS = {"http": 80, "https": 443}
 
 _NUMBER = re.compile(r"0x[0-9a-f]*|[0-9]+")
 _HOST_NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
+# /owner/repo/blob/main/src/app.py
+_GITHUB_BLOB = re.compile(r"/([^/]+/[^/]+)/blob/([^/]+/.*[^/])")
 _KEPT_IN_URL = "%/:?#@!$&'()*+,;=[]~|^"
 _PRIVATE_NAMES = (".localhost", ".local", ".internal", ".home.arpa")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
@@ -146,3 +148,14 @@ def is_private(host: str) -> bool:
     if inner := address.ipv4_mapped or address.sixtofour or translated:
         return is_private(str(inner))
     return not address.is_global or address not in _GLOBAL_UNICAST
+
+
+def requested_url(text: str) -> Url:
+    """What is fetched for a URL as written: the raw file for a file's page on GitHub, and otherwise that URL."""
+    url = parse_url(text)
+    if url.authority in ("github.com", "www.github.com") and not url.userinfo:
+        # A ref may hold slashes, so ref and path stay together for GitHub to tell apart.
+        blob = _GITHUB_BLOB.fullmatch(url.target.partition("?")[0])
+        if blob:
+            return Url("https", "raw.githubusercontent.com", 443, f"/{blob[1]}/{blob[2]}", fragment=url.fragment)
+    return url

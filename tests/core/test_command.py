@@ -107,6 +107,12 @@ def test_a_terminal_gets_highlighted_matches(root):
     assert "\x1b" not in on_terminal(["search", "needle"], root, NO_COLOR="1")
 
 
+def test_colour_follows_the_record_and_not_what_the_text_looks_like(write):
+    root = write({"v-1- a.txt": "needle sk-0123456789abcdef \x1b[2J"})
+    shown = on_terminal(["search", "needle"], root, SOME_TOKEN="sk-0123456789abcdef")
+    assert shown == "\x1b[35mv-1- a.txt\x1b[0m:\x1b[32m1\x1b[0m: \x1b[1;31mneedle\x1b[0m [REDACTED] \\x1b[2J\r\n"
+
+
 def test_a_terminal_is_asked_and_a_pipe_is_refused(root):
     arguments = ["read", "src/a.py", "--ask", "read"]
     assert "x = 1" in on_terminal(arguments, root, typed=b"y\n")

@@ -98,3 +98,18 @@ def test_a_misspelled_rule_is_an_error_at_start_up(rule, message):
     with pytest.raises(ConfigError) as caught:
         Toolkit(deny=[rule])
     assert message in str(caught.value)
+
+
+async def test_host_rules_bind_whichever_tool_fetches():
+    rules = {"deny": ["web_fetch(bad.example)"], "allow": ["web_search", "web_fetch(good.example)"]}
+    subjects = {"web_fetch": "url", "web_search": "none"}
+    policy = Policy(rule for action, texts in rules.items() for rule in parse_rules(action, texts, subjects))
+    searching = Gate(policy, "web_search", "allow", no := Answering(False))
+    await searching.admit_url(parse_url("https://good.example/"))
+    with pytest.raises(ToolError, match=r"denied by the rule web_fetch\(bad.example\)"):
+        await searching.admit_url(parse_url("https://bad.example/"))
+    with pytest.raises(ToolError, match="declined"):
+        await searching.admit_url(parse_url("https://other.example/"))
+    assert [(each.tool, each.rule) for each in no.requests] == [("web_search", "web_fetch(other.example)")]
+    with pytest.raises(ToolError, match="web_fetch is not available"):
+        await Gate(policy, "web_search", "allow", None, may_fetch=False).admit_url(parse_url("https://good.example/"))

@@ -5,7 +5,7 @@ import logging
 from typing import Annotated, Literal
 
 import pytest
-from calling import Answering, call
+from calling import Answering
 
 import nearfar
 from nearfar import ConfigError, Settings, Toolkit
@@ -158,9 +158,21 @@ async def test_secrets_reach_no_reply_error_or_log(write, monkeypatch, caplog):
 
 
 async def test_calls_run_concurrently(write):
-    root = write({f"{number}": f"word{number}." for number in range(30)})
-    results = await asyncio.gather(*(call(root, "search", pattern=f"word{number}.") for number in range(30)))
-    assert [result.data["matches"][0]["path"] for result in results] == [str(number) for number in range(30)]
+    """No call can pass the barrier until all have reached it, so calls that ran in turn would time out."""
+    together = asyncio.Barrier(30)
+
+    async def meet() -> int:
+        return await together.wait()
+
+    async def approve(_):
+        return await together.wait() >= 0
+
+    root = write({f"{number}": f"word{number}." for number in range(15)})
+    async with asyncio.timeout(60), Toolkit(root, extra_tools=[meet], allow=["meet"], ask=["search"]) as toolkit:
+        searches = [toolkit.call("search", {"pattern": f"word{number}."}, approve=approve) for number in range(15)]
+        results = await asyncio.gather(*searches, *(toolkit.call("meet") for _ in range(15)))
+    assert [result.data["matches"][0]["path"] for result in results[:15]] == [str(number) for number in range(15)]
+    assert all(result.ok for result in results[15:])
 
 
 async def test_an_async_function_behind_a_plain_decorator_is_awaited(tmp_path):

@@ -9,7 +9,7 @@ from calling import call, places
 
 from nearfar import Toolkit
 from nearfar.search import hits
-from nearfar.sources import ripgrep
+from nearfar.sources import ripgrep, walking
 
 
 async def test_matches_literal_text_in_any_case(write):
@@ -226,7 +226,8 @@ async def test_a_ripgrep_failure_is_never_an_empty_result(tmp_path, monkeypatch,
 async def test_an_unreadable_path_is_named_unless_it_is_denied(write, monkeypatch):
     root = write({"locked/a": "", "secret/a": ""})
     complain = "print(f'rg: ./{name}: Permission denied (os error 13)', file=sys.stderr)"
-    use_as_ripgrep(f"for name in ('locked', 'secret'): {complain}\nsys.exit(2)", root, monkeypatch)
+    listing = f"if '--debug' in sys.argv: os.execv(real := {ripgrep.find_ripgrep()!r}, [real, *sys.argv[1:]])"
+    use_as_ripgrep(f"{listing}\nfor name in ('locked', 'secret'): {complain}\nsys.exit(2)", root, monkeypatch)
     for tool in ("search", "glob"):
         result = await call(root, tool, pattern="x", rules={"deny": ["read(secret)"]})
         assert result.text.endswith("Could not be read: locked: Permission denied (os error 13).")
@@ -284,3 +285,20 @@ async def test_a_high_limit_gives_every_hit_that_fits(write, count):
 
 async def test_any_offset_past_the_end_gives_the_total(write):
     assert "there are 1." in (await call(write({"a": "x"}), "search", pattern="x", offset=10**30)).text
+
+
+@pytest.mark.parametrize(
+    ("edit", "works"), [('.replace(b"rg: ", b"")', True), ('.replace(b"ignoring", b"passing over")', False)]
+)
+async def test_another_form_of_ripgreps_log_is_read_or_is_an_error(write, tmp_path_factory, monkeypatch, edit, works):
+    """Release 13 writes no `rg: ` before a message, and a later one may reword it."""
+    script = (
+        "import subprocess\n"
+        f"run = subprocess.run([{ripgrep.find_ripgrep()!r}, *sys.argv[1:]], stderr=subprocess.PIPE)\n"
+        f"sys.stderr.buffer.write(run.stderr{edit}); sys.exit(run.returncode)"
+    )
+    use_as_ripgrep(script, tmp_path_factory.mktemp("bin"), monkeypatch)
+    monkeypatch.setattr(walking, "find_ripgrep", ripgrep.find_ripgrep)
+    result = await call(write({".gitignore": "build\n", "build/a": "", "b": ""}), "ls")
+    assert result.ok == works
+    assert result.text.startswith("b\n\n2 ignored") if works else "does not report which paths" in result.text

@@ -12,7 +12,8 @@ import time
 import pytest
 
 import nearfar
-from nearfar.find import finder, index, store
+from nearfar import services
+from nearfar.find import finder, index
 
 
 @pytest.fixture
@@ -136,7 +137,7 @@ async def test_the_cache_is_private(write, cache):
 
 
 async def test_the_cache_keeps_the_most_recent_within_its_limit(write, cache, monkeypatch):
-    monkeypatch.setattr(store, "MAX_STORED_BYTES", 10_000)
+    monkeypatch.setattr(services, "MAX_STORED_INDEX_BYTES", 10_000)
     for number in range(8):
         await find_once(write({f"{number}/a.py": "needle\n"}) / str(number), cache, "needle")
     assert 0 < sum(file.stat().st_size for file in stored(cache)) <= 10_000

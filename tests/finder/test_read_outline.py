@@ -102,7 +102,7 @@ async def test_lines_ended_by_a_lone_carriage_return_are_named_as_the_cause(writ
 
 
 async def test_a_parser_that_crashes_gives_way_to_a_best_effort(write, monkeypatch):
-    async def crash(*_):
+    async def crash(*_, **__):
         raise WorkerFailed("its process crashed")
 
     monkeypatch.setattr(Workers, "run", crash)

@@ -10,7 +10,7 @@ import pytest
 
 from nearfar import ConfigError, Skill, Toolkit
 from nearfar.cli import main
-from nearfar.instructions import MAX_FILE_BYTES
+from nearfar.skills import MAX_FILE_BYTES
 
 REVIEW = "---\nname: tidy\ndescription: Café review\ntools:\n  - search\n  - read\n---\n\nFirst.\n---\nSecond.\n"
 needs_links = pytest.mark.skipif(sys.platform == "win32", reason="makes symbolic links")

@@ -15,11 +15,11 @@ from random_trees import WORDS, IndexLog, add_filler, random_edit, random_regex,
 
 from nearfar import Settings, Toolkit
 from nearfar.search.patterns import Pattern
+from nearfar.search.prefilter.candidates import describe_index
 from nearfar.search.prefilter.literals import AllOf, fold, requirement_of
 from nearfar.sources.ripgrep import argument_batches, find_ripgrep
-from nearfar.sources.tree import describe_index
 from nearfar.sources.watching import folders
-from nearfar.sources.watching.inotify import Doubt, check_mounts
+from nearfar.sources.watching.inotify import ScanNeeded, check_mounts
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The index needs inotify.")
 
@@ -240,7 +240,7 @@ def test_a_network_file_system_at_or_inside_the_root_is_doubted():
     mounts = "1 0 8:1 / / rw - ext4 /dev/a rw\n2 1 0:9 / /srv/my\\040share rw shared:1 - nfs4 host:/ rw\n"
     check_mounts(Path("/srv/my"), mounts)
     for root in ("/srv/my share/project", "/srv"):
-        with pytest.raises(Doubt, match="nfs4"):
+        with pytest.raises(ScanNeeded, match="nfs4"):
             check_mounts(Path(root), mounts)
 
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from nearfar.pages.blocks import MAX_SECTIONS
+
 MANUAL = """<main><h1>Manual</h1><p>Opening words.</p>
 <section id="files"><h2>Files</h2><p>About files.</p>
   <dl><dt id="fs.walk">fs.walk(top)</dt><dt id="fs.stroll">fs.stroll(top)</dt>
@@ -182,12 +184,12 @@ async def test_only_the_first_reply_for_a_long_page_teaches_the_cheaper_ways(pub
     assert "Outline" not in (await publish(MANUAL)()).text
 
 
-async def test_headings_past_the_limit_are_still_read_and_searched(publish, monkeypatch):
-    monkeypatch.setattr("nearfar.pages.blocks.MAX_SECTIONS", 2)
-    fetch = publish("# One\n\n## Two\n\n## Three\n\nKettles.\n", "text/markdown")
-    listed = await fetch(outline=True)
-    assert [entry["title"] for entry in listed.data["outline"]] == ["One", "Two"]
-    assert "Headings after character 15 are read as text" in listed.text
+async def test_headings_past_the_limit_are_still_read_and_searched(publish):
+    within = "".join(f"# H{number}\n" for number in range(MAX_SECTIONS))
+    fetch = publish(f"{within}## Three\n\nKettles.\n", "text/markdown")
+    listed = await fetch(outline=True, start_index=within.rindex("#"))
+    assert [entry["title"] for entry in listed.data["outline"]] == [f"H{MAX_SECTIONS - 1}"]
+    assert f"Headings after character {len(within)} are read as text" in listed.text
     assert "## Three" in (await fetch(query="three")).data["content"]
 
 

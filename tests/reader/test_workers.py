@@ -11,16 +11,17 @@ import pytest
 from loopback import Reply
 
 from nearfar import Settings, Toolkit
+from nearfar.errors import WorkerFailed
 from nearfar.pages.conversion import MAX_HTML_ELEMENTS
-from nearfar.reader.library import MAX_THREAD_BYTES
-from nearfar.runtime.workers import MAX_WORKER_BYTES, WorkerFailed, Workers
+from nearfar.runtime.worker_main import MAX_WORKER_BYTES
+from nearfar.runtime.workers import MAX_LARGE_JOBS, MAX_SMALL_JOBS, Workers
 
 SLOW_PAGE = "<p>a <b>b</b></p>" * 1_000_000
 
 
 def running_workers():
     alive = [child for child in psutil.Process().children() if child.status() != psutil.STATUS_ZOMBIE]
-    return [child for child in alive if "nearfar.runtime.workers" in " ".join(child.cmdline())]
+    return [child for child in alive if "nearfar.runtime.worker_main" in " ".join(child.cmdline())]
 
 
 async def first_worker():
@@ -93,12 +94,21 @@ asyncio.run(main())
     assert not (folder / "repository/trapped").exists()
 
 
-async def test_a_small_page_needs_no_process_and_a_large_one_reads_the_same(publish):
-    page = "<h1>Kettles</h1><p>They boil water.</p>"
-    small = await publish(page)()
-    assert not running_workers()
-    assert (await publish(f"{page}<!--{'x' * MAX_THREAD_BYTES}-->")()).data["content"] == small.data["content"]
-    assert running_workers()
+async def test_stuck_jobs_of_either_size_hold_up_no_small_one(workers):
+    stuck = [workers.run(time.sleep, 60, input_bytes=10**7) for _ in range(MAX_LARGE_JOBS + 5)]
+    stuck = list(map(asyncio.create_task, [*stuck, *(workers.run(time.sleep, 60) for _ in range(MAX_SMALL_JOBS))]))
+    await first_worker()
+    async with asyncio.timeout(30):
+        assert await workers.run(abs, -1) == 1
+    await workers.aclose()
+    await asyncio.gather(*stuck, return_exceptions=True)
+
+
+async def test_pages_and_source_files_are_parsed_by_the_same_worker(publish, toolkit):
+    (toolkit.root / "a.py").write_text("def boil(): pass")
+    assert "They boil water." in (await publish("<h1>Kettles</h1><p>They boil water.</p>")()).text
+    assert "def boil" in (await toolkit.call("read", {"path": "a.py", "symbol": "boil"})).text
+    assert len(running_workers()) == 1
 
 
 async def test_a_large_text_is_searched(publish):
@@ -116,6 +126,8 @@ async def test_a_slow_conversion_ends_at_the_timeout(site):
 async def test_a_conversion_that_hangs_and_dies_holds_up_no_other_call(publish):
     slow = asyncio.create_task(publish(SLOW_PAGE)())
     worker = await first_worker()
+    while worker.memory_info().rss < 100_000_000:  # Until it is at work on that page.
+        await asyncio.sleep(0.01)
     worker.suspend()
     assert "Quick." in (await publish("<p>Quick.</p>")()).text
     worker.kill()

@@ -70,7 +70,7 @@ async def test_one_yes_does_not_serve_the_next_call(fetcher, site, dns, fresh):
 
 
 async def test_a_private_connection_is_not_reused_once_the_name_turns_public(fetcher, site, dns, monkeypatch, request):
-    monkeypatch.setattr("nearfar.web.resolver.REUSE_SECONDS", 0)
+    monkeypatch.setattr("nearfar.web.connector.DNS_REUSE_SECONDS", 0)
 
     async def approve(_request):
         return True

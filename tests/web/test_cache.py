@@ -11,10 +11,14 @@ import pytest
 from loopback import Reply, redirect
 
 from nearfar import Settings
-from nearfar.web.cache import clear_cache
+from nearfar.services import Services
 from nearfar.web.client import FRESH_SECONDS
 
 MODIFIED = "Tue, 01 Sep 2026 10:00:00 GMT"
+
+
+def clear_cache(settings):
+    return Services(settings.cache_folder, settings).store.clear()
 
 
 @pytest.fixture
@@ -134,7 +138,7 @@ async def test_the_folder_stays_within_its_limit_and_drops_the_oldest(fetcher, s
 
 
 async def test_with_no_room_on_disk_pages_stay_in_bounded_memory(fetcher, site, cache_files, monkeypatch):
-    monkeypatch.setattr("nearfar.web.cache.MAX_MEMORY_BYTES", 50_000)
+    monkeypatch.setattr("nearfar.runtime.cache.MAX_BYTES", 200_000)
     site.routes["*"] = plain("x" * 20_000)
     fetch = fetcher(site.rule, max_cache_bytes=0)
     for path in ("/a", "/b", "/a", "/c", "/a", "/b"):

@@ -16,7 +16,7 @@ import pytest
 from loopback import Reply
 
 from nearfar import __version__
-from nearfar.web import failures, turns
+from nearfar.web import failures, network
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -150,7 +150,9 @@ async def test_an_address_that_hangs_does_not_hide_one_that_works(fetcher, site,
 async def test_drips_end_at_the_deadline_and_free_their_connections(fetcher, site):
     site.routes["/drip"] = drip(site)
     fetch = fetcher(site.rule, timeout=1.5)
-    results = await asyncio.gather(*(fetch(site.url(f"/drip?{n}")) for n in range(turns.USUAL_ORIGIN_CONNECTIONS + 5)))
+    results = await asyncio.gather(
+        *(fetch(site.url(f"/drip?{n}")) for n in range(network.USUAL_ORIGIN_CONNECTIONS + 5))
+    )
     assert all(result.text.startswith(f"Error: Timeout fetching {site.url('/drip')}") for result in results)
     site.routes["/"] = text("Still working")
     assert (await fetch(site.url())).ok
@@ -190,12 +192,12 @@ async def test_two_hundred_fetches_at_once_share_connections(fetch, site):
     site.routes["*"] = lambda request: text(request.path)
     results = await asyncio.gather(*(fetch(site.url(f"/{n}")) for n in range(200)))
     assert [result.data.get("content") for result in results] == [f"/{n}" for n in range(200)]
-    assert site.connections <= turns.MAX_ORIGIN_CONNECTIONS
+    assert site.connections <= network.MAX_ORIGIN_CONNECTIONS
 
 
 async def test_a_slow_server_gets_more_connections(fetch, site, monkeypatch):
-    monkeypatch.setattr(turns, "PATIENCE_SECONDS", 0.05)
-    together = threading.Barrier(turns.USUAL_ORIGIN_CONNECTIONS + 5, timeout=20)
+    monkeypatch.setattr(network, "ORIGIN_PATIENCE_SECONDS", 0.05)
+    together = threading.Barrier(network.USUAL_ORIGIN_CONNECTIONS + 5, timeout=20)
     site.routes["*"] = lambda _: text(str(together.wait()))
     results = await asyncio.gather(*(fetch(site.url(f"/{n}")) for n in range(together.parties)))
     assert all(result.ok for result in results)

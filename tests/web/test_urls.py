@@ -6,9 +6,8 @@ import random
 import pytest
 
 from nearfar import ToolError
-from nearfar.urls import MAX_URL_CHARS, is_private, join_url, parse_url
+from nearfar.urls import MAX_URL_CHARS, is_private, join_url, parse_url, requested_url
 from nearfar.web.proxies import proxy_for
-from nearfar.web.sources import cheaper_source
 
 
 @pytest.mark.parametrize(
@@ -100,7 +99,7 @@ def test_a_login_in_the_url_stays_within_its_origin():
     ],
 )
 def test_only_github_file_pages_become_raw_files(page, source):
-    assert str(cheaper_source(parse_url(page))) == (source or page)
+    assert str(requested_url(page)) == (source or page)
 
 
 @pytest.mark.parametrize(

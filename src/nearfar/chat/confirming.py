@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from nearfar.errors import NobodyToAsk
 from nearfar.permissions.gate import ApprovalRequest
+from nearfar.permissions.policy import FETCH
 
 
 class Confirmations:
@@ -13,17 +14,17 @@ class Confirmations:
         self._ask = ask
         self._always: set[tuple[str, bool]] = set()
         """Rules that got a lasting yes, each with whether the question said that the host is private."""
-        self.floor = asyncio.Lock()
+        self.screen_lock = asyncio.Lock()
         """Held while a question is on the screen, so that nothing else is printed over it."""
 
     async def approve(self, request: ApprovalRequest) -> bool:
         if self._ask is None:
             raise NobodyToAsk
-        async with self.floor:
+        async with self.screen_lock:
             # Checked only now, because the answer to the question ahead in the queue may cover this one.
             if (request.rule, request.private) in self._always:
                 return True
-            scope = request.rule.removeprefix("web_fetch(")[:-1] if request.tool == "web_fetch" else request.rule
+            scope = request.rule[len(FETCH) + 1 : -1] if request.rule.startswith(f"{FETCH}(") else request.rule
             answer = await self._ask(f"{request.question} [y/N] (a: allow {scope} for this conversation) ")
             answer = answer.strip().lower()
             if answer in ("a", "always"):

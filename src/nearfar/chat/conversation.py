@@ -25,7 +25,7 @@ from nearfar.chat.history import without_oldest_results, without_oldest_turns
 from nearfar.chat.models import Endpoint, is_context_full
 from nearfar.chat.views import View
 from nearfar.errors import ConfigError, NearfarError
-from nearfar.instructions import NOT_READABLE, read_instructions
+from nearfar.skills import NOT_READABLE, read_instructions
 from nearfar.text.printable import encodable
 from nearfar.toolkit import Toolkit
 
@@ -154,7 +154,7 @@ class Conversation:
                 progress=lambda _done, _total, message: self.view.update(message),
             )
             reply.content = result.text
-            async with self._confirmations.floor:
+            async with self._confirmations.screen_lock:
                 self.view.tool_call(call, result)
 
         self.view.begin(", ".join(dict.fromkeys(call.tool_name for call in calls)))

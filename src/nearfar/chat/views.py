@@ -14,7 +14,7 @@ from rich.text import Text
 from nearfar.chat.markdown import MarkdownStream
 from nearfar.text.printable import one_line, printable
 from nearfar.toolkit import Result
-from nearfar.tools.notices import plural
+from nearfar.tools.replies import plural
 
 SUMMARY_CHARS = 160
 ERROR_SUMMARY_CHARS = 500

@@ -1,36 +1,28 @@
-"""The `nearfar` command. Most of a short run is spent importing, so the entry point sees to that first."""
+"""The `nearfar` command."""
 
 import gc
 import sys
 
 INTERRUPTED = 130
 
-_OFFLINE_COMMANDS = ("search", "find", "read", "glob", "ls")
-
 
 def main(argv: list[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else list(argv)
     try:
-        # What imports allocate lives until exit, so searching it for garbage, then or at exit, is wasted time.
-        gc.disable()
-        if argv and argv[0] in _OFFLINE_COMMANDS:
-            _import_asyncio_without_tls()
         from nearfar.cli.commands import run
 
-        gc.freeze()
-        gc.enable()
-        return run(argv)
+        return run(sys.argv[1:] if argv is None else list(argv))
     except KeyboardInterrupt:
         return INTERRUPTED
+
+
+def program() -> int:
+    """The entry point of a process of our own, in which the garbage collector is ours to tune.
+
+    Most of a short run is spent importing. What imports allocate lives until exit, so searching it for garbage, then or
+    at exit, is wasted time.
+    """
+    gc.set_threshold(50_000)
+    try:
+        return main()
     finally:
         gc.freeze()
-
-
-def _import_asyncio_without_tls() -> None:
-    """asyncio loads OpenSSL if it can, which takes a tenth of a small search's time, and works without it."""
-    if "ssl" not in sys.modules:
-        sys.modules["ssl"] = None  # type: ignore[assignment]
-        try:
-            import asyncio  # noqa: F401
-        finally:
-            del sys.modules["ssl"]

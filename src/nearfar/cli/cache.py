@@ -3,6 +3,7 @@
 import argparse
 
 from nearfar.cli.options import open_toolkit
+from nearfar.services import Services
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -10,13 +11,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from nearfar.find.store import clear_store
-    from nearfar.web.cache import clear_cache
-
-    settings = open_toolkit(options).settings
+    toolkit = open_toolkit(options)
+    folder = toolkit.settings.cache_folder
     if options.action == "path":
-        print(settings.cache_folder)
+        print(folder)
     else:
-        freed = clear_cache(settings) + clear_store(settings.cache_folder)
-        print(f"Cleared {freed:,} bytes from {settings.cache_folder}.")
+        print(f"Cleared {Services(toolkit.root, toolkit.settings).store.clear():,} bytes from {folder}.")
     return 0

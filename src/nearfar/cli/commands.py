@@ -37,7 +37,7 @@ Exit status: 0 found, 1 nothing found, 2 error or refusal.
 `nearfar COMMAND --help` lists a command's options."""
 
 
-class _Parser(argparse.ArgumentParser):
+class _ArgumentParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         hint = ""
         if "arguments: -" in message:
@@ -75,7 +75,7 @@ def _dispatch(argv: list[str]) -> int:
     summaries = {name: tool.description.partition(". ")[0].rstrip(".") + "." for name, tool in tools.items()}
     name = _take_command(argv, summaries | OTHER_COMMANDS)
     description = tools[name].description if name in tools else OTHER_COMMANDS[name]
-    parser = _Parser(
+    parser = _ArgumentParser(
         prog=f"nearfar {name}",
         usage=tool_command.usage_of(tools[name]) if name in tools else None,
         description=description,
@@ -121,7 +121,7 @@ def _take_command(argv: list[str], commands: dict[str, str]) -> str:
     if argv and argv[0] in commands:
         return argv.pop(0)
     listing = "\n".join(f"  {name:8}{summary}" for name, summary in commands.items())
-    parser = _Parser(
+    parser = _ArgumentParser(
         prog="nearfar",
         usage="nearfar COMMAND [ARGUMENT ...]",
         description=f"Code search, file reading, web fetch and web search for LLM agents.\n\ncommands:\n{listing}",

@@ -16,9 +16,9 @@ from nearfar.cli.options import open_toolkit
 from nearfar.config import PROJECT_FILE, chosen_profile, config_file
 from nearfar.errors import ConfigError, ToolError
 from nearfar.permissions.redaction import Redactor
+from nearfar.search.prefilter.candidates import describe_index
 from nearfar.settings import Settings
 from nearfar.sources.ripgrep import find_ripgrep
-from nearfar.sources.tree import describe_index
 from nearfar.text.printable import one_line
 from nearfar.toolkit import Toolkit
 from nearfar.tools import built_in_tools
@@ -26,7 +26,7 @@ from nearfar.version import __version__
 
 RIPGREP_TIMEOUT_SECONDS = 10
 
-_EXTRAS = {"chat": ("pydantic-ai-slim", "openai", "anthropic", "prompt_toolkit"), "browser": ("playwright",)}
+_EXTRAS = {"chat": ("pydantic-ai-slim", "openai", "anthropic", "prompt_toolkit", "rich"), "browser": ("playwright",)}
 _DEFAULTS = Settings(index=True)
 """As for `serve` and `chat`, so that the report says whether they would use the index."""
 

@@ -19,9 +19,9 @@ def add_common_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--debug", action="store_true", help="Log to standard error what nearfar decides.")
 
 
-def open_toolkit(options: argparse.Namespace, **toolkit_options: Any) -> Toolkit:
+def open_toolkit(options: argparse.Namespace, kind: type[Toolkit] = Toolkit, **toolkit_options: Any) -> Toolkit:
     """`settings`, if among `toolkit_options`, are defaults that the user's configuration overrides."""
-    return Toolkit.from_config(
+    return kind.from_config(
         options.root,
         profile=options.profile,
         allow=options.allow,

@@ -6,15 +6,17 @@ import re
 import sys
 import threading
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from nearfar.errors import NobodyToAsk
 from nearfar.text.printable import one_line
-from nearfar.tools.context import Progress
+from nearfar.toolkit import Toolkit
+from nearfar.tools.declaration import Progress
+from nearfar.tools.replies import Highlight, StyledText, plain
 
-_PATH, _NUMBER, _MATCH, _FOLDER, _FAINT = "35", "32", "1;31", "1;34", "2"
+_COLOURS: dict[Highlight, str] = {"path": "35", "number": "32", "folder": "1;34", "context": "2", "hit": "1;31"}
 _ERASE_LINE = "\r\x1b[K"
 
 
@@ -22,31 +24,22 @@ def has_colour() -> bool:
     return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
-def coloured(tool: str, text: str, arguments: Mapping[str, Any]) -> str:
-    if tool == "search":
-        return _coloured_hits(text, arguments)
-    if tool == "ls":
-        return re.sub(r"(?m)^.*/$", lambda found: _paint(_FOLDER, found[0]), text)
-    if tool == "find_code":
-        text = re.sub(r"(?m)^\S+:\d+-\d+", lambda found: _paint(_PATH, found[0]), text)
-    if tool in ("read", "find_code"):
-        return re.sub(r"(?m)^\d+(?=\t)", lambda found: _paint(_NUMBER, found[0]), text)
-    return text
+def colouring_toolkit(arguments: Mapping[str, Any]) -> type[Toolkit]:
+    """A toolkit whose replies are coloured. Given a search's arguments, it also marks what matched in each hit."""
+    wanted = _highlighter(arguments) if "regex" in arguments and arguments["pattern"] else None
 
+    def colour(piece: str, highlight: Highlight) -> str:
+        if highlight != "hit":
+            return _paint(highlight, piece)
+        return wanted.sub(lambda match: _paint("hit", match[0]), piece) if wanted else piece
 
-def _coloured_hits(text: str, arguments: Mapping[str, Any]) -> str:
-    wanted = _highlighter(arguments)
-    lines = []
-    for line in text.split("\n"):
-        if parts := re.fullmatch(r"(.+?)([:-])(\d+)\2 (.*)", line):
-            path, mark, number, content = parts.groups()
-            if mark == "-":
-                content = _paint(_FAINT, content)
-            elif wanted:
-                content = wanted.sub(lambda found: found[0] and _paint(_MATCH, found[0]), content)
-            line = f"{_paint(_PATH, path)}{mark}{_paint(_NUMBER, number)}{mark} {content}"
-        lines.append(line)
-    return "\n".join(lines)
+    class ColouringToolkit(Toolkit):
+        def _render(self, text: StyledText, make_safe: Callable[[str], str]) -> str:
+            whole, pieces = super()._render(text, make_safe), [(make_safe(piece), kind) for piece, kind in text]
+            # They differ if the reply was cut, or if a secret spans two pieces. Then it goes without colour.
+            return "".join(colour(*piece) for piece in pieces) if plain(pieces) == whole else whole
+
+    return ColouringToolkit
 
 
 def _highlighter(arguments: Mapping[str, Any]) -> re.Pattern[str] | None:
@@ -59,8 +52,8 @@ def _highlighter(arguments: Mapping[str, Any]) -> re.Pattern[str] | None:
     return None
 
 
-def _paint(style: str, text: str) -> str:
-    return f"\x1b[{style}m{text}\x1b[0m"
+def _paint(highlight: Highlight, text: str) -> str:
+    return f"\x1b[{_COLOURS[highlight]}m{text}\x1b[0m" if highlight and text else text
 
 
 @contextmanager

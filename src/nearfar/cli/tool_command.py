@@ -11,8 +11,9 @@ from nearfar.cli import terminal
 from nearfar.cli.options import open_toolkit
 from nearfar.errors import ToolError
 from nearfar.permissions.gate import ApprovalRequest
-from nearfar.toolkit import Result
+from nearfar.toolkit import Result, Toolkit
 from nearfar.tools.declaration import Parameter, Tool
+from nearfar.urls import parse_url, requested_url
 
 
 def flag_of(parameter: Parameter) -> str:
@@ -77,14 +78,14 @@ class ToolCommand:
             print(result.text, file=sys.stderr)
             return 2
         if not options.json:
-            print(terminal.coloured(self._tool.name, result.text, arguments) if terminal.has_colour() else result.text)
+            print(result.text)
         return 0 if result.found else 1
 
     async def _call(self, options: argparse.Namespace, arguments: dict[str, Any]) -> Result:
         async def approve(request: ApprovalRequest) -> bool:
             return self._was_typed(request, arguments) or await terminal.confirm(request.question)
 
-        toolkit = open_toolkit(options)
+        toolkit = open_toolkit(options, terminal.colouring_toolkit(arguments) if terminal.has_colour() else Toolkit)
         # Not `async with`, which would start an index that one call cannot use.
         try:
             with terminal.progress_line() as progress:
@@ -94,11 +95,8 @@ class ToolCommand:
 
     def _was_typed(self, request: ApprovalRequest, arguments: dict[str, Any]) -> bool:
         """The user need not confirm a URL that they gave, but a redirect to another host is not one."""
-        if not self._tool.requested_url:
-            return False
-        from nearfar.urls import parse_url
-
-        return parse_url(request.subject).authority == self._tool.requested_url(arguments).authority
+        is_fetch = self._tool.subject == "url"
+        return is_fetch and parse_url(request.subject).authority == requested_url(arguments["url"]).authority
 
 
 def _add_grep_flags(parser: argparse.ArgumentParser) -> None:

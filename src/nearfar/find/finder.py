@@ -9,19 +9,20 @@ from typing import NamedTuple
 
 from nearfar.find.corpus import Corpus
 from nearfar.find.evidence import Evidence
-from nearfar.find.index import Index, read_text
-from nearfar.find.passages import Passage, best_line, passage_at
+from nearfar.find.index import SegmentIndex, read_text
+from nearfar.find.passages import Snippet, best_line, snippet_at
 from nearfar.find.query import Query, parse_query
 from nearfar.find.scoring import ranked_files
 from nearfar.find.selection import Selection, check_size, select
-from nearfar.settings import Settings
+from nearfar.runtime.store import DiskStore
+from nearfar.runtime.threads import in_thread
 from nearfar.sources.ripgrep import Problem
 from nearfar.sources.stamps import Snapshot
-from nearfar.sources.target import Place, Root
+from nearfar.sources.target import Target
 
 PROGRESS_INTERVAL_SECONDS = 0.1
 REPLY_CHARS = 3_900
-"""For ten files. More files get as much again each as the last of ten does."""
+"""For ten files. Each file past the tenth gets the same share of the reply as the tenth."""
 _FILES_PER_REPLY = 10
 _LEADERS_SHARES = (2.5, 1.6, 1.3)
 """The first files are the likeliest answers, so they get more lines than the others, whose share is 1."""
@@ -29,7 +30,7 @@ _MAX_PASSAGE_CHARS = 1_200
 _HEADING_CHARS = 12
 
 
-class Request(NamedTuple):
+class FindRequest(NamedTuple):
     query: str
     limit: int
     redact: Callable[[str], str]
@@ -37,7 +38,7 @@ class Request(NamedTuple):
 
 
 class Findings(NamedTuple):
-    passages: list[Passage]
+    snippets: list[Snippet]
     query: Query
     matching_files: int
     searched_files: int
@@ -49,53 +50,41 @@ class Findings(NamedTuple):
     problems: list[Problem]
 
 
-class _Cancelled(Exception):
-    """Ends a thread whose call is gone."""
-
-
 class Finder:
-    def __init__(self, settings: Settings) -> None:
-        self._cache_folder = settings.cache_folder
-        self._index: Index | None = None
+    def __init__(self, root: Path, store: DiskStore) -> None:
+        self._root = root
+        self._index = SegmentIndex(root, store)
         self._selected: tuple[object, Selection] | None = None
         self._current: tuple[Selection, Corpus] | None = None
         # Calls wait their turn on the loop, where they hold no thread. The second lock makes the next one wait for the
-        # thread of a cancelled call, which takes a moment to notice.
+        # thread of a cancelled call, which runs on to its next checkpoint.
         self._turn = asyncio.Lock()
         self._working = threading.Lock()
-        self._stop = threading.Event()
 
-    async def find(self, root: Root, place: Place, request: Request) -> Findings:
-        snapshot = await root.snapshot(place)
+    async def find(self, target: Target, request: FindRequest) -> Findings:
+        snapshot = await target.snapshot()
         async with self._turn:
-            stop = self._stop = threading.Event()
-            try:
-                return await asyncio.to_thread(self._find, root, place.path, snapshot, request, stop)
-            finally:
-                stop.set()
+            return await in_thread(self._find, target, snapshot, request)
 
-    async def aclose(self) -> None:
-        self._stop.set()
-
-    def _find(self, root: Root, folder: str, snapshot: Snapshot, request: Request, stop: threading.Event) -> Findings:
+    def _find(self, target: Target, snapshot: Snapshot, request: FindRequest) -> Findings:
         with self._working:
-            selection = self._select(folder, snapshot, root.permits)
-            corpus, problems = self._corpus(root.path, selection, _reporter(request, stop))
+            selection = self._select(target.relative, snapshot, target.permits)
+            corpus, problems = self._corpus(selection, _reporter(request))
         query = parse_query(request.query, corpus.completions)
         evidence = Evidence(corpus, query)
         ranked = ranked_files(evidence).tolist()
-        passages = []
+        snippets = []
         stems = [word.stem for word in query.words]
         for file, room in zip(ranked, _rooms(min(request.limit, len(ranked))), strict=False):
             path = corpus.paths[file]
             try:
-                text = request.redact(read_text(root.path, path) or "")
+                text = request.redact(read_text(self._root, path) or "")
             except OSError as error:
                 problems.append(Problem(path, error.strerror or str(error)))
             else:
-                passages.append(passage_at(path, text, best_line(evidence, file), room - len(path), stems))
+                snippets.append(snippet_at(path, text, best_line(evidence, file), room - len(path), stems))
         return Findings(
-            passages,
+            snippets,
             query,
             matching_files=len(ranked),
             searched_files=len(corpus.paths),
@@ -111,28 +100,23 @@ class Finder:
             self._selected = (grounds, select(folder, snapshot.files, permits))
         return self._selected[1]
 
-    def _corpus(
-        self, root: Path, selection: Selection, report: Callable[[int, int], None]
-    ) -> tuple[Corpus, list[Problem]]:
+    def _corpus(self, selection: Selection, report: Callable[[int, int], None]) -> tuple[Corpus, list[Problem]]:
         if self._current and self._current[0] == selection:
             return self._current[1], []
         check_size(selection)
         self._current = None
-        self._index = self._index or Index(root, self._cache_folder)
         corpus, problems = self._index.update(selection, report)
         # A file that could not be read is tried again by the next call.
         self._current = None if problems else (selection, corpus)
         return corpus, problems
 
 
-def _reporter(request: Request, stop: threading.Event) -> Callable[[int, int], None]:
+def _reporter(request: FindRequest) -> Callable[[int, int], None]:
     """Passes on progress now and then, so that quick work reports none."""
     due = time.monotonic() + PROGRESS_INTERVAL_SECONDS
 
     def report(done: int, total: int) -> None:
         nonlocal due
-        if stop.is_set():
-            raise _Cancelled
         if time.monotonic() >= due:
             due = time.monotonic() + PROGRESS_INTERVAL_SECONDS
             request.progress(done, total, "Indexing files")
@@ -141,7 +125,7 @@ def _reporter(request: Request, stop: threading.Event) -> Callable[[int, int], N
 
 
 def _rooms(count: int) -> Iterator[int]:
-    """The characters that each of so many passages may take."""
+    """The characters that each of so many snippets may take."""
     shares = [*_LEADERS_SHARES, *[1.0] * count][:count]
     for share in shares:
         yield min(_MAX_PASSAGE_CHARS, int(REPLY_CHARS * share / sum(shares[:_FILES_PER_REPLY]))) - _HEADING_CHARS

@@ -7,7 +7,9 @@ from pathlib import Path
 from nearfar.find.corpus import Corpus
 from nearfar.find.segment import Segment
 from nearfar.find.selection import MAX_FILE_BYTES, MAX_SEARCHED_BYTES, Selection
-from nearfar.find.store import Store
+from nearfar.find.store import StoredSegments
+from nearfar.runtime.store import DiskStore
+from nearfar.runtime.threads import checkpoint
 from nearfar.sources.reading import open_checked
 from nearfar.sources.ripgrep import Problem
 from nearfar.sources.stamps import Stamp
@@ -27,18 +29,18 @@ def read_text(root: Path, path: str) -> str | None:
     return None if is_binary(data) else decode(data).replace("\r\n", "\n")
 
 
-class Index:
+class SegmentIndex:
     """For one thread at a time."""
 
-    def __init__(self, root: Path, cache_folder: Path) -> None:
+    def __init__(self, root: Path, store: DiskStore) -> None:
         self._root = root
-        self._store = Store(cache_folder, root)
+        self._store = StoredSegments(store, root)
         self._segments: dict[str, Segment] = {}
 
     def update(self, selection: Selection, report: Callable[[int, int], None]) -> tuple[Corpus, list[Problem]]:
         """Index the selected files, and say which could not be read.
 
-        `report` is told how many files have been read, of how many. If it raises, the finished segments are kept.
+        `report` is told how many files have been read, of how many. If cancelled, the finished segments are kept.
         """
         files, claims = selection.files, self._claim(selection)
         if sum(map(len, claims.values())) < len(files):
@@ -92,6 +94,7 @@ class Index:
         self, paths: list[str], files: Mapping[str, Stamp], problems: list[Problem], report: Callable[[int, int], None]
     ) -> Iterator[tuple[str, Stamp, str | None]]:
         for done, path in enumerate(paths):
+            checkpoint()
             report(done, len(paths))
             try:
                 yield path, files[path], read_text(self._root, path)

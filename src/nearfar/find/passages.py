@@ -18,7 +18,7 @@ _DEFINITION_BONUS = 1.0
 _NAME_BONUS = 10.0
 
 
-class Passage(NamedTuple):
+class Snippet(NamedTuple):
     path: str
     start_line: int
     end_line: int
@@ -52,7 +52,7 @@ def best_line(evidence: Evidence, file: int) -> int:
     return int(scores.argmax())
 
 
-def passage_at(path: str, text: str, start: int, room: int, stems: Sequence[str]) -> Passage:
+def snippet_at(path: str, text: str, start: int, room: int, stems: Sequence[str]) -> Snippet:
     """As many lines from `start` on as fit in `room` characters when numbered, and one at least."""
     lines = text.removesuffix("\n").split("\n")
     start = min(start, len(lines) - 1)  # The file may have shrunk since it was indexed.
@@ -65,7 +65,7 @@ def passage_at(path: str, text: str, start: int, room: int, stems: Sequence[str]
         shown.append(line)
     while len(shown) > 1 and not shown[-1].strip():
         shown.pop()
-    return Passage(path, start + 1, start + len(shown), "\n".join(shown))
+    return Snippet(path, start + 1, start + len(shown), "\n".join(shown))
 
 
 def _shortened(line: str, stems: Sequence[str]) -> str:

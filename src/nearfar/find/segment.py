@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearfar.find.terms import Integers, Postings, fingerprint, fold, index_lines, name_words
-from nearfar.garbage import collector_paused
 from nearfar.languages.patterns import defining_lines
 from nearfar.languages.roles import line_roles
 from nearfar.sources.stamps import Stamp
@@ -50,7 +49,6 @@ class Segment:
     """Its lines are the definitions' names."""
 
     @classmethod
-    @collector_paused()
     def of(cls, files: Iterable[tuple[str, Stamp, str | None]]) -> Self:
         """From each file's path, stamp and text, which is None for a binary."""
         paths, stamps, texts, roles, names, places = [], [], [], [], [], []

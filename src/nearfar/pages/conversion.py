@@ -1,4 +1,4 @@
-"""Downloaded bytes of any readable kind, as a document that is safe to print."""
+"""Bytes of any readable kind, as a document that is safe to print."""
 
 import re
 from dataclasses import replace
@@ -7,8 +7,9 @@ from typing import NamedTuple
 from nearfar.pages.blocks import rewrite, with_bounded_sections
 from nearfar.pages.document import Document
 from nearfar.pages.markdown import read_markdown
-from nearfar.pages.media import Kind, decode, media_type
+from nearfar.pages.media import MediaKind, decode, media_type
 from nearfar.pages.plain import read_text
+from nearfar.pages.sections import Sections
 from nearfar.pages.signposts import with_signposts
 from nearfar.text.printable import printable
 
@@ -24,23 +25,24 @@ _ELEMENT = re.compile(rb"<[A-Za-z]")
 _PROSE_PATH = re.compile(r"(/[^./]*|\.(txt|text|rst))$", re.IGNORECASE)
 
 
-class Style(NamedTuple):
+class ConversionOptions(NamedTuple):
     plain: bool = False
     full_page: bool = False
     raw: bool = False
 
 
-def convert(body: bytes, kind: Kind, content_type: str | None, url: str, style: Style) -> Document:
-    return rewrite(with_bounded_sections(_read(body, kind, content_type, url, style)), printable)
+def convert(body: bytes, kind: MediaKind, content_type: str | None, url: str, options: ConversionOptions) -> Sections:
+    """Call this in a worker: it parses bytes that nobody has vouched for."""
+    return Sections(rewrite(with_bounded_sections(_read(body, kind, content_type, url, options)), printable))
 
 
-def _read(body: bytes, kind: Kind, content_type: str | None, url: str, style: Style) -> Document:
+def _read(body: bytes, kind: MediaKind, content_type: str | None, url: str, options: ConversionOptions) -> Document:
     if kind == "pdf":
         from nearfar.pages.pdf import read_pdf
 
         return read_pdf(body)
-    if kind == "html" and not style.raw:
-        return _read_html(body, content_type, url, style)
+    if kind == "html" and not options.raw:
+        return _read_html(body, content_type, url, options)
     # A browser shows a lone carriage return as a line break. On a terminal it would overwrite the line.
     text = re.sub(r"\r(?!\n)", "\n", decode(body, content_type, html=kind == "html"))
     notices = []
@@ -48,20 +50,22 @@ def _read(body: bytes, kind: Kind, content_type: str | None, url: str, style: St
         text = bearable[0]
         notices = [f"The rest of the body is left out: the limit is {MAX_CONTROL_CHARS:,} control characters."]
     if kind == "markdown":
-        document = read_markdown(text, plain=style.plain and not style.raw)
+        document = read_markdown(text, plain=options.plain and not options.raw)
     else:
         is_plain = kind == "text" and media_type(body, content_type) in ("", "text/plain", "text/x-rst")
         document = read_text(text, prose=is_plain and bool(_PROSE_PATH.search(url.partition("?")[0])))
     return replace(document, notices=[*document.notices, *notices])
 
 
-def _read_html(body: bytes, content_type: str | None, url: str, style: Style) -> Document:
+def _read_html(body: bytes, content_type: str | None, url: str, options: ConversionOptions) -> Document:
     from nearfar.pages.html import convert_html
 
     starts = (found.start() for found in _ELEMENT.finditer(body))
     beyond = (start for count, start in enumerate(starts) if count + start // BYTES_PER_ELEMENT >= MAX_HTML_ELEMENTS)
     source = body[: next(beyond, None)]
-    document = convert_html(source, url=url, content_type=content_type, full_page=style.full_page, plain=style.plain)
+    document = convert_html(
+        source, url=url, content_type=content_type, full_page=options.full_page, plain=options.plain
+    )
     if len(source) == len(body):
         return with_signposts(document, body, url)
     notice = (

@@ -6,7 +6,7 @@ from typing import Literal
 
 from turbohtml.detect import detect
 
-Kind = Literal["html", "markdown", "text", "pdf", "binary"]
+MediaKind = Literal["html", "markdown", "text", "pdf", "binary"]
 
 _HEAD_BYTES = 1445
 """As much as the MIME Sniffing standard looks at."""
@@ -50,7 +50,7 @@ def media_type(body: bytes, content_type: str | None) -> str:
     return declared[1].lower() if declared else ""
 
 
-def kind_of(body: bytes, content_type: str | None, path: str) -> Kind:
+def kind_of(body: bytes, content_type: str | None, path: str) -> MediaKind:
     """How to read a body. A declared text type is trusted, so an HTML file served as plain text stays source."""
     media = media_type(body, content_type)
     head = decode(body[:_HEAD_BYTES], content_type)

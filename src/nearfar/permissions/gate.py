@@ -2,14 +2,12 @@
 
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from nearfar.errors import NobodyToAsk, Refused
-from nearfar.permissions.policy import Action, Decision, Policy
+from nearfar.permissions.policy import FETCH, Action, Decision, Policy
 from nearfar.text.printable import one_line
-
-if TYPE_CHECKING:
-    from nearfar.urls import Url
+from nearfar.urls import Url, canonical_host, is_private
 
 
 class ApprovalRequest(NamedTuple):
@@ -30,9 +28,17 @@ Approve = Callable[[ApprovalRequest], Awaitable[bool]]
 
 
 class Gate:
-    """Each `admit` method returns when the call may go on, and raises Refused when it may not."""
+    """Each `admit` method returns when the call may go on, and raises Refused when it may not.
 
-    def __init__(self, policy: Policy, tool: str, default: Action, approve: Approve | None) -> None:
+    Rules bind what a call does, whichever tool does it: those for `read` bind every path, and those for `web_fetch`
+    every URL.
+    """
+
+    def __init__(
+        self, policy: Policy, tool: str, default: Action, approve: Approve | None, *, may_fetch: bool = True
+    ) -> None:
+        """`may_fetch` is false where the toolkit does not offer `web_fetch`."""
+        self._may_fetch = may_fetch
         self._policy = policy
         self._tool = tool
         self._default = default
@@ -64,26 +70,22 @@ class Gate:
         await self._enforce(decision, self._request(shown, f"{self._tool}({shown})"), f"Access to {shown}")
         return self._policy.path_filter(self._tool, names)
 
-    async def admit_url(self, url: "Url", *, redirected_from: "Url | None" = None) -> None:
+    async def admit_url(self, url: Url, *, redirected_from: Url | None = None) -> None:
         """Admit a request before anything, even a DNS query, is sent for it."""
-        from nearfar.urls import is_private
-
+        if not self._may_fetch:
+            raise Refused(f"Fetching {url} is refused, because {FETCH} is not available here.", {"url": str(url)})
         await self._admit_host(url, is_private(url.host), redirected_from)
 
-    async def admit_address(self, url: "Url", address: str) -> None:
+    async def admit_address(self, url: Url, address: str) -> None:
         """Admit the IP address that the host of an admitted URL turned out to have."""
-        from nearfar.urls import canonical_host, is_private
-
         address = canonical_host(address)
         if (decision := self._decide(address, url.port, private=False)).action == "deny":
             await self._enforce(decision, self._fetch_request(url, False, None), f"Fetching {url} from {address}")
         if is_private(address):
             await self._admit_host(url, True, None)
 
-    def permits_subrequest(self, url: "Url", address: str | None = None) -> bool:
+    def permits_subrequest(self, url: Url, address: str | None = None) -> bool:
         """Whether an admitted page may load `url`, from `address` if that is known. Nobody is asked."""
-        from nearfar.urls import canonical_host, is_private
-
         hosts = [url.host, *([canonical_host(address)] if address else [])]
         if any(self._decide(host, url.port, private=False).action == "deny" for host in hosts):
             return False
@@ -93,7 +95,7 @@ class Gate:
             return True
         return not private and (decision.rule is None or decision.rule.pattern is None)
 
-    async def _admit_host(self, url: "Url", private: bool, redirected_from: "Url | None") -> None:
+    async def _admit_host(self, url: Url, private: bool, redirected_from: Url | None) -> None:
         decision = self._decide(url.host, url.port, private=private)
         if decision.action == "ask" and self._was_approved(url, private):
             return
@@ -107,23 +109,23 @@ class Gate:
             self._approved_hosts[url.authority] = private
 
     def _decide(self, host: str, port: int, *, private: bool) -> Decision:
-        return self._policy.for_host(self._tool, self._default, host, port, private=private)
+        return self._policy.for_host(host, port, private=private)
 
-    def _was_approved(self, url: "Url", private: bool) -> bool:
+    def _was_approved(self, url: Url, private: bool) -> bool:
         return url.authority in self._approved_hosts and (self._approved_hosts[url.authority] or not private)
 
     def _request(self, subject: str, rule: str) -> ApprovalRequest:
         question = f"About to call {self._tool}:\n{one_line(subject)}\nConfirm {self._tool}?"
         return ApprovalRequest(self._tool, subject, question, rule)
 
-    def _fetch_request(self, url: "Url", private: bool, redirected_from: "Url | None") -> ApprovalRequest:
+    def _fetch_request(self, url: Url, private: bool, redirected_from: Url | None) -> ApprovalRequest:
         lines = ["About to fetch:", str(url)]
         if redirected_from:
             lines.append(f"This is a redirect from {redirected_from.authority}.")
         if private:
             lines.append(f"{url.authority} is a private address, on this machine or its network.")
         question = "\n".join([*lines, "Confirm fetch?"])
-        return ApprovalRequest(self._tool, str(url), question, f"{self._tool}({url.authority})", private)
+        return ApprovalRequest(self._tool, str(url), question, f"{FETCH}({url.authority})", private)
 
     async def _enforce(self, decision: Decision, request: ApprovalRequest, what: str) -> None:
         if decision.action == "allow":
@@ -144,5 +146,5 @@ class Gate:
                 f"{what} needs the user's approval{reason}, and there is nobody to ask. The user can {remedy}."
             ) from None
         if approved is not True:
-            action = "Fetch" if self._tool == "web_fetch" else "Call"
+            action = "Fetch" if request.rule.startswith(FETCH) else "Call"
             raise Refused(f"{action} cancelled: the user declined {one_line(request.subject)}")

@@ -6,12 +6,15 @@ from typing import Literal, NamedTuple
 
 from nearfar.errors import ConfigError, did_you_mean
 from nearfar.text.globs import expand_braces, glob_regex
+from nearfar.urls import canonical_host
 
 Action = Literal["allow", "ask", "deny"]
 SubjectKind = Literal["path", "url", "none"]
 
 STRONGEST_FIRST: tuple[Action, ...] = ("deny", "ask", "allow")
-ALIASES = {"fetch": "web_fetch"}
+READ, FETCH = "read", "web_fetch"
+"""The rules for these two tools name capabilities, and bind every tool that reads a file or fetches a URL."""
+ALIASES = {"fetch": FETCH}
 
 _RULE = re.compile(r"\s*([\w-]+)\s*(?:\((.*)\))?\s*", re.DOTALL)
 _HOST_AND_PORT = re.compile(r"(\*|(?:\*\.)?[^\s:/*\[\]]+|\[[^\]]+\])(?::([0-9]{1,5}|\*))?")
@@ -76,8 +79,6 @@ def _parse_rule(action: Action, text: str, tools: Mapping[str, SubjectKind]) -> 
 
 
 def _host_pattern(subject: str) -> tuple[str, bool]:
-    from nearfar.urls import canonical_host
-
     if subject.count(":") > 1 and re.fullmatch(r"[0-9a-fA-F:.]+", subject):
         subject = f"[{subject}]"
     if not (parts := _HOST_AND_PORT.fullmatch(subject)):
@@ -110,11 +111,11 @@ class Policy:
     def for_tool(self, tool: str, default: Action) -> Decision:
         return _strongest([rule for rule in self.rules if rule.tool == tool and rule.pattern is None], default)
 
-    def for_host(self, tool: str, default: Action, host: str, port: int, *, private: bool) -> Decision:
-        rules = [rule for rule in self.rules if rule.tool == tool and rule.covers(f"{host}:{port}")]
+    def for_host(self, host: str, port: int, *, private: bool) -> Decision:
+        rules = [rule for rule in self.rules if rule.tool == FETCH and rule.covers(f"{host}:{port}")]
         if private:
             return _strongest([rule for rule in rules if rule.action != "allow" or rule.names_subject], "ask")
-        return _strongest(rules, default)
+        return _strongest(rules, "ask")
 
     def for_path(self, tool: str, default: Action, path: str) -> Decision:
         rules = [rule for rule in self._file_rules(tool) if rule.covers(path)]
@@ -139,8 +140,7 @@ class Policy:
         return self._path_filters[barring, unlocking]
 
     def _file_rules(self, tool: str) -> list[Rule]:
-        """Every file tool reveals what `read` would, so the rules for `read` bind them all."""
-        return [rule for rule in self.rules if rule.tool in (tool, "read")]
+        return [rule for rule in self.rules if rule.tool in (tool, READ)]
 
 
 def _path_filter(barring: Sequence[Rule], unlocking: Sequence[Rule]) -> Callable[[str], bool]:

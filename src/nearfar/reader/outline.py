@@ -9,7 +9,7 @@ from nearfar.ranking.words import split_words
 from nearfar.reader.fragments import MAX_NAME_CHARS, in_url
 
 
-class Entry(NamedTuple):
+class ContentsEntry(NamedTuple):
     title: str
     fragment: str | None
     start_index: int
@@ -21,7 +21,7 @@ class Entry(NamedTuple):
         return f"{'  ' * self.depth}- {self.title} ({place}, {self.chars} chars)\n"
 
 
-class Outline:
+class Contents:
     def __init__(self, sections: Sections) -> None:
         self._sections = sections
         self._names: dict[int, list[str]] = defaultdict(list)
@@ -35,12 +35,12 @@ class Outline:
         outer = [index for index in sections.headings if not blocks[index].depth]
         self._main = outer or sections.pages or [index for index in sorted(sections.stops) if not blocks[index].depth]
 
-    def entries(self, start: int = 0) -> Iterator[Entry]:
+    def entries(self, start: int = 0) -> Iterator[ContentsEntry]:
         """The headings from `start` on; failing those the pages of a PDF, or the terms."""
         blocks = self._sections.document.blocks
         return self._describe([index for index in self._main if blocks[index].start >= start], TOP)
 
-    def within(self, start: int, end: int) -> Iterator[Entry]:
+    def within(self, start: int, end: int) -> Iterator[ContentsEntry]:
         """The headings of one part, and its terms too."""
         sections, blocks = self._sections, self._sections.document.blocks
         listed = [index for index in sorted(sections.stops) if start <= blocks[index].start < end]
@@ -62,7 +62,7 @@ class Outline:
             lines = deeper
         return "".join(lines)
 
-    def _describe(self, listed: list[int], top: int) -> Iterator[Entry]:
+    def _describe(self, listed: list[int], top: int) -> Iterator[ContentsEntry]:
         sections = self._sections
         for index in listed:
             start, end = sections.span(index)
@@ -70,7 +70,7 @@ class Outline:
             title = sections.label(index).strip("- ") if is_page else sections.label(index)
             name = self._best_name(index, title)
             depth = sum(each > top for each in sections.ancestors(index))
-            yield Entry(title, name and in_url(name), start, end - start, depth)
+            yield ContentsEntry(title, name and in_url(name), start, end - start, depth)
 
     def _best_name(self, index: int, title: str) -> str | None:
         """The page's own names also work in a browser. The one most like the title is the likeliest to last."""

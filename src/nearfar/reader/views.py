@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from nearfar.errors import ToolError
 from nearfar.pages.sections import Sections
 from nearfar.reader.fragments import Part, in_url, nearest_names
-from nearfar.reader.outline import Entry, Outline
+from nearfar.reader.outline import Contents, ContentsEntry
 from nearfar.reader.paging import page_end
 from nearfar.text.printable import one_line
 
@@ -21,7 +21,7 @@ _FREE_OUTLINE_CHARS = 300
 """An outline longer than this takes its room from the content, so that a reply stays near `max_length`."""
 
 
-class View(NamedTuple):
+class PageView(NamedTuple):
     content: str
     before: str = ""
     after: str = ""
@@ -32,31 +32,33 @@ class View(NamedTuple):
     data: Mapping[str, Any] = {}
 
 
-def page_view(sections: Sections, start: int, limit: int, *, guide: bool = True) -> View:
+def page_view(sections: Sections, start: int, limit: int, *, guide: bool = True) -> PageView:
     """With `guide`, the first of several pages also shows the cheaper ways to read on."""
     text = sections.document.text
     if start and start >= len(text):
-        return View("", notes=[f"Nothing is left: start_index={start} is past the end, as the total is {len(text)}."])
+        return PageView(
+            "", notes=[f"Nothing is left: start_index={start} is past the end, as the total is {len(text)}."]
+        )
     brief, notes = "", []
     if guide and not start and len(text) > limit:
-        brief = Outline(sections).brief(min(MAX_BRIEF_OUTLINE_CHARS, _FREE_OUTLINE_CHARS + limit // 10))
+        brief = Contents(sections).brief(min(MAX_BRIEF_OUTLINE_CHARS, _FREE_OUTLINE_CHARS + limit // 10))
         limit -= max(0, len(brief) - _FREE_OUTLINE_CHARS)
         more = ", add a #fragment to the URL for one section, or pass outline=true for every heading" if brief else ""
         notes = [f"To skip to what you need, pass query for the matching passages{more}."]
     end = page_end(sections, start, len(text), limit)
-    view = View(text[start:end], after=brief and f"Outline:\n{brief}", notes=notes)
+    view = PageView(text[start:end], after=brief and f"Outline:\n{brief}", notes=notes)
     if end < len(text):
         ending = f"{TRUNCATED} Characters {start}-{end} of {len(text)}; continue with start_index={end}."
         return view._replace(ending=ending, next_index=end)
     return view._replace(ending=f"Characters {start}-{end} of {end}: this is the end." if start else "")
 
 
-def section_view(sections: Sections, part: Part, start: int, limit: int) -> View:
+def section_view(sections: Sections, part: Part, start: int, limit: int) -> PageView:
     text = sections.document.text
     start = start or part.start
     end = page_end(sections, start, part.end, limit)
     before = f"[{' > '.join(part.trail)}]" if part.trail else ""
-    view = View(text[start:end], before, data={"trail": part.trail, "start_index": start})
+    view = PageView(text[start:end], before, data={"trail": part.trail, "start_index": start})
     place = f"characters {part.start}-{part.end} of {len(text)}"
     if end < part.end:
         ending = f"{TRUNCATED} The section is {place}; continue with start_index={end}, or pass query."
@@ -65,7 +67,7 @@ def section_view(sections: Sections, part: Part, start: int, limit: int) -> View
     return view._replace(ending=f"This section is {place}. For the rest, {onward}drop the #fragment.")
 
 
-def unknown_fragment_view(sections: Sections, name: str, limit: int) -> View:
+def unknown_fragment_view(sections: Sections, name: str, limit: int) -> PageView:
     view = page_view(sections, 0, limit)
     nearest = [in_url(each) for each in nearest_names(sections, name)]
     offered = f"Nearest fragments: {', '.join(f'#{each}' for each in nearest)}" if nearest else ""
@@ -73,10 +75,10 @@ def unknown_fragment_view(sections: Sections, name: str, limit: int) -> View:
     return view._replace(before=offered, notes=[note, *view.notes], data={"nearest_fragments": nearest})
 
 
-def outline_view(sections: Sections, part: Part | None, start: int, limit: int) -> View:
-    outline = Outline(sections)
+def outline_view(sections: Sections, part: Part | None, start: int, limit: int) -> PageView:
+    outline = Contents(sections)
     entries = outline.within(max(start, part.start), part.end) if part else outline.entries(start)
-    listed: list[Entry] = []
+    listed: list[ContentsEntry] = []
     size, following = 0, None
     for entry in entries:
         if (size := size + len(entry.line())) > limit:
@@ -88,15 +90,15 @@ def outline_view(sections: Sections, part: Part | None, start: int, limit: int) 
     total = len(sections.document.text)
     if not listed:
         note = f"There are no headings to list. The page has {total} characters: read it, or pass query."
-        return View("", notes=[note], data={"outline": []})
+        return PageView("", notes=[note])
     ending = f"The page has {total} characters. Add a #fragment to the URL to read that section."
     if following is not None:
         ending += f"\n{TRUNCATED} For more headings, repeat with start_index={following}."
     content = "".join(entry.line() for entry in listed)
-    return View(content, ending=ending, next_index=following, data={"outline": [each._asdict() for each in listed]})
+    return PageView(content, ending=ending, next_index=following, data={"outline": [each._asdict() for each in listed]})
 
 
-def query_view(sections: Sections, index: "PassageIndex", ranking: "Ranking", query: str, limit: int) -> View:
+def query_view(sections: Sections, index: "PassageIndex", ranking: "Ranking", query: str, limit: int) -> PageView:
     from nearfar.reader.lookup.excerpts import select
 
     total, notes = len(sections.document.text), []
@@ -105,7 +107,7 @@ def query_view(sections: Sections, index: "PassageIndex", ranking: "Ranking", qu
         notes.append(f"The page has too many words: after character {stop}, only exact names were searched for.")
     if not ranking.passages:
         nothing = f'No passages match "{one_line(query[:100])}" in the {total} characters of this page.'
-        return View("", notes=[f"{nothing} Try other words, or outline=true.", *notes])
+        return PageView("", notes=[f"{nothing} Try other words, or outline=true.", *notes])
     if ranking.absent:
         notes.append(f"Not on the page: {one_line(', '.join(ranking.absent))[:80]}.")
     selection = select(ranking.passages, index, sections, limit - min(sum(map(len, notes)), limit // 50))
@@ -114,7 +116,7 @@ def query_view(sections: Sections, index: "PassageIndex", ranking: "Ranking", qu
         places = ", ".join(f"start_index={each.start} ({each.end - each.start} chars)" for each in too_long[:2])
         notes.append(f"Too long to fit whole: {places}.")
     more = f" {left_out} more match; raise max_length for them." if left_out else ""
-    return View(
+    return PageView(
         selection.shown(),
         notes=notes,
         ending=f"Best passages of {total} characters.{more} To read on, pass a start_index and no query.",

@@ -1,35 +1,35 @@
-"""A small pool of subprocesses, for work that may crash, hang or hold the interpreter for long."""
+"""The pool of worker processes, for parsers that untrusted input could crash, hang or make grow without end."""
 
 import asyncio
-import faulthandler
-import gc
 import os
 import pickle
-import signal
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, TypeVar, cast
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import TypeVar, cast
 
-from nearfar.errors import NearfarError
+from nearfar.errors import WorkerFailed
+from nearfar.runtime.processes import spawn
+from nearfar.runtime.threads import in_thread
+from nearfar.runtime.worker_main import SIZE_BYTES
 
-MAX_WORKERS = 4
-MAX_WORKER_BYTES = 1_000_000_000
-"""What a worker may allocate. Only Linux enforces it."""
+MAX_WORKERS = 8
+MAX_IDLE_WORKERS = 2
+MAX_LARGE_JOBS = 3
+MAX_SMALL_JOBS = 2
+LARGE_JOB_BYTES = 1_000_000
+SMALL_JOB_SECONDS = 1
+"""A small job that takes longer stops counting as one, so that those behind it get another worker."""
 MAX_REUSE_BYTES = 4_000_000
 """A worker that has exchanged more than this in one job is ended, so that its memory goes back to the system."""
 
-_SIZE_BYTES = 8
 _PIECE_BYTES = 1 << 20
 _PARENT_GRACE_SECONDS = 5
-_START = "import sys; sys.path += sys.argv[1:]; from nearfar.runtime.workers import serve; serve()"
+_START = "import sys; sys.path += sys.argv[2:]; from nearfar.runtime.worker_main import serve; serve(sys.argv[1])"
 
 Value = TypeVar("Value")
-
-
-class WorkerFailed(NearfarError):
-    """The worker crashed or ran out of memory. The pool still works."""
 
 
 class Workers:
@@ -38,51 +38,89 @@ class Workers:
     def __init__(self, job_seconds: float) -> None:
         """Past `job_seconds` a worker ends itself, in case its parent was killed and cannot."""
         self._job_seconds = job_seconds + _PARENT_GRACE_SECONDS
-        self._slots = asyncio.Semaphore(MAX_WORKERS)
+        self._all_slots = asyncio.Semaphore(MAX_WORKERS)
+        self._large_slots = asyncio.Semaphore(MAX_LARGE_JOBS)
+        self._small_slots = asyncio.Semaphore(MAX_SMALL_JOBS)
         self._processes: set[Process] = set()
-        self._idle: Process | None = None
-        self._closed = False
+        self._idle: list[Process] = []
+        self._is_warm = self._is_closed = False
 
-    async def run(self, function: Callable[..., Value], *arguments: object) -> Value:
-        """Call a module-level function in a worker, and return or raise what it does."""
-        async with self._slots:
+    async def warm_up(self, module: str) -> None:
+        """Start the first worker ahead of its job, so that it imports `module` while the caller waits for input."""
+        if not self._is_warm:
+            with suppress(WorkerFailed):  # The job will say so.
+                self._idle.append(await self._start(module))
+
+    async def run(self, function: Callable[..., Value], *arguments: object, input_bytes: int = 0) -> Value:
+        """Call a module-level function in a worker, and return or raise what it does.
+
+        Large jobs queue apart from small ones, by `input_bytes`.
+        """
+        async with self._large_slots if input_bytes > LARGE_JOB_BYTES else self._small_slot(), self._all_slots:
             process = await self._take()
             try:
-                if self._closed:
-                    raise WorkerFailed("the toolkit was closed")
-                sent = await _send(process, (function, arguments, self._job_seconds))
+                job = (function, arguments, self._job_seconds)
+                sent = await _send(process, await _unless_small(input_bytes, pickle.dumps, job))
                 answer = await _receive(process)
-                if self._idle is None and sent + len(answer) <= MAX_REUSE_BYTES:
-                    self._idle = process
+                if len(self._idle) < MAX_IDLE_WORKERS and sent + len(answer) <= MAX_REUSE_BYTES:
+                    self._idle.append(process)
             except (asyncio.IncompleteReadError, ConnectionError):
                 raise WorkerFailed("its process crashed or ran out of memory") from None
             finally:
-                if process is not self._idle:
+                if process not in self._idle:
                     await self._end(process)
-        value, error = await asyncio.to_thread(pickle.loads, answer)
+        value, error = await _unless_small(len(answer), pickle.loads, answer)
         if error:
             raise error
         return cast(Value, value)
 
     async def aclose(self) -> None:
-        self._idle, self._closed = None, True
+        self._idle, self._is_closed = [], True
         await asyncio.gather(*map(self._end, list(self._processes)))
 
+    @asynccontextmanager
+    async def _small_slot(self) -> AsyncIterator[None]:
+        await self._small_slots.acquire()
+        is_held = True
+
+        def release() -> None:
+            nonlocal is_held
+            if is_held:
+                is_held = False
+                self._small_slots.release()
+
+        timer = asyncio.get_running_loop().call_later(SMALL_JOB_SECONDS, release)
+        try:
+            yield
+        finally:
+            timer.cancel()
+            release()
+
     async def _take(self) -> Process:
-        process, self._idle = self._idle, None
-        if process and process.returncode is None:
-            return process
-        self._processes.discard(process)
+        while self._idle:
+            if (process := self._idle.pop()).returncode is None:
+                return process
+            await self._end(process)
+        return await self._start(preload="")
+
+    async def _start(self, preload: str) -> Process:
+        self._is_warm = True
         environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-c", _START, *_import_path()),
+        starting = asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-c", _START, preload, *_import_path()),
             stdin=PIPE,
             stdout=PIPE,
             stderr=DEVNULL,
             # Each of numpy's threads would reserve memory that counts against the limit.
             env=environment | {"OPENBLAS_NUM_THREADS": "1"},
         )
-        self._processes.add(process)
+        try:
+            self._processes.add(process := await spawn(starting, self._end))
+        except OSError as error:
+            raise WorkerFailed(f"its process could not be started ({error.strerror})") from None
+        if self._is_closed:
+            await self._end(process)
+            raise WorkerFailed("the toolkit was closed")
         return process
 
     async def _end(self, process: Process) -> None:
@@ -99,59 +137,28 @@ class Workers:
 
 def _import_path() -> list[str]:
     """Where the host finds its modules, less the working folder, which may be a stranger's repository."""
-    here = os.path.realpath(os.curdir)
-    folders = [folder for folder in map(os.fspath, sys.path) if os.path.isabs(folder)]
-    own = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-    return [*(folder for folder in folders if os.path.realpath(folder) != here), own]
+    with suppress(OSError):  # The working folder may have been deleted.
+        here = os.path.realpath(os.curdir)
+        folders = [each for each in map(os.fspath, sys.path) if os.path.isabs(each) and os.path.realpath(each) != here]
+        return [*folders, str(Path(__file__).parents[2])]
+    return list(filter(os.path.isabs, map(os.fspath, sys.path)))
 
 
-async def _send(process: Process, job: object) -> int:
-    """Returns how many bytes that took."""
+async def _unless_small(size_bytes: int, function: Callable[..., Value], argument: object) -> Value:
+    """Call the function in a thread, unless handing it over would take longer than the work."""
+    return await in_thread(function, argument) if size_bytes > LARGE_JOB_BYTES // 10 else function(argument)
+
+
+async def _send(process: Process, job: bytes) -> int:
     assert process.stdin
-    pickled = memoryview(await asyncio.to_thread(pickle.dumps, job))
-    process.stdin.write(len(pickled).to_bytes(_SIZE_BYTES))
+    process.stdin.write(len(job).to_bytes(SIZE_BYTES))
     # In pieces, since the pipe's buffer would hold a second copy of the whole.
-    for start in range(0, len(pickled), _PIECE_BYTES):
-        process.stdin.write(pickled[start : start + _PIECE_BYTES])
+    for start in range(0, len(job), _PIECE_BYTES):
+        process.stdin.write(job[start : start + _PIECE_BYTES])
         await process.stdin.drain()
-    return len(pickled)
+    return len(job)
 
 
 async def _receive(process: Process) -> bytes:
     assert process.stdout
-    return await process.stdout.readexactly(int.from_bytes(await process.stdout.readexactly(_SIZE_BYTES)))
-
-
-def serve() -> None:
-    """The worker's side: answer jobs until the parent closes the pipe."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
-    gc.set_threshold(100_000)  # Jobs build many objects that all stay alive, so frequent collections find nothing.
-    if sys.platform == "linux":
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        with suppress(ValueError):  # A lower limit is already in force.
-            resource.setrlimit(resource.RLIMIT_DATA, (MAX_WORKER_BYTES, MAX_WORKER_BYTES))
-    with open(os.dup(sys.stdout.fileno()), "wb") as answers:
-        # Whatever a library prints must not land among the answers.
-        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-        while size := int.from_bytes(sys.stdin.buffer.read(_SIZE_BYTES)):
-            answer = pickle.dumps(_outcome(*pickle.loads(sys.stdin.buffer.read(size))))
-            answers.write(len(answer).to_bytes(_SIZE_BYTES))
-            answers.write(answer)
-            answers.flush()
-
-
-def _outcome(function: Callable[..., Any], arguments: tuple[Any, ...], seconds: float) -> tuple[Any, Exception | None]:
-    # This timer runs outside the interpreter, so it also ends a hang in native code.
-    faulthandler.dump_traceback_later(min(seconds, 86_400), exit=True)
-    try:
-        return function(*arguments), None
-    except MemoryError:
-        return None, WorkerFailed(f"it needs more than {MAX_WORKER_BYTES // 10**6:,} MB of memory")
-    except NearfarError as error:
-        return None, error
-    except Exception as error:
-        return None, WorkerFailed(f"{type(error).__name__}: {error}")
-    finally:
-        faulthandler.cancel_dump_traceback_later()
+    return await process.stdout.readexactly(int.from_bytes(await process.stdout.readexactly(SIZE_BYTES)))

@@ -1,6 +1,5 @@
 """A page of hits as text. Context and long lines, which the search did not collect, are read from their files."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -8,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
+from nearfar.runtime.threads import checkpoint, in_thread
 from nearfar.search.hits import LARGE_FILE_FLAGS, MAX_WHOLE_LINE_BYTES, Collector
-from nearfar.search.order import Hit
+from nearfar.search.order import RawHit
 from nearfar.search.patterns import Pattern
 from nearfar.sources.reading import MAX_LINE_CHARS, open_lines
 from nearfar.sources.ripgrep import argument_batches
@@ -31,14 +31,14 @@ class Match(NamedTuple):
 
 
 async def as_matches(
-    root: Path, pattern: Pattern, hits: list[Hit], context: int, redact: Callable[[str], str], seconds: float
+    root: Path, pattern: Pattern, hits: list[RawHit], context: int, redact: Callable[[str], str]
 ) -> list[Match]:
     wanted: Wanted = defaultdict(dict)
     for hit in hits:
         if context or hit.text is None:
             wanted[hit.path].update(dict.fromkeys(range(max(1, hit.line - context), hit.line + context + 1), 0))
     await _find_columns(root, pattern, {hit.path for hit in hits if hit.text is None}, wanted)
-    lines = await asyncio.to_thread(_read_lines, root, wanted, redact, seconds) if wanted else {}
+    lines = await in_thread(_read_lines, root, wanted, redact) if wanted else {}
 
     def as_match(path: str, line: int, raw: bytes | None) -> Match:
         text = lines.get((path, line), "(unreadable)") if raw is None else raw.decode("utf-8", LATIN_1_FALLBACK)
@@ -61,11 +61,12 @@ async def _find_columns(root: Path, pattern: Pattern, paths: set[str], wanted: W
                 wanted[file.path][int(number)] = int(column) - 1
 
 
-def _read_lines(root: Path, wanted: Wanted, redact: Callable[[str], str], seconds: float) -> dict[tuple[str, int], str]:
+def _read_lines(root: Path, wanted: Wanted, redact: Callable[[str], str]) -> dict[tuple[str, int], str]:
     lines = {}
     for path, columns in wanted.items():
+        checkpoint()
         # A file that has gone since it matched still has its hits, only without context.
-        with suppress(ToolError), open_lines(root / path, path, seconds, "surrogateescape") as reader:
+        with suppress(ToolError), open_lines(root / path, path, "surrogateescape") as reader:
             for number in sorted(columns):
                 reader.skip_to(number)
                 if (line := reader.next_line()) is not None:

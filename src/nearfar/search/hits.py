@@ -62,13 +62,13 @@ class Collector:
             for record in records:
                 path = record if path is None else self._take(path, record)
 
-        outcome = await run_ripgrep(
+        diagnostics = await run_ripgrep(
             root, [*((*_FLAGS, "--count") if self.counting else _LINE_FLAGS), *arguments], consume
         )
         consume(b"\0")
         # Text with no NUL after it is the message about a binary file that was named as an argument.
         self.met_binary |= bool(path)
-        return outcome.problems
+        return diagnostics.problems
 
     def files(self) -> list[FileHits]:
         """The files that were kept, by path."""

@@ -13,25 +13,25 @@ from nearfar.search.hits import FileHits
 _LONG_LINE = re.compile(rb"\[Omitted long (?:matching line|line with \d+ matches)\]")
 
 
-class Hit(NamedTuple):
+class RawHit(NamedTuple):
     path: str
     line: int
     text: bytes | None
     """None for a line too long to have been kept."""
 
 
-def ranked_page(files: list[FileHits], names: frozenset[str], offset: int, limit: int) -> list[Hit]:
+def ranked_page(files: list[FileHits], names: frozenset[str], offset: int, limit: int) -> list[RawHit]:
     """`files` are sorted by path, which breaks ties. `names` are those whose definitions are wanted."""
     offset = min(offset, sys.maxsize - limit)
     return list(itertools.islice(_ranked(files, names), offset, offset + limit))
 
 
-def _ranked(files: list[FileHits], names: frozenset[str]) -> Iterator[Hit]:
+def _ranked(files: list[FileHits], names: frozenset[str]) -> Iterator[RawHit]:
     is_lone_hit = len(files) == 1 and files[0].hit_count == 1
     definitions = _definitions(files, names) if names and not is_lone_hit else {}
     defining = {(file.path, number) for group in definitions.values() for file, numbers in group for number in numbers}
 
-    def definitions_of(kind: FileKind) -> Iterator[Hit]:
+    def definitions_of(kind: FileKind) -> Iterator[RawHit]:
         return (hit for file, numbers in definitions.pop(kind, ()) for hit in _hits(file) if hit.line in numbers)
 
     if FileKind.SOURCE not in definitions:
@@ -60,7 +60,7 @@ def _definitions(files: list[FileHits], names: frozenset[str]) -> dict[FileKind,
     return by_kind
 
 
-def _hits(file: FileHits) -> Iterator[Hit]:
+def _hits(file: FileHits) -> Iterator[RawHit]:
     for line in file.lines.split(b"\n")[: file.hit_count]:
         number, _, text = line.removesuffix(b"\r").partition(b":")
-        yield Hit(file.path, int(number), None if _LONG_LINE.fullmatch(text) else text)
+        yield RawHit(file.path, int(number), None if _LONG_LINE.fullmatch(text) else text)

@@ -23,10 +23,12 @@ def approver_for(context: ServerRequestContext[Any], call: types.CallToolRequest
     # A client that names no mode predates modes, and shows forms.
     if elicitation is None or (elicitation.form is None and elicitation.url is not None):
         return None
-    return Interview(call) if context.protocol_version in MODERN_PROTOCOL_VERSIONS else partial(_elicit, context)
+    return (
+        StatelessApprover(call) if context.protocol_version in MODERN_PROTOCOL_VERSIONS else partial(_elicit, context)
+    )
 
 
-class Interview:
+class StatelessApprover:
     """Asking without a connection: the call stops at a question, and the client repeats it with the answer.
 
     A redirect can raise a further question, so earlier answers travel in the request state and the server

@@ -36,11 +36,11 @@ async def serve_http(toolkit: Toolkit, host: str, port: int, allowed_hosts: Iter
         )
     application = build_server(toolkit).streamable_http_app(
         stateless_http=True,
-        # The SDK's list of hosts cannot say "the address that the client connected to", so Doorkeeper checks them.
+        # The SDK's list of hosts cannot say "the address that the client connected to", so we check hosts ourselves.
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
     config = uvicorn.Config(
-        Doorkeeper(application, names, token),
+        AccessMiddleware(application, names, token),
         log_config=None,
         access_log=False,
         ws="none",
@@ -54,7 +54,7 @@ async def serve_http(toolkit: Toolkit, host: str, port: int, allowed_hosts: Iter
             await uvicorn.Server(config).serve([listener])
 
 
-class Doorkeeper:
+class AccessMiddleware:
     """Turns away requests that a web page could have made, and those without the token if there is one."""
 
     def __init__(self, application: ASGIApp, names: Iterable[str], token: str) -> None:

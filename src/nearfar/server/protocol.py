@@ -8,7 +8,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from nearfar.permissions.gate import Approve
-from nearfar.server.asking import Interview, approver_for
+from nearfar.server.asking import StatelessApprover, approver_for
 from nearfar.toolkit import Result, Toolkit
 from nearfar.version import __version__
 
@@ -26,7 +26,7 @@ def build_server(toolkit: Toolkit) -> Server[Any]:
     ) -> types.CallToolResult | types.InputRequiredResult:
         approve = approver_for(context, call)
         result = await _call_with_progress(toolkit, context, call, approve)
-        if isinstance(approve, Interview) and approve.unanswered:
+        if isinstance(approve, StatelessApprover) and approve.unanswered:
             return approve.unanswered
         # Text alone: given structured content as well, some clients show the model only that.
         return types.CallToolResult(content=[types.TextContent(text=result.text)], is_error=not result.ok)

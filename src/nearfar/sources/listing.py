@@ -1,40 +1,40 @@
 """The entries of one folder, under the same ignore and deny rules as a search."""
 
-import asyncio
 import os
 from typing import Literal, NamedTuple
 
 from nearfar.errors import Refused, ToolError
-from nearfar.sources.target import Place, Root, locate
+from nearfar.runtime.threads import in_thread
+from nearfar.sources.target import Target, locate
 from nearfar.sources.walking import is_skipped_name, skipped_entries
 
 
-class Entry(NamedTuple):
+class FolderEntry(NamedTuple):
     name: str
     path: str
     type: Literal["folder", "file", "link", "other"]
 
 
-async def list_folder(root: Root, place: Place, include_ignored: bool) -> tuple[list[Entry], int]:
+async def list_folder(folder: Target, include_ignored: bool) -> tuple[list[FolderEntry], int]:
     """The entries, folders first, and how many more the ignore rules leave out."""
-    if not place.absolute.is_dir():
-        return [Entry(place.absolute.name, place.path, "file")], 0
-    entries = await asyncio.to_thread(_permitted_entries, root, place)
-    if (await root.scope(place, include_ignored)).include_ignored:
+    if not folder.absolute.is_dir():
+        return [FolderEntry(folder.absolute.name, folder.relative, "file")], 0
+    entries = await in_thread(_permitted_entries, folder)
+    if (await folder.scope(include_ignored)).include_ignored:
         return entries, 0
-    skipped = await skipped_entries(root.path, [place.path])
+    skipped = await skipped_entries(folder.root, [folder.relative])
     shown = [entry for entry in entries if entry.path not in skipped and not is_skipped_name(entry.name)]
     return shown, len(entries) - len(shown)
 
 
-def _permitted_entries(root: Root, place: Place) -> list[Entry]:
-    prefix = f"{place.path}/" if place.path else ""
+def _permitted_entries(folder: Target) -> list[FolderEntry]:
+    prefix = f"{folder.relative}/" if folder.relative else ""
     try:
-        with os.scandir(place.absolute) as found:
-            entries = [Entry(each.name, prefix + each.name, _type_of(each)) for each in found]
+        with os.scandir(folder.absolute) as found:
+            entries = [FolderEntry(each.name, prefix + each.name, _type_of(each)) for each in found]
     except OSError as error:
-        raise ToolError(f"Cannot list {place.shown}: {error.strerror}.") from None
-    permitted = [entry for entry in entries if _is_permitted(root, entry)]
+        raise ToolError(f"Cannot list {folder.shown}: {error.strerror}.") from None
+    permitted = [entry for entry in entries if _is_permitted(folder, entry)]
     return sorted(permitted, key=lambda entry: (entry.type != "folder", entry.name))
 
 
@@ -42,10 +42,10 @@ def _type_of(entry: os.DirEntry[str]) -> Literal["folder", "file", "link", "othe
     return "link" if entry.is_symlink() else "folder" if entry.is_dir() else "file" if entry.is_file() else "other"
 
 
-def _is_permitted(root: Root, entry: Entry) -> bool:
+def _is_permitted(folder: Target, entry: FolderEntry) -> bool:
     if entry.type != "link":
-        return root.permits(entry.path)
+        return folder.permits(entry.path)
     try:
-        return all(map(root.permits, locate(root.path, entry.path).names))
+        return all(map(folder.permits, locate(folder.root, entry.path).names))
     except Refused:
         return False

@@ -3,12 +3,12 @@
 import io
 import os
 import stat
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from nearfar.errors import ToolError
+from nearfar.runtime.threads import checkpoint
 from nearfar.text.decoding import BINARY_PROBE_BYTES, LATIN_1_FALLBACK, encoding_of, is_binary
 
 MAX_LINE_CHARS = 10_000_000
@@ -21,11 +21,10 @@ _SAFE_OPENING = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 class LineReader:
     """Reads forward only. A line ends at LF, as it does for ripgrep, and comes without its LF or CRLF."""
 
-    def __init__(self, text: io.TextIOWrapper, size: int, deadline: float) -> None:
+    def __init__(self, text: io.TextIOWrapper, size: int) -> None:
         self.size = size
         self.lines_read = 0
         self._text = text
-        self._deadline = deadline
         self._ahead = io.StringIO()
 
     def next_line(self) -> str | None:
@@ -34,7 +33,7 @@ class LineReader:
             rest = self._text.readline(MAX_LINE_CHARS - len(line))
             line += rest
             while rest and not rest.endswith("\n"):
-                self._check_time()
+                checkpoint()
                 rest = self._text.readline(_BLOCK_CHARS)
         if not line:
             return None
@@ -44,18 +43,13 @@ class LineReader:
     def skip_to(self, number: float) -> None:
         """Make line `number` the next, or reach the end of the file."""
         while self.lines_read < number - 1:
-            self._check_time()
+            checkpoint()
             block = self._ahead.read() or self._text.read(_BLOCK_CHARS)
             passed = int(min(block.count("\n"), number - 1 - self.lines_read))
             self._ahead = io.StringIO(block.split("\n", passed)[-1])
             self.lines_read += passed
             if self.lines_read < number - 1 and self.next_line() is None:
                 return
-
-    def _check_time(self) -> None:
-        # A thread cannot be cancelled, so it has to notice for itself that its call has timed out.
-        if time.monotonic() > self._deadline:
-            raise TimeoutError
 
 
 def open_checked(file: Path | str) -> io.BufferedReader:
@@ -64,7 +58,7 @@ def open_checked(file: Path | str) -> io.BufferedReader:
 
 
 @contextmanager
-def open_lines(file: Path, shown: str, seconds: float, errors: str = LATIN_1_FALLBACK) -> Iterator[LineReader]:
+def open_lines(file: Path, shown: str, errors: str = LATIN_1_FALLBACK) -> Iterator[LineReader]:
     """Raises ToolError for a file that is binary or cannot be read. `shown` is its name in that message.
 
     `errors` names the handler for bytes that are not valid UTF-8.
@@ -78,14 +72,14 @@ def open_lines(file: Path, shown: str, seconds: float, errors: str = LATIN_1_FAL
             raw.seek(0)
             encoding = encoding_of(start)
             with io.TextIOWrapper(raw, encoding, "replace" if encoding == "utf-16" else errors, newline="\n") as text:
-                yield LineReader(text, status.st_size, time.monotonic() + seconds)
+                yield LineReader(text, status.st_size)
     except OSError as error:
-        raise ToolError(f"Cannot read {shown}: {error.strerror or 'it took too long'}.") from None
+        raise ToolError(f"Cannot read {shown}: {error.strerror}.") from None
 
 
 def require_text(file: Path, shown: str) -> None:
     """Raise ToolError for a file that starts as a binary does, or that cannot be read."""
-    with open_lines(file, shown, seconds=0):
+    with open_lines(file, shown):
         pass
 
 

@@ -1,25 +1,26 @@
 """Running ripgrep: finding the program, streaming its output, and telling its warnings from its failures."""
 
-import asyncio
 import os
 import re
-import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from subprocess import DEVNULL
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
+from nearfar.runtime.processes import Consumer, run_program
 
-MAX_MESSAGE_BYTES = 32_000_000
+# Releases before 14 do not put `rg: ` before a message, so there each line is taken to be one.
+_MESSAGE_START = re.compile(r"\n(?=rg: )")
+# ./src/locked: Permission denied (os error 13)
+# /home/me/.gitignore: line 3: error parsing glob '[z-a]': invalid range
+_ABOUT_A_PATH = re.compile(r"(\./.*?|.*?ignore|.*?exclude): (line \d+: .*|.*\(os error \d+\))", re.DOTALL)
+# DEBUG|ignore::walk|crates/ignore/src/walk.rs:1942: ignoring ./build: Ignore(IgnoreMatch(Gitignore(...
+_SKIPPED = re.compile(r"DEBUG\|ignore::walk\|\S+ ignoring \./(.*?): Ignore\(IgnoreMatch\(", re.DOTALL)
 
-_ABOUT_A_PATH = re.compile(r"rg: (\./.*?|.*?ignore|.*?exclude): (line \d+: .*|.*\(os error \d+\))", re.DOTALL)
-_SKIPPED = re.compile(r"rg: DEBUG\|ignore::walk\|\S+ ignoring \./(.*?): Ignore\(IgnoreMatch\(", re.DOTALL)
 
-Consumer = Callable[[bytes], bool | None]
-"""Receives output as it comes. Returning True ends the run."""
+class RipgrepError(ToolError):
+    """ripgrep started, but did not finish its work."""
 
 
 class Problem(NamedTuple):
@@ -29,7 +30,7 @@ class Problem(NamedTuple):
     cause: str
 
 
-class Outcome(NamedTuple):
+class Diagnostics(NamedTuple):
     problems: list[Problem]
     skipped: set[str]
     """What the ignore rules left out. Only a run with `--debug` tells."""
@@ -78,70 +79,25 @@ def argument_batches(paths: Iterable[str], count: int = 1) -> list[list[str]]:
         count += 1
 
 
-async def run_ripgrep(root: Path, arguments: Sequence[str], consume: Consumer) -> Outcome:
+async def run_ripgrep(root: Path, arguments: Sequence[str], consume: Consumer) -> Diagnostics:
     """Run ripgrep in `root`. The process has ended by the time this returns, fails or is cancelled."""
-    program, run = find_ripgrep(), _Run(consume)
     try:
-        transport, _ = await asyncio.get_running_loop().subprocess_exec(
-            lambda: run, program, "--no-config", "--path-separator=/", *arguments, cwd=root, stdin=DEVNULL
+        status, messages = await run_program(
+            [find_ripgrep(), "--no-config", "--path-separator=/", *arguments], root, consume
         )
     except OSError as error:
         raise ToolError(f"ripgrep could not be started: {error}.") from None
-    try:
-        await run.ended.wait()
-    except asyncio.CancelledError:
-        run.stop()
-        await run.ended.wait()
-        raise
-    finally:
-        if run.ended.is_set():
-            transport.close()
-    if run.error:
-        raise run.error
-    return _outcome(0 if run.stopped else transport.get_returncode(), os.fsdecode(bytes(run.messages)))
+    return _diagnostics(status, os.fsdecode(messages).strip())
 
 
-class _Run(asyncio.SubprocessProtocol):
-    def __init__(self, consume: Consumer) -> None:
-        self._consume = consume
-        self.messages = bytearray()
-        self.ended = asyncio.Event()
-        self.stopped = False
-        self.error: Exception | None = None
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        assert isinstance(transport, asyncio.SubprocessTransport)
-        self._transport = transport
-
-    def pipe_data_received(self, fd: int, data: bytes) -> None:
-        if self.stopped:
-            return
-        if fd == 2:
-            self.messages += data[: max(0, MAX_MESSAGE_BYTES - len(self.messages))]
-            return
-        try:
-            if self._consume(data):
-                self.stop()
-        except Exception as error:
-            self.error = error
-            self.stop()
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self.ended.set()
-
-    def stop(self) -> None:
-        self.stopped = True
-        # Not `transport.kill()`: that polls, and so can reap the process behind the event loop's back.
-        if self._transport.get_returncode() is None:
-            with suppress(OSError):
-                os.kill(self._transport.get_pid(), getattr(signal, "SIGKILL", signal.SIGTERM))
-
-
-def _outcome(status: int | None, messages: str) -> Outcome:
-    outcome, failures = Outcome([], set()), []
-    for message in re.split(r"\n(?=rg: )", messages.strip()) if messages.strip() else ():
+def _diagnostics(status: int | None, messages: str) -> Diagnostics:
+    found, failures = Diagnostics([], set()), []
+    for message in _MESSAGE_START.split(messages) if messages.startswith("rg: ") else messages.splitlines():
+        message = message.removeprefix("rg: ")
         if skipped := _SKIPPED.match(message):
-            outcome.skipped.add(skipped[1])
+            found.skipped.add(skipped[1])
+        elif message.startswith("DEBUG|"):
+            continue
         elif about := _ABOUT_A_PATH.fullmatch(message):
             # An ignore file above the root is named without its folder, which is not ours to show.
             path = about[1][2:] if about[1].startswith("./") else os.path.basename(about[1])
@@ -149,14 +105,10 @@ def _outcome(status: int | None, messages: str) -> Outcome:
             # ripgrep quotes a bad line, but an ignore file may be a link to a file that is not ours to show either.
             if bad_line := re.match(r"line \d+(?=: error parsing glob)", about[2]):
                 cause = f"{bad_line[0]} is not a valid pattern, and was not applied"
-            outcome.problems.append(Problem(path, cause))
-        elif not message.startswith("rg: DEBUG|"):
-            failures.append(message.removeprefix("rg: "))
-    if status not in (0, 1) and (failures or status != 2 or not outcome.problems):
+            found.problems.append(Problem(path, cause))
+        else:
+            failures.append(message)
+    if status not in (0, 1) and (failures or status != 2 or not found.problems):
         raise RipgrepError("ripgrep failed: " + ("\n".join(failures)[:2000] or f"it ended with status {status}."))
-    outcome.problems.sort()
-    return outcome
-
-
-class RipgrepError(ToolError):
-    """ripgrep started, but did not finish its work."""
+    found.problems.sort()
+    return found

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from nearfar.runtime.threads import checkpoint
 from nearfar.sources.ripgrep import Problem
 
 _CLOCK_TICK_NS = 20_000_000
@@ -50,5 +51,9 @@ def stamp_of(status: os.stat_result, *, changing: bool = False) -> Stamp:
 
 
 def stamp_files(root: Path, paths: Iterable[str]) -> dict[str, Stamp]:
-    prefix = os.path.join(root, "")
-    return {path: stamp_of(status) for path in paths if (status := regular_status(prefix + path))}
+    prefix, stamps = os.path.join(root, ""), {}
+    for path in paths:
+        checkpoint()
+        if status := regular_status(prefix + path):
+            stamps[path] = stamp_of(status)
+    return stamps

@@ -1,4 +1,4 @@
-"""The root as one call may see it: paths are resolved inside it, and denied ones are not there."""
+"""What a file tool's `path` names: resolved inside the root, in a tree where denied paths are not there."""
 
 import errno
 import os
@@ -18,21 +18,17 @@ MAX_SUGGESTION_FILES = 200_000
 MAX_SUGGESTIONS_COMPARED = 2_000
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     """A path inside the root."""
 
-    path: str
+    relative: str
     """Relative to the root, with `/` and with links resolved. Empty for the root itself."""
     absolute: Path
     names: tuple[str, ...]
     """The relative paths that rules are checked against: as it was written, and as it resolved."""
 
-    @property
-    def shown(self) -> str:
-        return one_line(self.names[0] or ".")
 
-
-def locate(root: Path, written: str) -> Place:
+def locate(root: Path, written: str) -> Location:
     """Resolve a tool's `path` argument. The refusal is the same whether or not a path outside the root exists."""
     if "\\x" in written and not os.path.lexists(root / written):
         written = unescape(written)
@@ -48,45 +44,49 @@ def locate(root: Path, written: str) -> Place:
             "Give a path relative to the root; ls shows what is there. The user can choose another root with --root."
         )
     names = ["/".join(path.relative_to(root).parts) for path in (literal, resolved) if path.is_relative_to(root)]
-    return Place(names[-1], resolved, tuple(dict.fromkeys(names)))
+    return Location(names[-1], resolved, tuple(dict.fromkeys(names)))
 
 
-class Root:
-    def __init__(self, tree: Tree, permits: Callable[[str], bool]) -> None:
+class Target:
+    """A `path` argument that the gate has admitted."""
+
+    def __init__(self, tree: Tree, location: Location, permits: Callable[[str], bool]) -> None:
         self.tree = tree
-        self.path = tree.root
+        self.root = tree.root
+        self.relative, self.absolute, (self._written, *_) = location
+        self.shown = one_line(self._written or ".")
         self.permits = permits
         """Whether this call may show a root-relative path."""
 
-    async def require(self, place: Place) -> None:
-        """Raise ToolError unless `place` is a regular file or a folder."""
+    async def require(self) -> None:
+        """Raise ToolError unless this is a regular file or a folder."""
         try:
-            mode = place.absolute.stat().st_mode
+            mode = self.absolute.stat().st_mode
         except OSError as error:
             if error.errno not in (errno.ENOENT, errno.ENOTDIR):
-                raise ToolError(f"Cannot open {place.shown}: {error.strerror}.") from None
-            hint = await self._suggest(place.names[0]) or " Use ls or glob to see what exists."
-            raise ToolError(f"No file or folder {place.shown}.{one_line(hint)}") from None
+                raise ToolError(f"Cannot open {self.shown}: {error.strerror}.") from None
+            hint = await self._suggest(self._written) or " Use ls or glob to see what exists."
+            raise ToolError(f"No file or folder {self.shown}.{one_line(hint)}") from None
         if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
             kind = "named pipe (FIFO)" if stat.S_ISFIFO(mode) else "socket" if stat.S_ISSOCK(mode) else "device"
-            raise ToolError(f"{place.shown} is a {kind}, not a regular file, so it cannot be read.")
+            raise ToolError(f"{self.shown} is a {kind}, not a regular file, so it cannot be read.")
 
-    async def scope(self, place: Place, include_ignored: bool = False) -> Scope:
-        """What a call on `place` covers. Naming a path that would be skipped asks for all of it."""
-        if not include_ignored and (place.path or may_be_ignored_from_above(self.path)):
-            include_ignored = not place.absolute.is_dir() or await self.tree.is_skipped(place.path)
-        return Scope(place.path, include_ignored)
+    async def scope(self, include_ignored: bool = False) -> Scope:
+        """What the call covers. Naming a path that would be skipped asks for all of it."""
+        if not include_ignored and (self.relative or may_be_ignored_from_above(self.root)):
+            include_ignored = not self.absolute.is_dir() or await self.tree.is_skipped(self.relative)
+        return Scope(self.relative, include_ignored)
 
     def reportable(self, problems: Sequence[Problem], scope: Scope) -> list[Problem]:
         """What a reply should say could not be read. If that is the whole of `scope`, the call has failed."""
         for path, cause in problems:
             if path == scope.path:
                 raise ToolError(f"Cannot read {one_line(path or '.')}: {cause}.")
-        unsaid = [] if scope.include_ignored else ignore_file_problems(self.path)
+        unsaid = [] if scope.include_ignored else ignore_file_problems(self.root)
         return [problem for problem in (*problems, *unsaid) if self.permits(problem.path)]
 
-    async def snapshot(self, place: Place) -> Snapshot:
-        snapshot = await self.tree.snapshot(scope := await self.scope(place))
+    async def snapshot(self) -> Snapshot:
+        snapshot = await self.tree.snapshot(scope := await self.scope())
         return snapshot._replace(problems=self.reportable(snapshot.problems, scope))
 
     async def _suggest(self, missing: str) -> str:

@@ -6,14 +6,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from nearfar.sources.ripgrep import Outcome, Problem, as_argument, run_ripgrep
+from nearfar.errors import ToolError
+from nearfar.sources.ripgrep import Diagnostics, Problem, as_argument, find_ripgrep, run_ripgrep
 
 MAX_FILE_BYTES = 1024 * 1024
 """Larger files are searched only on request."""
 ALWAYS_SKIPPED = "node_modules"
 NEVER_HIDDEN = "--glob=!.*"
 """As a glob, this outranks a type filter or a `!` line in an ignore file, which would bring hidden files back."""
+IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
 REPOSITORY_MARKERS = (".git", ".jj")
+
+_known_to_report_skips: set[str] = set()
 
 
 class Scope(NamedTuple):
@@ -70,7 +74,7 @@ def ignore_file_problems(root: Path) -> list[Problem]:
 
 async def walk(
     root: Path, scope: Scope, take: Callable[[list[str]], bool | None], flags: Sequence[str] = ()
-) -> Outcome:
+) -> Diagnostics:
     """Hand the files in `scope` to `take`, in batches and in no order, until it returns True."""
     return await _list(root, [*walk_flags(root, scope.include_ignored), *flags, as_argument(scope.path)], take)
 
@@ -78,7 +82,26 @@ async def walk(
 async def skipped_entries(root: Path, folders: Sequence[str]) -> set[str]:
     """The files and folders directly inside `folders` that the ignore rules leave out."""
     arguments = [*walk_flags(root, False), "--debug", "--max-depth=1", *map(as_argument, folders)]
-    return (await _list(root, arguments, lambda _: None)).skipped
+    if not (skipped := (await _list(root, arguments, lambda _: None)).skipped):
+        await require_skip_reports()
+    return skipped
+
+
+async def require_skip_reports() -> None:
+    """Raise ToolError unless this ripgrep's debug log says what it skips, in the form that we read.
+
+    That log is the only way to learn that a folder is ignored, and its form is not promised. So ripgrep is told to skip
+    this very file, and must report that.
+    """
+    if (program := find_ripgrep()) not in _known_to_report_skips:
+        here = Path(__file__)
+        arguments = ["--debug", "--max-depth=1", f"--glob=!{here.name}", as_argument("")]
+        if here.name not in (await _list(here.parent, arguments, lambda _: None)).skipped:
+            raise ToolError(
+                f"{program} does not report which paths it ignores in a form that nearfar reads, so a listing would "
+                "be wrong. The user can reinstall nearfar to get ripgrep 15, or set include_ignored=true."
+            )
+        _known_to_report_skips.add(program)
 
 
 async def is_skipped_folder(root: Path, folder: str) -> bool:
@@ -95,7 +118,7 @@ async def is_skipped_folder(root: Path, folder: str) -> bool:
         return False  # The search itself will report the folder as unreadable.
 
 
-async def _list(root: Path, arguments: Sequence[str], take: Callable[[list[str]], bool | None]) -> Outcome:
+async def _list(root: Path, arguments: Sequence[str], take: Callable[[list[str]], bool | None]) -> Diagnostics:
     unfinished = b""
 
     def consume(data: bytes) -> bool | None:

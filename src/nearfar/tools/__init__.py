@@ -1,13 +1,11 @@
 """The built-in tools, one a file, and the means of declaring a tool."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from nearfar.tools.declaration import Tool
+from nearfar.tools.declaration import Tool
 
 BUILT_IN = ("search", "find_code", "read", "glob", "ls", "web_fetch", "web_search")
 
 
-def built_in_tools() -> list["Tool"]:
+def built_in_tools() -> list[Tool]:
     return [getattr(import_module(f"nearfar.tools.{name}"), name) for name in BUILT_IN]

@@ -1,6 +1,5 @@
 """Declaring a tool: one typed function, from which its validation, schemas, flags and reference all derive."""
 
-import asyncio
 import inspect
 import json
 import re
@@ -10,21 +9,36 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from nearfar.errors import ConfigError, ToolError
+from nearfar.permissions.gate import Gate
 from nearfar.permissions.policy import STRONGEST_FIRST, Action, SubjectKind
+from nearfar.runtime.threads import in_thread
+from nearfar.settings import Settings
+from nearfar.sources.target import Target
+from nearfar.tools.replies import Reply, TextReply
+from nearfar.urls import Url
 
 if TYPE_CHECKING:
-    from nearfar.tools.context import Context
-    from nearfar.urls import Url
+    from nearfar.services import Services
 
 JSON_TYPES: dict[Any, str] = {str: "string", int: "integer", float: "number", bool: "boolean"}
+_SUBJECT_TYPES: dict[Any, SubjectKind] = {Target: "path", Url: "url"}
+"""A built-in tool's parameter of one of these types is text in its schema. The tool gets it only once admitted."""
+
+Progress = Callable[[float, float | None, str], None]
+"""Receives the work done, the total if known, and a message."""
 
 
-class Reply(NamedTuple):
-    """What a tool returns. To fail, it raises ToolError."""
+class Call(NamedTuple):
+    """What the dispatcher hands to a running tool, beside its arguments."""
 
-    text: str
-    data: dict[str, Any]
-    found: bool = True
+    settings: Settings
+    services: "Services"
+    gate: Gate
+    """For the web client, which meets addresses and redirects that the dispatcher cannot foresee."""
+    redact: Callable[[str], str]
+    """Replies are redacted anyway. A tool that cuts text redacts first, so that no secret is cut in two."""
+    progress: Progress
+    """Safe to call from any thread."""
 
 
 class Arg(NamedTuple):
@@ -35,6 +49,8 @@ class Arg(NamedTuple):
     maximum: int | None = None
     short: str | None = None
     """Its one-letter flag on the command line, such as `-C`."""
+    optional: bool = False
+    """For a Target, which has no default value: left out, it is the root."""
 
 
 class Parameter(NamedTuple):
@@ -46,6 +62,7 @@ class Parameter(NamedTuple):
     required: bool
     default: Any
     arg: Arg
+    subject: SubjectKind = "none"
 
 
 class Tool(NamedTuple):
@@ -53,25 +70,25 @@ class Tool(NamedTuple):
     description: str
     parameters: tuple[Parameter, ...]
     run: Callable[..., Awaitable[Reply]]
-    """Called with a Context and the validated arguments."""
+    """Called with a Call and the validated arguments."""
     policy: Action = "ask"
-    subject: SubjectKind = "none"
-    """What its rules name. `path` is the argument of that name; `url` is what `requested_url` gives."""
-    requested_url: "Callable[[Mapping[str, Any]], Url] | None" = None
     command: str | None = None
     """The `nearfar` subcommand. Only built-in tools have one, and they only read."""
     positional: tuple[str, ...] = ()
-    open_world: bool = True
     timeout_message: Callable[[Mapping[str, Any], float], str] | None = None
     """Given the arguments and the deadline in seconds."""
+
+    @property
+    def subject(self) -> SubjectKind:
+        """What its rules name."""
+        return next((each.subject for each in self.parameters if each.subject != "none"), "none")
 
 
 def tool(**traits: Any) -> Callable[[Callable[..., Awaitable[Reply]]], Tool]:
     """Declare a built-in tool. Its docstring is its description, and `traits` are other fields of Tool."""
 
     def declare(run: Callable[..., Awaitable[Reply]]) -> Tool:
-        declared = {"description": _describe(run), "open_world": traits.get("subject") != "path", **traits}
-        return Tool(name=run.__name__, parameters=_parameters(run, skip=1), run=run, **declared)
+        return Tool(run.__name__, _describe(run), _parameters(run, is_built_in=True), run, **traits)
 
     return declare
 
@@ -84,32 +101,32 @@ def tool_from_function(function: Callable[..., Any], name: str | None, policy: A
     if policy not in STRONGEST_FIRST:
         raise ConfigError(f"The policy of {name} must be allow, ask or deny, not {policy!r}.")
 
-    async def run(_context: "Context", /, **arguments: Any) -> Reply:
+    async def run(_call: Call, /, **arguments: Any) -> TextReply:
         if inspect.iscoroutinefunction(function):
             value = await function(**arguments)
         else:
-            value = await asyncio.to_thread(function, **arguments)
+            value = await in_thread(function, **arguments)
         if inspect.isawaitable(value):  # An async function behind a decorator looks like a plain one.
             value = await value
         try:
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         except (TypeError, ValueError) as error:
             raise ToolError(f"{name} returned a value that is neither text nor JSON: {error}.") from None
-        return Reply(text, value if isinstance(value, dict) else {"result": value})
+        return TextReply(text, value if isinstance(value, dict) else {"result": value})
 
-    return Tool(name, _describe(function), _parameters(function, skip=0), run, policy)
+    return Tool(name, _describe(function), _parameters(function, is_built_in=False), run, policy)
 
 
 def _describe(function: Callable[..., Any]) -> str:
     return " ".join((inspect.getdoc(function) or "").split())
 
 
-def _parameters(function: Callable[..., Any], skip: int) -> tuple[Parameter, ...]:
-    declared = list(inspect.signature(function, eval_str=True).parameters.values())[skip:]
-    return tuple(_parameter(each) for each in declared)
+def _parameters(function: Callable[..., Any], *, is_built_in: bool) -> tuple[Parameter, ...]:
+    declared = list(inspect.signature(function, eval_str=True).parameters.values())
+    return tuple(_parameter(each, is_built_in) for each in declared[1 if is_built_in else 0 :])
 
 
-def _parameter(declared: inspect.Parameter) -> Parameter:
+def _parameter(declared: inspect.Parameter, is_built_in: bool) -> Parameter:
     hint, arg, is_list, choices = declared.annotation, Arg(), False, ()
     while origin := typing.get_origin(hint):
         inner = [each for each in typing.get_args(hint) if each is not types.NoneType]
@@ -124,6 +141,8 @@ def _parameter(declared: inspect.Parameter) -> Parameter:
             hint, is_list = inner[0], True
         else:
             break
+    if is_built_in and hint in _SUBJECT_TYPES:
+        return Parameter(declared.name, str, False, (), not arg.optional, "", arg, _SUBJECT_TYPES[hint])
     if hint not in JSON_TYPES or declared.kind not in (declared.POSITIONAL_OR_KEYWORD, declared.KEYWORD_ONLY):
         raise ConfigError(
             f"The parameter {declared.name} cannot be a tool's argument: it needs a name and the annotation "

@@ -1,21 +1,74 @@
 """The `find_code` tool: the files that best answer a question or define a name, each with its best lines."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from nearfar.errors import ToolError
+from nearfar.sources.target import Target
 from nearfar.text.printable import one_line
-from nearfar.tools.context import Context
-from nearfar.tools.declaration import Arg, Reply, tool
-from nearfar.tools.notices import SKIPPED_BY_DEFAULT, fitting, plural, problem_notice, with_notices
-from nearfar.tools.numbering import number_lines
+from nearfar.tools.declaration import Arg, Call, tool
+from nearfar.tools.replies import (
+    SKIPPED_BY_DEFAULT,
+    StyledText,
+    count_fitting,
+    join_lines,
+    numbered,
+    plural,
+    problem_notice,
+    with_notices,
+)
 
 if TYPE_CHECKING:
     from nearfar.find.finder import Findings
-    from nearfar.find.passages import Passage
+    from nearfar.find.passages import Snippet
 
 MAX_QUERY_CHARS = 4_000
 MAX_QUOTED_CHARS = 200
+
+
+class RankedFiles(NamedTuple):
+    query: str
+    findings: "Findings"
+    shown: int
+    """How many of the findings' snippets fit in the reply."""
+
+    @property
+    def found(self) -> bool:
+        return bool(self.shown)
+
+    def data(self) -> dict[str, Any]:
+        results = [snippet._asdict() for snippet in self.findings.snippets[: self.shown]]
+        return {"results": results, "total": self.findings.matching_files}
+
+    def render(self) -> StyledText:
+        notice = " ".join(self._notices()) if self.shown else self._nothing_found()
+        return with_notices(_show(self.findings.snippets[: self.shown]), notice, problem_notice(self.findings.problems))
+
+    def _notices(self) -> Iterator[str]:
+        findings = self.findings
+        if findings.is_undefined:
+            name = ".".join(findings.query.names[0])[:MAX_QUOTED_CHARS]
+            yield f"No definition of {name} was recognised; these files use it or its words."
+        if findings.absent_words:
+            yield f"In no file: {', '.join(findings.absent_words)[:MAX_QUOTED_CHARS]}."
+        if findings.query.is_cut:
+            yield f"Only the first {len(findings.query.words)} words of the query were used."
+        best = f"The best {self.shown} of {findings.matching_files} matching files"
+        if self.shown < len(findings.snippets):
+            yield f"{best}; no more fit in one reply."
+        elif self.shown < findings.matching_files:
+            yield f"{best}; for others, change limit or path."
+        if findings.large_files:
+            yield f"Not searched: {plural(findings.large_files, 'file')} over 1 MB."
+
+    def _nothing_found(self) -> str:
+        skipped = f"{SKIPPED_BY_DEFAULT}, binaries, translations (.po) and files over 1 MB"
+        if not (searched := self.findings.searched_files):
+            return f"Nothing was searched: there is no text file here, once {skipped} are skipped. Try search."
+        return (
+            f'No matches for "{one_line(self.query[:MAX_QUOTED_CHARS])}" in {plural(searched, "file")}. '
+            f"Skipped: {skipped}. Try other words, name a skipped folder as path, or use search with include_ignored."
+        )
 
 
 def _timeout_message(_: Mapping[str, Any], seconds: float) -> str:
@@ -25,13 +78,14 @@ def _timeout_message(_: Mapping[str, Any], seconds: float) -> str:
     )
 
 
-@tool(policy="allow", subject="path", command="find", positional=("query", "path"), timeout_message=_timeout_message)
+@tool(policy="allow", command="find", positional=("query", "path"), timeout_message=_timeout_message)
 async def find_code(
-    context: Context,
+    call: Call,
+    *,
     query: Annotated[str, Arg('Plain words or a name: "how are redirects handled", "Session".')],
-    path: Annotated[str, Arg("Folder to look in.")] = "",
+    path: Annotated[Target, Arg("Folder to look in.", optional=True)],
     limit: Annotated[int, Arg("Most files.", minimum=1, maximum=100, short="-n")] = 10,
-) -> Reply:
+) -> RankedFiles:
     """Find where something is implemented or defined. Ranks files by relevance, and shows the best lines of each.
 
     For every occurrence of an exact text, use search.
@@ -42,50 +96,14 @@ async def find_code(
         raise ToolError(
             f"The query has {len(query):,} characters, and the most is {MAX_QUERY_CHARS:,}. Use a few words."
         )
-    from nearfar.find.finder import Finder, Request
+    from nearfar.find.finder import FindRequest
 
-    request = Request(query, limit, context.redact, context.progress)
-    findings = await context.resource(Finder).find(context.root, context.place, request)
-    entries = fitting(map(_entry, findings.passages), context.settings.max_length)
-    data = {
-        "results": [passage._asdict() for passage in findings.passages[: len(entries)]],
-        "total": findings.matching_files,
-    }
-    notices = _notices(findings, len(entries)) if entries else [_nothing_found(query, findings)]
-    text = with_notices("\n".join(entries).rstrip("\n"), " ".join(notices), problem_notice(findings.problems))
-    return Reply(text, data, found=bool(entries))
+    findings = await call.services.finder.find(path, FindRequest(query, limit, call.redact, call.progress))
+    return RankedFiles(query, findings, count_fitting(_show(findings.snippets), call.settings.max_length))
 
 
-def _entry(passage: "Passage") -> str:
-    lines = number_lines(passage.text.split("\n"), passage.start_line)
-    return f"{one_line(passage.path)}:{passage.start_line}-{passage.end_line}\n{lines}\n"
-
-
-def _notices(findings: "Findings", shown: int) -> list[str]:
-    notices = []
-    if findings.is_undefined:
-        name = ".".join(findings.query.names[0])[:MAX_QUOTED_CHARS]
-        notices.append(f"No definition of {name} was recognised; these files use it or its words.")
-    if findings.absent_words:
-        notices.append(f"In no file: {', '.join(findings.absent_words)[:MAX_QUOTED_CHARS]}.")
-    if findings.query.is_cut:
-        notices.append(f"Only the first {len(findings.query.words)} words of the query were used.")
-    if shown < len(findings.passages):
-        notices.append(f"The best {shown} of {findings.matching_files} matching files; no more fit in one reply.")
-    elif shown < findings.matching_files:
-        notices.append(
-            f"The best {shown} of {findings.matching_files} matching files; for others, change limit or path."
-        )
-    if findings.large_files:
-        notices.append(f"Not searched: {plural(findings.large_files, 'file')} over 1 MB.")
-    return notices
-
-
-def _nothing_found(query: str, findings: "Findings") -> str:
-    skipped = f"{SKIPPED_BY_DEFAULT}, binaries, translations (.po) and files over 1 MB"
-    if not findings.searched_files:
-        return f"Nothing was searched: there is no text file here, once {skipped} are skipped. Try search."
-    return (
-        f'No matches for "{one_line(query[:MAX_QUOTED_CHARS])}" in {plural(findings.searched_files, "file")}. '
-        f"Skipped: {skipped}. Try other words, name a skipped folder as path, or use search with include_ignored."
-    )
+def _show(snippets: Sequence["Snippet"]) -> Iterator[StyledText]:
+    for place, snippet in enumerate(snippets):
+        title = f"{one_line(snippet.path)}:{snippet.start_line}-{snippet.end_line}"
+        lines = (numbered(*line) for line in enumerate(snippet.text.split("\n"), snippet.start_line))
+        yield join_lines([[("\n" if place else "", ""), (title, "path")], *lines])

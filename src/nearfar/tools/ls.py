@@ -1,41 +1,56 @@
 """The `ls` tool: what is directly inside a folder."""
 
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
-from nearfar.sources.listing import Entry, list_folder
+from nearfar.sources.listing import FolderEntry, list_folder
+from nearfar.sources.target import Target
 from nearfar.text.printable import one_line
-from nearfar.tools.context import Context
-from nearfar.tools.declaration import Arg, Reply, tool
-from nearfar.tools.notices import fitting, next_offset, page_notice, plural, with_notices
+from nearfar.tools.declaration import Arg, Call, tool
+from nearfar.tools.replies import Paging, StyledText, count_fitting, plural, with_notices
 
 _MARKS = {"folder": "/", "file": "", "link": " (link)", "other": " (not a regular file)"}
 
 
-@tool(policy="allow", subject="path", command="ls", positional=("path",))
+class Listing(NamedTuple):
+    entries: list[FolderEntry]
+    paging: Paging
+    folder: str
+    skipped: int
+    """How many more entries the ignore rules leave out."""
+
+    @property
+    def found(self) -> bool:
+        return bool(self.entries)
+
+    def data(self) -> dict[str, Any]:
+        entries = [entry._asdict() for entry in self.entries]
+        return {"entries": entries, "total": self.paging.total, "next_offset": self.paging.next_offset}
+
+    def render(self) -> StyledText:
+        notices = [self.paging.notice("entries")]
+        if self.skipped:
+            left_out = plural(self.skipped, "ignored or hidden entry", "ignored or hidden entries")
+            notices.append(f"{left_out} not shown; set include_ignored=true to list all.")
+        elif not self.paging.total:
+            notices.append(f"The folder {self.folder} is empty, or the permission rules bar all that it holds.")
+        return with_notices(map(_show, self.entries), *notices)
+
+
+@tool(policy="allow", command="ls", positional=("path",))
 async def ls(
-    context: Context,
-    path: Annotated[str, Arg("Folder to list.")] = "",
+    call: Call,
+    *,
+    path: Annotated[Target, Arg("Folder to list.", optional=True)],
     include_ignored: Annotated[bool, Arg("Also ignored and hidden entries.", short="-a")] = False,
     limit: Annotated[int, Arg("Most entries.", minimum=1, maximum=10_000, short="-n")] = 200,
     offset: Annotated[int, Arg("Entries to skip.", minimum=0)] = 0,
-) -> Reply:
+) -> Listing:
     """List a folder's entries. Folders come first, and end with /."""
-    entries, skipped = await list_folder(context.root, context.place, include_ignored)
+    entries, skipped = await list_folder(path, include_ignored)
     page = entries[offset : offset + limit]
-    lines = fitting(map(_show, page), context.settings.max_length)
-    notices = [page_notice("entries", offset, len(lines), len(entries))]
-    if skipped:
-        left_out = plural(skipped, "ignored or hidden entry", "ignored or hidden entries")
-        notices.append(f"{left_out} not shown; set include_ignored=true to list all.")
-    elif not entries:
-        notices.append(f"The folder {context.place.shown} is empty, or the permission rules bar all that it holds.")
-    data = {
-        "entries": [entry._asdict() for entry in page[: len(lines)]],
-        "total": len(entries),
-        "next_offset": next_offset(offset, len(lines), len(entries)),
-    }
-    return Reply(with_notices("\n".join(lines), *notices), data, found=bool(lines))
+    shown = count_fitting(map(_show, page), call.settings.max_length)
+    return Listing(page[:shown], Paging(offset, shown, len(entries)), path.shown, skipped)
 
 
-def _show(entry: Entry) -> str:
-    return one_line(entry.path) + _MARKS[entry.type]
+def _show(entry: FolderEntry) -> StyledText:
+    return [(one_line(entry.path) + _MARKS[entry.type], "folder" if entry.type == "folder" else "")]

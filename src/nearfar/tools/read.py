@@ -1,26 +1,64 @@
 """The `read` tool: a page of a file's lines, one definition, or its outline."""
 
-import asyncio
 import math
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 
 from nearfar.errors import ToolError
+from nearfar.runtime.threads import in_thread
 from nearfar.sources.reading import MAX_LINE_CHARS, LineReader, open_lines
-from nearfar.text.printable import printable
-from nearfar.tools.context import Context
-from nearfar.tools.declaration import Arg, Reply, tool
-from nearfar.tools.notices import plural, with_notices
-from nearfar.tools.numbering import number_lines
+from nearfar.sources.target import Target
+from nearfar.text.printable import one_line, printable
+from nearfar.tools.declaration import Arg, Call, tool
+from nearfar.tools.replies import Reply, StyledText, numbered, plural, with_notices
 
 MAX_COUNTED_BYTES = 20_000_000
 """The lines of a larger file are not counted, since that would mean reading it all."""
-MAX_PARSED_BYTES = 10_000_000
 
 
-@tool(policy="allow", subject="path", command="read", positional=("path",))
+class FileLines(NamedTuple):
+    path: str
+    start_line: int
+    lines: list[str]
+    has_more: bool
+    total_lines: int | None
+    """None for a file too large to count."""
+    size_bytes: int
+    cut_notice: str
+    found: bool = True
+
+    @property
+    def end_line(self) -> int:
+        return self.start_line + len(self.lines) - 1
+
+    def data(self) -> dict[str, Any]:
+        return {
+            "path": self.path,
+            "start_line": self.start_line,
+            "end_line": self.end_line,
+            "content": "\n".join(self.lines),
+            "total_lines": self.total_lines,
+            "next_offset": self.end_line + 1 if self.has_more else None,
+        }
+
+    def render(self) -> StyledText:
+        place = (
+            f"Lines {self.start_line}-{self.end_line} of {self.total_lines or f'a file of {self.size_bytes:,} bytes'}"
+        )
+        if self.has_more:
+            notice = f"{place}; continue with offset={self.end_line + 1}."
+        elif self.start_line > 1:
+            notice = f"{place}."
+        else:
+            notice = "" if self.lines else f"{one_line(self.path)} is empty."
+        lines = (numbered(*line) for line in enumerate(self.lines, self.start_line))
+        return with_notices(lines, self.cut_notice, notice)
+
+
+@tool(policy="allow", command="read", positional=("path",))
 async def read(
-    context: Context,
-    path: Annotated[str, Arg("File to read.")],
+    call: Call,
+    *,
+    path: Annotated[Target, Arg("File to read.")],
     offset: Annotated[int, Arg("First line, from 1.", minimum=0)] = 1,
     limit: Annotated[int, Arg("Most lines.", minimum=1, short="-n")] = 500,
     symbol: Annotated[str, Arg("Only this definition, such as Class.method.")] = "",
@@ -28,71 +66,40 @@ async def read(
     column: Annotated[int, Arg("Where to resume a line too long for one reply.", minimum=0)] = 0,
 ) -> Reply:
     """Read a text file as numbered lines. For code, symbol and outline cost less than reading it all."""
-    place, offset = context.place, max(offset, 1)
-    if place.absolute.is_dir():
-        raise ToolError(f"{place.shown} is a folder, not a file. Use ls to list it.")
+    if path.absolute.is_dir():
+        raise ToolError(f"{path.shown} is a folder, not a file. Use ls to list it.")
     if symbol and outline:
         raise ToolError("Give symbol or outline, not both.")
-
     if symbol or outline:
-        from nearfar.tools.read_symbols import read_definitions
+        from nearfar.tools.definitions import read_definitions
 
-        return await read_definitions(context, await asyncio.to_thread(_whole_text, context), symbol, offset, limit)
-
-    def read_page() -> Reply:
-        with open_lines(place.absolute, place.shown, context.settings.timeout) as reader:
-            return _page(context, reader, offset, limit, max(column, 1))
-
-    return await asyncio.to_thread(read_page)
+        return await read_definitions(call, path, symbol, max(offset, 1), limit)
+    return await in_thread(_read_page, call, path, max(offset, 1), limit, max(column, 1))
 
 
-def _whole_text(context: Context) -> str:
-    place = context.place
-    with open_lines(place.absolute, place.shown, context.settings.timeout) as reader:
-        if reader.size > MAX_PARSED_BYTES:
-            raise ToolError(
-                f"{place.shown} has {reader.size:,} bytes, and symbol and outline stop at {MAX_PARSED_BYTES:,}. "
-                "Use search to find the line, then read from that offset."
-            )
-        return context.redact("".join(f"{line}\n" for line in iter(reader.next_line, None)))
-
-
-def _page(context: Context, reader: LineReader, offset: int, limit: int, column: int) -> Reply:
-    reader.skip_to(offset)
-    lines, cut_notice = _lines_that_fit(context, reader, limit, column)
-    end = offset + len(lines) - 1
-    has_more = reader.lines_read > end or reader.next_line() is not None
-    if counted := not has_more or reader.size <= MAX_COUNTED_BYTES:
-        reader.skip_to(math.inf)
+def _read_page(call: Call, file: Target, offset: int, limit: int, column: int) -> FileLines:
+    with open_lines(file.absolute, file.shown) as reader:
+        reader.skip_to(offset)
+        lines, cut_notice = _lines_that_fit(call, reader, limit, column)
+        has_more = reader.lines_read >= offset + len(lines) or reader.next_line() is not None
+        if is_counted := not has_more or reader.size <= MAX_COUNTED_BYTES:
+            reader.skip_to(math.inf)
     if not lines and offset > 1:
-        has = plural(reader.lines_read, "line")
-        raise ToolError(f"offset={offset} is past the end of {context.place.shown}, which has {has}.")
-    notice = f"Lines {offset}-{end} of " + (str(reader.lines_read) if counted else f"a file of {reader.size:,} bytes")
-    if has_more:
-        notice += f"; continue with offset={end + 1}."
-    elif offset > 1:
-        notice += "."
-    else:
-        notice = "" if lines else f"{context.place.shown} is empty."
-    data = {
-        "path": context.place.path,
-        "start_line": offset,
-        "end_line": end,
-        "content": "\n".join(lines),
-        "total_lines": reader.lines_read if counted else None,
-        "next_offset": end + 1 if has_more else None,
-    }
-    return Reply(with_notices(number_lines(lines, offset), cut_notice, notice), data)
+        raise ToolError(
+            f"offset={offset} is past the end of {file.shown}, which has {plural(reader.lines_read, 'line')}."
+        )
+    total = reader.lines_read if is_counted else None
+    return FileLines(file.relative, offset, lines, has_more, total, reader.size, cut_notice)
 
 
-def _lines_that_fit(context: Context, reader: LineReader, limit: int, column: int) -> tuple[list[str], str]:
+def _lines_that_fit(call: Call, reader: LineReader, limit: int, column: int) -> tuple[list[str], str]:
     """Whole lines only, unless the first alone is too long. That one comes with a notice."""
     lines: list[str] = []
-    room = context.settings.max_length
+    room = call.settings.max_length
     while len(lines) < limit and (line := reader.next_line()) is not None:
-        width = len(printable(line[: context.settings.max_length + 1]))
+        width = len(printable(line[: call.settings.max_length + 1]))
         if not lines and (column > 1 or width > room):
-            return _part_of_line(context.redact(line), reader.lines_read, column, room, len(line) >= MAX_LINE_CHARS)
+            return _part_of_line(call.redact(line), reader.lines_read, column, room, len(line) >= MAX_LINE_CHARS)
         room -= len(f"{reader.lines_read}\t\n") + width
         if lines and room < 0:
             break

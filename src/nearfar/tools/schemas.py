@@ -18,7 +18,7 @@ def definition(tool: Tool, dialect: Dialect) -> dict[str, Any]:
         case "anthropic":
             return {**named, "input_schema": schema}
         case "mcp":
-            hints = {"readOnlyHint": tool.command is not None, "openWorldHint": tool.open_world}
+            hints = {"readOnlyHint": tool.command is not None, "openWorldHint": tool.subject != "path"}
             return {**named, "inputSchema": schema, "annotations": hints}
     raise ValueError(f"Unknown format {dialect!r}; the formats are {', '.join(get_args(Dialect))}.")
 

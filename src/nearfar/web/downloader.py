@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import re
 import time
 from collections.abc import Sequence
 
@@ -10,36 +11,38 @@ from nearfar.web.browser.renderer import Renderer
 from nearfar.web.failures import NetworkFailure
 from nearfar.web.hop import Hop
 from nearfar.web.network import Network, Response
-from nearfar.web.visit import Visit
+from nearfar.web.redirects import RedirectChain
 
 ACCEPT = "text/markdown, text/html;q=0.9, */*;q=0.1"
 ACCEPT_FOR_RENDERING = "text/html, application/xhtml+xml, */*;q=0.1"
 _MAX_SHOWN_HEADER_CHARS = 200
+# `120`, or `Wed, 21 Oct 2026 07:28:00 GMT`
+_SECONDS_OR_DATE = re.compile(r"[\d.]{1,12}|\w{3,9}, [\d -]{2,3}\w{3}[\d :-]{10,16}(GMT|UTC|[+-]\d{4})", re.ASCII)
 
 
 class Downloader:
-    def __init__(self, settings: Settings) -> None:
-        self._network = Network(settings)
+    def __init__(self, settings: Settings, network: Network) -> None:
+        self._network = network
         self._renderer = Renderer(settings, self._network)
         self._under_way: dict[tuple[str, Sequence[str]], asyncio.Future[Hop | None]] = {}
 
-    async def download(self, visit: Visit, key: str, login: dict[str, str], stale: Hop | None) -> Hop:
-        """The answer for the visit's current URL. `stale` is renewed if the server says that it still holds."""
-        addresses = await self._network.locate(visit.url)
-        await visit.admit(addresses)
-        if visit.render:
-            headers = visit.with_cookies({"accept": ACCEPT_FOR_RENDERING} | login)
-            response = await self._network.send("GET", visit.url, addresses, headers)
-            hop = _read(visit, addresses, response)
-            return hop if hop.location else await self._renderer.render(visit, hop, response)
+    async def download(self, chain: RedirectChain, key: str, login: dict[str, str], stale: Hop | None) -> Hop:
+        """The answer for the chain's current URL. `stale` is renewed if the server says that it still holds."""
+        addresses = await self._network.locate(chain.url)
+        await chain.admit(addresses)
+        if chain.render:
+            headers = chain.with_cookies({"accept": ACCEPT_FOR_RENDERING} | login)
+            response = await self._network.send("GET", chain.url, addresses, headers)
+            hop = _read(chain, addresses, response)
+            return hop if hop.location else await self._renderer.render(chain, hop, response)
         # Models ask for several sections of a page at once. Those calls share the first one's download, if it works.
         same = (key, addresses)
-        if same in self._under_way and not visit.fresh and (shared := await asyncio.shield(self._under_way[same])):
+        if same in self._under_way and not chain.fresh and (shared := await asyncio.shield(self._under_way[same])):
             return shared
         outcome = self._under_way[same] = asyncio.get_running_loop().create_future()
         page = None
         try:
-            hop = await self._request(visit, addresses, login, stale)
+            hop = await self._request(chain, addresses, login, stale)
             page = hop if 200 <= hop.status_code < 300 else None
             return hop
         finally:
@@ -48,23 +51,24 @@ class Downloader:
 
     async def aclose(self) -> None:
         await self._renderer.aclose()
-        await self._network.aclose()
 
-    async def _request(self, visit: Visit, addresses: Sequence[str], login: dict[str, str], stale: Hop | None) -> Hop:
+    async def _request(
+        self, chain: RedirectChain, addresses: Sequence[str], login: dict[str, str], stale: Hop | None
+    ) -> Hop:
         validators = stale.validators() if stale else {}
-        headers = visit.with_cookies({"accept": ACCEPT} | login | validators)
-        response = await self._network.send("GET", visit.url, addresses, headers)
+        headers = chain.with_cookies({"accept": ACCEPT} | login | validators)
+        response = await self._network.send("GET", chain.url, addresses, headers)
         if stale and validators and response.status_code == 304:
             renewed = stale._replace(received_at=time.time(), addresses=sorted({*stale.addresses, *addresses}))
             return renewed.off_disk() if response.no_store else renewed
-        return _read(visit, addresses, response)
+        return _read(chain, addresses, response)
 
 
-def _read(visit: Visit, addresses: Sequence[str], response: Response) -> Hop:
+def _read(chain: RedirectChain, addresses: Sequence[str], response: Response) -> Hop:
     body, declared = response.body, _declared_bytes(response)
     if body.damage and not body.content and response.status_code < 300:
-        raise NetworkFailure(visit.url, f"the body is truncated or unreadable: {body.damage}")
-    visit.accept_cookies(cookies := response.headers.get_list("set-cookie"))
+        raise NetworkFailure(chain.url, f"the body is truncated or unreadable: {body.damage}")
+    chain.accept_cookies(cookies := response.headers.get_list("set-cookie"))
     cookies = cookies if response.location else []
     return Hop(
         status_code=response.status_code,
@@ -76,7 +80,7 @@ def _read(visit: Visit, addresses: Sequence[str], response: Response) -> Hop:
         content_type=_last(response, "content-type"),
         etag=response.headers.get("etag"),
         last_modified=response.headers.get("last-modified"),
-        retry_after=_last(response, "retry-after"),
+        retry_after=_retry_after(response),
         declared_bytes=declared,
         notices=_notices(response, declared),
         digest=hashlib.sha256(body.content).hexdigest(),
@@ -87,6 +91,12 @@ def _read(visit: Visit, addresses: Sequence[str], response: Response) -> Hop:
 def _last(response: Response, name: str) -> str | None:
     values = response.headers.get_list(name)
     return values[-1][:_MAX_SHOWN_HEADER_CHARS] if values else None
+
+
+def _retry_after(response: Response) -> str | None:
+    """The header is shown outside the marks around untrusted text, so nothing but a time may pass."""
+    wait = (_last(response, "retry-after") or "").strip()
+    return wait if _SECONDS_OR_DATE.fullmatch(wait) else None
 
 
 def _declared_bytes(response: Response) -> int | None:

@@ -1,17 +1,36 @@
-"""One server's answer for one URL: a page, an error or a redirect. It is the unit that the cache keeps."""
+"""What fetching gives: a Hop for each request, and a Download once the redirects have ended."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from nearfar.urls import Url
-from nearfar.web.download import Download
 
 Verdict = tuple[str, str | None, bool]
 """An origin, its address if that was looked up, and whether the gate let a rendered page load from it."""
 Keep = Literal["disk", "memory", "nowhere"]
 
 
+class Download(NamedTuple):
+    url: Url
+    """Where the redirects ended, with the fragment that a browser would show there."""
+    status_code: int
+    content_type: str | None
+    body: bytes
+    """Decompressed, and at most `max_download_bytes` long."""
+    digest: str
+    """Equal for equal bodies."""
+    declared_bytes: int | None = None
+    """The size of the whole body, if the server gave it."""
+    retry_after: str | None = None
+    age_seconds: float | None = None
+    """Set when the body comes from the cache: how long ago the server last sent or confirmed it."""
+    notices: Sequence[str] = ()
+    """Sentences on what is missing from the body, and why."""
+
+
 class Hop(NamedTuple):
+    """One server's answer for one URL: a page, an error or a redirect. It is the unit that the cache keeps."""
+
     status_code: int
     addresses: Sequence[str]
     """The IP addresses that it may have come from. Empty behind a proxy."""

@@ -2,24 +2,27 @@
 
 import asyncio
 import ssl
-from collections.abc import AsyncIterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterable, AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import NamedTuple, cast
 from weakref import WeakValueDictionary
 
 import httpcore2
 import httpx2
 
+from nearfar.runtime.threads import in_thread
 from nearfar.settings import Settings
 from nearfar.urls import DEFAULT_PORTS, Url
 from nearfar.web.bodies import ACCEPT_ENCODING, Body, read_body
-from nearfar.web.connector import Connector, pinned
+from nearfar.web.connector import Connector, Resolver, pinned
 from nearfar.web.failures import TIMEOUT_SECONDS, NetworkFailure, explained, hung_up
 from nearfar.web.proxies import proxy_for
-from nearfar.web.resolver import Resolver
-from nearfar.web.turns import MAX_ORIGIN_CONNECTIONS, Turns
 
 MAX_CONNECTIONS = 200
+USUAL_ORIGIN_CONNECTIONS = 32
+MAX_ORIGIN_CONNECTIONS = 100
+ORIGIN_PATIENCE_SECONDS = 2
+"""A request that has waited this long for one of the usual connections opens another."""
 KEEP_ALIVE_SECONDS = 30
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 _REDIRECT_BODY_SECONDS = 0.1
@@ -43,6 +46,22 @@ class Response(NamedTuple):
         return "no-store" in self.headers.get("cache-control", "").lower()
 
 
+class _OriginLimiter:
+    """A quick server is best used over a few warm connections. A slow one gets more, or the queue would time out."""
+
+    def __init__(self) -> None:
+        self._usual = asyncio.Semaphore(USUAL_ORIGIN_CONNECTIONS)
+        self._most = asyncio.Semaphore(MAX_ORIGIN_CONNECTIONS)
+
+    @asynccontextmanager
+    async def take(self) -> AsyncIterator[None]:
+        async with self._most, AsyncExitStack() as held:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(ORIGIN_PATIENCE_SECONDS):
+                    await held.enter_async_context(self._usual)
+            yield
+
+
 class Network:
     """Its methods raise NetworkFailure."""
 
@@ -52,7 +71,7 @@ class Network:
         self._connector = Connector(self._resolver)
         self._pools: dict[tuple[str | None, str], httpcore2.AsyncConnectionPool] = {}
         self._opening_pool = asyncio.Lock()
-        self._turns: WeakValueDictionary[str, Turns] = WeakValueDictionary()
+        self._limiters: WeakValueDictionary[str, _OriginLimiter] = WeakValueDictionary()
 
     async def locate(self, url: Url) -> Sequence[str]:
         """The addresses to vet and then pass to `send`. There are none behind a proxy, which finds the host itself."""
@@ -75,7 +94,7 @@ class Network:
             raise NetworkFailure(url, "the proxy variables changed during the call. Try again")
         with explained(url, f"the proxy {_parse_proxy(proxy, url).url.netloc.decode()}" if proxy else url.authority):
             pool = await self._pool(proxy, url)
-            async with self._turns.setdefault(url.origin, Turns()).take():
+            async with self._limiters.setdefault(url.origin, _OriginLimiter()).take():
                 try:
                     reply = await pool.handle_async_request(self._request(method, url, addresses, headers, content))
                 except (httpcore2.ReadError, httpcore2.RemoteProtocolError) as error:
@@ -158,7 +177,7 @@ async def _pool_proxy(proxy: httpx2.Proxy, url: Url) -> httpcore2.Proxy:
 
 async def _trust(url: Url) -> ssl.SSLContext:
     try:
-        return await asyncio.to_thread(httpx2.create_ssl_context)
+        return await in_thread(httpx2.create_ssl_context)
     except OSError as error:
         cause = f"the certificates in SSL_CERT_FILE could not be loaded ({error.strerror}). It must name a PEM file"
         raise NetworkFailure(url, cause) from None

@@ -1,42 +1,46 @@
 """Obeying robots.txt (RFC 9309), for users who have turned `respect_robots` on."""
 
-import asyncio
 import re
 import time
 from collections.abc import Awaitable, Callable
+from typing import NamedTuple
 
 from protego import Protego
 
 from nearfar.errors import ToolError
+from nearfar.runtime.cache import MemoryCache
+from nearfar.runtime.threads import in_thread
 from nearfar.urls import Url
-from nearfar.web.download import Download
 from nearfar.web.failures import NetworkFailure
+from nearfar.web.hop import Download
 
 MAX_PARSED_BYTES = 512_000
-MAX_REMEMBERED_SITES = 100
 REUSE_SECONDS = 60 * 60
+_PARSED_BYTES_PER_CHAR = 20
 _REMEDY = "The user can turn respect_robots off."
 
 
-class Robots:
-    def __init__(self, user_agent: str) -> None:
-        # The whole User-Agent could match another robot's group through a word in its comment.
-        self._product = re.split(r"[/\s]", user_agent.strip())[0]
-        self._rules: dict[str, tuple[float, Protego]] = {}
+class _RobotsRules(NamedTuple):
+    rules: Protego
+    read_at: float
 
-    async def require(self, url: Url, download: Callable[[Url], Awaitable[Download]]) -> None:
-        """Raise ToolError unless the site lets us fetch `url`."""
-        if url.target == "/robots.txt":
-            return
-        file = url._replace(target="/robots.txt", fragment="")
-        known = self._rules.get(url.origin)
-        if not known or time.monotonic() - known[0] > REUSE_SECONDS:
-            text = await _read(file, download, url)
-            known = self._rules[url.origin] = (time.monotonic(), await asyncio.to_thread(Protego.parse, text))
-            if len(self._rules) > MAX_REMEMBERED_SITES:
-                del self._rules[next(iter(self._rules))]
-        if not known[1].can_fetch(url.origin + url.target, self._product):
-            raise ToolError(f"{file} disallows fetching {url} for {self._product}. {_REMEDY}", {"url": str(url)})
+
+async def obey_robots(
+    url: Url, user_agent: str, cache: MemoryCache, download: Callable[[Url], Awaitable[Download]]
+) -> None:
+    """Raise ToolError unless the site lets us fetch `url`."""
+    if url.target == "/robots.txt":
+        return
+    file = url._replace(target="/robots.txt", fragment="")
+    known = cache.get(_RobotsRules, url.origin)
+    if not known or time.monotonic() - known.read_at > REUSE_SECONDS:
+        text = await _read(file, download, url)
+        known = _RobotsRules(await in_thread(Protego.parse, text), time.monotonic())
+        cache.put(url.origin, known, _PARSED_BYTES_PER_CHAR * len(text))
+    # The whole User-Agent could match another robot's group through a word in its comment.
+    product = re.split(r"[/\s]", user_agent.strip())[0]
+    if not known.rules.can_fetch(url.origin + url.target, product):
+        raise ToolError(f"{file} disallows fetching {url} for {product}. {_REMEDY}", {"url": str(url)})
 
 
 async def _read(file: Url, download: Callable[[Url], Awaitable[Download]], wanted: Url) -> str:

@@ -29,7 +29,7 @@ _USABLE_SHARE = 0.95
 _TRACKING = re.compile(r"[?&](?:utm_\w+|gclid|fbclid|msclkid)=[^&]*")
 
 
-class Outcome(NamedTuple):
+class BackendAnswer(NamedTuple):
     backend: str
     hits: list[Hit]
     notices: list[str]
@@ -55,12 +55,12 @@ def _site(text: str) -> str:
 
 
 class WebSearch:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, network: Network) -> None:
         self._settings = settings
-        self._network = Network(settings)
+        self._network = network
         self._backends = chosen_backends(settings)
 
-    async def search(self, query: Query, started: float, redact: Callable[[str], str]) -> Outcome:
+    async def search(self, query: Query, started: float, redact: Callable[[str], str]) -> BackendAnswer:
         """`started` is when the call's clock began, in the event loop's time."""
         seconds, count = self._settings.timeout * _USABLE_SHARE, len(self._backends)
         empty: list[str] = []
@@ -75,7 +75,7 @@ class WebSearch:
                 reports.append((backend.name, f"failed: {_shorten(redact(cause), MAX_SNIPPET_CHARS)}"))
                 continue
             if hits:
-                return Outcome(backend.name, hits, [" ".join(report) for report in reports])
+                return BackendAnswer(backend.name, hits, [" ".join(report) for report in reports])
             empty.append(backend.name)
             reports.append((backend.name, "found nothing."))
         notices = [" ".join(report) for report in reports]
@@ -83,10 +83,7 @@ class WebSearch:
             if not self._settings.brave_api_key and not self._settings.search_backends:
                 notices.append("brave was not tried: the user can set brave_api_key (BRAVE_API_KEY).")
             raise ToolError("\n- ".join(["Web search failed:", *notices]), {"notices": notices})
-        return Outcome(empty[-1], [], notices)
-
-    async def aclose(self) -> None:
-        await self._network.aclose()
+        return BackendAnswer(empty[-1], [], notices)
 
     async def _ask(self, backend: SearchBackend, query: Query, deadline: float, request_seconds: float) -> list[Hit]:
         clock = asyncio.get_running_loop().time

@@ -1,6 +1,5 @@
 """HTML to Markdown or plain text: parse, walk the tree once, choose the main content, and write it."""
 
-from nearfar.garbage import collector_paused
 from nearfar.pages.document import Document
 from nearfar.pages.html.links import Links
 from nearfar.pages.html.page import read_page
@@ -27,11 +26,7 @@ def convert_html(
     plain: bool = False,
 ) -> Document:
     """Convert a page. `full_page` keeps everything visible, and `plain` leaves out the Markdown marks."""
-    with collector_paused():
-        return _convert(source, url or "", content_type, full_page, plain)
-
-
-def _convert(source: str | bytes, url: str, content_type: str | None, full_page: bool, plain: bool) -> Document:
+    url = url or ""
     page = read_page(source, url, content_type, keep_chrome=full_page)
     pieces = page.flow.pieces
     kept = list(range(len(pieces))) if full_page else select_main_content(page.flow, page.head)

@@ -3,17 +3,18 @@
 import asyncio
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nearfar.runtime.threads import in_thread
 from nearfar.search.patterns import Pattern
 from nearfar.search.prefilter.literals import fold, requirement_of
 from nearfar.sources.reading import open_checked
 from nearfar.sources.stamps import Stamp
-from nearfar.sources.walking import MAX_FILE_BYTES
-from nearfar.sources.watching.inotify import Doubt
-from nearfar.sources.watching.pacing import Pacer
+from nearfar.sources.tree import Tree
+from nearfar.sources.walking import MAX_FILE_BYTES, Scope, is_inside
+from nearfar.sources.watching.inotify import ScanNeeded
 from nearfar.text.decoding import decode, is_binary
 
 if TYPE_CHECKING:
@@ -30,50 +31,87 @@ MAX_CANDIDATE_SHARE = 0.6
 _log = logging.getLogger(__name__)
 
 
-def check_worth_indexing(files: Mapping[str, Stamp]) -> None:
+def _check_worth_indexing(files: Mapping[str, Stamp]) -> None:
     if len(files) < MIN_FILES and sum(min(stamp.size, MAX_FILE_BYTES) for stamp in files.values()) < MIN_BYTES:
-        raise Doubt(f"a tree of {len(files)} files is scanned as quickly")
+        raise ScanNeeded(f"a tree of {len(files)} files is scanned as quickly")
 
 
-class Index:
-    def __init__(self, root: Path, files: Mapping[str, Stamp], pacer: Pacer) -> None:
-        """`files` is the feed's own mapping, which changes."""
-        self._prefix = os.path.join(root, "")
-        self._files = files
-        self._pacer = pacer
+async def describe_index(root: Path) -> str:
+    """Whether a long-running toolkit would use the index for `root`, found by watching it for a moment."""
+    feed = Tree(root).open_feed()
+    try:
+        if not await feed.refresh(wait=True):
+            raise ScanNeeded(feed.scan_reason)
+        _check_worth_indexing(feed.files)
+    except ScanNeeded as reason:
+        return f"Searches scan, because {reason}."
+    finally:
+        await feed.aclose()
+    return f"Searches use an index of {len(feed.files):,} files, which inotify keeps fresh."
+
+
+class Prefilter:
+    def __init__(self, tree: Tree) -> None:
+        self._prefix = os.path.join(tree.root, "")
+        self._throttle = tree.throttle
+        self._feed = tree.open_feed()
+        self._feed.listeners.append(self._note_changes)
+        self._files = self._feed.files
         self._signatures: Signatures | None = None
-        self._stale: set[str] = set()
+        self._stale = set(self._files)
         self._unreadable: set[str] = set()
         self._build: asyncio.Task[None] | None = None
 
-    def note_changes(self, paths: set[str]) -> None:
+    async def start(self) -> None:
+        """Begin to list and index the tree in the background."""
+        await self._feed.refresh(wait=False)
+
+    async def candidates(self, pattern: Pattern, scope: Scope) -> list[str] | None:
+        """Every file in `scope` that a scan could find a hit in, or None if the index cannot tell."""
+        if scope.include_ignored:
+            return None
+        try:
+            if not await self._feed.refresh(wait=False):
+                raise ScanNeeded(self._feed.scan_reason or "the files are being listed")
+            paths = self._matching_files(pattern)
+        except ScanNeeded as reason:
+            _log.debug("This search scans, because %s.", reason)
+            return None
+        _log.debug("The index chose %d of %d files.", len(paths), len(self._files))
+        return [path for path in paths if is_inside(path, scope.path)] if scope.path else paths
+
+    async def still_holds(self, paths: Iterable[str]) -> bool:
+        """Whether these are all still regular files that a scan would reach."""
+        return await self._feed.refresh(wait=False) and all(map(self._files.__contains__, paths))
+
+    async def aclose(self) -> None:
+        if self._build and self._build.cancel():
+            await asyncio.wait([self._build])
+
+    def _note_changes(self, paths: set[str]) -> None:
         self._stale |= paths
         if self._stale and not self._is_building() and not self._is_quick_to_update():
             self._build = asyncio.create_task(self._update_in_background())
 
-    def candidates(self, pattern: Pattern) -> list[str]:
-        """The files that could match, given a feed that is current. Raises Doubt where only a scan will do."""
+    def _matching_files(self, pattern: Pattern) -> list[str]:
+        """The files that could match, given a feed that is current. Raises ScanNeeded where only a scan will do."""
         if self._signatures is None:
-            check_worth_indexing(self._files)
-        self.note_changes(set())
+            _check_worth_indexing(self._files)
+        self._note_changes(set())
         if self._is_building() or self._signatures is None:
-            raise Doubt("the index is being built")
+            raise ScanNeeded("the index is being built")
         sizes = self._discard_stale()
         self._signatures.reserve(sizes.values())
         for file in sizes.items():
             self._add(file)
         if self._unreadable:
-            raise Doubt("a file cannot be read, which only a scan reports")
+            raise ScanNeeded("a file cannot be read, which only a scan reports")
         if (requirement := requirement_of(pattern)) is None:
-            raise Doubt("the pattern requires no literal text of four bytes or more")
+            raise ScanNeeded("the pattern requires no literal text of four bytes or more")
         candidates = self._signatures.candidates(requirement)
         if len(candidates) > MAX_CANDIDATE_SHARE * len(self._signatures):
-            raise Doubt("most files could match")
+            raise ScanNeeded("most files could match")
         return candidates
-
-    async def aclose(self) -> None:
-        if self._build and self._build.cancel():
-            await asyncio.wait([self._build])
 
     def _is_building(self) -> bool:
         return self._build is not None and not self._build.done()
@@ -100,16 +138,16 @@ class Index:
     async def _update_in_background(self) -> None:
         if self._signatures is None:
             try:
-                check_worth_indexing(self._files)
-            except Doubt:
+                _check_worth_indexing(self._files)
+            except ScanNeeded:
                 self._stale = set(self._files)
                 return
-            self._signatures = await asyncio.to_thread(_new_signatures)
+            self._signatures = await in_thread(_new_signatures)
         while not self._is_quick_to_update():
             sizes = self._discard_stale()
             try:
                 self._signatures.reserve(sizes.values())
-                await self._pacer.for_each(sorted(sizes.items()), self._add)
+                await self._throttle.for_each(sorted(sizes.items()), self._add)
             except BaseException:
                 self._stale.update(sizes)
                 raise

@@ -44,10 +44,10 @@ def requirement_of(pattern: Pattern) -> Requirement | None:
     if not pattern.regex:
         spellings = pattern.spellings()
         return _any_of([_sequence([each if _is_dependable(each) else None for each in text]) for text in spellings])
-    parser = _Parser(pattern.text)
+    parser = _RegexParser(pattern.text)
     try:
         requirement = parser.alternatives(depth=0)
-    except _Unsure:
+    except _UnknownSyntax:
         return None
     return requirement if parser.position == len(pattern.text) else None
 
@@ -80,11 +80,11 @@ def _sequence(items: "list[str | Requirement | None]") -> Requirement | None:
     return AllOf(tuple(parts)) if parts else None
 
 
-class _Unsure(Exception):
+class _UnknownSyntax(Exception):
     """Syntax that is wrong, or that this parser does not know, such as the `x` flag."""
 
 
-class _Parser:
+class _RegexParser:
     """Reads the syntax of Rust's regex crate."""
 
     def __init__(self, text: str) -> None:
@@ -123,7 +123,7 @@ class _Parser:
             if self._text.startswith(")", self.position):
                 self.position += 1
                 return inner
-        raise _Unsure
+        raise _UnknownSyntax
 
     def _take(self, token: re.Pattern[str]) -> re.Match[str] | None:
         if found := token.match(self._text, self.position):

@@ -9,11 +9,10 @@ from pathlib import Path
 from nearfar.errors import ToolError
 from nearfar.sources.ripgrep import ripgrep_version
 from nearfar.sources.stamps import Stamp, regular_status, stamp_of
-from nearfar.sources.walking import REPOSITORY_MARKERS, Scope, is_skipped_name, walk
+from nearfar.sources.walking import IGNORE_FILES, REPOSITORY_MARKERS, Scope, is_skipped_name, require_skip_reports, walk
 from nearfar.sources.watching.folders import WatchedFolders, join
-from nearfar.sources.watching.ignore_sources import IGNORE_FILES
-from nearfar.sources.watching.inotify import APPEARED, DISAPPEARED, IS_FOLDER, OVERFLOW, Doubt, Event
-from nearfar.sources.watching.pacing import Pacer
+from nearfar.sources.watching.inotify import APPEARED, DISAPPEARED, IS_FOLDER, OVERFLOW, Event, ScanNeeded
+from nearfar.sources.watching.throttle import Throttle
 
 MAX_FILES = 250_000
 MAX_FOLDERS_RELISTED = 12
@@ -24,15 +23,17 @@ RETRY_SECONDS = 60
 _log = logging.getLogger(__name__)
 
 
-class Feed:
-    def __init__(self, root: Path, pacer: Pacer, on_change: Callable[[set[str]], None]) -> None:
+class ChangeFeed:
+    def __init__(self, root: Path, throttle: Throttle) -> None:
         self.files: dict[str, Stamp] = {}
         """By root-relative path. Valid only straight after `refresh` has returned True."""
-        self.doubt: str | None = None
+        self.scan_reason: str | None = None
+        """Why the feed has given up for now, if it has."""
+        self.listeners: list[Callable[[set[str]], None]] = []
+        """Each is told the paths that have changed in `files`."""
         self._root = root
         self._prefix = f"{root}/"
-        self._pacer = pacer
-        self._on_change = on_change
+        self._throttle = throttle
         self._linked: set[int] = set()
         self._folders: WatchedFolders | None = None
         self._update: asyncio.Task[None] | None = None
@@ -130,18 +131,19 @@ class Feed:
         try:
             if self._folders is None:
                 if await ripgrep_version(self._root) < 15:
-                    raise Doubt("ripgrep before release 15 applies ignore rules differently in subfolders")
+                    raise ScanNeeded("ripgrep before release 15 applies ignore rules differently in subfolders")
+                await require_skip_reports()
                 self._folders, self._gone = WatchedFolders(self._root), set(self.files)
                 await self._add_folder("", self._folders)
             for path in sorted(self._to_relist):
                 await self._relist(path, self._folders)
             found: dict[str, Stamp | None] = dict.fromkeys(self._gone)
-            await self._pacer.for_each(self._to_stat, lambda path: found.update({path: self._stat(path)}))
+            await self._throttle.for_each(self._to_stat, lambda path: found.update({path: self._stat(path)}))
             self._apply(found)
-            self.doubt = None
-        except (Doubt, ToolError, OSError) as doubt:
-            self.doubt, self._retry_at = str(doubt), time.monotonic() + RETRY_SECONDS
-            _log.debug("Searches scan, because %s.", doubt)
+            self.scan_reason = None
+        except (ScanNeeded, ToolError, OSError) as error:
+            self.scan_reason, self._retry_at = str(error), time.monotonic() + RETRY_SECONDS
+            _log.debug("Searches scan, because %s.", error)
             self._start_over()
         except BaseException:
             self._start_over()
@@ -160,10 +162,10 @@ class Feed:
         """The first listing tells which folders need no watch. The second, made under watch, can miss nothing."""
         passed_over: set[str] = set()
         _, skipped = await self._list(top)
-        await self._pacer.for_each(folders.watch(top, skipped, passed_over), lambda _: None)
+        await self._throttle.for_each(folders.watch(top, skipped, passed_over), lambda _: None)
         files, skipped = await self._list(top)
         if not passed_over <= skipped and any((self._root / path).is_dir() for path in passed_over - skipped):
-            raise Doubt("the ignore rules changed while the tree was being listed")
+            raise ScanNeeded("the ignore rules changed while the tree was being listed")
         for path in files:
             # A file in a folder that is not watched is newer than the watches, and an event for it is waiting.
             if folder := folders.by_path.get(path.rpartition("/")[0]):
@@ -176,16 +178,16 @@ class Feed:
         def take(paths: list[str]) -> None:
             files.extend(paths)
             if len(files) > MAX_FILES:
-                raise Doubt(f"the tree has over {MAX_FILES:,} files")
+                raise ScanNeeded(f"the tree has over {MAX_FILES:,} files")
 
         if self._update_is_long:
-            await self._pacer.lull()
-        outcome = await walk(self._root, Scope(folder, include_ignored=False), take, ["--debug", *flags])
-        for problem in outcome.problems:
+            await self._throttle.wait_for_quiet()
+        diagnostics = await walk(self._root, Scope(folder, include_ignored=False), take, ["--debug", *flags])
+        for problem in diagnostics.problems:
             # A scan reports these in its reply, so only a scan gives the right reply.
             if not problem.cause.endswith(("(os error 2)", "(os error 20)")):
-                raise Doubt(f"a folder or ignore file cannot be read: {problem.cause}")
-        return files, outcome.skipped
+                raise ScanNeeded(f"a folder or ignore file cannot be read: {problem.cause}")
+        return files, diagnostics.skipped
 
     def _stat(self, path: str) -> Stamp | None:
         if not (status := regular_status(self._prefix + path)):
@@ -214,5 +216,5 @@ class Feed:
                 self.files[path] = stamp
                 changed.add(path)
         self._to_stat, self._written, self._to_relist, self._gone = set(), set(), set(), set()
-        if changed:
-            self._on_change(changed)
+        for listener in self.listeners if changed else ():
+            listener(changed)

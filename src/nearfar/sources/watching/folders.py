@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nearfar.sources.walking import REPOSITORY_MARKERS, is_skipped_name
-from nearfar.sources.watching.ignore_sources import IGNORE_FILES, IgnoreSources
-from nearfar.sources.watching.inotify import Doubt, Inotify, check_watchable, watch_allowance
+from nearfar.sources.stamps import stamp_of
+from nearfar.sources.walking import IGNORE_FILES, REPOSITORY_MARKERS, is_skipped_name
+from nearfar.sources.watching.inotify import Inotify, ScanNeeded, check_watchable, watch_allowance
 
 
 @dataclass(slots=True)
-class Folder:
+class WatchedFolder:
     path: str
     watch: int
     files: set[str] = field(default_factory=set)
@@ -28,8 +28,8 @@ class WatchedFolders:
         check_watchable(root)
         self.inotify = Inotify()
         self.ignore_sources = IgnoreSources(root)
-        self.by_path: dict[str, Folder] = {}
-        self.by_watch: dict[int, Folder] = {}
+        self.by_path: dict[str, WatchedFolder] = {}
+        self.by_watch: dict[int, WatchedFolder] = {}
         self._root = root
         self._allowance = watch_allowance()
 
@@ -73,12 +73,66 @@ class WatchedFolders:
 
     def _add(self, path: str) -> bool:
         if len(self.by_path) >= self._allowance:
-            raise Doubt(f"the tree has over {self._allowance:,} folders to watch: raise fs.inotify.max_user_watches")
+            raise ScanNeeded(
+                f"the tree has over {self._allowance:,} folders to watch: raise fs.inotify.max_user_watches"
+            )
         if (watch := self.inotify.add(os.path.join(self._root, path))) is None:
             return False
         if watch in self.by_watch:
-            raise Doubt("a folder was moved while it was being listed, or is mounted twice")
-        self.by_path[path] = self.by_watch[watch] = Folder(path, watch)
+            raise ScanNeeded("a folder was moved while it was being listed, or is mounted twice")
+        self.by_path[path] = self.by_watch[watch] = WatchedFolder(path, watch)
         if path:
             self.by_path[path.rpartition("/")[0]].subfolders.add(path)
         return True
+
+
+class IgnoreSources:
+    """The files that decide what is ignored, but whose changes no watch reports. They are few, so they are polled.
+
+    They are the ignore files above the root, those behind links, and each repository's `info/exclude`.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self._identities = {str(root): _identity(str(root))}
+        self._stamps: dict[str, object] = {}
+        for folder in root.parents:
+            for name in (*IGNORE_FILES, *REPOSITORY_MARKERS):
+                self.add(folder / name)
+
+    def add(self, path: Path) -> None:
+        """`path` is an ignore file or a repository marker, and need not exist."""
+        if path.name in REPOSITORY_MARKERS:
+            self._identities[str(path)] = _identity(str(path))
+        for file in _exclude_sources(path) if path.name in REPOSITORY_MARKERS else [path]:
+            self._stamps.setdefault(str(file), _stamp(str(file)))
+
+    def have_changed(self) -> bool:
+        return any(_identity(path) != known for path, known in self._identities.items()) or any(
+            _stamp(path) != known for path, known in self._stamps.items()
+        )
+
+
+def _exclude_sources(marker: Path) -> Iterator[Path]:
+    if marker.is_dir():
+        yield marker / "info/exclude"
+    elif marker.is_file():
+        # In a worktree or submodule, `.git` is a file that names the real folder.
+        yield marker
+        with suppress(OSError, ValueError):
+            folder = marker.parent / os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip()
+            yield folder / os.fsdecode((folder / "commondir").read_bytes()).strip() / "info/exclude"
+
+
+def _identity(path: str) -> object:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _stamp(path: str) -> object:
+    try:
+        return stamp_of(os.stat(path))
+    except (OSError, ValueError):
+        return None

@@ -25,8 +25,8 @@ _MOUNTS = "/proc/self/mountinfo"
 _LOCAL_FILE_SYSTEMS = {"bcachefs", "btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "ramfs", "tmpfs", "xfs", "zfs"}
 
 
-class Doubt(Exception):
-    """Changes might go unseen. The message completes the sentence "Searches scan, because ..."."""
+class ScanNeeded(Exception):
+    """The change feed or the index cannot be relied on. The message completes "Searches scan, because ..."."""
 
 
 class Event(NamedTuple):
@@ -38,15 +38,15 @@ class Event(NamedTuple):
 
 def check_watchable(root: Path) -> None:
     if sys.platform != "linux":
-        raise Doubt("change notifications are proven fresh only on Linux")
+        raise ScanNeeded("change notifications are proven fresh only on Linux")
     try:
         check_mounts(root, os.fsdecode(Path(_MOUNTS).read_bytes()))
     except OSError:
-        raise Doubt("the file system's type is unknown") from None
+        raise ScanNeeded("the file system's type is unknown") from None
 
 
 def check_mounts(root: Path, mountinfo: str) -> None:
-    """Raise Doubt unless the file system that holds `root`, and each one mounted inside it, is local."""
+    """Raise ScanNeeded unless the file system that holds `root`, and each one mounted inside it, is local."""
     types = {}
     for line in mountinfo.splitlines():
         fields = line.split(" ")
@@ -55,7 +55,7 @@ def check_mounts(root: Path, mountinfo: str) -> None:
     holder = next((types[folder] for folder in (root, *root.parents) if folder in types), "unknown")
     for kind in (holder, *(kind for point, kind in types.items() if point.is_relative_to(root))):
         if kind not in _LOCAL_FILE_SYSTEMS:
-            raise Doubt(f"files on a file system of type {kind} can change without notice")
+            raise ScanNeeded(f"files on a file system of type {kind} can change without notice")
 
 
 def watch_allowance() -> int:
@@ -71,7 +71,7 @@ class Inotify:
         self._libc = ctypes.CDLL(None, use_errno=True)
         descriptor = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
         if descriptor < 0:
-            raise Doubt(f"inotify is not available: {os.strerror(ctypes.get_errno())}")
+            raise ScanNeeded(f"inotify is not available: {os.strerror(ctypes.get_errno())}")
         # As file objects, these are closed even if the toolkit never is.
         self._events = open(descriptor, "rb", buffering=0)  # noqa: SIM115
         self._mounts = open(_MOUNTS, "rb", buffering=0)  # noqa: SIM115
@@ -86,7 +86,7 @@ class Inotify:
         if (code := ctypes.get_errno()) in (errno.ENOENT, errno.ENOTDIR):
             return None
         cause = "raise fs.inotify.max_user_watches" if code == errno.ENOSPC else os.strerror(code)
-        raise Doubt(f"a folder cannot be watched: {cause}")
+        raise ScanNeeded(f"a folder cannot be watched: {cause}")
 
     def remove(self, watch: int) -> None:
         self._libc.inotify_rm_watch(self._events.fileno(), watch)

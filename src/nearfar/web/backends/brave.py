@@ -1,22 +1,56 @@
 """The Brave Search API."""
 
 import asyncio
+import math
 import random
 import re
+import time
+from collections import deque
 from weakref import WeakValueDictionary
 
 import httpx2
 
 from nearfar.web.backends import Hit, Query, SearchFailure
-from nearfar.web.backends.pacing import Pacer
 from nearfar.web.backends.reading import http_failure, json_field, json_hits, unrecognised
 
 MAX_ATTEMPTS = 3
 MAX_RETRY_AFTER_SECONDS = 3
 _WINDOW_SECONDS = 1.05
 """Brave counts requests by the second. The rest is a margin for uneven latency."""
+_POLL_SECONDS = 0.02
 
-_pacers: WeakValueDictionary[tuple[str, str], Pacer] = WeakValueDictionary()
+
+class _RateLimiter:
+    """A first-come queue. It polls, so that it sees a new interval at once and belongs to no one event loop."""
+
+    def __init__(self, interval_seconds: float) -> None:
+        self.interval_seconds = interval_seconds
+        self._last_start = -math.inf
+        self._paused_until = -math.inf
+        self._queue: deque[object] = deque()
+
+    @property
+    def was_paused(self) -> bool:
+        return self._paused_until > -math.inf
+
+    async def acquire(self) -> None:
+        ticket = object()
+        self._queue.append(ticket)
+        try:
+            while self._queue[0] is not ticket or time.monotonic() < self._next_start():
+                await asyncio.sleep(_POLL_SECONDS)
+            self._last_start = time.monotonic()
+        finally:
+            self._queue.remove(ticket)
+
+    def pause(self, seconds: float) -> None:
+        self._paused_until = max(self._paused_until, time.monotonic() + seconds)
+
+    def _next_start(self) -> float:
+        return max(self._last_start + self.interval_seconds, self._paused_until)
+
+
+_limiters: WeakValueDictionary[tuple[str, str], _RateLimiter] = WeakValueDictionary()
 """The rate limit belongs to the key, so toolkits that use one key at the same time must queue together."""
 
 
@@ -27,7 +61,7 @@ class Brave:
         self._url = url
         self._headers = {"X-Subscription-Token": key.strip(), "Accept": "application/json"}
         # The slowest plan is assumed until a reply tells which this is.
-        self._pacer = _pacers.setdefault((url, key), Pacer(_WINDOW_SECONDS))
+        self._limiter = _limiters.setdefault((url, key), _RateLimiter(_WINDOW_SECONDS))
 
     async def search(self, query: Query, client: httpx2.AsyncClient) -> list[Hit]:
         parameters = {"q": query.text_with_site, "count": str(query.max_results), "text_decorations": "false"}
@@ -46,17 +80,17 @@ class Brave:
         for attempt in range(MAX_ATTEMPTS):
             # Other processes may use the key too, and must not all retry at the same moment.
             await asyncio.sleep(random.uniform(0, attempt))
-            await self._pacer.turn()
+            await self._limiter.acquire()
             response = await client.get(url, headers=self._headers)
             limited = response.status_code == 429 and not _out_of_quota(response)
             if per_second := next(iter(_numbers(response, "x-ratelimit-limit")), 0):
-                self._pacer.interval_seconds = _WINDOW_SECONDS / per_second
-            elif limited or not self._pacer.was_paused:
-                self._pacer.interval_seconds = _WINDOW_SECONDS if limited else 0
+                self._limiter.interval_seconds = _WINDOW_SECONDS / per_second
+            elif limited or not self._limiter.was_paused:
+                self._limiter.interval_seconds = _WINDOW_SECONDS if limited else 0
             wait = max([1, *_numbers(response, "retry-after")])
             if not limited or wait > MAX_RETRY_AFTER_SECONDS:
                 break
-            self._pacer.pause(wait)
+            self._limiter.pause(wait)
         return response
 
 

@@ -24,7 +24,7 @@ class Chromium:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._slots = asyncio.Semaphore(MAX_BROWSERS)
-        self._keepers: set[asyncio.Task[None]] = set()
+        self._owners: set[asyncio.Task[None]] = set()
 
     def program(self) -> str:
         """The browser's path. Raises ToolError if it, or Playwright, is missing."""
@@ -50,20 +50,20 @@ class Chromium:
         async with self._slots:
             started: asyncio.Future[Browser] = asyncio.get_running_loop().create_future()
             finished = asyncio.Event()
-            keeper = asyncio.create_task(self._keep(tunnel_port, started, finished))
-            self._keepers.add(keeper)
-            keeper.add_done_callback(self._keepers.discard)
+            owner = asyncio.create_task(self._own(tunnel_port, started, finished))
+            self._owners.add(owner)
+            owner.add_done_callback(self._owners.discard)
             try:
                 yield await started
             finally:
                 finished.set()
-                await asyncio.wait([keeper])
+                await asyncio.wait([owner])
 
     async def aclose(self) -> None:
-        if self._keepers:
-            await asyncio.wait(self._keepers)
+        if self._owners:
+            await asyncio.wait(self._owners)
 
-    async def _keep(self, tunnel_port: int, started: "asyncio.Future[Browser]", finished: asyncio.Event) -> None:
+    async def _own(self, tunnel_port: int, started: "asyncio.Future[Browser]", finished: asyncio.Event) -> None:
         try:
             from playwright.async_api import async_playwright
 

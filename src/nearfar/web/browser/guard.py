@@ -11,7 +11,7 @@ MAX_REQUESTS = 500
 _MAX_NAMED_HOSTS = 5
 
 
-class Guard:
+class SubrequestGuard:
     def __init__(self, gate: Gate, network: Network, max_bytes: int) -> None:
         self._gate = gate
         self._network = network

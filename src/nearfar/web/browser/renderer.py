@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from nearfar.errors import ToolError
 from nearfar.settings import Settings
 from nearfar.web.browser.chromium import Chromium
-from nearfar.web.browser.guard import Guard
-from nearfar.web.browser.relay import Relay
+from nearfar.web.browser.guard import SubrequestGuard
+from nearfar.web.browser.interceptor import Interceptor
 from nearfar.web.browser.tunnel import websocket_tunnel
 from nearfar.web.hop import Hop
 from nearfar.web.network import Network, Response
-from nearfar.web.visit import Visit
+from nearfar.web.redirects import RedirectChain
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Page
@@ -35,37 +35,37 @@ class Renderer:
         self._network = network
         self._chromium = Chromium(settings)
 
-    async def render(self, visit: Visit, source: Hop, response: Response) -> Hop:
+    async def render(self, chain: RedirectChain, source: Hop, response: Response) -> Hop:
         """`source` after its scripts have run, or a redirect if they leave its origin."""
         if not _is_html(source):
             return source._replace(notices=[*source.notices, "This is not an HTML page, so it was not rendered."])
         self._chromium.program()
         from playwright.async_api import Error
 
-        guard = Guard(visit.gate, self._network, _DOWNLOADS_PER_PAGE * self._settings.max_download_bytes)
-        relay = Relay(self._settings, self._network, guard, visit.url, _as_page(response))
+        guard = SubrequestGuard(chain.gate, self._network, _DOWNLOADS_PER_PAGE * self._settings.max_download_bytes)
+        interceptor = Interceptor(self._settings, self._network, guard, chain.url, _as_page(response))
         try:
             async with websocket_tunnel(guard, self._network) as port, self._chromium.running(port) as browser:
                 try:
-                    html, notices = await self._run(browser, visit, relay)
+                    html, notices = await self._run(browser, chain, interceptor)
                 finally:
-                    relay.close()
+                    interceptor.close()
         except Error as error:
             cause = error.message.partition("\n")[0][:200]
-            raise ToolError(f"The browser could not render {visit.url} ({cause}). Fetch it without render.") from None
+            raise ToolError(f"The browser could not render {chain.url} ({cause}). Fetch it without render.") from None
         rendered = source._replace(etag=None, last_modified=None, declared_bytes=None, verdicts=list(guard.verdicts))
         # What went wrong may go right next time, so such a copy is kept only for this toolkit to page through.
-        if relay.private or guard.saw_failure or notices:
+        if interceptor.private or guard.saw_failure or notices:
             rendered = rendered.off_disk()
-        if relay.left_for:
-            return rendered._replace(location=str(relay.left_for), body=b"")
+        if interceptor.left_for:
+            return rendered._replace(location=str(interceptor.left_for), body=b"")
         body = html.encode("utf-8", "replace")
         if len(body) > (limit := self._settings.max_download_bytes):
             notices.append(
                 f"The rendered page was truncated at {limit:,} bytes. The user can raise max_download_bytes."
             )
         return rendered._replace(
-            status_code=relay.status_code,
+            status_code=interceptor.status_code,
             content_type="text/html; charset=utf-8",
             notices=[*source.notices, *notices, *guard.notices()],
             digest=hashlib.sha256(body[:limit]).hexdigest(),
@@ -75,27 +75,27 @@ class Renderer:
     async def aclose(self) -> None:
         await self._chromium.aclose()
 
-    async def _run(self, browser: "Browser", visit: Visit, relay: Relay) -> tuple[str, list[str]]:
+    async def _run(self, browser: "Browser", chain: RedirectChain, interceptor: Interceptor) -> tuple[str, list[str]]:
         page = await browser.new_page(user_agent=self._settings.user_agent, accept_downloads=False)
         # Chromium's switches already keep WebRTC from sending; this also hides the machine's addresses from it.
         await page.context.add_init_script("delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection;")
         session = await page.context.new_cdp_session(page)
         main_frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
-        await relay.attach(await browser.new_browser_cdp_session(), main_frame)
-        url = visit.url._replace(userinfo="", fragment=visit.route)
-        for name, value in visit.cookies.items():
+        await interceptor.attach(await browser.new_browser_cdp_session(), main_frame)
+        url = chain.url._replace(userinfo="", fragment=chain.route)
+        for name, value in chain.cookies.items():
             await session.send("Network.setCookie", {"name": name, "value": value, "url": url.origin})
         await page.goto(str(url), wait_until="commit", timeout=0)
         notices = []
         seconds = min(MAX_SETTLE_SECONDS, self._settings.timeout / 3)
         try:
             async with asyncio.timeout(seconds):
-                await _settle(page, relay)
+                await _settle(page, interceptor)
         except TimeoutError:
             notices.append(f"The page was still busy after {seconds:.2g} s, so it may be incomplete.")
             await session.send("Emulation.setScriptExecutionDisabled", {"value": True})
             await session.send("Runtime.terminateExecution")
-        if relay.left_for:
+        if interceptor.left_for:
             return "", notices
         if page.url.partition("#")[0] != url.origin + url.target:
             notices.append(f"A script moved the page to {page.url[:500]}")
@@ -103,18 +103,18 @@ class Renderer:
         return str(await page.evaluate(snapshot, self._settings.max_download_bytes + 1)), notices
 
 
-async def _settle(page: "Page", relay: Relay) -> None:
+async def _settle(page: "Page", interceptor: Interceptor) -> None:
     """Wait until nothing is loading and the amount of text has stopped changing."""
     from playwright.async_api import Error
 
     clock = asyncio.get_running_loop().time
     length, changed_at = 0, clock()
-    while not relay.left_for:
+    while not interceptor.left_for:
         await asyncio.sleep(_POLL_SECONDS)
         previous, length = length, -1
         with suppress(Error):  # The page is between two documents.
             length = await page.evaluate("document.body?.innerText.length ?? 0")
-        if length != previous or relay.busy:
+        if length != previous or interceptor.busy:
             changed_at = clock()
         elif clock() - changed_at >= (QUIET_SECONDS if length >= _BARE_CHARS else QUIET_SECONDS_IF_BARE):
             return

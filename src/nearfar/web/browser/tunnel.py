@@ -8,7 +8,7 @@ import httpcore2
 
 from nearfar.errors import ToolError
 from nearfar.urls import parse_url
-from nearfar.web.browser.guard import Guard
+from nearfar.web.browser.guard import SubrequestGuard
 from nearfar.web.failures import NetworkFailure
 from nearfar.web.network import Network
 
@@ -17,7 +17,7 @@ _ENDINGS = (OSError, EOFError, ValueError, asyncio.LimitOverrunError, httpcore2.
 
 
 @asynccontextmanager
-async def websocket_tunnel(guard: Guard, network: Network) -> AsyncIterator[int]:
+async def websocket_tunnel(guard: SubrequestGuard, network: Network) -> AsyncIterator[int]:
     """Serves CONNECT requests to what `guard` admits, and gives the port."""
     tasks: set[asyncio.Task[None]] = set()
 
@@ -37,7 +37,9 @@ async def websocket_tunnel(guard: Guard, network: Network) -> AsyncIterator[int]
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def _serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, guard: Guard, network: Network) -> None:
+async def _serve(
+    reader: asyncio.StreamReader, writer: asyncio.StreamWriter, guard: SubrequestGuard, network: Network
+) -> None:
     with suppress(*_ENDINGS):
         method, authority, _ = (await reader.readuntil(b"\r\n\r\n")).decode("ascii").split(" ", 2)
         url = parse_url(f"{'https' if authority.endswith(':443') else 'http'}://{authority}")

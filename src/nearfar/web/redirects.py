@@ -36,15 +36,14 @@ def _cookie_header(cookies: dict[str, str]) -> str:
     return "; ".join(f"{name}={value}" for name, value in cookies.items())
 
 
-class Visit:
+class RedirectChain:
     def __init__(
-        self, url: Url, gate: Gate, *, fresh: bool = False, render: bool = False, polite: bool = False
+        self, url: Url, gate: Gate, *, fresh: bool = False, render: bool = False, obeys_robots: bool = False
     ) -> None:
         self.gate = gate
         self.fresh = fresh
         self.render = render
-        self.polite = polite
-        """Whether robots.txt is obeyed."""
+        self.obeys_robots = obeys_robots
         self._trail = [url]
         self._cookies: dict[str, dict[str, str]] = {}
 
@@ -59,7 +58,7 @@ class Visit:
 
     @property
     def cookies(self) -> dict[str, str]:
-        """Those that the current origin has set during this visit."""
+        """Those that the current origin has set along this chain."""
         return self._cookies.setdefault(self.url.origin, {})
 
     async def admit(self, addresses: Iterable[str]) -> None:
@@ -67,7 +66,7 @@ class Visit:
             await self.gate.admit_address(self.url, address)
 
     def accept_cookies(self, set_cookie_lines: Iterable[str]) -> None:
-        """Some sites redirect until a cookie comes back. Theirs last for this visit, and go to their origin only."""
+        """Some sites redirect until a cookie comes back. Theirs last for this fetch, and go to their origin only."""
         pairs = (line.partition(";")[0].partition("=") for line in set_cookie_lines)
         self.cookies.update({name.strip(): value.strip() for name, equals, value in pairs if equals})
 

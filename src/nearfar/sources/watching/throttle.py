@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
+from nearfar.runtime.threads import checkpoint, in_joined_thread
+
 _SLICE_SECONDS = 0.01
 _PAUSE_SECONDS = 0.14
 _PATIENCE_SECONDS = 2
@@ -14,7 +16,7 @@ _PATIENCE_SECONDS = 2
 Item = TypeVar("Item")
 
 
-class Pacer:
+class Throttle:
     def __init__(self) -> None:
         self._scans = 0
         self._quiet = threading.Event()
@@ -31,7 +33,7 @@ class Pacer:
             if not self._scans:
                 self._quiet.set()
 
-    async def lull(self) -> None:
+    async def wait_for_quiet(self) -> None:
         """Wait for the scans to let up, but not for ever."""
         give_up = time.monotonic() + _PATIENCE_SECONDS
         while self._scans and time.monotonic() < give_up:
@@ -42,22 +44,14 @@ class Pacer:
 
         During scans it gets a fifteenth of a core, so that it finishes even if they never let up.
         """
-        cancelled = threading.Event()
 
         def run() -> None:
             slice_ends = time.monotonic() + _SLICE_SECONDS
             for item in items:
-                if cancelled.is_set():
-                    return
+                checkpoint()
                 work(item)
                 if time.monotonic() > slice_ends:
                     self._quiet.wait(_PAUSE_SECONDS)
                     slice_ends = time.monotonic() + _SLICE_SECONDS
 
-        thread = asyncio.get_running_loop().run_in_executor(None, run)
-        try:
-            await asyncio.shield(thread)
-        except asyncio.CancelledError:
-            cancelled.set()
-            await asyncio.wait([thread])
-            raise
+        await in_joined_thread(run)

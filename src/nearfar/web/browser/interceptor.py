@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 from nearfar.errors import ToolError
 from nearfar.settings import Settings
 from nearfar.urls import Url, parse_url
-from nearfar.web.browser.guard import Guard
+from nearfar.web.browser.guard import SubrequestGuard
 from nearfar.web.failures import NetworkFailure
 from nearfar.web.network import Network, Response
-from nearfar.web.visit import login_headers, merge_headers
+from nearfar.web.redirects import login_headers, merge_headers
 
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession
@@ -25,8 +25,8 @@ _TEXTLESS = ("Image", "Media", "Font", "Ping", "CSPViolationReport", "Prefetch")
 _FRAMING_HEADERS = ("content-encoding", "content-length", "transfer-encoding", "connection")
 
 
-class Relay:
-    def __init__(self, settings: Settings, network: Network, guard: Guard, url: Url, first: Response) -> None:
+class Interceptor:
+    def __init__(self, settings: Settings, network: Network, guard: SubrequestGuard, url: Url, first: Response) -> None:
         """`first` is the page at `url`, which was downloaded already."""
         self._settings = settings
         self._network = network

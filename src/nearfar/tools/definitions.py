@@ -1,50 +1,104 @@
 """How `read` shows one definition of a file, or the outline of them all."""
 
-import asyncio
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from nearfar.errors import ToolError
+from nearfar.errors import ToolError, WorkerFailed
 from nearfar.languages.definition import Definition, Sort
 from nearfar.languages.outline import Outline, guessed_outline, outline_of
-from nearfar.runtime.workers import WorkerFailed, Workers
-from nearfar.settings import Settings
+from nearfar.runtime.threads import in_thread
+from nearfar.sources.reading import open_lines
+from nearfar.sources.target import Target
 from nearfar.text.printable import one_line
-from nearfar.tools.context import Context
-from nearfar.tools.declaration import Reply
-from nearfar.tools.notices import fitting, with_notices
-from nearfar.tools.numbering import number_lines
+from nearfar.tools.declaration import Call
+from nearfar.tools.replies import StyledText, count_fitting, numbered, plain, with_notices
 
+MAX_PARSED_BYTES = 10_000_000
 MAX_OTHERS_LISTED = 20
 MAX_INDENT_LEVELS = 12
 
 
-class _Parsers(Workers):
-    """A parser runs in another process, since a few kilobytes of nonsense can make it take gigabytes."""
+class DefinitionLines(NamedTuple):
+    """The source of the definitions that have one name."""
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings.timeout)
+    path: str
+    lines: dict[int, str]
+    """By line number. There are gaps between definitions."""
+    definitions: list[Definition]
+    next_offset: int | None
+    notices: list[str]
+    found: bool = True
+
+    def data(self) -> dict[str, Any]:
+        return {
+            "path": self.path,
+            "start_line": min(self.lines),
+            "end_line": max(self.lines),
+            "content": "\n".join(self.lines.values()),
+            "next_offset": self.next_offset,
+            "definitions": list(map(_record, self.definitions)),
+        }
+
+    def render(self) -> StyledText:
+        return with_notices(_numbered(self.lines), *self.notices)
 
 
-async def read_definitions(context: Context, text: str, symbol: str, offset: int, limit: int) -> Reply:
-    """The definitions of that name in `text`, or its outline if `symbol` is empty."""
-    path, max_length = context.place.path, context.settings.max_length
-    if "\r" in text and text.count("\n") <= 1:
-        raise ToolError(
-            f"{one_line(path)} ends its lines with CR alone, and only LF or CRLF ends a line. Read it whole."
-        )
+class FileOutline(NamedTuple):
+    path: str
+    definitions: list[Definition]
+    next_offset: int | None
+    notices: list[str]
+
+    @property
+    def found(self) -> bool:
+        return bool(self.definitions)
+
+    def data(self) -> dict[str, Any]:
+        return {
+            "path": self.path,
+            "start_line": self.definitions[0].start_line if self.definitions else 1,
+            "end_line": max((each.end_line for each in self.definitions), default=0),
+            "content": "\n".join(plain(_entry(each)) for each in self.definitions),
+            "next_offset": self.next_offset,
+            "definitions": list(map(_record, self.definitions)),
+        }
+
+    def render(self) -> StyledText:
+        return with_notices(map(_entry, self.definitions), *self.notices)
+
+
+async def read_definitions(
+    call: Call, file: Target, symbol: str, offset: int, limit: int
+) -> DefinitionLines | FileOutline:
+    """The definitions of that name in the file, or its outline if `symbol` is empty."""
+    path, max_length = file.relative, call.settings.max_length
+    text = await in_thread(_whole_text, call, file)
     try:
-        outline = await context.resource(_Parsers).run(outline_of, path, text)
+        # In a worker, since a few kilobytes of nonsense can make a parser take gigabytes.
+        outline = await call.services.workers.run(outline_of, path, text, input_bytes=len(text))
     except WorkerFailed:
-        outline = await asyncio.to_thread(guessed_outline, path, text)
+        outline = await in_thread(guessed_outline, path, text)
     if symbol:
-        return await asyncio.to_thread(_show_symbol, path, text, outline, symbol, offset, limit, max_length)
-    return await asyncio.to_thread(_show_outline, path, outline, offset, limit, max_length)
+        return await in_thread(_select_symbol, path, text, outline, symbol, offset, limit, max_length)
+    return await in_thread(_select_outline, path, outline, offset, limit, max_length)
 
 
-def _show_symbol(
+def _whole_text(call: Call, file: Target) -> str:
+    with open_lines(file.absolute, file.shown) as reader:
+        if reader.size > MAX_PARSED_BYTES:
+            raise ToolError(
+                f"{file.shown} has {reader.size:,} bytes, and symbol and outline stop at {MAX_PARSED_BYTES:,}. "
+                "Use search to find the line, then read from that offset."
+            )
+        text = call.redact("".join(f"{line}\n" for line in iter(reader.next_line, None)))
+    if "\r" in text and text.count("\n") <= 1:
+        raise ToolError(f"{file.shown} ends its lines with CR alone, and only LF or CRLF ends a line. Read it whole.")
+    return text
+
+
+def _select_symbol(
     path: str, text: str, outline: Outline, symbol: str, offset: int, limit: int, max_length: int
-) -> Reply:
+) -> DefinitionLines:
     """The lines, from `offset` on, of the definitions that `symbol` names."""
     chosen, others = outline.look_up(symbol)
     if not chosen:
@@ -52,9 +106,8 @@ def _show_symbol(
     wanted = [number for number in _line_numbers(chosen) if number >= offset]
     if not wanted:
         raise ToolError(f"offset={offset} is past the end of {_with_lines(chosen[-1])}. Leave offset out.")
-    lines = text.split("\n")
-    entries = fitting(_numbered(lines, wanted[:limit]), max_length)
-    shown = wanted[: len(entries)]
+    source = text.split("\n")
+    shown = wanted[: count_fitting(_numbered({number: source[number - 1] for number in wanted[:limit]}), max_length)]
     following = wanted[len(shown)] if len(shown) < len(wanted) else None
 
     notices = [_caveat(outline, chosen)]
@@ -62,35 +115,26 @@ def _show_symbol(
         notices.append(f"{len(chosen)} definitions have this name: {_listed(chosen)}.")
     if others:
         notices.append(f"Also so named, and not shown: {_listed(others)}.")
-    if len(entries[0]) > max_length:
-        entries[0] = entries[0][:max_length]
+    if len(source[shown[0] - 1]) > max_length:
         notices.append(f"Line {shown[0]} is truncated; to page through it, read offset={shown[0]} without symbol.")
     if following:
         notices.append(
             f"Lines {shown[0]}-{shown[-1]} of {chosen[0].start_line}-{chosen[-1].end_line}; "
             f"continue with the same symbol and offset={following}."
         )
-    data = {
-        "path": path,
-        "start_line": shown[0],
-        "end_line": shown[-1],
-        "content": "\n".join(lines[number - 1][:max_length] for number in shown),
-        "next_offset": following,
-        "definitions": [_record(each) for each in chosen[:limit]],
-    }
-    return Reply(with_notices("\n".join(entries), *notices), data)
+    lines = {number: source[number - 1][:max_length] for number in shown}
+    return DefinitionLines(path, lines, chosen[:limit], following, notices)
 
 
-def _show_outline(path: str, outline: Outline, offset: int, limit: int, max_length: int) -> Reply:
-    """A line for each definition, starting with the one whose name is on line `offset` or after it."""
+def _select_outline(path: str, outline: Outline, offset: int, limit: int, max_length: int) -> FileOutline:
+    """The definitions that fit, starting with the one whose name is on line `offset` or after it."""
     # Names that one statement defines share an entry.
     by_extent = {(each.start, each.end): each for each in reversed(outline.definitions) if each.sort is not Sort.FIELD}
     listed = sorted(by_extent.values(), key=lambda each: (each.name_line, each.start, each.depth))
     wanted = [each for each in listed if each.name_line >= offset]
     if listed and not wanted:
         raise ToolError(f"offset={offset} is past the last definition, which is on line {listed[-1].name_line}.")
-    entries = fitting(map(_entry, wanted[:limit]), max_length)
-    shown, following = wanted[: len(entries)], None
+    shown, following = wanted[: count_fitting(map(_entry, wanted[:limit]), max_length)], None
     notices = [_caveat(outline, shown) if shown else _nothing_defined(path, outline)]
     if len(shown) < len(wanted):
         following = wanted[len(shown)].name_line
@@ -99,15 +143,7 @@ def _show_outline(path: str, outline: Outline, offset: int, limit: int, max_leng
             following = next((each.name_line for each in wanted if each.name_line > shown[0].name_line), None)
         if following:
             notices.append(f"{len(shown)} of {len(listed)} definitions; continue the outline with offset={following}.")
-    data = {
-        "path": path,
-        "start_line": shown[0].start_line if shown else 1,
-        "end_line": max((each.end_line for each in shown), default=0),
-        "content": "\n".join(entries),
-        "next_offset": following,
-        "definitions": [_record(each) for each in shown],
-    }
-    return Reply(with_notices("\n".join(entries), *notices), data, found=bool(shown))
+    return FileOutline(path, shown, following, notices)
 
 
 def _line_numbers(definitions: list[Definition]) -> Iterator[int]:
@@ -118,14 +154,15 @@ def _line_numbers(definitions: list[Definition]) -> Iterator[int]:
         reached = max(reached, each.end_line)
 
 
-def _numbered(lines: list[str], numbers: list[int]) -> Iterator[str]:
-    for previous, number in zip([numbers[0], *numbers], numbers, strict=False):
-        yield ("\n" if number > previous + 1 else "") + number_lines([lines[number - 1]], number)
+def _numbered(lines: dict[int, str]) -> Iterator[StyledText]:
+    """A blank line marks each gap."""
+    for place, (number, line) in enumerate(lines.items()):
+        yield [("\n" if place and number - 1 not in lines else "", ""), *numbered(number, line)]
 
 
-def _entry(definition: Definition) -> str:
+def _entry(definition: Definition) -> StyledText:
     indent = "  " * min(definition.depth, MAX_INDENT_LEVELS)
-    return f"{definition.start_line}-{definition.end_line}\t{indent}{definition.signature}"
+    return [(f"{definition.start_line}-{definition.end_line}", "number"), (f"\t{indent}{definition.signature}", "")]
 
 
 def _record(definition: Definition) -> dict[str, Any]:

@@ -1,0 +1,246 @@
+"""Reading bytes as a document: convert them once, and show the part that a call asks for."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from nearfar.errors import ToolError, WorkerFailed
+from nearfar.pages.blocks import rewrite
+from nearfar.pages.conversion import ConversionOptions, convert
+from nearfar.pages.document import Document
+from nearfar.pages.media import kind_of, media_type
+from nearfar.pages.sections import Sections
+from nearfar.reader.fragments import Part, find_part
+from nearfar.reader.views import PageView, outline_view, page_view, query_view, section_view, unknown_fragment_view
+from nearfar.runtime.cache import MemoryCache
+from nearfar.runtime.threads import in_thread
+from nearfar.runtime.workers import Workers
+
+if TYPE_CHECKING:
+    from nearfar.reader.lookup.index import PassageIndex
+    from nearfar.reader.lookup.ranking import Ranking
+
+LARGE_DOCUMENT_BYTES = 1_500_000
+"""Work on a larger document takes long enough to hold up other calls, so it leaves the event loop."""
+
+_BYTES_PER_BLOCK = 250
+_POOR_COVERAGE = 0.5
+"""When no passage holds more of the query than this, the text around the main content is searched too."""
+
+Value = TypeVar("Value")
+
+
+class Resource(NamedTuple):
+    """Bytes to be read, from wherever they came."""
+
+    body: bytes
+    digest: str
+    """Equal for equal bodies."""
+    content_type: str | None
+    url: str
+    """What links resolve against, without a login or fragment."""
+    declared_bytes: int | None = None
+    """The size of the whole, if `body` may be only its start."""
+
+
+class ViewRequest(NamedTuple):
+    start: int
+    limit: int
+    fragment: str = ""
+    query: str | None = None
+    outline: bool = False
+    guide: bool = True
+    """Whether to say how else the document could be read. An error page needs no such advice."""
+
+
+class Reading(NamedTuple):
+    document: Document
+    view: PageView
+
+    @classmethod
+    def empty(cls, *notes: str) -> "Reading":
+        return cls(Document(""), PageView("", notes=notes))
+
+
+class Reader:
+    def __init__(self, workers: Workers, cache: MemoryCache) -> None:
+        self._workers = workers
+        self._cache = cache
+
+    async def warm_up(self) -> None:
+        """Call this before waiting for a download, so that the converter loads meanwhile."""
+        await self._workers.warm_up("nearfar.pages.html")
+
+    async def read(
+        self, resource: Resource, options: ConversionOptions, request: ViewRequest, redact: Callable[[str], str]
+    ) -> Reading:
+        """Raises ToolError, whose message is a clause for the caller to put after the document's name."""
+        document, view = await self._read(resource, options, request, redact)
+        # A view that found nothing still has the keys that its caller will look for.
+        unfilled: dict[str, Any] = (
+            {"outline": []} if request.outline else {"passages": [], "total": 0} if request.query else {}
+        )
+        return Reading(document, view._replace(data={**unfilled, **view.data}))
+
+    async def _read(
+        self, resource: Resource, options: ConversionOptions, request: ViewRequest, redact: Callable[[str], str]
+    ) -> Reading:
+        document = _CachedDocument(self._workers, self._cache, resource, options, redact)
+        if document.kind == "binary":
+            media = media_type(resource.body, resource.content_type) or "unknown type"
+            size = max(len(resource.body), resource.declared_bytes or 0)
+            return Reading.empty(f"This is a binary file ({media}, {size} bytes), which cannot be shown as text.")
+        # Only the view is kept, since a Reading would keep its document in memory after the cache had dropped that.
+        if known := self._cache.get(_RecentView, (document.key, request)):
+            shown = document.full_page() if known.is_of_full_page else document
+            return Reading((await shown.sections()).document, known.view)
+        try:
+            chooser = _ViewChooser(document, request)
+            view = await chooser.view()
+        except WorkerFailed as error:
+            advice = "Try raw=true" if document.kind == "html" and not options.raw else "Look for another copy"
+            raise ToolError(f"conversion failed: {error}. {advice}.") from None
+        recent = _RecentView(view, chooser.document is not document)
+        self._cache.put((document.key, request), recent, 2 * len(view.content))
+        return Reading((await chooser.document.sections()).document, view)
+
+
+class _RecentView(NamedTuple):
+    view: PageView
+    is_of_full_page: bool
+
+
+class _CachedDocument:
+    """One resource under one set of options. Its sections and index are made on first use, and cached."""
+
+    def __init__(
+        self,
+        workers: Workers,
+        cache: MemoryCache,
+        resource: Resource,
+        options: ConversionOptions,
+        redact: Callable[[str], str],
+    ) -> None:
+        self._workers, self._cache, self._resource, self._redact = workers, cache, resource, redact
+        self.kind = kind_of(resource.body, resource.content_type, resource.url.partition("?")[0])
+        self.has_lines = self.kind in ("text", "markdown") or options.raw
+        """The text is a file's own, so a fragment can name its lines."""
+        self._options = options if self.kind in ("html", "markdown") else ConversionOptions()
+        self.key: Hashable = (resource.digest, resource.content_type, resource.url, self._options)
+        self._sections: Sections | None = None
+
+    def full_page(self) -> "_CachedDocument":
+        options = self._options._replace(full_page=True)
+        return _CachedDocument(self._workers, self._cache, self._resource, options, self._redact)
+
+    async def sections(self) -> Sections:
+        self._sections = self._sections or await self._cache.get_or_make(Sections, self.key, self._convert)
+        return self._sections
+
+    async def index(self) -> "PassageIndex":
+        from nearfar.reader.lookup.index import PassageIndex
+
+        async def build() -> tuple[PassageIndex, int]:
+            size = _size_of(sections := await self.sections())
+            if size > LARGE_DOCUMENT_BYTES:
+                return await self._workers.run(PassageIndex, sections, input_bytes=size), size
+            return await in_thread(PassageIndex, sections), size
+
+        return await self._cache.get_or_make(PassageIndex, self.key, build)
+
+    async def compute(self, function: Callable[[Sections], Value]) -> Value:
+        """Call a function whose time grows with the document, without holding up other calls."""
+        sections = await self.sections()
+        return await in_thread(function, sections) if _size_of(sections) > LARGE_DOCUMENT_BYTES else function(sections)
+
+    async def _convert(self) -> tuple[Sections, int]:
+        body, _, content_type, url, _ = self._resource
+        arguments = (body, self.kind, content_type, url, self._options)
+        sections = await self._workers.run(convert, *arguments, input_bytes=len(body))
+        # Secrets go now, before a view can cut one in two.
+        if (redacted := await in_thread(rewrite, sections.document, self._redact)) is not sections.document:
+            sections = await in_thread(Sections, redacted)
+        return sections, _size_of(sections)
+
+
+class _ViewChooser:
+    """Chooses the view that a request asks for, and looks outside the main content when it is not there."""
+
+    def __init__(self, document: _CachedDocument, request: ViewRequest) -> None:
+        self.document = document
+        self._request = request
+        self._notes: list[str] = []
+
+    async def view(self) -> PageView:
+        start, limit, name, query, _, guide = self._request
+        document = (await self.document.sections()).document
+        if not guide:
+            return await self.document.compute(partial(page_view, start=start, limit=limit, guide=False))
+        if not document.text and not (document.omitted_chars and (query or name)):
+            is_explained = document.notices or document.needs_scripts or document.omitted_chars
+            return PageView("", notes=[] if is_explained else ["The page is empty: it has no text."])
+        view = await self._choose()
+        return view._replace(notes=[*self._notes, *view.notes])
+
+    async def _choose(self) -> PageView:
+        start, limit, name, query, outline, _ = self._request
+        part = await self._locate(name) if name else None
+        is_unknown = not part and name.lower() not in ("", "top")
+        if is_unknown and (query or outline):
+            self._notes.append("The #fragment was not found, so the whole page was used.")
+        if query and not start and not outline:
+            return await self._search(query, part)
+        if query:
+            self._notes.append(f"query was ignored, since {'outline' if outline else 'start_index'} was given.")
+        if outline:
+            show = partial(outline_view, part=part, start=start, limit=limit)
+        elif part and (not start or part.start <= start < part.end):
+            show = partial(section_view, part=part, start=start, limit=limit)
+        elif is_unknown and not start:
+            show = partial(unknown_fragment_view, name=name, limit=limit)
+        else:
+            show = partial(page_view, start=start, limit=limit)
+        return await self.document.compute(show)
+
+    async def _locate(self, name: str) -> Part | None:
+        find = partial(find_part, name=name, has_lines=self.document.has_lines)
+        part = await self.document.compute(find)
+        if not part and name.lower() != "top" and (full := await self._full_page()):
+            part = await full.compute(find)
+            if part:
+                self._switch_to(full)
+        return part
+
+    async def _search(self, query: str, part: Part | None) -> PageView:
+        ranking = await _rank(query, self.document, part)
+        if part and ranking.passages:
+            self._notes.append("Only the #fragment's section was searched.")
+        elif part:
+            self._notes.append("Nothing matched in the #fragment's section, so the whole page was searched.")
+            ranking = await _rank(query, self.document)
+        elif ranking.absent and ranking.coverage <= _POOR_COVERAGE and (full := await self._full_page()):
+            wider = await _rank(query, full)
+            if wider.coverage > ranking.coverage and len(wider.absent) < len(ranking.absent):
+                self._switch_to(full)
+                ranking = wider
+        index, limit = await self.document.index(), self._request.limit
+        return await self.document.compute(partial(query_view, index=index, ranking=ranking, query=query, limit=limit))
+
+    async def _full_page(self) -> _CachedDocument | None:
+        """The page with nothing left out, if anything was."""
+        return self.document.full_page() if (await self.document.sections()).document.omitted_chars else None
+
+    def _switch_to(self, full: _CachedDocument) -> None:
+        self.document = full
+        self._notes.append("The match is outside the main content, so pass full_page=true with any start_index.")
+
+
+async def _rank(query: str, document: _CachedDocument, within: Part | None = None) -> "Ranking":
+    from nearfar.reader.lookup.ranking import rank
+
+    return await document.compute(partial(rank, query, await document.index(), within=within))
+
+
+def _size_of(sections: Sections) -> int:
+    """Roughly its bytes in memory. Its index takes about as many."""
+    return len(sections.document.text) + _BYTES_PER_BLOCK * len(sections.document.blocks)

@@ -1,0 +1,100 @@
+"""What one toolkit's calls share. Each part is built once, on first use, and is handed the parts that it needs.
+
+The imports are inside the properties, so that a command loads only the engines that it runs.
+"""
+
+from contextlib import AsyncExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, TypeVar
+
+from nearfar.runtime.cache import MemoryCache
+from nearfar.settings import Settings
+from nearfar.sources.tree import Tree
+
+if TYPE_CHECKING:
+    from nearfar.find.finder import Finder
+    from nearfar.reader.reader import Reader
+    from nearfar.runtime.store import DiskStore
+    from nearfar.runtime.workers import Workers
+    from nearfar.search.prefilter.candidates import Prefilter
+    from nearfar.web.client import WebClient
+    from nearfar.web.network import Network
+    from nearfar.web.search import WebSearch
+
+MAX_STORED_INDEX_BYTES = 500_000_000
+
+
+class _Closable(Protocol):
+    async def aclose(self) -> None: ...
+
+
+Service = TypeVar("Service", bound=_Closable)
+
+
+class Services:
+    def __init__(self, root: Path, settings: Settings) -> None:
+        self._settings = settings
+        self._closers = AsyncExitStack()
+        self.cache = MemoryCache()
+        self.tree = self._closing(Tree(root))
+
+    async def aclose(self) -> None:
+        """End every connection, process and watch, in the reverse of the order in which they were built."""
+        await self._closers.aclose()
+
+    @cached_property
+    def workers(self) -> "Workers":
+        from nearfar.runtime.workers import Workers
+
+        return self._closing(Workers(self._settings.timeout))
+
+    @cached_property
+    def store(self) -> "DiskStore":
+        from nearfar.runtime.store import DiskStore
+
+        settings = self._settings
+        return DiskStore(settings.cache_folder, {"web": settings.max_cache_bytes, "code": MAX_STORED_INDEX_BYTES})
+
+    @cached_property
+    def network(self) -> "Network":
+        from nearfar.web.network import Network
+
+        return self._closing(Network(self._settings))
+
+    @cached_property
+    def prefilter(self) -> "Prefilter | None":
+        if not self._settings.index:
+            return None
+        from nearfar.search.prefilter.candidates import Prefilter
+
+        return self._closing(Prefilter(self.tree))
+
+    @cached_property
+    def finder(self) -> "Finder":
+        from nearfar.find.finder import Finder
+
+        return Finder(self.tree.root, self.store)
+
+    @cached_property
+    def reader(self) -> "Reader":
+        from nearfar.reader.reader import Reader
+
+        return Reader(self.workers, self.cache)
+
+    @cached_property
+    def web(self) -> "WebClient":
+        from nearfar.web.client import WebClient
+
+        # The network is passed unbuilt, because a page from the cache needs no HTTP library.
+        return self._closing(WebClient(self._settings, self.cache, self.store, lambda: self.network))
+
+    @cached_property
+    def web_search(self) -> "WebSearch":
+        from nearfar.web.search import WebSearch
+
+        return WebSearch(self._settings, self.network)
+
+    def _closing(self, service: Service) -> Service:
+        self._closers.push_async_callback(service.aclose)
+        return service

@@ -1,0 +1,106 @@
+"""What calls share: there is one of each, it is bounded, and cancelling a call leaves nothing of it running."""
+
+import ast
+import asyncio
+import gc
+import re
+import sys
+import threading
+import time
+import tomllib
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+import psutil
+import pytest
+from loopback import json_reply, serve
+
+import nearfar
+from nearfar import Settings, Toolkit
+from nearfar.runtime import cache
+from nearfar.runtime.processes import run_program
+from nearfar.runtime.threads import checkpoint, in_joined_thread, in_thread
+
+SOURCE = Path(nearfar.__file__).parent
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It counts POSIX descriptors.")
+@pytest.mark.parametrize("steps", range(1, 12))
+async def test_a_program_cancelled_while_it_starts_leaves_no_pipe_open(tmp_path, steps):
+    before = psutil.Process().num_fds()
+    task = asyncio.create_task(run_program(["true"], tmp_path, lambda _: None))
+    for _ in range(steps):
+        await asyncio.sleep(0)
+        time.sleep(0.01)  # As on a loaded machine, the program ends before asyncio has connected its pipes.
+    task.cancel()
+    await asyncio.wait([task])
+    assert psutil.Process().num_fds() <= before
+
+
+@pytest.mark.parametrize("run", [in_thread, in_joined_thread])
+async def test_a_thread_ends_when_its_task_is_cancelled(run):
+    started, ended = threading.Event(), threading.Event()
+
+    def spin():
+        started.set()
+        try:
+            while True:
+                checkpoint()
+                time.sleep(0.001)
+        finally:
+            ended.set()
+
+    task = asyncio.create_task(run(spin))
+    await asyncio.to_thread(started.wait, 30)
+    task.cancel()
+    await asyncio.wait([task])
+    assert task.cancelled()
+    assert ended.wait(30 if run is in_thread else 0)
+
+
+async def test_the_memory_cache_drops_the_least_recently_used_of_any_type(monkeypatch):
+    monkeypatch.setattr(cache, "MAX_BYTES", 250_000)
+    memory = cache.MemoryCache()
+    memory.put("a", "text", 100_000)
+    memory.put("a", b"bytes", 100_000)
+    assert memory.get(str, "a") == "text"
+    memory.put("b", 1, 100_000)
+    assert (memory.get(str, "a"), memory.get(bytes, "a"), memory.get(int, "b")) == ("text", None, 1)
+
+
+async def test_fetching_and_searching_share_one_network(tmp_path):
+    results = json_reply({"results": [{"title": "T", "url": "https://example.com/"}]})
+    with serve({"/": "<p>Hello</p>", "/search": results}) as site:
+        settings = Settings(searxng_url=site.url("/search"), search_backends=["searxng"])
+        async with Toolkit(tmp_path, allow=[site.rule], settings=settings) as toolkit:
+            assert (await toolkit.call("web_fetch", {"url": site.url()})).found
+            assert (await toolkit.call("web_search", {"query": "x"})).found
+        assert site.connections == 1
+
+
+async def test_the_hosts_garbage_collector_is_left_alone(write, monkeypatch):
+    for name in ("disable", "freeze", "set_threshold"):
+        monkeypatch.setattr(gc, name, lambda *_: pytest.fail("The collector was changed."))
+    assert nearfar.to_markdown("<h1>Hi</h1>") == "# Hi"
+    async with Toolkit(write({"a.py": "needle"})) as toolkit:
+        assert (await toolkit.call("find_code", {"query": "needle"})).found
+
+
+def test_every_package_that_is_imported_is_declared():
+    def canonical(requirement):
+        return re.sub(r"[-_.]+", "-", re.match(r"[\w.-]+", requirement)[0]).lower()
+
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))["project"]
+    providers, undeclared = packages_distributions(), set()
+    for file in SOURCE.rglob("*.py"):
+        if "adapters" in file.parts:
+            continue  # Each imports the framework that its user has chosen to install.
+        extra = next((name for name in ("chat", "browser") if name in file.relative_to(SOURCE).parts), None)
+        declared = set(map(canonical, project["dependencies"] + project["optional-dependencies"].get(extra, [])))
+        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                name = (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
+                is_outside = name != "nearfar" and name not in sys.stdlib_module_names
+                if is_outside and declared.isdisjoint(map(canonical, providers[name])):
+                    undeclared.add(name)
+    assert not undeclared
