@@ -5,12 +5,12 @@ import numpy as np
 from nearfar.find.corpus import Corpus, Hits
 from nearfar.find.query import Query
 from nearfar.find.terms import Integers, Numbers, fingerprint, fold
-from nearfar.languages.definition import Sort
-from nearfar.languages.roles import Role
+from nearfar.languages.definition import DefinitionKind
+from nearfar.languages.roles import LineRole
 from nearfar.ranking.words import split_words, stem_words
 
 # What one occurrence of a word counts for.
-_BY_ROLE = {Role.CODE: 1, Role.IMPORT: 0.05, Role.COMMENT: 1.5, Role.INTRODUCTION: 1.5}
+_BY_ROLE = {LineRole.CODE: 1, LineRole.IMPORT: 0.05, LineRole.COMMENT: 1.5, LineRole.INTRODUCTION: 1.5}
 _IN_A_DEFINED_NAME = 3
 _IN_THE_FILE_NAME = 30
 _IN_A_FOLDER_NAME = 9
@@ -23,13 +23,18 @@ _LEAST_COVERAGE = 0.1
 """A line with less of the query than this adds next to nothing, and such lines are many."""
 
 # How strongly a line claims to be the definition of a name.
-_BY_SORT = {Sort.TYPE: 1, Sort.FUNCTION: 0.8, Sort.VALUE: 0.6, Sort.DECLARATION: 0.25}
+_BY_KIND = {
+    DefinitionKind.TYPE: 1,
+    DefinitionKind.FUNCTION: 0.8,
+    DefinitionKind.VALUE: 0.6,
+    DefinitionKind.DECLARATION: 0.25,
+}
 _IN_OTHER_LETTER_CASE = 0.35
 _OTHERWISE_QUALIFIED = 0.85
 _INDENTED = 0.9
 
-ROLE_WEIGHTS = np.array([_BY_ROLE[role] for role in Role])
-_SORT_WEIGHTS = np.array([_BY_SORT.get(sort, 0) for sort in Sort])
+ROLE_WEIGHTS = np.array([_BY_ROLE[role] for role in LineRole])
+_KIND_WEIGHTS = np.array([_BY_KIND.get(sort, 0) for sort in DefinitionKind])
 
 
 class Evidence:
@@ -69,11 +74,11 @@ class Evidence:
         for row, (lines, files, matches) in enumerate(self.hits):
             roles = corpus.roles.take(lines)
             counts[row] = corpus.sum_by_file(files, matches * ROLE_WEIGHTS.take(roles))
-            introducing = np.flatnonzero(roles == Role.INTRODUCTION.value)
+            introducing = np.flatnonzero(roles == LineRole.INTRODUCTION.value)
             introduced[row] = corpus.sum_by_file(files[introducing], matches[introducing])
             np.add.at(coverage, lines, (self.weights[row] * matches).astype(np.float32))
         for row, (definitions, files, matches) in enumerate(self._defining):
-            is_here = corpus.definitions["sort"][definitions] != Sort.DECLARATION
+            is_here = corpus.definitions["kind"][definitions] != DefinitionKind.DECLARATION
             defined[row] = corpus.sum_by_file(files, matches * is_here)
 
         in_path = np.maximum(_IN_THE_FILE_NAME * self._in_name, _IN_A_FOLDER_NAME * self._in_folder)
@@ -106,13 +111,13 @@ class Evidence:
             query_share[found] += weight * matches
             matched_words[found] += matches
         name_share = np.minimum(1, matched_words / np.maximum(1, definitions["word_count"]))
-        fit: Numbers = query_share * name_share * (definitions["sort"] != Sort.DECLARATION)
+        fit: Numbers = query_share * name_share * (definitions["kind"] != DefinitionKind.DECLARATION)
         return fit
 
     def _claims(self, parts: list[str]) -> Hits:
         found = self.corpus.definitions_of(fingerprint(fold(parts[-1])))
         definitions = self.corpus.definitions[found]
-        strength = _SORT_WEIGHTS[definitions["sort"]] * np.where(definitions["indented"], _INDENTED, 1)
+        strength = _KIND_WEIGHTS[definitions["kind"]] * np.where(definitions["indented"], _INDENTED, 1)
         strength *= np.where(definitions["exact"] == fingerprint(parts[-1]), 1, _IN_OTHER_LETTER_CASE)
         strength *= np.where(definitions["qualified"] == fingerprint(".".join(parts)), 1, _OTHERWISE_QUALIFIED)
         return Hits(found, self.corpus.file_of_definition[found], strength)

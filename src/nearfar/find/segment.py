@@ -16,7 +16,7 @@ from nearfar.sources.stamps import Stamp
 DEFINITION_FIELDS = np.dtype(
     [
         ("line", "<i4"),
-        ("sort", "u1"),
+        ("kind", "u1"),
         ("indented", "?"),
         ("word_count", "<i4"),
         # Fingerprints of the name: its last part as written, that part folded, and all its parts.

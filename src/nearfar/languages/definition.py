@@ -14,7 +14,7 @@ _TYPE_ARGUMENTS = re.compile(r"<[^<>]*+>|(?<=\w)\[[^\[\]]*+\]")
 _OPERATOR = re.compile(r"(?:\boperator\b\W|(?:^|(?<=\w[.#]))[-+*/%<>=!&|^\[]\W*+$)")
 
 
-class Sort(IntEnum):
+class DefinitionKind(IntEnum):
     """What is defined, from the strongest claim on the name to the weakest."""
 
     TYPE = 0
@@ -29,7 +29,7 @@ class Sort(IntEnum):
 class Definition(NamedTuple):
     names: tuple[str, ...]
     """Its qualified name, outermost part first."""
-    sort: Sort
+    kind: DefinitionKind
     signature: str
     start: tuple[int, int]
     """Line (from 1) and column of its first decorator or doc comment, or else of the definition itself."""
@@ -82,11 +82,17 @@ def nest(definitions: Iterable[Definition], *, inner_functions: bool = True) -> 
             around.pop()
         if around:
             outer = around[-1]
-            is_macro_loop = each.sort is Sort.FUNCTION and not inner_functions and each.start[1] > outer.start[1]
-            if outer.sort is Sort.FUNCTION and (each.sort > Sort.FUNCTION or is_macro_loop):
+            is_macro_loop = (
+                each.kind is DefinitionKind.FUNCTION and not inner_functions and each.start[1] > outer.start[1]
+            )
+            if outer.kind is DefinitionKind.FUNCTION and (each.kind > DefinitionKind.FUNCTION or is_macro_loop):
                 continue
-            sort = Sort.FIELD if each.sort is Sort.VALUE and outer.sort is Sort.TYPE else each.sort
-            each = each._replace(names=outer.names[-MAX_QUALIFIERS:] + each.names, sort=sort, depth=outer.depth + 1)
+            sort = (
+                DefinitionKind.FIELD
+                if each.kind is DefinitionKind.VALUE and outer.kind is DefinitionKind.TYPE
+                else each.kind
+            )
+            each = each._replace(names=outer.names[-MAX_QUALIFIERS:] + each.names, kind=sort, depth=outer.depth + 1)
         nested.append(each)
         around.append(each)
     return nested

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from nearfar.languages.definition import Sort
+from nearfar.languages.definition import DefinitionKind
 
 
 class Grammar(NamedTuple):
     language: str
     module: str
-    sorts: dict[str, Sort]
+    sorts: dict[str, DefinitionKind]
     """The types of node that define a name."""
     wrappers: frozenset[str]
     """The types of node that belong to the definition inside them, such as `export ...` and `template <...> ...`."""
@@ -28,7 +28,12 @@ def _grammar(
     wrappers: str = "",
     leading: str = "comment",
 ) -> Grammar:
-    listed = {Sort.TYPE: types, Sort.FUNCTION: functions, Sort.VALUE: values, Sort.DECLARATION: declarations}
+    listed = {
+        DefinitionKind.TYPE: types,
+        DefinitionKind.FUNCTION: functions,
+        DefinitionKind.VALUE: values,
+        DefinitionKind.DECLARATION: declarations,
+    }
     sorts = {node_type: sort for sort, node_types in listed.items() for node_type in node_types.split()}
     return Grammar(language, f"tree_sitter_{module}", sorts, frozenset(wrappers.split()), frozenset(leading.split()))
 

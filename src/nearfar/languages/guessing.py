@@ -3,7 +3,7 @@
 import re
 import sys
 
-from nearfar.languages.definition import Definition, Sort, name_parts, signature_of
+from nearfar.languages.definition import Definition, DefinitionKind, name_parts, signature_of
 from nearfar.languages.patterns import defining_lines
 from nearfar.languages.roles import line_roles
 
@@ -25,11 +25,11 @@ def guess_definitions(path: str, text: str) -> list[Definition]:
     for found in defining_lines(path, text, line_roles(text)):
         if lines[found.line].startswith("}"):
             continue  # The name that ends a typedef: its start is not known.
-        first, last = _first_line(lines, found.line, found.sort), _last_line(lines, found.line, found.name)
+        first, last = _first_line(lines, found.line, found.kind), _last_line(lines, found.line, found.name)
         guesses.append(
             Definition(
                 name_parts(found.name),
-                found.sort,
+                found.kind,
                 signature_of(lines[found.line]),
                 start=(first + 1, _indent(lines[found.line])),
                 end=(last + 1, sys.maxsize),
@@ -44,11 +44,11 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def _first_line(lines: list[str], line: int, sort: Sort) -> int:
+def _first_line(lines: list[str], line: int, sort: DefinitionKind) -> int:
     """The first of the comments and decorators right above `line`."""
     if lines[line].startswith(("#", "-")):
         return line
-    if line and sort is Sort.FUNCTION and not lines[line][:1].isspace() and _is_return_type(lines[line - 1]):
+    if line and sort is DefinitionKind.FUNCTION and not lines[line][:1].isspace() and _is_return_type(lines[line - 1]):
         line -= 1
     while line:
         if _LEADING.match(lines[line - 1]):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, Sort
+from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, DefinitionKind
 
 _HASHES = re.compile(r" {0,3}(#{1,6})(?:[ \t]|$)")
 _UNDERLINE = re.compile(r" {0,3}(?:=++|-++)")
@@ -23,7 +23,7 @@ def find_headings(text: str) -> list[Definition]:
         while open_sections and open_sections[-1][0] >= level:
             own_level, line, title = open_sections.pop()
             signature = f"{'#' * own_level} {title}"
-            sections.append(Definition((title,), Sort.TYPE, signature, (line, 0), (last, 1), name_line=line))
+            sections.append(Definition((title,), DefinitionKind.TYPE, signature, (line, 0), (last, 1), name_line=line))
 
     for level, line, title in _headings(lines):
         close(level, line - 1)

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from nearfar.languages import grammars
-from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, Sort, name_parts, nest
+from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, DefinitionKind, name_parts, nest
 from nearfar.languages.guessing import guess_definitions
 from nearfar.languages.headings import find_headings
 from nearfar.languages.parsing import Parsed, parse_definitions
@@ -63,7 +63,7 @@ class Outline(NamedTuple):
 
 def _remoteness(definition: Definition) -> tuple[bool, int, bool]:
     """Least for the one that a bare name most likely means: a class, not its constructor, prototype or field."""
-    return definition.sort >= Sort.DECLARATION, len(definition.names), definition.sort is Sort.FIELD
+    return definition.kind >= DefinitionKind.DECLARATION, len(definition.names), definition.kind is DefinitionKind.FIELD
 
 
 def outline_of(path: str, text: str) -> Outline:
@@ -104,7 +104,11 @@ def _repair(parsed: Parsed, guesses: list[Definition]) -> list[Definition]:
     for each in parsed.doubtful:
         guess = unclaimed.pop(place(each), None)
         # What a namespace holds is seldom indented.
-        if guess and guess.end_line not in (each.end_line, each.name_line) and each.sort is not Sort.DECLARATION:
+        if (
+            guess
+            and guess.end_line not in (each.end_line, each.name_line)
+            and each.kind is not DefinitionKind.DECLARATION
+        ):
             each = each._replace(end=guess.end, is_guess=True)
         repaired.append(each)
     # Inside a function or a value that parsed well, what looks like a definition is a string or a comment.

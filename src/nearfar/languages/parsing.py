@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tree_sitter import Language, Node, Parser, Point
 
-from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, Sort, name_parts, signature_of
+from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, DefinitionKind, name_parts, signature_of
 from nearfar.languages.grammars import Grammar
 from nearfar.languages.macros import HIDDEN_PREFIX, hide_macros
 
@@ -58,7 +58,7 @@ def parse_definitions(grammar: Grammar, text: str) -> Parsed:
     parsed = Parsed([], [], root.has_error or time.monotonic() >= deadline, readable.decode())
     for node, start, end, is_local in _defining_nodes(root, grammar, readable):
         sort = _sort(node, grammar)
-        if sort is None or (is_local and sort is Sort.VALUE):
+        if sort is None or (is_local and sort is DefinitionKind.VALUE):
             continue
         for name, name_node in _names(node, source):
             (parsed.doubtful if node.has_error else parsed.sound).append(
@@ -134,11 +134,11 @@ def _text(source: bytes, start: int, end: int) -> str:
     return source[start : min(end, start + _MAX_HEADER_BYTES)].decode(errors="ignore")
 
 
-def _header(node: Node, sort: Sort, start: int, name: Node, source: bytes) -> str:
+def _header(node: Node, sort: DefinitionKind, start: int, name: Node, source: bytes) -> str:
     """The text before the body. Where the grammar names no body, the first line and the one with the name."""
     if body := _body(node):
         return _text(source, start, body.start_byte)
-    if sort in (Sort.FUNCTION, Sort.DECLARATION) and not node.type.startswith(("preproc", "macro")):
+    if sort in (DefinitionKind.FUNCTION, DefinitionKind.DECLARATION) and not node.type.startswith(("preproc", "macro")):
         # Ruby's empty method has no body, but it has an `end`.
         return _text(source, start, node.end_byte).removesuffix("end" if node.type.endswith("method") else "")
     first_line = _text(source, start, node.end_byte).partition("\n")[0]
@@ -179,24 +179,24 @@ def _body(node: Node) -> Node | None:
     return node.child_by_field_name("body") or node.child_by_field_name("accessors")
 
 
-def _sort(node: Node, grammar: Grammar) -> Sort | None:
+def _sort(node: Node, grammar: Grammar) -> DefinitionKind | None:
     """What the node defines, if on a closer look it defines anything."""
-    sort = grammar.sorts.get(node.type, Sort.VALUE)
+    sort = grammar.sorts.get(node.type, DefinitionKind.VALUE)
     if node.type in _DEFINE_ONLY_WITH_A_BODY:
         return sort if _body(node) else None
-    if sort is not Sort.VALUE:
+    if sort is not DefinitionKind.VALUE:
         return sort
     value = _value(node)
     while value and value.type == "assignment_expression":  # exports = module.exports = function () {}
         value = _value(value)
     if value and value.type in _FUNCTION_VALUES:
-        return Sort.FUNCTION
+        return DefinitionKind.FUNCTION
     if value and value.type == "class":
-        return Sort.TYPE
+        return DefinitionKind.TYPE
     if node.type in _DEFINE_ONLY_FUNCTIONS:
         return None
     is_prototype = any(each.type == "function_declarator" for each in list(_declarators(node))[-2:])
-    return Sort.DECLARATION if is_prototype else sort
+    return DefinitionKind.DECLARATION if is_prototype else sort
 
 
 def _declarators(node: Node | None) -> Iterator[Node]:

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from nearfar.languages.definition import Sort
-from nearfar.languages.roles import Role
+from nearfar.languages.definition import DefinitionKind
+from nearfar.languages.roles import LineRole
 
 
 class DefiningLine(NamedTuple):
@@ -18,7 +18,7 @@ class DefiningLine(NamedTuple):
 
     line: int
     name: str
-    sort: Sort
+    kind: DefinitionKind
     indented: bool
 
 
@@ -46,49 +46,49 @@ _NOT_A_STATEMENT = (
 _TYPE_IN_A_MACRO = r"(?:[A-Z_]++\([\w *]++\) ++)?"
 _TYPED_NAME = _TYPE_IN_A_MACRO + r"(?:[\w:.,<>\[\]?~@]++[ \t*&]++){%d,12}+(?P<name>[\w:~$]++)" + _GENERICS + r" ?"
 
-_Rule = tuple[Sort, str]
+_Rule = tuple[DefinitionKind, str]
 
 _KEYWORDS: list[_Rule] = [
     (
-        Sort.TYPE,
+        DefinitionKind.TYPE,
         _MODIFIERS + r"(?:class|struct|@?interface|trait|enum|union|protocol|object|record|actor|mixin|contract|message"
         rf"|service|type|typealias|module|defmodule|defprotocol) ++{_NAME}"
         rf"(?:{_TYPE_HEAD_END}|(?= (?:\w++ )?constructor)|(?<=[a-z]);)",
     ),
     (
-        Sort.FUNCTION,
+        DefinitionKind.FUNCTION,
         _MODIFIERS + r"(?:def(?:p|macrop?|guardp?|delegate)?|fn|func?|function\*?|sub|proc|procedure|macro_rules!|rpc)"
         rf" ++(?:\([^()\n]*+\) *+)?{_GENERICS} ?(?:\w++(?=<){_GENERICS}\??\.)?[&*]?{_NAME}",
     ),
-    (Sort.DECLARATION, _MODIFIERS + rf"(?:extension|namespace|defimpl|mod|impl{_GENERICS}) ++{_NAME}"),
+    (DefinitionKind.DECLARATION, _MODIFIERS + rf"(?:extension|namespace|defimpl|mod|impl{_GENERICS}) ++{_NAME}"),
     (
-        Sort.VALUE,
+        DefinitionKind.VALUE,
         rf"(?:{_TOP_LEVEL}|(?=pub|static|const val)){_MODIFIERS}(?:const|va[lr]|let) ++{_PLAIN_NAME}(?! = require\()",
     ),
 ]
 _BRACED_FUNCTION: _Rule = (
-    Sort.FUNCTION,
+    DefinitionKind.FUNCTION,
     _NOT_A_STATEMENT + _TYPED_NAME % 0 + _PARAMETERS + r"(?:\s++: \w++\(|[\w\s,.:<>&*|\[\]-]{0,200}+(?:\{|=>))",
 )
-_PROTOTYPE: _Rule = (Sort.DECLARATION, _NOT_A_STATEMENT + _TYPED_NAME % 1 + _PARAMETERS + r"[\w ,=]{0,80}+;")
+_PROTOTYPE: _Rule = (DefinitionKind.DECLARATION, _NOT_A_STATEMENT + _TYPED_NAME % 1 + _PARAMETERS + r"[\w ,=]{0,80}+;")
 _ASSIGNED_FUNCTION: _Rule = (
-    Sort.FUNCTION,
+    DefinitionKind.FUNCTION,
     rf"{_MODIFIERS}(?:(?:const|let|var) ++)?{_NAME} *+(?:=|:|<-) *+(?:async )?(?:function\b|{_PARAMETERS} *+=>)",
 )
-_TOP_LEVEL_ASSIGNMENT: _Rule = (Sort.VALUE, rf"{_TOP_LEVEL}{_NAME}(?:: [^=\n]++| *+)=(?!=)")
-_CONSTANT: _Rule = (Sort.VALUE, r"(?P<name>[A-Z]\w*+) *+=(?!=)")
+_TOP_LEVEL_ASSIGNMENT: _Rule = (DefinitionKind.VALUE, rf"{_TOP_LEVEL}{_NAME}(?:: [^=\n]++| *+)=(?!=)")
+_CONSTANT: _Rule = (DefinitionKind.VALUE, r"(?P<name>[A-Z]\w*+) *+=(?!=)")
 
 _C: list[_Rule] = [
     (
-        Sort.TYPE,
+        DefinitionKind.TYPE,
         rf"(?:template ?{_GENERICS} *+)?(?:typedef )?(?:class|struct|union|enum(?: class)?|@interface|@protocol) ++"
         rf"(?:(?:[A-Z][A-Z\d]*+_[A-Z\d_]*+|alignas)(?:\([^()\n]*+\))?\s++(?=\w))*+{_NAME}(?=\s*+(?:[{{:]|final\b|#if))",
     ),
-    (Sort.TYPE, rf"{_TOP_LEVEL}\}} *+{_PLAIN_NAME};"),
-    (Sort.VALUE, rf"typedef [^(){{}};\n]{{1,200}}?(?:\( ?\*|\b(?=\w++[;\[])){_PLAIN_NAME}"),
-    (Sort.VALUE, rf"(?:using (?=\w++ =)|# *+define ++){_PLAIN_NAME}"),
-    (Sort.DECLARATION, rf"(?:namespace|@implementation) {_NAME}"),
-    (Sort.FUNCTION, rf"[-+] ?\([^()\n]++\) ?{_PLAIN_NAME}"),
+    (DefinitionKind.TYPE, rf"{_TOP_LEVEL}\}} *+{_PLAIN_NAME};"),
+    (DefinitionKind.VALUE, rf"typedef [^(){{}};\n]{{1,200}}?(?:\( ?\*|\b(?=\w++[;\[])){_PLAIN_NAME}"),
+    (DefinitionKind.VALUE, rf"(?:using (?=\w++ =)|# *+define ++){_PLAIN_NAME}"),
+    (DefinitionKind.DECLARATION, rf"(?:namespace|@implementation) {_NAME}"),
+    (DefinitionKind.FUNCTION, rf"[-+] ?\([^()\n]++\) ?{_PLAIN_NAME}"),
     _BRACED_FUNCTION,
     _PROTOTYPE,
 ]
@@ -96,51 +96,63 @@ _JAVA: list[_Rule] = [
     *_KEYWORDS,
     _BRACED_FUNCTION,
     _PROTOTYPE,
-    (Sort.VALUE, r"(?=public |protected |internal )" + _TYPED_NAME % 2 + r"\s*+[={;]"),
+    (DefinitionKind.VALUE, r"(?=public |protected |internal )" + _TYPED_NAME % 2 + r"\s*+[={;]"),
 ]
 _HASKELL: list[_Rule] = [
-    (Sort.TYPE, rf"{_TOP_LEVEL}(?:data|newtype|type|class) (?:family |alias )?(?:[^=\n]{{1,200}}=>\s++)?{_NAME}"),
-    (Sort.DECLARATION, rf"{_TOP_LEVEL}module {_NAME}"),
-    (Sort.FUNCTION, rf"{_TOP_LEVEL}(?P<name>[a-z_][\w']*+)\s++::?\s"),
-    (Sort.VALUE, r"(?:[,{=|] ++(?=[A-Z]|\w++ ++::)|(?=\w++ ++::))(?P<name>\w[\w']*+)"),
+    (
+        DefinitionKind.TYPE,
+        rf"{_TOP_LEVEL}(?:data|newtype|type|class) (?:family |alias )?(?:[^=\n]{{1,200}}=>\s++)?{_NAME}",
+    ),
+    (DefinitionKind.DECLARATION, rf"{_TOP_LEVEL}module {_NAME}"),
+    (DefinitionKind.FUNCTION, rf"{_TOP_LEVEL}(?P<name>[a-z_][\w']*+)\s++::?\s"),
+    (DefinitionKind.VALUE, r"(?:[,{=|] ++(?=[A-Z]|\w++ ++::)|(?=\w++ ++::))(?P<name>\w[\w']*+)"),
 ]
 _SHELL: list[_Rule] = [
-    (Sort.FUNCTION, r"(?:function ++|(?=[\w:.+@-]++ *+\(\)))(?P<name>[\w:.+@-]++)"),
-    (Sort.VALUE, rf"{_TOP_LEVEL}(?:export |readonly |alias )?{_PLAIN_NAME}="),
+    (DefinitionKind.FUNCTION, r"(?:function ++|(?=[\w:.+@-]++ *+\(\)))(?P<name>[\w:.+@-]++)"),
+    (DefinitionKind.VALUE, rf"{_TOP_LEVEL}(?:export |readonly |alias )?{_PLAIN_NAME}="),
 ]
 _RULES: dict[str, list[_Rule]] = {
     "c h cc cpp cxx hh hpp hxx inl ipp cu cuh m mm": _C,
     "java cs dart groovy d vala": _JAVA,
     "js jsx mjs cjs ts tsx mts cts vue svelte": [_ASSIGNED_FUNCTION, *_KEYWORDS, _BRACED_FUNCTION],
     "py pyi pyx": [
-        (Sort.TYPE, rf"(?:class|type) {_PLAIN_NAME}(?=[(:\[]| =)"),
-        (Sort.FUNCTION, rf"(?:async )?c?p?def {_PLAIN_NAME}"),
+        (DefinitionKind.TYPE, rf"(?:class|type) {_PLAIN_NAME}(?=[(:\[]| =)"),
+        (DefinitionKind.FUNCTION, rf"(?:async )?c?p?def {_PLAIN_NAME}"),
         _TOP_LEVEL_ASSIGNMENT,
     ],
     "rb rake": [*_KEYWORDS, _CONSTANT],
-    "go": [(Sort.TYPE, rf"(?:type |(?=\w++ ++(?:struct|interface) \{{)){_PLAIN_NAME}"), *_KEYWORDS, _CONSTANT],
+    "go": [
+        (DefinitionKind.TYPE, rf"(?:type |(?=\w++ ++(?:struct|interface) \{{)){_PLAIN_NAME}"),
+        *_KEYWORDS,
+        _CONSTANT,
+    ],
     "zig": [
-        (Sort.TYPE, rf"(?:pub )?const {_PLAIN_NAME} = (?:extern |packed )?(?:struct|enum|union|opaque|error|@This)\b"),
-        (Sort.DECLARATION, rf"pub const {_PLAIN_NAME} = (?:@import|[a-zA-Z_][\w.]*+;)"),
-        (Sort.TYPE, rf"(?:pub )?fn {_PLAIN_NAME}(?={_PARAMETERS} type\b)"),
-        (Sort.VALUE, rf"pub (?:const|var) {_PLAIN_NAME}"),
+        (
+            DefinitionKind.TYPE,
+            rf"(?:pub )?const {_PLAIN_NAME} = (?:extern |packed )?(?:struct|enum|union|opaque|error|@This)\b",
+        ),
+        (DefinitionKind.DECLARATION, rf"pub const {_PLAIN_NAME} = (?:@import|[a-zA-Z_][\w.]*+;)"),
+        (DefinitionKind.TYPE, rf"(?:pub )?fn {_PLAIN_NAME}(?={_PARAMETERS} type\b)"),
+        (DefinitionKind.VALUE, rf"pub (?:const|var) {_PLAIN_NAME}"),
         _KEYWORDS[1],
     ],
     "lua r": [
         _ASSIGNED_FUNCTION,
         _KEYWORDS[1],
-        (Sort.TYPE, rf"--- ?@(?:class|alias|enum) {_NAME}"),
-        (Sort.VALUE, rf"{_TOP_LEVEL}(?:local )?{_NAME} *+= *+(?!require)"),
+        (DefinitionKind.TYPE, rf"--- ?@(?:class|alias|enum) {_NAME}"),
+        (DefinitionKind.VALUE, rf"{_TOP_LEVEL}(?:local )?{_NAME} *+= *+(?!require)"),
     ],
     "hs elm purs": _HASKELL,
-    "ml mli fs fsi": [(Sort.FUNCTION, rf"{_TOP_LEVEL}(?:let(?: rec)?|and) {_PLAIN_NAME}"), *_KEYWORDS],
+    "ml mli fs fsi": [(DefinitionKind.FUNCTION, rf"{_TOP_LEVEL}(?:let(?: rec)?|and) {_PLAIN_NAME}"), *_KEYWORDS],
     "erl hrl": [
-        (Sort.TYPE, rf"-(?:module\(|record\(|type |opaque ){_PLAIN_NAME}"),
-        (Sort.FUNCTION, rf"{_TOP_LEVEL}{_PLAIN_NAME}\("),
+        (DefinitionKind.TYPE, rf"-(?:module\(|record\(|type |opaque ){_PLAIN_NAME}"),
+        (DefinitionKind.FUNCTION, rf"{_TOP_LEVEL}{_PLAIN_NAME}\("),
     ],
-    "clj cljs cljc el lisp scm rkt": [(Sort.FUNCTION, r"\((?:cl-)?def[\w*-]*+ ++(?:\^\S++ )?\(?(?P<name>[^\s()]++)")],
+    "clj cljs cljc el lisp scm rkt": [
+        (DefinitionKind.FUNCTION, r"\((?:cl-)?def[\w*-]*+ ++(?:\^\S++ )?\(?(?P<name>[^\s()]++)")
+    ],
     "sh bash zsh ksh bats fish ps1 psm1": _SHELL,
-    "sql": [(Sort.TYPE, rf"(?i:create (?:or replace )?\w++ (?:if not exists )?)[\"`]?{_NAME}")],
+    "sql": [(DefinitionKind.TYPE, rf"(?i:create (?:or replace )?\w++ (?:if not exists )?)[\"`]?{_NAME}")],
     "md markdown mdx rst txt adoc tex po pot html xml svg json yaml yml toml ini cfg csv tsv lock css": [],
 }
 _FAMILY_BY_EXTENSION = {extension: family for family in _RULES for extension in family.split()}
@@ -171,12 +183,12 @@ def defining_lines(path: str, text: str, roles: Sequence[int]) -> Iterator[Defin
         line += text.count("\n", position, name_start)
         position = name_start
         # Examples in a docstring define nothing, but Lua declares its types in comments.
-        if roles[line - 1] < Role.COMMENT or extension == "lua":
+        if roles[line - 1] < LineRole.COMMENT or extension == "lua":
             yield DefiningLine(line - 1, match[rule], sorts[rule - 1], indented=len(match[0]) > 1)
 
 
 @cache
-def _compile(family: str | None) -> tuple[re.Pattern[str], list[Sort]]:
+def _compile(family: str | None) -> tuple[re.Pattern[str], list[DefinitionKind]]:
     """One pattern for all of a family's rules, in which the nth group is the name that the nth rule found."""
     rules = _RULES[family] if family else _KEYWORDS
     choices = "|".join(rule.replace("?P<name>", "") for _, rule in rules)

@@ -6,7 +6,7 @@ from enum import IntEnum
 INTRODUCTION_LINES = 40
 
 
-class Role(IntEnum):
+class LineRole(IntEnum):
     CODE = 0
     IMPORT = 1
     COMMENT = 2
@@ -20,12 +20,12 @@ _IMPORT = r"[ \t]*+(?:import |from |use |pub use |using |require |#include|alias
 _RUN_OF_LINES = re.compile(
     rf"\n(?=[ \t]*+[-/*#{{;ifupra])(?:({_COMMENT}(?:\n{_COMMENT})*+)|{_IMPORT}(?:\n{_IMPORT})*+)"
 )
-_COMMENT_BYTE, _IMPORT_BYTE = bytes([Role.COMMENT]), bytes([Role.IMPORT])
+_COMMENT_BYTE, _IMPORT_BYTE = bytes([LineRole.COMMENT]), bytes([LineRole.IMPORT])
 _DOCSTRING_QUOTES = '"""'
 
 
 def line_roles(text: str) -> bytearray:
-    """One Role for each line."""
+    """One LineRole for each line."""
     text = f"\n{text}"
     roles = bytearray(text.count("\n"))
     line = position = 0
@@ -41,5 +41,5 @@ def line_roles(text: str) -> bytearray:
             first = line + code.count("\n")
             line = first + docstring.count("\n")
             roles[first : line + 1] = _COMMENT_BYTE * (line + 1 - first)
-    roles[:INTRODUCTION_LINES] = roles[:INTRODUCTION_LINES].replace(_COMMENT_BYTE, bytes([Role.INTRODUCTION]))
+    roles[:INTRODUCTION_LINES] = roles[:INTRODUCTION_LINES].replace(_COMMENT_BYTE, bytes([LineRole.INTRODUCTION]))
     return roles

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from nearfar.errors import ToolError, WorkerFailed
-from nearfar.languages.definition import Definition, Sort
+from nearfar.languages.definition import Definition, DefinitionKind
 from nearfar.languages.outline import Outline, guessed_outline, outline_of
 from nearfar.runtime.threads import in_thread
 from nearfar.sources.reading import open_lines
@@ -129,7 +129,9 @@ def _select_symbol(
 def _select_outline(path: str, outline: Outline, offset: int, limit: int, max_length: int) -> FileOutline:
     """The definitions that fit, starting with the one whose name is on line `offset` or after it."""
     # Names that one statement defines share an entry.
-    by_extent = {(each.start, each.end): each for each in reversed(outline.definitions) if each.sort is not Sort.FIELD}
+    by_extent = {
+        (each.start, each.end): each for each in reversed(outline.definitions) if each.kind is not DefinitionKind.FIELD
+    }
     listed = sorted(by_extent.values(), key=lambda each: (each.name_line, each.start, each.depth))
     wanted = [each for each in listed if each.name_line >= offset]
     if listed and not wanted:
