@@ -87,12 +87,12 @@ def nest(definitions: Iterable[Definition], *, inner_functions: bool = True) -> 
             )
             if outer.kind is DefinitionKind.FUNCTION and (each.kind > DefinitionKind.FUNCTION or is_macro_loop):
                 continue
-            sort = (
+            kind = (
                 DefinitionKind.FIELD
                 if each.kind is DefinitionKind.VALUE and outer.kind is DefinitionKind.TYPE
                 else each.kind
             )
-            each = each._replace(names=outer.names[-MAX_QUALIFIERS:] + each.names, kind=sort, depth=outer.depth + 1)
+            each = each._replace(names=outer.names[-MAX_QUALIFIERS:] + each.names, kind=kind, depth=outer.depth + 1)
         nested.append(each)
         around.append(each)
     return nested

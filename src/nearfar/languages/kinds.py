@@ -5,6 +5,8 @@ from enum import IntEnum
 from functools import lru_cache
 from itertools import pairwise
 
+from nearfar.languages.registry import language_of
+
 
 class FileKind(IntEnum):
     """In order of interest."""
@@ -24,23 +26,17 @@ _FOLDERS = (
 )
 _TEST_NAME = re.compile(r"(?:tests?|spec|conftest)[._-]|.*(?:[._-](?:tests?|spec|unittest)|[a-z0-9](?:Tests?|Spec))\.")
 _GENERATED_NAME = re.compile(r"[.-](?:min|bundle|pb|generated|gen|g|designer|lock)\.|_(?:pb2|pb2_grpc|generated)\.")
-_BY_EXTENSION = dict.fromkeys(("md", "markdown", "mdx", "rst", "txt", "adoc", "rdoc", "pod", "tex"), FileKind.DOCS)
-_BY_EXTENSION |= dict.fromkeys(("lock", "map", "snap", "sum", "po", "svg"), FileKind.GENERATED)
 _DOCS_NAMES = ("README", "CHANGELOG", "CHANGES", "NEWS", "LICENSE", "COPYING", "AUTHORS")
 
 
 def file_kind(path: str) -> FileKind:
     folder, _, name = path.rpartition("/")
-    kind = _BY_EXTENSION.get(name.rpartition(".")[2].lower(), FileKind.SOURCE)
-    if _GENERATED_NAME.search(name):
+    language = language_of(name)
+    if language.is_generated or _GENERATED_NAME.search(name):
         return FileKind.GENERATED
-    if name == "CMakeLists.txt":
-        kind = FileKind.SOURCE
-    elif name in _DOCS_NAMES:
-        kind = FileKind.DOCS
-    elif kind is FileKind.SOURCE and _TEST_NAME.match(name):
-        kind = FileKind.TEST
-    return max(kind, _folder_kind(folder))
+    if name in _DOCS_NAMES or (language.is_docs and name != "CMakeLists.txt"):
+        return max(FileKind.DOCS, _folder_kind(folder))
+    return max(FileKind.TEST if _TEST_NAME.match(name) else FileKind.SOURCE, _folder_kind(folder))
 
 
 @lru_cache(maxsize=16_384)

@@ -4,15 +4,13 @@ import re
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from nearfar.languages import grammars
 from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, DefinitionKind, name_parts, nest
 from nearfar.languages.guessing import guess_definitions
 from nearfar.languages.headings import find_headings
 from nearfar.languages.parsing import Parsed, parse_definitions
-from nearfar.languages.patterns import extension_of
+from nearfar.languages.registry import language_of
 
 MAX_SUGGESTIONS = 5
-_MARKDOWN = ("md", "markdown", "mdx")
 _CALL = re.compile(r"(?<=\w)(?<!operator)\(.*", re.DOTALL)
 _PACKAGE = re.compile(r"^(?:package|namespace) ([\w.\\]++)", re.MULTILINE)
 _KEYWORD = re.compile(r"(?:async )?(?:def|class|fn|func|function|struct|enum|interface|trait|type|impl) ++")
@@ -67,23 +65,24 @@ def _remoteness(definition: Definition) -> tuple[bool, int, bool]:
 
 
 def outline_of(path: str, text: str) -> Outline:
-    extension = extension_of(path, text)
-    if extension in _MARKDOWN:
+    language = language_of(path, text)
+    if language.name == "Markdown":
         return Outline(nest(find_headings(text)), "Markdown")
-    if not (grammar := grammars.BY_EXTENSION.get(extension)):
+    if not (grammar := language.grammar):
         return guessed_outline(path, text)
     parsed = parse_definitions(grammar, text)
     found = _repair(parsed, guess_definitions(path, parsed.text)) if parsed.has_errors else parsed.sound
-    inner_functions = grammar not in (grammars.C, grammars.CPP)
-    nested = nest(found, inner_functions=inner_functions)
-    return Outline(nested, grammar.language, _module_names(path, text), parsed.has_errors)
+    nested = nest(found, inner_functions=grammar.has_inner_functions)
+    return Outline(nested, language.name, _module_names(path, text), parsed.has_errors)
 
 
 def guessed_outline(path: str, text: str) -> Outline:
     """For a file that has no parser, or that defeated it."""
-    grammar = grammars.BY_EXTENSION.get(extension_of(path, text))
+    language = language_of(path, text)
     nested = nest(guess_definitions(path, text))
-    return Outline(nested, grammar.language if grammar else None, _module_names(path, text), grammar is not None)
+    return Outline(
+        nested, language.name if language.grammar else None, _module_names(path, text), bool(language.grammar)
+    )
 
 
 def _module_names(path: str, text: str) -> frozenset[str]:

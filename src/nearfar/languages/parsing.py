@@ -2,15 +2,16 @@
 
 import re
 import time
-from collections.abc import Iterator
-from importlib import import_module
+from collections.abc import Container, Iterator
+from pkgutil import resolve_name
 from typing import NamedTuple
 
-from tree_sitter import Language, Node, Parser, Point
+import tree_sitter
+from tree_sitter import Node, Parser, Point
 
 from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, DefinitionKind, name_parts, signature_of
-from nearfar.languages.grammars import Grammar
 from nearfar.languages.macros import HIDDEN_PREFIX, hide_macros
+from nearfar.languages.registry import Grammar
 
 MAX_PARSE_SECONDS = 10
 _CHUNK_BYTES = 4096
@@ -47,25 +48,26 @@ class _Start(NamedTuple):
 def parse_definitions(grammar: Grammar, text: str) -> Parsed:
     """The definitions in `text`, not yet nested. If time runs out, the rest of the file counts as an error."""
     source = text.encode("utf-8", "replace")
-    readable = hide_macros(grammar, source)
+    readable = hide_macros(grammar.macros, source)
     deadline = time.monotonic() + MAX_PARSE_SECONDS
 
     def read_chunk(offset: int, _: Point) -> bytes:
         return readable[offset : offset + _CHUNK_BYTES] if time.monotonic() < deadline else b""
 
-    language = Language(getattr(import_module(grammar.module), grammar.entry_point)())
-    root = Parser(language).parse(read_chunk).root_node
+    root = Parser(tree_sitter.Language(resolve_name(grammar.loader)())).parse(read_chunk).root_node
+    listed = (grammar.types, grammar.functions, grammar.values, grammar.declarations)
+    kinds = {each: kind for kind, types in zip(DefinitionKind, listed, strict=False) for each in types.split()}
     parsed = Parsed([], [], root.has_error or time.monotonic() >= deadline, readable.decode())
-    for node, start, end, is_local in _defining_nodes(root, grammar, readable):
-        sort = _sort(node, grammar)
-        if sort is None or (is_local and sort is DefinitionKind.VALUE):
+    for node, start, end, is_local in _defining_nodes(root, grammar, kinds, readable):
+        kind = _kind(node, kinds.get(node.type, DefinitionKind.VALUE))
+        if kind is None or (is_local and kind is DefinitionKind.VALUE):
             continue
         for name, name_node in _names(node, source):
             (parsed.doubtful if node.has_error else parsed.sound).append(
                 Definition(
                     name_parts(name),
-                    sort,
-                    signature_of(_header(node, sort, start.header_byte, name_node, source)),
+                    kind,
+                    signature_of(_header(node, kind, start.header_byte, name_node, source)),
                     start=(start.point[0] + 1, start.point[1]),
                     end=_end(end),
                     name_line=name_node.start_point[0] + 1,
@@ -74,18 +76,20 @@ def parse_definitions(grammar: Grammar, text: str) -> Parsed:
     return parsed
 
 
-def _defining_nodes(root: Node, grammar: Grammar, source: bytes) -> Iterator[tuple[Node, _Start, Node, bool]]:
+def _defining_nodes(
+    root: Node, grammar: Grammar, defining: Container[str], source: bytes
+) -> Iterator[tuple[Node, _Start, Node, bool]]:
     """Each node that may define a name, where it starts, the node that ends it, and whether a lambda holds it.
 
     The walk keeps its own stack, since nesting has no limit and tree-sitter finds parents and siblings slowly.
     """
+    leading, wrappers = set(grammar.leading.split()), set(grammar.wrappers.split())
     comments_start, comments_end_byte = None, 0
     stack: list[tuple[Node, tuple[_Start, Node] | None, bool]] = [(root, None, False)]
     while stack:
         node, wrapper, is_local = stack.pop()
-        kind = node.type
-        is_leading = kind in grammar.leading
-        if is_leading or kind in grammar.sorts or kind in grammar.wrappers:
+        is_leading = node.type in leading
+        if is_leading or node.type in defining or node.type in wrappers:
             own_point, own_byte = _own_start(node, source)
             follows_comments = _ADJACENT.fullmatch(source, comments_end_byte, own_byte)
             point = comments_start if comments_start and follows_comments else own_point
@@ -94,16 +98,16 @@ def _defining_nodes(root: Node, grammar: Grammar, source: bytes) -> Iterator[tup
                 comments_end_byte = node.end_byte - source.endswith(b"\n", 0, node.end_byte)
                 continue
             wrapper = wrapper or (_Start(point, own_byte if own_byte < node.start_byte else _header_byte(node)), node)
-            if kind in grammar.sorts:
+            if node.type in defining:
                 yield node, wrapper[0], node if wrapper[1].has_error else wrapper[1], is_local
         children = node.named_children
-        if kind == "enum_body":  # In TypeScript, a member without a value is a bare name.
+        if node.type == "enum_body":  # In TypeScript, a member without a value is a bare name.
             for member in (child for child in children if child.type == "property_identifier"):
                 yield member, _Start(member.start_point, member.start_byte), member, is_local
-        if kind not in grammar.wrappers or _is_group(node, children, grammar):
+        if node.type not in wrappers or _is_group(node, children, defining):
             wrapper = None
-        is_local = is_local or kind in _ANONYMOUS_FUNCTIONS
-        if kind in _ASSIGNMENTS and (function := _value(node)) and function.type == "function_expression":
+        is_local = is_local or node.type in _ANONYMOUS_FUNCTIONS
+        if node.type in _ASSIGNMENTS and (function := _value(node)) and function.type == "function_expression":
             children, is_local = function.named_children, True  # The assignment answers to the function's name too.
         stack += [(child, wrapper, is_local) for child in reversed(children)]
 
@@ -124,9 +128,9 @@ def _leads(comment: Node, source: bytes) -> bool:
     return is_first and not source.startswith(b"#!", start) and not comment.child_by_field_name("inner")
 
 
-def _is_group(wrapper: Node, children: list[Node], grammar: Grammar) -> bool:
+def _is_group(wrapper: Node, children: list[Node], defining: Container[str]) -> bool:
     """Whether it holds several definitions on lines of their own, like Go's `const (...)`."""
-    inner = [child for child in children if child.type in grammar.sorts]
+    inner = [child for child in children if child.type in defining]
     return len(inner) > 1 and wrapper.start_point[0] != wrapper.end_point[0]
 
 
@@ -134,11 +138,11 @@ def _text(source: bytes, start: int, end: int) -> str:
     return source[start : min(end, start + _MAX_HEADER_BYTES)].decode(errors="ignore")
 
 
-def _header(node: Node, sort: DefinitionKind, start: int, name: Node, source: bytes) -> str:
+def _header(node: Node, kind: DefinitionKind, start: int, name: Node, source: bytes) -> str:
     """The text before the body. Where the grammar names no body, the first line and the one with the name."""
     if body := _body(node):
         return _text(source, start, body.start_byte)
-    if sort in (DefinitionKind.FUNCTION, DefinitionKind.DECLARATION) and not node.type.startswith(("preproc", "macro")):
+    if kind in (DefinitionKind.FUNCTION, DefinitionKind.DECLARATION) and not node.type.startswith(("preproc", "macro")):
         # Ruby's empty method has no body, but it has an `end`.
         return _text(source, start, node.end_byte).removesuffix("end" if node.type.endswith("method") else "")
     first_line = _text(source, start, node.end_byte).partition("\n")[0]
@@ -179,13 +183,12 @@ def _body(node: Node) -> Node | None:
     return node.child_by_field_name("body") or node.child_by_field_name("accessors")
 
 
-def _sort(node: Node, grammar: Grammar) -> DefinitionKind | None:
-    """What the node defines, if on a closer look it defines anything."""
-    sort = grammar.sorts.get(node.type, DefinitionKind.VALUE)
+def _kind(node: Node, kind: DefinitionKind) -> DefinitionKind | None:
+    """What the node defines, if anything. `kind` is what nodes of its type usually define."""
     if node.type in _DEFINE_ONLY_WITH_A_BODY:
-        return sort if _body(node) else None
-    if sort is not DefinitionKind.VALUE:
-        return sort
+        return kind if _body(node) else None
+    if kind is not DefinitionKind.VALUE:
+        return kind
     value = _value(node)
     while value and value.type == "assignment_expression":  # exports = module.exports = function () {}
         value = _value(value)
@@ -196,7 +199,7 @@ def _sort(node: Node, grammar: Grammar) -> DefinitionKind | None:
     if node.type in _DEFINE_ONLY_FUNCTIONS:
         return None
     is_prototype = any(each.type == "function_declarator" for each in list(_declarators(node))[-2:])
-    return DefinitionKind.DECLARATION if is_prototype else sort
+    return DefinitionKind.DECLARATION if is_prototype else kind
 
 
 def _declarators(node: Node | None) -> Iterator[Node]:
@@ -218,30 +221,29 @@ def _names(node: Node, source: bytes) -> Iterator[tuple[str, Node]]:
         written = _text(source, part.start_byte, part.end_byte)
         return _CAST_PARAMETERS.sub("", written)
 
-    kind = node.type
-    if kind == "impl_item":
+    if node.type == "impl_item":
         if target := node.child_by_field_name("type"):
             yield text(target).split("<")[0].split()[-1], target
-    elif kind in ("operator_declaration", "conversion_operator_declaration"):
+    elif node.type in ("operator_declaration", "conversion_operator_declaration"):
         if operator := node.child_by_field_name("operator") or node.child_by_field_name("type"):
             yield f"operator {text(operator)}", operator
-    elif kind == "property_identifier":
+    elif node.type == "property_identifier":
         yield text(node), node
-    elif kind == "indexer_declaration":
+    elif node.type == "indexer_declaration":
         yield "this[]", node
-    elif kind == "const_element":
+    elif node.type == "const_element":
         yield from ((text(name), name) for name in node.named_children[:1])
     else:
         field = next((field for field in _NAME_FIELDS if node.child_by_field_name(field)), "name")
-        prefix = "~" if kind == "destructor_declaration" else ""
+        prefix = "~" if node.type == "destructor_declaration" else ""
         if receiver := node.child_by_field_name("receiver"):
             prefix = text(receiver).split("[")[0].strip("() ").rpartition(" ")[2].lstrip("*") + "."
         for holder in node.children_by_field_name(field):
             *_, name = _declarators(holder)
             is_pattern = name.type.endswith("_pattern") or (field == "left" and name.type not in _ASSIGNABLE)
             if name.is_named and not name.is_missing and not is_pattern:
-                yield prefix + text(name).removeprefix("$" if kind == "property_element" else ""), name
-        function = _value(node) if kind in _ASSIGNMENTS else None
+                yield prefix + text(name).removeprefix("$" if node.type == "property_element" else ""), name
+        function = _value(node) if node.type in _ASSIGNMENTS else None
         own_name = function.child_by_field_name("name") if function and function.type == "function_expression" else None
         if own_name and not text(node.children[0]).endswith(text(own_name)):
             yield text(own_name), own_name
