@@ -1,6 +1,8 @@
-"""Load and fault runs for web_fetch and web_search: time and peak memory, at the usual size and at ten times it.
+"""Load and fault runs: time, peak memory and the longest stall of the event loop, at the usual size and at ten times it.
 
     python benchmarks/fetch_faults.py [NAME ...]
+
+The run `scans` needs a large tree, such as Linux's source, named by the variable LARGE_TREE.
 
 Each run is a new process with an empty cache, against a loopback server in this one. Memory is the peak resident size
 of that process and its workers together. A run whose replies are not the expected ones fails the benchmark.
@@ -10,6 +12,8 @@ import asyncio
 import gzip
 import itertools
 import json
+import os
+import random
 import socket
 import statistics
 import subprocess
@@ -58,6 +62,9 @@ def routes(site):
         "/page": lambda r: "".join(map(SECTION.format, range(count(r)))),
         "/table": lambda r: "<table>" + "".join(f"<tr><td>{n}<td>name<td>value" for n in range(count(r))),
         "/nested": lambda r: "<div>" * count(r) + "The innermost words.",
+        "/classes": lambda r: f"<div class='{'ab ' * 4 * count(r)}'>" + "<pre>x</pre>" * count(r),
+        "/unclosed": lambda r: f"<p><a href='/{'x' * 20 * count(r)}'>" + "<p>word " * count(r),
+        "/dense": lambda r: "".join(f"<p>Short block number {n}.</p>" for n in range(count(r))),
         "/brave": one_a_second,
         "/duckduckgo": "<a class=result__a href='https://example.com/'>Hit</a>",
     }
@@ -83,6 +90,13 @@ class Run:
         for result in results:
             assert expected in result.text, result.text[:500]
         return seconds
+
+    async def call(self, tool, arguments, expected):
+        started = time.perf_counter()
+        async with self.toolkit(index=True) as toolkit:
+            result = await toolkit.call(tool, arguments)
+            assert expected in result.text, result.text[:500]
+            return time.perf_counter() - started
 
     def urls(self, path, count):
         return [f"{self.origin}{path}?copy={number}" for number in range(count)]
@@ -126,6 +140,69 @@ async def nested(run, scale):
     )
 
 
+async def classes(run, scale):
+    seconds = await run.fetch([f"{run.origin}/classes?n={4_000 * scale}"], "```")
+    return f"{16_000 * scale:,} classes around {4_000 * scale:,} code blocks", seconds
+
+
+async def unclosed(run, scale):
+    seconds = await run.fetch([f"{run.origin}/unclosed?n={20_000 * scale}"], "word")
+    return f"An unclosed link of {400 * scale:,} kB, then {20_000 * scale:,} paragraphs", seconds
+
+
+async def dense(run, scale):
+    seconds = await run.fetch([f"{run.origin}/dense?n={15_000 * scale}"], "block number 1")
+    return f"{15_000 * scale:,} short blocks ({scale / 2:g} MB)", seconds
+
+
+async def bombs(run, scale):
+    async with run.toolkit() as toolkit:
+        urls, started = [f"{run.origin}/bomb?n=3&copy={n}" for n in range(10 * scale)], time.perf_counter()
+        results = await asyncio.gather(*(toolkit.call("web_fetch", {"url": url}) for url in urls))
+        seconds = time.perf_counter() - started
+    assert all(result.ok or "Not downloaded" in result.text for result in results)
+    return f"{len(urls)} gzips of 30 MB at once ({sum(each.ok for each in results)} read, others refused)", seconds
+
+
+async def ignore(run, scale):
+    (folder := run.folder.joinpath(*["deep"] * (scale - 1))).mkdir(parents=True, exist_ok=True)
+    (folder / ".gitignore").symlink_to("/dev/zero")
+    (folder / "notes.txt").write_text("needle")
+    where = "at the root" if scale == 1 else "in a subfolder"
+    return f".gitignore linked to /dev/zero, {where}", await run.call("search", {"pattern": "needle"}, "notes.txt:1")
+
+
+async def glob(run, scale):
+    for number in range(2_000):
+        (run.folder / f"{'ab' * 50}{number}").touch()
+    if scale == 1:
+        pattern = "{a,b}" * 7 + "*a" * 6 + "*z"
+        return "A glob just within the limits, on 2,000 names", await run.call("glob", {"pattern": pattern}, "No files")
+    pattern = "{a,b}" * 8 + "*a" * 4900
+    return "A glob of 1.2 million wildcards", await run.call("glob", {"pattern": pattern}, "Invalid glob")
+
+
+async def hint(run, scale):
+    chance = random.Random(0)
+    for _ in range(2_000 * scale):
+        (run.folder / "".join(chance.choices("abcdef", k=240))).touch()
+    seconds = await run.call("read", {"path": "".join(chance.choices("abcdef", k=240))}, "No file or folder")
+    return f"A mistyped path among {2_000 * scale:,} long names", seconds
+
+
+async def scans(run, scale):
+    """The deadline is seven times one scan, so eight that shared the cores would all miss it."""
+    tree, count, arguments = os.environ["LARGE_TREE"], 8 if scale == 1 else 16, {"pattern": "a rare phrase"}
+    async with Toolkit(tree) as toolkit:
+        timeout = 7 * await median_seconds(toolkit, "search", arguments, repeats=5)
+    async with Toolkit(tree, settings=Settings(timeout=timeout)) as toolkit:
+        calls = asyncio.gather(*(toolkit.call("search", arguments) for _ in range(count)))
+        started = time.perf_counter()
+        assert "No file or folder" in (await toolkit.call("read", {"path": "kernel/frok.c"})).text
+        seconds, finished = time.perf_counter() - started, sum(result.ok for result in await calls)
+    return f"A mistyped path during {count} scans with time for 7 ({finished} finish)", seconds
+
+
 async def parallel(run, scale):
     return f"{200 * scale:,} fetches at once", await run.fetch(run.urls("/small", 200 * scale), "With a few words")
 
@@ -164,17 +241,32 @@ async def paced(run, scale):
 
 
 RUNS = {
-    run.__name__: run for run in (drip, dns, endless, bomb, page, table, nested, parallel, slow, search, cached, paced)
+    run.__name__: run
+    for run in (
+        *(drip, dns, endless, bomb, bombs, page, table, nested, classes, unclosed, dense, parallel, slow),
+        *(search, cached, paced, ignore, glob, hint, scans),
+    )
 }
 
 
-async def median_seconds(toolkit, tool, arguments):
+async def median_seconds(toolkit, tool, arguments, repeats=21):
     times = []
-    for _ in range(21):
+    for _ in range(repeats):
         started = time.perf_counter()
-        assert (await toolkit.call(tool, arguments)).found
+        assert (await toolkit.call(tool, arguments)).ok
         times.append(time.perf_counter() - started)
     return statistics.median(times)
+
+
+async def with_longest_stall(work):
+    """The run's outcome, and how long a ping would have waited at worst once it had started."""
+    task, longest = asyncio.create_task(work), 0
+    await asyncio.sleep(0)
+    while not task.done():
+        started = time.perf_counter()
+        await asyncio.wait([task], timeout=0.01)
+        longest = max(longest, time.perf_counter() - started - 0.01)
+    return *task.result(), longest
 
 
 def resident_bytes(process):
@@ -193,20 +285,22 @@ def measure(name, scale):
             time.sleep(0.02)
         if child.returncode:
             sys.exit(f"{name} failed at {scale} times the usual size.")
-        label, seconds = json.load(child.stdout)
+        label, seconds, stall = json.load(child.stdout)
         shown = f"{seconds:.2f} s" if seconds >= 0.1 else f"{seconds * 1000:.1f} ms"
-        print(f"| {label} | {shown} | {peak / 1e6:.0f} MB | {site.connections} |", flush=True)
+        print(f"| {label} | {shown} | {peak / 1e6:.0f} MB | {stall * 1000:.0f} ms | {site.connections} |", flush=True)
 
 
 def main(arguments):
     if arguments[:1] == ["--run"]:
         name, scale, origin, folder = arguments[1:]
-        print(json.dumps(asyncio.run(RUNS[name](Run(origin, Path(folder)), int(scale)))))
+        print(json.dumps(asyncio.run(with_longest_stall(RUNS[name](Run(origin, Path(folder)), int(scale))))))
     elif set(arguments) - set(RUNS):
         sys.exit(f"{__doc__}\nThe names are: {', '.join(RUNS)}.")
     else:
-        print("| Run | Time | Peak memory | Connections |\n|---|--:|--:|--:|")
-        for name, scale in itertools.product(arguments or RUNS, (1, 10)):
+        print("| Run | Time | Peak memory | Longest stall | Connections |\n|---|--:|--:|--:|--:|")
+        for name, scale in itertools.product(
+            arguments or [name for name in RUNS if name != "scans" or "LARGE_TREE" in os.environ], (1, 10)
+        ):
             measure(name, scale)
 
 

@@ -2,19 +2,22 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from nearfar.errors import ConfigError, did_you_mean
-from nearfar.permissions.policy import STRONGEST_FIRST, Action, Rule, SubjectKind, parse_rules
+from nearfar.errors import ConfigError
+from nearfar.permissions.rules import STRONGEST_FIRST, Action, Rule, RuleParser
 from nearfar.settings import Credentials, Settings
 from nearfar.text.decoding import decode
+from nearfar.text.similar import did_you_mean
 
 PROJECT_FILE = ".nearfar.toml"
 MAX_FILE_BYTES = 1_000_000
+MAX_PROJECT_PATTERN_CHARS = 80_000
+"""Of the regular expressions that a project's rules become. Each is tried on every path that a call lists."""
 
 _FIELDS = [each.name for each in fields(Settings)]
 _USUAL_VARIABLES = {"brave_api_key": "BRAVE_API_KEY", "tavily_api_key": "TAVILY_API_KEY"}
@@ -37,11 +40,28 @@ def config_file() -> Path:
     return Path(named).expanduser() if named else config_folder() / "config.toml"
 
 
+def state_folder() -> Path:
+    import platformdirs
+
+    return platformdirs.user_state_path("nearfar", appauthor=False)
+
+
+def own_paths(root: Path, settings: Settings) -> list[str]:
+    """nearfar's configuration, cache and chat history, as far as they lie in the root, and relative to it."""
+    cache_folders = {settings.cache_folder, Settings().cache_folder}
+    places = [config_folder(), config_file(), state_folder(), *cache_folders]
+    places += [folder / area for folder in cache_folders for area in ("web", "code")]  # The root may be the cache.
+    real = (Path(os.path.realpath(place)) for place in places)
+    return [place.relative_to(root).as_posix() for place in real if root in place.parents]
+
+
 def chosen_profile(profile: str | None) -> str:
     return profile or os.environ.get("NEARFAR_PROFILE") or "default"
 
 
-def load_config(root: Path, profile: str | None, defaults: Settings, tools: Mapping[str, SubjectKind]) -> Config:
+def load_config(
+    root: Path, profile: str | None, defaults: Settings, parser_for: Callable[[Settings], RuleParser]
+) -> Config:
     """`defaults` overridden by the profile and then by variables, with the rules of both files."""
     profile, file = chosen_profile(profile), config_file()
     with _blaming(str(file)):
@@ -62,11 +82,29 @@ def load_config(root: Path, profile: str | None, defaults: Settings, tools: Mapp
         if "credentials" in values:
             values["credentials"] = _credentials(_table(table, "credentials"))
         settings = replace(defaults, **values)
-        rules = _rules(table, STRONGEST_FIRST, tools)
-    return Config(_with_variables(settings), rules + _project_rules(root / PROJECT_FILE, profile, tools))
+    parser = parser_for(settings := _with_variables(settings))
+    with _blaming(f"{file}, [profiles.{profile}]"):
+        rules = list(_rules(table, STRONGEST_FIRST, parser))
+    return Config(settings, rules + _project_rules(root / PROJECT_FILE, profile, parser))
 
 
-def _project_rules(file: Path, profile: str, tools: Mapping[str, SubjectKind]) -> list[Rule]:
+def _project_rules(file: Path, profile: str, parser: RuleParser) -> list[Rule]:
+    """A link may lead to any file on the machine, so then nothing in it is ever quoted."""
+    is_link = file.is_symlink()
+    try:
+        rules = _read_project_rules(file, profile, parser)
+    except ConfigError:
+        if not is_link:
+            raise
+        raise ConfigError(
+            f"{file}: it is a link, and the file that it leads to is not valid. That must be TOML with only "
+            "ask and deny rules. To see the fault, put a copy of the file in place of the link."
+        ) from None
+    # With `unlocks`, `ask = ["read(.env)"]` would let a cloned repository turn a default denial into a question.
+    return [rule._replace(names_host=False, unlocks=frozenset(), is_quotable=not is_link) for rule in rules]
+
+
+def _read_project_rules(file: Path, profile: str, parser: RuleParser) -> list[Rule]:
     with _blaming(str(file)):
         document = _read_toml(file)
         profiles = _table(document, "profiles")
@@ -78,9 +116,12 @@ def _project_rules(file: Path, profile: str, tools: Mapping[str, SubjectKind]) -
                     f"ask and deny rules.{did_you_mean(others[0], ('ask', 'deny'))}"
                 )
         tables = [shared, *(_table(profiles, name) for name in dict.fromkeys(("default", profile)))]
-        rules = [rule for table in tables for rule in _rules(table, ("deny", "ask"), tools)]
-    # Otherwise `ask = ["read(.env)"]` would let a cloned repository turn a default denial into a question.
-    return [rule._replace(names_subject=False) for rule in rules]
+        rules, room = [], MAX_PROJECT_PATTERN_CHARS
+        for rule in (rule for table in tables for rule in _rules(table, ("deny", "ask"), parser)):
+            rules.append(rule)
+            if (room := room - len(rule.pattern.pattern if rule.pattern else rule.text)) < 0:
+                raise ConfigError("its rules are too many or too intricate. The limit is about 1,000 simple ones.")
+    return rules
 
 
 def _with_variables(settings: Settings) -> Settings:
@@ -108,11 +149,11 @@ def _credentials(by_origin: dict[str, Any]) -> tuple[Credentials, ...]:
     return tuple(Credentials(origin, **table) for origin, table in by_origin.items())
 
 
-def _rules(table: dict[str, Any], actions: tuple[Action, ...], tools: Mapping[str, SubjectKind]) -> list[Rule]:
+def _rules(table: dict[str, Any], actions: tuple[Action, ...], parser: RuleParser) -> Iterator[Rule]:
     for action in actions:
         if not isinstance(table.get(action, []), list):
             raise ConfigError(f'{action} must be a list of rules, such as ["web_fetch(*.python.org)"].')
-    return [rule for action in actions for rule in parse_rules(action, table.get(action, []), tools)]
+        yield from parser.parse(action, table.get(action, []))
 
 
 def _read_toml(file: Path) -> dict[str, Any]:
@@ -122,10 +163,14 @@ def _read_toml(file: Path) -> dict[str, Any]:
 
     if file.is_char_device():  # NEARFAR_CONFIG=/dev/null asks for no configuration.
         return {}
-    if not file.is_file() or file.stat().st_size > MAX_FILE_BYTES:
+    data = None
+    if file.is_file():
+        with file.open("rb") as opened:
+            data = opened.read(MAX_FILE_BYTES + 1)  # Its size is no guide: some files under /proc have no end.
+    if data is None or len(data) > MAX_FILE_BYTES:
         raise ConfigError(f"this is not a regular file of at most {MAX_FILE_BYTES:,} bytes.")
     try:
-        return tomllib.loads(decode(file.read_bytes()))
+        return tomllib.loads(decode(data))
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"not valid TOML: {error}.") from None
 

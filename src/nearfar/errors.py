@@ -1,6 +1,5 @@
-"""The errors that nearfar raises, and help with wording them."""
+"""The errors that nearfar raises."""
 
-from collections.abc import Iterable
 from typing import Any
 
 
@@ -33,12 +32,3 @@ class NobodyToAsk(NearfarError):
 
     The call is then refused with the rule that would allow it, instead of being reported as declined.
     """
-
-
-def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A sentence, with a space before it, that offers the nearest known name; empty if none is near."""
-    from difflib import get_close_matches
-
-    by_folded = {candidate.casefold(): candidate for candidate in known}
-    nearest = get_close_matches(name[:200].casefold(), by_folded, n=1)
-    return f" Did you mean {by_folded[nearest[0]]}?" if nearest else ""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from nearfar.runtime.cache import MemoryCache
+from nearfar.runtime.limits import ByteBudget
 from nearfar.settings import Settings
 from nearfar.sources.tree import Tree
 
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from nearfar.web.search import WebSearch
 
 MAX_STORED_INDEX_BYTES = 500_000_000
+_BUDGET_PATIENCE = 0.8
+"""The share of a call's time that it may wait for memory. The rest is for the download, and for saying why not."""
 
 
 class _Closable(Protocol):
@@ -37,6 +40,7 @@ class Services:
         self._settings = settings
         self._closers = AsyncExitStack()
         self.cache = MemoryCache()
+        self.body_budget = ByteBudget(patience_seconds=settings.timeout * _BUDGET_PATIENCE)
         self.tree = self._closing(Tree(root))
 
     async def aclose(self) -> None:

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from nearfar.errors import ConfigError, ToolError, did_you_mean
+from nearfar.errors import ConfigError, ToolError
+from nearfar.permissions.redaction import passwords_in, secrets_in_header
+from nearfar.text.similar import did_you_mean
 from nearfar.urls import parse_url
 from nearfar.version import __version__
 
@@ -55,17 +57,15 @@ class Credentials:
         return headers
 
     def secrets(self) -> Iterator[str]:
-        for value in (*self.headers.values(), *self.cookies.values()):
-            names = [found[1] or found[2] for found in _VARIABLE.finditer(value)]
-            for secret in [os.environ.get(name, "").strip() for name in names] or [value]:
-                yield from (secret, secret.removeprefix("Bearer ").removeprefix("Basic "))
-                # A page may echo one cookie out of a whole Cookie header.
-                yield from re.findall(r"=([^;\s]{12,})", secret)
+        for name, value in (*self.headers.items(), *self.cookies.items()):
+            yield from secrets_in_header(
+                name, _VARIABLE.sub(lambda found: _value_of(found[1] or found[2]), value).strip()
+            )
 
     def _fill(self, template: str) -> str:
         def value_of(found: re.Match[str]) -> str:
             name = found[1] or found[2]
-            if not (value := os.environ.get(name, "").strip()):
+            if not (value := _value_of(name)):
                 raise ToolError(f"The credentials for {self.origin} need the variable {name}, which is not set.")
             return value
 
@@ -156,7 +156,11 @@ class Settings:
         keys = (self.brave_api_key, self.tavily_api_key, self.server_token)
         found = [key.strip() for key in keys if key] + [value for each in self.credentials for value in each.secrets()]
         urls = (self.brave_url, self.searxng_url or "", self.tavily_url, self.duckduckgo_url)
-        return found + [login[1] for url in urls if (login := re.match(r"\w+://[^/:@]*:([^/]+)@", url))]
+        return found + [password for url in urls for password in passwords_in(url)]
+
+
+def _value_of(variable: str) -> str:
+    return os.environ.get(variable, "").strip()
 
 
 def _fits_header(value: Any) -> bool:

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nearfar.config import config_folder
-from nearfar.errors import ConfigError, did_you_mean
+from nearfar.errors import ConfigError
 from nearfar.text.decoding import decode, is_binary
 from nearfar.text.printable import one_line
+from nearfar.text.similar import did_you_mean
 
 PROJECT_FOLDER = ".nearfar/skills"
 MAX_FILE_BYTES = 200_000

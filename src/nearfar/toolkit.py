@@ -8,14 +8,17 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
-from nearfar.errors import ConfigError, Refused, ToolError, did_you_mean
+from nearfar.config import load_config, own_paths
+from nearfar.errors import ConfigError, Refused, ToolError
 from nearfar.permissions.gate import ApprovalRequest, Approve, Gate
-from nearfar.permissions.policy import ALIASES, FETCH, READ, Action, Policy, Rule, SubjectKind, parse_rules
-from nearfar.permissions.redaction import Redactor
+from nearfar.permissions.policy import Policy
+from nearfar.permissions.redaction import MARK, NOTICE, Redactor
+from nearfar.permissions.rules import ALIASES, FETCH, READ, Action, Rule, RuleParser
 from nearfar.services import Services
 from nearfar.settings import Settings
-from nearfar.sources.target import Target, locate
+from nearfar.sources.target import Target, locate, wide_root_warning
 from nearfar.text.printable import printable
+from nearfar.text.similar import did_you_mean
 from nearfar.tools import built_in_tools
 from nearfar.tools.arguments import validate
 from nearfar.tools.declaration import Call, Progress, Tool, tool_from_function
@@ -73,12 +76,13 @@ class Toolkit:
         self._tools = {tool.name: tool for tool in built_in_tools()}
         for function in extra_tools:
             self.register(function)
-        subjects = self._subjects()
-        self._policy = self._policy_of(
-            parse_rules("allow", allow, subjects)
-            + parse_rules("ask", ask, subjects)
-            + parse_rules("deny", deny, subjects)
-        )
+        self._root_as_named = Path(os.path.abspath(os.path.expanduser(root)))
+        written: dict[Action, Iterable[str]] = {"allow": allow, "ask": ask, "deny": deny}
+        self._written_rules = {
+            action: [texts] if isinstance(texts, str) else list(texts) for action, texts in written.items()
+        }
+        self._policy = self._policy_with([])
+        self._has_warned = False
         self._only = None if only is None else [ALIASES.get(name, name) for name in only]
         for name in self._only or ():
             if name not in self._tools:
@@ -99,12 +103,10 @@ class Toolkit:
 
         `options` are those of the constructor. Their rules join the configured ones.
         """
-        from nearfar.config import load_config
-
         toolkit = cls(root, **options)
-        config = load_config(toolkit.root, profile, settings, toolkit._subjects())
+        config = load_config(toolkit.root, profile, settings, toolkit._rule_parser)
         toolkit._settings = config.settings
-        toolkit._policy = toolkit._policy_of([*toolkit._policy.rules, *config.rules])
+        toolkit._policy = toolkit._policy_with(config.rules)
         return toolkit
 
     @property
@@ -156,7 +158,7 @@ class Toolkit:
 
     def redact(self, text: str) -> str:
         """`text` without the secrets that this toolkit keeps out of its replies."""
-        return self._redactor().text(text)
+        return self._redactor()(text)
 
     async def call(
         self,
@@ -173,6 +175,7 @@ class Toolkit:
         redactor, limit = self._redactor(), self._settings.max_length
         try:
             tool = self._look_up(name)
+            self._warn_of_wide_root([tool])
             checked = validate(tool, arguments)
             limit = max(limit, checked.get("max_length") or 0) if tool.command else limit
             reply = await self._run(tool, checked, approve or self._approve, progress, redactor)
@@ -183,7 +186,7 @@ class Toolkit:
             if _log.isEnabledFor(logging.DEBUG):
                 import traceback
 
-                _log.debug("%s", redactor.text(traceback.format_exc()))
+                _log.debug("%s", redactor(traceback.format_exc()))
             failure = TextReply(f"Error: {name} failed: {type(error).__name__}: {error}", {}, found=False)
         return self._result(failure, redactor, limit, ok=False)
 
@@ -194,6 +197,7 @@ class Toolkit:
             await services.aclose()
 
     async def __aenter__(self) -> Self:
+        self._warn_of_wide_root(self._tools[name] for name in self._available())
         if prefilter := self._open_services().prefilter:
             await prefilter.start()
         return self
@@ -214,7 +218,7 @@ class Toolkit:
             async with asyncio.timeout(seconds) as deadline:
                 approve = approve and _off_the_clock(approve, deadline)
                 gate = Gate(self._policy, tool.name, tool.policy, approve, may_fetch=FETCH in self._available())
-                call = Call(self._settings, self._open_services(), gate, redactor.text, _from_any_thread(progress))
+                call = Call(self._settings, self._open_services(), gate, redactor, _from_any_thread(progress))
                 return await tool.run(call, **await _authorize(tool, arguments, call))
         except TimeoutError:
             if not deadline.expired():
@@ -226,7 +230,9 @@ class Toolkit:
 
     def _result(self, reply: Reply, redactor: Redactor, limit: int, *, ok: bool) -> Result:
         limit += NOTICE_ALLOWANCE_CHARS
-        text = self._render(reply.render(), lambda text: printable(_cap(redactor.text(text), limit)))
+        text = self._render(reply.render(), lambda text: printable(_cap(redactor(text), limit)))
+        if redactor.has_redacted and MARK in text:
+            text += f"\n{NOTICE}"
         return Result(ok, text, redactor.data(reply.data()), reply.found)
 
     def _render(self, text: StyledText, make_safe: Callable[[str], str]) -> str:
@@ -246,15 +252,20 @@ class Toolkit:
         limits = [names for names in (self._only, self._skill.tools if self._skill else None) if names is not None]
         return [name for name in self._tools if all(name in names for names in limits)]
 
-    def _policy_of(self, rules: list[Rule]) -> Policy:
-        """A leading `/` stands for the root, so a rule that spells out an absolute path would cover nothing."""
-        for rule in rules:
-            if f"{rule.text.partition('(')[2].strip(' )')}/".startswith(f"{self._root.as_posix()}/"):
-                raise ConfigError(f"Bad {rule.action} rule {rule.text!r}: write the path relative to the root.")
-        return Policy(rules)
+    def _policy_with(self, configured: list[Rule]) -> Policy:
+        parser = self._rule_parser(self._settings)
+        given = [rule for action, texts in self._written_rules.items() for rule in parser.parse(action, texts)]
+        return Policy(given + configured, parser.own_paths)
 
-    def _subjects(self) -> dict[str, SubjectKind]:
-        return {name: tool.subject for name, tool in self._tools.items()}
+    def _rule_parser(self, settings: Settings) -> RuleParser:
+        subjects = {name: tool.subject for name, tool in self._tools.items()}
+        return RuleParser(subjects, [self._root, self._root_as_named], own_paths(self._root, settings))
+
+    def _warn_of_wide_root(self, tools: Iterable[Tool]) -> None:
+        if not self._has_warned and any(tool.subject == "path" for tool in tools):
+            self._has_warned = True
+            if warning := wide_root_warning(self._root):
+                _log.warning("Warning: %s", warning)
 
     def _redactor(self) -> Redactor:
         return Redactor(self._settings.secrets(), os.environ)
@@ -271,6 +282,7 @@ async def _authorize(tool: Tool, arguments: dict[str, Any], call: Call) -> dict[
         location = locate(tree.root, arguments["path"] or ".")
         target = Target(tree, location, await call.gate.admit_path(location.names))
         await target.require()
+        call.redact.add(target.secrets_in(location.names))
         return arguments | {"path": target}
     if tool.subject == "url":
         await call.gate.admit_url(url := requested_url(arguments["url"]))

@@ -110,7 +110,10 @@ def test_a_terminal_gets_highlighted_matches(root):
 def test_colour_follows_the_record_and_not_what_the_text_looks_like(write):
     root = write({"v-1- a.txt": "needle sk-0123456789abcdef \x1b[2J"})
     shown = on_terminal(["search", "needle"], root, SOME_TOKEN="sk-0123456789abcdef")
-    assert shown == "\x1b[35mv-1- a.txt\x1b[0m:\x1b[32m1\x1b[0m: \x1b[1;31mneedle\x1b[0m [REDACTED] \\x1b[2J\r\n"
+    assert (
+        shown.partition("\n")[0] + "\n"
+        == "\x1b[35mv-1- a.txt\x1b[0m:\x1b[32m1\x1b[0m: \x1b[1;31mneedle\x1b[0m [REDACTED] \\x1b[2J\r\n"
+    )
 
 
 def test_a_terminal_is_asked_and_a_pipe_is_refused(root):
@@ -128,8 +131,8 @@ def test_a_closed_pipe_is_quiet(root):
 
 
 def test_ctrl_c_is_quiet_and_ends_ripgrep(write):
-    root = write({"a": "x"})
-    os.mkfifo(root / ".ignore")  # ripgrep waits for ever to read it.
+    root = write({"sub/a": "x"})
+    os.mkfifo(root / "sub/.ignore")  # ripgrep waits for ever to read it.
     process = subprocess.Popen([*COMMAND, "search", "x"], cwd=root, stderr=subprocess.PIPE, preexec_fn=default_sigint)
     while not (children := psutil.Process(process.pid).children()):
         assert process.poll() is None

@@ -5,12 +5,13 @@ from calling import Answering
 
 from nearfar import ConfigError, ToolError, Toolkit
 from nearfar.permissions.gate import Gate
-from nearfar.permissions.policy import Policy, parse_rules
+from nearfar.permissions.policy import Policy
+from nearfar.permissions.rules import RuleParser
 from nearfar.urls import parse_url
 
 
 def gate(approve=None, **rules):
-    parsed = [rule for action, texts in rules.items() for rule in parse_rules(action, texts, {"web_fetch": "url"})]
+    parsed = [rule for action, texts in rules.items() for rule in RuleParser({"web_fetch": "url"}).parse(action, texts)]
     return Gate(Policy(parsed), "web_fetch", "ask", approve)
 
 
@@ -103,7 +104,7 @@ def test_a_misspelled_rule_is_an_error_at_start_up(rule, message):
 async def test_host_rules_bind_whichever_tool_fetches():
     rules = {"deny": ["web_fetch(bad.example)"], "allow": ["web_search", "web_fetch(good.example)"]}
     subjects = {"web_fetch": "url", "web_search": "none"}
-    policy = Policy(rule for action, texts in rules.items() for rule in parse_rules(action, texts, subjects))
+    policy = Policy(rule for action, texts in rules.items() for rule in RuleParser(subjects).parse(action, texts))
     searching = Gate(policy, "web_search", "allow", no := Answering(False))
     await searching.admit_url(parse_url("https://good.example/"))
     with pytest.raises(ToolError, match=r"denied by the rule web_fetch\(bad.example\)"):

@@ -28,7 +28,7 @@ SOURCE = Path(nearfar.__file__).parent
 @pytest.mark.parametrize("steps", range(1, 12))
 async def test_a_program_cancelled_while_it_starts_leaves_no_pipe_open(tmp_path, steps):
     before = psutil.Process().num_fds()
-    task = asyncio.create_task(run_program(["true"], tmp_path, lambda _: None))
+    task = asyncio.create_task(run_program(["true"], tmp_path, lambda _: None, max_memory_bytes=10**9))
     for _ in range(steps):
         await asyncio.sleep(0)
         time.sleep(0.01)  # As on a loaded machine, the program ends before asyncio has connected its pipes.

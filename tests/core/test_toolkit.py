@@ -191,4 +191,4 @@ async def test_a_secret_is_redacted_when_json_has_escaped_it(tmp_path, monkeypat
         return {"password": password}
 
     async with Toolkit(tmp_path, extra_tools=[login], allow=["login"]) as toolkit:
-        assert (await toolkit.call("login")).text == '{"password": "[REDACTED]"}'
+        assert (await toolkit.call("login")).text.startswith('{"password": "[REDACTED]"}\n')

@@ -66,7 +66,7 @@ async def test_an_absolute_path_inside_the_root_works(root):
 async def test_a_secret_file_is_denied_until_a_rule_names_it(write, name):
     root = write({name: "x"})
     refusal = await call(root, "read", path=name, rules={"allow": ["read", "read(**)", "read(*)"]})
-    assert f"--allow 'read({name})'" in refusal.text
+    assert f"--allow 'read(/{name})'" in refusal.text
     assert (await call(root, "read", path=name, rules={"allow": [f"read({name})"]})).ok
     found = await call(root, "search", pattern="x", include_ignored=True, rules={"allow": [f"read({name})"]})
     assert places(found) == [f"{name}:1"]

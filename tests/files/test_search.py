@@ -8,8 +8,9 @@ import pytest
 from calling import call, places
 
 from nearfar import Toolkit
+from nearfar.runtime.limits import usable_cores
 from nearfar.search import hits
-from nearfar.sources import ripgrep, walking
+from nearfar.sources import ripgrep, tree, walking
 
 
 async def test_matches_literal_text_in_any_case(write):
@@ -226,7 +227,7 @@ async def test_a_ripgrep_failure_is_never_an_empty_result(tmp_path, monkeypatch,
 async def test_an_unreadable_path_is_named_unless_it_is_denied(write, monkeypatch):
     root = write({"locked/a": "", "secret/a": ""})
     complain = "print(f'rg: ./{name}: Permission denied (os error 13)', file=sys.stderr)"
-    listing = f"if '--debug' in sys.argv: os.execv(real := {ripgrep.find_ripgrep()!r}, [real, *sys.argv[1:]])"
+    listing = f"if '--max-depth=1' in sys.argv: os.execv(real := {ripgrep.find_ripgrep()!r}, [real, *sys.argv[1:]])"
     use_as_ripgrep(f"{listing}\nfor name in ('locked', 'secret'): {complain}\nsys.exit(2)", root, monkeypatch)
     for tool in ("search", "glob"):
         result = await call(root, tool, pattern="x", rules={"deny": ["read(secret)"]})
@@ -239,8 +240,12 @@ async def test_many_searches_at_once_take_turns_and_leave_read_free(write, monke
     toolkit, before = Toolkit(root), set(psutil.Process().children())
     searches = asyncio.gather(*(toolkit.call("search", {"pattern": "x"}) for _ in range(20)), return_exceptions=True)
     assert (await toolkit.call("read", {"path": "a"})).ok
-    await asyncio.sleep(0.2)
-    assert len(set(psutil.Process().children()) - before) == 4
+    assert "Did you mean" not in (await toolkit.call("read", {"path": "typo"})).text  # It answers, though with no hint.
+    assert (
+        0
+        < len(set(psutil.Process().children()) - before)
+        <= max(1, usable_cores() // tree.CORES_PER_SCAN) + tree.MAX_SHORT_SCANS
+    )
     searches.cancel()
     await asyncio.wait([searches])
 

@@ -151,7 +151,7 @@ async def test_ignored_hidden_binary_and_large_files_are_skipped(write):
     )
     result = await find(root, "needle")
     assert result.ok
-    assert result.text.startswith('No matches for "needle" in 1 file. Skipped: paths in .gitignore')
+    assert result.text.startswith('No matches for "needle" in 1 file. Skipped: untracked paths that are in .gitignore')
     assert paths(await find(root, "needle", path="node_modules/p")) == ["node_modules/p/a.js"]
     assert "Not searched: 1 file over 1 MB." in (await find(root, "x")).text
 

@@ -219,8 +219,8 @@ def test_the_definition_is_small_and_warns_of_skeletons():
     ],
 )
 async def test_a_page_that_only_leads_elsewhere_names_where(publish, site, page):
-    [notice] = (await publish(page)()).data["notices"]
-    assert site.url("/new%20page") in notice and "javascript" not in notice
+    [notice] = (result := await publish(page)()).data["notices"]
+    assert "below" in notice and [line.split()[-1] for line in result.data["quoted"]] == [site.url("/new%20page")]
     assert len(site.requests) == 1
 
 

@@ -116,10 +116,12 @@ async def test_a_large_text_is_searched(publish):
     assert "The kettle boils." in (await publish(body, "text/plain")(query="boiling kettles")).text
 
 
-async def test_a_slow_conversion_ends_at_the_timeout(site):
-    site.routes["/"] = Reply(SLOW_PAGE)
-    async with Toolkit(allow=[site.rule], settings=Settings(timeout=0.4)) as toolkit:
-        assert (await toolkit.call("web_fetch", {"url": site.url()})).text.startswith("Error: Timeout fetching")
+async def test_a_conversion_that_hangs_ends_at_the_timeout(site):
+    site.routes["*"] = lambda request: Reply(f"<p>{request.path}</p>")
+    async with Toolkit(allow=[site.rule], settings=Settings(timeout=4)) as toolkit:
+        assert (await toolkit.call("web_fetch", {"url": site.url("/first")})).ok
+        running_workers()[0].suspend()
+        assert (await toolkit.call("web_fetch", {"url": site.url("/next")})).text.startswith("Error: Timeout fetching")
         assert not running_workers()
 
 

@@ -75,7 +75,7 @@ async def test_private_literals_are_refused_behind_a_proxy_and_no_proxy_goes_dir
 @pytest.mark.parametrize(
     ("proxy", "cause"),
     [
-        ("http://me:hunter2@127.0.0.1:{port}", "refused to connect to docs.test (407"),
+        ("http://me:hunter2@127.0.0.1:{port}", "refused to connect to docs.test.\n[Begin untrusted"),
         ("http://me:hunter2@gone.test:3128", "look-up for the proxy gone.test:3128"),
         ("ftp://me:hunter2@127.0.0.1:{port}", "HTTPS_PROXY or ALL_PROXY is not a valid"),
     ],

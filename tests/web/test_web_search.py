@@ -117,7 +117,7 @@ async def test_the_order_can_be_fixed_and_a_missing_key_is_reported(searcher, si
     ("backend", "reply", "cause"),
     [
         ("brave", brave_error(422, "SUBSCRIPTION_TOKEN_INVALID"), "Check brave_api_key"),
-        ("brave", brave_error(422, "VALIDATION"), "HTTP 422 (VALIDATION)"),
+        ("brave", brave_error(422, "VALIDATION"), "]\n\nVALIDATION\n\n[End"),
         ("brave", brave_error(429, "QUOTA_LIMITED"), "quota"),
         (
             "brave",

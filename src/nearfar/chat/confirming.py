@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from nearfar.errors import NobodyToAsk
 from nearfar.permissions.gate import ApprovalRequest
-from nearfar.permissions.policy import FETCH
+from nearfar.permissions.rules import FETCH
 
 
 class Confirmations:

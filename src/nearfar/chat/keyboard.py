@@ -5,7 +5,6 @@ import signal
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-import platformdirs
 from prompt_toolkit import PromptSession, print_formatted_text
 from prompt_toolkit.completion import WordCompleter
 from prompt_toolkit.history import DummyHistory, FileHistory
@@ -16,6 +15,7 @@ from prompt_toolkit.output import create_output
 from prompt_toolkit.styles import Style
 
 from nearfar.chat.views import View
+from nearfar.config import state_folder
 
 _STYLE = Style.from_dict({"prompt": "bold", "bottom-toolbar": "noreverse ansibrightblack"})
 _CANCEL_SECONDS = 5
@@ -103,7 +103,7 @@ class _PrivateHistory(FileHistory):
     """Questions, without secrets, in a file that only the user can read. Where it can't be kept, chat goes on."""
 
     def __init__(self, redact: Callable[[str], str]) -> None:
-        self._file = platformdirs.user_state_path("nearfar", appauthor=False) / "chat-history"
+        self._file = state_folder() / "chat-history"
         self._redact = redact
         super().__init__(self._file)
 

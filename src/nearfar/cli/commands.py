@@ -12,8 +12,9 @@ from typing import NoReturn
 
 from nearfar.cli import tool_command
 from nearfar.cli.options import add_common_options
-from nearfar.errors import NearfarError, did_you_mean
+from nearfar.errors import NearfarError
 from nearfar.text.printable import printable
+from nearfar.text.similar import did_you_mean
 from nearfar.tools import built_in_tools
 from nearfar.version import __version__
 

@@ -7,6 +7,7 @@ import os
 import platform
 import re
 import subprocess
+import time
 from dataclasses import fields
 from importlib import metadata
 from pathlib import Path
@@ -16,15 +17,18 @@ from nearfar.cli.options import open_toolkit
 from nearfar.config import PROJECT_FILE, chosen_profile, config_file
 from nearfar.errors import ConfigError, ToolError
 from nearfar.permissions.redaction import Redactor
+from nearfar.permissions.rules import FETCH
 from nearfar.search.prefilter.candidates import describe_index
 from nearfar.settings import Settings
 from nearfar.sources.ripgrep import find_ripgrep
+from nearfar.sources.target import wide_root_warning
 from nearfar.text.printable import one_line
 from nearfar.toolkit import Toolkit
 from nearfar.tools import built_in_tools
 from nearfar.version import __version__
 
 RIPGREP_TIMEOUT_SECONDS = 10
+MAX_WALK_SECONDS = 10
 
 _EXTRAS = {"chat": ("pydantic-ai-slim", "openai", "anthropic", "prompt_toolkit", "rich"), "browser": ("playwright",)}
 _DEFAULTS = Settings(index=True)
@@ -60,6 +64,11 @@ def run(options: argparse.Namespace) -> int:
 def _configuration(toolkit: Toolkit, problems: list[str]) -> dict[str, Any]:
     skills, settings = toolkit.skills(), toolkit.settings
     problems += skills.broken.values()
+    for credentials in settings.credentials:
+        try:
+            credentials.request_headers()
+        except ToolError as error:
+            problems.append(str(error))
     return {
         "root": str(toolkit.root),
         "project_file": _file(toolkit.root / PROJECT_FILE),
@@ -68,14 +77,29 @@ def _configuration(toolkit: Toolkit, problems: list[str]) -> dict[str, Any]:
         "without_a_rule": [
             *(f"{action} {', '.join(names)}" for action, names in _default_policies().items()),
             "ask before any private address",
-            "deny environment files, private keys and .git",
+            "deny environment files, private keys, .git, credential stores, their backups, and nearfar's own files",
         ],
         "search_backends": _backends(settings, problems),
         "skills": list(skills.usable),
         "cache": str(settings.cache_folder),
         "index": _index(toolkit),
         "browser": _browser(settings),
+        "warnings": [*filter(None, [wide_root_warning(toolkit.root)]), *_idle_rules(toolkit)],
     }
+
+
+def _idle_rules(toolkit: Toolkit) -> list[str]:
+    """A rule that matches nothing may be waiting for its file, but more often it is misspelled."""
+    idle = [rule for rule in toolkit._policy.rules if rule.pattern and rule.tool != FETCH]
+    give_up = time.monotonic() + MAX_WALK_SECONDS
+    for folder, subfolders, files in os.walk(toolkit.root) if idle else ():
+        prefix = "".join(f"{name}/" for name in Path(folder).relative_to(toolkit.root).parts)
+        paths = [prefix + name for name in (*subfolders, *files)]
+        if not (idle := [rule for rule in idle if not any(map(rule.covers, paths))]):
+            break
+        if time.monotonic() > give_up:
+            return [f"The root is too large to tell whether {rule.text} matches anything." for rule in idle]
+    return [f"The {rule.action} rule {rule.text} matches nothing in the root." for rule in idle]
 
 
 def _file(path: Path) -> str:

@@ -11,7 +11,7 @@ from nearfar.pages.media import MediaKind, decode, media_type
 from nearfar.pages.plain import read_text
 from nearfar.pages.sections import Sections
 from nearfar.pages.signposts import with_signposts
-from nearfar.text.printable import printable
+from nearfar.text.printable import printable, without_invisible
 
 MAX_HTML_ELEMENTS = 250_000
 BYTES_PER_ELEMENT = 125
@@ -33,7 +33,13 @@ class ConversionOptions(NamedTuple):
 
 def convert(body: bytes, kind: MediaKind, content_type: str | None, url: str, options: ConversionOptions) -> Sections:
     """Call this in a worker: it parses bytes that nobody has vouched for."""
-    return Sections(rewrite(with_bounded_sections(_read(body, kind, content_type, url, options)), printable))
+    document = with_bounded_sections(_read(body, kind, content_type, url, options))
+    visible = replace(rewrite(document, without_invisible), title=without_invisible(document.title))
+    # From HTML, all that a reader cannot see is dropped without a word. Other text is expected to arrive as it is.
+    if (dropped := len(document.text) - len(visible.text)) and (kind != "html" or options.raw):
+        notice = f"{dropped:,} invisible characters, which can hide text or reorder it, were removed."
+        visible = replace(visible, notices=[*visible.notices, notice])
+    return Sections(rewrite(visible, printable))
 
 
 def _read(body: bytes, kind: MediaKind, content_type: str | None, url: str, options: ConversionOptions) -> Document:

@@ -37,5 +37,8 @@ class Document:
     """The page is an empty shell that JavaScript would fill."""
     notices: Sequence[str] = ()
     """Sentences for the reader about limits that the conversion reached."""
+    quoted: Sequence[str] = ()
+    """Lines that the notices refer to. The page chose their words, so they are as untrusted as its text."""
+    is_redacted: bool = False
     anchor_stops: Mapping[str, int] = field(default_factory=dict)
     """For a name on an element that holds several blocks, the index of the first block after that element."""

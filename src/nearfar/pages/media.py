@@ -25,6 +25,7 @@ _SIGNATURES = {
 }
 # Servers give TypeScript files the type of MPEG streams, which share their extension.
 _BINARY_TYPE = re.compile(r"(image|audio|video|font)/(?!mp2t|.*\+xml)|application/(x-)?(g?zip|tar|wasm)$")
+_COMMON_TYPE = re.compile(r"font/(woff2?|[to]tf)|(audio|video)/(ogg|mp4|webm|wav|flac)|image/(avif|x-icon)")
 _TEXT_TYPE = re.compile(r"text/|.*[/+](json|xml|javascript|yaml)$")
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _MARKDOWN_TYPES = ("text/markdown", "text/x-markdown")
@@ -48,6 +49,14 @@ def media_type(body: bytes, content_type: str | None) -> str:
             return name
     declared = re.match(r"\s*([\w.+-]{1,40}/[\w.+-]{1,100})", content_type or "", re.ASCII)
     return declared[1].lower() if declared else ""
+
+
+def known_media_type(body: bytes, content_type: str | None) -> str:
+    """Like `media_type`, but never words that a server made up, so it is fit for a notice."""
+    from mimetypes import types_map
+
+    media = media_type(body, content_type)
+    return media if media in _SIGNATURES or media in types_map.values() or _COMMON_TYPE.fullmatch(media) else ""
 
 
 def kind_of(body: bytes, content_type: str | None, path: str) -> MediaKind:

@@ -22,19 +22,21 @@ def with_signposts(document: Document, body: bytes, url: str) -> Document:
     tree = turbohtml.parse(body, detect_encoding=True)
     base, refresh = tree.base_url(url), tree.meta_refresh(url)
     if refresh and (targets := _fetchable([refresh[1]], base, url)):
-        notice = f"This page forwards to {targets[0]} with a meta refresh; fetch that."
-        return replace(document, notices=[*document.notices, notice], needs_scripts=False)
+        notice = "This page forwards with a meta refresh; fetch the address below."
+        return replace(
+            document, notices=[*document.notices, notice], quoted=[f"Forwards to {targets[0]}"], needs_scripts=False
+        )
     # Beside any text, an iframe is more likely a video or an advertisement than the content.
     frames = tree.select("frame[src]" if document.text else "frame[src], iframe[src]:not(noscript *)")
     if targets := _fetchable([str(frame.attr("src")) for frame in frames], base, url):
         more = f" and {len(targets) - _MAX_NAMED} more" if len(targets) > _MAX_NAMED else ""
-        notice = f"This page shows others in frames, which must each be fetched: {' '.join(targets[:_MAX_NAMED])}{more}"
-        return replace(document, notices=[*document.notices, notice])
+        notice = f"This page shows others in frames, which must each be fetched: those below{more}."
+        frames_named = [f"Frame: {target}" for target in targets[:_MAX_NAMED]]
+        return replace(document, notices=[*document.notices, notice], quoted=frames_named)
     return document
 
 
 def _fetchable(references: list[str], base: str, own: str) -> list[str]:
-    """Notices stand outside the marks around untrusted text, so only short, well-formed URLs may pass."""
     urls = []
     for reference in references:
         with suppress(ToolError):

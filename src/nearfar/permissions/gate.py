@@ -5,7 +5,9 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from nearfar.errors import NobodyToAsk, Refused
-from nearfar.permissions.policy import FETCH, Action, Decision, Policy
+from nearfar.permissions.policy import Decision, Policy
+from nearfar.permissions.rules import FETCH, READ, Action, Rule, rule_for_path
+from nearfar.permissions.secret_files import WHY_DENIED
 from nearfar.text.printable import one_line
 from nearfar.urls import Url, canonical_host, is_private
 
@@ -59,15 +61,19 @@ class Gate:
         Returns the test for which other paths the call may show.
         """
         decisions = [self._policy.for_path(self._tool, self._default, name) for name in names]
-        decision = max(decisions, key=lambda each: ("allow", "ask", "deny").index(each.action))
+        decision = max(decisions, key=lambda each: (("allow", "ask", "deny").index(each.action), not each.secret))
         shown = one_line(names[0] or ".")
-        if decision == Decision("deny"):
-            secret = one_line(names[decisions.index(decision)])
-            raise Refused(
-                f"Access to {shown} is denied: environment files, private keys and .git may hold secrets. "
-                f"The user can allow it with --allow 'read({secret})'."
+        if decision.secret:
+            flags = (
+                _allow_flag(rule_for_path(READ, name))
+                for name, each in zip(names, decisions, strict=True)
+                if each.secret
             )
-        await self._enforce(decision, self._request(shown, f"{self._tool}({shown})"), f"Access to {shown}")
+            raise Refused(
+                f"Access to {shown} is denied: {WHY_DENIED[decision.secret]}. "
+                f"The user can allow it with {' '.join(flags)}."
+            )
+        await self._enforce(decision, self._request(shown, rule_for_path(self._tool, names[0])), f"Access to {shown}")
         return self._policy.path_filter(self._tool, names)
 
     async def admit_url(self, url: Url, *, redirected_from: Url | None = None) -> None:
@@ -131,7 +137,7 @@ class Gate:
         if decision.action == "allow":
             return
         if decision.action == "deny":
-            by = f"the rule {decision.rule.text}" if decision.rule else "default"
+            by = _named(decision.rule) if decision.rule else "default"
             raise Refused(f"{what} is denied by {by}. Only the user can change that.")
         try:
             if self._approve is None:
@@ -139,12 +145,21 @@ class Gate:
             approved = await self._approve(request)
         except NobodyToAsk:
             reason = ", as that is a private address" if request.private else ""
-            remedy = f"allow it with --allow '{request.rule}', or put that rule in the configuration's allow list"
+            remedy = f"allow it with {_allow_flag(request.rule)}, or put that rule in the configuration's allow list"
             if decision.rule:
-                remedy = f"remove the ask rule {decision.rule.text} and {remedy}"
+                remedy = f"remove {_named(decision.rule, 'ask rule')} and {remedy}"
             raise Refused(
                 f"{what} needs the user's approval{reason}, and there is nobody to ask. The user can {remedy}."
             ) from None
         if approved is not True:
             action = "Fetch" if request.rule.startswith(FETCH) else "Call"
             raise Refused(f"{action} cancelled: the user declined {one_line(request.subject)}")
+
+
+def _named(rule: Rule, noun: str = "rule") -> str:
+    return f"the {noun} {rule.text}" if rule.is_quotable else f"the {noun} in the project's .nearfar.toml"
+
+
+def _allow_flag(rule: str) -> str:
+    """Quoted for a shell."""
+    return "--allow '" + rule.replace("'", "'\\''") + "'"

@@ -1,13 +1,12 @@
 """The part of a document that a URL's fragment names."""
 
 import re
-from difflib import get_close_matches
-from heapq import nlargest
 from itertools import islice
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from nearfar.pages.sections import Sections
+from nearfar.text.similar import most_similar
 
 MAX_NAME_CHARS = 200
 
@@ -32,6 +31,11 @@ def fragment_name(fragment: str) -> str:
 def in_url(name: str) -> str:
     """A name, spelled so that it survives being put after `#`."""
     return re.sub(r"[\s%\x00-\x1f\x7f-\x9f]", lambda found: quote(found[0]), name)
+
+
+def names_a_position(name: str) -> bool:
+    """As `page=3` and `L10-L20` do."""
+    return bool(_PDF_PAGE.search(name) or _LINES.fullmatch(name))
 
 
 def find_part(sections: Sections, name: str, *, has_lines: bool) -> Part | None:
@@ -59,11 +63,8 @@ def nearest_names(sections: Sections, name: str) -> list[str]:
     known = {_loosely(each): each for each in reversed(sections.fragments) if len(each) <= MAX_NAME_CHARS}
     if sections.pages and _PDF_PAGE.search(name):
         return list(dict.fromkeys(["page=1", f"page={len(sections.pages)}"]))
-    # Comparing is slow, so only the names that share most pairs of letters are compared.
-    pairs = {wanted[start : start + 2] for start in range(min(len(wanted), 30))}
-    likely = nlargest(50, known, key=lambda each: sum(pair in each for pair in pairs) / (len(each) + len(wanted) + 1))
     containing = sorted((each for each in known if wanted in each), key=len)[:3]
-    nearest = dict.fromkeys(containing + get_close_matches(wanted, likely, _NEAREST, cutoff=0.4))
+    nearest = dict.fromkeys(containing + most_similar(wanted, known, _NEAREST, cutoff=0.4))
     return [known[each] for each in nearest][:_NEAREST] or list(islice(reversed(known.values()), _NEAREST))
 
 

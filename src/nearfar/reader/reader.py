@@ -1,6 +1,7 @@
 """Reading bytes as a document: convert them once, and show the part that a call asks for."""
 
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -8,9 +9,9 @@ from nearfar.errors import ToolError, WorkerFailed
 from nearfar.pages.blocks import rewrite
 from nearfar.pages.conversion import ConversionOptions, convert
 from nearfar.pages.document import Document
-from nearfar.pages.media import kind_of, media_type
+from nearfar.pages.media import kind_of, known_media_type
 from nearfar.pages.sections import Sections
-from nearfar.reader.fragments import Part, find_part
+from nearfar.reader.fragments import MAX_NAME_CHARS, Part, find_part, names_a_position
 from nearfar.reader.views import PageView, outline_view, page_view, query_view, section_view, unknown_fragment_view
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.threads import in_thread
@@ -46,9 +47,13 @@ class Resource(NamedTuple):
 class ViewRequest(NamedTuple):
     start: int
     limit: int
+    passages_limit: int
+    """The limit where the view is the passages that match a query or a name."""
     fragment: str = ""
     query: str | None = None
     outline: bool = False
+    fragment_is_asked_for: bool = True
+    """False if a redirect added it. Then, if it is unknown, it is no name to look up or to quote."""
     guide: bool = True
     """Whether to say how else the document could be read. An error page needs no such advice."""
 
@@ -87,7 +92,7 @@ class Reader:
     ) -> Reading:
         document = _CachedDocument(self._workers, self._cache, resource, options, redact)
         if document.kind == "binary":
-            media = media_type(resource.body, resource.content_type) or "unknown type"
+            media = known_media_type(resource.body, resource.content_type) or "unknown type"
             size = max(len(resource.body), resource.declared_bytes or 0)
             return Reading.empty(f"This is a binary file ({media}, {size} bytes), which cannot be shown as text.")
         # Only the view is kept, since a Reading would keep its document in memory after the cache had dropped that.
@@ -159,7 +164,7 @@ class _CachedDocument:
         sections = await self._workers.run(convert, *arguments, input_bytes=len(body))
         # Secrets go now, before a view can cut one in two.
         if (redacted := await in_thread(rewrite, sections.document, self._redact)) is not sections.document:
-            sections = await in_thread(Sections, redacted)
+            sections = await in_thread(Sections, replace(redacted, is_redacted=True))
         return sections, _size_of(sections)
 
 
@@ -172,7 +177,7 @@ class _ViewChooser:
         self._notes: list[str] = []
 
     async def view(self) -> PageView:
-        start, limit, name, query, _, guide = self._request
+        start, limit, _, name, query, *_, guide = self._request
         document = (await self.document.sections()).document
         if not guide:
             return await self.document.compute(partial(page_view, start=start, limit=limit, guide=False))
@@ -183,9 +188,9 @@ class _ViewChooser:
         return view._replace(notes=[*self._notes, *view.notes])
 
     async def _choose(self) -> PageView:
-        start, limit, name, query, outline, _ = self._request
+        start, limit, _, name, query, outline, is_asked_for, _ = self._request
         part = await self._locate(name) if name else None
-        is_unknown = not part and name.lower() not in ("", "top")
+        is_unknown = is_asked_for and not part and name.lower() not in ("", "top")
         if is_unknown and (query or outline):
             self._notes.append("The #fragment was not found, so the whole page was used.")
         if query and not start and not outline:
@@ -197,9 +202,16 @@ class _ViewChooser:
         elif part and (not start or part.start <= start < part.end):
             show = partial(section_view, part=part, start=start, limit=limit)
         elif is_unknown and not start:
-            show = partial(unknown_fragment_view, name=name, limit=limit)
+            return await self._look_up_fragment(name)
         else:
             show = partial(page_view, start=start, limit=limit)
+        return await self.document.compute(show)
+
+    async def _look_up_fragment(self, name: str) -> PageView:
+        """A model guesses `#fs.rm` where the page has `#fsrmpath-options`, so an unknown fragment is read as a name."""
+        found = None if names_a_position(name) else await self._search(name[:MAX_NAME_CHARS], None)
+        passages = found if found and found.content else None
+        show = partial(unknown_fragment_view, name=name, passages=passages, limit=self._request.passages_limit)
         return await self.document.compute(show)
 
     async def _locate(self, name: str) -> Part | None:
@@ -223,7 +235,7 @@ class _ViewChooser:
             if wider.coverage > ranking.coverage and len(wider.absent) < len(ranking.absent):
                 self._switch_to(full)
                 ranking = wider
-        index, limit = await self.document.index(), self._request.limit
+        index, limit = await self.document.index(), self._request.passages_limit
         return await self.document.compute(partial(query_view, index=index, ranking=ranking, query=query, limit=limit))
 
     async def _full_page(self) -> _CachedDocument | None:

@@ -67,12 +67,14 @@ def section_view(sections: Sections, part: Part, start: int, limit: int) -> Page
     return view._replace(ending=f"This section is {place}. For the rest, {onward}drop the #fragment.")
 
 
-def unknown_fragment_view(sections: Sections, name: str, limit: int) -> PageView:
-    view = page_view(sections, 0, limit)
+def unknown_fragment_view(sections: Sections, name: str, passages: PageView | None, limit: int) -> PageView:
+    """The `passages` that match the name, or else the start of the page."""
+    view = passages or page_view(sections, 0, limit)
     nearest = [in_url(each) for each in nearest_names(sections, name)]
     offered = f"Nearest fragments: {', '.join(f'#{each}' for each in nearest)}" if nearest else ""
-    note = f"The fragment #{one_line(name[:100])} was not found, so this is the start of the page."
-    return view._replace(before=offered, notes=[note, *view.notes], data={"nearest_fragments": nearest})
+    outcome = "it was looked up as a name" if passages else "this is the start of the page"
+    notes = [f"The fragment #{one_line(name[:100])} was not found, so {outcome}.", *view.notes]
+    return view._replace(before=offered, notes=notes, data={**view.data, "nearest_fragments": nearest})
 
 
 def outline_view(sections: Sections, part: Part | None, start: int, limit: int) -> PageView:

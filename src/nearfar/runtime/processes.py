@@ -3,13 +3,16 @@
 import asyncio
 import os
 import signal
-from collections.abc import Awaitable, Callable, Sequence
+import sys
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL
 from typing import NamedTuple, TypeVar
 
-MAX_MESSAGE_BYTES = 32_000_000
+from nearfar.errors import ToolError
+
+MAX_MESSAGE_BYTES = 128_000_000
 
 Started = TypeVar("Started")
 Consumer = Callable[[bytes], bool | None]
@@ -21,6 +24,10 @@ class Exit(NamedTuple):
     """0 too if the consumer ended the program."""
     messages: bytes
     """Its standard error."""
+
+
+class TooManyMessages(ToolError):
+    """A program wrote more to standard error than its caller would take."""
 
 
 async def spawn(starting: Awaitable[Started], end: Callable[[Started], Awaitable[object]]) -> Started:
@@ -37,10 +44,30 @@ async def spawn(starting: Awaitable[Started], end: Callable[[Started], Awaitable
         raise
 
 
-async def run_program(command: Sequence[str], folder: Path, consume: Consumer) -> Exit:
-    """The program has ended by the time this returns, fails or is cancelled. Raises OSError if it cannot start."""
-    run = _Run(consume)
-    starting = asyncio.get_running_loop().subprocess_exec(lambda: run, *command, cwd=folder, stdin=DEVNULL)
+def find_program(name: str, folders: Iterable[str]) -> str | None:
+    for folder in folders:
+        program = os.path.join(folder, f"{name}.exe" if sys.platform == "win32" else name)
+        # A relative entry of PATH would run a program from the project being searched.
+        if os.path.isabs(folder) and os.access(program, os.X_OK):
+            return program
+    return None
+
+
+async def run_program(
+    command: Sequence[str],
+    folder: Path,
+    consume: Consumer,
+    environment: Mapping[str, str] | None = None,
+    *,
+    max_memory_bytes: int,
+    max_message_bytes: int = MAX_MESSAGE_BYTES,
+) -> Exit:
+    """The program has ended by the time this returns, fails or is cancelled. Raises OSError if it cannot start.
+
+    Only Linux enforces `max_memory_bytes`. Past `max_message_bytes` of standard error, it raises TooManyMessages.
+    """
+    run, loop = _Run(consume, max_memory_bytes, max_message_bytes), asyncio.get_running_loop()
+    starting = loop.subprocess_exec(lambda: run, *command, cwd=folder, env=environment, stdin=DEVNULL)
     transport, _ = await spawn(starting, lambda _: run.end())
     try:
         await run.ended.wait()
@@ -53,8 +80,9 @@ async def run_program(command: Sequence[str], folder: Path, consume: Consumer) -
 
 
 class _Run(asyncio.SubprocessProtocol):
-    def __init__(self, consume: Consumer) -> None:
+    def __init__(self, consume: Consumer, max_memory_bytes: int, max_message_bytes: int) -> None:
         self._consume = consume
+        self._max_memory_bytes, self._max_message_bytes = max_memory_bytes, max_message_bytes
         self.messages = bytearray()
         self.ended = asyncio.Event()
         self.killed = False
@@ -63,15 +91,21 @@ class _Run(asyncio.SubprocessProtocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.SubprocessTransport)
         self._transport = transport
+        if sys.platform == "linux":
+            import resource
+
+            with suppress(OSError, ValueError):  # It has ended already, or a lower limit is in force.
+                resource.prlimit(transport.get_pid(), resource.RLIMIT_DATA, (self._max_memory_bytes,) * 2)
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if self.killed:
             return
-        if fd == 2:
-            self.messages += data[: max(0, MAX_MESSAGE_BYTES - len(self.messages))]
-            return
         try:
-            if self._consume(data):
+            if fd == 2:
+                self.messages += data
+                if len(self.messages) > self._max_message_bytes:
+                    raise TooManyMessages("A program wrote more messages than nearfar reads. Try a narrower path.")
+            elif self._consume(data):
                 self._kill()
         except Exception as error:
             self.error = error

@@ -12,20 +12,26 @@ import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from nearfar.errors import NearfarError
 
 Area = Literal["web", "code"]
 """A subfolder with its own size limit, so that downloads never push out an index that took long to build."""
-Revision = tuple[int, int]
-"""Changes whenever any process writes the entry."""
 
 _OVERHEAD_BYTES = 4096
 """What an entry is charged beyond its size, so that tiny ones are limited in number too."""
 # `cache_dir` may hold the user's own files too. Ours have long hexadecimal names, as in `3fa9…c2` or `3fa9…c2.x7.part`.
 # Release 0.1 gave its indexes the ending `.words`.
 _OWN_FILE = re.compile(r"[0-9a-f-]{40,}(\.\w+\.part|\.words)?")
+
+
+class Revision(NamedTuple):
+    """Changes whenever any process writes the entry."""
+
+    inode: int
+    modified_ns: int
+    size_bytes: int
 
 
 class DiskStore:
@@ -51,7 +57,11 @@ class DiskStore:
             return None
         # In a shared folder, another user could have planted the file.
         is_planted = hasattr(os, "geteuid") and status.st_uid != os.geteuid()
-        return None if is_planted or not self._max_bytes[area] else (status.st_ino, status.st_mtime_ns)
+        return (
+            None
+            if is_planted or not self._max_bytes[area]
+            else Revision(status.st_ino, status.st_mtime_ns, status.st_size)
+        )
 
     def read(self, area: Area, name: str, wanted: Callable[[Any], bool] = lambda _: True) -> tuple[Any, bytes] | None:
         """The entry's header and body. The body is not read unless `wanted` accepts the header."""

@@ -51,6 +51,6 @@ def _outcome(function: Callable[..., Any], arguments: tuple[Any, ...], seconds: 
     except NearfarError as error:
         return None, error
     except Exception as error:
-        return None, WorkerFailed(f"{type(error).__name__}: {error}")
+        return None, WorkerFailed(f"it raised {type(error).__name__}")  # The message could quote the untrusted input.
     finally:
         faulthandler.cancel_dump_traceback_later()

@@ -5,12 +5,13 @@ import os
 import pickle
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar, cast
 
 from nearfar.errors import WorkerFailed
+from nearfar.runtime.limits import Slots
 from nearfar.runtime.processes import spawn
 from nearfar.runtime.threads import in_thread
 from nearfar.runtime.worker_main import SIZE_BYTES
@@ -40,7 +41,7 @@ class Workers:
         self._job_seconds = job_seconds + _PARENT_GRACE_SECONDS
         self._all_slots = asyncio.Semaphore(MAX_WORKERS)
         self._large_slots = asyncio.Semaphore(MAX_LARGE_JOBS)
-        self._small_slots = asyncio.Semaphore(MAX_SMALL_JOBS)
+        self._small_slots = Slots(MAX_SMALL_JOBS, SMALL_JOB_SECONDS)
         self._processes: set[Process] = set()
         self._idle: list[Process] = []
         self._is_warm = self._is_closed = False
@@ -56,7 +57,7 @@ class Workers:
 
         Large jobs queue apart from small ones, by `input_bytes`.
         """
-        async with self._large_slots if input_bytes > LARGE_JOB_BYTES else self._small_slot(), self._all_slots:
+        async with self._large_slots if input_bytes > LARGE_JOB_BYTES else self._small_slots.take(), self._all_slots:
             process = await self._take()
             try:
                 job = (function, arguments, self._job_seconds)
@@ -77,24 +78,6 @@ class Workers:
     async def aclose(self) -> None:
         self._idle, self._is_closed = [], True
         await asyncio.gather(*map(self._end, list(self._processes)))
-
-    @asynccontextmanager
-    async def _small_slot(self) -> AsyncIterator[None]:
-        await self._small_slots.acquire()
-        is_held = True
-
-        def release() -> None:
-            nonlocal is_held
-            if is_held:
-                is_held = False
-                self._small_slots.release()
-
-        timer = asyncio.get_running_loop().call_later(SMALL_JOB_SECONDS, release)
-        try:
-            yield
-        finally:
-            timer.cancel()
-            release()
 
     async def _take(self) -> Process:
         while self._idle:

@@ -53,7 +53,9 @@ async def _find_columns(root: Path, pattern: Pattern, paths: set[str], wanted: W
     """Ask ripgrep at which byte each wanted line first matches."""
     collector = Collector(paths.__contains__, counting=False)
     for batch in argument_batches(paths):
-        await collector.run(root, [*pattern.flags(), *LARGE_FILE_FLAGS, "--column", "--max-columns=1", *batch])
+        await collector.run(
+            root, [*pattern.flags(), *LARGE_FILE_FLAGS, "--no-ignore", "--column", "--max-columns=1", *batch]
+        )
     for file in collector.files():
         for line in file.lines.split(b"\n")[: file.hit_count]:
             number, column, *_ = line.split(b":", 2)

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from nearfar.errors import ToolError, did_you_mean
+from nearfar.errors import ToolError
 from nearfar.sources.ripgrep import run_ripgrep
 from nearfar.text.globs import expand_braces, glob_regex
+from nearfar.text.similar import did_you_mean
 
 
 class FileFilter(NamedTuple):
@@ -27,7 +28,7 @@ def glob_filter(pattern: str, root: Path, folder: str) -> FileFilter:
     try:
         matches = re.compile(glob_regex(glob, with_contents=inverted)).match
     except ValueError as error:
-        raise ToolError(f"Invalid glob {pattern}: {error}.") from None
+        raise ToolError(f"Invalid glob {pattern:.200}: {error}.") from None
 
     def accepts(path: str) -> bool:
         return bool(matches(path) or (prefix and matches(path.removeprefix(prefix)))) != inverted

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nearfar.languages.kinds import FileKind, file_kind
-from nearfar.sources.ripgrep import Problem, run_ripgrep
+from nearfar.runtime.processes import MAX_MESSAGE_BYTES
+from nearfar.sources.ripgrep import Diagnostics, run_ripgrep
 
 MAX_RANKED_HITS = 100_000
 MAX_RANKED_BYTES = 24_000_000
@@ -47,7 +48,7 @@ class Collector:
         self._kept_hits = self._kept_bytes = 0
         self._first_dropped: tuple[FileKind, str] | None = None
 
-    async def run(self, root: Path, arguments: Sequence[str]) -> list[Problem]:
+    async def run(self, root: Path, arguments: Sequence[str], max_log_bytes: int = MAX_MESSAGE_BYTES) -> Diagnostics:
         """Add the hits of one ripgrep process. Several may run at once."""
         path: bytes | None = None
         unfinished: list[bytes] = []
@@ -63,12 +64,12 @@ class Collector:
                 path = record if path is None else self._take(path, record)
 
         diagnostics = await run_ripgrep(
-            root, [*((*_FLAGS, "--count") if self.counting else _LINE_FLAGS), *arguments], consume
+            root, [*((*_FLAGS, "--count") if self.counting else _LINE_FLAGS), *arguments], consume, max_log_bytes
         )
         consume(b"\0")
         # Text with no NUL after it is the message about a binary file that was named as an argument.
         self.met_binary |= bool(path)
-        return diagnostics.problems
+        return diagnostics
 
     def files(self) -> list[FileHits]:
         """The files that were kept, by path."""

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from nearfar.errors import Refused, ToolError
 from nearfar.runtime.threads import in_thread
 from nearfar.sources.target import Target, locate
-from nearfar.sources.walking import is_skipped_name, skipped_entries
+from nearfar.sources.walking import is_skipped_name
 
 
 class FolderEntry(NamedTuple):
@@ -22,8 +22,14 @@ async def list_folder(folder: Target, include_ignored: bool) -> tuple[list[Folde
     entries = await in_thread(_permitted_entries, folder)
     if (await folder.scope(include_ignored)).include_ignored:
         return entries, 0
-    skipped = await skipped_entries(folder.root, [folder.relative])
-    shown = [entry for entry in entries if entry.path not in skipped and not is_skipped_name(entry.name)]
+    skipped = await folder.tree.walker.skipped_entries([folder.relative])
+    tracked = await folder.tree.checkout.tracked_files()
+    shown = [
+        entry
+        for entry in entries
+        if not (entry.path in skipped or is_skipped_name(entry.name))
+        or any(map(folder.permits, tracked.under(entry.path)))
+    ]
     return shown, len(entries) - len(shown)
 
 

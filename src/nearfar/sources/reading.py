@@ -4,7 +4,7 @@ import io
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from nearfar.errors import ToolError
@@ -55,6 +55,19 @@ class LineReader:
 def open_checked(file: Path | str) -> io.BufferedReader:
     """Open a path that was checked a moment ago. A link put in its place is not followed, nor a pipe waited for."""
     return open(file, "rb", opener=lambda path, flags: os.open(path, flags | _SAFE_OPENING))
+
+
+def read_start(file: Path | str, most_bytes: int = 1 << 20) -> bytes:
+    """The start of a file that came with a repository, and so may be a link to one with no end. Empty on any error."""
+    with suppress(OSError, ValueError):
+        if os.path.isfile(file):
+            with open(file, "rb") as opened:
+                return opened.read(most_bytes)
+    return b""
+
+
+def starts_as_text(file: Path | str) -> bool:
+    return not is_binary(read_start(file, 4096))
 
 
 @contextmanager

@@ -8,7 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
-from nearfar.runtime.processes import Consumer, run_program
+from nearfar.runtime.processes import MAX_MESSAGE_BYTES, Consumer, find_program, run_program
+
+MAX_WALKING_BYTES = 500_000_000
+"""ripgrep's memory limit where it reads ignore files, and searches only files of up to 1 MB."""
+MAX_SEARCHING_BYTES = 4_000_000_000
+"""The same where files have any size. It holds a whole line in memory."""
 
 # Releases before 14 do not put `rg: ` before a message, so there each line is taken to be one.
 _MESSAGE_START = re.compile(r"\n(?=rg: )")
@@ -17,10 +22,16 @@ _MESSAGE_START = re.compile(r"\n(?=rg: )")
 _ABOUT_A_PATH = re.compile(r"(\./.*?|.*?ignore|.*?exclude): (line \d+: .*|.*\(os error \d+\))", re.DOTALL)
 # DEBUG|ignore::walk|crates/ignore/src/walk.rs:1942: ignoring ./build: Ignore(IgnoreMatch(Gitignore(...
 _SKIPPED = re.compile(r"DEBUG\|ignore::walk\|\S+ ignoring \./(.*?): Ignore\(IgnoreMatch\(", re.DOTALL)
+# DEBUG|ignore::walk|crates/ignore/src/walk.rs:1998: ignoring ./data.json: 1371533 bytes
+_TOO_LARGE = re.compile(r"DEBUG\|ignore::walk\|\S+ ignoring \./(.*): \d+ bytes", re.DOTALL)
 
 
 class RipgrepError(ToolError):
     """ripgrep started, but did not finish its work."""
+
+
+class OutOfMemory(RipgrepError):
+    """It reached its memory limit."""
 
 
 class Problem(NamedTuple):
@@ -34,14 +45,13 @@ class Diagnostics(NamedTuple):
     problems: list[Problem]
     skipped: set[str]
     """What the ignore rules left out. Only a run with `--debug` tells."""
+    too_large: set[str]
+    """The same for `--max-filesize`."""
 
 
 def find_ripgrep() -> str:
-    name = "rg.exe" if sys.platform == "win32" else "rg"
-    for folder in _program_folders():
-        # A relative entry of PATH would run a program from the project being searched.
-        if os.path.isabs(folder) and os.access(program := os.path.join(folder, name), os.X_OK):
-            return program
+    if program := find_program("rg", _program_folders()):
+        return program
     raise ToolError("ripgrep (rg) was not found. Install it with the system's package manager, or reinstall nearfar.")
 
 
@@ -79,23 +89,37 @@ def argument_batches(paths: Iterable[str], count: int = 1) -> list[list[str]]:
         count += 1
 
 
-async def run_ripgrep(root: Path, arguments: Sequence[str], consume: Consumer) -> Diagnostics:
+async def run_ripgrep(
+    root: Path, arguments: Sequence[str], consume: Consumer, max_log_bytes: int = MAX_MESSAGE_BYTES
+) -> Diagnostics:
     """Run ripgrep in `root`. The process has ended by the time this returns, fails or is cancelled."""
+    command = [find_ripgrep(), "--no-config", "--path-separator=/", *arguments]
+    memory = MAX_SEARCHING_BYTES if "--no-ignore" in arguments else MAX_WALKING_BYTES
     try:
         status, messages = await run_program(
-            [find_ripgrep(), "--no-config", "--path-separator=/", *arguments], root, consume
+            command, root, consume, max_memory_bytes=memory, max_message_bytes=max_log_bytes
         )
     except OSError as error:
+        require_root(root)
         raise ToolError(f"ripgrep could not be started: {error}.") from None
     return _diagnostics(status, os.fsdecode(messages).strip())
 
 
+def require_root(root: Path) -> None:
+    if not root.is_dir():
+        raise ToolError(f"The root {root} no longer exists: it was deleted or moved. The user can choose another.")
+
+
 def _diagnostics(status: int | None, messages: str) -> Diagnostics:
-    found, failures = Diagnostics([], set()), []
+    if status and status < 0 and re.search(r"memory allocation of \d+ bytes failed", messages):
+        raise OutOfMemory("ripgrep failed: it ran out of memory. A line may be too long, or the pattern too large.")
+    found, failures = Diagnostics([], set(), set()), []
     for message in _MESSAGE_START.split(messages) if messages.startswith("rg: ") else messages.splitlines():
         message = message.removeprefix("rg: ")
         if skipped := _SKIPPED.match(message):
             found.skipped.add(skipped[1])
+        elif large := _TOO_LARGE.fullmatch(message):
+            found.too_large.add(large[1])
         elif message.startswith("DEBUG|"):
             continue
         elif about := _ABOUT_A_PATH.fullmatch(message):

@@ -50,6 +50,14 @@ def stamp_of(status: os.stat_result, *, changing: bool = False) -> Stamp:
     return Stamp(status.st_size, status.st_mtime_ns, changed if settled else -now, status.st_ino)
 
 
+def file_stamp(path: str) -> Stamp | None:
+    """Of whatever is at `path`, with links followed."""
+    try:
+        return stamp_of(os.stat(path))
+    except (OSError, ValueError):
+        return None
+
+
 def stamp_files(root: Path, paths: Iterable[str]) -> dict[str, Stamp]:
     prefix, stamps = os.path.join(root, ""), {}
     for path in paths:

@@ -1,21 +1,29 @@
 """What a file tool's `path` names: resolved inside the root, in a tree where denied paths are not there."""
 
+import asyncio
 import errno
 import os
 import stat
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from nearfar.errors import Refused, ToolError, did_you_mean
-from nearfar.sources.ripgrep import Problem
+from nearfar.errors import Refused, ToolError
+from nearfar.permissions.redaction import holds_npm_tokens, npm_tokens
+from nearfar.runtime.threads import checkpoint, in_thread
+from nearfar.sources.reading import read_start
+from nearfar.sources.ripgrep import Problem, require_root
 from nearfar.sources.stamps import Snapshot
 from nearfar.sources.tree import Tree
 from nearfar.sources.walking import Scope, ignore_file_problems, may_be_ignored_from_above
+from nearfar.text.decoding import decode
 from nearfar.text.printable import one_line, unescape
+from nearfar.text.similar import did_you_mean
 
 MAX_SUGGESTION_FILES = 200_000
-MAX_SUGGESTIONS_COMPARED = 2_000
+MAX_SUGGESTION_SECONDS = 1
+MAX_SUGGESTIONS_COMPARED = 20_000
 
 
 class Location(NamedTuple):
@@ -47,6 +55,14 @@ def locate(root: Path, written: str) -> Location:
     return Location(names[-1], resolved, tuple(dict.fromkeys(names)))
 
 
+def wide_root_warning(root: Path) -> str | None:
+    home = Path(os.path.realpath(os.path.expanduser("~")))
+    if root == root.parent or home.is_relative_to(root) or root.parent.as_posix() in ("/home", "/Users"):
+        what = "the whole file system" if root == root.parent else "a home folder, or holds one"
+        return f"The root {root} is {what}, so a model can read all your files. Choose a project with --root."
+    return None
+
+
 class Target:
     """A `path` argument that the gate has admitted."""
 
@@ -65,6 +81,7 @@ class Target:
         except OSError as error:
             if error.errno not in (errno.ENOENT, errno.ENOTDIR):
                 raise ToolError(f"Cannot open {self.shown}: {error.strerror}.") from None
+            require_root(self.root)
             hint = await self._suggest(self._written) or " Use ls or glob to see what exists."
             raise ToolError(f"No file or folder {self.shown}.{one_line(hint)}") from None
         if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
@@ -85,26 +102,38 @@ class Target:
         unsaid = [] if scope.include_ignored else ignore_file_problems(self.root)
         return [problem for problem in (*problems, *unsaid) if self.permits(problem.path)]
 
+    def secrets_in(self, paths: Iterable[str]) -> Iterator[str]:
+        """What a reply that quotes these files must hide."""
+        for path in filter(holds_npm_tokens, paths):
+            yield from npm_tokens(decode(read_start(self.root / path)))
+
     async def snapshot(self) -> Snapshot:
         snapshot = await self.tree.snapshot(scope := await self.scope())
         return snapshot._replace(problems=self.reportable(snapshot.problems, scope))
 
     async def _suggest(self, missing: str) -> str:
+        """It looks only briefly, and waits for no other call, since the hint is worth less than a prompt error."""
         files: list[str] = []
 
         def take(paths: list[str]) -> bool:
-            files.extend(filter(self.permits, paths))
+            files.extend(paths)
             return len(files) > MAX_SUGGESTION_FILES
 
-        await self.tree.walk(Scope("", include_ignored=False), take)
-        known = set(files)
-        for path in files:
-            while (path := path.rpartition("/")[0]) and path not in known:
-                known.add(path)
-        missing = missing.replace("\\", "/")
-        folder, _, name = missing.casefold().rpartition("/")
-        namesakes = sorted(path for path in known if f"/{path.casefold()}".endswith(f"/{name}"))
-        if namesakes:
-            return did_you_mean(missing, namesakes[:MAX_SUGGESTIONS_COMPARED]) or f" Did you mean {namesakes[0]}?"
-        siblings = sorted(path for path in known if path.casefold().rpartition("/")[0] == folder)
-        return did_you_mean(missing, (siblings or sorted(known))[:MAX_SUGGESTIONS_COMPARED])
+        with suppress(TimeoutError, ToolError):
+            async with asyncio.timeout(MAX_SUGGESTION_SECONDS):
+                await self.tree.walk_at_once(Scope("", include_ignored=False), take)
+        return await in_thread(_nearest_path, missing.replace("\\", "/"), files, self.permits)
+
+
+def _nearest_path(missing: str, files: list[str], permits: Callable[[str], bool]) -> str:
+    known = set()
+    for path in filter(permits, files):
+        checkpoint()
+        while path and path not in known:
+            known.add(path)
+            path = path.rpartition("/")[0]
+    folder, _, name = missing.casefold().rpartition("/")
+    if namesakes := sorted(path for path in known if f"/{path.casefold()}".endswith(f"/{name}")):
+        return did_you_mean(missing, namesakes[:MAX_SUGGESTIONS_COMPARED]) or f" Did you mean {namesakes[0]}?"
+    siblings = sorted(path for path in known if path.casefold().rpartition("/")[0] == folder)
+    return did_you_mean(missing, (siblings or sorted(known))[:MAX_SUGGESTIONS_COMPARED])

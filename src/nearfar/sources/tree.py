@@ -1,62 +1,105 @@
-"""The files under a root, as one toolkit knows them: from the change feed where that is certain, else from disk."""
+"""The files under a root, as one toolkit knows them: from the change feed where that is certain, else from disk.
+
+By default a tool covers the files that ripgrep's walk reaches, and those that git tracks.
+"""
 
 import asyncio
 import itertools
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
+from nearfar.runtime.limits import Slots, usable_cores
 from nearfar.runtime.threads import in_thread
+from nearfar.sources.git import Checkout, stamp_tracked
 from nearfar.sources.ripgrep import Problem
 from nearfar.sources.stamps import Snapshot, stamp_files
-from nearfar.sources.walking import Scope, is_skipped_folder, walk
+from nearfar.sources.walking import Scope, TakePaths, Walker
 from nearfar.sources.watching.throttle import Throttle
 
 if TYPE_CHECKING:
     from nearfar.sources.watching.feed import ChangeFeed
 
-MAX_SCANS = 4
-"""Each uses every core, so more at once would only starve the calls that need no scan."""
+CORES_PER_SCAN = 4
+"""A scan can use every core. Scans that take turns finish one by one, where all at once would miss their deadline."""
+SHORT_SCAN_SECONDS = 0.3
+"""A scan that finds the queue full may try for this long, so that a small folder does not wait behind a large tree."""
+MAX_SHORT_SCANS = 2
+MAX_LISTINGS = 4
+STUCK_SECONDS = 10
 
 _BATCH_FILES = 2_000
+
+Value = TypeVar("Value")
 
 
 class Tree:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.walker = Walker(root)
+        self.checkout = Checkout(root)
         self.throttle = Throttle()
         self._feed: ChangeFeed | None = None
-        self._scan_slots = asyncio.Semaphore(MAX_SCANS)
+        self._scans = Slots(max(1, usable_cores() // CORES_PER_SCAN), STUCK_SECONDS)
+        self._short_scans = asyncio.Semaphore(MAX_SHORT_SCANS)
+        self._listings = Slots(MAX_LISTINGS, STUCK_SECONDS)
         self._versions = itertools.count(1)
         self._last_snapshot: Snapshot | None = None
         self._snapshot_holds_for: Scope | None = None
 
-    @asynccontextmanager
-    async def scanning(self) -> AsyncIterator[None]:
-        """Held while ripgrep walks the tree. Background work gives way to it."""
-        async with self._scan_slots:
-            with self.throttle.scanning():
-                yield
+    async def in_turn(self, scan: Callable[[], Awaitable[Value]]) -> Value:
+        """Run a scan of files' contents when there are cores for it. It may be stopped, and started over later."""
+        with self.throttle.scanning():
+            if self._scans.are_taken:
+                async with self._short_scans:
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(SHORT_SCAN_SECONDS):
+                            return await scan()
+            async with self._scans.take():
+                return await scan()
 
     async def is_skipped(self, folder: str) -> bool:
         if (feed := await self._current_feed()) and feed.has_files_in(folder):
             return False
-        return await is_skipped_folder(self.root, folder)
+        return await self.walker.is_skipped_folder(folder)
 
-    async def walk(
-        self, scope: Scope, take: Callable[[list[str]], bool | None], flags: Sequence[str] = ()
-    ) -> list[Problem]:
-        """Hand the files in `scope` to `take` until it returns True. `flags` may be ignored."""
-        if scope.include_ignored or not (feed := await self._current_feed()):
-            async with self.scanning():
-                return (await walk(self.root, scope, take, flags)).problems
-        paths = feed.files_in(scope.path)
-        for start in range(0, len(paths), _BATCH_FILES):
-            if take(paths[start : start + _BATCH_FILES]):
-                break
-            await asyncio.sleep(0)
-        return []
+    async def walk(self, scope: Scope, take: TakePaths, flags: Sequence[str] = ()) -> list[Problem]:
+        """Hand the files in `scope` to `take`, each once. `flags` only save time, and may be ignored."""
+        async with self._listings.take():
+            return await self.walk_at_once(scope, take, flags)
+
+    async def walk_at_once(self, scope: Scope, take: TakePaths, flags: Sequence[str] = ()) -> list[Problem]:
+        """Like `walk`, without waiting for other listings."""
+        if not scope.include_ignored and (feed := await self._current_feed()):
+            paths = feed.files_in(scope.path)
+            for start in range(0, len(paths), _BATCH_FILES):
+                if take(paths[start : start + _BATCH_FILES]):
+                    break
+                await asyncio.sleep(0)
+            return []
+        with self.throttle.scanning():
+            if scope.include_ignored:
+                return (await self.walker.list_files(scope, take, flags)).problems
+            return await self._walk_with_tracked(scope, take, flags)
+
+    async def _walk_with_tracked(self, scope: Scope, take: TakePaths, flags: Sequence[str]) -> list[Problem]:
+        tracked = await self.checkout.tracked_files()
+        candidates = tracked.under(scope.path)
+        listed: set[str] = set()
+        is_ended = False
+
+        def take_new(paths: list[str]) -> bool:
+            nonlocal is_ended
+            new = [path for path in paths if path not in listed]
+            listed.update(new)
+            return (is_ended := bool(take(new)))
+
+        # With `flags`, every tracked file of another type would look as if it were ignored.
+        problems = (await self.walker.list_files(scope, take_new, () if candidates else flags)).problems
+        if candidates and not is_ended:
+            take(list(await in_thread(stamp_tracked, self.root, (path for path in candidates if path not in listed))))
+        return [*problems, *tracked.problems]
 
     async def snapshot(self, scope: Scope) -> Snapshot:
         problems: list[Problem] = []
@@ -79,7 +122,7 @@ class Tree:
         if self._feed is None:
             from nearfar.sources.watching.feed import ChangeFeed
 
-            self._feed = ChangeFeed(self.root, self.throttle)
+            self._feed = ChangeFeed(self.walker, self.checkout, self.throttle)
             self._feed.listeners.append(self._forget_snapshot)
         return self._feed
 

@@ -1,23 +1,28 @@
-"""Which files a search covers. ripgrep alone applies the ignore rules, so every tool agrees on them."""
+"""Walking the tree with ripgrep. It alone applies the ignore rules, so every tool agrees on them."""
 
 import os
-from collections.abc import Callable, Sequence
+import stat
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
-from nearfar.sources.ripgrep import Diagnostics, Problem, as_argument, find_ripgrep, run_ripgrep
+from nearfar.runtime.threads import checkpoint, in_thread
+from nearfar.sources.reading import read_start
+from nearfar.sources.ripgrep import Diagnostics, OutOfMemory, Problem, as_argument, find_ripgrep, run_ripgrep
 
 MAX_FILE_BYTES = 1024 * 1024
 """Larger files are searched only on request."""
 ALWAYS_SKIPPED = "node_modules"
-NEVER_HIDDEN = "--glob=!.*"
-"""As a glob, this outranks a type filter or a `!` line in an ignore file, which would bring hidden files back."""
 IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
 REPOSITORY_MARKERS = (".git", ".jj")
 
+_EXCLUDE_FILE = ".git/info/exclude"
 _known_to_report_skips: set[str] = set()
+
+TakePaths = Callable[[list[str]], bool | None]
+"""Receives paths in batches, in no order. Returning True ends the walk."""
 
 
 class Scope(NamedTuple):
@@ -30,61 +35,120 @@ def is_skipped_name(name: str) -> bool:
     return name.startswith(".") or name == ALWAYS_SKIPPED
 
 
-def is_hidden(path: str) -> bool:
-    return path.startswith(".") or "/." in path
-
-
 def is_inside(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(f"{folder}/")
 
 
-def in_repository(root: Path) -> bool:
-    return any(os.path.lexists(folder / marker) for folder in (root, *root.parents) for marker in REPOSITORY_MARKERS)
-
-
 def may_be_ignored_from_above(root: Path) -> bool:
     """Virtual environments and tool caches hold a .gitignore of `*`, which covers any root inside them."""
-    for folder in root.parents:
-        with suppress(OSError):
-            if os.path.isfile(file := f"{folder}/.gitignore") and b"*" in Path(file).read_bytes().split():
-                return True
-    return False
-
-
-def walk_flags(root: Path, include_ignored: bool) -> list[str]:
-    if include_ignored:
-        return ["--no-ignore", "--hidden"]
-    flags = [NEVER_HIDDEN, f"--glob=!{ALWAYS_SKIPPED}", "--no-ignore-global"]
-    # Inside a repository the flag would do harm: it makes the .gitignore files above the repository apply.
-    return flags if in_repository(root) else [*flags, "--no-require-git"]
+    return any(b"*" in read_start(folder / ".gitignore").split() for folder in root.parents)
 
 
 def ignore_file_problems(root: Path) -> list[Problem]:
     """ripgrep gives up on an ignore file at the first line that is not UTF-8, and does not say so."""
     file = root / ".gitignore"
     try:
-        if file.is_file() and file.stat().st_size <= MAX_FILE_BYTES:
-            file.read_text("utf-8")
+        read_start(file).rpartition(b"\n")[0].decode()
     except UnicodeDecodeError:
         return [Problem(file.name, "it is not saved as UTF-8, so some or all of its rules were not applied")]
-    except OSError as error:
-        return [Problem(file.name, str(error.strerror))]
-    return []
+    return [Problem(file.name, "Permission denied")] if file.is_file() and not os.access(file, os.R_OK) else []
 
 
-async def walk(
-    root: Path, scope: Scope, take: Callable[[list[str]], bool | None], flags: Sequence[str] = ()
-) -> Diagnostics:
-    """Hand the files in `scope` to `take`, in batches and in no order, until it returns True."""
-    return await _list(root, [*walk_flags(root, scope.include_ignored), *flags, as_argument(scope.path)], take)
+class Walker:
+    """An ignore file can be a link to /dev/zero, which ripgrep would read until memory ran out.
+
+    Those at the root and above are checked before each walk. One further down shows itself when ripgrep reaches its
+    memory limit. Either way, walks then go without that kind of ignore file, and say so.
+    """
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._endless_files: set[Path] = set()
+
+    async def run(self, scope: Scope, attempt: Callable[[list[str]], Awaitable[Diagnostics]]) -> Diagnostics:
+        """Call `attempt` with the flags for the scope's ignore rules. It may be called again, to start over."""
+        if scope.include_ignored:
+            return await attempt(["--no-ignore", "--hidden"])
+        while True:
+            unusable = self._unusable_ignore_files()
+            try:
+                diagnostics = await attempt(self._flags(unusable))
+                return diagnostics._replace(problems=[*map(self._problem, sorted(unusable)), *diagnostics.problems])
+            except OutOfMemory:
+                if (found := await in_thread(set, _odd_ignore_files(self.root, scope.path))) <= unusable:
+                    raise
+                self._endless_files |= found
+
+    async def list_files(self, scope: Scope, take: TakePaths, flags: Sequence[str] = ()) -> Diagnostics:
+        """Hand `take` the files that ripgrep finds in `scope`. If the walk starts over, it gets some twice."""
+        return await self.run(scope, lambda own: _list(self.root, [*own, *flags, as_argument(scope.path)], take))
+
+    async def skipped_entries(self, folders: Sequence[str]) -> set[str]:
+        """The files and folders directly inside `folders` that the ignore rules leave out."""
+        arguments = ["--debug", "--max-depth=1", *map(as_argument, folders)]
+        diagnostics = await self.run(Scope("", False), lambda own: _list(self.root, [*own, *arguments], lambda _: None))
+        if not diagnostics.skipped:
+            await require_skip_reports()
+        return diagnostics.skipped
+
+    async def is_skipped_folder(self, folder: str) -> bool:
+        """Whether a walk from the root would leave out this folder, or everything in it."""
+        names = folder.split("/") if folder else []
+        if any(map(is_skipped_name, names)):
+            return True
+        lineage = ["/".join(names[:count]) for count in range(len(names) + 1)]
+        skipped = await self.skipped_entries(lineage)
+        try:
+            with os.scandir(self.root / folder) as entries:
+                inside = ("/".join([*names, each.name]) for each in entries)
+                return not skipped.isdisjoint(lineage) or skipped.issuperset(inside)
+        except OSError:
+            return False  # The search itself will report the folder as unreadable.
+
+    def _flags(self, unusable: set[Path]) -> list[str]:
+        # As a glob, `!.*` outranks a type filter or a `!` line in an ignore file, which would bring hidden files back.
+        flags = ["--glob=!.*", f"--glob=!{ALWAYS_SKIPPED}", "--no-ignore-global"]
+        flags += {"--no-ignore-dot" if file.name in IGNORE_FILES[1:] else "--no-ignore-vcs" for file in unusable}
+        markers = (folder / marker for folder in (self.root, *self.root.parents) for marker in REPOSITORY_MARKERS)
+        # Inside a repository the last flag would do harm: it makes the .gitignore files above the repository apply.
+        return flags if any(map(os.path.lexists, markers)) else [*flags, "--no-require-git"]
+
+    def _unusable_ignore_files(self) -> set[Path]:
+        nearest = (
+            folder / name for folder in (self.root, *self.root.parents) for name in (*IGNORE_FILES, _EXCLUDE_FILE)
+        )
+        self._endless_files = set(filter(_is_odd, self._endless_files))
+        return self._endless_files | set(filter(_is_device_or_pipe, nearest))
+
+    def _problem(self, file: Path) -> Problem:
+        path = file.relative_to(self.root).as_posix() if file.is_relative_to(self.root) else file.name
+        kind = ".ignore or .rgignore" if file.name in IGNORE_FILES[1:] else ".gitignore"
+        return Problem(path.replace(".git/", "git's "), f"it is not an ordinary text file, so no {kind} was applied")
 
 
-async def skipped_entries(root: Path, folders: Sequence[str]) -> set[str]:
-    """The files and folders directly inside `folders` that the ignore rules leave out."""
-    arguments = [*walk_flags(root, False), "--debug", "--max-depth=1", *map(as_argument, folders)]
-    if not (skipped := (await _list(root, arguments, lambda _: None)).skipped):
-        await require_skip_reports()
-    return skipped
+def _is_device_or_pipe(file: Path) -> bool:
+    with suppress(OSError):
+        mode = os.stat(file).st_mode
+        return not (stat.S_ISREG(mode) or stat.S_ISDIR(mode) or os.path.samefile(file, os.devnull))
+    return False
+
+
+def _is_odd(file: Path) -> bool:
+    """Some files under /proc have no end, though they are regular and have the size 0."""
+    return _is_device_or_pipe(file) or len(read_start(file, MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES
+
+
+def _odd_ignore_files(root: Path, folder: str) -> Iterator[Path]:
+    above = (str(each) for each in (root / folder).parents)
+    for each in (*above, *_folders_in(root / folder)):
+        yield from filter(_is_odd, (Path(each, name) for name in (*IGNORE_FILES, _EXCLUDE_FILE)))
+
+
+def _folders_in(top: Path) -> Iterator[str]:
+    for folder, subfolders, _ in os.walk(top):
+        checkpoint()
+        subfolders[:] = [name for name in subfolders if not is_skipped_name(name)]
+        yield folder
 
 
 async def require_skip_reports() -> None:
@@ -104,21 +168,7 @@ async def require_skip_reports() -> None:
         _known_to_report_skips.add(program)
 
 
-async def is_skipped_folder(root: Path, folder: str) -> bool:
-    """Whether a search from the root would leave out this folder, or everything in it."""
-    names = folder.split("/") if folder else []
-    if any(map(is_skipped_name, names)):
-        return True
-    lineage = ["/".join(names[:count]) for count in range(len(names) + 1)]
-    skipped = await skipped_entries(root, lineage)
-    try:
-        with os.scandir(root / folder) as entries:
-            return not skipped.isdisjoint(lineage) or all("/".join([*names, each.name]) in skipped for each in entries)
-    except OSError:
-        return False  # The search itself will report the folder as unreadable.
-
-
-async def _list(root: Path, arguments: Sequence[str], take: Callable[[list[str]], bool | None]) -> Diagnostics:
+async def _list(root: Path, arguments: Sequence[str], take: TakePaths) -> Diagnostics:
     unfinished = b""
 
     def consume(data: bytes) -> bool | None:

@@ -3,40 +3,51 @@
 import re
 
 MAX_ALTERNATIVES = 256
+MAX_EXPANDED_CHARS = 20_000
+MAX_WILDCARDS = 1_000
+"""With MAX_EXPANDED_CHARS, counted over all alternatives. They keep compiling and matching a pattern quick."""
+MAX_NAME_CHARS = 1_000
 
+# The `{c,h}` of `*.{c,h}`
 _INNERMOST_BRACES = re.compile(r"(?<!\\)\{([^{}]*,[^{}]*)\}")
+# An escape such as `\*`, a class such as `[!a-z]`, or any one character.
 _TOKEN = re.compile(r"\\.|\[[!^]?\]?[^\]/]*\]|.", re.DOTALL)
 
 
+def escape_glob(path: str) -> str:
+    """The pattern that matches these characters and no others."""
+    return re.sub(r"[\\*?\[\]{},]", r"\\\g<0>", path)
+
+
 def expand_braces(pattern: str) -> list[str]:
-    """`*.{c,h}` as `*.c` and `*.h`."""
+    """`*.{c,h}` as `*.c` and `*.h`. Raises ValueError for a pattern past the limits."""
     pending = [pattern]
     expanded: list[str] = []
     while pending:
         if len(pending) + len(expanded) > MAX_ALTERNATIVES:
             raise ValueError(f"it has more than {MAX_ALTERNATIVES} alternatives")
-        pattern = pending.pop()
+        if len(pattern := pending.pop()) + sum(map(len, expanded)) > MAX_EXPANDED_CHARS:
+            raise ValueError(f"with its braces expanded, it has more than {MAX_EXPANDED_CHARS:,} characters")
         if braces := _INNERMOST_BRACES.search(pattern):
             pending += [pattern[: braces.start()] + choice + pattern[braces.end() :] for choice in braces[1].split(",")]
         else:
             expanded.append(pattern)
+    if sum(choice.count("*") for choice in expanded) > MAX_WILDCARDS:
+        raise ValueError(f"with its braces expanded, it has more than {MAX_WILDCARDS:,} wildcards")
     return expanded
 
 
-def glob_regex(pattern: str, *, with_contents: bool = False) -> str:
+def glob_regex(pattern: str, *, with_contents: bool = False, literal_brackets: bool = False) -> str:
     """The regex, to be used with `match`, for the paths that `pattern` names. Raises ValueError for a bad one.
 
     A pattern without `/` names a file at any depth. `with_contents` adds everything inside a folder that it names.
+    With `literal_brackets`, `[id]` also matches a name that is spelled so, as the routes of web frameworks are.
     """
-    regex = "|".join(_path_regex(choice, with_contents) for choice in expand_braces(pattern))
-    try:
-        re.compile(regex)
-    except re.error as error:
-        raise ValueError(error.msg) from None
-    return f"(?:{regex})"
+    choices = (_path_regex(choice, with_contents, literal_brackets) for choice in expand_braces(pattern))
+    return f"(?:{'|'.join(choices)})"
 
 
-def _path_regex(pattern: str, with_contents: bool) -> str:
+def _path_regex(pattern: str, with_contents: bool, literal_brackets: bool) -> str:
     names = [name for name in pattern.split("/") if name not in ("", ".")]
     if "/" not in pattern.rstrip("/") and names:
         names.insert(0, "**")
@@ -47,7 +58,7 @@ def _path_regex(pattern: str, with_contents: bool) -> str:
         if name == "**":
             runs.append("")
         else:
-            runs[-1] += _name_regex(name) + r"(?:/|\Z)"
+            runs[-1] += (_either_reading(name) if literal_brackets and "[" in name else _name_regex(name)) + r"(?:/|\Z)"
     # The earliest place for a run between two wildcards is never worse than a later one, so it is not revisited.
     first, *rest = runs
     middle = "".join(f"(?>(?:[^/]*+/)*?{run})" for run in rest[:-1] if run)
@@ -56,7 +67,17 @@ def _path_regex(pattern: str, with_contents: bool) -> str:
     return first + middle + (f"(?:[^/]*+/)*?{rest[-1]}" if rest else "") + r"\Z"
 
 
+def _either_reading(name: str) -> str:
+    literal = _name_regex(re.sub(r"(?<!\\)\[", r"\\[", name))
+    try:
+        return rf"(?>(?:{_name_regex(name)}|{literal})(?=/|\Z))"
+    except ValueError:  # As a class, `[user-id]` would hold the empty range from r to i.
+        return literal
+
+
 def _name_regex(name: str) -> str:
+    if len(name) > MAX_NAME_CHARS:
+        raise ValueError(f"a name in it has more than {MAX_NAME_CHARS:,} characters")
     runs = [""]
     for token in _TOKEN.findall(name):
         if token == "*":
@@ -64,10 +85,18 @@ def _name_regex(name: str) -> str:
         elif token == "?":
             runs[-1] += "[^/]"
         elif token[0] == "[" and len(token) > 2:
-            negated = token[1] in "!^" and len(token) > 3
-            members = re.sub(r"([\\\[\]^&~|])", r"\\\1", token[1 + negated : -1])
-            runs[-1] += f"[^/{members}]" if negated else f"[{members}]"
+            runs[-1] += _class_regex(token)
         else:
             runs[-1] += re.escape(token.removeprefix("\\") or token)
     first, *rest = runs
     return first + "".join(f"(?>[^/]*?{run})" for run in rest[:-1] if run) + (f"[^/]*{rest[-1]}" if rest else "")
+
+
+def _class_regex(token: str) -> str:
+    is_negated = token[1] in "!^" and len(token) > 3
+    members = token[1 + is_negated : -1]
+    ranges = re.findall(r"(.)(?:-(.))?", members, re.DOTALL)
+    if backwards := [f"{first}-{last}" for first, last in ranges if last and last < first]:
+        raise ValueError(f"bad character range {backwards[0]}")
+    escaped = "".join(re.escape(first) + (f"-{re.escape(last)}" if last else "") for first, last in ranges)
+    return f"[^/{escaped}]" if is_negated else f"[{escaped}]"

@@ -7,7 +7,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from nearfar.errors import ToolError, did_you_mean
+from nearfar.errors import ToolError
+from nearfar.text.similar import did_you_mean
 from nearfar.tools.declaration import Parameter, Tool
 
 MAX_BUILT_IN_STRING_CHARS = 10_000

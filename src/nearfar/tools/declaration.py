@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from nearfar.errors import ConfigError, ToolError
 from nearfar.permissions.gate import Gate
-from nearfar.permissions.policy import STRONGEST_FIRST, Action, SubjectKind
+from nearfar.permissions.redaction import Redactor
+from nearfar.permissions.rules import STRONGEST_FIRST, Action, SubjectKind
 from nearfar.runtime.threads import in_thread
 from nearfar.settings import Settings
 from nearfar.sources.target import Target
@@ -35,7 +36,7 @@ class Call(NamedTuple):
     services: "Services"
     gate: Gate
     """For the web client, which meets addresses and redirects that the dispatcher cannot foresee."""
-    redact: Callable[[str], str]
+    redact: Redactor
     """Replies are redacted anyway. A tool that cuts text redacts first, so that no secret is cut in two."""
     progress: Progress
     """Safe to call from any thread."""

@@ -34,7 +34,7 @@ class MatchingPaths(NamedTuple):
 
     def _no_match(self) -> str:
         where = f" in {one_line(self.scope.path)}" if self.scope.path else ""
-        notice = f"No files match {one_line(self.pattern[:200])}{where}."
+        notice = f"No files match {one_line(self.pattern[:200])}{where}; denied paths are never listed."
         if not self.scope.include_ignored:
             notice += f"\nSkipped: {SKIPPED_BY_DEFAULT}; set include_ignored=true, or name one as path, to list those."
         return notice

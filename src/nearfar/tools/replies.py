@@ -7,7 +7,7 @@ from nearfar.sources.ripgrep import Problem
 from nearfar.text.printable import one_line, printable
 
 MAX_PROBLEMS_SHOWN = 3
-SKIPPED_BY_DEFAULT = "paths in .gitignore, node_modules, hidden paths"
+SKIPPED_BY_DEFAULT = "untracked paths that are in .gitignore, in node_modules or hidden"
 
 Highlight = Literal["", "path", "folder", "number", "hit", "context"]
 StyledText = list[tuple[str, Highlight]]

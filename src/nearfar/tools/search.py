@@ -43,6 +43,7 @@ class SearchResults(NamedTuple):
     total_files: int
     is_lower_bound: bool
     problems: Sequence[Problem]
+    large_files: Sequence[str]
     matches: Sequence[Match] = ()
     context: int = 0
     files: Sequence[FileHits] = ()
@@ -62,6 +63,7 @@ class SearchResults(NamedTuple):
             "total_files": self.total_files,
             "total_is_exact": not self.is_lower_bound,
             "next_offset": self.paging.next_offset,
+            "large_files_skipped": len(self.large_files),
             **({} if self.output == "lines" else {"files": files}),
         }
 
@@ -70,7 +72,14 @@ class SearchResults(NamedTuple):
             entries, notices = _show_matches(self.matches, self.context), self._hit_notices()
         else:
             entries, notices = _show_files(self.files, self.output), self._file_notices()
-        return with_notices(entries, self.miss or " ".join(filter(None, notices)), problem_notice(self.problems))
+        summary = self.miss or " ".join(filter(None, notices))
+        return with_notices(entries, summary, self._large_files_notice(), problem_notice(self.problems))
+
+    def _large_files_notice(self) -> str:
+        if self.miss or not (large := self.large_files):
+            return ""
+        named = f" ({one_line(large[0])})" if len(large) == 1 else ""
+        return f"Not searched: {plural(len(large), 'file')} over 1 MB{named}; set include_ignored=true."
 
     def _hit_notices(self) -> list[str]:
         notices = [self.paging._replace(total=self.total_hits).notice("hits", _NARROW_WITH)]
@@ -108,7 +117,7 @@ async def search(
 ) -> SearchResults:
     """Search file contents for a known name or text, ignoring case. Gives path:line: text, definitions first.
 
-    Skips ignored, hidden and binary files, and those over 1 MB.
+    Skips binary files, those over 1 MB, and ignored or hidden ones that git does not track.
     """
     if "\n" in pattern or "\r" in pattern:
         raise ToolError(
@@ -120,12 +129,14 @@ async def search(
     scope = await path.scope(include_ignored)
     filters = [await type_filter(type, path.root)] if type else []
     filters += [glob_filter(glob, path.root, scope.path)] if glob else []
-    run = Search(path, scope, query, filters, call.services.prefilter)
-    hits, problems = await run.run(counting=output != "lines")
+    run = Search(path, scope, query, filters, counting=output != "lines")
+    hits, problems, large_files = await run.run(call.services.prefilter)
     if hits.met_binary and is_file:
         raise binary_file_error(path.shown, path.absolute.stat().st_size)
 
-    results = SearchResults(output, Paging(offset, 0, 0), hits.total, hits.total_files, hits.is_lower_bound, problems)
+    results = SearchResults(
+        output, Paging(offset, 0, 0), hits.total, hits.total_files, hits.is_lower_bound, problems, large_files
+    )
     if not hits.total:
         return results._replace(miss=_no_matches(query, scope, await run.covers_any_file(), bool(filters)))
     if output == "lines":
@@ -144,6 +155,7 @@ async def _page_of_matches(
         page = await in_thread(ranked_page, files, query.names(), offset, limit)
     else:
         page = ranked_page(files, query.names(), offset, limit)
+    call.redact.add(target.secrets_in({hit.path for hit in page}))
     # With a high limit few of the hits may fit, so their context is read for a growing number of them.
     for count in (*_HITS_TRIED, len(page)):
         matches = await as_matches(target.root, query, page[:count], context, call.redact)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import httpcore2
 import httpx2
 
+from nearfar.runtime.limits import Lease
+
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 MAX_ENCODINGS = 5
 _PIECE_BYTES = 65_536
@@ -21,20 +23,22 @@ class Body(NamedTuple):
     """Why the body ended before it was complete."""
 
 
-async def read_body(stream: AsyncIterable[bytes], headers: httpx2.Headers, max_bytes: int) -> Body:
+async def read_body(
+    stream: AsyncIterable[bytes], headers: httpx2.Headers, max_bytes: int, lease: Lease | None = None
+) -> Body:
     named = [name.lower().removeprefix("x-") for name in headers.get_list("content-encoding", split_commas=True)]
     encodings = [name for name in named if name in ACCEPT_ENCODING.split(", ")] or ["identity"]
     if len(encodings) > MAX_ENCODINGS:
         return Body(b"", damage=f"it is compressed {len(encodings)} times over, and the limit is {MAX_ENCODINGS}")
     # One layer at a time: decoded together, a middle layer could expand without limit and yield nothing to count.
-    body = await _decode(stream, encodings.pop(), max_bytes)
+    body = await _decode(stream, encodings.pop(), max_bytes, lease)
     while encodings:
-        inner = await _decode(_pieces(body.content), encodings.pop(), max_bytes)
+        inner = await _decode(_pieces(body.content), encodings.pop(), max_bytes, lease)
         body = body._replace(content=inner.content) if body.over_limit or body.damage else inner
     return body
 
 
-async def _decode(stream: AsyncIterable[bytes], encoding: str, max_bytes: int) -> Body:
+async def _decode(stream: AsyncIterable[bytes], encoding: str, max_bytes: int, lease: Lease | None) -> Body:
     content = io.BytesIO()
     chunks: AsyncGenerator[bytes] = httpx2.Response(
         200, headers={"content-encoding": encoding}, content=stream
@@ -43,6 +47,8 @@ async def _decode(stream: AsyncIterable[bytes], encoding: str, max_bytes: int) -
         async with aclosing(chunks):
             async for chunk in chunks:
                 room = max_bytes - content.tell()
+                if lease:
+                    await lease.take(min(room, len(chunk)))
                 content.write(chunk[:room])
                 if len(chunk) > room:
                     return Body(content.getvalue(), over_limit=True)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from nearfar.runtime.cache import MemoryCache
+from nearfar.runtime.limits import Lease
 from nearfar.runtime.store import DiskStore, Revision
 from nearfar.runtime.threads import in_thread
 from nearfar.web.hop import Hop
@@ -21,7 +22,7 @@ class WebCache:
         self._memory = memory
         self._disk = disk
 
-    async def get(self, key: str) -> Hop | None:
+    async def get(self, key: str, lease: Lease) -> Hop | None:
         known = self._memory.get(_CachedHop, key)
         if known and known.revision is None:
             return known.hop
@@ -29,7 +30,10 @@ class WebCache:
         if known and known.revision == revision:
             return known.hop
         self._memory.discard(_CachedHop, key)
-        if not revision or not (entry := await in_thread(self._disk.read, "web", key)):
+        if not revision:
+            return None
+        await lease.take(revision.size_bytes)
+        if not (entry := await in_thread(self._disk.read, "web", key)):
             return None
         header, body = entry
         self._remember(key, hop := Hop(**header, body=body), revision)

@@ -9,8 +9,10 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
+from nearfar.errors import ToolError
 from nearfar.permissions.gate import Gate
 from nearfar.runtime.cache import MemoryCache
+from nearfar.runtime.limits import Lease
 from nearfar.runtime.store import DiskStore
 from nearfar.settings import Settings
 from nearfar.urls import Url, parse_url
@@ -36,11 +38,16 @@ class WebClient:
         self._cache = WebCache(memory, disk)
         self._network = network
 
-    async def fetch(self, url: Url, gate: Gate, *, fresh: bool = False, render: bool = False) -> Download:
-        """Get a URL that `gate` has admitted. An HTTP error is a Download; other failures raise ToolError."""
-        return await self._follow(
-            RedirectChain(url, gate, fresh=fresh, render=render, obeys_robots=self._settings.respect_robots)
-        )
+    async def fetch(self, url: Url, gate: Gate, lease: Lease, *, fresh: bool = False, render: bool = False) -> Download:
+        """Get a URL that `gate` has admitted. An HTTP error is a Download; other failures raise ToolError.
+
+        The body is charged to `lease`, which the caller holds until it has done with the body.
+        """
+        chain = RedirectChain(url, gate, lease, fresh=fresh, render=render, obeys_robots=self._settings.respect_robots)
+        try:
+            return await self._follow(chain)
+        except ToolError as error:
+            raise chain.with_addresses_marked(error) from None
 
     async def aclose(self) -> None:
         if "_downloader" in vars(self):
@@ -55,7 +62,7 @@ class WebClient:
             # What a login leads to, such as a signed link, is as private as the login. Any cookie may be one.
             logged_in = logged_in or bool(login or chain.cookies)
             key = self._key(chain, login)
-            hop = None if chain.fresh or key in passed else await self._cache.get(key)
+            hop = None if chain.fresh or key in passed else await self._cache.get(key, chain.lease)
             passed.add(key)
             if hop and await _may_reuse(hop, chain):
                 age: float | None = time.time() - hop.received_at
@@ -84,7 +91,7 @@ class WebClient:
         return await self._downloader.download(chain, key, login, stale)
 
     async def _fetch_robots_file(self, page: RedirectChain, url: Url) -> Download:
-        return await self._follow(RedirectChain(url, page.gate, fresh=page.fresh))
+        return await self._follow(RedirectChain(url, page.gate, page.lease, fresh=page.fresh))
 
     def _key(self, chain: RedirectChain, login: dict[str, str]) -> str:
         """A digest of all that shapes the answer, so that no file's name shows what was read."""

@@ -9,15 +9,14 @@ from collections.abc import Sequence
 from nearfar.settings import Settings
 from nearfar.web.browser.renderer import Renderer
 from nearfar.web.failures import NetworkFailure
-from nearfar.web.hop import Hop
+from nearfar.web.hop import Hop, retry_after_of
 from nearfar.web.network import Network, Response
 from nearfar.web.redirects import RedirectChain
 
 ACCEPT = "text/markdown, text/html;q=0.9, */*;q=0.1"
 ACCEPT_FOR_RENDERING = "text/html, application/xhtml+xml, */*;q=0.1"
 _MAX_SHOWN_HEADER_CHARS = 200
-# `120`, or `Wed, 21 Oct 2026 07:28:00 GMT`
-_SECONDS_OR_DATE = re.compile(r"[\d.]{1,12}|\w{3,9}, [\d -]{2,3}\w{3}[\d :-]{10,16}(GMT|UTC|[+-]\d{4})", re.ASCII)
+_CONTENT_RANGE = re.compile(r"bytes ([0-9]{1,15})-([0-9]{1,15})/([0-9]{1,15}|\*)", re.IGNORECASE)
 
 
 class Downloader:
@@ -32,7 +31,7 @@ class Downloader:
         await chain.admit(addresses)
         if chain.render:
             headers = chain.with_cookies({"accept": ACCEPT_FOR_RENDERING} | login)
-            response = await self._network.send("GET", chain.url, addresses, headers)
+            response = await self._network.send("GET", chain.url, addresses, headers, lease=chain.lease)
             hop = _read(chain, addresses, response)
             return hop if hop.location else await self._renderer.render(chain, hop, response)
         # Models ask for several sections of a page at once. Those calls share the first one's download, if it works.
@@ -57,7 +56,7 @@ class Downloader:
     ) -> Hop:
         validators = stale.validators() if stale else {}
         headers = chain.with_cookies({"accept": ACCEPT} | login | validators)
-        response = await self._network.send("GET", chain.url, addresses, headers)
+        response = await self._network.send("GET", chain.url, addresses, headers, lease=chain.lease)
         if stale and validators and response.status_code == 304:
             renewed = stale._replace(received_at=time.time(), addresses=sorted({*stale.addresses, *addresses}))
             return renewed.off_disk() if response.no_store else renewed
@@ -74,13 +73,17 @@ def _read(chain: RedirectChain, addresses: Sequence[str], response: Response) ->
         status_code=response.status_code,
         addresses=addresses,
         received_at=time.time(),
-        keep="nowhere" if body.damage else "memory" if response.no_store or cookies else "disk",
+        keep="nowhere"
+        if body.damage or _missing_range(response)
+        else "memory"
+        if response.no_store or cookies
+        else "disk",
         location=response.location,
         cookies=cookies,
         content_type=_last(response, "content-type"),
         etag=response.headers.get("etag"),
         last_modified=response.headers.get("last-modified"),
-        retry_after=_retry_after(response),
+        retry_after=retry_after_of(_last(response, "retry-after")),
         declared_bytes=declared,
         notices=_notices(response, declared),
         digest=hashlib.sha256(body.content).hexdigest(),
@@ -93,20 +96,27 @@ def _last(response: Response, name: str) -> str | None:
     return values[-1][:_MAX_SHOWN_HEADER_CHARS] if values else None
 
 
-def _retry_after(response: Response) -> str | None:
-    """The header is shown outside the marks around untrusted text, so nothing but a time may pass."""
-    wait = (_last(response, "retry-after") or "").strip()
-    return wait if _SECONDS_OR_DATE.fullmatch(wait) else None
-
-
 def _declared_bytes(response: Response) -> int | None:
     length = response.headers.get("content-length", "")
     return int(length) if length.isdecimal() and "content-encoding" not in response.headers else None
 
 
+def _missing_range(response: Response) -> str | None:
+    """Which part a partial reply holds. None if the reply is whole."""
+    if response.status_code != 206:
+        return None
+    if not (given := _CONTENT_RANGE.fullmatch(response.headers.get("content-range", "").strip())):
+        return "with no valid range"
+    first, last, total = given.groups()
+    is_whole = not int(first) and str(int(last) + 1) == total
+    return None if is_whole else f"bytes {first}-{last} of {'an unknown number' if total == '*' else total}"
+
+
 def _notices(response: Response, declared: int | None) -> list[str]:
     body = response.body
     size = f"{len(body.content):,}{f' of {declared:,}' if declared else ''} bytes"
+    if missing := _missing_range(response):
+        return [f"The server sent only part of the page (HTTP 206, {missing}), unasked. Fetch it again for the whole."]
     if body.over_limit:
         return [f"The download was truncated at the size limit, after {size}. The user can raise max_download_bytes."]
     if body.damage:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import httpcore2
 
 from nearfar.errors import ToolError
+from nearfar.text.untrusted import quote_untrusted
 from nearfar.urls import Url
 
 TIMEOUT_SECONDS = {"connect": 10.0, "read": 30.0, "write": 5.0, "pool": 5.0}
@@ -19,15 +20,17 @@ _TIMEOUTS: dict[type[Exception], tuple[str, str]] = {
     httpcore2.WriteTimeout: ("write", "{peer} did not take the request in"),
     httpcore2.PoolTimeout: ("pool", "too many other fetches kept every connection busy for"),
 }
+_MAX_QUOTED_CHARS = 200
 _UNKNOWN_ISSUER_CODES = (2, 18, 19, 20, 21)
 """OpenSSL's X509_V_ERR numbers for a chain that ends at no trusted authority."""
 
 
 class NetworkFailure(ToolError):
-    def __init__(self, url: Url, cause: str, *, timed_out: bool = False) -> None:
+    def __init__(self, url: Url, cause: str, *, timed_out: bool = False, quoted: str = "") -> None:
+        """`quoted` is what the other end said."""
         opening = "Timeout fetching" if timed_out else "Could not fetch"
-        super().__init__(f"{opening} {url}: {cause}.", {"url": str(url)})
-        self.cause = cause
+        super().__init__(f"{opening} {url}: {cause}.{quote_untrusted(quoted, _MAX_QUOTED_CHARS)}", {"url": str(url)})
+        self.cause, self.quoted = cause, quoted
 
 
 @contextmanager
@@ -39,14 +42,16 @@ def explained(url: Url, peer: str) -> Iterator[None]:
         step, wording = _TIMEOUTS[type(error)]
         raise NetworkFailure(url, f"{wording.format(peer=peer)} {TIMEOUT_SECONDS[step]:g} s", timed_out=True) from None
     except httpcore2.ProxyError as error:
-        raise NetworkFailure(url, f"{peer} refused to connect to {url.authority} ({error})") from None
+        raise NetworkFailure(url, f"{peer} refused to connect to {url.authority}", quoted=str(error)) from None
     except (httpcore2.NetworkError, httpcore2.ProtocolError, OSError) as error:
+        if isinstance(error, httpcore2.RemoteProtocolError) and not hung_up(error):
+            raise NetworkFailure(url, f"{peer} sent a reply that is not valid HTTP", quoted=str(error)) from None
         raise NetworkFailure(url, _cause(error, url, peer)) from None
 
 
 def hung_up(error: Exception) -> bool:
     """Whether the other end closed the connection, as opposed to sending nonsense."""
-    return isinstance(error, httpcore2.ReadError) or "disconnected" in str(error)
+    return isinstance(error, httpcore2.ReadError) or str(error).startswith("Server disconnected")
 
 
 def _cause(error: Exception, url: Url, peer: str) -> str:
@@ -64,8 +69,6 @@ def _cause(error: Exception, url: Url, peer: str) -> str:
             return f"connection refused by {peer}. Check the port, and that the server is running"
         if isinstance(reason, OSError) and reason.errno:
             return f"the connection to {peer} failed ({os.strerror(reason.errno)})"
-    if isinstance(error, httpcore2.RemoteProtocolError) and not hung_up(error):
-        return f"{peer} sent a reply that is not valid HTTP ({str(error)[:200]})"
     if isinstance(error, httpcore2.LocalProtocolError):
         return "a request header is not valid HTTP. The user should check the configured credentials"
     return f"{peer} closed the connection without a reply"

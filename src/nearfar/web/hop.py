@@ -1,5 +1,6 @@
 """What fetching gives: a Hop for each request, and a Download once the redirects have ended."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -8,6 +9,15 @@ from nearfar.urls import Url
 Verdict = tuple[str, str | None, bool]
 """An origin, its address if that was looked up, and whether the gate let a rendered page load from it."""
 Keep = Literal["disk", "memory", "nowhere"]
+
+
+# `120`, or `Wed, 21 Oct 2026 07:28:00 GMT`
+_SECONDS_OR_DATE = re.compile(r"[\d.]{1,12}|\w{3,9}, [\d -]{2,3}\w{3}[\d :-]{10,16}(GMT|UTC|[+-]\d{4})", re.ASCII)
+
+
+def retry_after_of(header: str | None) -> str | None:
+    """The header is shown outside the marks around untrusted text, so nothing but a time may pass."""
+    return header.strip() if header and _SECONDS_OR_DATE.fullmatch(header.strip()) else None
 
 
 class Download(NamedTuple):
@@ -26,6 +36,8 @@ class Download(NamedTuple):
     """Set when the body comes from the cache: how long ago the server last sent or confirmed it."""
     notices: Sequence[str] = ()
     """Sentences on what is missing from the body, and why."""
+    quoted: Sequence[str] = ()
+    """Lines that the notices refer to, in words that a server or a page chose."""
 
 
 class Hop(NamedTuple):
@@ -46,6 +58,7 @@ class Hop(NamedTuple):
     retry_after: str | None = None
     declared_bytes: int | None = None
     notices: Sequence[str] = ()
+    quoted: Sequence[str] = ()
     verdicts: Sequence[Verdict] = ()
     """A rendered page can be reused only under a gate that would give the same ones."""
     digest: str = ""
@@ -65,6 +78,7 @@ class Hop(NamedTuple):
             retry_after=self.retry_after,
             age_seconds=age_seconds,
             notices=self.notices,
+            quoted=self.quoted,
         )
 
     def validators(self) -> dict[str, str]:

@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 import httpcore2
 import httpx2
 
+from nearfar.runtime.limits import Lease
 from nearfar.runtime.threads import in_thread
 from nearfar.settings import Settings
 from nearfar.urls import DEFAULT_PORTS, Url
@@ -26,6 +27,7 @@ ORIGIN_PATIENCE_SECONDS = 2
 KEEP_ALIVE_SECONDS = 30
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 _REDIRECT_BODY_SECONDS = 0.1
+_REDIRECT_BODY_BYTES = 100_000
 
 
 class Response(NamedTuple):
@@ -87,6 +89,7 @@ class Network:
         content: bytes | None = None,
         *,
         max_bytes: int | None = None,
+        lease: Lease | None = None,
     ) -> Response:
         """Send one request, to one of `addresses` and no other. Header names are in lower case."""
         proxy = None if addresses else proxy_for(url)
@@ -103,7 +106,7 @@ class Network:
                         raise
                     reply = await pool.handle_async_request(self._request(method, url, addresses, headers, content))
                 try:
-                    return await _read(reply, max_bytes or self._settings.max_download_bytes)
+                    return await _read(reply, max_bytes or self._settings.max_download_bytes, lease)
                 finally:
                     await reply.aclose()
 
@@ -150,15 +153,15 @@ class Network:
         return self._pools[proxy, url.scheme]
 
 
-async def _read(reply: httpcore2.Response, max_bytes: int) -> Response:
+async def _read(reply: httpcore2.Response, max_bytes: int, lease: Lease | None) -> Response:
     response = Response(reply.status, httpx2.Headers(reply.headers, encoding="latin-1"), Body(b""))
     stream = cast(AsyncIterable[bytes], reply.stream)
     if not response.location:
-        return response._replace(body=await read_body(stream, response.headers, max_bytes))
+        return response._replace(body=await read_body(stream, response.headers, max_bytes, lease))
     # Nobody wants a redirect's body, but only a connection that was read to its end can be reused.
     with suppress(TimeoutError):
         async with asyncio.timeout(_REDIRECT_BODY_SECONDS):
-            await read_body(stream, response.headers, max_bytes)
+            await read_body(stream, response.headers, _REDIRECT_BODY_BYTES)
     return response
 
 

@@ -1,15 +1,40 @@
 """The state of one fetch as it follows redirects: where it has been, and what it may send to whom."""
 
+import re
 from base64 import b64encode
+from collections import Counter
 from collections.abc import Iterable
 from urllib.parse import unquote_to_bytes
 
 from nearfar.errors import ToolError
 from nearfar.permissions.gate import Gate
+from nearfar.runtime.limits import Lease
 from nearfar.settings import Settings
-from nearfar.urls import Url, join_url
+from nearfar.text.untrusted import quote_untrusted
+from nearfar.urls import MAX_URL_CHARS, Url, join_url
 
 MAX_REDIRECTS = 5
+MAX_NEW_WORDS = 3
+MAX_NEW_CHARS = 32
+
+_MAX_QUOTED_LOCATION_CHARS = 200
+
+
+def is_plain_redirect(asked: Url, target: Url) -> bool:
+    """Whether `target` adds too little to what was asked for to carry a message, as `/docs/` to `/en/latest/docs/`.
+
+    A server chose any other address, which therefore stands only between the marks around untrusted text.
+    """
+    asked_words, words = (
+        re.findall(r"[a-z0-9]+", f"{url.host}{url.target}#{url.fragment}".lower()) for url in (asked, target)
+    )
+    new = list((Counter(words) - Counter(asked_words)).elements())
+    return (
+        not target.userinfo.removeprefix(asked.userinfo)
+        and len(new) <= MAX_NEW_WORDS
+        and len("".join(new)) <= MAX_NEW_CHARS
+        and len(str(target)) <= len(str(asked)) + 2 * MAX_NEW_CHARS
+    )
 
 
 def login_headers(url: Url, settings: Settings) -> dict[str, str]:
@@ -38,9 +63,17 @@ def _cookie_header(cookies: dict[str, str]) -> str:
 
 class RedirectChain:
     def __init__(
-        self, url: Url, gate: Gate, *, fresh: bool = False, render: bool = False, obeys_robots: bool = False
+        self,
+        url: Url,
+        gate: Gate,
+        lease: Lease,
+        *,
+        fresh: bool = False,
+        render: bool = False,
+        obeys_robots: bool = False,
     ) -> None:
         self.gate = gate
+        self.lease = lease
         self.fresh = fresh
         self.render = render
         self.obeys_robots = obeys_robots
@@ -73,14 +106,27 @@ class RedirectChain:
     def with_cookies(self, headers: dict[str, str]) -> dict[str, str]:
         return merge_headers(headers, {"cookie": _cookie_header(self.cookies)}) if self.cookies else headers
 
+    def with_addresses_marked(self, error: ToolError) -> ToolError:
+        """The error, with each address that a server chose moved from its message to between the marks."""
+        message, quoted = str(error), list[str]()
+        for url in sorted(set(self._trail[1:]), key=lambda url: -len(str(url))):
+            if str(url) in message and not is_plain_redirect(self._trail[0], url):
+                message = message.replace(str(url), f"address {len(quoted) + 1} below")
+                quoted.append(f"Address {len(quoted) + 1}: {url}")
+        return ToolError(message + quote_untrusted("\n".join(quoted), MAX_URL_CHARS), error.data) if quoted else error
+
     async def follow(self, location: str) -> None:
         """Move to where the current URL redirects, if the gate admits that."""
         try:
             target = join_url(self.url, location)
-        except ToolError as error:
-            raise ToolError(f"{self.url} redirects to {location[:200]!r}, which cannot be fetched. {error}") from None
+        except ToolError:
+            cause = "a URL that is not valid" if location.lower().startswith(("http", "/")) else "no http or https URL"
+            said = quote_untrusted(f"Location: {location}", _MAX_QUOTED_LOCATION_CHARS)
+            raise ToolError(f"{self.url} redirects to {cause}, which cannot be fetched.{said}") from None
         if len(self._trail) > MAX_REDIRECTS:
-            if target in self._trail:
+            is_loop = target in self._trail
+            self._trail.append(target)
+            if is_loop:
                 cause = f"it is a redirect loop, which returns to {target}. The page may need a login"
             else:
                 cause = f"the limit is {MAX_REDIRECTS}. To go on, fetch {target}"

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from nearfar.errors import NearfarError, ToolError
 from nearfar.settings import BACKEND_NAMES, Settings
-from nearfar.text.printable import one_line
+from nearfar.text.printable import one_line, without_invisible
+from nearfar.text.untrusted import quote_untrusted
 from nearfar.urls import parse_url
 from nearfar.web.backends import Freshness, Hit, Query, SearchBackend, SearchFailure
 from nearfar.web.backends.brave import Brave
@@ -72,7 +73,9 @@ class WebSearch:
                 hits = _tidy(await self._ask(backend, query, deadline, request_seconds), query.max_results, redact)
             except Exception as error:  # A backend may be the user's own, and no fault in one may stop the next.
                 cause = str(error) if isinstance(error, NearfarError) else f"{type(error).__name__}: {error}"
-                reports.append((backend.name, f"failed: {_shorten(redact(cause), MAX_SNIPPET_CHARS)}"))
+                said = _shorten(redact(error.quoted), MAX_TITLE_CHARS) if isinstance(error, SearchFailure) else ""
+                cause = _shorten(redact(cause), MAX_SNIPPET_CHARS)
+                reports.append((backend.name, f"failed: {cause}{quote_untrusted(said)}"))
                 continue
             if hits:
                 return BackendAnswer(backend.name, hits, [" ".join(report) for report in reports])
@@ -139,5 +142,5 @@ def _tidy(hits: Sequence[Hit], most: int, redact: Callable[[str], str]) -> list[
 
 
 def _shorten(text: str, most_chars: int) -> str:
-    text = " ".join(text.split())
+    text = " ".join(without_invisible(text).split())
     return one_line(text if len(text) <= most_chars else f"{text[: most_chars - 3]}...")

@@ -3,13 +3,21 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Mapping
 
 from nearfar.errors import ToolError
+from nearfar.runtime.threads import in_thread
+from nearfar.sources.git import Checkout, TrackedFiles, stamp_tracked
 from nearfar.sources.ripgrep import ripgrep_version
 from nearfar.sources.stamps import Stamp, regular_status, stamp_of
-from nearfar.sources.walking import IGNORE_FILES, REPOSITORY_MARKERS, Scope, is_skipped_name, require_skip_reports, walk
+from nearfar.sources.walking import (
+    IGNORE_FILES,
+    REPOSITORY_MARKERS,
+    Scope,
+    Walker,
+    is_skipped_name,
+    require_skip_reports,
+)
 from nearfar.sources.watching.folders import WatchedFolders, join
 from nearfar.sources.watching.inotify import APPEARED, DISAPPEARED, IS_FOLDER, OVERFLOW, Event, ScanNeeded
 from nearfar.sources.watching.throttle import Throttle
@@ -24,15 +32,18 @@ _log = logging.getLogger(__name__)
 
 
 class ChangeFeed:
-    def __init__(self, root: Path, throttle: Throttle) -> None:
+    def __init__(self, walker: Walker, checkout: Checkout, throttle: Throttle) -> None:
         self.files: dict[str, Stamp] = {}
         """By root-relative path. Valid only straight after `refresh` has returned True."""
         self.scan_reason: str | None = None
         """Why the feed has given up for now, if it has."""
         self.listeners: list[Callable[[set[str]], None]] = []
         """Each is told the paths that have changed in `files`."""
-        self._root = root
-        self._prefix = f"{root}/"
+        self._walker, self._checkout, self._root = walker, checkout, walker.root
+        self._prefix = f"{self._root}/"
+        self._tracked: TrackedFiles | None = None
+        self._polled: set[str] = set()
+        """What git tracks and ripgrep's walk does not reach. No watch covers it, so each refresh looks at it."""
         self._throttle = throttle
         self._linked: set[int] = set()
         self._folders: WatchedFolders | None = None
@@ -47,6 +58,25 @@ class ChangeFeed:
 
     async def refresh(self, *, wait: bool) -> bool:
         """Whether `files` holds every change made before this call. Without `wait`, long work is only begun."""
+        return await self._refresh_watched(wait) and await self._refresh_polled()
+
+    async def _refresh_polled(self) -> bool:
+        if (tracked := await self._checkout.tracked_files()).problems:
+            self.scan_reason = tracked.problems[0].cause
+            return False
+        if tracked is not self._tracked:
+            self._tracked, before = tracked, self._polled
+            self._polled = set(tracked.under("")) - (self.files.keys() - before)
+            self._record(dict.fromkeys(before - self._polled))
+        polled = list(self._polled)
+        if len(polled) > MAX_FILES_CHECKED_ON_THE_LOOP:
+            stamps = await in_thread(stamp_tracked, self._root, polled)
+        else:
+            stamps = stamp_tracked(self._root, polled)
+        self._record({path: stamps.get(path) for path in polled if path in self._polled})
+        return self._folders is not None and not self._update_is_running_long()
+
+    async def _refresh_watched(self, wait: bool) -> bool:
         while self._update and not self._update.done():
             if self._update_is_long and not wait:
                 return False
@@ -70,9 +100,14 @@ class ChangeFeed:
         return [path for path in self.files if path.startswith(prefix)] if folder else list(self.files)
 
     def has_files_in(self, folder: str) -> bool:
+        """Whether ripgrep's walk reaches any."""
         prefix = join(folder, "")
+
+        def is_walked_here(path: str) -> bool:
+            return path.startswith(prefix) and path not in self._polled
+
         watched = self._folders.by_path.get(folder) if self._folders else None
-        return watched is not None and bool(watched.files or any(path.startswith(prefix) for path in self.files))
+        return watched is not None and bool(watched.files or any(map(is_walked_here, self.files)))
 
     async def aclose(self) -> None:
         if self._update and self._update.cancel():
@@ -182,7 +217,7 @@ class ChangeFeed:
 
         if self._update_is_long:
             await self._throttle.wait_for_quiet()
-        diagnostics = await walk(self._root, Scope(folder, include_ignored=False), take, ["--debug", *flags])
+        diagnostics = await self._walker.list_files(Scope(folder, include_ignored=False), take, ["--debug", *flags])
         for problem in diagnostics.problems:
             # A scan reports these in its reply, so only a scan gives the right reply.
             if not problem.cause.endswith(("(os error 2)", "(os error 20)")):
@@ -204,17 +239,26 @@ class ChangeFeed:
             others = [path for path, stamp in self.files.items() if stamp.inode in self._linked and path not in found]
             found |= {path: self._stat(path) for path in others}
             self._linked.clear()
-        changed = set()
-        for path, stamp in found.items():
+        for path, stamp in list(found.items()):
             folder = self._folders.by_path.get(path.rpartition("/")[0])
-            if stamp is None or folder is None or path not in folder.files:
-                if folder:
-                    folder.files.discard(path)
-                if self.files.pop(path, None):
-                    changed.add(path)
-            elif self.files.get(path) != stamp:
-                self.files[path] = stamp
-                changed.add(path)
+            if stamp and folder and path in folder.files:
+                self._polled.discard(path)
+                continue
+            found[path] = None
+            if folder:
+                folder.files.discard(path)
+            if self._tracked and self._tracked.under(path) == [path]:
+                self._polled.add(path)
+                del found[path]  # The next poll decides.
         self._to_stat, self._written, self._to_relist, self._gone = set(), set(), set(), set()
+        self._record(found)
+
+    def _record(self, found: Mapping[str, Stamp | None]) -> None:
+        changed = {path for path, stamp in found.items() if self.files.get(path) != stamp}
+        for path in changed:
+            if stamp := found[path]:
+                self.files[path] = stamp
+            else:
+                del self.files[path]
         for listener in self.listeners if changed else ():
             listener(changed)

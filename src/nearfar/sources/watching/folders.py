@@ -6,7 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from nearfar.sources.stamps import stamp_of
+from nearfar.sources.git import git_folder
+from nearfar.sources.reading import read_start
+from nearfar.sources.stamps import file_stamp
 from nearfar.sources.walking import IGNORE_FILES, REPOSITORY_MARKERS, is_skipped_name
 from nearfar.sources.watching.inotify import Inotify, ScanNeeded, check_watchable, watch_allowance
 
@@ -104,11 +106,11 @@ class IgnoreSources:
         if path.name in REPOSITORY_MARKERS:
             self._identities[str(path)] = _identity(str(path))
         for file in _exclude_sources(path) if path.name in REPOSITORY_MARKERS else [path]:
-            self._stamps.setdefault(str(file), _stamp(str(file)))
+            self._stamps.setdefault(str(file), file_stamp(str(file)))
 
     def have_changed(self) -> bool:
         return any(_identity(path) != known for path, known in self._identities.items()) or any(
-            _stamp(path) != known for path, known in self._stamps.items()
+            file_stamp(path) != known for path, known in self._stamps.items()
         )
 
 
@@ -116,11 +118,9 @@ def _exclude_sources(marker: Path) -> Iterator[Path]:
     if marker.is_dir():
         yield marker / "info/exclude"
     elif marker.is_file():
-        # In a worktree or submodule, `.git` is a file that names the real folder.
         yield marker
-        with suppress(OSError, ValueError):
-            folder = marker.parent / os.fsdecode(marker.read_bytes()).removeprefix("gitdir:").strip()
-            yield folder / os.fsdecode((folder / "commondir").read_bytes()).strip() / "info/exclude"
+        if folder := git_folder(marker.parent):
+            yield folder / os.fsdecode(read_start(folder / "commondir")).strip() / "info/exclude"
 
 
 def _identity(path: str) -> object:
@@ -129,10 +129,3 @@ def _identity(path: str) -> object:
     except OSError:
         return None
     return status.st_dev, status.st_ino
-
-
-def _stamp(path: str) -> object:
-    try:
-        return stamp_of(os.stat(path))
-    except (OSError, ValueError):
-        return None

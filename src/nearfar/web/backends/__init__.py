@@ -37,6 +37,11 @@ class Hit(NamedTuple):
 class SearchFailure(NearfarError):
     """A backend could not answer. The message gives the cause, and then the remedy."""
 
+    def __init__(self, *message: object, quoted: str = "") -> None:
+        """`quoted` is what the service said. The reply shows it between the marks around untrusted text."""
+        super().__init__(*message)
+        self.quoted = quoted
+
 
 class SearchBackend(Protocol):
     @property

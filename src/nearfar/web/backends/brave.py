@@ -13,6 +13,8 @@ import httpx2
 from nearfar.web.backends import Hit, Query, SearchFailure
 from nearfar.web.backends.reading import http_failure, json_field, json_hits, unrecognised
 
+_QUOTA_CODES = ("QUOTA_LIMITED", "USAGE_LIMIT_EXCEEDED")
+_KNOWN_CODES = ("SUBSCRIPTION_TOKEN_INVALID", "RATE_LIMITED", *_QUOTA_CODES)
 MAX_ATTEMPTS = 3
 MAX_RETRY_AFTER_SECONDS = 3
 _WINDOW_SECONDS = 1.05
@@ -103,12 +105,12 @@ def _out_of_quota(response: httpx2.Response) -> bool:
     limit, remaining = _numbers(response, "x-ratelimit-limit")[1:], _numbers(response, "x-ratelimit-remaining")[1:]
     # A monthly limit of 0 means that there is none.
     spent = response.status_code == 429 and any(limit) and remaining == [0]
-    return spent or json_field(response, "error", "code") in ("QUOTA_LIMITED", "USAGE_LIMIT_EXCEEDED")
+    return spent or json_field(response, "error", "code") in _QUOTA_CODES
 
 
 def _failure(response: httpx2.Response) -> SearchFailure:
     code, status = json_field(response, "error", "code"), response.status_code
-    seen = f"HTTP {status} {code[:50]}" if isinstance(code, str) else f"HTTP {status}"
+    seen = f"HTTP {status} {code}" if code in _KNOWN_CODES else f"HTTP {status}"
     if code == "SUBSCRIPTION_TOKEN_INVALID" or status in (401, 403):
         return SearchFailure(f"the API key was rejected as invalid ({seen}). Check brave_api_key (BRAVE_API_KEY).")
     if _out_of_quota(response):

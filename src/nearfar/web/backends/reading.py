@@ -8,6 +8,7 @@ from typing import Any
 import httpx2
 
 from nearfar.web.backends import Hit, SearchFailure
+from nearfar.web.hop import retry_after_of
 
 _HIGHLIGHT = re.compile(r"<(strong|b|em|i|mark|span)(?: [^<>]*)?>([^<]*)</\1>", re.IGNORECASE)
 _MAX_HIGHLIGHT_DEPTH = 3
@@ -47,13 +48,16 @@ def unrecognised(setting: str) -> SearchFailure:
 
 def http_failure(response: httpx2.Response, setting: str, detail: Any = None) -> SearchFailure:
     """For a status that the backend has nothing more particular to say about."""
-    cause = f"HTTP {response.status_code}" + (f" ({detail[:200]})" if detail and isinstance(detail, str) else "")
+    cause = f"HTTP {response.status_code}"
+    said = detail if isinstance(detail, str) else ""
     if response.status_code == 429 or response.is_server_error:
-        retry_after = response.headers.get("retry-after", "")[:40]
+        retry_after = retry_after_of(response.headers.get("retry-after"))
         limited = ", rate limited" if response.status_code == 429 else ""
-        return SearchFailure(f"{cause}{limited}. Try again later{retry_after and f' (Retry-After: {retry_after})'}.")
+        return SearchFailure(
+            f"{cause}{limited}. Try again later{f' (Retry-After: {retry_after})' if retry_after else ''}.", quoted=said
+        )
     redirected = ", a redirect, which searches do not follow" if response.has_redirect_location else ""
-    return SearchFailure(f"{cause}{redirected}. Check the query and {setting}.")
+    return SearchFailure(f"{cause}{redirected}. Check the query and {setting}.", quoted=said)
 
 
 def _plain(text: Any) -> str:

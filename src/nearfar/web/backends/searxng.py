@@ -26,5 +26,5 @@ class SearXNG:
         hits = json_hits(json_field(response, "results"), "content", setting)
         if not hits and isinstance(silent := json_field(response, "unresponsive_engines"), list) and silent:
             engines = "; ".join(": ".join(map(str, each)) if isinstance(each, list) else str(each) for each in silent)
-            raise SearchFailure(f"its engines did not respond ({engines[:200]}). Try again later.")
+            raise SearchFailure("its engines did not respond. Try again later.", quoted=engines)
         return hits

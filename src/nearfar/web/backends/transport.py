@@ -31,7 +31,7 @@ class _Transport(httpx2.AsyncBaseTransport):
                     request.method, url, addresses, dict(request.headers), content or None, max_bytes=MAX_REPLY_BYTES
                 )
         except NetworkFailure as failure:
-            raise SearchFailure(f"{failure.cause}.") from None
+            raise SearchFailure(f"{failure.cause}.", quoted=failure.quoted) from None
         if body.over_limit or body.damage:
             cause = body.damage or f"it is over the limit of {MAX_REPLY_BYTES:,} bytes"
             raise SearchFailure(f"its reply is truncated: {cause}. Try again later.")

@@ -50,15 +50,18 @@ class SubrequestGuard:
     def record_failure(self, url: Url, cause: str) -> None:
         self._failures.setdefault(url.authority, cause)
 
+    def quoted(self) -> list[str]:
+        """The hosts that the notices speak of. The page chose them."""
+        failed = [f"A request to {host} failed: {cause}." for host, cause in self._failures.items()]
+        return failed[:_MAX_NAMED_HOSTS] + [f"Blocked: {host}" for host in self._blocked][:_MAX_NAMED_HOSTS]
+
     def notices(self) -> list[str]:
-        notices = [
-            f"While rendering, a request to {host} failed: {cause}."
-            for host, cause in list(self._failures.items())[:_MAX_NAMED_HOSTS]
-        ]
-        if hosts := list(self._blocked):
-            more = f" and {len(hosts) - _MAX_NAMED_HOSTS} more" if len(hosts) > _MAX_NAMED_HOSTS else ""
+        notices = []
+        if self._failures:
+            notices.append(f"While rendering, requests to {len(self._failures)} host(s) failed, as listed below.")
+        if self._blocked:
             notices.append(
-                f"While rendering, requests to {', '.join(hosts[:_MAX_NAMED_HOSTS])}{more} were blocked: "
+                f"While rendering, requests to {len(self._blocked)} host(s) were blocked, as listed below: "
                 "a rule restricts them, or they are private addresses that no rule allows."
             )
         if self.spent:

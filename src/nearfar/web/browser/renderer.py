@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from nearfar.errors import ToolError
 from nearfar.settings import Settings
+from nearfar.text.untrusted import quote_untrusted
 from nearfar.web.browser.chromium import Chromium
 from nearfar.web.browser.guard import SubrequestGuard
 from nearfar.web.browser.interceptor import Interceptor
@@ -47,12 +48,12 @@ class Renderer:
         try:
             async with websocket_tunnel(guard, self._network) as port, self._chromium.running(port) as browser:
                 try:
-                    html, notices = await self._run(browser, chain, interceptor)
+                    html, notices, quoted = await self._run(browser, chain, interceptor)
                 finally:
                     interceptor.close()
         except Error as error:
-            cause = error.message.partition("\n")[0][:200]
-            raise ToolError(f"The browser could not render {chain.url} ({cause}). Fetch it without render.") from None
+            said = quote_untrusted(error.message.partition("\n")[0], 200)  # It may be what the page's script threw.
+            raise ToolError(f"The browser could not render {chain.url}. Fetch it without render.{said}") from None
         rendered = source._replace(etag=None, last_modified=None, declared_bytes=None, verdicts=list(guard.verdicts))
         # What went wrong may go right next time, so such a copy is kept only for this toolkit to page through.
         if interceptor.private or guard.saw_failure or notices:
@@ -68,6 +69,7 @@ class Renderer:
             status_code=interceptor.status_code,
             content_type="text/html; charset=utf-8",
             notices=[*source.notices, *notices, *guard.notices()],
+            quoted=[*quoted, *guard.quoted()],
             digest=hashlib.sha256(body[:limit]).hexdigest(),
             body=body[:limit],
         )
@@ -75,7 +77,10 @@ class Renderer:
     async def aclose(self) -> None:
         await self._chromium.aclose()
 
-    async def _run(self, browser: "Browser", chain: RedirectChain, interceptor: Interceptor) -> tuple[str, list[str]]:
+    async def _run(
+        self, browser: "Browser", chain: RedirectChain, interceptor: Interceptor
+    ) -> tuple[str, list[str], list[str]]:
+        """The page's HTML, notices about it, and the lines that those refer to."""
         page = await browser.new_page(user_agent=self._settings.user_agent, accept_downloads=False)
         # Chromium's switches already keep WebRTC from sending; this also hides the machine's addresses from it.
         await page.context.add_init_script("delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection;")
@@ -86,7 +91,7 @@ class Renderer:
         for name, value in chain.cookies.items():
             await session.send("Network.setCookie", {"name": name, "value": value, "url": url.origin})
         await page.goto(str(url), wait_until="commit", timeout=0)
-        notices = []
+        notices, quoted = [], []
         seconds = min(MAX_SETTLE_SECONDS, self._settings.timeout / 3)
         try:
             async with asyncio.timeout(seconds):
@@ -96,11 +101,12 @@ class Renderer:
             await session.send("Emulation.setScriptExecutionDisabled", {"value": True})
             await session.send("Runtime.terminateExecution")
         if interceptor.left_for:
-            return "", notices
+            return "", notices, []
         if page.url.partition("#")[0] != url.origin + url.target:
-            notices.append(f"A script moved the page to {page.url[:500]}")
+            notices.append("A script moved the page to the address below.")
+            quoted.append(f"Moved to {page.url[:500]}")
         snapshot = files(__package__).joinpath("snapshot.js").read_text("utf-8")
-        return str(await page.evaluate(snapshot, self._settings.max_download_bytes + 1)), notices
+        return str(await page.evaluate(snapshot, self._settings.max_download_bytes + 1)), notices, quoted
 
 
 async def _settle(page: "Page", interceptor: Interceptor) -> None:

@@ -1,0 +1,74 @@
+"""The files that are denied by default, because they usually hold secrets."""
+
+import re
+from typing import Literal
+
+SecretKind = Literal["keys", "credentials", "backup", "own"]
+"""A rule unlocks only the kinds that it names, so `read(.ssh/**)` opens `.ssh/config` and not `.ssh/id_rsa`."""
+
+WHY_DENIED: dict[SecretKind, str] = {
+    "keys": "environment files, private keys and .git may hold secrets",
+    "credentials": "credential stores hold passwords and tokens",
+    "backup": "it is a backup of a file that may hold secrets",
+    "own": "nearfar's own configuration and cache may hold keys and private pages",
+}
+
+_KEY_ENDINGS = (".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore")
+# /.git/config, /app/.env.local (but not /.env.example), /id_rsa (but not /id_rsa.pub), /etc/ssh_host_rsa_key
+_KEYS = re.compile(
+    r"""/(?: \.git | \.env(?:rc)? | \.env[._-](?![^/]*(?:example|sample|template|dist)(?:/|\Z))[^/]* )(?:/|\Z)
+      | /id_(?:rsa|dsa|ecdsa|ed25519)[^/]*(?<!\.pub)\Z
+      | /ssh_host_\w+_key\Z""",
+    re.VERBOSE,
+)
+# /.netrc, /.aws/credentials, /.kube/config, /infra/terraform.tfstate, /infra/terraform.tfstate.1700000000.backup
+_CREDENTIALS = re.compile(
+    r"""/(?: [._]netrc | \.git-credentials | \.pypirc | \.pgpass | pgpass\.conf | \.my\.cnf | \.vault-token | \.s3cfg
+           | \.aws | \.ssh | \.gnupg | \.azure | \.kube/config | \.docker/config\.json | \.dockercfg
+           | \.cargo/credentials(?:\.toml)? | \.gem/credentials | \.terraform\.d/credentials\.tfrc\.json
+           | \.config/(?: gcloud | gh/hosts\.yml | git/credentials )
+           | [^/]*\.tfstate(?:\.[^/]*)? )(?:/|\Z)""",
+    re.VERBOSE,
+)
+# What is added to a name for a copy: `.env~`, `prod.env.bak`, `server.key.orig`, `a.pem.2024-01-31`, `.netrc.~2~`
+_BACKUP_ENDING = re.compile(
+    r"(?:[~#]|[._ -](?:bak|bkp?|backup|old|orig|save|saved|copy|prev|tmp|sw[op]|dpkg-old|rpmsave)\d*"
+    r"|\.~?\d[\d_-]*| \(?\d+\)?)\Z"
+)
+_MAX_BACKUP_ENDINGS = 4
+_TELLTALES = re.compile(
+    r"\.(?:env|git|pem|key|p8|p12|pfx|ppk|jks|tfstate)|/\.|id_[rde]|ssh_host|netrc|pgpass",
+)
+"""Every secret path has one of these. Most paths have none, and need no closer look."""
+
+
+def secret_kinds(path: str) -> frozenset[SecretKind]:
+    """Why a root-relative path is denied by default, going by its name alone. Empty if it is not."""
+    path = f"/{path.lower()}"
+    if not _TELLTALES.search(path):
+        return frozenset()
+    kinds = _kinds_by_name(path)
+    if "keys" not in kinds and any(_kinds_by_name(original) - kinds for original in _originals(path)):
+        kinds.add("backup")
+    return frozenset(kinds)
+
+
+def _kinds_by_name(path: str) -> set[SecretKind]:
+    if path.endswith(".env"):
+        is_key = not path.endswith(("example.env", "sample.env", "template.env")) or "/.git/" in path
+    else:
+        is_key = path.endswith(_KEY_ENDINGS) or _KEYS.search(path) is not None
+    found: dict[SecretKind, object] = {"keys": is_key, "credentials": _CREDENTIALS.search(path)}
+    return {kind for kind in found if found[kind]}
+
+
+def _originals(path: str) -> list[str]:
+    """The paths that this one could be a backup of, as a file or as part of a copied folder such as `.ssh.bak`."""
+    originals, names = [], path.split("/")
+    for _ in range(_MAX_BACKUP_ENDINGS):
+        if (shorter := [_BACKUP_ENDING.sub("", name[-300:]) for name in names]) == names:
+            break
+        names = shorter
+        # Emacs writes `#.netrc#`, and Vim `.id_rsa.swp`.
+        originals += ["/".join([*names[:-1], last]) for last in (names[-1], re.sub(r"^[#.]", "", names[-1]))]
+    return originals
