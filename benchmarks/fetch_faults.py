@@ -1,4 +1,4 @@
-"""Load and fault runs: time, peak memory and the longest stall of the event loop, at the usual size and at ten times it.
+"""Load and fault runs: time, peak memory and the event loop's longest stall, at a usual size and at ten times it.
 
     python benchmarks/fetch_faults.py [NAME ...]
 
@@ -59,6 +59,7 @@ def routes(site):
         "/bomb": lambda r: Reply(
             itertools.repeat(member, count(r)), "text/plain", headers={"Content-Encoding": "gzip"}
         ),
+        "/markup": Reply(gzip.compress(b"<p>word</p>" * 2_000_000), headers={"Content-Encoding": "gzip"}),
         "/page": lambda r: "".join(map(SECTION.format, range(count(r)))),
         "/table": lambda r: "<table>" + "".join(f"<tr><td>{n}<td>name<td>value" for n in range(count(r))),
         "/nested": lambda r: "<div>" * count(r) + "The innermost words.",
@@ -155,13 +156,17 @@ async def dense(run, scale):
     return f"{15_000 * scale:,} short blocks ({scale / 2:g} MB)", seconds
 
 
-async def bombs(run, scale):
+async def bombs(run, scale, path="/bomb?n=3", kind="text"):
     async with run.toolkit() as toolkit:
-        urls, started = [f"{run.origin}/bomb?n=3&copy={n}" for n in range(10 * scale)], time.perf_counter()
+        urls, started = [f"{run.origin}{path}&copy={n}" for n in range(10 * scale)], time.perf_counter()
         results = await asyncio.gather(*(toolkit.call("web_fetch", {"url": url}) for url in urls))
         seconds = time.perf_counter() - started
-    assert all(result.ok or "Not downloaded" in result.text for result in results)
-    return f"{len(urls)} gzips of 30 MB at once ({sum(each.ok for each in results)} read, others refused)", seconds
+    assert all(result.ok or "Not downloaded" in result.text or "Timeout" in result.text for result in results)
+    return f"{len(urls)} gzips of over 20 MB of {kind} at once ({sum(each.ok for each in results)} read)", seconds
+
+
+async def markup(run, scale):
+    return await bombs(run, scale, "/markup?", "HTML")
 
 
 async def ignore(run, scale):
@@ -243,7 +248,7 @@ async def paced(run, scale):
 RUNS = {
     run.__name__: run
     for run in (
-        *(drip, dns, endless, bomb, bombs, page, table, nested, classes, unclosed, dense, parallel, slow),
+        *(drip, dns, endless, bomb, bombs, markup, page, table, nested, classes, unclosed, dense, parallel, slow),
         *(search, cached, paced, ignore, glob, hint, scans),
     )
 }

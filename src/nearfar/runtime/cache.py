@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Hashable
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
-MAX_BYTES = 128_000_000
+MAX_BYTES = 100_000_000
 _OVERHEAD_BYTES = 4096
 """What an entry is charged beyond its size, so that tiny ones are limited in number too."""
 

@@ -51,7 +51,7 @@ class ByteBudget:
 
     FREE_BYTES = 256_000
     """What each call may hold without asking, so that small pages never wait behind large ones."""
-    SHARED_BYTES = 40_000_000
+    SHARED_BYTES = 16_000_000
     OVERDRAFTS = 2
 
     def __init__(self, patience_seconds: float) -> None:

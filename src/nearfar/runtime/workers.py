@@ -6,7 +6,7 @@ import pickle
 import sys
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -21,6 +21,9 @@ MAX_IDLE_WORKERS = 2
 MAX_LARGE_JOBS = 3
 MAX_SMALL_JOBS = 2
 LARGE_JOB_BYTES = 1_000_000
+HUGE_JOB_BYTES = 8_000_000
+"""Such a job can take several hundred megabytes, so they run one at a time."""
+HUGE_JOB_SECONDS = 15
 SMALL_JOB_SECONDS = 1
 """A small job that takes longer stops counting as one, so that those behind it get another worker."""
 MAX_REUSE_BYTES = 4_000_000
@@ -41,6 +44,7 @@ class Workers:
         self._job_seconds = job_seconds + _PARENT_GRACE_SECONDS
         self._all_slots = asyncio.Semaphore(MAX_WORKERS)
         self._large_slots = asyncio.Semaphore(MAX_LARGE_JOBS)
+        self._huge_slots = Slots(1, HUGE_JOB_SECONDS)
         self._small_slots = Slots(MAX_SMALL_JOBS, SMALL_JOB_SECONDS)
         self._processes: set[Process] = set()
         self._idle: list[Process] = []
@@ -57,7 +61,8 @@ class Workers:
 
         Large jobs queue apart from small ones, by `input_bytes`.
         """
-        async with self._large_slots if input_bytes > LARGE_JOB_BYTES else self._small_slots.take(), self._all_slots:
+        lane = self._large_slots if input_bytes > LARGE_JOB_BYTES else self._small_slots.take()
+        async with self._huge_slots.take() if input_bytes > HUGE_JOB_BYTES else nullcontext(), lane, self._all_slots:
             process = await self._take()
             try:
                 job = (function, arguments, self._job_seconds)

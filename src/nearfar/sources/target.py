@@ -6,6 +6,7 @@ import os
 import stat
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from nearfar.text.similar import did_you_mean
 
 MAX_SUGGESTION_FILES = 200_000
 MAX_SUGGESTION_SECONDS = 1
-MAX_SUGGESTIONS_COMPARED = 20_000
+MAX_SUGGESTIONS_COMPARED = 5_000
 
 
 class Location(NamedTuple):
@@ -126,14 +127,18 @@ class Target:
 
 
 def _nearest_path(missing: str, files: list[str], permits: Callable[[str], bool]) -> str:
-    known = set()
-    for path in filter(permits, files):
-        checkpoint()
+    known = set(files)
+    for path in {path.rpartition("/")[0] for path in files}:
         while path and path not in known:
             known.add(path)
             path = path.rpartition("/")[0]
     folder, _, name = missing.casefold().rpartition("/")
-    if namesakes := sorted(path for path in known if f"/{path.casefold()}".endswith(f"/{name}")):
-        return did_you_mean(missing, namesakes[:MAX_SUGGESTIONS_COMPARED]) or f" Did you mean {namesakes[0]}?"
-    siblings = sorted(path for path in known if path.casefold().rpartition("/")[0] == folder)
-    return did_you_mean(missing, (siblings or sorted(known))[:MAX_SUGGESTIONS_COMPARED])
+
+    def permitted(is_like: Callable[[str], bool]) -> list[str]:
+        checkpoint()
+        alike = sorted(path for path in known if is_like(path.casefold()))
+        return list(islice(filter(permits, alike), MAX_SUGGESTIONS_COMPARED))
+
+    if namesakes := permitted(lambda path: path.rpartition("/")[2] == name):
+        return did_you_mean(missing, namesakes) or f" Did you mean {namesakes[0]}?"
+    return did_you_mean(missing, permitted(lambda path: path.rpartition("/")[0] == folder) or permitted(bool))
