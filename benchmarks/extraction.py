@@ -17,11 +17,8 @@ import turbohtml
 from markdown_it import MarkdownIt
 
 import nearfar
-from nearfar.pages.html.links import Links
-from nearfar.pages.html.model import Model
-from nearfar.pages.html.page import read_page
-from nearfar.pages.html.selection import select_main_content
-from nearfar.pages.html.writer import write
+from nearfar.pages.html import convert_html
+from nearfar.pages.html.selecting.model import ContentModel
 from training.datasets import read_pages
 from training.examples import example_of
 from training.fit import fit_model, fold_of
@@ -44,14 +41,12 @@ def cross_validated(pages):
     """A converter that gives each page to a model trained without the page's site."""
     examples = [example for page in pages if (example := example_of(page))]
     models = [
-        Model(fit_model([example for example in examples if fold_of(example.page.site, FOLDS) != fold]))
+        ContentModel(fit_model([example for example in examples if fold_of(example.page.site, FOLDS) != fold]))
         for fold in range(FOLDS)
     ]
 
     def convert(html, page):
-        read = read_page(html, page.url, None)
-        kept = select_main_content(read.flow, read.head, models[fold_of(page.site, FOLDS)])
-        return write(read.flow, kept, Links(read.base_url, page.url), plain=False).text
+        return convert_html(html, url=page.url, model=models[fold_of(page.site, FOLDS)]).text
 
     return convert
 
@@ -140,7 +135,7 @@ def main():
     for measured in sorted(means["nearfar"]):
         print(f"{measured:26}" + "".join(f"{scores.get(measured, 0):13.3f}" for scores in means.values()))
     if not arguments.cross_validate:
-        print("Scores on pages that the shipped model was trained on flatter it; use --cross-validate for those.")
+        print("WordScores on pages that the shipped model was trained on flatter it; use --cross-validate for those.")
 
 
 if __name__ == "__main__":

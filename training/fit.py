@@ -2,7 +2,10 @@
 
 import zlib
 
-from nearfar.pages.html.lexicon import Lexicon
+import numpy as np
+
+from nearfar.pages.html.selecting.features import feature_names
+from nearfar.pages.html.selecting.lexicon import Lexicon
 from training.forest import fit_forest
 from training.lexicon import LexiconData
 
@@ -24,8 +27,12 @@ def fit_model(examples):
         Lexicon(data.fit([at for at, fold in enumerate(folds) if fold != held_out]))
         for held_out in range(LEXICON_FOLDS)
     ]
-    features = [example.description.features(lexicons[fold]) for example, fold in zip(examples, folds, strict=True)]
+    features = [example.features.matrix(lexicons[fold]) for example, fold in zip(examples, folds, strict=True)]
     splits, leaves = fit_forest(
         features, [example.labels for example in examples], [example.weights for example in examples]
     )
-    return data.fit(range(len(examples))) | {"splits": splits, "leaves": leaves}
+    return data.fit(range(len(examples))) | {
+        "feature_names": np.array(feature_names()),
+        "splits": splits,
+        "leaves": leaves,
+    }

@@ -3,7 +3,7 @@
 import lightgbm
 import numpy as np
 
-from nearfar.pages.html.model import MAX_LEAVES
+from nearfar.pages.html.selecting.model import MAX_LEAVES
 
 TREES = 130
 ROWS = 130_000
@@ -27,7 +27,7 @@ PARAMETERS = {
 def fit_forest(features, labels, weights):
     """The `splits` and `leaves` of a forest. The arguments are lists with an entry for each page."""
     weights = np.concatenate(weights)
-    # Most pieces are menu items that weigh next to nothing, so a sample by weight loses little.
+    # Most blocks are menu items that weigh next to nothing, so a sample by weight loses little.
     chances = np.minimum(weights / weights.sum() * ROWS * 1.5, 1)
     drawn = np.random.default_rng(0).random(len(weights)) < chances
     weights = weights[drawn] / chances[drawn]

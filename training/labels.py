@@ -1,4 +1,4 @@
-"""Turn a page's labelled text into a label for each of its pieces."""
+"""Turn a page's labelled text into a label for each of its blocks."""
 
 import re
 from collections import Counter, defaultdict
@@ -15,19 +15,19 @@ def words_of(text: str) -> list[str]:
     return re.findall(r"\w+", text.lower())
 
 
-def label_pieces(texts: list[str], content: str) -> np.ndarray:
-    """The share of each piece's words that are part of `content`.
+def label_blocks(texts: list[str], content: str) -> np.ndarray:
+    """The share of each block's words that are part of `content`.
 
     Each labelled word is matched to one place on the page, so that a heading is content and its copy in a menu is not.
     """
-    pieces = [words_of(text) for text in texts]
-    page = [word for piece in pieces for word in piece]
-    starts = np.cumsum([0, *map(len, pieces)])
-    seeds, whole_pieces = defaultdict(list), defaultdict(list)
+    blocks = [words_of(text) for text in texts]
+    page = [word for block in blocks for word in block]
+    starts = np.cumsum([0, *map(len, blocks)])
+    seeds, whole_blocks = defaultdict(list), defaultdict(list)
     for at in range(len(page) - SEED_WORDS + 1):
         seeds[tuple(page[at : at + SEED_WORDS])].append(at)
-    for piece, at in zip(pieces, starts, strict=False):
-        whole_pieces[tuple(piece)].append(int(at))
+    for block, at in zip(blocks, starts, strict=False):
+        whole_blocks[tuple(block)].append(int(at))
 
     lines = [words_of(line) for line in content.splitlines()]
     wanted = [word for line in lines for word in line]
@@ -44,7 +44,7 @@ def label_pieces(texts: list[str], content: str) -> np.ndarray:
     while position < len(wanted):
         places = seeds.get(tuple(wanted[position : position + SEED_WORDS]), [])
         if line := line_at.get(position):
-            places = places + whole_pieces.get(tuple(line), [])
+            places = places + whole_blocks.get(tuple(line), [])
         places = sorted(places, key=lambda at: abs(at - last))[:MAX_CANDIDATES]
         length, at = max(((run_length(at, position), at) for at in places), key=lambda run: run[0], default=(0, 0))
         if length:
@@ -53,18 +53,18 @@ def label_pieces(texts: list[str], content: str) -> np.ndarray:
         position += length or 1
     unmatched = Counter(wanted) - Counter(compress(page, matched))
     totals = np.cumsum([0, *matched])
-    return _label_reworded(pieces, np.diff(totals[starts]) / np.maximum(np.diff(starts), 1), unmatched)
+    return _label_reworded(blocks, np.diff(totals[starts]) / np.maximum(np.diff(starts), 1), unmatched)
 
 
-def _label_reworded(pieces: list[list[str]], labels: np.ndarray, unmatched: Counter[str]) -> np.ndarray:
-    """Labels often reorder a card's words. Give the words that are left to the pieces nearest the matched ones."""
+def _label_reworded(blocks: list[list[str]], labels: np.ndarray, unmatched: Counter[str]) -> np.ndarray:
+    """Labels often reorder a card's words. Give the words that are left to the blocks nearest the matched ones."""
     if not len(sure := np.flatnonzero(labels > 0.5)):
         return labels
-    distances = np.array([np.abs(sure - at).min() for at in range(len(pieces))])
+    distances = np.array([np.abs(sure - at).min() for at in range(len(blocks))])
     for at in np.argsort(distances, kind="stable"):
-        if distances[at] <= MAX_DISTANCE and labels[at] < 0.5 and pieces[at]:
-            found = Counter(pieces[at]) & unmatched
-            if (share := found.total() / len(pieces[at])) > 0.6:
+        if distances[at] <= MAX_DISTANCE and labels[at] < 0.5 and blocks[at]:
+            found = Counter(blocks[at]) & unmatched
+            if (share := found.total() / len(blocks[at])) > 0.6:
                 labels[at] = min(1, labels[at] + share)
                 unmatched.subtract(found)
     return labels

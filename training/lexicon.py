@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 import numpy as np
 from scipy import optimize, sparse, special
 
-from nearfar.pages.html.lexicon import PAGE_KINDS
+from nearfar.pages.html.selecting.lexicon import PAGE_TYPES
 
 MIN_SITES_FOR_NAME = 6
 MIN_SITES_FOR_TEXT = 12
@@ -18,10 +18,10 @@ class LexiconData:
     """The examples as sparse matrices, built once so that each fold only picks its rows."""
 
     def __init__(self, examples):
-        self.names = _vocabulary(examples, lambda example: example.description.words.names, MIN_SITES_FOR_NAME)
-        self.text = _vocabulary(examples, lambda example: example.description.words.openings, MIN_SITES_FOR_TEXT)
-        self.name_counts = [_counts(example.description.words.names, self.names) for example in examples]
-        self.text_counts = [_counts(example.description.words.openings, self.text) for example in examples]
+        self.names = _vocabulary(examples, lambda example: example.features.words.names, MIN_SITES_FOR_NAME)
+        self.text = _vocabulary(examples, lambda example: example.features.words.openings, MIN_SITES_FOR_TEXT)
+        self.name_counts = [_counts(example.features.words.names, self.names) for example in examples]
+        self.text_counts = [_counts(example.features.words.openings, self.text) for example in examples]
         self.name_targets = [_name_targets(example) for example in examples]
         self.examples = examples
 
@@ -32,13 +32,13 @@ class LexiconData:
         page_weights = np.array([pages_of_site[example.page.site] ** -0.7 for example in examples])
 
         names = sparse.vstack([self.name_counts[at] for at in chosen], format="csr")
-        purity, holding, weights = np.concatenate([self.name_targets[at] for at in chosen], axis=1)
-        weights = weights * np.repeat(page_weights, [len(example.description.words.names) for example in examples])
-        columns = [_logistic(names, purity, weights, NAME_PENALTY), _logistic(names, holding, weights, NAME_PENALTY)]
+        precision, recall, weights = np.concatenate([self.name_targets[at] for at in chosen], axis=1)
+        weights = weights * np.repeat(page_weights, [len(example.features.words.names) for example in examples])
+        columns = [_logistic(names, precision, weights, NAME_PENALTY), _logistic(names, recall, weights, NAME_PENALTY)]
 
         present = sparse.csr_array(np.array([self.name_counts[at].sum(axis=0) > 0 for at in chosen], float))
         present = sparse.diags_array((present.sum(axis=1) + 1) ** -0.5) @ present
-        for kinds in PAGE_KINDS:
+        for kinds in PAGE_TYPES:
             is_kind = np.array([example.page.kind in kinds for example in examples], float)
             columns.append(_logistic(present, is_kind, page_weights, PAGE_PENALTY))
 
@@ -46,7 +46,7 @@ class LexiconData:
         labels = np.concatenate([example.labels for example in examples])
         weights = np.concatenate(
             [
-                weight * min(1, 200 / example.description.layout.count) / _copies(example.description.layout.texts)
+                weight * min(1, 200 / example.features.tree.count) / _copies(example.features.tree.texts)
                 for example, weight in zip(examples, page_weights, strict=True)
             ]
         )
@@ -81,9 +81,9 @@ def _copies(texts):
 
 def _name_targets(example):
     """For each distinct set of names: how much of its text is content, how much of the content it holds, a weight."""
-    page, words = example.description.layout, example.description.words
+    page, words = example.features.tree, example.features.words
     content = example.labels * page.size
-    owners = np.concatenate((words.box_names, words.piece_names))
+    owners = np.concatenate((words.box_names, words.block_names))
 
     def by_names(values):
         running = np.concatenate(([0], values.cumsum()))

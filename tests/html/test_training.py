@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nearfar.pages.html.model import Model
-from nearfar.pages.html.page import read_page
-from nearfar.pages.html.selection import select_main_content
+from nearfar.pages.html import convert_html
+from nearfar.pages.html.selecting.model import ContentModel
 
 pytest.importorskip("lightgbm", reason="training needs the benchmarks extra")
 
@@ -36,7 +35,5 @@ def test_a_rebuilt_model_follows_its_labels(tmp_path):
     subprocess.run(command, cwd=Path(__file__).parents[2], check=True)
 
     html, content = labelled_page(99)
-    page = read_page(html, "", None)
     with np.load(tmp_path / "model.npz") as arrays:
-        kept = select_main_content(page.flow, page.head, Model(arrays))
-    assert [page.flow.pieces[position].text for position in kept] == content
+        assert convert_html(html, model=ContentModel(arrays)).text.split("\n\n") == content

@@ -38,7 +38,9 @@ _HTML_START = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _JSON_START = re.compile(r'\s*(\{\s*"[^"]*"\s*:|\[\s*(\{\s*"|"[^"]*"\s*[,\]]))')
-_CHARSET = re.compile(r""";\s*charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
+# text/html; charset="koi8-r"
+_CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([\w.:-]+)""", re.IGNORECASE | re.ASCII)
+# <?xml version="1.0" encoding="koi8-r"?>. A declaration that can be read as ASCII is not in UTF-16, whatever it says.
 _XML_ENCODING = re.compile(rb"""<\?xml[^>]{0,100}?encoding\s*=\s*["'](?!utf-?16)([\w.:-]+)""", re.IGNORECASE)
 
 
@@ -80,13 +82,18 @@ def kind_of(body: bytes, content_type: str | None, path: str) -> MediaKind:
     return "markdown" if media in _MARKDOWN_TYPES or _MARKDOWN_PATH.search(path) else "text"
 
 
+def declared_encodings(body: bytes, content_type: str | None) -> list[str]:
+    """The labels in the header and in an XML declaration, in that order. Browsers skip one that they don't know."""
+    header, prolog = _CHARSET.search(content_type or ""), _XML_ENCODING.match(body)
+    return [label for label in (header and header[1], prolog and prolog[1].decode()) if label]
+
+
 def decode(body: bytes, content_type: str | None, *, html: bool = False) -> str:
     """By the byte order mark, else the header, else the document's own declaration, else detection."""
     if (marked := detect(body[:3])).bom and marked.codec:
         return body.decode(marked.codec).removeprefix("\ufeff")
-    header, prolog = _CHARSET.search(content_type or ""), _XML_ENCODING.match(body)
-    for label in filter(None, (header and header[1], prolog and prolog[1].decode())):
-        with suppress(LookupError):  # Browsers ignore a label that they don't know.
+    for label in declared_encodings(body, content_type):
+        with suppress(LookupError):
             return body.decode(f"whatwg-{label}")
     # A body that was cut may end inside a character, which would rule out its own encoding.
     sample = body[:_DETECTION_BYTES]

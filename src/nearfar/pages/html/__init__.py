@@ -1,10 +1,16 @@
-"""HTML to Markdown or plain text: parse, walk the tree once, choose the main content, and write it."""
+"""HTML to Markdown or plain text: read the page into blocks, select its main content, and write that."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from nearfar.pages.document import Document
-from nearfar.pages.html.links import Links
-from nearfar.pages.html.page import read_page
-from nearfar.pages.html.selection import select_main_content
-from nearfar.pages.html.writer import write
+from nearfar.pages.html.reading.page import read_page
+from nearfar.pages.html.selecting.selection import select_main_content
+from nearfar.pages.html.writing.links import LinkResolver
+from nearfar.pages.html.writing.writer import write
+
+if TYPE_CHECKING:
+    from nearfar.pages.html.selecting.model import ContentModel
 
 __all__ = ["convert_html", "to_markdown"]
 
@@ -12,7 +18,7 @@ __all__ = ["convert_html", "to_markdown"]
 def to_markdown(html: str | bytes, url: str | None = None, content_type: str | None = None) -> str:
     """The main content of a page as Markdown.
 
-    Links resolve against `url`. Bytes are decoded as a browser would, given the `content_type` header.
+    LinkResolver resolve against `url`. Bytes are decoded as a browser would, given the `content_type` header.
     """
     return convert_html(html, url=url, content_type=content_type).text
 
@@ -24,20 +30,17 @@ def convert_html(
     content_type: str | None = None,
     full_page: bool = False,
     plain: bool = False,
+    model: "ContentModel | None" = None,
 ) -> Document:
-    """Convert a page. `full_page` keeps everything visible, and `plain` leaves out the Markdown marks."""
+    """Convert a page. `full_page` keeps everything visible, and `plain` leaves out the Markdown marks.
+
+    `model` replaces the shipped one, for cross-validation.
+    """
     url = url or ""
-    page = read_page(source, url, content_type, keep_chrome=full_page)
-    pieces = page.flow.pieces
-    kept = list(range(len(pieces))) if full_page else select_main_content(page.flow, page.head)
-    written = write(page.flow, kept, Links(page.base_url, url), plain=plain)
-    omitted_chars = sum(len(piece.text) for piece in pieces) - sum(len(pieces[position].text) for position in kept)
-    return Document(
-        text=written.text,
-        blocks=written.blocks,
-        anchors=written.anchors,
-        anchor_stops=written.anchor_stops,
-        title=page.head.title,
-        omitted_chars=page.chrome_chars + omitted_chars,
-        needs_scripts=page.is_shell,
-    )
+    page = read_page(source, url, content_type, keep_navigation=full_page)
+    blocks = page.flow.blocks
+    kept = list(range(len(blocks))) if full_page else select_main_content(page.flow, page.metadata, model)
+    written = write(page.flow, kept, LinkResolver(page.base_url, url), plain=plain)
+    omitted_chars = sum(len(block.text) for block in blocks) - sum(len(blocks[position].text) for position in kept)
+    omitted_chars += page.navigation_chars
+    return replace(written, title=page.metadata.title, omitted_chars=omitted_chars, needs_scripts=page.is_shell)

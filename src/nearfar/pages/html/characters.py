@@ -4,6 +4,7 @@ import re
 
 # Control characters, overrides of text direction, and the invisible tag characters that can spell a hidden message.
 _UNSEEN = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u202d\u202e\ufeff\ud800-\udfff\U000e0000-\U000e007f]")
+# UTF-8 that was read as Latin-1: "â\x86\x92" for "→".
 _ENCODED_TWICE = re.compile(r"([\xc2-\xf4][\x80-\x83\x86\x87\x89\x8b\x8c\x91-\x95\x99\xa1-\xbf]{1,3})")
 _SPLIT_AT_ONCE_CHARS = 1 << 20  # A list of words takes ten times the memory of their text.
 

@@ -1,59 +1,59 @@
-"""A page as a flow of pieces (paragraphs, headings, code, tables), each inside a chain of boxes."""
+"""A page as a flow of text blocks (paragraphs, headings, code, tables), each inside nested boxes, as in CSS."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-PieceKind = Literal["text", "heading", "term", "signature", "code", "formula", "table", "image", "rule"]
+TextBlockKind = Literal["text", "heading", "term", "signature", "code", "formula", "table", "image", "rule"]
 
 LINE_BREAK = "\0"
 """Stands for `<br>` among collapsible white space. The parser never puts this character in text."""
 
 
-class Style(NamedTuple):
+class InlineStyle(NamedTuple):
     """How a span of text is marked."""
 
     emphasis: str = ""
-    """The Markdown delimiter."""
+    """The Markdown delimiter, such as `**`."""
     href: str | None = None
     role: Literal["text", "code", "formula", "image"] = "text"
     source: str = ""
     """An image's address."""
 
 
-PLAIN = Style()
-Span = tuple[str, Style]
+PLAIN = InlineStyle()
+Span = tuple[str, InlineStyle]
 
 
 @dataclass(slots=True, eq=False)
 class Box:
-    """A block-level element. It holds the pieces from `start` up to `end`."""
+    """A block-level element. It holds the blocks from `start` up to `end`."""
 
     tag: str
     classes: str
     names: str
-    """Its classes, id and roles."""
+    """Its classes, id, ARIA role and itemprop, with spaces between."""
     parent: "Box | None"
     index: int
     start: int
     end: int = 0
-    kind: PieceKind = "text"
-    """What text directly inside it is."""
+    kind: TextBlockKind = "text"
+    """The kind of block that text directly inside it becomes."""
     level: int = 0
     depth: int = 0
-    """How many definitions enclose whatever comes next inside it."""
+    """The `Block.depth` of the next block inside it: how many definitions enclose that."""
     number: int | None = None
     """An ordered item's number; for an ordered list, that of its next item."""
     has_heading: bool = False
     is_callout: bool = False
     defines: bool = False
-    """A signature has made the rest of it a definition."""
+    """It holds a signature, and the rest of it is that signature's definition."""
 
 
 @dataclass(slots=True, eq=False)
-class Piece:
+class TextBlock:
     """What becomes one Markdown block."""
 
-    kind: PieceKind
+    kind: TextBlockKind
     box: Box
     text: str
     """The words that a reader sees; exact for code."""
@@ -68,22 +68,22 @@ class Piece:
     """A table's grid. The first row is the header."""
 
 
-Cell = str | list[Piece]
-"""Bare text, or the pieces of a cell with markup."""
+Cell = str | list[TextBlock]
+"""Bare text, or the blocks of a cell with markup."""
 
 
 class Anchor(NamedTuple):
     name: str
     position: int
-    """The index of the first piece inside or after the element."""
+    """The index of the first block inside or after the element."""
     box: Box | None
 
 
 @dataclass(slots=True)
 class Flow:
-    """Pieces, boxes and anchors, each in document order."""
+    """Blocks, boxes and anchors, each in document order."""
 
-    pieces: list[Piece] = field(default_factory=list)
+    blocks: list[TextBlock] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
     anchors: list[Anchor] = field(default_factory=list)
     asks_for_scripts: bool = False

@@ -1,0 +1,1 @@
+"""From a page's source to a flow of blocks."""

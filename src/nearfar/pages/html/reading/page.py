@@ -1,0 +1,101 @@
+"""Read a page's source: parse it, take its metadata, simplify the tree, and walk it into a flow of blocks."""
+
+import re
+from typing import NamedTuple
+
+from turbohtml import Document, Element, Namespace, parse
+
+from nearfar.pages.html.characters import one_line
+from nearfar.pages.html.flow import Flow
+from nearfar.pages.html.reading.parsing import parse_page
+from nearfar.pages.html.reading.rewriting import emulate_scripts, remove_navigation, simplify_generated_markup
+from nearfar.pages.html.reading.visibility import Visibility
+from nearfar.pages.html.reading.walker import TreeWalker
+
+_WANTED_METAS = ("generator", "description", "og:description", "og:type")
+_MAX_SUMMARY_CHARS = 20_000
+_DOCUMENTATION_GENERATORS = re.compile(
+    r"sphinx|docutils|mkdocs|zensical|javadoc|doxygen|rustdoc|docbook|asciidoc|antora|makeinfo|texi2|pandoc|groff"
+    r"|gtk-doc|pdoc|docusaurus|vitepress|starlight|docfx|haddock|latex2html|mediawiki",
+    re.IGNORECASE,
+)
+# The themes of Sphinx, MkDocs and mdBook often name no generator.
+_DOCUMENTATION_MARKS = 'a.headerlink, main a.header[href^="#"], script[src*="_static/doctools"]'
+_SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*"(\w+)')  # "@type": "NewsArticle"
+_MAX_SHELL_CHARS = 400
+_MOUNT_POINTS = (
+    "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #main, #app-root, #react-root, #swagger-ui, #mount, "
+    "app-root, redoc, [ng-app], [ng-view], [data-reactroot], main"
+)
+_WAITING = re.compile(r"(?i)\b(?:loading|please wait|just a moment)\b|(?:enable|requires?|turn on) javascript")
+
+
+class PageMetadata(NamedTuple):
+    """What a page says about itself."""
+
+    title: str
+    generator: str
+    is_documentation: bool
+    """A documentation tool made it."""
+    has_scripts: bool
+    summary: str
+    """Its descriptions and structured data, which often quote the main content."""
+    types: list[str]
+    """Its Open Graph and schema.org types."""
+
+
+def _read_metadata(tree: Document, found: dict[str, list[Element]]) -> PageMetadata:
+    titles = [title for title in found["title"] if title.namespace is Namespace.HTML]
+    names = [((meta.attr("name") or meta.attr("property") or "").lower(), meta) for meta in found["meta"]]
+    metas = {name: meta.attr("content") or "" for name, meta in reversed(names) if name in _WANTED_METAS}
+    scripts = [(script.attr("type") or "", script) for script in found["script"]]
+    data = " ".join(script.text for kind, script in scripts if kind == "application/ld+json")[:_MAX_SUMMARY_CHARS]
+    generator = metas.get("generator", "")
+    return PageMetadata(
+        title=one_line(titles[0].text if titles else ""),
+        generator=generator,
+        is_documentation=bool(_DOCUMENTATION_GENERATORS.search(generator) or tree.select_one(_DOCUMENTATION_MARKS)),
+        has_scripts=any("json" not in kind and "math" not in kind for kind, _ in scripts),
+        summary=f"{metas.get('description', '')[:1000]} {metas.get('og:description', '')[:1000]} {data}",
+        types=["og:" + "".join(metas.get("og:type", "").split()), *_SCHEMA_TYPE.findall(data)],
+    )
+
+
+class ParsedPage(NamedTuple):
+    flow: Flow
+    metadata: PageMetadata
+    base_url: str
+    navigation_chars: int
+    """The length of the text in the menus, headers and footers that were removed before the walk."""
+    is_shell: bool
+    """The page is empty until its scripts run."""
+
+
+def read_page(source: str | bytes, url: str, content_type: str | None, *, keep_navigation: bool = False) -> ParsedPage:
+    tree = parse_page(source, content_type)
+    # Each search of the tree costs a hundredth of a conversion, so one finds what several steps need.
+    found: dict[str, list[Element]] = {"title": [], "meta": [], "script": [], "base": [], "template": []}
+    for element in tree.iter_elements(found):
+        found[element.tag].append(element)
+    metadata = _read_metadata(tree, found)
+    emulate_scripts(tree, found["template"])
+    simplify_generated_markup(tree, metadata.generator)
+    visibility = Visibility(tree)
+    navigation_chars = 0 if keep_navigation else remove_navigation(tree, is_documentation=metadata.is_documentation)
+    flow = TreeWalker(visibility).read(tree)
+    is_shell = metadata.has_scripts and _is_shell(tree, flow)
+    base_url = (tree if found["base"] else parse("")).base_url(url)  # An empty page only normalises `url`.
+    return ParsedPage(flow, metadata, base_url, navigation_chars, is_shell)
+
+
+def _is_shell(tree: Document, flow: Flow) -> bool:
+    """A shell is short, and is also blank, asks for JavaScript, says "loading", or has an empty root for an app."""
+    prose = [block.text for block in flow.blocks if 2 * block.link_chars < len(block.text)]
+    if sum(map(len, prose)) > _MAX_SHELL_CHARS or sum(block.link_chars for block in flow.blocks) > 2 * _MAX_SHELL_CHARS:
+        return False
+    has_article = len(prose) > 1 and any(block.box.level == 1 for block in flow.blocks)
+    if (flow.asks_for_scripts and not has_article) or not any(block.text for block in flow.blocks):
+        return True
+    if any(len(text) < 120 and _WAITING.search(text) and (len(text) < 40 or "cript" in text) for text in prose):
+        return True
+    return any(not mount.text.strip() for mount in tree.select(_MOUNT_POINTS))

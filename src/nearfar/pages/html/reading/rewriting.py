@@ -1,0 +1,221 @@
+"""Changes to the tree before it is walked: what scripts would do, documentation tools' markup, and site navigation."""
+
+import re
+from itertools import islice, takewhile
+
+from turbohtml import Document, Element, Node, Text
+
+from nearfar.pages.html.characters import collapse_spaces
+from nearfar.pages.html.reading.tables import replace_with_table
+
+_STREAMED_ID = re.compile(r"(.*)S:([0-9a-f]+)")  # "S:1f", or with an app's prefix, "shop-S:1f"
+_TAB_STRIPS = "[role=tablist], .tabbed-labels, .nav-tabs"
+_MAX_TAB_LABEL_CHARS = 80
+_MIN_PARAGRAPHS = 4
+_MIN_PARAGRAPH_CHARS = 80
+_MAX_ELEMENTS_TRIED = 1000
+_BOILERPLATE = "nav, footer, header, [role=navigation]"
+_LIKELY_BOILERPLATE = (
+    "aside, [class*=menu], [class*=footer], [class*=sidebar], [class*=nav], #footer, #header, #sidebar"
+)
+_CONTENT = "main, [role=main], article"
+
+
+def emulate_scripts(tree: Document, templates: list[Element]) -> None:
+    """Attach shadow roots, put streamed parts in place, and turn tabs and ARIA grids into plain HTML."""
+    for template in reversed(templates):
+        if template.attr("shadowrootmode", template.attr("shadowroot")) in ("open", "closed"):
+            _attach_shadow_root(template)
+    if templates:
+        _place_streamed_parts(tree, {template.attr("id"): template for template in templates})
+    widgets = tree.select(f"{_TAB_STRIPS}, div[role=table], div[role=grid]")
+    _label_tab_panels(tree, [widget for widget in widgets if widget.matches(_TAB_STRIPS)])
+    for widget in reversed(widgets):
+        if not widget.matches(_TAB_STRIPS):
+            _make_table(widget)
+
+
+def _make_table(grid: Element) -> None:
+    cells = "[role=cell], [role=gridcell], [role=columnheader], [role=rowheader]"
+    if grid.select_one("table"):
+        return
+    rows = [row.select(cells) for row in grid.select("[role=row]:not([hidden])")]
+    if rows and all(rows) and not grid.select_one("[role=row] [role=row]"):
+        replace_with_table(grid, rows, set(grid.select("[role=columnheader], [role=rowheader]")))
+
+
+def _attach_shadow_root(template: Element) -> None:
+    host = template.parent
+    if not isinstance(host, Element):
+        return
+    template.extract()
+    slotted: dict[str | None, list[Node]] = {}
+    for child in list(host):
+        slotted.setdefault(child.attr("slot", "") if isinstance(child, Element) else "", []).append(child.extract())
+    for slot in template.select("slot"):
+        nodes = slotted.pop(slot.attr("name", ""), [])
+        if any(isinstance(node, Element) or (isinstance(node, Text) and node.data.strip()) for node in nodes):
+            slot.clear()
+            slot.extend(nodes)
+        slot.tag = "span"  # Or an enclosing shadow root would fill it again.
+    for content in template:
+        host.extend(list(content))
+
+
+def _place_streamed_parts(tree: Document, templates: dict[str | None, Element]) -> None:
+    """React sends late content as hidden `S:n`, to replace the template `P:n`, or `B:n` and the fallback after it."""
+    for part in tree.select('[hidden][id*="S:"], [hidden] [id*="S:"]'):
+        if not (match := _STREAMED_ID.fullmatch(part.attr("id") or "")):
+            continue
+        boundary = templates.pop(f"{match[1]}B:{match[2]}", None)
+        place = boundary or templates.pop(f"{match[1]}P:{match[2]}", None)
+        if place is None or part in place.ancestors:
+            if not match[1]:
+                part.attrs.pop("hidden", None)
+            continue
+        if boundary:
+            _remove_fallback(boundary, part)
+        place.insert_before(*part)
+
+
+def _remove_fallback(boundary: Element, part: Element) -> None:
+    """The fallback ends at the comment `/$` that closes this boundary. Without one, nothing is removed."""
+    fallback: list[Node] = []
+    open_boundaries = 1
+    for node in boundary.next_siblings:
+        if node == part or (isinstance(node, Element) and node.tag == "template" and open_boundaries == 1):
+            return
+        if not isinstance(node, Element | Text):
+            open_boundaries += {"<!--/$-->": -1, "<!--$-->": 1, "<!--$?-->": 1, "<!--$!-->": 1}.get(node.html, 0)
+        if not open_boundaries:
+            for shown in fallback:
+                shown.extract()
+            return
+        fallback.append(node)
+
+
+def _label_tab_panels(tree: Document, strips: list[Element]) -> None:
+    """Move each tab's name from the strip to the top of its panel, where it says what the panel is."""
+    if not strips:
+        return
+    by_id = {element.attr("id"): element for element in tree.select("[id]")}
+    by_label = {panel.attr("aria-labelledby"): panel for panel in tree.select("[role=tabpanel][aria-labelledby]")}
+    for strip in strips:
+        if strip.select_one(_TAB_STRIPS):
+            continue
+        tabs = strip.select("[role=tab]") or strip.select("label, a, button")
+        panels = [by_id.get(_target_of(tab)) or by_label.get(tab.attr("id")) for tab in tabs]
+        if not all(panels):
+            panels = [*_panels_after(strip)]
+        if len(panels) != len(tabs):
+            continue
+        share_panels = len(panels) > len(set(panels))  # Then the tabs filter one list, and none names it.
+        for tab, panel in zip(tabs, panels, strict=True):
+            label = collapse_spaces(tab.text)
+            if panel and len(label) <= _MAX_TAB_LABEL_CHARS and not tab.select_one("h1, h2, h3, h4, h5, h6, style"):
+                tab.clear()
+                panel.attrs["role"] = "tabpanel"
+                caption = Element("p", {"class": "tab-label"}, [Element("b", None, [Text(label)])])
+                if panel.tag in ("pre", "code"):
+                    panel.insert_before(caption)
+                elif panel.text.strip() and not share_panels:
+                    panel.insert(0, caption)
+
+
+def _target_of(tab: Element) -> str:
+    reference = tab.attr("aria-controls") or tab.attr("data-bs-target") or tab.attr("href") or ""
+    return reference.removeprefix("#")
+
+
+def _panels_after(strip: Element) -> list[Element]:
+    """Panels that no tab names follow the strip, as its siblings or as the children of its next sibling."""
+    elements = (node for node in strip.next_siblings if isinstance(node, Element))
+    siblings = list(takewhile(lambda node: not node.matches(_TAB_STRIPS), elements))
+    children = [child for sibling in siblings[:1] for child in sibling if isinstance(child, Element)]
+    is_panel = "[role=tabpanel], .tabbed-block, .tab-pane"
+    panels = [node for node in siblings if node.matches(is_panel)]
+    return panels or [node for node in children if node.matches(is_panel)]
+
+
+def simplify_generated_markup(tree: Document, generator: str) -> None:
+    """Rewrite a documentation tool's own constructs as the plain HTML that they stand for."""
+    for name, rewrite in (("docbook", _docbook), ("doxygen", _doxygen), ("javadoc", _javadoc), ("rustdoc", _rustdoc)):
+        if name in generator.lower():
+            rewrite(tree)
+
+
+def _docbook(tree: Document) -> None:
+    """Its tables of contents are definition lists, but define nothing."""
+    for tag, list_tag in (("dt", "li"), ("dd", "ul")):
+        for entry in tree.select(f".toc {tag}"):
+            entry.tag = list_tag
+    for nested in tree.select(".toc ul"):
+        if isinstance(item := nested.previous_sibling, Element) and item.tag == "li":
+            item.append(nested)
+
+
+def _doxygen(tree: Document) -> None:
+    for title in tree.select(".headertitle > .title"):
+        title.tag = "h1"
+    for member in tree.select("h2.memtitle"):
+        member.tag = "h3"
+    for labels in tree.select(".memproto .mlabels-right"):
+        if prototype := labels.closest(".memproto"):
+            prototype.insert_after(_paragraph_of(labels.extract().select(".mlabel")))
+    for prototype in tree.select("table.memname"):  # Its cells only align the parameters.
+        words = collapse_spaces(" ".join(cell.text for cell in prototype.select("td")))
+        prototype.replace_with(Text(words.replace(" ( ", "(").replace(" )", ")").replace("( ", "(")))
+
+
+def _javadoc(tree: Document) -> None:
+    for grid in tree.select("div.summary-table"):
+        cells = [cell for cell in grid if isinstance(cell, Element)]
+        if width := sum(cell.has_class("table-header") for cell in cells):
+            rows = [cells[at : at + width] for at in range(0, len(cells), width)]
+            replace_with_table(grid, rows, set(rows[0]))
+
+
+def _rustdoc(tree: Document) -> None:
+    tree.remove(".sub-logo-container, .notable-traits, .test-arrow, .hideme, a.srclink, #toggle-all-docs")
+    for margin in tree.select(".rightside, .out-of-band"):  # Left before its item, it would join the previous one.
+        if isinstance(item := margin.parent, Element):
+            item.append(_paragraph_of(margin.extract().select(".since"), "Since "))
+    for header in tree.select("h3.code-header"):
+        header.text = header.text
+        header.wrap_children(Element("code"))
+
+
+def _paragraph_of(labels: list[Element], lead: str = "") -> Element:
+    text = ", ".join(label.text for label in labels)
+    return Element("p", None, [Text(text and lead + text)])
+
+
+def remove_navigation(tree: Document, *, is_documentation: bool) -> int:
+    """Remove what is certainly a menu, header or footer, and return the length of its text.
+
+    This saves time, as menus are half of many pages. A page without prose is left whole: it may be only an index.
+    """
+    paragraphs = islice(tree.iter_elements("p"), _MAX_ELEMENTS_TRIED)
+    prose = (p for p in paragraphs if len(p.text) >= _MIN_PARAGRAPH_CHARS and not p.closest("nav, footer, header"))
+    if len(list(islice(prose, _MIN_PARAGRAPHS))) < _MIN_PARAGRAPHS:
+        return 0
+    has_main = tree.select_one("main, [role=main]") is not None
+    candidates = _BOILERPLATE if is_documentation else f"{_BOILERPLATE}, {_LIKELY_BOILERPLATE}"
+    removed_chars, removed = 0, set[Element]()
+    for element in tree.select(candidates)[:_MAX_ELEMENTS_TRIED]:
+        if element not in removed and _is_only_boilerplate(element, has_main):
+            removed.update(element.select(candidates))
+            removed_chars += len(collapse_spaces(element.extract().remove("script, style, svg, template").text))
+    return removed_chars
+
+
+def _is_only_boilerplate(element: Element, has_main: bool) -> bool:
+    if element.closest(_CONTENT) or element.select_one(f"{_CONTENT}, pre, h1"):
+        return False
+    if not element.matches(_BOILERPLATE):
+        links = [len(link.text.strip()) for link in element.iter_elements("a")]
+        is_mostly_links = len(links) > 3 and 2 * sum(links) > sum(map(len, element.text.split()))
+        return is_mostly_links and not any(len(p.text) >= _MIN_PARAGRAPH_CHARS for p in element.iter_elements("p"))
+    if element.tag in ("header", "footer") and not has_main:  # It may belong to a section or a quotation.
+        return element.select_one("nav, li a") is not None and not element.closest("section, blockquote, li")
+    return True

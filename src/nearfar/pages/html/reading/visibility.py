@@ -1,0 +1,202 @@
+"""Which elements are hidden, and which of those a reader can open, such as a tab's panel."""
+
+import re
+from functools import cached_property
+
+from turbohtml import Document, Element, Node
+
+_HIDING_CLASSES = {"hidden", "hide", "d-none", "is-hidden", "u-hidden", "invisible", "displaynone", "display-none"}
+_HINT_OF_HIDING = re.compile(r"hid|none|invis|sr|screen|assistive")
+# "sr-only", "u-visually-hidden", "screen-reader-text"
+_SCREEN_READER_CLASS = re.compile(
+    r"(?:^|[\s_-])(?:sr-?only|visually-?hidden|screen-?reader(?:-?text|-?only)?|show-for-sr|off-?screen"
+    r"|element-invisible|assistive-text)(?![a-z])"
+)
+# Tailwind's "md:block" or Bootstrap's "d-lg-flex"
+_SHOWN_ON_CONDITION = re.compile(
+    r":(?:block|flex|grid|inline|table|contents|visible|not-sr-only)|\bd-(?:sm|md|lg|xl|xxl)-(?!none)"
+)
+# A quick test that spares most styles a full parse. It matches "display: none", "font-size: 0" and "left: -9999px".
+_SUSPECT_STYLE = re.compile(
+    r"none|hidden|collapse|opacity|font(?:-size)?\s*:\s*[01.](?!\d)|clip|-\d|scale|transparent|rgba|hsla|background|#\w{3}0\b|00\b|\\|/\*"
+)
+_CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
+_CSS_ESCAPE = re.compile(r"\\(?:([0-9a-f]{1,5})\s?|(.))")  # "n\6f ne" spells "none".
+_LENGTH = re.compile(r"([-+]?(?:\d+\.?\d*+|\.\d+))([a-z%]*)")  # "-1.5em"
+_PIXELS_PER_UNIT = {"em": 16, "rem": 16, "%": 0.16, "vw": 10, "vh": 10, "in": 96, "cm": 38, "mm": 4, "pt": 1.3}
+_OFF_SCREEN_PIXELS = -900
+# "rect(1px, 1px, 1px, 1px)", "inset(50%)"
+_CLIPPED = re.compile(r"rect\((?:[01](?:px)?[, ]*){4}\)|inset\((?:50|100)%\)|circle\(0(?:px|%)?\)")
+_TRANSPARENT = re.compile(r"(?:rgb|hsl)a?\(.*[,/] ?0(?:\.0*)?%?\)|#[0-9a-f]{6}00|#[0-9a-f]{3}0")  # "rgba(9,9,9,0)"
+_COLOUR_NAMES = {"white": "#ffffff", "black": "#000000", "#fff": "#ffffff", "#000": "#000000"}
+# The class of a widget whose children open on a click ("tabs", "accordion"), and then of such a child ("read-more").
+_WIDGET_NAME = re.compile(
+    r"(?<![a-z])tab(?:s|bed|pane|panel|content|item)?(?![a-z])|accordion|collaps|spoiler|faq|code-?group"
+)
+_PANEL_NAME = re.compile(
+    _WIDGET_NAME.pattern + r"|answer|expand|toggle|disclosure|read-?more|show-?more|full-?text|carousel|slide(?![a-z])"
+)
+_CONTROL_ATTRIBUTES = ("aria-controls", "data-target", "data-bs-target", "data-tab", "popovertarget")
+_SIMPLE_SELECTOR = re.compile(r"[a-z0-9]*([.#][\w-]+)")  # "div.note" or "#note"
+_SELECTOR_NAME = re.compile(r"[.#][\w-]+")
+_MAX_STYLE_SHEET_CHARS = 20_000
+
+
+def class_hides(classes: str) -> bool:
+    """Whether a CSS framework hides an element with these lower-case classes at every screen size."""
+    if not _HINT_OF_HIDING.search(classes):
+        return False
+    hides = not _HIDING_CLASSES.isdisjoint(classes.split()) or _SCREEN_READER_CLASS.search(classes)
+    return bool(hides) and not _SHOWN_ON_CONDITION.search(classes)
+
+
+def style_hides(style: str, element: Element | None = None) -> bool:
+    if not _SUSPECT_STYLE.search(style.lower()):
+        return False
+    rules = _declarations(style)
+    if rules.get("display") == "none" or rules.get("content-visibility") == "hidden":
+        return True
+    if rules.get("visibility") in ("hidden", "collapse") or ("opacity" in rules and _is_faded_out(rules, element)):
+        return True
+    size = _pixels(rules.get("font-size") or rules.get("font", "").partition("/")[0].partition(" ")[0])
+    if size is not None and size <= 1 and not (element and element.select_one("[class], [style*=font i]")):
+        return True  # A zero size on a wrapper only closes the gaps between children that set their own.
+    return _is_moved_or_clipped(rules) or _has_invisible_colour(rules)
+
+
+def _declarations(style: str) -> dict[str, str]:
+    style = style.lower()
+    if "/*" in style or "\\" in style:
+        style = _CSS_ESCAPE.sub(lambda escape: escape[2] or chr(int(escape[1], 16)), _CSS_COMMENT.sub("", style))
+    rules: dict[str, str] = {}
+    important: dict[str, str] = {}
+    for declaration in style.split(";"):
+        name, _, value = declaration.partition(":")
+        value, bang, _ = value.partition("!")
+        (important if bang else rules)[name.strip()] = value.strip()
+    return rules | important
+
+
+def _pixels(value: str) -> float | None:
+    length = _LENGTH.fullmatch(value[:30])
+    return float(length[1]) * _PIXELS_PER_UNIT.get(length[2], 1) if length else None
+
+
+def _is_faded_out(rules: dict[str, str], element: Element | None) -> bool:
+    """Transparent, and not the first frame of an animation that brings it in."""
+    opacity = _pixels(rules["opacity"])
+    if opacity is None or opacity > 0.05:
+        return False
+    animated = any(name.startswith(("trans", "animation", "will-change", "-webkit-trans", "filter")) for name in rules)
+    return not animated and not (element and any(name.startswith("data-") for name in element.attrs))
+
+
+def _is_moved_or_clipped(rules: dict[str, str]) -> bool:
+    offsets = ["text-indent", "margin-left"]
+    if rules.get("position") in ("absolute", "fixed", "relative"):
+        offsets += ["left", "top", "right"]
+    if any((_pixels(rules[name]) or 0) <= _OFF_SCREEN_PIXELS for name in offsets if name in rules):
+        return True
+    if rules.get("overflow", rules.get("overflow-y")) in ("hidden", "clip") and not any("padding" in n for n in rules):
+        sizes = (_pixels(rules.get(name, "")) for name in ("height", "max-height", "width", "max-width"))
+        if any(size is not None and size <= 1 for size in sizes):
+            return True
+    clip = rules.get("clip") or rules.get("clip-path") or ""
+    return bool(_CLIPPED.fullmatch(clip[:60])) or rules.get("transform") in ("scale(0)", "scalex(0)", "scaley(0)")
+
+
+def _has_invisible_colour(rules: dict[str, str]) -> bool:
+    colour = rules.get("color", "")[:60]
+    if not colour or colour in ("inherit", "initial", "unset", "revert") or any("clip" in name for name in rules):
+        return False
+    if colour == "transparent" or (_TRANSPARENT.fullmatch(colour) and colour.count(",") != 2):
+        return True
+    ground = rules.get("background-color") or rules.get("background", "")
+    return _COLOUR_NAMES.get(colour, colour) == _COLOUR_NAMES.get(ground, ground)
+
+
+class Visibility:
+    """What one page hides by its own style sheets, and which hidden elements its controls open."""
+
+    def __init__(self, tree: Document) -> None:
+        self._tree = tree
+        self.hidden_names = _names_hidden_by_style_sheets(tree)
+        """Selectors such as `.name` and `#name`."""
+        self._harmless_styles: set[str] = set()
+
+    def style_hides(self, style: str, element: Element) -> bool:
+        if style not in self._harmless_styles and not style_hides(style):
+            self._harmless_styles.add(style)
+        return style not in self._harmless_styles and style_hides(style, element)
+
+    def is_reachable(self, element: Element) -> bool:
+        """Whether a hidden element is a panel that a reader can open."""
+        if element.attr("hidden") == "until-found" or element.attr("role") == "tabpanel":
+            return True
+        if element.attr("role") == "region" and element.attr("aria-labelledby"):
+            return True
+        if element.attr("data-state") in ("closed", "inactive") or element.attr("x-show"):
+            return True
+        name = element.attr("id")
+        if (name and name in self._controlled) or self._is_whole_page(element):
+            return True
+        names = f"{element.attr('class', '')} {name or ''}".lower()
+        if _SCREEN_READER_CLASS.search(names):
+            return False
+        if _PANEL_NAME.search(names):
+            return True
+        if not isinstance(parent := element.parent, Element) or element.tag in ("span", "p"):
+            return False
+        return bool(_WIDGET_NAME.search((parent.attr("class") or "").lower()))
+
+    def _is_whole_page(self, element: Element) -> bool:
+        """Some sites hide everything until their scripts have loaded."""
+        return element in self._title_holders and 2 * _text_length(element) > self._page_length
+
+    @cached_property
+    def _title_holders(self) -> set[Node]:
+        """The elements that hold every `<h1>`, or else all of `<main>`."""
+        marks = list(self._tree.iter_elements("h1")) or list(self._tree.iter_elements("main"))
+        if not marks:
+            return set()
+        return set[Node]((marks[0], *marks[0].ancestors)) & {marks[-1], *marks[-1].ancestors}
+
+    @cached_property
+    def _page_length(self) -> int:
+        return _text_length(self._tree)
+
+    @cached_property
+    def _controlled(self) -> set[str]:
+        """The ids that buttons and links refer to, as in `aria-controls="faq"` or `onclick="show('#faq')"`."""
+        controls = self._tree.select(", ".join(f"[{name}]" for name in (*_CONTROL_ATTRIBUTES, "onclick")))
+        targets = " ".join(control.attr(name) or "" for control in controls for name in _CONTROL_ATTRIBUTES)
+        links = self._tree.select('a[href^="#"]:is([data-toggle], [data-bs-toggle], [aria-expanded], [onclick])')
+        targets += " " + " ".join(link.attr("href") or "" for link in links)
+        handlers = " ".join(control.attr("onclick") or "" for control in controls)
+        return {*targets.replace("#", " ").split(), *re.findall(r"""["']#?([\w-]+)["']""", handlers)}
+
+
+def _text_length(node: Node) -> int:
+    return len(node.text) - sum(len(source.text) for source in node.iter_elements(("script", "style")))
+
+
+def _names_hidden_by_style_sheets(tree: Document) -> set[str]:
+    """Classes and ids that one unconditional rule hides and no other rule mentions.
+
+    Large sheets belong to themes, whose scripts show and hide things in ways that can't be told from here.
+    """
+    sheets = [sheet.text for sheet in tree.iter_elements("style") if sheet.attr("media") in (None, "all", "screen")]
+    if sum(map(len, sheets)) > _MAX_STYLE_SHEET_CHARS:
+        return set()
+    hidden, mentioned, open_conditions = set(), set(), 0
+    for rule in _CSS_COMMENT.sub("", "".join(sheets)).split("}"):
+        *preludes, body = rule.split("{")
+        open_conditions = max(0, open_conditions + len(preludes) - 1)
+        selectors = preludes[-1].rpartition(";")[2] if preludes else ""
+        hides = not open_conditions and style_hides(body)
+        for selector in selectors.split(","):
+            if hides and (simple := _SIMPLE_SELECTOR.fullmatch(selector.strip())):
+                hidden.add(simple[1])
+            elif not hides:
+                mentioned.update(_SELECTOR_NAME.findall(selector))
+    return hidden - mentioned

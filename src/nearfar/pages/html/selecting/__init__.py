@@ -1,0 +1,1 @@
+"""Choosing the blocks that are a page's main content."""

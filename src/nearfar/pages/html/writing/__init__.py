@@ -1,0 +1,1 @@
+"""From the chosen blocks to Markdown or plain text."""

@@ -1,0 +1,73 @@
+"""Link targets, resolved as a browser does and written as briefly as they can be."""
+
+import re
+from urllib.parse import quote, urljoin
+
+from nearfar.pages.html.characters import without_unseen
+
+_MAX_TARGET_CHARS = 2000
+_ORIGIN = re.compile(r"[a-z]+://[^/?#]*")
+# "/docs/a.html" or "https://example.com/a?b=1": nothing to resolve or escape. Most links are so, and `urljoin` is slow.
+_ORDINARY = re.compile(r"(https?://[\w.-]+)?(?:/[\w%~-][\w%~.,+=&?:@-]{0,300}+){0,9}/?(?<=.)", re.ASCII)
+_SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]*):")
+_USELESS_SCHEMES = frozenset({"javascript", "data", "blob", "vbscript", "about"})
+_PATH = re.compile(r"[^?#]*")
+_TRACKING = re.compile(r"utm_\w+=|fbclid=|gclid=")
+_UNSAFE = re.compile(r"[\s<>\\`|\"]")
+_SIMPLE_PARENTHESES = re.compile(r"\([^()]*\)")
+
+
+class LinkResolver:
+    """The links of one page. `base` is what they resolve against, and `url` is where the page itself is."""
+
+    def __init__(self, base: str, url: str) -> None:
+        self._base = base
+        self._origin = origin[0] if (origin := _ORIGIN.match(base)) else ""
+        self._page = url.partition("#")[0]
+        self._resolved: dict[str, str] = {}
+        self._written: set[tuple[str, str]] = set()
+
+    def target(self, href: str, label: str) -> str:
+        """What to write as the link's target; nothing if it leads nowhere, or if the same link has been written."""
+        target = self.resolve(href)
+        if (target, label) in self._written:
+            return ""
+        self._written.add((target, label))
+        return target
+
+    def resolve(self, href: str) -> str:
+        if ordinary := _ORDINARY.fullmatch(href):
+            target = href if ordinary[1] else self._origin + href
+            if target != self._page and not _TRACKING.search(href):
+                return target
+        address, _, fragment = without_unseen(href.replace("\t", "").replace("\n", "")).strip().partition("#")
+        if (absolute := self._resolved.get(address)) is None:
+            absolute = self._resolved[address] = self._absolute(address)
+        if address and not absolute:
+            return ""
+        if absolute == self._page and (fragment or not address):
+            absolute = ""
+        return _escape(f"{absolute}#{fragment}" if fragment else absolute)
+
+    def _absolute(self, address: str) -> str:
+        scheme = _SCHEME.match(address)
+        if len(address) > _MAX_TARGET_CHARS or (scheme and scheme[1].lower() in _USELESS_SCHEMES):
+            return ""
+        address = _PATH.sub(lambda path: path[0].replace("\\", "/"), address, count=1)
+        try:
+            address = urljoin(self._base, address)
+        except ValueError:
+            return ""
+        path, _, query = address.partition("?")
+        if _TRACKING.search(query):
+            query = "&".join(pair for pair in query.split("&") if not _TRACKING.match(pair))
+            return f"{path}?{query}" if query else path
+        return address
+
+
+def _escape(target: str) -> str:
+    """Percent-encode what would end a Markdown link or a table cell."""
+    target = _UNSAFE.sub(lambda unsafe: quote(unsafe[0]), without_unseen(target))
+    if ("(" in target or ")" in target) and {"(", ")"} & set(_SIMPLE_PARENTHESES.sub("", target)):
+        return target.replace("(", "%28").replace(")", "%29")
+    return target
