@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from nearfar.config import load_config, own_paths
 from nearfar.errors import ConfigError, Refused, ToolError
-from nearfar.permissions.gate import ApprovalRequest, Approve, Gate
+from nearfar.permissions.gate import Approve, Gate
 from nearfar.permissions.policy import Policy
 from nearfar.permissions.redaction import MARK, NOTICE, Redactor
 from nearfar.permissions.rules import ALIASES, FETCH, READ, Action, Rule, RuleParser
@@ -216,10 +216,12 @@ class Toolkit:
         seconds = self._settings.timeout
         try:
             async with asyncio.timeout(seconds) as deadline:
-                approve = approve and _off_the_clock(approve, deadline)
-                gate = Gate(self._policy, tool.name, tool.policy, approve, may_fetch=FETCH in self._available())
-                call = Call(self._settings, self._open_services(), gate, redactor, _from_any_thread(progress))
-                return await tool.run(call, **await _authorize(tool, arguments, call))
+                may_fetch = FETCH in self._available()
+                with Gate(
+                    self._policy, tool.name, tool.policy, approve, may_fetch=may_fetch, deadline=deadline
+                ) as gate:
+                    call = Call(self._settings, self._open_services(), gate, redactor, _from_any_thread(progress))
+                    return await tool.run(call, **await _authorize(tool, arguments, call))
         except TimeoutError:
             if not deadline.expired():
                 raise
@@ -293,23 +295,6 @@ async def _authorize(tool: Tool, arguments: dict[str, Any], call: Call) -> dict[
 
 def _no_such_tool(name: str, known: list[str]) -> str:
     return f"Unknown tool {name[:100]!r}.{did_you_mean(name, known)} The tools are: {', '.join(known) or 'none'}."
-
-
-def _off_the_clock(approve: Approve, deadline: asyncio.Timeout) -> Approve:
-    """A person may take longer to answer than the call may take to run."""
-
-    async def ask(request: ApprovalRequest) -> bool:
-        loop, due = asyncio.get_running_loop(), deadline.when()
-        if due is None or deadline.expired():
-            return bool(await approve(request))
-        remaining = due - loop.time()
-        deadline.reschedule(None)
-        try:
-            return bool(await approve(request))
-        finally:
-            deadline.reschedule(loop.time() + remaining)
-
-    return ask
 
 
 def _from_any_thread(progress: Progress | None) -> Progress:

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from nearfar.errors import NobodyToAsk
-from nearfar.permissions.gate import ApprovalRequest
+from nearfar.permissions.approvals import Approvals
+from nearfar.permissions.gate import ApprovalRequest, RememberingApprover
 from nearfar.permissions.rules import FETCH
 
 
@@ -12,24 +13,21 @@ class Confirmations:
     def __init__(self, ask: Callable[[str], Awaitable[str]] | None) -> None:
         """`ask` shows a question and returns what was typed. Without a terminal there is none."""
         self._ask = ask
-        self._always: set[tuple[str, bool]] = set()
-        """Rules that got a lasting yes, each with whether the question said that the host is private."""
+        self._approvals = Approvals()
+        self.approver = RememberingApprover(self._confirm, self._approvals)
         self.screen_lock = asyncio.Lock()
         """Held while a question is on the screen, so that nothing else is printed over it."""
 
-    async def approve(self, request: ApprovalRequest) -> bool:
+    def forget(self) -> None:
+        self._approvals.clear()
+
+    async def _confirm(self, request: ApprovalRequest) -> bool:
         if self._ask is None:
             raise NobodyToAsk
+        scope = request.rule[len(FETCH) + 1 : -1] if request.rule.startswith(f"{FETCH}(") else request.rule
         async with self.screen_lock:
-            # Checked only now, because the answer to the question ahead in the queue may cover this one.
-            if (request.rule, request.private) in self._always:
-                return True
-            scope = request.rule[len(FETCH) + 1 : -1] if request.rule.startswith(f"{FETCH}(") else request.rule
             answer = await self._ask(f"{request.question} [y/N] (a: allow {scope} for this conversation) ")
-            answer = answer.strip().lower()
-            if answer in ("a", "always"):
-                self._always.add((request.rule, request.private))
-            return answer in ("y", "yes", "a", "always")
-
-    def forget(self) -> None:
-        self._always.clear()
+        answer = answer.strip().lower()
+        if answer in ("a", "always"):
+            self._approvals.add_rule(request.rule, request.private)
+        return answer in ("y", "yes", "a", "always")

@@ -150,7 +150,7 @@ class Conversation:
             result = await self.toolkit.call(
                 call.tool_name,
                 call.args,
-                approve=self._confirmations.approve,
+                approve=self._confirmations.approver,
                 progress=lambda _done, _total, message: self.view.update(message),
             )
             reply.content = result.text

@@ -1,10 +1,14 @@
 """The permission gate for one call: it applies the policy, asks where the policy says to, and words refusals."""
 
+import asyncio
 import json
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 from nearfar.errors import NobodyToAsk, Refused
+from nearfar.permissions.approvals import Approvals, page_of
 from nearfar.permissions.policy import Decision, Policy
 from nearfar.permissions.rules import FETCH, READ, Action, Rule, rule_for_path
 from nearfar.permissions.secret_files import WHY_DENIED
@@ -29,6 +33,18 @@ class ApprovalRequest(NamedTuple):
 Approve = Callable[[ApprovalRequest], Awaitable[bool]]
 
 
+@dataclass(frozen=True)
+class RememberingApprover:
+    """An `approve` function for one person, who is not asked what they have already said yes to."""
+
+    ask: Approve
+    approvals: Approvals
+
+    async def __call__(self, request: ApprovalRequest) -> bool:
+        async with self.approvals.lock(request.rule):
+            return self.approvals.has_rule(request.rule, request.private) or await self.ask(request)
+
+
 class Gate:
     """Each `admit` method returns when the call may go on, and raises Refused when it may not.
 
@@ -37,9 +53,17 @@ class Gate:
     """
 
     def __init__(
-        self, policy: Policy, tool: str, default: Action, approve: Approve | None, *, may_fetch: bool = True
+        self,
+        policy: Policy,
+        tool: str,
+        default: Action,
+        approve: Approve | None,
+        *,
+        may_fetch: bool = True,
+        deadline: asyncio.Timeout | None = None,
     ) -> None:
-        """`may_fetch` is false where the toolkit does not offer `web_fetch`."""
+        """`may_fetch` is false where the toolkit does not offer `web_fetch`. `deadline` is the call's."""
+        self._deadline = deadline
         self._may_fetch = may_fetch
         self._policy = policy
         self._tool = tool
@@ -47,6 +71,18 @@ class Gate:
         self._approve = approve
         self._approved_hosts: dict[str, bool] = {}
         """The hosts that got a yes during this call, and whether the question called them private."""
+        # Only web_fetch is known to send nothing except through the web client, which calls `admit_sending`.
+        self._approvals = approve.approvals if isinstance(approve, RememberingApprover) and tool == FETCH else None
+        self._postponed: dict[Url, Url | None] = {}
+        """URLs that need no question if their approved copy is still cached, each with the URL that led to it."""
+        self._page_lock: asyncio.Lock | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._page_lock:
+            self._page_lock.release()
 
     async def admit_call(self, arguments: Mapping[str, Any]) -> None:
         decision = self._policy.for_tool(self._tool, self._default)
@@ -80,7 +116,35 @@ class Gate:
         """Admit a request before anything, even a DNS query, is sent for it."""
         if not self._may_fetch:
             raise Refused(f"Fetching {url} is refused, because {FETCH} is not available here.", {"url": str(url)})
+        if self._approvals and self._would_ask(url, self._approvals):
+            if not (redirected_from or self._page_lock):
+                # Models ask for several parts of a page at once. The later calls wait for the first one's copy.
+                with self._off_the_clock():
+                    await (lock := self._approvals.lock(page_of(url))).acquire()
+                    self._page_lock = lock
+            if self._approvals.has_page(url):
+                self._postponed[url] = redirected_from
+                return
         await self._admit_host(url, is_private(url.host), redirected_from)
+
+    async def admit_sending(self) -> None:
+        """Ask what `admit_url` postponed, now that an approved copy will not do."""
+        for url, redirected_from in list(self._postponed.items()):
+            await self._admit_host(url, is_private(url.host), redirected_from)
+            self._postponed.pop(url, None)
+
+    async def admit_copy(self, url: Url, key: str, received_at: float) -> bool:
+        """Admit reading `url` from the cache. True if this very copy has had a yes, its addresses included."""
+        if self._approvals and self._approvals.has_copy(url, key, received_at):
+            self._postponed.pop(url, None)
+            return True
+        await self.admit_sending()
+        return False
+
+    def remember_copy(self, url: Url, key: str, received_at: float) -> None:
+        """Let a yes that this call got for `url` cover the copy that it led to."""
+        if self._approvals and url.authority in self._approved_hosts:
+            self._approvals.add_copy(url, key, received_at)
 
     async def admit_address(self, url: Url, address: str) -> None:
         """Admit the IP address that the host of an admitted URL turned out to have."""
@@ -117,6 +181,12 @@ class Gate:
     def _decide(self, host: str, port: int, *, private: bool) -> Decision:
         return self._policy.for_host(host, port, private=private)
 
+    def _would_ask(self, url: Url, approvals: Approvals) -> bool:
+        private = is_private(url.host)
+        return self._decide(url.host, url.port, private=private).action == "ask" and not (
+            self._was_approved(url, private) or approvals.has_rule(_rule_for_host(url), private)
+        )
+
     def _was_approved(self, url: Url, private: bool) -> bool:
         return url.authority in self._approved_hosts and (self._approved_hosts[url.authority] or not private)
 
@@ -131,7 +201,7 @@ class Gate:
         if private:
             lines.append(f"{url.authority} is a private address, on this machine or its network.")
         question = "\n".join([*lines, "Confirm fetch?"])
-        return ApprovalRequest(self._tool, str(url), question, f"{FETCH}({url.authority})", private)
+        return ApprovalRequest(self._tool, str(url), question, _rule_for_host(url), private)
 
     async def _enforce(self, decision: Decision, request: ApprovalRequest, what: str) -> None:
         if decision.action == "allow":
@@ -139,21 +209,45 @@ class Gate:
         if decision.action == "deny":
             by = _named(decision.rule) if decision.rule else "default"
             raise Refused(f"{what} is denied by {by}. Only the user can change that.")
+        remedy = f"allow it with {_allow_flag(request.rule)}, or put that rule in the configuration's allow list"
+        if decision.rule:
+            remedy = f"remove {_named(decision.rule, 'ask rule')} and {remedy}"
         try:
             if self._approve is None:
                 raise NobodyToAsk
-            approved = await self._approve(request)
+            with self._off_the_clock():
+                approved = await self._approve(request)
         except NobodyToAsk:
             reason = ", as that is a private address" if request.private else ""
-            remedy = f"allow it with {_allow_flag(request.rule)}, or put that rule in the configuration's allow list"
-            if decision.rule:
-                remedy = f"remove {_named(decision.rule, 'ask rule')} and {remedy}"
             raise Refused(
                 f"{what} needs the user's approval{reason}, and there is nobody to ask. The user can {remedy}."
             ) from None
-        if approved is not True:
+        if not approved:
             action = "Fetch" if request.rule.startswith(FETCH) else "Call"
-            raise Refused(f"{action} cancelled: the user declined {one_line(request.subject)}")
+            # Clients that run without a person decline by themselves.
+            raise Refused(
+                f"{action} cancelled: the user declined {one_line(request.subject)}\n"
+                f"If no question was shown, the user can {remedy}."
+            )
+
+    @contextmanager
+    def _off_the_clock(self) -> Iterator[None]:
+        """A person may take longer to answer than the call may take to run."""
+        deadline = self._deadline
+        if deadline is None or deadline.expired() or (due := deadline.when()) is None:
+            yield
+            return
+        clock = asyncio.get_running_loop().time
+        remaining = due - clock()
+        deadline.reschedule(None)
+        try:
+            yield
+        finally:
+            deadline.reschedule(clock() + remaining)
+
+
+def _rule_for_host(url: Url) -> str:
+    return f"{FETCH}({url.authority})"
 
 
 def _named(rule: Rule, noun: str = "rule") -> str:

@@ -52,6 +52,7 @@ class FetchedPage(NamedTuple):
             "next_index": view.next_index,
             "total_chars": len(document.text),
             "age_seconds": download.age_seconds,
+            "storable": download.is_storable,
             "notices": self._notices(),
             "quoted": self._quoted(),
             **view.data,

@@ -64,12 +64,13 @@ class WebClient:
             key = self._key(chain, login)
             hop = None if chain.fresh or key in passed else await self._cache.get(key, chain.lease)
             passed.add(key)
-            if hop and await _may_reuse(hop, chain):
+            if hop and await _may_reuse(hop, key, chain):
                 age: float | None = time.time() - hop.received_at
                 chain.accept_cookies(hop.cookies)
             else:
                 hop, age = await self._download(chain, key, login, hop), None
                 received[key] = hop.off_disk() if logged_in else hop
+            chain.gate.remember_copy(chain.url, key, hop.received_at)
             if not hop.location:
                 break
             await chain.follow(hop.location)
@@ -80,9 +81,10 @@ class WebClient:
             # The redirects that led to an error are as doubtful as the error.
             for key in passed:
                 self._cache.discard(key)
-        return hop.as_download(chain.url, age)
+        return hop.as_download(chain.url, age)._replace(is_storable=hop.keep == "disk" and not logged_in)
 
     async def _download(self, chain: RedirectChain, key: str, login: dict[str, str], stale: Hop | None) -> Hop:
+        await chain.gate.admit_sending()
         if chain.obeys_robots:
             from nearfar.web.robots import obey_robots
 
@@ -113,9 +115,11 @@ class WebClient:
         return Downloader(self._settings, self._network())
 
 
-async def _may_reuse(hop: Hop, chain: RedirectChain) -> bool:
+async def _may_reuse(hop: Hop, key: str, chain: RedirectChain) -> bool:
     if not 0 <= time.time() - hop.received_at < FRESH_SECONDS:
         return False
+    if await chain.gate.admit_copy(chain.url, key, hop.received_at):
+        return True
     await chain.admit(hop.addresses)
     return all(
         chain.gate.permits_subrequest(parse_url(origin), address) == permitted

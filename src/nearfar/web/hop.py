@@ -38,6 +38,8 @@ class Download(NamedTuple):
     """Sentences on what is missing from the body, and why."""
     quoted: Sequence[str] = ()
     """Lines that the notices refer to, in words that a server or a page chose."""
+    is_storable: bool = False
+    """It may be written to disk: it is whole, no login or cookie led to it, and its server did not forbid that."""
 
 
 class Hop(NamedTuple):
