@@ -101,11 +101,15 @@ def random_search(chance):
     arguments = {"pattern": random_regex(chance) if regex else chance.choice(WORDS), "regex": regex}
     choices = {
         "case_sensitive": True,
-        "path": random_folder(chance),
+        "path": chance.choice([random_folder(chance), ["src", "lib"]]),
         "glob": chance.choice(["*.py", "src/**", "!*.txt"]),
         "type": "py",
         "context": 1,
-        "output": chance.choice(["files", "count"]),
+        "before": 2,
+        "word": True,
+        "multiline": True,
+        "pattern": chance.choice([[arguments["pattern"], "kelvin"], f"{arguments['pattern']}\n{chance.choice(WORDS)}"]),
+        "output": chance.choice(["files", "count", "grouped"]),
         "limit": 2,
     }
     return arguments | {name: value for name, value in choices.items() if chance.random() < 0.15}

@@ -82,7 +82,10 @@ def load_config(
         if "credentials" in values:
             values["credentials"] = _credentials(_table(table, "credentials"))
         settings = replace(defaults, **values)
-    parser = parser_for(settings := _with_variables(settings))
+    settings = _with_variables(settings)
+    if settings.max_length != defaults.max_length and settings.max_reply_bytes == defaults.max_reply_bytes:
+        settings = replace(settings, max_reply_bytes=0)  # A size that the user chose is not cut by a default.
+    parser = parser_for(settings)
     with _blaming(f"{file}, [profiles.{profile}]"):
         rules = list(_rules(table, STRONGEST_FIRST, parser))
     return Config(settings, rules + _project_rules(root / PROJECT_FILE, profile, parser))

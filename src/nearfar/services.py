@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from nearfar.runtime.store import DiskStore
     from nearfar.runtime.workers import Workers
     from nearfar.search.prefilter.candidates import Prefilter
+    from nearfar.sources.outlines import Outliner
     from nearfar.web.client import WebClient
     from nearfar.web.network import Network
     from nearfar.web.search import WebSearch
@@ -79,6 +80,12 @@ class Services:
         from nearfar.find.finder import Finder
 
         return Finder(self.tree.root, self.store)
+
+    @cached_property
+    def outliner(self) -> "Outliner":
+        from nearfar.sources.outlines import Outliner
+
+        return Outliner(self.workers, self.cache)
 
     @cached_property
     def reader(self) -> "Reader":

@@ -81,6 +81,10 @@ class Settings:
     timeout: float = 30.0
     """Seconds for a whole call, not counting the time that a person takes to answer."""
     max_length: int = 50_000
+    max_reply_bytes: int = 0
+    """A further limit on a reply's content, as UTF-8, for clients that count bytes. 0 is none."""
+    group_hits: bool = False
+    """Whether a search with context is grouped by file unless it asks for another output."""
     max_download_bytes: int = 20_000_000
     user_agent: str = f"nearfar/{__version__} (AI agent)"
     respect_robots: bool = False
@@ -106,12 +110,13 @@ class Settings:
             self._reject("timeout", "a number of seconds above 0")
         for name, least, most in (
             ("max_length", 1, MAX_LENGTH_LIMIT),
+            ("max_reply_bytes", 0, 4 * MAX_LENGTH_LIMIT),
             ("max_download_bytes", 1, 2**31),
             ("max_cache_bytes", 0, 2**40),
         ):
             if type(getattr(self, name)) is not int or not least <= getattr(self, name) <= most:
                 self._reject(name, f"a whole number from {least} to {most:,}")
-        for name in ("respect_robots", "index"):
+        for name in ("respect_robots", "group_hits", "index"):
             if not isinstance(getattr(self, name), bool):
                 self._reject(name, "true or false")
         for name in ("cache_dir", "browser_path"):

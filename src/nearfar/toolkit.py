@@ -16,11 +16,12 @@ from nearfar.permissions.redaction import MARK, NOTICE, Redactor
 from nearfar.permissions.rules import ALIASES, FETCH, READ, Action, Rule, RuleParser
 from nearfar.services import Services
 from nearfar.settings import Settings
-from nearfar.sources.target import Target, locate, wide_root_warning
+from nearfar.sources.paths import locate, wide_root_warning
+from nearfar.sources.target import admit_targets
 from nearfar.text.printable import printable
 from nearfar.text.similar import did_you_mean
 from nearfar.tools import built_in_tools
-from nearfar.tools.arguments import validate
+from nearfar.tools.arguments import CheckedArguments, validate
 from nearfar.tools.declaration import Call, Progress, Tool, tool_from_function
 from nearfar.tools.replies import Reply, StyledText, TextReply, plain
 from nearfar.tools.schemas import Dialect, definition
@@ -177,9 +178,9 @@ class Toolkit:
             tool = self._look_up(name)
             self._warn_of_wide_root([tool])
             checked = validate(tool, arguments)
-            limit = max(limit, checked.get("max_length") or 0) if tool.command else limit
+            limit = max(limit, checked.values.get("max_length") or 0) if tool.command else limit
             reply = await self._run(tool, checked, approve or self._approve, progress, redactor)
-            return self._result(reply, redactor, limit, ok=True)
+            return self._result(reply, redactor, limit, checked.notes, ok=True)
         except ToolError as error:
             failure = TextReply(f"Error: {error}", error.data, found=False)
         except Exception as error:
@@ -188,7 +189,7 @@ class Toolkit:
 
                 _log.debug("%s", redactor(traceback.format_exc()))
             failure = TextReply(f"Error: {name} failed: {type(error).__name__}: {error}", {}, found=False)
-        return self._result(failure, redactor, limit, ok=False)
+        return self._result(failure, redactor, limit, [], ok=False)
 
     async def aclose(self) -> None:
         """End the connections, processes and watches that calls have started."""
@@ -208,19 +209,19 @@ class Toolkit:
     async def _run(
         self,
         tool: Tool,
-        arguments: dict[str, Any],
+        checked: CheckedArguments,
         approve: Approve | None,
         progress: Progress | None,
         redactor: Redactor,
     ) -> Reply:
-        seconds = self._settings.timeout
+        seconds, (arguments, given, notes) = self._settings.timeout, checked
         try:
             async with asyncio.timeout(seconds) as deadline:
+                services, report = self._open_services(), _from_any_thread(progress)
                 may_fetch = FETCH in self._available()
-                with Gate(
-                    self._policy, tool.name, tool.policy, approve, may_fetch=may_fetch, deadline=deadline
-                ) as gate:
-                    call = Call(self._settings, self._open_services(), gate, redactor, _from_any_thread(progress))
+                gate = Gate(self._policy, tool.name, tool.policy, approve, may_fetch=may_fetch, deadline=deadline)
+                with gate:
+                    call = Call(self._settings, services, gate, redactor, report, given, notes)
                     return await tool.run(call, **await _authorize(tool, arguments, call))
         except TimeoutError:
             if not deadline.expired():
@@ -230,9 +231,10 @@ class Toolkit:
             advice = " Try a narrower path." if tool.subject == "path" else ""
             raise ToolError(f"Timeout: {tool.name} did not finish in {seconds:g} s.{advice}") from None
 
-    def _result(self, reply: Reply, redactor: Redactor, limit: int, *, ok: bool) -> Result:
+    def _result(self, reply: Reply, redactor: Redactor, limit: int, notes: list[str], *, ok: bool) -> Result:
         limit += NOTICE_ALLOWANCE_CHARS
-        text = self._render(reply.render(), lambda text: printable(_cap(redactor(text), limit)))
+        styled = reply.render() + [(f"\n{note}", "notice") for note in notes]
+        text = self._render(styled, lambda text: printable(_cap(redactor(text), limit)))
         if redactor.has_redacted and MARK in text:
             text += f"\n{NOTICE}"
         return Result(ok, text, redactor.data(reply.data()), reply.found)
@@ -280,12 +282,12 @@ class Toolkit:
 async def _authorize(tool: Tool, arguments: dict[str, Any], call: Call) -> dict[str, Any]:
     """The arguments, with a path or URL replaced by what the gate has admitted for it."""
     if tool.subject == "path":
-        tree = call.services.tree
-        location = locate(tree.root, arguments["path"] or ".")
-        target = Target(tree, location, await call.gate.admit_path(location.names))
-        await target.require()
-        call.redact.add(target.secrets_in(location.names))
-        return arguments | {"path": target}
+        targets = await admit_targets(call.services.tree, call.gate, arguments["path"], call.notes)
+        for target in targets:
+            call.redact.add(target.secrets_in(target.names))
+            if target.lines and tool.name != READ:
+                call.notes.append(f"All of {target.shown} was used, since only read takes line numbers.")
+        return arguments | {"path": targets}
     if tool.subject == "url":
         await call.gate.admit_url(url := requested_url(arguments["url"]))
         return arguments | {"url": url}

@@ -42,15 +42,6 @@ def test_whole_words_and_lines_around_as_in_grep(write):
     assert run_command("search", "cats", "-B2", "-A", "1", cwd=root).stdout.startswith("a-1- ")
 
 
-@pytest.mark.parametrize("line", ["x -g *.py -g *.js", "-e x -e y", "x -t py --type js"])
-def test_a_repeated_pattern_or_filter_is_not_dropped(root, line):
-    assert "only once" in run_command("search", *line.split(), cwd=root).stderr
-
-
-def test_a_second_path_gets_its_own_advice(root):
-    assert "one path at most" in run_command("search", "x", "a", "b", cwd=root).stderr
-
-
 def test_closed_streams_leave_the_exit_status(root):
     assert subprocess.run(["sh", "-c", '"$@" >&- 2>&-', "sh", *COMMAND, "search", "x"], cwd=root).returncode == 0
 

@@ -164,7 +164,7 @@ async def test_a_pattern_too_intricate_to_match_quickly_is_refused(write):
     for pattern in (heavy, "{a,b}" * 8 + "*a" * 30, "[" * 5000):
         result = await call(root, "glob", pattern=pattern)
         assert "more than" in result.text and len(result.text) < 500
-    with pytest.raises(ConfigError, match="more than 20,000 characters"):
+    with pytest.raises(ConfigError, match="with its braces expanded, it has more than"):
         Toolkit.from_config(root)
     write({".nearfar.toml": f"deny = {json.dumps([f'read(folder{number}/**)' for number in range(500)])}"})
     assert not Toolkit.from_config(root).may_read("folder499/a")

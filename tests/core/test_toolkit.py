@@ -46,7 +46,7 @@ def test_every_exported_name_exists():
         ("search", {"pattern": "x", "limit": 1.5}, "limit must be an integer"),
         ("search", {"pattern": "x", "regex": "maybe"}, "true or false"),
         ("search", {"pattern": "x", "output": "json"}, "one of lines, files, count"),
-        ("search", {"pattern": ["x"]}, "must be a string"),
+        ("search", {"pattern": {"x": 1}}, "must be a string"),
         ("search", {"pattern": ""}, "must not be empty"),
         ("search", {"pattern": "a\0"}, "NUL"),
         ("search", {"pattern": "\ud800"}, "valid Unicode"),

@@ -73,7 +73,7 @@ async def test_what_is_not_text_gets_a_clear_message(write, monkeypatch):
     assert (await call(root, "read", path="empty")).text == "empty is empty."
 
 
-@pytest.mark.parametrize("written", ["src/ap.py", "app.py", "SRC/App.py", "source/app.py", "src\\app.py"])
+@pytest.mark.parametrize("written", ["src/ap.py", "SRC/App.py", "source/app.py"])
 async def test_a_wrong_path_gets_the_nearest_one(write, written):
     result = await call(write({"src/app.py": "", "src/other.py": ""}), "read", path=written)
     assert result.text.endswith("Did you mean src/app.py?")

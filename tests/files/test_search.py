@@ -119,11 +119,11 @@ async def test_ignore_rules_above_the_repository_do_not_apply(write):
     assert places(await call(root / "repo", "search", pattern="x")) == ["a:1"]
 
 
-async def test_no_matches_says_what_was_skipped_and_hints_at_regex(write):
-    root = write({"a": "foo bar"})
-    result = await call(root, "search", pattern="foo.*bar")
+async def test_no_matches_says_what_was_skipped(write):
+    root = write({"a": "foo bar", ".gitignore": "out", "out/b": ""})
+    result = await call(root, "search", pattern="bar.*foo")
     assert (result.ok, result.found) == (True, False)
-    assert all(word in result.text for word in ("No matches", ".gitignore", "include_ignored", "regex=true"))
+    assert all(word in result.text for word in ("No matches", ".gitignore", "include_ignored", "out/", "regex"))
     assert "regex" not in (await call(root, "search", pattern="foo.baz()")).text
     assert "nothing was searched" not in result.text
     assert "nothing was searched" in (await call(root, "search", pattern="foo", glob="*.rs")).text
@@ -197,8 +197,7 @@ async def test_an_unreadable_ignore_file_is_named(write):
     [
         ({"pattern": "(a", "regex": True}, "unclosed group"),
         ({"pattern": "(?<=a)b", "regex": True}, "look-around"),
-        ({"pattern": "a\nb"}, "line break"),
-        ({"pattern": "a", "glob": "[z-a]"}, "Invalid glob"),
+        ({"pattern": "a", "glob": "*" * 2000}, "Invalid glob"),
         ({"pattern": "a", "path": "blob"}, "binary file"),
     ],
 )

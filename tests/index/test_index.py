@@ -82,7 +82,7 @@ def test_every_line_that_ripgrep_matches_holds_the_required_text():
     lines = [chance.choice(["", " "]).join(chance.choices(WORDS, k=3)) for _ in range(600)]
     lines += [line[:cut] + line[cut + chance.choice([-1, 1]) :] for line in lines for cut in (2, 4, 7)]
     for _ in range(400):
-        pattern = Pattern(random_regex(chance), regex=True, case_sensitive=False)
+        pattern = Pattern((random_regex(chance),), regex=True, case_sensitive=False)
         if requirement := requirement_of(pattern):
             command = [find_ripgrep(), "--no-config", *pattern.flags()]
             for line in subprocess.run(

@@ -22,7 +22,7 @@ def run(options: argparse.Namespace) -> int:
     question = " ".join(options.question).strip()
     if options.question and not question:
         raise ConfigError("The question is empty.")
-    toolkit = open_toolkit(options, settings=Settings(index=True))
+    toolkit = open_toolkit(options, settings=Settings(index=True, group_hits=True))
     try:
         from nearfar.chat.models import choose_endpoint
         from nearfar.chat.session import chat, has_terminal

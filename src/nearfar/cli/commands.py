@@ -5,12 +5,15 @@ import io
 import itertools
 import logging
 import os
+import re
 import sys
+from collections.abc import Container
 from functools import partial
 from importlib import import_module
 from typing import NoReturn
 
 from nearfar.cli import tool_command
+from nearfar.cli.grep_flags import why_unsupported
 from nearfar.cli.options import add_common_options
 from nearfar.errors import NearfarError
 from nearfar.text.printable import printable
@@ -40,11 +43,17 @@ Exit status: 0 found, 1 nothing found, 2 error or refusal.
 
 class _ArgumentParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        # `unrecognized arguments: -v`, or for `-rv`: `ignored explicit argument 'v'`
+        unknown = re.search(r"unrecognized arguments: (.*)|ignored explicit argument '(\w+)'", message, re.DOTALL)
+        words = (unknown[1] or f"-{unknown[2]}").split() if unknown else []
         hint = ""
-        if "arguments: -" in message:
-            hint = "Put -- before an argument that starts with a dash. "
-        elif "unrecognized arguments" in message:
-            hint = "Give one path at most, and quote an argument that has spaces or wildcards. "
+        if self.prog.endswith("search") and (why := next(filter(None, map(why_unsupported, words)), None)):
+            message = why
+        elif flag := next((word for word in words if word.startswith("-")), None):
+            message = f"{self.prog} has no option {flag}.{did_you_mean(flag, self._option_string_actions)}"
+            hint = "If that is text, put -- before it. "
+        elif words:
+            hint = "Quote an argument that has spaces or wildcards. "
         self.exit(FAILED, printable(f"Error: {message.replace(chr(0), '')}\n{hint}See `{self.prog} --help`.\n"))
 
 
@@ -74,7 +83,11 @@ def run(argv: list[str]) -> int:
 def _dispatch(argv: list[str]) -> int:
     tools = {tool.command or tool.name: tool for tool in built_in_tools()}
     summaries = {name: tool.description.partition(". ")[0].rstrip(".") + "." for name, tool in tools.items()}
-    name = _take_command(argv, summaries | OTHER_COMMANDS)
+    commands_of_tools = {
+        spelling: name for name, tool in tools.items() for spelling in (tool.name, tool.name.replace("_", "-"))
+    }
+    name = _take_command(argv, summaries | OTHER_COMMANDS, commands_of_tools)
+    name = commands_of_tools.get(name, name)
     description = tools[name].description if name in tools else OTHER_COMMANDS[name]
     parser = _ArgumentParser(
         prog=f"nearfar {name}",
@@ -117,9 +130,12 @@ def _parse(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespa
     return options
 
 
-def _take_command(argv: list[str], commands: dict[str, str]) -> str:
-    """Remove the command's name from `argv` and return it. Common options may stand before it."""
-    if argv and argv[0] in commands:
+def _take_command(argv: list[str], commands: dict[str, str], others: Container[str]) -> str:
+    """Remove the command's name from `argv` and return it. Common options may stand before it.
+
+    `commands` are listed in the help, with their summaries. `others` are further names that work.
+    """
+    if argv and (argv[0] in commands or argv[0] in others):
         return argv.pop(0)
     listing = "\n".join(f"  {name:8}{summary}" for name, summary in commands.items())
     parser = _ArgumentParser(
@@ -136,6 +152,6 @@ def _take_command(argv: list[str], commands: dict[str, str]) -> str:
     add_common_options(parser)
     if not (rest := parser.parse_args(argv).rest):
         parser.exit(FAILED, parser.format_help())
-    if rest[0] not in commands:
+    if rest[0] not in commands and rest[0] not in others:
         parser.error(f"there is no command {rest[0]!r}.{did_you_mean(rest[0], commands)}")
     return argv.pop(len(argv) - len(rest))

@@ -20,8 +20,8 @@ from nearfar.permissions.redaction import Redactor
 from nearfar.permissions.rules import FETCH
 from nearfar.search.prefilter.candidates import describe_index
 from nearfar.settings import Settings
+from nearfar.sources.paths import wide_root_warning
 from nearfar.sources.ripgrep import find_ripgrep
-from nearfar.sources.target import wide_root_warning
 from nearfar.text.printable import one_line
 from nearfar.toolkit import Toolkit
 from nearfar.tools import built_in_tools

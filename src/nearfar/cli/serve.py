@@ -13,6 +13,8 @@ DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
 DEFAULT_MAX_LENGTH = 24_000
 """MCP clients cut longer replies, and with them the notice that says how to continue."""
+DEFAULT_MAX_REPLY_BYTES = 36_000
+"""Some count bytes, of which a Chinese character has three, and cut at 40,000. The rest is for notices."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +39,13 @@ def run(options: argparse.Namespace) -> int:
     if not options.http and (options.host is not None or options.port is not None or options.allowed_host):
         raise ConfigError("--host, --port and --allowed-host need --http.")
     only = " ".join(options.tools).replace(",", " ").split() if options.tools else None
-    toolkit = open_toolkit(options, settings=Settings(index=True, max_length=DEFAULT_MAX_LENGTH), only=only)
+    toolkit = open_toolkit(
+        options,
+        settings=Settings(
+            index=True, max_length=DEFAULT_MAX_LENGTH, max_reply_bytes=DEFAULT_MAX_REPLY_BYTES, group_hits=True
+        ),
+        only=only,
+    )
     toolkit.use(options.skill)
     offered = [definition["name"] for definition in toolkit.definitions("mcp")]
     for notice in toolkit.skill.notices(offered) if toolkit.skill else ():

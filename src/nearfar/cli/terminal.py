@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import stat
 import sys
 import threading
 import warnings
@@ -13,38 +14,71 @@ from typing import Any
 from nearfar.errors import NobodyToAsk
 from nearfar.text.printable import one_line
 from nearfar.toolkit import Toolkit
-from nearfar.tools.declaration import Progress
+from nearfar.tools.declaration import Progress, Tool
 from nearfar.tools.replies import Highlight, StyledText, plain
 
 _COLOURS: dict[Highlight, str] = {"path": "35", "number": "32", "folder": "1;34", "context": "2", "hit": "1;31"}
+# Text to pass over, between the untrusted marks or in quotes; or a word by itself, perhaps with `=value`.
+_ADVICE = (
+    r'(?s)\[Begin untrusted.*\[End untrusted|"[^"\n]*"'
+    r"|(?<![^\s(])(?P<name>[a-z_]+)(?:=(?P<value>\w+))?(?![^\s,;:.)]|\.\w)"
+)
 _ERASE_LINE = "\r\x1b[K"
 
 
-def has_colour() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+def has_piped_input() -> bool:
+    """Whether text is waiting on standard input. An empty pipe is just how many agents run every command."""
+    with suppress(OSError):
+        status = os.fstat(0)
+        if stat.S_ISFIFO(status.st_mode) and sys.platform == "linux":
+            import fcntl
+            import termios
+
+            return any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
+        return status.st_size > 0
+    return False
 
 
-def colouring_toolkit(arguments: Mapping[str, Any]) -> type[Toolkit]:
-    """A toolkit whose replies are coloured. Given a search's arguments, it also marks what matched in each hit."""
-    wanted = _highlighter(arguments) if "regex" in arguments and arguments["pattern"] else None
+def command_toolkit(tool: Tool, arguments: Mapping[str, Any]) -> type[Toolkit]:
+    """A toolkit whose replies give their advice as flags and, on a terminal, are coloured."""
+    has_colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    wanted = _highlighter(arguments) if has_colour and tool.name == "search" and arguments["pattern"] else None
 
     def colour(piece: str, highlight: Highlight) -> str:
         if highlight != "hit":
             return _paint(highlight, piece)
         return wanted.sub(lambda match: _paint("hit", match[0]), piece) if wanted else piece
 
-    class ColouringToolkit(Toolkit):
+    class CommandToolkit(Toolkit):
         def _render(self, text: StyledText, make_safe: Callable[[str], str]) -> str:
-            whole, pieces = super()._render(text, make_safe), [(make_safe(piece), kind) for piece, kind in text]
+            text = [(_as_flags(piece, tool) if kind == "notice" else piece, kind) for piece, kind in text]
+            whole = super()._render(text, make_safe)
+            pieces = [(make_safe(piece), kind) for piece, kind in text] if has_colour else []
             # They differ if the reply was cut, or if a secret spans two pieces. Then it goes without colour.
-            return "".join(colour(*piece) for piece in pieces) if plain(pieces) == whole else whole
+            return "".join(colour(*piece) for piece in pieces) if has_colour and plain(pieces) == whole else whole
 
-    return ColouringToolkit
+    return CommandToolkit
+
+
+def _as_flags(notice: str, tool: Tool) -> str:
+    """`include_ignored=true` as `--include-ignored`, and `offset=50` as `--offset 50`. Quoted text is left alone."""
+    if not notice:
+        return notice
+    names = {each.name for each in tool.parameters if each.name not in tool.positional} | {"include_ignored"}
+
+    def as_flag(found: re.Match[str]) -> str:
+        name, value = found["name"], found["value"]
+        if name not in names or not (value or "_" in name):
+            return found[0]
+        return f"--{name.replace('_', '-')}" + ("" if value in (None, "true") else f" {value}")
+
+    return re.sub(_ADVICE, as_flag, notice)
 
 
 def _highlighter(arguments: Mapping[str, Any]) -> re.Pattern[str] | None:
     """Python's regex syntax is nearly ripgrep's. A pattern that it rejects, or could be slow on, goes unhighlighted."""
-    pattern = arguments["pattern"] if arguments["regex"] else re.escape(arguments["pattern"])
+    texts = [given] if isinstance(given := arguments["pattern"], str) else given
+    pattern = "|".join(texts if arguments["regex"] else map(re.escape, texts))
     if arguments["regex"] and (re.search(r"(?<!\\)\)[*+{]", pattern) or len(re.findall(r"[*+{]", pattern)) > 3):
         return None
     with suppress(re.error, OverflowError), warnings.catch_warnings(action="ignore"):
@@ -53,7 +87,7 @@ def _highlighter(arguments: Mapping[str, Any]) -> re.Pattern[str] | None:
 
 
 def _paint(highlight: Highlight, text: str) -> str:
-    return f"\x1b[{_COLOURS[highlight]}m{text}\x1b[0m" if highlight and text else text
+    return f"\x1b[{_COLOURS[highlight]}m{text}\x1b[0m" if highlight in _COLOURS and text else text
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """All the definitions of one file, by the best means that its language has, and look-up among them by name."""
 
 import re
-from difflib import get_close_matches
 from typing import NamedTuple
 
 from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, DefinitionKind, name_parts, nest
@@ -9,6 +8,7 @@ from nearfar.languages.guessing import guess_definitions
 from nearfar.languages.headings import find_headings
 from nearfar.languages.parsing import Parsed, parse_definitions
 from nearfar.languages.registry import language_of
+from nearfar.text.similar import most_similar
 
 MAX_SUGGESTIONS = 5
 _CALL = re.compile(r"(?<=\w)(?<!operator)\(.*", re.DOTALL)
@@ -23,6 +23,13 @@ class Outline(NamedTuple):
     module_names: frozenset[str] = frozenset()
     """The parts of its path and package, with which a name may be qualified."""
     has_errors: bool = False
+    failure: str = ""
+    """Why the parser gave no answer, if it crashed or was killed."""
+
+    def enclosing(self, line: int) -> Definition | None:
+        """The innermost function or type that holds the line; failing that, any definition that does."""
+        around = [each for each in self.definitions if each.start_line <= line <= each.end_line]
+        return max(around, key=lambda each: (each.kind <= DefinitionKind.FUNCTION, each.depth), default=None)
 
     def look_up(self, symbol: str) -> tuple[list[Definition], list[Definition]]:
         """The definitions that `symbol` names best, and the others that it could mean."""
@@ -43,7 +50,7 @@ class Outline(NamedTuple):
         for each in self.definitions:
             name = each.names[-1] if self.language == "Markdown" else each.name
             by_last_part.setdefault(each.names[-1].casefold(), {})[name] = None
-        close = get_close_matches(wanted[-1], by_last_part, MAX_SUGGESTIONS)
+        close = most_similar(wanted[-1], by_last_part, MAX_SUGGESTIONS)
         close += [part for part in by_last_part if wanted[-1] in part][:MAX_SUGGESTIONS]
         names = dict.fromkeys(name for part in close for name in by_last_part[part])
         owner = ".".join(wanted[:-1])
@@ -57,6 +64,11 @@ class Outline(NamedTuple):
         while len(parts) > 1 and parts[0] in self.module_names:
             readings.append(parts := parts[1:])
         return list(dict.fromkeys(readings))
+
+
+def symbol_name(symbol: str) -> str:
+    """The `send` of `Session.send`, or of `def send(self)`."""
+    return name_parts(_CALL.sub("", _KEYWORD.sub("", symbol.strip(), count=1)))[-1] or symbol
 
 
 def _remoteness(definition: Definition) -> tuple[bool, int, bool]:

@@ -54,6 +54,8 @@ class ViewRequest(NamedTuple):
     outline: bool = False
     fragment_is_asked_for: bool = True
     """False if a redirect added it. Then, if it is unknown, it is no name to look up or to quote."""
+    max_bytes: int = 0
+    """A further limit on the content, as UTF-8. 0 is none."""
     guide: bool = True
     """Whether to say how else the document could be read. An error page needs no such advice."""
 
@@ -81,6 +83,10 @@ class Reader:
     ) -> Reading:
         """Raises ToolError, whose message is a clause for the caller to put after the document's name."""
         document, view = await self._read(resource, options, request, redact)
+        while request.max_bytes and request.limit > 1 and (size := len(view.content.encode())) > request.max_bytes:
+            limit = max(1, min(len(view.content), request.limit) * request.max_bytes // size - 1)
+            request = request._replace(limit=limit, passages_limit=min(limit, request.passages_limit))
+            document, view = await self._read(resource, options, request, redact)
         # A view that found nothing still has the keys that its caller will look for.
         unfilled: dict[str, Any] = (
             {"outline": []} if request.outline else {"passages": [], "total": 0} if request.query else {}
@@ -188,7 +194,7 @@ class _ViewChooser:
         return view._replace(notes=[*self._notes, *view.notes])
 
     async def _choose(self) -> PageView:
-        start, limit, _, name, query, outline, is_asked_for, _ = self._request
+        start, limit, _, name, query, outline, is_asked_for, *_ = self._request
         part = await self._locate(name) if name else None
         is_unknown = is_asked_for and not part and name.lower() not in ("", "top")
         if is_unknown and (query or outline):

@@ -17,6 +17,7 @@ from nearfar.text.decoding import LATIN_1_FALLBACK
 
 EXCERPT_CHARS_BEFORE = 100
 EXCERPT_CHARS = 300
+MAX_MATCH_LINES = 60
 
 Wanted = dict[str, dict[int, int]]
 """For each file, the lines to read, with the byte that an excerpt of each should show."""
@@ -25,28 +26,44 @@ Wanted = dict[str, dict[int, int]]
 class Match(NamedTuple):
     path: str
     line: int
+    end_line: int
     text: str
+    """Of all its lines, or of the first MAX_MATCH_LINES and then a note."""
     before: Sequence[str] = ()
     after: Sequence[str] = ()
 
 
 async def as_matches(
-    root: Path, pattern: Pattern, hits: list[RawHit], context: int, redact: Callable[[str], str]
+    root: Path, pattern: Pattern, hits: list[RawHit], before: int, after: int, redact: Callable[[str], str]
 ) -> list[Match]:
     wanted: Wanted = defaultdict(dict)
     for hit in hits:
-        if context or hit.text is None:
-            wanted[hit.path].update(dict.fromkeys(range(max(1, hit.line - context), hit.line + context + 1), 0))
+        if before or after or hit.text is None or hit.end_line > hit.line:
+            numbers = (
+                *range(max(1, hit.line - before), hit.line),
+                *_shown(hit),
+                *range(hit.end_line + 1, hit.end_line + after + 1),
+            )
+            wanted[hit.path].update(dict.fromkeys(numbers, 0))
     await _find_columns(root, pattern, {hit.path for hit in hits if hit.text is None}, wanted)
     lines = await in_thread(_read_lines, root, wanted, redact) if wanted else {}
 
-    def as_match(path: str, line: int, raw: bytes | None) -> Match:
-        text = lines.get((path, line), "(unreadable)") if raw is None else raw.decode("utf-8", LATIN_1_FALLBACK)
-        before = [lines[path, number] for number in range(line - context, line) if (path, number) in lines]
-        after = [lines[path, number] for number in range(line + 1, line + context + 1) if (path, number) in lines]
-        return Match(path, line, text, before, after)
+    def existing(path: str, numbers: range) -> list[str]:
+        return [lines[path, number] for number in numbers if (path, number) in lines]
 
-    return [as_match(*hit) for hit in hits]
+    def as_match(hit: RawHit) -> Match:
+        path, line, raw, end_line = hit
+        own = existing(path, _shown(hit)) if raw is None or end_line > line else [raw.decode("utf-8", LATIN_1_FALLBACK)]
+        if end_line - line >= MAX_MATCH_LINES:
+            own.append(f"… (the match goes on to line {end_line})")
+        around = existing(path, range(line - before, line)), existing(path, range(end_line + 1, end_line + after + 1))
+        return Match(path, line, end_line, "\n".join(own or ["(unreadable)"]), *around)
+
+    return list(map(as_match, hits))
+
+
+def _shown(hit: RawHit) -> range:
+    return range(hit.line, min(hit.end_line + 1, hit.line + MAX_MATCH_LINES))
 
 
 async def _find_columns(root: Path, pattern: Pattern, paths: set[str], wanted: Wanted) -> None:

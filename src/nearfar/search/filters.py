@@ -1,14 +1,20 @@
 """The `glob` and `type` filters. They are applied to paths here, since ripgrep's own would undo the ignore rules."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.sources.ripgrep import run_ripgrep
-from nearfar.text.globs import expand_braces, glob_regex
+from nearfar.sources.target import Target
+from nearfar.sources.walking import is_inside
+from nearfar.text.globs import check_size, escape_glob, expand_braces, glob_regex, split_globs, with_slashes
 from nearfar.text.similar import did_you_mean
+
+_TYPE_NAMES = {"javascript": "js", "shell": "sh", "c++": "cpp", "c#": "cs", "golang": "go"}
+# `*`, `src/**`, `src/**/*`, `*.py`, `src/`
+_ASKS_FOR_FILES = re.compile(r"^\*\Z|\*\*(?:/\*)?\Z|\*\.\w+\Z|^[^*]*/\Z")
 
 
 class FileFilter(NamedTuple):
@@ -17,41 +23,122 @@ class FileFilter(NamedTuple):
     """Flags that spare ripgrep most of the files that `accepts` rejects, and never one that it accepts."""
 
 
-def glob_filter(pattern: str, root: Path, folder: str) -> FileFilter:
-    """`pattern` may be relative to the root or to `folder`. A leading `!` inverts it."""
-    inverted, prefix = pattern.startswith("!"), f"{folder}/" if folder else ""
-    glob = pattern.removeprefix("!")
-    if glob.startswith(f"{root.as_posix()}/"):
-        glob = glob.removeprefix(root.as_posix())
+class Globs:
+    """A call's globs, each relative to the root or to its target. A leading `!` excludes."""
+
+    def __init__(self, written: Sequence[str], target: Target) -> None:
+        self.named: list[Target] = []
+        """The dot-folders and linked folders that a glob starts with. A walk would not enter them by itself."""
+        self._prefix = f"{target.relative}/" if target.relative else ""
+        self._wanted: list[str] = []
+        unwanted: list[str] = []
+        try:
+            for text in written:
+                for glob in split_globs(text):
+                    choices = expand_braces(_from_root(with_slashes(glob.removeprefix("!")), target.root))
+                    if glob.startswith("!"):
+                        unwanted += choices
+                    else:
+                        self._wanted += [self._follow(choice, target) for choice in choices]
+                check_size(self._wanted + unwanted)
+            self._is_unwanted = _matcher(unwanted, with_contents=True)
+            self._is_wanted = _matcher(self._wanted, with_contents=False)
+        except ValueError as error:
+            raise ToolError(f"Invalid glob {', '.join(written):.200}: {error}.") from None
+        inner_names = (name for glob in self._wanted for name in glob.split("/"))
+        self._is_spelled = _matcher([f"/{name}" for name in inner_names if re.match(r"\.[^/]", name)], False)
+        starts = tuple(f"/{escape_glob(each.relative)}/" for each in self.named)
+        self.spells_hidden = any(
+            re.search(r"(?:^|/)\.[^/]", glob) for glob in self._wanted if not glob.startswith(starts)
+        )
+        """A name that starts with a dot stands after a wildcard, or alone, so it could be anywhere."""
+
+    def file_filter(self, *, with_contents: bool) -> FileFilter:
+        """`with_contents` also accepts the files in a folder that a glob names, as `tests` or `src/api` do."""
+        folders = [glob for glob in self._wanted if with_contents and _may_name_folder(glob)]
+        is_in_folder = _matcher(folders, with_contents=True)
+
+        def accepts(path: str) -> bool:
+            is_wanted = not self._wanted or self._either(self._is_wanted, path)
+            if not is_wanted and folders:
+                is_wanted = self._either(is_in_folder, path)
+            return is_wanted and not self._either(self._is_unwanted, path)
+
+        extensions = [re.search(r"\*[^/]*(\.[A-Za-z0-9]+)\Z", glob) for glob in self._wanted]
+        if not extensions or not all(extensions):
+            return FileFilter(accepts, [])
+        return FileFilter(accepts, [*(f"--type-add=wanted:*{each[1]}" for each in extensions if each), "--type=wanted"])
+
+    def folder_filter(self) -> Callable[[str], bool] | None:
+        """For the folders that a glob matches. None if every glob asks for files."""
+        globs = [
+            "/*" if glob == "*/" else glob.rstrip("/") for glob in self._wanted if not _ASKS_FOR_FILES.search(glob)
+        ]
+        matches = _matcher(globs, with_contents=False)
+        return (
+            (lambda path: self._either(matches, path) and not self._either(self._is_unwanted, path)) if globs else None
+        )
+
+    @property
+    def wants_only_folders(self) -> bool:
+        """As `packages/*/` does. `src/` means all that is in that folder."""
+        return bool(self._wanted) and all(re.search(r"(?<!\*)\*/\Z", glob) for glob in self._wanted)
+
+    def spells_out(self, path: str) -> bool:
+        """Whether each name in the path that starts with a dot is one that a glob spells."""
+        return all(self._is_spelled(name) for name in path.split("/") if name.startswith("."))
+
+    def _either(self, matches: Callable[[str], object], path: str) -> bool:
+        return bool(matches(path) or (self._prefix and matches(path.removeprefix(self._prefix))))
+
+    def _follow(self, glob: str, target: Target) -> str:
+        """The glob, with any link at its start replaced by where that leads."""
+        names = glob.split("/")
+        plain = next((count for count, name in enumerate(names) if re.search(r"[*?\\]", name)), len(names))
+        if not (start := "/".join(name for name in names[:plain] if name not in ("", "."))):
+            return glob
+        for written in dict.fromkeys((self._prefix + start, start)):
+            if is_inside(written, target.relative) and (inner := target.beside(written)):
+                if inner.relative == written and "/." not in f"/{written.removeprefix(self._prefix)}":
+                    break
+                self.named.append(inner)
+                return (
+                    "/".join(["", escape_glob(inner.relative), *names[plain:]])
+                    if len(names) > 1 or inner.relative != written
+                    else glob
+                )
+        return glob
+
+
+def _from_root(glob: str, root: Path) -> str:
     if ".." in glob.split("/"):
-        raise ToolError(f"The glob {pattern} has `..` in it, but file tools stay inside the root.")
-    try:
-        matches = re.compile(glob_regex(glob, with_contents=inverted)).match
-    except ValueError as error:
-        raise ToolError(f"Invalid glob {pattern:.200}: {error}.") from None
-
-    def accepts(path: str) -> bool:
-        return bool(matches(path) or (prefix and matches(path.removeprefix(prefix)))) != inverted
-
-    extensions = [re.search(r"\.[A-Za-z0-9]+\Z", choice) for choice in expand_braces(glob)]
-    if inverted or not all(extensions):
-        return FileFilter(accepts, [])
-    return FileFilter(accepts, [*(f"--type-add=wanted:*{found[0]}" for found in extensions if found), "--type=wanted"])
+        raise ToolError(f"The glob {glob:.200} has `..` in it, but file tools stay inside the root.")
+    return glob.removeprefix(root.as_posix()) if glob.startswith(f"{root.as_posix()}/") else glob
 
 
-async def type_filter(name: str, root: Path) -> FileFilter:
-    """`name` is one of ripgrep's file types, or an extension that one of them has."""
+def _may_name_folder(glob: str) -> bool:
+    return "*" not in glob.rpartition("/")[2]
+
+
+def _matcher(globs: Sequence[str], with_contents: bool) -> Callable[[str], object]:
+    regexes = (glob_regex(glob, with_contents=with_contents, literal_brackets=True) for glob in globs)
+    return re.compile("|".join(regexes) or "(?!)").match
+
+
+async def type_filter(written: Sequence[str], root: Path) -> FileFilter:
+    """Each is one of ripgrep's file types, or an extension that one of them has. A file may be of any."""
     output = bytearray()
     await run_ripgrep(root, ["--type-list"], output.extend)
-    types = dict(line.split(": ", 1) for line in output.decode().splitlines())
-    name = name.lower().lstrip(".")
-    name = {"javascript": "js", "shell": "sh", "c++": "cpp", "c#": "cs", "golang": "go"}.get(name, name)
-    if name in types:
-        matches = re.compile("|".join(glob_regex(f"/{glob}") for glob in types[name].split(", "))).match
-        return FileFilter(lambda path: bool(matches(path.rpartition("/")[2])), [f"--type={name}"])
-    if any(f"*.{name}" in globs.split(", ") for globs in types.values()):
-        return glob_filter(f"*.{name}", root, "")
-    raise ToolError(
-        f"Unknown type {name!r}.{did_you_mean(name, types)} Types include py, js, ts, go, rust, java, c, cpp and md; "
-        "for other files use glob."
-    )
+    types = {name: globs.split(", ") for name, globs in (line.split(": ", 1) for line in output.decode().splitlines())}
+    globs = []
+    for name in dict.fromkeys(" ".join(written).lower().replace(",", " ").split()):
+        name = _TYPE_NAMES.get(name, name.lstrip("*."))
+        if name not in types and not any(f"*.{name}" in each for each in types.values()):
+            raise ToolError(
+                f"Unknown type {name!r:.100}.{did_you_mean(name, types)} "
+                "Types include py, js, ts, go, rust, java, c, cpp and md; for other files use glob."
+            )
+        globs += types.get(name, [f"*.{name}"])
+    matches = re.compile("|".join(glob_regex(f"/{glob}") for glob in globs)).match
+    flags = [*(f"--type-add=wanted:{glob}" for glob in globs), "--type=wanted"] if globs else []
+    return FileFilter(lambda path: bool(matches(path.rpartition("/")[2])), flags)

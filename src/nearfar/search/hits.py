@@ -1,7 +1,7 @@
 """Collecting ripgrep's hits in bounded memory, in a way that does not depend on the order they come in."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ MAX_RANKED_HITS = 100_000
 MAX_RANKED_BYTES = 24_000_000
 MAX_WHOLE_LINE_BYTES = 400
 """A longer line is shown as an excerpt."""
+LONG_LINE = b"[Omitted long matching line]"
+"""What ripgrep writes in its place."""
 
 LARGE_FILE_FLAGS = (f"--max-count={MAX_RANKED_HITS + 1}",)
 """ripgrep holds all of a file's hits in memory, so without a size limit their number needs one."""
@@ -28,16 +30,21 @@ class FileHits(NamedTuple):
     hit_count: int
     lines: bytes
     """`NUMBER:TEXT` and a line end for each hit, perhaps with a blank line after. Empty when only counting."""
+    kind: FileKind
+    end_lines: Mapping[int, int]
+    """For each hit that spans lines, by its first."""
 
 
 def by_interest(file: FileHits) -> tuple[FileKind, str]:
-    return file_kind(file.path), file.path
+    return file.kind, file.path
 
 
 class Collector:
     """Counts every hit in an accepted file, and keeps the best files' lines."""
 
-    def __init__(self, accepts: Callable[[str], bool], *, counting: bool) -> None:
+    def __init__(self, accepts: Callable[[str], bool], *, counting: bool, copies: tuple[str, ...] = ()) -> None:
+        """Files in the folders `copies` rank last, as generated ones do."""
+        self._copies = copies
         self.counting = counting
         self.total = 0
         self.total_files = 0
@@ -71,6 +78,19 @@ class Collector:
         self.met_binary |= bool(path)
         return diagnostics
 
+    def add(self, path: str, hit_count: int, lines: bytes, end_lines: Mapping[int, int]) -> None:
+        if self._accepts(path):
+            kind = FileKind.GENERATED if path.startswith(self._copies) else file_kind(path)
+            self._add(FileHits(path, hit_count, b"" if self.counting else lines, kind, end_lines))
+
+    def absorb(self, other: "Collector") -> None:
+        """Add the hits that another collector found in other files."""
+        total, total_files = self.total + other.total, self.total_files + other.total_files
+        for file in other.files():
+            self._add(file)
+        self.total, self.total_files = total, total_files
+        self.is_lower_bound |= other.is_lower_bound
+
     def files(self) -> list[FileHits]:
         """The files that were kept, by path."""
         if self._first_dropped or self._kept_hits >= MAX_RANKED_HITS or self._kept_bytes >= MAX_RANKED_BYTES:
@@ -86,11 +106,8 @@ class Collector:
             # A NUL turned up after these hits, and ripgrep says so on a line that starts with the file's path.
             self.met_binary = True
             return following[len(raw_path) :].partition(b"\n")[2].lstrip(b"\r\n")
-        if self._accepts(path := raw_path[2:].decode(*_PATH_CODEC)):
-            if self.counting:
-                self._add(FileHits(path, int(lines), b""))
-            else:
-                self._add(FileHits(path, lines.count(b"\n") - blank_lines, lines))
+        path = raw_path[2:].decode(*_PATH_CODEC)
+        self.add(path, int(lines) if self.counting else lines.count(b"\n") - blank_lines, lines, {})
         return following
 
     def _add(self, file: FileHits) -> None:

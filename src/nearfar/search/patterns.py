@@ -4,50 +4,82 @@ import os
 import re
 from typing import NamedTuple
 
-_LOOKS_LIKE_REGEX = re.compile(r"\.[*+?]|\\[bdswBDSW.()\[]|\w\|\w|\)\||^\^|\$$|\[[^\]]+\][*+{]|\[\^|\w-\w\]|\(\?")
+# `.*`, `\w`, `a|b`, `a\|b`, `^a`, `a$`, `[ab]+`, `[^a]`, `[a-z]`, `(?i)`, `a{2}`, `colou?r`
+_LOOKS_LIKE_REGEX = re.compile(
+    r"\.[*+?]|\\[bdnswBDSW.()\[{|$]|[\w)] ?\| ?[\w(]|^\^|\$$|\[[^\]]+\][*+{?\w]"
+    r"|\[\^|\w-\w\]|\(\?|\{\d+,?\d*\}|[\w)][?+]\w"
+)
+# An escape, a class, or a line break that is really there.
+_REGEX_TOKEN = re.compile(r"\\r\??\\n|\\.|\[\^?+\]?+(?:\\.|[^\\\]])*+\]|\r?\n", re.DOTALL)
+_LINE_BREAK = r"(?:\r?\n)"
 
 
 class Pattern(NamedTuple):
-    text: str
-    regex: bool
-    case_sensitive: bool
+    texts: tuple[str, ...]
+    """A hit matches any of them."""
+    regex: bool = False
+    case_sensitive: bool = False
+    word: bool = False
+    multiline: bool = False
+
+    @property
+    def spans_lines(self) -> bool:
+        """Whether a match may go past a line's end, as asked for or because the pattern has a line break."""
+        if self.regex:
+            return self.multiline or any(_LINE_BREAK in text for text in self.regexes())
+        return self.multiline or any("\n" in text for text in self.texts)
 
     def flags(self) -> list[str]:
         flags = ["--crlf", "--case-sensitive" if self.case_sensitive else "--ignore-case"]
+        flags += ["--word-regexp"] * self.word + ["--multiline"] * self.spans_lines
+        if not self.regex and all(text.isascii() and "\n" not in text for text in self.texts):
+            return [*flags, "--fixed-strings", *(part for text in self.texts for part in ("--regexp", text))]
+        # ripgrep wants UTF-8, whatever encoding the locale gives to arguments.
+        return [*flags, *(part for text in self.regexes() for part in ("--regexp", os.fsdecode(text.encode())))]
+
+    def regexes(self) -> list[str]:
+        """In Rust's syntax. A line break matches LF and CRLF alike."""
         if self.regex:
-            # ripgrep wants UTF-8, whatever encoding the locale gives to arguments.
-            return [*flags, "--regexp", os.fsdecode(self.text.encode())]
-        if self.text.isascii():
-            return [*flags, "--fixed-strings", "--regexp", self.text]
-        escaped = ["".join(f"\\x{{{ord(character):x}}}" for character in text) for text in self.spellings()]
-        return [*flags, "--regexp", "|".join(filter(None, [*escaped, self._latin_1_regex()]))]
+            breaks = ("\\n", "\n", "\r\n")
+            return [_REGEX_TOKEN.sub(lambda t: _LINE_BREAK if t[0] in breaks else t[0], text) for text in self.texts]
+        return [_LINE_BREAK.join(map(self._literal_regex, re.split(r"\r?\n", text))) for text in self.texts]
 
-    def spellings(self) -> list[str]:
-        """A literal with its accents composed and decomposed: the two look alike, and files have either."""
-        from unicodedata import normalize
-
-        return list(dict.fromkeys([self.text, normalize("NFC", self.text), normalize("NFD", self.text)]))
-
-    def looks_like_regex(self) -> bool:
-        return not self.regex and _LOOKS_LIKE_REGEX.search(self.text) is not None
+    def as_regex(self) -> "Pattern | None":
+        """The pattern read as a regex, if it is a literal that looks like one. grep's `a\\|b` becomes `a|b`."""
+        if self.regex or not any(map(_LOOKS_LIKE_REGEX.search, self.texts)):
+            return None
+        return self._replace(texts=tuple(text.replace("\\|", "|") for text in self.texts), regex=True)
 
     def names(self) -> frozenset[str]:
         """The identifiers in the pattern, whose definitions the searcher probably wants."""
-        return frozenset(re.findall(r"\w+", re.sub(r"\\.|\[[^\]]*\]", " ", self.text) if self.regex else self.text))
+        text = " ".join(self.texts)
+        return frozenset(re.findall(r"\w+", _REGEX_TOKEN.sub(" ", text) if self.regex else text))
 
-    def _latin_1_regex(self) -> str | None:
+    def _literal_regex(self, line: str) -> str:
+        escaped = ["".join(f"\\x{{{ord(character):x}}}" for character in text) for text in spellings(line)]
+        return f"(?:{'|'.join(filter(None, [*escaped, self._latin_1_regex(line)]))})"
+
+    def _latin_1_regex(self, text: str) -> str | None:
         """ripgrep reads every file without a byte order mark as UTF-8, so `é` must also be sought as one byte."""
         try:
-            encoded = self.text.encode("cp1252")
+            encoded = text.encode("cp1252")
         except UnicodeEncodeError:
             return None
         if "\ufffd" not in encoded.decode("utf-8", "replace"):
             return None  # These bytes mean other text in UTF-8.
         classes = []
-        for character in self.text:
+        for character in text:
             forms = character if self.case_sensitive else character + character.swapcase()[0]
             classes.append("[" + "".join(f"\\x{byte:02x}" for byte in forms.encode("cp1252", "ignore")) + "]")
         # A byte at either end must not be the middle or the start of a UTF-8 character.
-        before = r"(?:^|[\x00-\x7f])" if 0x80 <= encoded[0] < 0xC0 else ""
-        after = r"(?:$|[^\x80-\xbf])" if encoded[-1] >= 0xC0 else ""
+        is_bare = not self.word and not self.spans_lines
+        before = r"(?:^|[\x00-\x7f])" if is_bare and 0x80 <= encoded[0] < 0xC0 else ""
+        after = r"(?:$|[^\x80-\xbf])" if is_bare and encoded[-1] >= 0xC0 else ""
         return f"(?-u:{before}{''.join(classes)}{after})"
+
+
+def spellings(literal: str) -> list[str]:
+    """With its accents composed and decomposed: the two look alike, and files have either."""
+    from unicodedata import normalize
+
+    return list(dict.fromkeys([literal, normalize("NFC", literal), normalize("NFD", literal)]))

@@ -10,24 +10,21 @@ from nearfar.errors import ToolError
 from nearfar.runtime.limits import usable_cores
 from nearfar.runtime.processes import MAX_MESSAGE_BYTES, TooManyMessages
 from nearfar.runtime.threads import checkpoint, in_thread
-from nearfar.search.filters import FileFilter
+from nearfar.search.areas import SearchArea
 from nearfar.search.hits import LARGE_FILE_FLAGS, Collector
 from nearfar.search.patterns import Pattern
 from nearfar.sources.git import TrackedFiles, stamp_tracked
-from nearfar.sources.reading import read_start, starts_as_text
+from nearfar.sources.reading import binary_file_error, read_start, require_text, starts_as_text
 from nearfar.sources.ripgrep import Diagnostics, Problem, RipgrepError, argument_batches, as_argument
 from nearfar.sources.stamps import stamp_files
-from nearfar.sources.target import Target
-from nearfar.sources.walking import MAX_FILE_BYTES, Scope, is_inside, require_skip_reports
-from nearfar.text.decoding import is_binary
+from nearfar.sources.walking import MAX_FILE_BYTES, MAX_LOG_BYTES, is_inside, require_skip_reports
+from nearfar.text.decoding import has_stray_nuls, is_binary
 
 if TYPE_CHECKING:
     from nearfar.search.prefilter.candidates import Prefilter
 
 MIN_CANDIDATES_A_PROCESS = 100
 MAX_PROCESSES = 8
-MAX_LOG_BYTES = 1_000_000
-"""About 4,000 lines. Logging that it skips a file costs ripgrep more than searching one."""
 
 _SIZE_FLAG = f"--max-filesize={MAX_FILE_BYTES}"
 
@@ -37,42 +34,71 @@ class SearchOutcome(NamedTuple):
     problems: list[Problem]
     large_files: list[str]
     """The text files in scope that were not searched, for their size."""
+    skipped: set[str] | None = None
+    """The ignored and hidden entries that the walk passed over, if the search learned that anyway."""
 
 
-class Search:
-    def __init__(
-        self, target: Target, scope: Scope, pattern: Pattern, filters: Sequence[FileFilter], *, counting: bool
-    ) -> None:
-        self._target, self._tree, self._root = target, target.tree, target.root
-        self._scope, self._pattern, self._filters, self._counting = scope, pattern, filters, counting
-        # Two sets of type flags would add up, where the filters must both hold.
-        self._filter_flags = next((each.flags for each in filters if each.flags), [])
-        self._hits = Collector(self._accepts, counting=counting)
+async def search_areas(
+    areas: Sequence[SearchArea], pattern: Pattern, prefilter: "Prefilter | None", *, counting: bool
+) -> SearchOutcome:
+    whole, *others = [await _Search(area, pattern, counting).run(prefilter) for area in areas]
+    for other in others:
+        whole.hits.absorb(other.hits)
+        problems, large_files = whole.problems + other.problems, whole.large_files + other.large_files
+        whole = SearchOutcome(whole.hits, list(dict.fromkeys(problems)), large_files)
+    return whole
+
+
+async def covers_any_file(area: SearchArea) -> bool:
+    found = False
+
+    def take(paths: list[str]) -> bool:
+        nonlocal found
+        return (found := any(map(area.accepts, paths)))
+
+    await area.target.tree.walk(area.scope, take, area.type_flags)
+    return found
+
+
+class _Search:
+    def __init__(self, area: SearchArea, pattern: Pattern, counting: bool) -> None:
+        self._target, self._scope, self._accepts, self._filter_flags, _, self._is_filtered = area
+        self._tree, self._root = self._target.tree, self._target.root
+        self._pattern, self._counting = pattern, counting
+        self._hits = self._new_collector(reads_json=pattern.spans_lines)
 
     async def run(self, prefilter: "Prefilter | None") -> SearchOutcome:
         try:
-            outcome = (prefilter and await self._search_candidates(prefilter)) or await self._tree.in_turn(self._scan)
+            if self._target.absolute.is_file():
+                outcome = await self._search_file()
+            else:
+                outcome = (prefilter and await self._search_candidates(prefilter)) or await self._tree.in_turn(
+                    self._scan
+                )
         except RipgrepError as error:
             if self._pattern.regex and ("regex" in str(error) or "not allowed" in str(error)):
                 raise _regex_error(error) from None
             raise
         return outcome._replace(problems=self._target.reportable(outcome.problems, self._scope))
 
-    async def covers_any_file(self) -> bool:
-        found = False
+    def _new_collector(self, *, reads_json: bool) -> Collector:
+        kind = Collector
+        if reads_json:
+            from nearfar.search.multiline import MultilineCollector as kind
+        return kind(self._accepts, counting=self._counting, copies=self._tree.worktrees())
 
-        def take(paths: list[str]) -> bool:
-            nonlocal found
-            return (found := any(map(self._accepts, paths)))
-
-        await self._tree.walk(self._scope, take, self._filter_flags)
-        return found
-
-    def _accepts(self, path: str) -> bool:
-        for each in self._filters:
-            if not each.accepts(path):
-                return False
-        return self._target.permits(path)
+    async def _search_file(self) -> SearchOutcome:
+        file = self._target
+        require_text(file.absolute, file.shown)
+        outcome = await self._tree.in_turn(self._scan)
+        if not outcome.hits.met_binary:
+            return outcome
+        if not has_stray_nuls(await in_thread(read_start, file.absolute, MAX_FILE_BYTES)):
+            raise binary_file_error(file.shown, file.absolute.stat().st_size)
+        # Only in JSON can a hit hold a NUL, which in ripgrep's other output ends a path.
+        hits, flags = self._new_collector(reads_json=True), [*self._pattern.flags(), *LARGE_FILE_FLAGS]
+        ended = await hits.run(self._root, [*flags, "--no-ignore", "--text", as_argument(file.relative)])
+        return SearchOutcome(hits, ended.problems, [])
 
     async def _search_candidates(self, prefilter: "Prefilter") -> SearchOutcome | None:
         """None if the index cannot pick the files, or if one of them changed under the search."""
@@ -81,7 +107,7 @@ class Search:
         large = [path for path in prefilter.large_files if is_inside(path, self._scope.path) and self._accepts(path)]
         # Whatever goes wrong, a scan will either not meet it or report it in the usual words.
         with suppress(ToolError):
-            problems = await self._search_named(filter(self._accepts, candidates) if self._filters else candidates)
+            problems = await self._search_named(filter(self._accepts, candidates) if self._is_filtered else candidates)
             # ripgrep follows a link that it is given by name, so none may have replaced a candidate meanwhile.
             if not problems and not self._hits.met_binary and await prefilter.still_holds(candidates):
                 return SearchOutcome(self._hits, [], sorted(large))
@@ -106,12 +132,14 @@ class Search:
         if self._scope.include_ignored:
             diagnostics = await self._walk_and_search([] if self._counting else LARGE_FILE_FLAGS)
             return SearchOutcome(self._hits, diagnostics.problems, [])
-        tracked = await self._tree.checkout.tracked_files()
-        diagnostics = await self._scan_with_log() or await self._scan_and_list(tracked)
+        tracked = await self._tree.tracked_files(self._scope)
+        diagnostics = (logged := await self._scan_with_log()) or await self._scan_and_list(tracked)
         unreached = sorted({path for entry in diagnostics.skipped for path in tracked.under(entry)})
         texts, large = await in_thread(self._sort_out, unreached, diagnostics.too_large)
         problems = await self._search_named(texts) if texts else []
-        return SearchOutcome(self._hits, [*diagnostics.problems, *problems, *tracked.problems], large)
+        return SearchOutcome(
+            self._hits, [*diagnostics.problems, *problems, *tracked.problems], large, logged and logged.skipped
+        )
 
     async def _scan_with_log(self) -> Diagnostics | None:
         """ripgrep's log tells what it passed over, at no cost unless that is many files. Then this returns None."""
@@ -140,7 +168,7 @@ class Search:
 
     async def _walk_and_search(self, flags: Sequence[str], max_log_bytes: int = MAX_MESSAGE_BYTES) -> Diagnostics:
         async def attempt(walk_flags: list[str]) -> Diagnostics:
-            self._hits = Collector(self._accepts, counting=self._counting)
+            self._hits = self._new_collector(reads_json=self._pattern.spans_lines)
             arguments = [*self._pattern.flags(), *walk_flags, *self._filter_flags, *flags]
             return await self._hits.run(self._root, [*arguments, as_argument(self._scope.path)], max_log_bytes)
 
@@ -162,6 +190,6 @@ def _regex_error(error: RipgrepError) -> ToolError:
     """ripgrep's own advice names flags that the tool does not have."""
     cause = str(error).removeprefix("ripgrep failed: ").partition("\n\nConsider")[0]
     return ToolError(
-        f"Invalid regex: {cause}\nThe syntax is Rust's, within one line and without look-around or backreferences. "
+        f"Invalid regex: {cause}\nThe syntax is Rust's, without look-around or backreferences. "
         "Escape special characters, or leave regex off to match the text as it is."
     )

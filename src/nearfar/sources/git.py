@@ -30,10 +30,10 @@ def git_folder(checkout: Path) -> Path | None:
 
 
 class Checkout:
-    """The git checkout that the root is, or lies in."""
+    """The git checkout that the root, or a folder in it, is or lies in."""
 
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, folder: str = "") -> None:
+        self._root, self._prefix = root / folder, folder and f"{folder}/"
         self._tracked = TrackedFiles([])
         self._index_stamps: dict[str, Stamp | None] = {}
 
@@ -50,6 +50,13 @@ class Checkout:
             self._tracked, self._index_stamps = await self._list(top, folder), stamps
         return self._tracked
 
+    def worktrees(self) -> tuple[str, ...]:
+        markers = (
+            (self._root / ".git/worktrees").glob("*/gitdir") if os.path.isdir(self._root / ".git/worktrees") else ()
+        )
+        tops = (Path(os.path.normpath(file.parent / os.fsdecode(read_start(file).strip()))).parent for file in markers)
+        return tuple(f"{top.relative_to(self._root).as_posix()}/" for top in tops if self._root in top.parents)
+
     async def _list(self, top: Path, folder: Path) -> "TrackedFiles":
         output = bytearray()
         arguments = [f"--git-dir={folder}", f"--work-tree={top}", "ls-files", "-z", "--recurse-submodules"]
@@ -59,7 +66,11 @@ class Checkout:
             # Its message could quote a file that a link in `.git` leads to, so it is not passed on.
             cause = "git ls-files failed, so hidden and ignored files are skipped even if tracked"
             return TrackedFiles([], [Problem("git's index", cause)])
-        return await in_thread(lambda: TrackedFiles(os.fsdecode(bytes(output)).split("\0")[:-1]))
+        return await in_thread(lambda: TrackedFiles(self._paths_in(bytes(output))))
+
+    def _paths_in(self, output: bytes) -> list[str]:
+        paths = os.fsdecode(output).split("\0")[:-1]
+        return [self._prefix + path for path in paths] if self._prefix else paths
 
 
 class TrackedFiles:

@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 from nearfar.errors import Refused, ToolError
 from nearfar.runtime.threads import in_thread
-from nearfar.sources.target import Target, locate
+from nearfar.sources.paths import locate
+from nearfar.sources.target import Target
 from nearfar.sources.walking import is_skipped_name
 
 
@@ -20,10 +21,10 @@ async def list_folder(folder: Target, include_ignored: bool) -> tuple[list[Folde
     if not folder.absolute.is_dir():
         return [FolderEntry(folder.absolute.name, folder.relative, "file")], 0
     entries = await in_thread(_permitted_entries, folder)
-    if (await folder.scope(include_ignored)).include_ignored:
+    if (scope := await folder.scope(include_ignored)).include_ignored:
         return entries, 0
-    skipped = await folder.tree.walker.skipped_entries([folder.relative])
-    tracked = await folder.tree.checkout.tracked_files()
+    skipped = await folder.tree.walker.skipped_entries([folder.relative], scope.repository)
+    tracked = await folder.tree.tracked_files(scope)
     shown = [
         entry
         for entry in entries

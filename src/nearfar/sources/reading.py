@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nearfar.errors import ToolError
 from nearfar.runtime.threads import checkpoint
-from nearfar.text.decoding import BINARY_PROBE_BYTES, LATIN_1_FALLBACK, encoding_of, is_binary
+from nearfar.text.decoding import BINARY_PROBE_BYTES, LATIN_1_FALLBACK, encoding_of, has_stray_nuls, is_binary
 
 MAX_LINE_CHARS = 10_000_000
 """Of a longer line, only this much is read."""
@@ -80,7 +80,7 @@ def open_lines(file: Path, shown: str, errors: str = LATIN_1_FALLBACK) -> Iterat
         with open_checked(file) as raw:
             status = os.fstat(raw.fileno())
             start = raw.read(BINARY_PROBE_BYTES) if stat.S_ISREG(status.st_mode) else b"\0"
-            if is_binary(start):
+            if is_binary(start) and not has_stray_nuls(start):
                 raise binary_file_error(shown, status.st_size)
             raw.seek(0)
             encoding = encoding_of(start)

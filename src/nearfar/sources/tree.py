@@ -5,14 +5,14 @@ By default a tool covers the files that ripgrep's walk reaches, and those that g
 
 import asyncio
 import itertools
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from nearfar.runtime.limits import Slots, usable_cores
 from nearfar.runtime.threads import in_thread
-from nearfar.sources.git import Checkout, stamp_tracked
+from nearfar.sources.git import Checkout, TrackedFiles, stamp_tracked
 from nearfar.sources.ripgrep import Problem
 from nearfar.sources.stamps import Snapshot, stamp_files
 from nearfar.sources.walking import Scope, TakePaths, Walker
@@ -38,7 +38,7 @@ class Tree:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.walker = Walker(root)
-        self.checkout = Checkout(root)
+        self._checkouts = {"": Checkout(root)}
         self.throttle = Throttle()
         self._feed: ChangeFeed | None = None
         self._scans = Slots(max(1, usable_cores() // CORES_PER_SCAN), STUCK_SECONDS)
@@ -59,6 +59,22 @@ class Tree:
             async with self._scans.take():
                 return await scan()
 
+    async def tracked_files(self, scope: Scope) -> TrackedFiles:
+        if scope.repository not in self._checkouts:
+            self._checkouts[scope.repository] = Checkout(self.root, scope.repository)
+        return await self._checkouts[scope.repository].tracked_files()
+
+    def worktrees(self) -> tuple[str, ...]:
+        """The folders in the root that are further worktrees of its repository, each with a `/` at its end."""
+        return self._checkouts[""].worktrees()
+
+    async def skipped(self, scope: Scope) -> Collection[str] | None:
+        """The ignored and hidden files and folders that a walk of `scope` passes over. None if they are very many."""
+        if scope.is_part_of_root and (feed := await self._current_feed()):
+            return feed.skipped_in(scope.path)
+        async with self._listings.take():
+            return await self.walker.all_skipped(scope)
+
     async def is_skipped(self, folder: str) -> bool:
         if (feed := await self._current_feed()) and feed.has_files_in(folder):
             return False
@@ -71,7 +87,7 @@ class Tree:
 
     async def walk_at_once(self, scope: Scope, take: TakePaths, flags: Sequence[str] = ()) -> list[Problem]:
         """Like `walk`, without waiting for other listings."""
-        if not scope.include_ignored and (feed := await self._current_feed()):
+        if scope.is_part_of_root and (feed := await self._current_feed()):
             paths = feed.files_in(scope.path)
             for start in range(0, len(paths), _BATCH_FILES):
                 if take(paths[start : start + _BATCH_FILES]):
@@ -84,7 +100,7 @@ class Tree:
             return await self._walk_with_tracked(scope, take, flags)
 
     async def _walk_with_tracked(self, scope: Scope, take: TakePaths, flags: Sequence[str]) -> list[Problem]:
-        tracked = await self.checkout.tracked_files()
+        tracked = await self.tracked_files(scope)
         candidates = tracked.under(scope.path)
         listed: set[str] = set()
         is_ended = False
@@ -103,7 +119,7 @@ class Tree:
 
     async def snapshot(self, scope: Scope) -> Snapshot:
         problems: list[Problem] = []
-        if not scope.include_ignored and await (feed := self.open_feed()).refresh(wait=True):
+        if scope.is_part_of_root and await (feed := self.open_feed()).refresh(wait=True):
             if self._last_snapshot and self._snapshot_holds_for == scope:
                 return self._last_snapshot
             files = {path: feed.files[path] for path in feed.files_in(scope.path)}
@@ -122,7 +138,7 @@ class Tree:
         if self._feed is None:
             from nearfar.sources.watching.feed import ChangeFeed
 
-            self._feed = ChangeFeed(self.walker, self.checkout, self.throttle)
+            self._feed = ChangeFeed(self.walker, self._checkouts[""], self.throttle)
             self._feed.listeners.append(self._forget_snapshot)
         return self._feed
 

@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
+from nearfar.runtime.processes import MAX_MESSAGE_BYTES, TooManyMessages
 from nearfar.runtime.threads import checkpoint, in_thread
 from nearfar.sources.reading import read_start
 from nearfar.sources.ripgrep import Diagnostics, OutOfMemory, Problem, as_argument, find_ripgrep, run_ripgrep
 
 MAX_FILE_BYTES = 1024 * 1024
 """Larger files are searched only on request."""
+MAX_LOG_BYTES = 1_000_000
+"""About 4,000 lines of ripgrep's debug log. Logging that it skips a file costs it more than searching one."""
 ALWAYS_SKIPPED = "node_modules"
 IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
 REPOSITORY_MARKERS = (".git", ".jj")
@@ -29,6 +32,15 @@ class Scope(NamedTuple):
     path: str
     """A root-relative file or folder; empty for the root."""
     include_ignored: bool
+    include_hidden: bool = False
+    """Names that start with a dot are covered, but the ignore files still apply."""
+    repository: str = ""
+    """The repository that `path` lies in, if that is inside the root and skipped by it. Its own ignore rules apply."""
+
+    @property
+    def is_part_of_root(self) -> bool:
+        """Whether a walk from the root covers the same files here, so that the change feed and the index can answer."""
+        return not (self.include_ignored or self.include_hidden or self.repository)
 
 
 def is_skipped_name(name: str) -> bool:
@@ -72,7 +84,7 @@ class Walker:
         while True:
             unusable = self._unusable_ignore_files()
             try:
-                diagnostics = await attempt(self._flags(unusable))
+                diagnostics = await attempt(self._flags(scope, unusable))
                 return diagnostics._replace(problems=[*map(self._problem, sorted(unusable)), *diagnostics.problems])
             except OutOfMemory:
                 if (found := await in_thread(set, _odd_ignore_files(self.root, scope.path))) <= unusable:
@@ -83,21 +95,33 @@ class Walker:
         """Hand `take` the files that ripgrep finds in `scope`. If the walk starts over, it gets some twice."""
         return await self.run(scope, lambda own: _list(self.root, [*own, *flags, as_argument(scope.path)], take))
 
-    async def skipped_entries(self, folders: Sequence[str]) -> set[str]:
+    async def all_skipped(self, scope: Scope) -> set[str] | None:
+        """Every file and folder that a walk of `scope` passes over. None if they are very many."""
+        arguments = ["--debug", as_argument(scope.path)]
+        with suppress(TooManyMessages):
+            walk = await self.run(
+                scope, lambda own: _list(self.root, [*own, *arguments], lambda _: None, MAX_LOG_BYTES)
+            )
+            return walk.skipped
+        return None
+
+    async def skipped_entries(self, folders: Sequence[str], repository: str = "") -> set[str]:
         """The files and folders directly inside `folders` that the ignore rules leave out."""
         arguments = ["--debug", "--max-depth=1", *map(as_argument, folders)]
-        diagnostics = await self.run(Scope("", False), lambda own: _list(self.root, [*own, *arguments], lambda _: None))
+        diagnostics = await self.run(
+            Scope("", False, repository=repository), lambda own: _list(self.root, [*own, *arguments], lambda _: None)
+        )
         if not diagnostics.skipped:
             await require_skip_reports()
         return diagnostics.skipped
 
-    async def is_skipped_folder(self, folder: str) -> bool:
-        """Whether a walk from the root would leave out this folder, or everything in it."""
-        names = folder.split("/") if folder else []
-        if any(map(is_skipped_name, names)):
+    async def is_skipped_folder(self, folder: str, repository: str = "") -> bool:
+        """Whether a walk from the root, or from a repository in it, would leave out this folder or all in it."""
+        names, start = folder.split("/") if folder else [], repository.count("/") + bool(repository)
+        if any(map(is_skipped_name, names[start:])):
             return True
-        lineage = ["/".join(names[:count]) for count in range(len(names) + 1)]
-        skipped = await self.skipped_entries(lineage)
+        lineage = ["/".join(names[:count]) for count in range(start, len(names) + 1)]
+        skipped = await self.skipped_entries(lineage, repository)
         try:
             with os.scandir(self.root / folder) as entries:
                 inside = ("/".join([*names, each.name]) for each in entries)
@@ -105,13 +129,14 @@ class Walker:
         except OSError:
             return False  # The search itself will report the folder as unreadable.
 
-    def _flags(self, unusable: set[Path]) -> list[str]:
+    def _flags(self, scope: Scope, unusable: set[Path]) -> list[str]:
         # As a glob, `!.*` outranks a type filter or a `!` line in an ignore file, which would bring hidden files back.
-        flags = ["--glob=!.*", f"--glob=!{ALWAYS_SKIPPED}", "--no-ignore-global"]
+        flags = ["--hidden", "--glob=!.git"] if scope.include_hidden else ["--glob=!.*"]
+        flags += [f"--glob=!{ALWAYS_SKIPPED}", "--no-ignore-global"]
         flags += {"--no-ignore-dot" if file.name in IGNORE_FILES[1:] else "--no-ignore-vcs" for file in unusable}
         markers = (folder / marker for folder in (self.root, *self.root.parents) for marker in REPOSITORY_MARKERS)
         # Inside a repository the last flag would do harm: it makes the .gitignore files above the repository apply.
-        return flags if any(map(os.path.lexists, markers)) else [*flags, "--no-require-git"]
+        return flags if scope.repository or any(map(os.path.lexists, markers)) else [*flags, "--no-require-git"]
 
     def _unusable_ignore_files(self) -> set[Path]:
         nearest = (
@@ -168,7 +193,9 @@ async def require_skip_reports() -> None:
         _known_to_report_skips.add(program)
 
 
-async def _list(root: Path, arguments: Sequence[str], take: TakePaths) -> Diagnostics:
+async def _list(
+    root: Path, arguments: Sequence[str], take: TakePaths, max_log_bytes: int = MAX_MESSAGE_BYTES
+) -> Diagnostics:
     unfinished = b""
 
     def consume(data: bytes) -> bool | None:
@@ -176,4 +203,4 @@ async def _list(root: Path, arguments: Sequence[str], take: TakePaths) -> Diagno
         whole, _, unfinished = (unfinished + data).rpartition(b"\0")
         return take(os.fsdecode(whole)[2:].split("\0./")) if whole else None
 
-    return await run_ripgrep(root, ["--files", "--null", *arguments], consume)
+    return await run_ripgrep(root, ["--files", "--null", *arguments], consume, max_log_bytes)

@@ -1,6 +1,8 @@
 """Path patterns in the style of .gitignore, as regular expressions that cannot backtrack for long."""
 
+import os
 import re
+from collections.abc import Sequence
 
 MAX_ALTERNATIVES = 256
 MAX_EXPANDED_CHARS = 20_000
@@ -19,21 +21,47 @@ def escape_glob(path: str) -> str:
     return re.sub(r"[\\*?\[\]{},]", r"\\\g<0>", path)
 
 
+def split_globs(text: str) -> list[str]:
+    """`*.py, *.{c,h}` as its two globs. The whole is kept too, for a file that has a comma in its name."""
+    pieces, depth = [""], 0
+    for token in re.findall(r"\\.|.", text, re.DOTALL):
+        depth = max(0, depth + (token in "{[") - (token in "}]"))
+        if token == "," and not depth:
+            pieces.append("")
+        else:
+            pieces[-1] += token
+    if len(pieces) == 1:
+        return pieces
+    return [*filter(None, map(str.strip, pieces)), *([] if "!" in text else [text])]
+
+
+def with_slashes(glob: str) -> str:
+    r"""`src\app\*.py` as `src/app/*.py`. Outside Windows, `a\*` alone is an escaped star, as in .gitignore."""
+    is_windows_path = os.sep == "\\" or re.search(r"\\\w", glob.replace("\\\\", ""))
+    return re.sub(r"\\+(?![\[\]])", "/", glob) if is_windows_path else glob
+
+
+def check_size(choices: Sequence[str]) -> None:
+    """Raise ValueError if these patterns, which have no braces, are past the limits together."""
+    if len(choices) > MAX_ALTERNATIVES:
+        raise ValueError(f"it has more than {MAX_ALTERNATIVES} alternatives")
+    if sum(map(len, choices)) > MAX_EXPANDED_CHARS:
+        raise ValueError(f"with its braces expanded, it has more than {MAX_EXPANDED_CHARS:,} characters")
+    if sum(choice.count("*") for choice in choices) > MAX_WILDCARDS:
+        raise ValueError(f"with its braces expanded, it has more than {MAX_WILDCARDS:,} wildcards")
+
+
 def expand_braces(pattern: str) -> list[str]:
     """`*.{c,h}` as `*.c` and `*.h`. Raises ValueError for a pattern past the limits."""
     pending = [pattern]
     expanded: list[str] = []
     while pending:
-        if len(pending) + len(expanded) > MAX_ALTERNATIVES:
-            raise ValueError(f"it has more than {MAX_ALTERNATIVES} alternatives")
-        if len(pattern := pending.pop()) + sum(map(len, expanded)) > MAX_EXPANDED_CHARS:
-            raise ValueError(f"with its braces expanded, it has more than {MAX_EXPANDED_CHARS:,} characters")
+        check_size([*expanded, pattern := pending.pop()])
         if braces := _INNERMOST_BRACES.search(pattern):
-            pending += [pattern[: braces.start()] + choice + pattern[braces.end() :] for choice in braces[1].split(",")]
+            choices = braces[1].split(",", MAX_ALTERNATIVES)
+            pending += [pattern[: braces.start()] + choice + pattern[braces.end() :] for choice in choices]
         else:
             expanded.append(pattern)
-    if sum(choice.count("*") for choice in expanded) > MAX_WILDCARDS:
-        raise ValueError(f"with its braces expanded, it has more than {MAX_WILDCARDS:,} wildcards")
     return expanded
 
 
@@ -58,6 +86,8 @@ def _path_regex(pattern: str, with_contents: bool, literal_brackets: bool) -> st
         if name == "**":
             runs.append("")
         else:
+            # Without this, `app/*` would match `app` itself, with an empty name after it.
+            runs[-1] += "" if with_contents else "(?=[^/])"
             runs[-1] += (_either_reading(name) if literal_brackets and "[" in name else _name_regex(name)) + r"(?:/|\Z)"
     # The earliest place for a run between two wildcards is never worse than a later one, so it is not revisited.
     first, *rest = runs

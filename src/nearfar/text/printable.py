@@ -32,6 +32,7 @@ def without_invisible(text: str) -> str:
 
 def one_line(text: str) -> str:
     """Like `printable`, for a name or path: it cannot start a new line or reorder its own either."""
+    text = _replace_invisible(text, _as_bytes)
     return text if text.isprintable() else re.sub(_CONTROL_OR_BREAK, _spell_out, text)
 
 
@@ -54,5 +55,9 @@ def _replace_invisible(text: str, replace: Callable[[str], str]) -> str:
 
 
 def _spell_out(found: re.Match[str]) -> str:
-    errors = "surrogateescape" if "\udc80" <= found[0] <= "\udcff" else "surrogatepass"
-    return "".join(f"\\x{byte:02x}" for byte in found[0].encode("utf-8", errors))
+    return _as_bytes(found[0])
+
+
+def _as_bytes(text: str) -> str:
+    errors = "surrogateescape" if "\udc80" <= text <= "\udcff" else "surrogatepass"
+    return "".join(f"\\x{byte:02x}" for byte in text.encode("utf-8", errors))

@@ -5,20 +5,29 @@ import math
 import os
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.text.similar import did_you_mean
+from nearfar.tools.aliases import with_our_names
 from nearfar.tools.declaration import Parameter, Tool
 
 MAX_BUILT_IN_STRING_CHARS = 10_000
+MAX_BUILT_IN_VALUES = 100
 
 _EXPECTED = {str: "a string", int: "an integer", float: "a number", bool: "true or false"}
 _NUMBER = re.compile(r"\s*[-+]?[0-9]{1,30}(\.[0-9]+)?\s*")
 
 
-def validate(tool: Tool, given: object) -> dict[str, Any]:
-    """Every argument of `tool`, with defaults filled in. `given` is a mapping, or one as JSON text."""
+class CheckedArguments(NamedTuple):
+    values: dict[str, Any]
+    """Of every argument, with defaults filled in."""
+    given: frozenset[str]
+    notes: list[str]
+
+
+def validate(tool: Tool, given: object) -> CheckedArguments:
+    """`given` is a mapping, or one as JSON text."""
     if isinstance(given, str):
         try:
             given = json.loads(given or "{}")
@@ -30,6 +39,11 @@ def validate(tool: Tool, given: object) -> dict[str, Any]:
     valid = f"The arguments of {tool.name} are: {', '.join(names) or 'none'}."
     if not isinstance(given, Mapping):
         raise ToolError(f"Arguments must be a JSON object, not {_quote(given)}. {valid}")
+    theirs, notes = given, list[str]()
+    try:
+        given = with_our_names(tool.name, given) if tool.command else given
+    except ValueError as error:
+        raise ToolError(str(error)) from None
     unknown = [
         f"Unknown argument {_quote(name)}.{did_you_mean(str(name), names)}" for name in given if name not in names
     ]
@@ -37,25 +51,39 @@ def validate(tool: Tool, given: object) -> dict[str, Any]:
     arguments = {}
     for parameter in tool.parameters:
         try:
-            arguments[parameter.name] = _argument(tool, parameter, given.get(parameter.name))
+            arguments[parameter.name] = _argument(tool, parameter, given.get(parameter.name), notes)
         except ValueError as error:
             problems.append(str(error))
     if problems:
         raise ToolError(" ".join(problems))
-    return arguments
+    named = (name for each in (theirs, given) for name in each if each[name] not in (None, ""))
+    return CheckedArguments(arguments, frozenset(named), notes)
 
 
-def _argument(tool: Tool, parameter: Parameter, value: Any) -> Any:
-    if value is None or (value == "" and not parameter.required and (tool.command or parameter.type is not str)):
+def _argument(tool: Tool, parameter: Parameter, value: Any, notes: list[str]) -> Any:
+    is_blank = value in ("", [], ()) if tool.command else value == "" and parameter.type is not str
+    if value is None or (is_blank and not (parameter.required and value == "")):
         if parameter.required:
-            raise ValueError(f"Missing argument {parameter.name}, {_expected(parameter)}.")
+            raise ValueError(f"Missing argument {parameter.name}, {_expected(parameter._replace(is_list=False))}.")
         return parameter.default
-    if parameter.is_list:
-        return [_scalar(parameter, item) for item in (value if isinstance(value, list | tuple) else [value])]
-    value = _scalar(parameter, value)
-    if tool.command and isinstance(value, str):
-        _check_text(parameter.name, value)
-    return value
+    items = value if parameter.is_list and isinstance(value, list | tuple) else [value]
+    if tool.command:
+        if len(items) > MAX_BUILT_IN_VALUES:
+            raise ValueError(f"{parameter.name} has {len(items):,} values; the limit is {MAX_BUILT_IN_VALUES}.")
+        items = [_lowered(parameter, item, notes) for item in items]
+    values = [_scalar(parameter, item) for item in items]
+    for text in values if tool.command and parameter.type is str else ():
+        _check_text(parameter.name, text)
+    return values if parameter.is_list else values[0]
+
+
+def _lowered(parameter: Parameter, given: Any, notes: list[str]) -> Any:
+    """A limit that is too high asks for as much as there is."""
+    value, most = _coerce(given, parameter.type), parameter.arg.maximum
+    if type(value) is not int or most is None or value <= most:
+        return given
+    notes.append(f"{parameter.name} was lowered to {most}, the most that it can be.")
+    return most
 
 
 def _check_text(name: str, value: str) -> None:
@@ -105,7 +133,7 @@ def _expected(parameter: Parameter) -> str:
     expected = f"one of {', '.join(map(str, parameter.choices))}" if parameter.choices else _EXPECTED[parameter.type]
     if least is not None:
         expected += f" of at least {least}" if most is None else f" from {least} to {most}"
-    return f"a list in which each item is {expected}" if parameter.is_list else expected
+    return f"{expected}, or a list of them" if parameter.is_list else expected
 
 
 def _quote(value: object) -> str:

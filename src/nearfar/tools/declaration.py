@@ -5,7 +5,7 @@ import json
 import re
 import types
 import typing
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from nearfar.errors import ConfigError, ToolError
@@ -40,6 +40,10 @@ class Call(NamedTuple):
     """Replies are redacted anyway. A tool that cuts text redacts first, so that no secret is cut in two."""
     progress: Progress
     """Safe to call from any thread."""
+    given: frozenset[str]
+    """The arguments that the caller gave, under our names and its own."""
+    notes: list[str]
+    """Sentences for the end of the reply, on how the call was read where that could matter."""
 
 
 class Arg(NamedTuple):
@@ -50,8 +54,6 @@ class Arg(NamedTuple):
     maximum: int | None = None
     short: str | None = None
     """Its one-letter flag on the command line, such as `-C`."""
-    optional: bool = False
-    """For a Target, which has no default value: left out, it is the root."""
 
 
 class Parameter(NamedTuple):
@@ -138,16 +140,18 @@ def _parameter(declared: inspect.Parameter, is_built_in: bool) -> Parameter:
             hint, choices = type(inner[0]), tuple(inner)
         elif origin in (typing.Union, types.UnionType) and len(inner) == 1:
             hint = inner[0]
-        elif origin is list and inner and not is_list:
+        elif origin in (list, Sequence) and inner and not is_list:
             hint, is_list = inner[0], True
         else:
             break
-    if is_built_in and hint in _SUBJECT_TYPES:
-        return Parameter(declared.name, str, False, (), not arg.optional, "", arg, _SUBJECT_TYPES[hint])
+    subject = _SUBJECT_TYPES.get(hint, "none") if is_built_in else "none"
+    hint = hint if subject == "none" else str
     if hint not in JSON_TYPES or declared.kind not in (declared.POSITIONAL_OR_KEYWORD, declared.KEYWORD_ONLY):
         raise ConfigError(
             f"The parameter {declared.name} cannot be a tool's argument: it needs a name and the annotation "
             "str, int, float, bool or Literal[...], or a list of one of them."
         )
     required = declared.default is declared.empty
-    return Parameter(declared.name, hint, is_list, choices, required, None if required else declared.default, arg)
+    return Parameter(
+        declared.name, hint, is_list, choices, required, None if required else declared.default, arg, subject
+    )

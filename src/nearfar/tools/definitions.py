@@ -1,20 +1,38 @@
 """How `read` shows one definition of a file, or the outline of them all."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from nearfar.errors import ToolError, WorkerFailed
-from nearfar.languages.definition import Definition, DefinitionKind
-from nearfar.languages.outline import Outline, guessed_outline, outline_of
+from nearfar.errors import ToolError
+from nearfar.languages.definition import Definition, DefinitionKind, name_parts
+from nearfar.languages.kinds import FileKind
+from nearfar.languages.outline import Outline, symbol_name
 from nearfar.runtime.threads import in_thread
+from nearfar.search.areas import areas_of
+from nearfar.search.order import likely_definers
+from nearfar.search.patterns import Pattern
+from nearfar.search.searching import search_areas
+from nearfar.settings import Settings
 from nearfar.sources.reading import open_lines
 from nearfar.sources.target import Target
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call
-from nearfar.tools.replies import StyledText, count_fitting, numbered, plain, with_notices
+from nearfar.tools.replies import (
+    StyledText,
+    count_fitting,
+    fitting_start,
+    numbered,
+    plain,
+    plural,
+    where_phrase,
+    with_notices,
+)
 
 MAX_PARSED_BYTES = 10_000_000
 MAX_OTHERS_LISTED = 20
+MAX_OTHER_FILES_LISTED = 8
+MAX_FILES_PARSED = 30
+MAX_LINES_AROUND = 200
 MAX_INDENT_LEVELS = 12
 
 
@@ -27,6 +45,8 @@ class DefinitionLines(NamedTuple):
     definitions: list[Definition]
     next_offset: int | None
     notices: list[str]
+    names_path: bool = False
+    """The call did not say which file, so the reply must."""
     found: bool = True
 
     def data(self) -> dict[str, Any]:
@@ -40,7 +60,8 @@ class DefinitionLines(NamedTuple):
         }
 
     def render(self) -> StyledText:
-        return with_notices(_numbered(self.lines), *self.notices)
+        title: StyledText = [(f"{one_line(self.path)}:{min(self.lines)}-{max(self.lines)}", "path")]
+        return with_notices([title if self.names_path else [], *_numbered(self.lines)], *self.notices)
 
 
 class FileOutline(NamedTuple):
@@ -71,16 +92,68 @@ async def read_definitions(
     call: Call, file: Target, symbol: str, offset: int, limit: int
 ) -> DefinitionLines | FileOutline:
     """The definitions of that name in the file, or its outline if `symbol` is empty."""
-    path, max_length = file.relative, call.settings.max_length
     text = await in_thread(_whole_text, call, file)
-    try:
-        # In a worker, since a few kilobytes of nonsense can make a parser take gigabytes.
-        outline = await call.services.workers.run(outline_of, path, text, input_bytes=len(text))
-    except WorkerFailed:
-        outline = await in_thread(guessed_outline, path, text)
-    if symbol:
-        return await in_thread(_select_symbol, path, text, outline, symbol, offset, limit, max_length)
-    return await in_thread(_select_outline, path, outline, offset, limit, max_length)
+    outline = await call.services.outliner.of_text(file.relative, text)
+    if not symbol:
+        return await in_thread(_select_outline, file.relative, outline, offset, limit, call.settings)
+    chosen, others = await in_thread(outline.look_up, symbol)
+    if not chosen:
+        raise await in_thread(_unknown_name, file.relative, symbol, outline)
+    return await in_thread(_select_lines, file.relative, text, outline, chosen, others, offset, limit, call.settings)
+
+
+async def read_around(call: Call, file: Target, line: int) -> DefinitionLines | None:
+    """The innermost function or type that holds the line, unless there is none, or it is too long to be of use."""
+    if file.absolute.stat().st_size > MAX_PARSED_BYTES:
+        return None
+    text = await in_thread(_whole_text, call, file)
+    outline = await call.services.outliner.of_text(file.relative, text)
+    if not (around := outline.enclosing(line)) or around.end_line - around.start_line >= MAX_LINES_AROUND:
+        return None
+    reply = await in_thread(
+        _select_lines, file.relative, text, outline, [around], [], 1, MAX_LINES_AROUND, call.settings
+    )
+    return (
+        reply._replace(notices=[f"Line {line} is in {_with_lines(around)}.", *reply.notices])
+        if line in reply.lines
+        else None
+    )
+
+
+async def find_and_read(call: Call, within: Sequence[Target], symbol: str, offset: int, limit: int) -> DefinitionLines:
+    """The definition of `symbol` in whichever file has it. Of several, source comes before tests and generated code."""
+    name = symbol_name(symbol)
+    areas = await areas_of(within, [], include_ignored=False, with_contents=True)
+    pattern = Pattern((name,), word=name.isidentifier())
+    found = (await search_areas(areas, pattern, call.services.prefilter, counting=False)).hits.files()
+    paths = await in_thread(likely_definers, found, name, symbol)
+    outlines = await call.services.outliner.of_files(within[0].root, paths[:MAX_FILES_PARSED])
+    defining = {path: chosen for path, outline in outlines.items() if (chosen := outline.look_up(symbol)[0])}
+    kinds, last = {file.path: file.kind for file in found}, name_parts(symbol)[-1]
+    ranked = sorted(
+        defining,
+        key=lambda path: (
+            defining[path][0].names[-1] != last,
+            kinds[path] is FileKind.DOCS,
+            defining[path][0].kind >= DefinitionKind.DECLARATION,
+            kinds[path],
+            len(defining[path][0].names),
+        ),
+    )
+    if not ranked or not (file := within[0].beside(ranked[0])):
+        cause = f"the name is in {plural(len(found), 'file')}, which search lists" if found else "no file has that name"
+        raise ToolError(
+            f"No definition of {one_line(symbol[:200])} was found{where_phrase(within)}: {cause}. Try find_code."
+        )
+    reply = await read_definitions(call, file, symbol, offset, limit)
+    assert isinstance(reply, DefinitionLines)
+    places = [
+        f"{one_line(path)}:{defining[path][0].name_line} ({one_line(defining[path][0].name)})" for path in ranked[1:]
+    ]
+    more = len(places) - MAX_OTHER_FILES_LISTED
+    elsewhere = ", ".join(places[:MAX_OTHER_FILES_LISTED]) + (f" and {more} more" if more > 0 else "")
+    notices = [f"Also defined in: {elsewhere}."] if places else []
+    return reply._replace(names_path=True, notices=[*reply.notices, *notices])
 
 
 def _whole_text(call: Call, file: Target) -> str:
@@ -96,18 +169,22 @@ def _whole_text(call: Call, file: Target) -> str:
     return text
 
 
-def _select_symbol(
-    path: str, text: str, outline: Outline, symbol: str, offset: int, limit: int, max_length: int
+def _select_lines(
+    path: str,
+    text: str,
+    outline: Outline,
+    chosen: list[Definition],
+    others: list[Definition],
+    offset: int,
+    limit: int,
+    settings: Settings,
 ) -> DefinitionLines:
-    """The lines, from `offset` on, of the definitions that `symbol` names."""
-    chosen, others = outline.look_up(symbol)
-    if not chosen:
-        raise _unknown_name(path, symbol, outline)
+    """The lines, from `offset` on, of the chosen definitions."""
     wanted = [number for number in _line_numbers(chosen) if number >= offset]
     if not wanted:
         raise ToolError(f"offset={offset} is past the end of {_with_lines(chosen[-1])}. Leave offset out.")
     source = text.split("\n")
-    shown = wanted[: count_fitting(_numbered({number: source[number - 1] for number in wanted[:limit]}), max_length)]
+    shown = wanted[: count_fitting(_numbered({number: source[number - 1] for number in wanted[:limit]}), settings)]
     following = wanted[len(shown)] if len(shown) < len(wanted) else None
 
     notices = [_caveat(outline, chosen)]
@@ -115,18 +192,19 @@ def _select_symbol(
         notices.append(f"{len(chosen)} definitions have this name: {_listed(chosen)}.")
     if others:
         notices.append(f"Also so named, and not shown: {_listed(others)}.")
-    if len(source[shown[0] - 1]) > max_length:
+    lines = {number: source[number - 1] for number in shown}
+    if (start := fitting_start(lines[shown[0]], settings)) != lines[shown[0]]:
+        lines[shown[0]] = start
         notices.append(f"Line {shown[0]} is truncated; to page through it, read offset={shown[0]} without symbol.")
     if following:
         notices.append(
             f"Lines {shown[0]}-{shown[-1]} of {chosen[0].start_line}-{chosen[-1].end_line}; "
             f"continue with the same symbol and offset={following}."
         )
-    lines = {number: source[number - 1][:max_length] for number in shown}
     return DefinitionLines(path, lines, chosen[:limit], following, notices)
 
 
-def _select_outline(path: str, outline: Outline, offset: int, limit: int, max_length: int) -> FileOutline:
+def _select_outline(path: str, outline: Outline, offset: int, limit: int, settings: Settings) -> FileOutline:
     """The definitions that fit, starting with the one whose name is on line `offset` or after it."""
     # Names that one statement defines share an entry.
     by_extent = {
@@ -136,7 +214,7 @@ def _select_outline(path: str, outline: Outline, offset: int, limit: int, max_le
     wanted = [each for each in listed if each.name_line >= offset]
     if listed and not wanted:
         raise ToolError(f"offset={offset} is past the last definition, which is on line {listed[-1].name_line}.")
-    shown, following = wanted[: count_fitting(map(_entry, wanted[:limit]), max_length)], None
+    shown, following = wanted[: count_fitting(map(_entry, wanted[:limit]), settings)], None
     notices = [_caveat(outline, shown) if shown else _nothing_defined(path, outline)]
     if len(shown) < len(wanted):
         following = wanted[len(shown)].name_line
@@ -191,6 +269,8 @@ def _caveat(outline: Outline, shown: list[Definition]) -> str:
 
 
 def _syntax_errors(outline: Outline) -> str:
+    if outline.failure:
+        return f"the {outline.language} parser was stopped, as {outline.failure}"
     return f"the file has syntax errors, or constructs that the {outline.language} parser cannot follow"
 
 

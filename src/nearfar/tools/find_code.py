@@ -83,7 +83,7 @@ async def find_code(
     call: Call,
     *,
     query: Annotated[str, Arg('Plain words or a name: "how are redirects handled", "Session".')],
-    path: Annotated[Target, Arg("Folder to look in.", optional=True)],
+    path: Annotated[Sequence[Target], Arg("Folder to look in.")] = (),
     limit: Annotated[int, Arg("Most files.", minimum=1, maximum=100, short="-n")] = 10,
 ) -> RankedFiles:
     """Find where something is implemented or defined. Ranks files by relevance, and shows the best lines of each.
@@ -98,8 +98,8 @@ async def find_code(
         )
     from nearfar.find.finder import FindRequest
 
-    findings = await call.services.finder.find(path, FindRequest(query, limit, call.redact, call.progress))
-    return RankedFiles(query, findings, count_fitting(_show(findings.snippets), call.settings.max_length))
+    findings = await call.services.finder.find(path[0], FindRequest(query, limit, call.redact, call.progress))
+    return RankedFiles(query, findings, count_fitting(_show(findings.snippets), call.settings))
 
 
 def _show(snippets: Sequence["Snippet"]) -> Iterator[StyledText]:

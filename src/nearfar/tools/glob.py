@@ -1,25 +1,33 @@
-"""The `glob` tool: the files whose paths match a pattern."""
+"""The `glob` tool: the files and folders whose paths match a pattern."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
-from nearfar.search.filters import glob_filter
+from nearfar.search.areas import SearchArea, areas_of, skipped_in
 from nearfar.sources.ripgrep import Problem
 from nearfar.sources.target import Target
-from nearfar.sources.walking import Scope
+from nearfar.sources.walking import is_inside
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Arg, Call, tool
-from nearfar.tools.replies import SKIPPED_BY_DEFAULT, Paging, StyledText, count_fitting, problem_notice, with_notices
+from nearfar.tools.replies import (
+    Paging,
+    StyledText,
+    count_fitting,
+    problem_notice,
+    skipped_notice,
+    where_phrase,
+    with_notices,
+)
 
 _PATHS_BETWEEN_SORTS = 100_000
 
 
 class MatchingPaths(NamedTuple):
     paths: list[str]
+    """A folder's ends with `/`."""
     paging: Paging
-    pattern: str
-    scope: Scope
     problems: Sequence[Problem]
+    miss: str = ""
 
     @property
     def found(self) -> bool:
@@ -29,46 +37,67 @@ class MatchingPaths(NamedTuple):
         return {"paths": self.paths, "total": self.paging.total, "next_offset": self.paging.next_offset}
 
     def render(self) -> StyledText:
-        notice = self.paging.notice("paths", "path or a stricter pattern") if self.paging.total else self._no_match()
+        notice = self.miss or self.paging.notice("paths", "path or a stricter pattern")
         return with_notices(map(_show, self.paths), notice, problem_notice(self.problems))
-
-    def _no_match(self) -> str:
-        where = f" in {one_line(self.scope.path)}" if self.scope.path else ""
-        notice = f"No files match {one_line(self.pattern[:200])}{where}; denied paths are never listed."
-        if not self.scope.include_ignored:
-            notice += f"\nSkipped: {SKIPPED_BY_DEFAULT}; set include_ignored=true, or name one as path, to list those."
-        return notice
 
 
 @tool(policy="allow", command="glob", positional=("pattern", "path"))
 async def glob(
     call: Call,
     *,
-    pattern: Annotated[str, Arg("Such as *.py (at any depth) or src/**/*.{ts,tsx}.")],
-    path: Annotated[Target, Arg("Folder to look in.", optional=True)],
+    pattern: Annotated[Sequence[str], Arg("Such as *.py (at any depth) or src/**/*.{ts,tsx}.")],
+    path: Annotated[Sequence[Target], Arg("Folder to look in.")] = (),
     include_ignored: Annotated[bool, Arg("Also ignored and hidden files.", short="-u")] = False,
     limit: Annotated[int, Arg("Most paths.", minimum=1, maximum=10_000, short="-n")] = 200,
     offset: Annotated[int, Arg("Paths to skip.", minimum=0)] = 0,
 ) -> MatchingPaths:
-    """List the files whose paths match a pattern, sorted by path."""
-    scope = await path.scope(include_ignored)
-    wanted = glob_filter(pattern, path.root, scope.path)
-    first: list[str] = []
-    total = 0
+    """List the files and folders whose paths match a pattern, sorted by path."""
+    areas = await areas_of(path, pattern, include_ignored, with_contents=False)
+    first, problems = _FirstPaths(offset + limit), []
+    for area in areas:
+        problems += await _walk(area, first)
+    page = sorted(first.paths)[offset : offset + limit]
+    shown = count_fitting(map(_show, page), call.settings)
+    matching = MatchingPaths(page[:shown], Paging(offset, shown, first.total), problems)
+    if first.total:
+        return matching
+    skipped = await skipped_in(areas)
+    miss = f"No files match {one_line(', '.join(pattern)[:200])}{where_phrase(path)}; denied paths are never listed."
+    return matching._replace(miss=f"{miss} {skipped_notice('listed', skipped)}".rstrip())
+
+
+class _FirstPaths:
+    """Counts all paths, and keeps at least the first `wanted` of them in order."""
+
+    def __init__(self, wanted: int) -> None:
+        self._wanted = wanted
+        self.paths: list[str] = []
+        self.total = 0
+
+    def add(self, paths: list[str]) -> None:
+        self.paths += paths
+        self.total += len(paths)
+        if len(self.paths) > 2 * self._wanted + _PATHS_BETWEEN_SORTS:
+            self.paths = sorted(self.paths)[: self._wanted]
+
+
+async def _walk(area: SearchArea, found: _FirstPaths) -> list[Problem]:
+    assert area.globs
+    target, scope, is_wanted_folder = area.target, area.scope, area.globs.folder_filter()
+    wants_files, seen = not area.globs.wants_only_folders, {""}
 
     def take(paths: list[str]) -> None:
-        nonlocal first, total
-        matching = [each for each in paths if wanted.accepts(each) and path.permits(each)]
-        first += matching
-        total += len(matching)
-        if len(first) > 2 * (offset + limit) + _PATHS_BETWEEN_SORTS:
-            first = sorted(first)[: offset + limit]
+        found.add(list(filter(area.accepts, paths)) if wants_files else [])
+        # ripgrep lists only files, so a folder is known by the files in it.
+        for file in paths if is_wanted_folder else ():
+            if (folder := file.rpartition("/")[0]) not in seen and target.permits(file):
+                while folder not in seen and is_inside(folder, scope.path):
+                    seen.add(folder)
+                    found.add([f"{folder}/"] if is_wanted_folder and is_wanted_folder(folder) else [])
+                    folder = folder.rpartition("/")[0]
 
-    problems = path.reportable(await path.tree.walk(scope, take, wanted.flags), scope)
-    page = sorted(first)[offset : offset + limit]
-    shown = count_fitting(map(_show, page), call.settings.max_length)
-    return MatchingPaths(page[:shown], Paging(offset, shown, total), pattern, scope, problems)
+    return target.reportable(await target.tree.walk(scope, take, area.type_flags), scope)
 
 
 def _show(path: str) -> StyledText:
-    return [(one_line(path), "")]
+    return [(one_line(path), "folder" if path.endswith("/") else "")]

@@ -1,5 +1,6 @@
 """The `ls` tool: what is directly inside a folder."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
 from nearfar.sources.listing import FolderEntry, list_folder
@@ -40,16 +41,19 @@ class Listing(NamedTuple):
 async def ls(
     call: Call,
     *,
-    path: Annotated[Target, Arg("Folder to list.", optional=True)],
+    path: Annotated[Sequence[Target], Arg("Folder to list.")] = (),
     include_ignored: Annotated[bool, Arg("Also ignored and hidden entries.", short="-a")] = False,
     limit: Annotated[int, Arg("Most entries.", minimum=1, maximum=10_000, short="-n")] = 200,
     offset: Annotated[int, Arg("Entries to skip.", minimum=0)] = 0,
 ) -> Listing:
     """List a folder's entries. Folders come first, and end with /."""
-    entries, skipped = await list_folder(path, include_ignored)
+    listed = [await list_folder(folder, include_ignored) for folder in path]
+    entries, skipped = [entry for own, _ in listed for entry in own], sum(count for _, count in listed)
     page = entries[offset : offset + limit]
-    shown = count_fitting(map(_show, page), call.settings.max_length)
-    return Listing(page[:shown], Paging(offset, shown, len(entries)), path.shown, skipped)
+    shown = count_fitting(map(_show, page), call.settings)
+    return Listing(
+        page[:shown], Paging(offset, shown, len(entries)), ", ".join(folder.shown for folder in path), skipped
+    )
 
 
 def _show(entry: FolderEntry) -> StyledText:

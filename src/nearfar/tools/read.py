@@ -1,18 +1,22 @@
 """The `read` tool: a page of a file's lines, one definition, or its outline."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Any, NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.runtime.threads import in_thread
 from nearfar.sources.reading import MAX_LINE_CHARS, LineReader, open_lines
 from nearfar.sources.target import Target
-from nearfar.text.printable import one_line, printable
+from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Arg, Call, tool
-from nearfar.tools.replies import Reply, StyledText, numbered, plural, with_notices
+from nearfar.tools.replies import Reply, Room, StyledText, fitting_start, numbered, plural, with_notices
 
 MAX_COUNTED_BYTES = 20_000_000
 """The lines of a larger file are not counted, since that would mean reading it all."""
+WINDOW_LINES = 20
+"""Shown before and after a line that is named, and lies in no definition."""
 
 
 class FileLines(NamedTuple):
@@ -54,27 +58,82 @@ class FileLines(NamedTuple):
         return with_notices(lines, self.cut_notice, notice)
 
 
+class SeveralFiles(NamedTuple):
+    replies: dict[str, Reply]
+    """By path."""
+
+    @property
+    def found(self) -> bool:
+        return any(reply.found for reply in self.replies.values())
+
+    def data(self) -> dict[str, Any]:
+        return {"files": [reply.data() for reply in self.replies.values()]}
+
+    def render(self) -> StyledText:
+        text: StyledText = []
+        for path, reply in self.replies.items():
+            text += [("\n\n" if text else "", ""), (path, "path"), ("\n", ""), *reply.render()]
+        return text
+
+
 @tool(policy="allow", command="read", positional=("path",))
 async def read(
     call: Call,
     *,
-    path: Annotated[Target, Arg("File to read.")],
+    path: Annotated[Sequence[Target], Arg("File to read; FILE:120 gives the definition there.")] = (),
     offset: Annotated[int, Arg("First line, from 1.", minimum=0)] = 1,
     limit: Annotated[int, Arg("Most lines.", minimum=1, short="-n")] = 500,
-    symbol: Annotated[str, Arg("Only this definition, such as Class.method.")] = "",
+    symbol: Annotated[str, Arg("Only this definition, such as Class.method. Needs no path.")] = "",
     outline: Annotated[bool, Arg("List definitions or headings, with their lines.")] = False,
     column: Annotated[int, Arg("Where to resume a line too long for one reply.", minimum=0)] = 0,
 ) -> Reply:
     """Read a text file as numbered lines. For code, symbol and outline cost less than reading it all."""
-    if path.absolute.is_dir():
-        raise ToolError(f"{path.shown} is a folder, not a file. Use ls to list it.")
     if symbol and outline:
         raise ToolError("Give symbol or outline, not both.")
+    if "path" not in call.given and not symbol:
+        raise ToolError("Missing argument path, a string. Without one, give symbol.")
+    offset, column = max(offset, 1), max(column, 1)
+    if symbol and (len(path) > 1 or path[0].absolute.is_dir()):
+        from nearfar.tools.definitions import find_and_read
+
+        return await find_and_read(call, path, symbol, offset, limit)
+    if len(path) == 1:
+        return await _read_file(call, path[0], offset, limit, symbol, outline, column)
+    whole, share = call.settings, len(path)
+    length, size_bytes = math.ceil(whole.max_length / share), math.ceil(whole.max_reply_bytes / share)
+    call = call._replace(settings=replace(whole, max_length=length, max_reply_bytes=size_bytes))
+    return SeveralFiles(
+        {
+            file.shown + (f":{file.lines.first}" if file.lines else ""): await _read_file(
+                call, file, offset, limit, "", outline, column
+            )
+            for file in path
+        }
+    )
+
+
+async def _read_file(
+    call: Call, file: Target, offset: int, limit: int, symbol: str, outline: bool, column: int
+) -> Reply:
+    if file.absolute.is_dir():
+        raise ToolError(f"{file.shown} is a folder, not a file. Use ls to list it.")
     if symbol or outline:
         from nearfar.tools.definitions import read_definitions
 
-        return await read_definitions(call, path, symbol, max(offset, 1), limit)
-    return await in_thread(_read_page, call, path, max(offset, 1), limit, max(column, 1))
+        return await read_definitions(call, file, symbol, offset, limit)
+    if file.lines and file.lines.last is not None:
+        offset = max(offset, file.lines.first)
+        if (named := file.lines.last - offset + 1) > 0:
+            limit = min(named, limit) if "limit" in call.given else named
+    elif file.lines and offset == 1 and "limit" in call.given:
+        offset = max(file.lines.first, 1)
+    elif file.lines and offset == 1:
+        from nearfar.tools.definitions import read_around
+
+        if definition := await read_around(call, file, file.lines.first):
+            return definition
+        offset, limit = max(1, file.lines.first - WINDOW_LINES), 2 * WINDOW_LINES + 1
+    return await in_thread(_read_page, call, file, offset, limit, column)
 
 
 def _read_page(call: Call, file: Target, offset: int, limit: int, column: int) -> FileLines:
@@ -95,24 +154,21 @@ def _read_page(call: Call, file: Target, offset: int, limit: int, column: int) -
 def _lines_that_fit(call: Call, reader: LineReader, limit: int, column: int) -> tuple[list[str], str]:
     """Whole lines only, unless the first alone is too long. That one comes with a notice."""
     lines: list[str] = []
-    room = call.settings.max_length
+    room = Room(call.settings)
     while len(lines) < limit and (line := reader.next_line()) is not None:
-        width = len(printable(line[: call.settings.max_length + 1]))
-        if not lines and (column > 1 or width > room):
-            return _part_of_line(call.redact(line), reader.lines_read, column, room, len(line) >= MAX_LINE_CHARS)
-        room -= len(f"{reader.lines_read}\t\n") + width
-        if lines and room < 0:
+        fits = room.take(f"{reader.lines_read}\t{line[: call.settings.max_length + 1]}")
+        if not lines and (column > 1 or (not fits and fitting_start(line, call.settings) != line)):
+            return _part_of_line(call, call.redact(line), reader.lines_read, column, len(line) >= MAX_LINE_CHARS)
+        if lines and not fits:
             break
         lines.append(line)
     return lines, ""
 
 
-def _part_of_line(line: str, number: int, column: int, room: int, is_longer: bool) -> tuple[list[str], str]:
+def _part_of_line(call: Call, line: str, number: int, column: int, is_longer: bool) -> tuple[list[str], str]:
     length = f"over {len(line):,} characters, the most that are read" if is_longer else f"{len(line):,} characters"
     if column > len(line):
         raise ToolError(f"column={column} is past the end of line {number}, which has {length}.")
-    end = min(len(line), column - 1 + room)
-    while end > column and len(printable(line[column - 1 : end])) > room:
-        end = (column + end) // 2
+    end = column - 1 + len(fitting_start(line[column - 1 :], call.settings))
     rest = f"; for the rest use offset={number} and column={end + 1}." if end < len(line) else "."
     return [line[column - 1 : end]], f"Line {number} is truncated to columns {column}-{end} of {length}{rest}"

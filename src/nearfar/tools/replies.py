@@ -1,15 +1,19 @@
 """What a tool returns, and the sentences with which file tools say what a reply leaves out."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
+from nearfar.settings import Settings
 from nearfar.sources.ripgrep import Problem
+from nearfar.sources.target import Target
 from nearfar.text.printable import one_line, printable
 
 MAX_PROBLEMS_SHOWN = 3
+MAX_SKIPPED_SHOWN = 3
 SKIPPED_BY_DEFAULT = "untracked paths that are in .gitignore, in node_modules or hidden"
 
-Highlight = Literal["", "path", "folder", "number", "hit", "context"]
+Highlight = Literal["", "path", "folder", "number", "hit", "context", "notice"]
 StyledText = list[tuple[str, Highlight]]
 """Pieces of text, each with what it is, so that a terminal can colour them. A model reads them joined."""
 
@@ -37,7 +41,7 @@ class TextReply(NamedTuple):
         return self.values
 
     def render(self) -> StyledText:
-        return [(self.text, "")]
+        return [(self.text, "" if self.found else "notice")]
 
 
 class Paging(NamedTuple):
@@ -68,15 +72,37 @@ def plain(text: StyledText) -> str:
     return "".join([piece for piece, _ in text])
 
 
-def count_fitting(entries: Iterable[StyledText], max_length: int) -> int:
-    """How many of the entries fit in `max_length` characters, a line each; one at least, so that paging moves on."""
-    count = 0
+class Room:
+    """What is left of a reply's size, in characters and, where clients count those, in bytes."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._chars, self._bytes = settings.max_length, settings.max_reply_bytes or math.inf
+
+    def take(self, text: str) -> bool:
+        """Whether `text` still fits, as a line."""
+        shown = printable(text)
+        self._chars -= len(shown) + 1
+        self._bytes -= (len(shown) if shown.isascii() else len(shown.encode())) + 1
+        return self._chars >= 0 and self._bytes >= 0
+
+
+def count_fitting(entries: Iterable[StyledText], settings: Settings) -> int:
+    """How many of the entries fit in a reply, a line each; one at least, so that paging moves on."""
+    room, count = Room(settings), 0
     for entry in entries:
-        max_length -= len(printable(plain(entry))) + 1
-        if count and max_length < 0:
+        if not room.take(plain(entry)) and count:
             break
         count += 1
     return count
+
+
+def fitting_start(line: str, settings: Settings) -> str:
+    """As much of one long line as a reply holds; one character at least."""
+    line = line[: settings.max_length]
+    most_bytes = settings.max_reply_bytes or math.inf
+    while len(line) > 1 and (len(shown := printable(line)) > settings.max_length or len(shown.encode()) > most_bytes):
+        line = line[: len(line) * 7 // 8]
+    return line
 
 
 def join_lines(lines: Iterable[StyledText]) -> StyledText:
@@ -94,11 +120,29 @@ def numbered(number: int, line: str) -> StyledText:
 def with_notices(entries: Iterable[StyledText], *notices: str) -> StyledText:
     """The entries, a line each, and after a blank line the notices that are not empty."""
     body, footer = join_lines(entries), "\n".join(filter(None, notices))
-    return [*body, (f"\n\n{footer}" if body and footer else footer, "")]
+    return [*body, (f"\n\n{footer}" if body and footer else footer, "notice")]
 
 
 def plural(count: int, noun: str, many: str = "") -> str:
     return f"{count} {noun if count == 1 else many or noun + 's'}"
+
+
+def where_phrase(targets: Sequence[Target]) -> str:
+    """As in ` in src, tests`. Empty for the root."""
+    paths = [one_line(target.relative or ".") for target in targets]
+    return "" if paths == ["."] else f" in {', '.join(paths)}"
+
+
+def skipped_notice(verb: str, skipped: Sequence[str] | None, large_files: Sequence[str] = ()) -> str:
+    """What `include_ignored` would add. `skipped` is None where the ignored and hidden entries are too many to tell."""
+    parts = ["paths in .gitignore and hidden ones"] if skipped is None else []
+    if skipped:
+        more = f" and {len(skipped) - MAX_SKIPPED_SHOWN} more" if len(skipped) > MAX_SKIPPED_SHOWN else ""
+        parts.append(f"{one_line(', '.join(skipped[:MAX_SKIPPED_SHOWN]))}{more} (.gitignore or hidden)")
+    if large_files:
+        named = f" ({one_line(large_files[0])})" if len(large_files) == 1 else ""
+        parts.append(f"{plural(len(large_files), 'file')} over 1 MB{named}")
+    return f"Not {verb}: {'; '.join(parts)}; set include_ignored=true." if parts else ""
 
 
 def problem_notice(problems: Sequence[Problem]) -> str:

@@ -26,17 +26,18 @@ def definition(tool: Tool, dialect: Dialect) -> dict[str, Any]:
 def _input_schema(tool: Tool) -> dict[str, Any]:
     return {
         "type": "object",
-        "properties": {parameter.name: _property(parameter) for parameter in tool.parameters},
+        "properties": {parameter.name: _property(parameter, tool) for parameter in tool.parameters},
         "required": [parameter.name for parameter in tool.parameters if parameter.required],
         "additionalProperties": False,
     }
 
 
-def _property(parameter: Parameter) -> dict[str, Any]:
+def _property(parameter: Parameter, tool: Tool) -> dict[str, Any]:
     schema: dict[str, Any] = {"type": JSON_TYPES[parameter.type]}
     if parameter.choices:
         schema["enum"] = list(parameter.choices)
-    if parameter.is_list:
+    # Where a built-in tool takes several values, it is offered as one string, which every model API handles.
+    if parameter.is_list and not tool.command:
         schema = {"type": "array", "items": schema}
     arg = parameter.arg
     optional = {

@@ -1,30 +1,32 @@
 """The `search` tool: lines that match a text or a regex."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from types import MappingProxyType
 from typing import Annotated, Any, Literal, NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.runtime.threads import in_thread
+from nearfar.search.areas import SearchArea, areas_of, skipped_in
 from nearfar.search.excerpts import Match, as_matches
-from nearfar.search.filters import glob_filter, type_filter
-from nearfar.search.hits import Collector, FileHits, by_interest
+from nearfar.search.filters import type_filter
+from nearfar.search.hits import FileHits, by_interest
 from nearfar.search.order import ranked_page
 from nearfar.search.patterns import Pattern
-from nearfar.search.searching import Search
-from nearfar.sources.reading import binary_file_error, require_text
+from nearfar.search.searching import SearchOutcome, covers_any_file, search_areas
 from nearfar.sources.ripgrep import Problem
 from nearfar.sources.target import Target
-from nearfar.sources.walking import Scope
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Arg, Call, tool
+from nearfar.tools.hit_formats import Within, by_file, shortened, show_grouped, show_lines
 from nearfar.tools.replies import (
-    SKIPPED_BY_DEFAULT,
     Paging,
     StyledText,
     count_fitting,
-    join_lines,
     plural,
     problem_notice,
+    skipped_notice,
+    where_phrase,
     with_notices,
 )
 
@@ -32,11 +34,25 @@ MAX_HITS_RANKED_ON_THE_LOOP = 10_000
 _HITS_TRIED = (200, 1_500)
 _NARROW_WITH = "path, glob, type or a longer pattern"
 
-Output = Literal["lines", "files", "count"]
+Output = Literal["lines", "files", "count", "grouped"]
+
+
+class _Layout(NamedTuple):
+    """How a call wants its hits shown."""
+
+    output: Output
+    before: int
+    after: int
+    offset: int
+    limit: int
+
+    @property
+    def lists_files(self) -> bool:
+        return self.output in ("files", "count")
 
 
 class SearchResults(NamedTuple):
-    output: Output
+    layout: _Layout
     paging: Paging
     """Of the hits or files that were kept, which in a huge result are not all."""
     total_hits: int
@@ -45,41 +61,51 @@ class SearchResults(NamedTuple):
     problems: Sequence[Problem]
     large_files: Sequence[str]
     matches: Sequence[Match] = ()
-    context: int = 0
+    within: Within = MappingProxyType({})
     files: Sequence[FileHits] = ()
     miss: str = ""
     """If nothing matched: what was searched, and what was not."""
+    as_regex: "SearchResults | None" = None
+    """What a literal that found nothing finds when it is read as a regex."""
 
     @property
     def found(self) -> bool:
         return bool(self.paging.shown)
 
     def data(self) -> dict[str, Any]:
-        fields = Match._fields if self.context else Match._fields[:3]
         files = [{"path": file.path, "count": file.hit_count} for file in self.files]
         return {
-            "matches": [dict(zip(fields, match, strict=False)) for match in self.matches],
-            "total": self.total_files if self.output == "files" else self.total_hits,
+            "matches": list(map(self._match_data, self.matches)),
+            "total": self.total_files if self.layout.output == "files" else self.total_hits,
             "total_files": self.total_files,
             "total_is_exact": not self.is_lower_bound,
             "next_offset": self.paging.next_offset,
             "large_files_skipped": len(self.large_files),
-            **({} if self.output == "lines" else {"files": files}),
+            **({"files": files} if self.layout.lists_files else {}),
+            **({"as_regex": self.as_regex.data()} if self.as_regex else {}),
         }
 
     def render(self) -> StyledText:
-        if self.output == "lines":
-            entries, notices = _show_matches(self.matches, self.context), self._hit_notices()
+        if self.as_regex:
+            return [(f"{self.miss}\n\n", "notice"), *self.as_regex.render()]
+        if self.miss:
+            return with_notices([], self.miss, problem_notice(self.problems))
+        if self.layout.lists_files:
+            entries, notices = _show_files(self.files, self.layout.output), self._file_notices()
         else:
-            entries, notices = _show_files(self.files, self.output), self._file_notices()
-        summary = self.miss or " ".join(filter(None, notices))
-        return with_notices(entries, summary, self._large_files_notice(), problem_notice(self.problems))
+            entries, notices = _show_matches(self.matches, self.within, self.layout), self._hit_notices()
+        large = skipped_notice("searched", [], self.large_files)
+        return with_notices(entries, " ".join(filter(None, notices)), large, problem_notice(self.problems))
 
-    def _large_files_notice(self) -> str:
-        if self.miss or not (large := self.large_files):
-            return ""
-        named = f" ({one_line(large[0])})" if len(large) == 1 else ""
-        return f"Not searched: {plural(len(large), 'file')} over 1 MB{named}; set include_ignored=true."
+    def _match_data(self, match: Match) -> dict[str, Any]:
+        data: dict[str, Any] = {"path": match.path, "line": match.line, "text": match.text}
+        if match.end_line > match.line:
+            data["end_line"] = match.end_line
+        if self.layout.before or self.layout.after:
+            data |= {"before": match.before, "after": match.after}
+        if self.layout.output == "grouped":
+            data["within"] = self.within.get((match.path, match.line))
+        return data
 
     def _hit_notices(self) -> list[str]:
         notices = [self.paging._replace(total=self.total_hits).notice("hits", _NARROW_WITH)]
@@ -93,7 +119,7 @@ class SearchResults(NamedTuple):
     def _file_notices(self) -> list[str]:
         counted = f"{plural(self.total_hits, 'matching line')} in {plural(self.total_files, 'file')}."
         return [
-            counted if self.output == "count" else "",
+            counted if self.layout.output == "count" else "",
             self.paging._replace(total=self.total_files).notice("files", _NARROW_WITH),
             f"Only the first {self.paging.total} can be paged through." if self.paging.total < self.total_files else "",
         ]
@@ -103,14 +129,18 @@ class SearchResults(NamedTuple):
 async def search(
     call: Call,
     *,
-    pattern: Annotated[str, Arg("Literal text, unless regex is set.")],
-    path: Annotated[Target, Arg("File or folder.", optional=True)],
+    pattern: Annotated[Sequence[str], Arg("Literal text, unless regex is set.")],
+    path: Annotated[Sequence[Target], Arg("File or folder.")] = (),
     regex: Annotated[bool, Arg("Read the pattern as a Rust regex.", short="-E")] = False,
     case_sensitive: Annotated[bool, Arg("Match letter case.", short="-s")] = False,
-    glob: Annotated[str, Arg("Only these files, such as *.py, src/** or !*.md.", short="-g")] = "",
-    type: Annotated[str, Arg("Only this language, such as py or rust.", short="-t")] = "",
+    word: Annotated[bool, Arg("Only whole words.", short="-w")] = False,
+    multiline: Annotated[bool, Arg("Let a match span lines.", short="-U")] = False,
+    glob: Annotated[Sequence[str], Arg("Only these files, such as *.py, src/** or !*.md.", short="-g")] = (),
+    type: Annotated[Sequence[str], Arg("Only this language, such as py or rust.", short="-t")] = (),
     context: Annotated[int, Arg("Lines around each hit.", minimum=0, maximum=100, short="-C")] = 0,
-    output: Annotated[Output, Arg("What to list.")] = "lines",
+    before: Annotated[int | None, Arg("Lines before.", minimum=0, maximum=100, short="-B")] = None,
+    after: Annotated[int | None, Arg("Lines after.", minimum=0, maximum=100, short="-A")] = None,
+    output: Annotated[Output, Arg("grouped names each hit's definition.")] = "lines",
     include_ignored: Annotated[bool, Arg("Also ignored, hidden and large files.", short="-u")] = False,
     limit: Annotated[int, Arg("Most hits.", minimum=1, maximum=10_000, short="-m")] = 50,
     offset: Annotated[int, Arg("Hits to skip.", minimum=0)] = 0,
@@ -119,70 +149,72 @@ async def search(
 
     Skips binary files, those over 1 MB, and ignored or hidden ones that git does not track.
     """
-    if "\n" in pattern or "\r" in pattern:
-        raise ToolError(
-            "The pattern has a line break, but search matches within one line. Search for one of its lines."
-        )
-    query = Pattern(pattern, regex, case_sensitive)
-    if is_file := path.absolute.is_file():
-        require_text(path.absolute, path.shown)
-    scope = await path.scope(include_ignored)
-    filters = [await type_filter(type, path.root)] if type else []
-    filters += [glob_filter(glob, path.root, scope.path)] if glob else []
-    run = Search(path, scope, query, filters, counting=output != "lines")
-    hits, problems, large_files = await run.run(call.services.prefilter)
-    if hits.met_binary and is_file:
-        raise binary_file_error(path.shown, path.absolute.stat().st_size)
+    query = Pattern(tuple(pattern), regex, case_sensitive, word, multiline)
+    layout = _Layout(output, context if before is None else before, context if after is None else after, offset, limit)
+    if call.settings.group_hits and "output" not in call.given and (layout.before or layout.after):
+        layout = layout._replace(output="grouped")
+    types = await type_filter(type, path[0].root) if type else None
+    areas = await areas_of(path, glob, include_ignored, types, with_contents=True)
 
+    async def run(query: Pattern) -> tuple[SearchResults, SearchOutcome]:
+        outcome = await search_areas(areas, query, call.services.prefilter, counting=layout.lists_files)
+        return await _results(call, path[0], outcome, query, layout), outcome
+
+    results, outcome = await run(query)
+    if results.total_hits:
+        return results
+    shown = f'"{one_line(_cut(" or ".join(pattern)))}"{where_phrase(path)}'
+    with suppress(ToolError):  # It only looked like a regex.
+        if (reading := query.as_regex()) and (other := (await run(reading))[0]).total_hits:
+            miss = f"No matches for the literal text {shown}. These match it as a regex, which regex=true asks for:"
+            return results._replace(miss=miss, as_regex=other)
+    return results._replace(miss=await _no_matches(shown, query, areas, outcome))
+
+
+async def _results(
+    call: Call, target: Target, outcome: SearchOutcome, query: Pattern, layout: _Layout
+) -> SearchResults:
+    hits, offset = outcome.hits, layout.offset
     results = SearchResults(
-        output, Paging(offset, 0, 0), hits.total, hits.total_files, hits.is_lower_bound, problems, large_files
+        layout,
+        Paging(offset, 0, 0),
+        hits.total,
+        hits.total_files,
+        hits.is_lower_bound,
+        outcome.problems,
+        outcome.large_files,
     )
-    if not hits.total:
-        return results._replace(miss=_no_matches(query, scope, await run.covers_any_file(), bool(filters)))
-    if output == "lines":
-        matches, paging = await _page_of_matches(call, path, hits, query, context, offset, limit)
-        return results._replace(matches=matches, context=context, paging=paging)
-    files = sorted(hits.files(), key=by_interest)
-    shown = count_fitting(_show_files(files[offset : offset + limit], output), call.settings.max_length)
-    return results._replace(files=files[offset : offset + shown], paging=Paging(offset, shown, len(files)))
-
-
-async def _page_of_matches(
-    call: Call, target: Target, hits: Collector, query: Pattern, context: int, offset: int, limit: int
-) -> tuple[list[Match], Paging]:
+    if layout.lists_files:
+        files = sorted(hits.files(), key=by_interest)
+        shown = count_fitting(_show_files(files[offset : offset + layout.limit], layout.output), call.settings)
+        return results._replace(files=files[offset : offset + shown], paging=Paging(offset, shown, len(files)))
     files = hits.files()
     if (kept := sum(file.hit_count for file in files)) > MAX_HITS_RANKED_ON_THE_LOOP:
-        page = await in_thread(ranked_page, files, query.names(), offset, limit)
+        page = await in_thread(ranked_page, files, query.names(), offset, layout.limit)
     else:
-        page = ranked_page(files, query.names(), offset, limit)
+        page = ranked_page(files, query.names(), offset, layout.limit)
     call.redact.add(target.secrets_in({hit.path for hit in page}))
     # With a high limit few of the hits may fit, so their context is read for a growing number of them.
     for count in (*_HITS_TRIED, len(page)):
-        matches = await as_matches(target.root, query, page[:count], context, call.redact)
-        shown = count_fitting(_show_matches(matches, context), call.settings.max_length)
+        matches = await as_matches(target.root, query, page[:count], layout.before, layout.after, call.redact)
+        within = await _enclosing(call, target, matches) if layout.output == "grouped" else {}
+        # Counted in the order of rank, in which paths repeat. Grouping them afterwards only saves room.
+        shown = count_fitting(show_grouped(matches, within) if within else show_lines(matches), call.settings)
         if shown < count or count == len(page):
             break
-    return matches[:shown], Paging(offset, shown, kept)
+    return results._replace(matches=matches[:shown], within=within, paging=Paging(offset, shown, kept))
 
 
-def _show_matches(matches: Sequence[Match], context: int) -> Iterator[StyledText]:
-    """The lines that each match adds to the reply. As in grep, context has `-` for `:`, and `--` marks a gap."""
-    matching = {(match.path, match.line) for match in matches}
-    last_path, first_line, last_line = "", 0, 0
-    for match in matches:
-        first = match.line - len(match.before)
-        adjoins = match.path == last_path and first_line <= first <= last_line + 1
-        lines: list[StyledText] = [[("--", "")]] if context and last_path and not adjoins else []
-        if not adjoins:
-            last_path, first_line, last_line = match.path, first, 0
-        for number, text in enumerate([*match.before, match.text, *match.after], first):
-            if number > last_line:
-                is_hit = (match.path, number) in matching
-                mark = ":" if is_hit else "-"
-                place: StyledText = [(one_line(match.path), "path"), (mark, ""), (str(number), "number")]
-                lines.append([*place, (f"{mark} ", ""), (text, "hit" if is_hit else "context")])
-                last_line = number
-        yield join_lines(lines)
+async def _enclosing(call: Call, target: Target, matches: Sequence[Match]) -> Mapping[tuple[str, int], str]:
+    outlines = await call.services.outliner.of_files(target.root, [match.path for match in matches])
+    around = ((each, outlines[each.path].enclosing(each.line)) for each in matches if each.path in outlines)
+    return {(match.path, match.line): found.name if found else "" for match, found in around}
+
+
+def _show_matches(matches: Sequence[Match], within: Within, layout: _Layout) -> Iterator[StyledText]:
+    if layout.output != "grouped":
+        return show_lines(matches)
+    return show_grouped(ordered := by_file(matches), shortened(ordered, within))
 
 
 def _show_files(files: Sequence[FileHits], output: Output) -> Iterator[StyledText]:
@@ -190,21 +222,18 @@ def _show_files(files: Sequence[FileHits], output: Output) -> Iterator[StyledTex
         yield [(one_line(file.path), "path"), (f": {file.hit_count}" if output == "count" else "", "")]
 
 
-def _no_matches(query: Pattern, scope: Scope, searched_any: bool, filtered: bool) -> str:
-    where = f" in {one_line(scope.path)}" if scope.path else ""
-    shown = one_line(query.text if len(query.text) <= 200 else f"{query.text[:200]}…")
-    if searched_any:
-        sentences = [f'No matches for "{shown}"{where}.']
+async def _no_matches(shown: str, query: Pattern, areas: list[SearchArea], outcome: SearchOutcome) -> str:
+    """Nothing here depends on what denied files hold."""
+    if any([await covers_any_file(area) for area in areas]):
+        miss = f"No matches for {shown}{', as text or as a regex' if query.as_regex() else ''}."
     else:
-        reason = "no file passes the glob or type filter" if filtered else "there is no file to search"
-        sentences = [f"No matches, because nothing was searched: {reason}{where}."]
-    if searched_any and query.looks_like_regex():
-        sentences.append("The pattern was matched literally; if it is a regular expression, set regex=true.")
-    if scope.include_ignored:
-        sentences.append("Binary files, links and paths that the permission rules bar were skipped.")
-    else:
-        sentences.append(
-            f"Skipped: {SKIPPED_BY_DEFAULT} and files over 1 MB; set include_ignored=true, or name one as path, "
-            "to search those. Binary files, links and paths that the permission rules bar are always skipped."
-        )
-    return "\n".join(sentences)
+        reason = "no file passes the glob or type filter" if areas[0].is_filtered else "there is no file to search"
+        miss = f"No matches for {shown}, because nothing was searched: {reason}."
+    if query.regex and query.spans_lines and any(".*" in text or ".+" in text for text in query.texts):
+        miss += " For . to match a line break, start with (?s)."
+    left_out = skipped_notice("searched", await skipped_in(areas, outcome.skipped), outcome.large_files)
+    return " ".join(filter(None, [miss, left_out, "Links, binary and denied files are skipped."]))
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= 200 else f"{text[:200]}…"

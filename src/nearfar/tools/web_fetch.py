@@ -8,7 +8,7 @@ from nearfar.errors import ToolError
 from nearfar.runtime.limits import Lease
 from nearfar.settings import MAX_LENGTH_LIMIT
 from nearfar.tools.declaration import Arg, Call, tool
-from nearfar.tools.replies import StyledText, plain
+from nearfar.tools.replies import StyledText, join_lines, plain
 from nearfar.urls import Url
 
 if TYPE_CHECKING:
@@ -66,8 +66,9 @@ class FetchedPage(NamedTuple):
         opening = self.opening.replace("{}", str(address._replace(userinfo="")), 1)
         shown = "\n\n".join(filter(None, (quoted, view.before, view.content, view.after)))
         # Notices come first, so that they are read before the text that they qualify.
-        lines = (opening, *self._notices(), shown and mark_untrusted(shown), view.ending)
-        return [("\n".join(filter(None, lines)), "")]
+        notices: list[StyledText] = [[(notice, "notice")] for notice in self._notices()]
+        body: StyledText = [(mark_untrusted(shown), "")] if shown else []
+        return join_lines([[(opening, "")], *notices, body, [(view.ending, "notice")] if view.ending else []])
 
     def _is_plain_address(self) -> bool:
         from nearfar.web.redirects import is_plain_redirect
@@ -154,13 +155,20 @@ async def web_fetch(
         max_length or usual,
         max_length or min(usual, QUERY_LENGTH),
         query=query and query.strip(),
+        max_bytes=0 if max_length else call.settings.max_reply_bytes,
         outline=outline,
     )
     options = ConversionOptions(plain=format == "text", full_page=full_page, raw=raw)
     await call.services.reader.warm_up()
     with Lease(call.services.body_budget) as lease:
         download = await call.services.web.fetch(url, call.gate, lease, fresh=fresh, render=render)
-        return await _read(call, url, download, options, request, was_rendered=render)
+        page = await _read(call, url, download, options, request, was_rendered=render)
+        # A prompt such as "summarize this" is no query, and one about a short page needs all of it.
+        if "prompt" in call.given and (not page.found or len(page.reading.document.text) <= request.passages_limit):
+            return await _read(call, url, download, options, request._replace(query=None), was_rendered=render)
+        if "prompt" in call.given:
+            call.notes.append("prompt was used as query, to choose passages. For the whole page, leave it out.")
+        return page
 
 
 async def _read(
@@ -177,7 +185,7 @@ async def _read(
 
     fragment = fragment_name(download.url.fragment)
     if not (is_ok := 200 <= download.status_code < 300):
-        request = ViewRequest(request.start, request.limit, request.limit, guide=False)
+        request = ViewRequest(request.start, request.limit, request.limit, max_bytes=request.max_bytes, guide=False)
     elif not (was_rendered and fragment.startswith(("/", "!"))):  # That is a route, which the scripts have followed.
         request = request._replace(fragment=fragment, fragment_is_asked_for=download.url.fragment == asked.fragment)
     base = str(download.url._replace(userinfo="", fragment=""))

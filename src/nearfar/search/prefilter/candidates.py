@@ -70,7 +70,7 @@ class Prefilter:
 
     async def candidates(self, pattern: Pattern, scope: Scope) -> list[str] | None:
         """Every file in `scope` that a scan could find a hit in, or None if the index cannot tell."""
-        if scope.include_ignored:
+        if not scope.is_part_of_root:
             return None
         try:
             if not await self._feed.refresh(wait=False):

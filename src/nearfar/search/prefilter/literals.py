@@ -4,7 +4,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from nearfar.search.patterns import Pattern
+from nearfar.search.patterns import Pattern, spellings
 
 GRAM_BYTES = 4
 MAX_NESTING = 50
@@ -41,19 +41,25 @@ def fold(text: str) -> bytes:
 
 def requirement_of(pattern: Pattern) -> Requirement | None:
     """None when any file might match."""
-    if not pattern.regex:
-        spellings = pattern.spellings()
-        return _any_of([_sequence([each if _is_dependable(each) else None for each in text]) for text in spellings])
-    parser = _RegexParser(pattern.text)
+    if pattern.regex:
+        return _any_of([_regex_requirement(text) for text in pattern.regexes()])
+    texts = [spelling for text in pattern.texts for spelling in spellings(text)]
+    return _any_of([_sequence([each if _is_dependable(each) else None for each in text]) for text in texts])
+
+
+def _regex_requirement(regex: str) -> Requirement | None:
+    parser = _RegexParser(regex)
     try:
         requirement = parser.alternatives(depth=0)
     except _UnknownSyntax:
         return None
-    return requirement if parser.position == len(pattern.text) else None
+    return requirement if parser.position == len(regex) else None
 
 
 def _is_dependable(character: str) -> bool:
     """Not those that may be in a file as Latin-1, nor those that a newer Unicode than Python's may give a case."""
+    if character in "\r\n":  # A line break matches LF and CRLF alike.
+        return False
     if character.isascii() or "\u0386" <= character <= "\u045f":
         return True
     return character > "\xff" and unicodedata.category(character) == "Lo"

@@ -15,6 +15,7 @@ from nearfar.sources.walking import (
     REPOSITORY_MARKERS,
     Scope,
     Walker,
+    is_inside,
     is_skipped_name,
     require_skip_reports,
 )
@@ -99,6 +100,10 @@ class ChangeFeed:
         prefix = f"{folder}/"
         return [path for path in self.files if path.startswith(prefix)] if folder else list(self.files)
 
+    def skipped_in(self, top: str) -> list[str]:
+        folders = self._folders.by_path.values() if self._folders else ()
+        return [path for folder in folders if folder.skipped and is_inside(folder.path, top) for path in folder.skipped]
+
     def has_files_in(self, folder: str) -> bool:
         """Whether ripgrep's walk reaches any."""
         prefix = join(folder, "")
@@ -143,6 +148,10 @@ class ChangeFeed:
         if not event.name:
             return bool(folder.path)  # For any folder but the root, its parent reports the same.
         path = join(folder.path, event.name)
+        if event.mask & DISAPPEARED:
+            folder.skipped.discard(path)
+        elif is_skipped_name(event.name):
+            folder.skipped.add(path)
         if event.name in IGNORE_FILES or (event.name in REPOSITORY_MARKERS and event.mask & (APPEARED | DISAPPEARED)):
             self._relist_folder(folder.path, folders)
             return bool(folder.path)
@@ -189,7 +198,7 @@ class ChangeFeed:
             files, skipped = await self._list(path, "--max-depth=1", "--threads=1")
             self._gone |= folder.files.difference(files)
             self._to_stat |= set(files) - folder.files
-            folder.files = set(files)
+            folder.files, folder.skipped = set(files), skipped
             for subfolder in set(folders.subfolders_on_disk(path)) - skipped - folder.subfolders:
                 await self._add_folder(subfolder, folders)
 
@@ -201,6 +210,9 @@ class ChangeFeed:
         files, skipped = await self._list(top)
         if not passed_over <= skipped and any((self._root / path).is_dir() for path in passed_over - skipped):
             raise ScanNeeded("the ignore rules changed while the tree was being listed")
+        for path in skipped:
+            if folder := folders.by_path.get(path.rpartition("/")[0]):
+                folder.skipped.add(path)
         for path in files:
             # A file in a folder that is not watched is newer than the watches, and an event for it is waiting.
             if folder := folders.by_path.get(path.rpartition("/")[0]):

@@ -19,6 +19,8 @@ class WatchedFolder:
     watch: int
     files: set[str] = field(default_factory=set)
     subfolders: set[str] = field(default_factory=set)
+    skipped: set[str] = field(default_factory=set)
+    """Its ignored and hidden entries."""
 
 
 def join(folder: str, name: str) -> str:

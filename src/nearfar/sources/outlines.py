@@ -1,0 +1,48 @@
+"""The outlines of source files: parsed in a worker, and cached until a file's text changes."""
+
+import asyncio
+from collections.abc import Iterable
+from hashlib import blake2b
+from pathlib import Path
+
+from nearfar.errors import WorkerFailed
+from nearfar.languages.outline import Outline, guessed_outline, outline_of
+from nearfar.runtime.cache import MemoryCache
+from nearfar.runtime.threads import in_thread
+from nearfar.runtime.workers import Workers
+from nearfar.sources.reading import read_start
+from nearfar.sources.walking import MAX_FILE_BYTES
+from nearfar.text.decoding import decode
+
+MAX_FILES_AT_ONCE = 200
+
+_BYTES_PER_DEFINITION = 600
+
+
+class Outliner:
+    def __init__(self, workers: Workers, cache: MemoryCache) -> None:
+        self._workers = workers
+        self._cache = cache
+
+    async def of_text(self, path: str, text: str) -> Outline:
+        async def parse() -> tuple[Outline, int]:
+            # In a worker, since a few kilobytes of nonsense can make a parser take gigabytes.
+            outline = await self._workers.run(outline_of, path, text, input_bytes=len(text))
+            return outline, _BYTES_PER_DEFINITION * len(outline.definitions)
+
+        key = (path, blake2b(text.encode("utf-8", "surrogatepass"), digest_size=16).digest())
+        try:
+            return await self._cache.get_or_make(Outline, key, parse)
+        except WorkerFailed as error:
+            return (await in_thread(guessed_outline, path, text))._replace(failure=str(error))
+
+    async def of_files(self, root: Path, paths: Iterable[str]) -> dict[str, Outline]:
+        """Of the first MAX_FILES_AT_ONCE of these files, less those over 1 MB. Their text is not redacted."""
+
+        def read_all() -> dict[str, str]:
+            first = list(dict.fromkeys(paths))[:MAX_FILES_AT_ONCE]
+            starts = ((path, read_start(root / path, MAX_FILE_BYTES + 1)) for path in first)
+            return {path: decode(data).replace("\r\n", "\n") for path, data in starts if len(data) <= MAX_FILE_BYTES}
+
+        texts = await in_thread(read_all)
+        return dict(zip(texts, await asyncio.gather(*map(self.of_text, texts, texts.values())), strict=True))

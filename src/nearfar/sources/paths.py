@@ -1,0 +1,117 @@
+"""A path as a model writes it, resolved inside the root."""
+
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from nearfar.errors import Refused
+from nearfar.runtime.threads import checkpoint
+from nearfar.text.printable import one_line, unescape
+from nearfar.text.similar import did_you_mean
+
+MAX_SUGGESTIONS_COMPARED = 5_000
+
+# :120, :120-125, :120:8 (with a column), :120: (as a hit starts), #L120, #L120-L125
+_LINES = re.compile(r"(?::(\d{1,9})(?:-(\d{1,9})|:\d{1,9})?:?|#L(\d{1,9})(?:C\d+)?(?:-L?(\d{1,9})(?:C\d+)?)?)\Z")
+
+
+class Location(NamedTuple):
+    """A path inside the root."""
+
+    relative: str
+    """Relative to the root, with `/` and with links resolved. Empty for the root itself."""
+    absolute: Path
+    names: tuple[str, ...]
+    """The relative paths that rules are checked against: as it was written, and as it resolved."""
+
+
+class LineRange(NamedTuple):
+    first: int
+    last: int | None
+    """None where one line was named, which means the place and not just that line."""
+
+
+def locate(root: Path, written: str) -> Location:
+    """The refusal is the same whether or not a path outside the root exists."""
+    if written.startswith("~/") and not os.path.lexists(root / "~"):
+        written = os.path.expanduser(written)
+    literal = Path(os.path.normpath(root / written))
+    # Merely resolving a Windows network path would contact its server. A second pass exposes what a loop of links
+    # left unresolved in the first.
+    is_local = os.path.normcase(literal.drive) == os.path.normcase(root.drive)
+    resolved = Path(os.path.realpath(os.path.realpath(root / written))) if is_local else literal
+    if not resolved.is_relative_to(root):
+        raise Refused(
+            f"{one_line(written)} is outside the root, and file tools stay inside it. "
+            "Give a path relative to the root; ls shows what is there. The user can choose another root with --root."
+        )
+    names = ["/".join(path.relative_to(root).parts) for path in (literal, resolved) if path.is_relative_to(root)]
+    return Location(names[-1], resolved, tuple(dict.fromkeys(names)))
+
+
+def read_paths(root: Path, written: str) -> list[tuple[Location, LineRange | None]]:
+    """What one `path` argument names: several paths if it has commas. A file that really has such a name wins."""
+    location, lines = _read_path(root, written)
+    pieces = [piece.strip() for piece in written.split(",")]
+    if len(pieces) == 1 or not all(pieces) or os.path.lexists(location.absolute):
+        return [(location, lines)]
+    return [_read_path(root, piece) for piece in pieces]
+
+
+def _read_path(root: Path, written: str) -> tuple[Location, LineRange | None]:
+    location = _existing_spelling(root, written)
+    if os.path.lexists(location.absolute) or not (found := _LINES.search(written)) or not found.start():
+        return location, None
+    first, last = int(found[1] or found[3]), found[2] or found[4]
+    lines = LineRange(*sorted((first, int(last)))) if last else LineRange(first, None)
+    return _existing_spelling(root, written[: found.start()]), lines
+
+
+def _existing_spelling(root: Path, written: str) -> Location:
+    r"""A backslash may be part of a name, Windows' separator as in `src\x64`, or spell a byte as our replies do."""
+    if "\\" not in written:
+        return locate(root, written)
+    readings = (written, written.replace("\\", "/"), unescape(written))
+    for reading in readings:
+        with suppress(Refused):
+            if os.path.lexists((location := locate(root, reading)).absolute):
+                return location
+    as_written, *_ = (locate(root, reading) for reading in readings)  # Refused if any of them leads outside.
+    return as_written
+
+
+def complete_path(missing: str, files: list[str], permits: Callable[[str], bool]) -> tuple[list[str], str]:
+    """Among these files and their folders: the paths that end with `missing`, and a hint for when that is not one."""
+    known = set(files)
+    for path in {path.rpartition("/")[0] for path in files}:
+        while path and path not in known:
+            known.add(path)
+            path = path.rpartition("/")[0]
+    missing = missing.replace("\\", "/")
+    folder, _, name = missing.casefold().rpartition("/")
+
+    def permitted(is_like: Callable[[str], bool]) -> list[str]:
+        checkpoint()
+        alike = sorted(path for path in known if is_like(path.casefold()))
+        return list(islice(filter(permits, alike), MAX_SUGGESTIONS_COMPARED))
+
+    namesakes = permitted(lambda path: path.rpartition("/")[2] == name)
+    endings = sorted((path for path in namesakes if path.endswith(f"/{missing}")), key=len)
+    if len(endings) > 1:
+        more = f" and {len(endings) - 5} more" if len(endings) > 5 else ""
+        return endings, f" These end so: {', '.join(endings[:5])}{more}."
+    if namesakes:
+        return endings, did_you_mean(missing, namesakes) or f" Did you mean {namesakes[0]}?"
+    return [], did_you_mean(missing, permitted(lambda path: path.rpartition("/")[0] == folder) or permitted(bool))
+
+
+def wide_root_warning(root: Path) -> str | None:
+    home = Path(os.path.realpath(os.path.expanduser("~")))
+    if root == root.parent or home.is_relative_to(root) or root.parent.as_posix() in ("/home", "/Users"):
+        what = "the whole file system" if root == root.parent else "a home folder, or holds one"
+        return f"The root {root} is {what}, so a model can read all your files. Choose a project with --root."
+    return None

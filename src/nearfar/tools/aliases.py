@@ -1,0 +1,88 @@
+"""The argument names of other agents' tools, which models send out of habit. The schemas list only our own."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+_PATH = "file_path file filepath filename target_file absolute_path dir_path directory target_directory folder paths"
+_LIMIT = "head_limit max_results max_count"
+_ALIASES = {
+    "search": {
+        "pattern": "query patterns",
+        "path": _PATH,
+        "glob": "include include_pattern glob_pattern file_pattern globs",
+        "type": "file_type language",
+        "regex": "is_regex isRegexp -E",
+        "word": "-w word_regexp",
+        "multiline": "-U",
+        "context": "-C context_lines",
+        "before": "-B before_context",
+        "after": "-A after_context",
+        "limit": _LIMIT,
+    },
+    "find_code": {"query": "pattern prompt question", "path": _PATH, "limit": _LIMIT},
+    "read": {"path": _PATH, "offset": "start_line", "limit": "head_limit num_lines max_lines"},
+    "glob": {"pattern": "query glob glob_pattern include patterns", "path": _PATH, "limit": _LIMIT},
+    "ls": {"path": _PATH, "limit": _LIMIT},
+    "web_fetch": {"url": "uri", "query": "pattern prompt question"},
+    "web_search": {"query": "q pattern prompt search_term", "max_results": "limit head_limit count num_results"},
+}
+_OUTPUT_MODES = {"content": "lines", "files_with_matches": "files"}
+_UNLIMITED = 10**9
+
+
+def with_our_names(tool: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Raises ValueError if two names for one argument disagree."""
+    ours: dict[str, Any] = {}
+    sources: dict[str, str] = {}
+    for theirs, value in given.items():
+        for name, meant in _readings(tool, theirs, value, given) if value is not None else [(_own(tool, theirs), None)]:
+            if ours.get(name) in (None, ""):
+                ours[name], sources[name] = meant, theirs
+            elif name == "glob":
+                ours[name] = [*_as_list(ours[name]), *_as_list(meant)]
+            elif meant not in (None, "") and str(meant) != str(ours[name]):
+                raise ValueError(
+                    f"{sources[name]} and {theirs} both set {name}, to different values. Give {name} alone."
+                )
+    return ours
+
+
+def _own(tool: str, theirs: str) -> str:
+    return next((name for name, others in _ALIASES.get(tool, {}).items() if theirs in others.split()), theirs)
+
+
+def _readings(tool: str, name: str, value: Any, given: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Our arguments that one of theirs stands for. One that makes no sense is passed on, to be refused."""
+    match tool, name, value:
+        case _, "head_limit", 0:
+            yield _own(tool, name), _UNLIMITED
+        case "search", "output_mode" | "output", str():
+            yield "output", _OUTPUT_MODES.get(value, value)
+        case "search", "-i" | "ignore_case" | "case_insensitive", _ if str(value).lower() in ("true", "false"):
+            yield "case_sensitive", str(value).lower() == "false"
+        case "search", "exclude" | "exclude_pattern", str() | list():
+            yield "glob", [f"!{each}" for each in _as_list(value) if each]
+        case "search", "-n", _:
+            pass  # Lines are always numbered.
+        case "read", "view_range", [first, last]:
+            yield "offset", first
+            yield "limit", _count_of_lines(first, last)
+        case "read", "end_line", _:
+            yield "limit", _count_of_lines(given.get("start_line") or given.get("offset") or 1, value)
+        case _:
+            yield _own(tool, name), value
+
+
+def _count_of_lines(first: Any, last: Any) -> int:
+    """A last line of -1 is the end of the file."""
+    try:
+        count = _UNLIMITED if int(last) == -1 else int(last) - max(int(first), 1) + 1
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError("The first and last line must be integers.") from None
+    if count < 1:
+        raise ValueError(f"The last line, {int(last)}, comes before the first, {int(first)}.")
+    return count
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
