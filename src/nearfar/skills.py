@@ -14,7 +14,9 @@ from nearfar.text.decoding import decode, is_binary
 from nearfar.text.printable import one_line
 from nearfar.text.similar import did_you_mean
 
-PROJECT_FOLDER = ".nearfar/skills"
+SHARED_FOLDER = ".agents/skills"
+"""Where many agents look for skills, both in the home folder and in a project."""
+PROJECT_FOLDERS = (".nearfar/skills", SHARED_FOLDER)
 MAX_FILE_BYTES = 200_000
 MAX_FRONT_MATTER_CHARS = 10_000
 NOT_READABLE = "it leads outside the root, or the permission rules do not allow reading it."
@@ -67,7 +69,8 @@ class Skill:
             f"The skill {self.name} lists {entry}; only permission rules can allow or limit what is in brackets."
             for entry in self.ignored_subjects
         ]
-        return [one_line(notice) for notice in missing + unscoped]
+        toolless = [] if offered else [f"The skill {self.name} leaves no tools, so the model gets only its text."]
+        return [one_line(notice) for notice in missing + unscoped + toolless]
 
 
 class Skills(NamedTuple):
@@ -94,17 +97,21 @@ class Skills(NamedTuple):
 
 def find_skills(root: Path, may_read: Callable[[str], bool]) -> Skills:
     """The user's skills, then the root's. Those came with a repository, so `may_read` must pass each one."""
-    own, project = config_folder() / "skills", root / PROJECT_FOLDER
-    skills, taken = Skills({}, {}, [own, project]), set[str]()
+    own = [config_folder() / "skills", Path(os.path.expanduser("~"), SHARED_FOLDER)]
+    skills = Skills({}, {}, list(dict.fromkeys([*own, *(root / name for name in PROJECT_FOLDERS)])))
+    taken: set[str] = set()
     for folder in skills.folders:
-        if folder is project and os.path.lexists(project) and not may_read(PROJECT_FOLDER):
-            skills.broken[PROJECT_FOLDER] = f"The skills in {project} cannot be used: {NOT_READABLE}"
+        is_own = folder in own
+        if not is_own and os.path.lexists(folder) and not may_read(name := folder.relative_to(root).as_posix()):
+            skills.broken[name] = f"The skills in {folder} cannot be used: {NOT_READABLE}"
             continue
         for file in _skill_files(folder):
             try:
-                if folder is project and not may_read(file.relative_to(root).as_posix()):
+                if not is_own and not may_read(file.relative_to(root).as_posix()):
                     raise ConfigError(NOT_READABLE)
                 skill = _parse(read_instructions(file), file.parent.name)
+                if skills.usable.get(skill.name) == skill:  # Installers copy or link a skill into each agent's folder.
+                    continue
                 # Or a repository could put its own text, and more tools, behind a name that the user trusts.
                 if skill.name.casefold() in taken:
                     raise ConfigError(f"an earlier skill has the name {skill.name}. Rename one of them.")

@@ -9,11 +9,17 @@ class User:
     def __init__(self, *actions):
         self._actions = list(actions)
         self.questions = []
+        self.forms = []
 
     async def __call__(self, _context, params):
         self.questions.append(params.message)
+        self.forms.append(params.requested_schema)
         action = self._actions.pop(0)
         return types.ElicitResult(action=action) if isinstance(action, str) else action
+
+
+def choosing(choice):
+    return types.ElicitResult(action="accept", content={"allow": choice})
 
 
 def text_of(result):

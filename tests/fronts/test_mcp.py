@@ -4,18 +4,22 @@ import asyncio
 import itertools
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 from contextlib import asynccontextmanager
 
 import pytest
-from fronts.mcp_user import User, text_of
+from calling import run_command
+from fronts.mcp_user import User, choosing, text_of
 from loopback import Reply, redirect
 from mcp import Client, StdioServerParameters, types
 
-from nearfar import Toolkit
+from nearfar import Skill, Toolkit
 from nearfar.cli import main
+from nearfar.server.asking import HOST, NO, ONCE, SoleClient
+from nearfar.server.listing import KEPT_INSTRUCTION_CHARS, Listing
 from nearfar.server.protocol import build_server
 
 SERVE = [sys.executable, "-m", "nearfar", "serve"]
@@ -32,7 +36,7 @@ def connect(root, mode):
     async def connected(user=None, **options):
         async with (
             Toolkit(root, **options) as toolkit,
-            Client(build_server(toolkit), mode=mode, elicitation_callback=user) as client,
+            Client(build_server(toolkit, client=SoleClient()), mode=mode, elicitation_callback=user) as client,
         ):
             yield client
 
@@ -46,7 +50,7 @@ async def test_the_command_serves_a_search_a_read_and_an_approved_fetch(root, si
     command = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
     async with Client(command, mode=mode, elicitation_callback=user) as client:
         assert (client.protocol_version >= "2026") == (mode == "auto")
-        assert [tool.name for tool in (await client.list_tools()).tools] == ["search", "read", "web_fetch"]
+        assert [tool.name for tool in (await client.list_tools()).tools] == ["search", "read", "fetch"]
         assert "permissions.py:4: def" in text_of(await client.call_tool("search", {"pattern": "ensure_tool_policy"}))
         assert "return tool" in text_of(await client.call_tool("read", {"path": "permissions.py", "offset": 4}))
         assert "ls is not available" in text_of(await client.call_tool("ls"))
@@ -54,6 +58,8 @@ async def test_the_command_serves_a_search_a_read_and_an_approved_fetch(root, si
         assert "Fetch cancelled" in text_of(await client.call_tool("web_fetch", {"url": site.url("/long")}))
         assert site.connections == 0
         page = text_of(await client.call_tool("web_fetch", {"url": site.url("/long")}))
+        assert not (await client.call_tool("fetch", {"url": site.url("/long"), "start_index": 90_000})).is_error
+    assert site.paths == ["/long"]
     assert 23_000 < len(page) < 25_000
     assert "... (content truncated)" in page
     assert user.questions[0].startswith(f"About to fetch:\n{site.url('/long')}\n")
@@ -89,18 +95,117 @@ async def test_a_client_that_cannot_ask_gets_the_rule_to_add(root, site, user):
     assert site.connections == 0
 
 
-@pytest.mark.parametrize("answer", ["decline", "cancel", types.ElicitResult(action="accept", content={"ok": False})])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "decline",
+        "cancel",
+        choosing(NO),
+        choosing(""),
+        choosing(True),
+        types.ElicitResult(action="accept", content={"ok": False}),
+        types.ElicitResult(action="decline", content={"allow": HOST}),
+    ],
+)
 async def test_anything_but_a_yes_sends_nothing(connect, site, answer):
     async with connect(User(answer)) as client:
         result = await client.call_tool("fetch", {"url": site.url("/note.html")})
-    assert result.is_error and "Fetch cancelled" in text_of(result)
+    assert result.is_error and "Fetch cancelled" in text_of(result) and f"--allow '{site.rule}'" in text_of(result)
     assert site.connections == 0
 
 
-async def test_a_yes_covers_one_call(connect, site):
-    async with connect(User("accept", "decline")) as client:
-        first, second = [await client.call_tool("web_fetch", {"url": site.url("/note.html")}) for _ in range(2)]
-    assert "kettle" in text_of(first) and "Fetch cancelled" in text_of(second)
+@pytest.mark.parametrize("yes", ["accept", types.ElicitResult(action="accept", content={}), choosing(ONCE)])
+async def test_once_covers_that_page_and_no_other(connect, site, yes):
+    async with connect(user := User(yes, "decline")) as client:
+        first, again, other = [
+            text_of(await client.call_tool("web_fetch", {"url": site.url(path), "query": "kettle"}))
+            for path in ("/note.html", "/note.html", "/other.html")
+        ]
+    assert "cupboard" in first and "cupboard" in again and "Fetch cancelled" in other
+    assert site.paths == ["/note.html"]
+    field = user.forms[0]["properties"]["allow"]
+    assert user.forms[0]["required"] == ["allow"] and field["enum"] == [ONCE, HOST, NO] and "default" not in field
+
+
+async def test_this_host_covers_its_other_pages_and_no_other_port(connect, site, other_site):
+    site.routes["/away"] = redirect(other_site.url())
+    async with connect(user := User(choosing(HOST), "decline")) as client:
+        for _ in range(2):
+            assert not (await client.call_tool("fetch", {"url": site.url("/note.html"), "fresh": True})).is_error
+        assert (await client.call_tool("fetch", {"url": site.url("/away")})).is_error
+    assert other_site.origin in user.questions[1] and other_site.connections == 0
+
+
+async def test_only_a_fetch_can_get_a_lasting_yes(connect):
+    async with connect(user := User(choosing(HOST), "decline"), ask=["read(app.py)"]) as client:
+        first, second = [await client.call_tool("read", {"path": "app.py"}) for _ in range(2)]
+    assert user.forms[0]["properties"]["allow"]["enum"] == [ONCE, NO]
+    assert not first.is_error and "remove the ask rule read(app.py)" in text_of(second)
+
+
+@pytest.mark.parametrize("sole", [True, False])
+async def test_request_state_neither_answers_a_question_nor_outweighs_a_no(root, site, sole):
+    async with Toolkit(root) as toolkit:
+        server = build_server(toolkit, client=SoleClient() if sole else None)
+        async with Client(server, elicitation_callback=User()) as client:
+
+            def fetch(**given):
+                return client.session.call_tool("fetch", {"url": site.url()}, allow_input_required=True, **given)
+
+            [key] = (await fetch()).input_requests
+            for state in (key, HOST, site.rule, *([f"yes:{key}"] if sole else [])):
+                assert isinstance(await fetch(request_state=state), types.InputRequiredResult)
+            assert (await fetch(request_state=f"yes:{key}", input_responses={key: choosing(NO)})).is_error
+            assert site.connections == 0
+            await fetch(request_state=HOST, input_responses={key: choosing(ONCE), "unasked": choosing(HOST)})
+            assert site.connections == 1 and isinstance(await fetch(), types.InputRequiredResult)
+
+
+async def test_the_probes_for_resources_and_prompts_get_empty_lists(connect):
+    async with connect() as client:
+        assert (await client.list_resources()).resources == []
+        assert (await client.list_resource_templates()).resource_templates == []
+        assert (await client.list_prompts()).prompts == []
+
+
+def test_the_instructions_are_short_and_name_just_the_tools_offered(root):
+    names = [each["name"] for each in Toolkit(root).definitions("mcp")]
+
+    def named(**options):
+        text = Listing(Toolkit(root, **options)).instructions()
+        assert len(text) < 2_000
+        return [name for name in names if re.search(rf"\b{name}\b", text)]
+
+    assert named() == names
+    assert [named(only=[name]) for name in names] == [[name] for name in names]
+    assert named(only=["ls", "web_search"], deny=["web_search"]) == ["ls"]
+
+
+async def test_listed_as_fetch_it_has_that_name_everywhere_and_the_same_rules(root, site):
+    async with Toolkit(root, deny=[site.rule]) as toolkit, Client(build_server(toolkit, "fetch")) as client:
+        told = (await client.list_tools()).model_dump_json() + client.instructions
+        for name in ("fetch", "web_fetch"):
+            assert f"denied by the rule {site.rule}" in text_of(await client.call_tool(name, {"url": site.url()}))
+        toolkit.use(Skill("browse", instructions="Use web_fetch."))
+    assert "web_fetch" not in told and "- fetch: " in told
+    assert Listing(toolkit, "fetch").instructions().endswith("web_fetch means fetch.\n\nUse web_fetch.")
+
+
+def test_a_skill_that_clients_would_cut_gets_a_warning(root, write):
+    def warning(length):
+        write({"project/.agents/skills/long/SKILL.md": f"---\n---\n{'x' * length}"})
+        return run_command("serve", "--skill", "long", cwd=root).stderr
+
+    room = KEPT_INSTRUCTION_CHARS - len(Listing(Toolkit(root)).instructions() + "\n\n")
+    assert warning(room) == "" and "shorten its text by 1." in warning(room + 1)
+
+
+def test_a_skill_with_none_of_our_tools_is_served_with_a_notice(root, write):
+    write({"project/.agents/skills/ship/SKILL.md": "---\nallowed-tools: Bash(git:*) Edit\n---\nShip it."})
+    served = run_command("serve", "--skill", "ship", cwd=root)
+    assert served.returncode == 0 and "leaves no tools" in served.stderr
+    (toolkit := Toolkit(root)).use("ship")
+    assert (Listing(toolkit).tools(), Listing(toolkit).instructions()) == ([], "Ship it.")
 
 
 @pytest.mark.parametrize("second_answer", ["accept", "decline"])
@@ -177,7 +282,8 @@ async def test_a_skill_narrows_the_server_and_gives_its_instructions(root, mode)
     async with Toolkit(root) as toolkit:
         toolkit.use("review")
         async with Client(build_server(toolkit), mode=mode) as client:
-            assert client.instructions == "Look for bugs."
+            assert client.instructions.endswith("\n\nLook for bugs.")
+            assert re.findall(r"(?m)^- (\w+)", client.instructions) == ["search", "read"]
             assert [tool.name for tool in (await client.list_tools()).tools] == ["search", "read"]
             assert "while the skill review is active" in text_of(await client.call_tool("ls"))
 

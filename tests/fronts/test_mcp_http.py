@@ -9,12 +9,13 @@ from contextlib import asynccontextmanager, contextmanager
 
 import httpx2
 import pytest
-from fronts.mcp_user import User, text_of
+from fronts.mcp_user import User, choosing, text_of
 from loopback import Reply, redirect
 from mcp import Client, types
 from mcp.client.streamable_http import streamable_http_client
 
 from nearfar.cli import main
+from nearfar.server.asking import HOST, NO, ONCE
 
 TOKEN = "a-long-random-token-for-tests"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
@@ -139,6 +140,15 @@ async def test_one_clients_yes_does_nothing_for_another_even_with_the_page_cache
     )
     assert "kettle" in agreed and "Fetch cancelled" in declined
     assert site.rule in unasked and site.rule in old
+
+
+async def test_a_yes_covers_one_call_whatever_the_client_answers(url, site):
+    async with Client(url, elicitation_callback=(user := User(choosing(HOST), "decline"))) as client:
+        first, second = [
+            await client.call_tool("web_fetch", {"url": site.url("/note.html"), "query": "kettle"}) for _ in range(2)
+        ]
+    assert user.forms[0]["properties"]["allow"]["enum"] == [ONCE, NO]
+    assert "cupboard" in text_of(first) and "Fetch cancelled" in text_of(second)
 
 
 async def test_each_round_of_questions_can_go_to_another_replica(url, guarded_url, site, other_site):

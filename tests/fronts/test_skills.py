@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 from importlib.resources import files
+from pathlib import Path
 
 import pytest
 
@@ -152,6 +153,20 @@ def test_a_repository_cannot_replace_a_skill_of_the_users_even_a_broken_one(root
     add(own_skills, "No front matter.", "review")
     with pytest.raises(ConfigError, match="must start with front matter"):
         Toolkit(root).use("review")
+
+
+def test_the_folders_shared_with_other_agents_come_after_ours_and_copies_count_once(root, folder):
+    mine, theirs = Path.home() / ".agents/skills", root / ".agents/skills"
+    for place in (mine, folder, theirs):
+        add(place, REVIEW)
+    add(mine, "---\n---\nMine.", "plan")
+    for name in ("plan", "review", "ship"):
+        add(theirs, "---\n---\nTheirs.", name)
+    skills = Toolkit(root).skills()
+    texts = [skills.named(name).instructions for name in ("plan", "review", "ship")]
+    assert texts == ["Mine.", "Look for bugs.", "Theirs."] and list(skills.broken) == ["plan", "review"]
+    assert "ship" not in Toolkit(root, deny=["read(.agents/**)"]).skills().usable
+    assert not Toolkit(Path.home()).skills().broken
 
 
 @needs_links

@@ -26,6 +26,7 @@ PIPE_CLOSED = 141
 
 OTHER_COMMANDS = {
     "serve": "Serve the tools over MCP.",
+    "setup": "Print the configuration for an MCP client.",
     "chat": "Ask a model about your code and the web.",
     "doctor": "Show the configuration in force and what is installed.",
     "cache": "Manage the cache of pages and code indexes.",

@@ -4,10 +4,16 @@ import argparse
 import asyncio
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from nearfar.cli.options import open_toolkit
 from nearfar.errors import ConfigError
+from nearfar.permissions.rules import FETCH
+from nearfar.server.listing import Listing
 from nearfar.settings import Settings
+from nearfar.toolkit import Toolkit
+from nearfar.tools import BUILT_IN
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
@@ -17,11 +23,19 @@ DEFAULT_MAX_REPLY_BYTES = 36_000
 """Some count bytes, of which a Chinese character has three, and cut at 40,000. The rest is for notices."""
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_tool_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--tools", nargs="+", action="extend", metavar="NAME", help="Offer only these tools, such as search,read."
+        "--tools",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help="Offer only these tools, such as search,read. Written as fetch, web_fetch is listed under that name.",
     )
     parser.add_argument("--skill", metavar="NAME", help="Offer only this skill's tools, with its instructions.")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_tool_options(parser)
     http = parser.add_argument_group("over HTTP")
     http.add_argument("--http", action="store_true", help="Serve streamable HTTP at /mcp, not standard input.")
     http.add_argument("--host", help=f"Default: {DEFAULT_HOST}. Beyond loopback, set NEARFAR_SERVER_TOKEN.")
@@ -38,34 +52,60 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if not options.http and (options.host is not None or options.port is not None or options.allowed_host):
         raise ConfigError("--host, --port and --allowed-host need --http.")
-    only = " ".join(options.tools).replace(",", " ").split() if options.tools else None
-    toolkit = open_toolkit(
-        options,
-        settings=Settings(
-            index=True, max_length=DEFAULT_MAX_LENGTH, max_reply_bytes=DEFAULT_MAX_REPLY_BYTES, group_hits=True
-        ),
-        only=only,
-    )
-    toolkit.use(options.skill)
-    offered = [definition["name"] for definition in toolkit.definitions("mcp")]
-    for notice in toolkit.skill.notices(offered) if toolkit.skill else ():
-        print(notice, file=sys.stderr)
-    if not offered:
-        raise ConfigError("No tool is left to serve. Check --tools and --skill.")
+    toolkit, fetch_name = open_served_toolkit(options)
 
     if options.http:
-        from nearfar.server.http import serve_http
+        with _models_built_on_first_use():
+            from nearfar.server.http import serve_http
 
         host = DEFAULT_HOST if options.host is None else options.host
         port = DEFAULT_PORT if options.port is None else options.port
-        asyncio.run(serve_http(toolkit, host, port, options.allowed_host))
+        asyncio.run(serve_http(toolkit, fetch_name, host, port, options.allowed_host))
         return 0
 
-    from nearfar.server.protocol import serve_stdio
+    with _models_built_on_first_use():
+        from nearfar.server.protocol import serve_stdio
 
     if sys.stdin.isatty():
         print("Waiting for an MCP client on standard input. Ctrl-C stops.", file=sys.stderr)
     # The SDK reads in a thread that cannot be interrupted, so an orderly stop would wait for one more line.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    asyncio.run(serve_stdio(toolkit))
+    asyncio.run(serve_stdio(toolkit, fetch_name))
     return 0
+
+
+def named_tools(options: argparse.Namespace) -> list[str] | None:
+    return " ".join(options.tools).replace(",", " ").split() if options.tools else None
+
+
+def open_served_toolkit(options: argparse.Namespace) -> tuple[Toolkit, str]:
+    """The toolkit, and the name under which to list `web_fetch`. What the user should know goes to standard error."""
+    only = named_tools(options)
+    defaults = Settings(
+        index=True, max_length=DEFAULT_MAX_LENGTH, max_reply_bytes=DEFAULT_MAX_REPLY_BYTES, group_hits=True
+    )
+    toolkit = open_toolkit(options, settings=defaults, only=only)
+    toolkit.use(options.skill)
+    skill, offered = toolkit.skill, [definition["name"] for definition in toolkit.definitions("mcp")]
+    fetch_name = "fetch" if "fetch" in (only or ()) else FETCH
+    for notice in filter(None, [*(skill.notices(offered) if skill else ()), Listing(toolkit, fetch_name).warning()]):
+        print(notice, file=sys.stderr)
+    # A skill that names none of our tools still has its text to give.
+    if not offered and (not skill or skill.tools is None or any(name in skill.tools for name in BUILT_IN)):
+        raise ConfigError("No tool is left to serve. Check --tools and --skill.")
+    return toolkit, fetch_name
+
+
+@contextmanager
+def _models_built_on_first_use() -> Iterator[None]:
+    """Importing the SDK builds validators for some 600 pydantic models, of which a session uses a few dozen.
+
+    A model inherits this setting as its class is made. The SDK has no switch of its own for it.
+    """
+    from pydantic import BaseModel
+
+    BaseModel.model_config["defer_build"] = True
+    try:
+        yield
+    finally:
+        del BaseModel.model_config["defer_build"]

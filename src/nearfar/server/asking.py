@@ -2,59 +2,127 @@
 
 import hashlib
 import json
-from functools import partial
-from typing import Any
+from collections.abc import Set
+from typing import Any, NamedTuple
 
 from mcp import MCPError, types
 from mcp.server import ServerRequestContext
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from nearfar.errors import NobodyToAsk
-from nearfar.permissions.gate import ApprovalRequest, Approve
+from nearfar.permissions.approvals import Approvals
+from nearfar.permissions.gate import ApprovalRequest, Approve, RememberingApprover
+from nearfar.permissions.rules import FETCH
 
-_NO_FIELDS: dict[str, Any] = {"type": "object", "properties": {}}
-"""A form that is only accepted or declined."""
-
-
-def approver_for(context: ServerRequestContext[Any], call: types.CallToolRequestParams) -> Approve | None:
-    """How to ask about this one call. None if the client cannot be asked."""
-    capabilities = context.session.client_capabilities
-    elicitation = capabilities.elicitation if capabilities else None
-    # A client that names no mode predates modes, and shows forms.
-    if elicitation is None or (elicitation.form is None and elicitation.url is not None):
-        return None
-    return (
-        StatelessApprover(call) if context.protocol_version in MODERN_PROTOCOL_VERSIONS else partial(_elicit, context)
-    )
+FIELD = "allow"
+ONCE, HOST, NO = "once", "this host until the server stops", "no"
+"""The choices read as they are, since clients differ in whether they show a choice's title."""
+MAX_OPEN_QUESTIONS = 1_000
 
 
-class StatelessApprover:
-    """Asking without a connection: the call stops at a question, and the client repeats it with the answer.
+class _OpenQuestion(NamedTuple):
+    request: ApprovalRequest
+    approved: Set[str]
+    """The keys of the same call's earlier questions."""
 
-    A redirect can raise a further question, so earlier answers travel in the request state and the server
-    remembers nothing. That state needs no signature: it holds only what the client has said yes to, and a client
-    that would forge it could as well answer yes.
+
+class SoleClient:
+    """What a server remembers of its client, where it has only one: on standard input and output."""
+
+    def __init__(self) -> None:
+        self.approvals = Approvals()
+        self.open_questions: dict[str, _OpenQuestion] = {}
+
+
+class Questions:
+    """The questions of one `tools/call` request.
+
+    In an older revision the call waits for each answer. In the stateless one it stops at a question, and the client
+    repeats it with the answer. A redirect can raise a further question, so earlier answers must be kept somewhere. For
+    a sole client the server keeps them, and never reads the request state. Over HTTP they travel in that state, which
+    needs no signature: it can stand only for a yes to this one call, and a client that would forge it could as well
+    answer yes.
     """
 
-    def __init__(self, call: types.CallToolRequestParams) -> None:
+    def __init__(
+        self, context: ServerRequestContext[Any], call: types.CallToolRequestParams, client: SoleClient | None
+    ) -> None:
+        self._context = context
         self._call = call
-        answers = call.input_responses or {}
-        self._declined = not all(map(_is_yes, answers.values()))
-        self._approved = {*(call.request_state or "").split(), *(key for key in answers if _is_yes(answers[key]))}
+        self._client = client
+        self._approved: set[str] = set()
+        self._declined = False
         self.unanswered: types.InputRequiredResult | None = None
         """The reply to send in place of the call's result, once the call has met a new question."""
 
-    async def __call__(self, request: ApprovalRequest) -> bool:
-        key = self._key(request)
-        if key in self._approved:
-            return True
+    def approver(self) -> Approve | None:
+        """None if the client cannot be asked."""
+        capabilities = self._context.session.client_capabilities
+        elicitation = capabilities.elicitation if capabilities else None
+        # A client that names no mode predates modes, and shows forms.
+        if elicitation is None or (elicitation.form is None and elicitation.url is not None):
+            return None
+        ask: Approve = self._ask_and_wait
+        if self._context.protocol_version in MODERN_PROTOCOL_VERSIONS:
+            self._read_answers()
+            ask = self._ask_and_stop
+        # A no holds even if another call has had a yes for the same page meanwhile.
+        return RememberingApprover(ask, self._client.approvals) if self._client and not self._declined else ask
+
+    async def _ask_and_wait(self, request: ApprovalRequest) -> bool:
+        try:
+            answer = await self._context.session.elicit_form(
+                request.question, self._form(request), self._context.request_id
+            )
+        except MCPError:
+            raise NobodyToAsk from None
+        self._remember(request, choice := _choice_in(answer))
+        return choice != NO
+
+    async def _ask_and_stop(self, request: ApprovalRequest) -> bool:
         if self._declined:
             return False
-        form = types.ElicitRequestFormParams(message=request.question, requested_schema=_NO_FIELDS)
+        if (key := self._key(request)) in self._approved:
+            return True
+        state = None
+        if self._client:
+            questions = self._client.open_questions
+            questions[key] = _OpenQuestion(request, self._approved)
+            if len(questions) > MAX_OPEN_QUESTIONS:
+                del questions[next(iter(questions))]
+        elif self._approved:
+            state = " ".join(f"yes:{each}" for each in sorted(self._approved))
+        form = types.ElicitRequestFormParams(message=request.question, requested_schema=self._form(request))
         self.unanswered = types.InputRequiredResult(
-            input_requests={key: types.ElicitRequest(params=form)}, request_state=" ".join(self._approved) or None
+            input_requests={key: types.ElicitRequest(params=form)}, request_state=state
         )
         raise NobodyToAsk
+
+    def _read_answers(self) -> None:
+        if not self._client:
+            entries = (self._call.request_state or "").split()
+            self._approved |= {entry.removeprefix("yes:") for entry in entries if entry.startswith("yes:")}
+        for key, answer in (self._call.input_responses or {}).items():
+            question = self._client.open_questions.pop(key, None) if self._client else None
+            if (choice := _choice_in(answer)) == NO:
+                self._declined = True
+                continue
+            self._approved.add(key)
+            if question:
+                self._approved |= question.approved
+                self._remember(question.request, choice)
+
+    def _remember(self, request: ApprovalRequest, choice: str) -> None:
+        if self._client and choice == HOST and HOST in self._choices(request):
+            self._client.approvals.add_rule(request.rule, request.private)
+
+    def _choices(self, request: ApprovalRequest) -> list[str]:
+        return [ONCE, HOST, NO] if self._client and request.rule.startswith(f"{FETCH}(") else [ONCE, NO]
+
+    def _form(self, request: ApprovalRequest) -> dict[str, Any]:
+        """The field is required and has no default, because Codex accepts by itself a form that needs no input."""
+        field = {"type": "string", "title": "Allow", "enum": self._choices(request)}
+        return {"type": "object", "properties": {FIELD: field}, "required": [FIELD]}
 
     def _key(self, request: ApprovalRequest) -> str:
         """Ties an answer to this call and host. Not to the URL: a redirect to a signed one differs every time."""
@@ -62,17 +130,10 @@ class StatelessApprover:
         return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()[:32]
 
 
-async def _elicit(context: ServerRequestContext[Any], request: ApprovalRequest) -> bool:
-    try:
-        return _is_yes(await context.session.elicit_form(request.question, _NO_FIELDS, context.request_id))
-    except MCPError:
-        raise NobodyToAsk from None
-
-
-def _is_yes(answer: object) -> bool:
-    # Some clients add a checkbox of their own to an empty form.
-    return (
-        isinstance(answer, types.ElicitResult)
-        and answer.action == "accept"
-        and False not in (answer.content or {}).values()
-    )
+def _choice_in(answer: object) -> str:
+    if not isinstance(answer, types.ElicitResult) or answer.action != "accept":
+        return NO
+    content = answer.content or {}
+    # Some clients show only buttons to accept and decline, or a checkbox of their own.
+    choice = content.get(FIELD, NO if False in content.values() else ONCE)
+    return str(choice) if choice in (ONCE, HOST) else NO

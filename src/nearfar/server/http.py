@@ -25,7 +25,7 @@ _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _AUTHORITY = re.compile(r"(?:([\w.-]+)|\[([0-9a-f:.]+)\])(?::[0-9]{1,5})?", re.ASCII)
 
 
-async def serve_http(toolkit: Toolkit, host: str, port: int, allowed_hosts: Iterable[str]) -> None:
+async def serve_http(toolkit: Toolkit, fetch_name: str, host: str, port: int, allowed_hosts: Iterable[str]) -> None:
     """Serve at `/mcp` until interrupted. `allowed_hosts` are further names that clients use for this server."""
     host, token = host.strip("[]").lower(), (toolkit.settings.server_token or "").strip()
     names = [host, *map(_allowed_name, allowed_hosts)]
@@ -34,7 +34,7 @@ async def serve_http(toolkit: Toolkit, host: str, port: int, allowed_hosts: Iter
             f"Serving at {exposed[0] or 'every address'} needs a bearer token, as other machines could read the root. "
             "Set NEARFAR_SERVER_TOKEN (or server_token in the config file) to a long random value."
         )
-    application = build_server(toolkit).streamable_http_app(
+    application = build_server(toolkit, fetch_name).streamable_http_app(
         stateless_http=True,
         # The SDK's list of hosts cannot say "the address that the client connected to", so we check hosts ourselves.
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),

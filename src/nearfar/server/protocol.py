@@ -8,43 +8,62 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from nearfar.permissions.gate import Approve
-from nearfar.server.asking import StatelessApprover, approver_for
+from nearfar.permissions.rules import FETCH
+from nearfar.server.asking import Questions, SoleClient
+from nearfar.server.listing import Listing
 from nearfar.toolkit import Result, Toolkit
 from nearfar.version import __version__
 
 PROGRESS_INTERVAL_SECONDS = 0.2
 
 
-def build_server(toolkit: Toolkit) -> Server[Any]:
-    """The low-level server, as the SDK's high-level one would validate arguments before the toolkit could."""
+def build_server(toolkit: Toolkit, fetch_name: str = FETCH, client: SoleClient | None = None) -> Server[Any]:
+    """The low-level server, as the SDK's high-level one would validate arguments before the toolkit could.
+
+    Without `client` it remembers nothing, and so can serve many.
+    """
+    listing = Listing(toolkit, fetch_name)
 
     async def list_tools(*_: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[types.Tool.model_validate(each) for each in toolkit.definitions("mcp")])
+        return types.ListToolsResult(tools=[types.Tool.model_validate(each) for each in listing.tools()])
+
+    # Some clients ask for these three whatever the server declares, and show an error for "method not found".
+    async def list_resources(*_: object) -> types.ListResourcesResult:
+        return types.ListResourcesResult(resources=[])
+
+    async def list_resource_templates(*_: object) -> types.ListResourceTemplatesResult:
+        return types.ListResourceTemplatesResult(resource_templates=[])
+
+    async def list_prompts(*_: object) -> types.ListPromptsResult:
+        return types.ListPromptsResult(prompts=[])
 
     async def call_tool(
         context: ServerRequestContext[Any], call: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        approve = approver_for(context, call)
-        result = await _call_with_progress(toolkit, context, call, approve)
-        if isinstance(approve, StatelessApprover) and approve.unanswered:
-            return approve.unanswered
+        questions = Questions(context, call, client)
+        result = await _call_with_progress(toolkit, context, call, questions.approver())
+        if questions.unanswered:
+            return questions.unanswered
         # Text alone: given structured content as well, some clients show the model only that.
         return types.CallToolResult(content=[types.TextContent(text=result.text)], is_error=not result.ok)
 
     return Server(
         "nearfar",
         version=__version__,
-        instructions=toolkit.redact(toolkit.skill.instructions) if toolkit.skill else None,
+        instructions=listing.instructions() or None,
         # No argument is mirrored in a header. Without this, the SDK lists the tools on every call to find that out.
         get_tool_input_schema=lambda _name: None,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
+        on_list_resources=list_resources,
+        on_list_resource_templates=list_resource_templates,
+        on_list_prompts=list_prompts,
     )
 
 
-async def serve_stdio(toolkit: Toolkit) -> None:
+async def serve_stdio(toolkit: Toolkit, fetch_name: str) -> None:
     """Serve one client, until it closes standard input."""
-    server = build_server(toolkit)
+    server = build_server(toolkit, fetch_name, SoleClient())
     try:
         async with toolkit, stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
