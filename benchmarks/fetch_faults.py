@@ -230,7 +230,9 @@ async def search(run, scale):
 
 async def cached(run, scale):
     async with run.toolkit() as toolkit:
-        seconds = await median_seconds(toolkit, "web_fetch", {"url": f"{run.origin}/page?n={1_500 * scale}"})
+        # From its very top, a loopback page would be revalidated each time.
+        arguments = {"url": f"{run.origin}/page?n={1_500 * scale}", "start_index": 1}
+        seconds = await median_seconds(toolkit, "web_fetch", arguments)
     return f"Repeated fetch of a {0.75 * scale:g} MB page", seconds
 
 

@@ -34,6 +34,12 @@ def isolated_environment(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
+def remote_site(monkeypatch):
+    """Lets a loopback site stand for one on another machine, whose cached pages are used without asking it."""
+    monkeypatch.setattr("nearfar.web.client.is_loopback", lambda _: False)
+
+
+@pytest.fixture
 def write(tmp_path):
     """Writes `{relative path: text or bytes}` under `tmp_path`, and returns that folder."""
 

@@ -20,7 +20,8 @@ MAX_PROJECT_PATTERN_CHARS = 80_000
 """Of the regular expressions that a project's rules become. Each is tried on every path that a call lists."""
 
 _FIELDS = [each.name for each in fields(Settings)]
-_USUAL_VARIABLES = {"brave_api_key": "BRAVE_API_KEY", "tavily_api_key": "TAVILY_API_KEY"}
+_USUAL_VARIABLES = {"brave_api_key": ("BRAVE_SEARCH_API_KEY", "BRAVE_API_KEY"), "tavily_api_key": ("TAVILY_API_KEY",)}
+"""The names that other programs read too. A later one wins."""
 _TRUTH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
 
 
@@ -129,7 +130,7 @@ def _read_project_rules(file: Path, profile: str, parser: RuleParser) -> list[Ru
 
 def _with_variables(settings: Settings) -> Settings:
     for name in _FIELDS:
-        for variable in (_USUAL_VARIABLES.get(name, ""), f"NEARFAR_{name.upper()}"):
+        for variable in (*_USUAL_VARIABLES.get(name, ()), f"NEARFAR_{name.upper()}"):
             if text := os.environ.get(variable, "").strip():
                 with _blaming(f"The variable {variable}"):
                     settings = replace(settings, **{name: _from_text(text, getattr(Settings, name))})

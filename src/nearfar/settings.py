@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from nearfar.errors import ConfigError, ToolError
 from nearfar.permissions.redaction import passwords_in, secrets_in_header
 from nearfar.text.similar import did_you_mean
-from nearfar.urls import parse_url
+from nearfar.urls import parse_url, with_proxy_scheme
 from nearfar.version import __version__
 
 if TYPE_CHECKING:
@@ -22,6 +22,8 @@ BACKEND_NAMES = ("brave", "searxng", "tavily", "duckduckgo")
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$([A-Za-z_]\w*)")
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+# socks5://me:p%40ss@proxy.example.com:1080
+_PROXY_URL = re.compile(r"(?i)(?:https?|socks5h?)://(?:[^\s/?#]*@)?(?:[\w.-]+|\[[0-9a-f:.]+\])(?::([0-9]{1,5}))?/?")
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,6 +90,12 @@ class Settings:
     max_download_bytes: int = 20_000_000
     user_agent: str = f"nearfar/{__version__} (AI agent)"
     respect_robots: bool = False
+    proxy_url: str | None = field(default=None, repr=False)
+    """The proxy for pages and searches, in place of all the proxy variables. Empty means none."""
+    no_proxy: str | Sequence[str] | None = None
+    """The hosts to reach without the proxy, in place of NO_PROXY."""
+    fake_ip_dns: bool = False
+    """Whether a VPN answers for every name with an address in 198.18.0.0/15, which then does not count as private."""
     cache_dir: str | os.PathLike[str] | None = None
     max_cache_bytes: int = 200_000_000
     """The size limit of the web cache on disk. 0 keeps pages off the disk."""
@@ -116,7 +124,7 @@ class Settings:
         ):
             if type(getattr(self, name)) is not int or not least <= getattr(self, name) <= most:
                 self._reject(name, f"a whole number from {least} to {most:,}")
-        for name in ("respect_robots", "group_hits", "index"):
+        for name in ("respect_robots", "fake_ip_dns", "group_hits", "index"):
             if not isinstance(getattr(self, name), bool):
                 self._reject(name, "true or false")
         for name in ("cache_dir", "browser_path"):
@@ -130,7 +138,18 @@ class Settings:
         for name in ("brave_api_key", "tavily_api_key", "server_token"):
             if getattr(self, name) is not None and not _fits_header(getattr(self, name)):
                 raise ConfigError(f"{name} must be one line of ASCII text.")
+        self._check_proxy()
         self._check_lists()
+
+    def _check_proxy(self) -> None:
+        if self.proxy_url not in (None, "") and not _is_proxy(self.proxy_url):
+            raise ConfigError(  # The value is not quoted, as it may hold a password.
+                "proxy_url must be an http://, https:// or socks5:// URL with no path, such as "
+                "http://user:password@proxy.example.com:3128. Percent-encode any / ? # or space in the password."
+            )
+        entries = self.no_proxy if isinstance(self.no_proxy, list | tuple) else [self.no_proxy]
+        if self.no_proxy is not None and not all(isinstance(entry, str) for entry in entries):
+            self._reject("no_proxy", 'a list of hosts, such as ["localhost", "example.com", "10.0.0.0/8"]')
 
     def _check_lists(self) -> None:
         if not isinstance(self.credentials, list | tuple) or not all(
@@ -160,12 +179,18 @@ class Settings:
         """The values that must never be shown."""
         keys = (self.brave_api_key, self.tavily_api_key, self.server_token)
         found = [key.strip() for key in keys if key] + [value for each in self.credentials for value in each.secrets()]
-        urls = (self.brave_url, self.searxng_url or "", self.tavily_url, self.duckduckgo_url)
+        proxy = with_proxy_scheme(self.proxy_url or "")
+        urls = (self.brave_url, self.searxng_url or "", self.tavily_url, self.duckduckgo_url, proxy)
         return found + [password for url in urls for password in passwords_in(url)]
 
 
 def _value_of(variable: str) -> str:
     return os.environ.get(variable, "").strip()
+
+
+def _is_proxy(value: Any) -> bool:
+    found = _PROXY_URL.fullmatch(with_proxy_scheme(value.strip())) if isinstance(value, str) else None
+    return found is not None and int(found[1] or 0) < 2**16
 
 
 def _fits_header(value: Any) -> bool:

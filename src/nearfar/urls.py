@@ -150,6 +150,20 @@ def is_private(host: str) -> bool:
     return not address.is_global or address not in _GLOBAL_UNICAST
 
 
+def is_loopback(host: str) -> bool:
+    """Whether a canonical host means this machine. Development servers often give their address as `0.0.0.0`."""
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return f".{host}".endswith(".localhost")
+    return address.is_loopback or address.is_unspecified
+
+
+def with_proxy_scheme(proxy: str) -> str:
+    """A proxy is often written as `host:port` alone."""
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
 def requested_url(text: str) -> Url:
     """What is fetched for a URL as written: the raw file for a file's page on GitHub, and otherwise that URL."""
     url = parse_url(text)

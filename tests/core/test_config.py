@@ -33,6 +33,10 @@ def test_variables_override_the_profile_which_overrides_the_defaults(config, tmp
         ("[profiles.default]\ntimeout = 'soon'", "timeout must be a number"),
         ("[profiles.default]\nmax_length = 1_000_001", "max_length must be"),
         ("[profiles.default]\nindex = 1", "index must be true or false"),
+        ("[profiles.default]\nfake_ip_dns = 'yes'", "fake_ip_dns must be true or false"),
+        ("[profiles.default]\nproxy = 'a.test:1'", "Did you mean"),
+        ("[profiles.default]\nproxy_url = 3128", "proxy_url must be"),
+        ("[profiles.default]\nno_proxy = [1]", "no_proxy must be a list"),
         ("[profiles.default]\nallow = 'read'", "allow must be a list"),
         ("[profiles.default]\nallow = [1]", "Bad allow rule"),
         ("[profiles.default]\ndeny = ['raed(x)']", "Did you mean read?"),
@@ -49,6 +53,21 @@ def test_a_mistake_names_the_file_and_the_key(config, tmp_path, text, message):
         Toolkit.from_config(tmp_path)
     assert str(config) in str(caught.value)
     assert message in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "proxy", ["ftp://me:hunter2@a.test", "http://me:1/hunter2@a.test", "me:hunter2@a.test:65536", "http://me:hunter2@"]
+)
+def test_a_bad_proxy_is_rejected_without_being_quoted(proxy):
+    with pytest.raises(ConfigError, match="proxy_url must be") as caught:
+        Settings(proxy_url=proxy)
+    assert "hunter2" not in str(caught.value)
+
+
+def test_braves_key_is_read_under_each_of_its_names(tmp_path, monkeypatch):
+    for variable in ("BRAVE_SEARCH_API_KEY", "BRAVE_API_KEY", "NEARFAR_BRAVE_API_KEY"):
+        monkeypatch.setenv(variable, f"from-{variable}")
+        assert Toolkit.from_config(tmp_path).settings.brave_api_key == f"from-{variable}"
 
 
 def test_a_bad_variable_a_missing_profile_and_a_missing_file_are_errors(config, tmp_path, monkeypatch):

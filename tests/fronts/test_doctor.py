@@ -54,6 +54,15 @@ def test_secrets_are_hidden(doctor, monkeypatch, form):
     assert not [secret for secret in ("brave-secret", '"abc', " abc", "-in-", "header-secret") if secret in out]
 
 
+def test_the_proxy_in_force_is_shown_without_its_login(doctor, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "me:pw1@a.test:1")
+    _, out = doctor("--json")
+    assert json.loads(out)["proxies"] == ["https: http://(hidden)@a.test:1, from HTTPS_PROXY"] and "pw1" not in out
+    _, out = doctor(config='[profiles.default]\nproxy_url = "me:pw2@b.test:2"\nno_proxy = ["localhost"]')
+    assert "https: http://(hidden)@b.test:2, from proxy_url" in out and "not for: localhost" in out
+    assert "pw2" not in out and "a.test" not in out
+
+
 def test_a_broken_config_is_reported_with_the_rest(doctor):
     status, out = doctor(config="[profiles.default]\ntimeuot = 5")
     assert status == 2 and "Did you mean timeout?" in out and "(ripgrep 1" in out

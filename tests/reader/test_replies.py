@@ -30,6 +30,7 @@ async def test_html_comes_back_as_markdown_between_marks(publish, site):
     assert (result.data["url"], result.data["status_code"], result.data["next_index"]) == (fetch.url, 200, None)
 
 
+@pytest.mark.usefixtures("remote_site")
 async def test_text_full_page_and_raw_are_three_other_readings_of_one_download(publish, site):
     fetch = publish(PAGE)
     assert "A kettle boils water, as the tea guide explains" in (await fetch(format="text")).text
@@ -163,6 +164,7 @@ async def test_the_reply_names_where_a_redirect_ended(site, toolkit):
     assert (await toolkit.call("web_fetch", {"url": site.url("/old")})).data["url"] == site.url("/new")
 
 
+@pytest.mark.usefixtures("remote_site")
 async def test_a_cached_reply_states_its_age(publish):
     fetch = publish(PAGE)
     assert "Cached" not in (await fetch()).text

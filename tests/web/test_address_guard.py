@@ -5,6 +5,7 @@ import pytest
 from loopback import redirect
 
 PUBLIC = "93.184.216.34"
+FAKE = "198.19.0.7"
 
 
 @pytest.fixture
@@ -87,3 +88,31 @@ async def test_a_private_connection_is_not_reused_once_the_name_turns_public(fet
 async def test_a_github_file_page_is_judged_as_the_raw_file(fetcher, dns):
     result = await fetcher("web_fetch(github.com)")("https://github.com/o/r/blob/main/a.py")
     assert "web_fetch(raw.githubusercontent.com)" in result.text and not dns.asked
+
+
+async def test_a_vpns_fake_address_is_private_until_the_setting_says_otherwise(fetcher, dns, dialled):
+    dns.names["docs.test"] = ["fdfe:dcba:9876::4", FAKE]
+    assert "fake_ip_dns = true" in (await fetcher("web_fetch")("http://docs.test/")).text and not dialled
+    await fetcher("web_fetch", fake_ip_dns=True)("http://docs.test/")
+    await fetcher("web_fetch", fake_ip_dns=True, respect_robots=True)("http://docs.test/")
+    assert dialled == [FAKE, FAKE]
+
+
+@pytest.mark.parametrize(
+    ("host", "addresses"),
+    [
+        (FAKE, []),
+        ("0xc6130007", []),
+        (f"[::ffff:{FAKE}]", []),
+        ("wiki.internal", [FAKE]),
+        ("intranet", [FAKE]),
+        ("docs.test", [FAKE, "127.0.0.1"]),
+        ("docs.test", [FAKE, "::1"]),
+        ("docs.test", ["10.0.0.1"]),
+        ("docs.test", ["fd00::1"]),
+    ],
+)
+async def test_the_setting_for_vpns_makes_nothing_else_public(fetcher, dns, dialled, host, addresses):
+    dns.names[host] = addresses
+    result = await fetcher("web_fetch", fake_ip_dns=True)(f"http://{host}/")
+    assert "private address" in result.text and "fake_ip_dns" not in result.text and not dialled

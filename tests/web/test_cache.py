@@ -14,6 +14,8 @@ from nearfar import Settings
 from nearfar.services import Services
 from nearfar.web.client import FRESH_SECONDS
 
+pytestmark = pytest.mark.usefixtures("remote_site")
+
 MODIFIED = "Tue, 01 Sep 2026 10:00:00 GMT"
 
 
@@ -48,7 +50,7 @@ async def test_other_views_of_a_page_send_no_request_and_state_the_age(fetcher, 
 
 async def test_a_new_process_reads_the_cache_without_an_http_library(fetch, site, tmp_path):
     await fetch(site.url())
-    command = [sys.executable, "-X", "importtime", "-m", "nearfar", "fetch", site.url()]
+    command = [sys.executable, "-X", "importtime", "-m", "nearfar", "fetch", site.url(), "--query", "home"]
     environment = {**os.environ, "NEARFAR_CACHE_DIR": str(tmp_path / "cache")}
     ran = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     assert "Home page" in ran.stdout and len(site.requests) == 1

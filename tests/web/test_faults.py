@@ -127,6 +127,26 @@ async def test_retry_after_is_shown(fetch, site, status):
     assert "Retry-After: 120" in (await fetch(site.url())).text
 
 
+async def test_data_has_the_link_and_rate_limit_headers_and_no_others(fetcher, fetch, site):
+    shown = {"link": '</?page=2>; rel="next"', "x-ratelimit-remaining": "59", "ratelimit-policy": "60;w=3600"}
+    site.routes["/"] = text("Items", **shown, ETag='"1"', Set_Cookie="id=1")
+    result = await fetch(site.url())
+    assert result.data["headers"] == shown and "page=2" not in result.text
+    assert (await fetcher(site.rule)(site.url(), start_index=1)).data["headers"] == shown
+
+    site.routes["/"] = Reply(status=304, headers={"X-RateLimit-Remaining": "58"})
+    assert (await fetch(site.url())).data["headers"] == {"link": shown["link"], "x-ratelimit-remaining": "58"}
+
+    site.routes["/"] = Reply("Busy", status=429, headers={"X-Rate-Limit-Reset": "9", "Retry-After": "9"})
+    assert (await fetch(site.url())).data["headers"] == {"x-rate-limit-reset": "9", "retry-after": "9"}
+
+
+async def test_the_headers_in_data_are_bounded(fetch, site):
+    site.routes["/"] = text("Items", Link="x" * 20_000, **{f"RateLimit_{n}": "1" for n in range(50)})
+    headers = (await fetch(site.url())).data["headers"]
+    assert len(headers) == 20 and headers["link"] == "x" * 8192 + "…"
+
+
 async def test_a_refused_connection_and_an_unknown_host_are_named(fetcher):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

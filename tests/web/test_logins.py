@@ -15,6 +15,7 @@ def login(site, monkeypatch):
     return [Credentials(site.origin, {"Authorization": "Bearer ${WIKI_LOGIN}"}, {"sid": "${WIKI_SESSION}"})]
 
 
+@pytest.mark.usefixtures("remote_site")
 async def test_a_login_is_sent_but_never_shown_or_stored(fetcher, site, login, cache_files):
     site.routes["/"] = lambda request: Reply(str(request.headers), "text/plain")
     fetch = fetcher(site.rule, credentials=login)
@@ -75,6 +76,7 @@ def test_malformed_credentials_fail_at_start_up(arguments):
         Credentials(*arguments)
 
 
+@pytest.mark.usefixtures("remote_site")
 async def test_a_page_behind_a_sign_in_link_stays_off_the_disk_and_behind_that_link(fetch, site, cache_files):
     site.routes["/link"] = redirect("/inbox", headers={"Set-Cookie": "sid=signed-in"})
     site.routes["/inbox"] = lambda request: "<p>Private mail</p>" if request.headers["Cookie"] else "<p>Sign in</p>"

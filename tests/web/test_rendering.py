@@ -7,11 +7,13 @@ import shutil
 import socket
 import sys
 
+import httpcore2
 import psutil
 import pytest
 from loopback import Reply, json_reply, redirect
 
-from nearfar import Credentials
+from nearfar import Credentials, Settings
+from nearfar.web.browser import chromium
 
 needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
 # For a WebSocket, Chromium tests for an IPv6 route by connecting a UDP socket to a public address.
@@ -46,6 +48,7 @@ def browser_processes():
 
 @needs_chromium
 @needs_no_route_out
+@pytest.mark.usefixtures("remote_site")
 async def test_a_script_built_page_is_read_with_the_login_and_then_cached(fetcher, site, other, cache_files):
     script = f"""
         show("{FILLER}");
@@ -78,7 +81,8 @@ async def test_a_script_built_page_is_read_with_the_login_and_then_cached(fetche
         assert text in result.text
     assert f"[onward]({site.url('/docs/next')})" in result.text
     assert "Turn on scripts" not in result.text
-    assert result.data["notices"] == [f"A script moved the page to {site.url('/docs/')}"]  # None on the fragment.
+    assert result.data["notices"] == ["A script moved the page to the address below."]  # None on the fragment.
+    assert site.url("/docs/") in result.data["quoted"][0]
     assert site.paths.count("/app") == 1
     data_request = site.requests[site.paths.index("/data")]
     assert data_request.headers["X-Key"] == "open-sesame"
@@ -220,6 +224,7 @@ async def test_a_missing_browser_or_extra_says_what_to_install(fetcher, site, mo
     assert not result.ok and "browser_path is" in result.text
 
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(chromium, "install_locations", lambda *_: [])
     assert "not on PATH" in (await fetcher(site.rule)(site.url(), render=True)).text
 
     monkeypatch.setitem(sys.modules, "playwright", None)
@@ -230,3 +235,55 @@ async def test_a_missing_browser_or_extra_says_what_to_install(fetcher, site, mo
 async def test_a_program_that_is_no_browser_is_reported(fetcher, site):
     result = await fetcher(site.rule, browser_path="false", timeout=PATIENT)(site.url(), render=True)
     assert "Chromium did not start" in result.text
+
+
+@needs_chromium
+async def test_a_page_and_all_that_it_loads_go_through_the_proxy_setting(fetcher, site, other, dns, monkeypatch):
+    monkeypatch.setenv("http_proxy", other.origin)
+    site.routes["http://app.test/"] = app("", "<script defer src='http://cdn.test/a.js'></script>")
+    site.routes["http://cdn.test/a.js"] = javascript(f"show('{FILLER}')")
+    result = await fetcher("web_fetch", proxy_url=site.origin, timeout=PATIENT)("http://app.test/", render=True)
+    assert "Enough words" in result.text and other.connections == 0 and not dns.asked
+
+
+@needs_chromium
+async def test_behind_a_vpn_a_page_loads_from_names_but_not_from_addresses(fetcher, site, dns, monkeypatch):
+    connect, dialled = httpcore2.AnyIOBackend.connect_tcp, set()
+
+    async def vpn(backend, host, _port):
+        dialled.add(host)
+        return await connect(backend, "127.0.0.1", site.port)
+
+    monkeypatch.setattr(httpcore2.AnyIOBackend, "connect_tcp", vpn)
+    dns.names |= {"app.test": ["198.18.0.1"], "cdn.test": ["198.18.0.2"]}
+    scripts = "".join(f"<script defer src='http://{host}/a.js'></script>" for host in ("cdn.test", "198.18.0.3"))
+    site.routes |= {"/": app("", scripts), "/a.js": javascript(f"show('{FILLER}')")}
+    result = await fetcher("web_fetch", fake_ip_dns=True, timeout=PATIENT)("http://app.test/", render=True)
+    assert "Enough words" in result.text and "Blocked: 198.18.0.3" in result.text
+    assert dialled == {"198.18.0.1", "198.18.0.2"}
+    assert "private address" in (await fetcher("web_fetch")("http://app.test/", render=True)).text
+
+
+def test_browsers_are_looked_for_where_each_system_installs_them():
+    on_windows = chromium.install_locations("win32", {"LocalAppData": r"D:\Me\Local", "ProgramFiles": r"D:\Apps"})
+    chrome, edge = r"\Google\Chrome\Application\chrome.exe", r"\Microsoft\Edge\Application\msedge.exe"
+    assert on_windows[:2] == [rf"D:\Me\Local{chrome}", rf"D:\Apps{chrome}"] and rf"D:\Apps{edge}" in on_windows
+    without_variables = chromium.install_locations("win32", {})
+    assert {rf"C:\Program Files{chrome}", rf"C:\Program Files (x86){edge}"} < set(without_variables)
+    assert all(path.startswith("C:\\") for path in without_variables)
+
+    on_macos = chromium.install_locations("darwin", {"HOME": "/Users/me"})
+    assert on_macos[0] == "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"
+    assert "/Users/me/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge" in on_macos
+    assert all(path.startswith("/Applications/") for path in chromium.install_locations("darwin", {}))
+    assert chromium.install_locations("linux", {"HOME": "/home/me"}) == []
+
+
+def test_an_installed_browser_is_found_and_one_in_the_current_folder_is_not(write, monkeypatch):
+    root = write({"chromium": "", "chromium.exe": "", "installed/msedge.exe": ""})
+    for file in (root / "chromium", installed := root / "installed/msedge.exe"):
+        file.chmod(0o755)
+    monkeypatch.chdir(root)
+    monkeypatch.setenv("PATH", ".")
+    monkeypatch.setattr(chromium, "install_locations", lambda *_: [str(root / "absent.exe"), str(installed)])
+    assert chromium.Chromium(Settings()).program() == str(installed)

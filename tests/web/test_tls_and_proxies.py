@@ -8,7 +8,7 @@ from datetime import datetime
 
 import pytest
 import trustme
-from loopback import Reply
+from loopback import Reply, json_reply
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ async def test_private_literals_are_refused_behind_a_proxy_and_no_proxy_goes_dir
     [
         ("http://me:hunter2@127.0.0.1:{port}", "refused to connect to docs.test.\n[Begin untrusted"),
         ("http://me:hunter2@gone.test:3128", "look-up for the proxy gone.test:3128"),
-        ("ftp://me:hunter2@127.0.0.1:{port}", "HTTPS_PROXY or ALL_PROXY is not a valid"),
+        ("ftp://me:hunter2@127.0.0.1:{port}", "HTTPS_PROXY is not a valid"),
     ],
 )
 async def test_proxy_failures_name_the_proxy_but_not_its_password(fetcher, other, authority, monkeypatch, proxy, cause):
@@ -85,6 +85,44 @@ async def test_proxy_failures_name_the_proxy_but_not_its_password(fetcher, other
     monkeypatch.setenv("HTTPS_PROXY", proxy.format(port=other.port))
     result = await fetcher("web_fetch")("https://docs.test/")
     assert cause in result.text and "hunter2" not in result.text
+
+
+async def test_the_proxy_setting_replaces_every_variable(fetcher, site, other, monkeypatch):
+    monkeypatch.setenv("http_proxy", site.origin)
+    monkeypatch.setenv("NO_PROXY", "*")
+    fetch = fetcher("web_fetch", proxy_url=f"me:p%40ss@127.0.0.1:{other.port}")
+    assert "Other page" in (await fetch("http://docs.test/")).text and site.connections == 0
+    assert other.requests[0].headers["Proxy-Authorization"] == "Basic " + base64.b64encode(b"me:p@ss").decode()
+
+
+@pytest.mark.parametrize("settings", [{"proxy_url": ""}, {"no_proxy": ["a.test", "127.0.0.1"]}])
+async def test_settings_can_bypass_the_variables_proxy(fetcher, site, other, monkeypatch, settings):
+    monkeypatch.setenv("HTTP_PROXY", other.origin)
+    assert "Home page" in (await fetcher(site.rule, **settings)(site.url())).text and other.connections == 0
+
+
+async def test_a_page_is_cached_for_its_own_proxy_only(fetcher, site, other):
+    site.routes["*"] = "<p>First page</p>"
+    for proxy, words in [(site, "First page"), (other, "Other page"), (site, "First page")]:
+        assert words in (await fetcher("web_fetch", proxy_url=proxy.origin)("http://docs.test/")).text
+    assert len(site.requests) == len(other.requests) == 1
+
+
+async def test_searches_use_the_proxy_setting(open_toolkit, other):
+    other.routes["*"] = json_reply({"results": [{"title": "Found", "url": "https://a.example/"}]})
+    toolkit = open_toolkit(proxy_url=other.origin, searxng_url="http://searx.test/", search_backends=["searxng"])
+    assert "1. Found" in (await toolkit.call("web_search", {"query": "cats"})).text
+    assert other.paths == ["http://searx.test/"]
+
+
+@pytest.mark.parametrize("scheme", ["http://", ""])
+async def test_the_proxy_setting_is_named_in_errors_and_its_password_is_redacted(open_toolkit, write, scheme):
+    write({"notes.txt": "hunter%402 and hunter@2"})
+    toolkit = open_toolkit("web_fetch", proxy_url=f"{scheme}me:hunter%402@gone.test:3128")
+    failure = await toolkit.call("web_fetch", {"url": "http://docs.test/"})
+    assert "the proxy gone.test:3128 (from proxy_url)" in failure.text
+    notes = await toolkit.call("read", {"path": "notes.txt"})
+    assert "[REDACTED] and [REDACTED]" in notes.text and "hunter" not in f"{failure} {notes} {toolkit.settings}"
 
 
 async def greet_http(reader, writer):

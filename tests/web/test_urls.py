@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from nearfar import ToolError
-from nearfar.urls import MAX_URL_CHARS, is_private, join_url, parse_url, requested_url
+from nearfar import Settings, ToolError
+from nearfar.urls import MAX_URL_CHARS, is_loopback, is_private, join_url, parse_url, requested_url
 from nearfar.web.proxies import proxy_for
 
 
@@ -116,5 +116,14 @@ def test_only_github_file_pages_become_raw_files(page, source):
 def test_no_proxy_exempts_names_ports_and_networks(monkeypatch, no_proxy, exempt, proxied):
     monkeypatch.setenv("ALL_PROXY", "proxy.example:3128")
     monkeypatch.setenv("NO_PROXY", no_proxy)
-    assert proxy_for(parse_url(exempt)) is None
-    assert proxy_for(parse_url(proxied)) == "http://proxy.example:3128"
+    assert proxy_for(parse_url(exempt), Settings()) is None
+    assert proxy_for(parse_url(proxied), Settings()) == ("http://proxy.example:3128", "ALL_PROXY")
+    monkeypatch.setenv("NO_PROXY", "*")
+    for entries in (no_proxy, no_proxy.split(",")):
+        assert proxy_for(parse_url(exempt), Settings(no_proxy=entries)) is None
+        assert proxy_for(parse_url(proxied), Settings(no_proxy=entries))
+
+
+def test_loopback_is_known_by_name_and_by_address():
+    local = ["localhost", "app.localhost", "127.0.0.1", "127.8.9.1", "::1", "0.0.0.0"]
+    assert list(filter(is_loopback, [*local, "10.0.0.1", "printer.local", "notlocalhost", "example.com"])) == local

@@ -206,7 +206,7 @@ async def test_the_lite_layout_is_read(searcher, site):
         ({"query": " "}, "empty"),
         ({"query": "x" * 401}, "400"),
         ({"site": "a b"}, "site must"),
-        ({"max_results": 11}, "10"),
+        ({"max_results": 0}, "1"),
     ],
 )
 async def test_bad_arguments_are_explained_and_nothing_is_sent(searcher, site, arguments, cause):

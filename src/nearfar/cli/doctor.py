@@ -26,6 +26,7 @@ from nearfar.text.printable import one_line
 from nearfar.toolkit import Toolkit
 from nearfar.tools import built_in_tools
 from nearfar.version import __version__
+from nearfar.web.proxies import exemptions, scheme_proxy
 
 RIPGREP_TIMEOUT_SECONDS = 10
 MAX_WALK_SECONDS = 10
@@ -79,6 +80,7 @@ def _configuration(toolkit: Toolkit, problems: list[str]) -> dict[str, Any]:
             "ask before any private address",
             "deny environment files, private keys, .git, credential stores, their backups, and nearfar's own files",
         ],
+        "proxies": _proxies(settings),
         "search_backends": _backends(settings, problems),
         "skills": list(skills.usable),
         "cache": str(settings.cache_folder),
@@ -114,12 +116,23 @@ def _changed_settings(settings: Settings) -> dict[str, Any]:
         if not field.repr:
             value = "set (hidden)"
         elif field.name.endswith("_url"):
-            # A login or a query may hold a key.
-            value = re.sub(r"\?.*", "?(hidden)", re.sub(r"//.*@", "//(hidden)@", value))
+            value = _without_secrets(value)
         elif field.name == "credentials":
             value = [each.origin for each in value]
         changed[field.name] = value
     return changed
+
+
+def _without_secrets(url: str) -> str:
+    """A login or a query may hold a key."""
+    return re.sub(r"\?.*", "?(hidden)", re.sub(r"(?s)//.*@", "//(hidden)@", url))
+
+
+def _proxies(settings: Settings) -> list[str]:
+    proxies = {scheme: proxy for scheme in ("http", "https") if (proxy := scheme_proxy(scheme, settings))}
+    lines = [f"{scheme}: {_without_secrets(proxy.url)}, from {proxy.source}" for scheme, proxy in proxies.items()]
+    exempt = exemptions(settings)
+    return [*lines, f"not for: {', '.join(exempt)}"] if lines and exempt else lines
 
 
 def _default_policies() -> dict[str, list[str]]:

@@ -47,6 +47,7 @@ class FetchedPage(NamedTuple):
             "url": str(download.url._replace(userinfo="")),
             "status_code": download.status_code,
             "content_type": media_type(download.body, download.content_type) or None,
+            "headers": dict(download.headers),
             "title": document.title,
             "content": view.content,
             "next_index": view.next_index,
@@ -159,9 +160,12 @@ async def web_fetch(
         outline=outline,
     )
     options = ConversionOptions(plain=format == "text", full_page=full_page, raw=raw)
+    is_from_top = not (start_index or url.fragment or request.query or outline)
     await call.services.reader.warm_up()
     with Lease(call.services.body_budget) as lease:
-        download = await call.services.web.fetch(url, call.gate, lease, fresh=fresh, render=render)
+        download = await call.services.web.fetch(
+            url, call.gate, lease, fresh=fresh, render=render, revalidate_loopback=is_from_top
+        )
         page = await _read(call, url, download, options, request, was_rendered=render)
         # A prompt such as "summarize this" is no query, and one about a short page needs all of it.
         if "prompt" in call.given and (not page.found or len(page.reading.document.text) <= request.passages_limit):

@@ -15,7 +15,7 @@ from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.limits import Lease
 from nearfar.runtime.store import DiskStore
 from nearfar.settings import Settings
-from nearfar.urls import Url, parse_url
+from nearfar.urls import Url, is_loopback, parse_url
 from nearfar.version import __version__
 from nearfar.web.cache import WebCache
 from nearfar.web.hop import Download, Hop
@@ -38,12 +38,31 @@ class WebClient:
         self._cache = WebCache(memory, disk)
         self._network = network
 
-    async def fetch(self, url: Url, gate: Gate, lease: Lease, *, fresh: bool = False, render: bool = False) -> Download:
+    async def fetch(
+        self,
+        url: Url,
+        gate: Gate,
+        lease: Lease,
+        *,
+        fresh: bool = False,
+        render: bool = False,
+        revalidate_loopback: bool = False,
+    ) -> Download:
         """Get a URL that `gate` has admitted. An HTTP error is a Download; other failures raise ToolError.
 
-        The body is charged to `lease`, which the caller holds until it has done with the body.
+        The body is charged to `lease`, which the caller holds until it has done with the body. With
+        `revalidate_loopback`, a server on this machine is asked whether its page has changed, however new the copy.
         """
-        chain = RedirectChain(url, gate, lease, fresh=fresh, render=render, obeys_robots=self._settings.respect_robots)
+        chain = RedirectChain(
+            url,
+            gate,
+            lease,
+            fresh=fresh,
+            render=render,
+            obeys_robots=self._settings.respect_robots,
+            revalidates_loopback=revalidate_loopback,
+            fake_ip_dns=self._settings.fake_ip_dns,
+        )
         try:
             return await self._follow(chain)
         except ToolError as error:
@@ -93,16 +112,19 @@ class WebClient:
         return await self._downloader.download(chain, key, login, stale)
 
     async def _fetch_robots_file(self, page: RedirectChain, url: Url) -> Download:
-        return await self._follow(RedirectChain(url, page.gate, page.lease, fresh=page.fresh))
+        chain = RedirectChain(url, page.gate, page.lease, fresh=page.fresh, fake_ip_dns=page.fake_ip_dns)
+        return await self._follow(chain)
 
     def _key(self, chain: RedirectChain, login: dict[str, str]) -> str:
         """A digest of all that shapes the answer, so that no file's name shows what was read."""
         url, settings = chain.url, self._settings
-        request = (url.origin, url.target, login, chain.cookies, settings.user_agent, proxy_for(url))
+        proxy = proxy_for(url, settings)
+        request = (url.origin, url.target, login, chain.cookies, settings.user_agent, proxy and proxy.url)
         handling = (
             __version__,
             Hop._fields,
             settings.max_download_bytes,
+            settings.fake_ip_dns,
             chain.obeys_robots,
             chain.render and [chain.route],
         )
@@ -117,6 +139,8 @@ class WebClient:
 
 async def _may_reuse(hop: Hop, key: str, chain: RedirectChain) -> bool:
     if not 0 <= time.time() - hop.received_at < FRESH_SECONDS:
+        return False
+    if chain.revalidates_loopback and any(map(is_loopback, (chain.url.host, *hop.addresses))):
         return False
     if await chain.gate.admit_copy(chain.url, key, hop.received_at):
         return True

@@ -15,7 +15,11 @@ from nearfar.web.redirects import RedirectChain
 
 ACCEPT = "text/markdown, text/html;q=0.9, */*;q=0.1"
 ACCEPT_FOR_RENDERING = "text/html, application/xhtml+xml, */*;q=0.1"
+MAX_API_HEADERS = 20
+MAX_API_HEADER_CHARS = 8_192
 _MAX_SHOWN_HEADER_CHARS = 200
+# link, retry-after, ratelimit-policy, x-ratelimit-remaining, x-rate-limit-reset
+_API_HEADER = re.compile(r"link|retry-after|[a-z0-9-]{0,30}rate-?limit[a-z0-9-]{0,40}")
 _CONTENT_RANGE = re.compile(r"bytes ([0-9]{1,15})-([0-9]{1,15})/([0-9]{1,15}|\*)", re.IGNORECASE)
 
 
@@ -58,7 +62,12 @@ class Downloader:
         headers = chain.with_cookies({"accept": ACCEPT} | login | validators)
         response = await self._network.send("GET", chain.url, addresses, headers, lease=chain.lease)
         if stale and validators and response.status_code == 304:
-            renewed = stale._replace(received_at=time.time(), addresses=sorted({*stale.addresses, *addresses}))
+            renewed = stale._replace(
+                received_at=time.time(),
+                addresses=sorted({*stale.addresses, *addresses}),
+                # The links belong to the page, which is unchanged. The rate limits were those of an earlier moment.
+                headers=[*dict([each for each in stale.headers if each[0] == "link"] + _api_headers(response)).items()],
+            )
             return renewed.off_disk() if response.no_store else renewed
         return _read(chain, addresses, response)
 
@@ -82,10 +91,11 @@ def _read(chain: RedirectChain, addresses: Sequence[str], response: Response) ->
         cookies=cookies,
         content_type=_last(response, "content-type"),
         etag=response.headers.get("etag"),
-        last_modified=response.headers.get("last-modified"),
+        last_modified=_last_modified(response),
         retry_after=retry_after_of(_last(response, "retry-after")),
         declared_bytes=declared,
         notices=_notices(response, declared),
+        headers=_api_headers(response),
         digest=hashlib.sha256(body.content).hexdigest(),
         body=body.content,
     )
@@ -94,6 +104,20 @@ def _read(chain: RedirectChain, addresses: Sequence[str], response: Response) ->
 def _last(response: Response, name: str) -> str | None:
     values = response.headers.get_list(name)
     return values[-1][:_MAX_SHOWN_HEADER_CHARS] if values else None
+
+
+def _last_modified(response: Response) -> str | None:
+    """None for a page that changed in the second it was sent: a further edit in that second would keep the date."""
+    modified: str | None = response.headers.get("last-modified")
+    return None if modified == response.headers.get("date") else modified
+
+
+def _api_headers(response: Response) -> list[tuple[str, str]]:
+    wanted = [(name, value) for name, value in response.headers.items() if _API_HEADER.fullmatch(name)]
+    return [
+        (name, value if len(value) <= MAX_API_HEADER_CHARS else f"{value[:MAX_API_HEADER_CHARS]}…")
+        for name, value in wanted[:MAX_API_HEADERS]
+    ]
 
 
 def _declared_bytes(response: Response) -> int | None:

@@ -38,6 +38,8 @@ class Download(NamedTuple):
     """Sentences on what is missing from the body, and why."""
     quoted: Sequence[str] = ()
     """Lines that the notices refer to, in words that a server or a page chose."""
+    headers: Sequence[tuple[str, str]] = ()
+    """Those that a caller of an API needs: `link` and the rate limits. A server chose their names and values."""
     is_storable: bool = False
     """It may be written to disk: it is whole, no login or cookie led to it, and its server did not forbid that."""
 
@@ -61,6 +63,7 @@ class Hop(NamedTuple):
     declared_bytes: int | None = None
     notices: Sequence[str] = ()
     quoted: Sequence[str] = ()
+    headers: Sequence[tuple[str, str]] = ()
     verdicts: Sequence[Verdict] = ()
     """A rendered page can be reused only under a gate that would give the same ones."""
     digest: str = ""
@@ -81,6 +84,7 @@ class Hop(NamedTuple):
             age_seconds=age_seconds,
             notices=self.notices,
             quoted=self.quoted,
+            headers=self.headers,
         )
 
     def validators(self) -> dict[str, str]:

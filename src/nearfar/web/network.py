@@ -17,7 +17,7 @@ from nearfar.urls import DEFAULT_PORTS, Url
 from nearfar.web.bodies import ACCEPT_ENCODING, Body, read_body
 from nearfar.web.connector import Connector, Resolver, pinned
 from nearfar.web.failures import TIMEOUT_SECONDS, NetworkFailure, explained, hung_up
-from nearfar.web.proxies import proxy_for
+from nearfar.web.proxies import Proxy, proxy_for, without_fake_ipv6
 
 MAX_CONNECTIONS = 200
 USUAL_ORIGIN_CONNECTIONS = 32
@@ -71,14 +71,17 @@ class Network:
         self._settings = settings
         self._resolver = Resolver()
         self._connector = Connector(self._resolver)
-        self._pools: dict[tuple[str | None, str], httpcore2.AsyncConnectionPool] = {}
+        self._pools: dict[tuple[Proxy | None, str], httpcore2.AsyncConnectionPool] = {}
         self._opening_pool = asyncio.Lock()
         self._limiters: WeakValueDictionary[str, _OriginLimiter] = WeakValueDictionary()
 
     async def locate(self, url: Url) -> Sequence[str]:
         """The addresses to vet and then pass to `send`. There are none behind a proxy, which finds the host itself."""
+        if proxy_for(url, self._settings):
+            return ()
         with explained(url, url.host):
-            return () if proxy_for(url) else await self._resolver.resolve(url.host)
+            addresses = await self._resolver.resolve(url.host)
+        return without_fake_ipv6(url, addresses) if self._settings.fake_ip_dns else addresses
 
     async def send(
         self,
@@ -92,10 +95,10 @@ class Network:
         lease: Lease | None = None,
     ) -> Response:
         """Send one request, to one of `addresses` and no other. Header names are in lower case."""
-        proxy = None if addresses else proxy_for(url)
+        proxy = None if addresses else proxy_for(url, self._settings)
         if not addresses and not proxy:
             raise NetworkFailure(url, "the proxy variables changed during the call. Try again")
-        with explained(url, f"the proxy {_parse_proxy(proxy, url).url.netloc.decode()}" if proxy else url.authority):
+        with explained(url, _describe(proxy, url) if proxy else url.authority):
             pool = await self._pool(proxy, url)
             async with self._limiters.setdefault(url.origin, _OriginLimiter()).take():
                 try:
@@ -139,7 +142,7 @@ class Network:
             extensions={"timeout": TIMEOUT_SECONDS, "sni_hostname": url.host},
         )
 
-    async def _pool(self, proxy: str | None, url: Url) -> httpcore2.AsyncConnectionPool:
+    async def _pool(self, proxy: Proxy | None, url: Url) -> httpcore2.AsyncConnectionPool:
         async with self._opening_pool:
             if (proxy, url.scheme) not in self._pools:
                 self._pools[proxy, url.scheme] = httpcore2.AsyncConnectionPool(
@@ -165,12 +168,15 @@ async def _read(reply: httpcore2.Response, max_bytes: int, lease: Lease | None) 
     return response
 
 
-def _parse_proxy(proxy: str, url: Url) -> httpx2.Proxy:
+def _describe(proxy: Proxy, url: Url) -> str:
+    return f"the proxy {_parse_proxy(proxy, url).url.netloc.decode()} (from {proxy.source})"
+
+
+def _parse_proxy(proxy: Proxy, url: Url) -> httpx2.Proxy:
     with suppress(ValueError, httpx2.InvalidURL):
-        if (parsed := httpx2.Proxy(proxy)).url.host:
+        if (parsed := httpx2.Proxy(proxy.url)).url.host:
             return parsed
-    variables = f"{url.scheme.upper()}_PROXY or ALL_PROXY"
-    raise NetworkFailure(url, f"the proxy in {variables} is not a valid http://, https:// or socks5:// URL")
+    raise NetworkFailure(url, f"the proxy in {proxy.source} is not a valid http://, https:// or socks5:// URL")
 
 
 async def _pool_proxy(proxy: httpx2.Proxy, url: Url) -> httpcore2.Proxy:

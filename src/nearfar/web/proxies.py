@@ -1,22 +1,70 @@
-"""Which proxy, if any, the usual variables choose for a URL."""
+"""What stands between us and a server: a proxy that the settings or the variables choose, or a VPN that fakes DNS."""
 
 import ipaddress
 import os
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
-from nearfar.urls import Url
+from nearfar.settings import Settings
+from nearfar.urls import Url, is_private, with_proxy_scheme
+
+FAKE_IP_RANGE = ipaddress.ip_network("198.18.0.0/15")
+_UNIQUE_LOCAL = ipaddress.ip_network("fc00::/7")
 
 
-def proxy_for(url: Url) -> str | None:
-    """The proxy's URL, which may hold a password."""
-    proxy = _variable(f"{url.scheme}_proxy") or _variable("all_proxy")
-    if not proxy or any(_exempts(entry, url) for entry in _variable("no_proxy").lower().replace(",", " ").split()):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
+class Proxy(NamedTuple):
+    url: str
+    """It may hold a password."""
+    source: str
+    """The setting or variable that names it."""
+
+
+def proxy_for(url: Url, settings: Settings) -> Proxy | None:
+    proxy = scheme_proxy(url.scheme, settings)
+    return None if not proxy or any(_exempts(entry, url) for entry in exemptions(settings)) else proxy
+
+
+def scheme_proxy(scheme: str, settings: Settings) -> Proxy | None:
+    """The proxy for those URLs of the scheme that are not exempt."""
+    if settings.proxy_url is not None:
+        address, source = settings.proxy_url.strip(), "proxy_url"
+    else:
+        source = _spelling(f"{scheme}_proxy" if _variable(f"{scheme}_proxy") else "all_proxy")
+        address = _variable(source)
+    return Proxy(with_proxy_scheme(address), source) if address else None
+
+
+def exemptions(settings: Settings) -> list[str]:
+    """With `proxy_url` set no variable counts, so that one configuration acts the same in every client."""
+    entries = settings.no_proxy
+    if entries is None:
+        entries = _variable("no_proxy") if settings.proxy_url is None else ""
+    return (entries if isinstance(entries, str) else ",".join(entries)).lower().replace(",", " ").split()
+
+
+def is_fake_ip(url: Url, address: str) -> bool:
+    """Whether `address` is what such a VPN answers for a public name, and so tells nothing about the server.
+
+    An address in the URL itself is never that, and a name without a dot is one on the local network.
+    """
+    return ipaddress.ip_address(address) in FAKE_IP_RANGE and "." in url.host and not is_private(url.host)
+
+
+def without_fake_ipv6(url: Url, addresses: Sequence[str]) -> Sequence[str]:
+    """Some of those VPNs add an IPv6 address, from a range that real private networks use too. It is left unused."""
+    if not any(is_fake_ip(url, address) for address in addresses):
+        return addresses
+    return tuple(address for address in addresses if ipaddress.ip_address(address) not in _UNIQUE_LOCAL)
+
+
+def _spelling(variable: str) -> str:
+    """Lower case wins, as in curl."""
+    return variable if variable in os.environ else variable.upper()
 
 
 def _variable(name: str) -> str:
-    return os.environ.get(name, os.environ.get(name.upper(), "")).strip()
+    return os.environ.get(_spelling(name), "").strip()
 
 
 def _exempts(entry: str, url: Url) -> bool:

@@ -3,15 +3,16 @@
 import re
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from urllib.parse import unquote_to_bytes
 
-from nearfar.errors import ToolError
+from nearfar.errors import Refused, ToolError
 from nearfar.permissions.gate import Gate
 from nearfar.runtime.limits import Lease
 from nearfar.settings import Settings
 from nearfar.text.untrusted import quote_untrusted
 from nearfar.urls import MAX_URL_CHARS, Url, join_url
+from nearfar.web.proxies import FAKE_IP_RANGE, is_fake_ip
 
 MAX_REDIRECTS = 5
 MAX_NEW_WORDS = 3
@@ -71,12 +72,16 @@ class RedirectChain:
         fresh: bool = False,
         render: bool = False,
         obeys_robots: bool = False,
+        revalidates_loopback: bool = False,
+        fake_ip_dns: bool = False,
     ) -> None:
         self.gate = gate
         self.lease = lease
         self.fresh = fresh
         self.render = render
         self.obeys_robots = obeys_robots
+        self.revalidates_loopback = revalidates_loopback
+        self.fake_ip_dns = fake_ip_dns
         self._trail = [url]
         self._cookies: dict[str, dict[str, str]] = {}
 
@@ -94,9 +99,17 @@ class RedirectChain:
         """Those that the current origin has set along this chain."""
         return self._cookies.setdefault(self.url.origin, {})
 
-    async def admit(self, addresses: Iterable[str]) -> None:
-        for address in addresses:
-            await self.gate.admit_address(self.url, address)
+    async def admit(self, addresses: Sequence[str]) -> None:
+        fakes = [address for address in addresses if is_fake_ip(self.url, address)]
+        try:
+            for address in addresses:
+                if not (self.fake_ip_dns and address in fakes):
+                    await self.gate.admit_address(self.url, address)
+        except Refused as refusal:
+            if self.fake_ip_dns or not fakes:
+                raise
+            advice = f"If a VPN resolves every name into {FAKE_IP_RANGE}, the user can set fake_ip_dns = true."
+            raise Refused(f"{refusal}\n{advice}", refusal.data) from None
 
     def accept_cookies(self, set_cookie_lines: Iterable[str]) -> None:
         """Some sites redirect until a cookie comes back. Theirs last for this fetch, and go to their origin only."""

@@ -1,10 +1,12 @@
 """Finding, starting and stopping a Chromium that is cut off from the network."""
 
 import asyncio
+import ntpath
 import os
 import shutil
+import sys
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
@@ -18,6 +20,28 @@ if TYPE_CHECKING:
 MAX_BROWSERS = 2
 MAX_SCRIPT_HEAP_MEGABYTES = 512
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge")
+_MACOS_APPLICATIONS = ("Google Chrome", "Chromium", "Microsoft Edge")
+_WINDOWS_PROGRAMS = (
+    r"Google\Chrome\Application\chrome.exe",
+    r"Chromium\Application\chrome.exe",
+    r"Microsoft\Edge\Application\msedge.exe",
+)
+
+
+def install_locations(platform: str, environment: Mapping[str, str]) -> list[str]:
+    """Where installers put a browser without adding it to PATH, best first. `platform` is as in `sys.platform`."""
+    if platform == "darwin":
+        folders = ["/Applications", *([f"{home}/Applications"] if (home := environment.get("HOME")) else [])]
+        return [f"{folder}/{name}.app/Contents/MacOS/{name}" for name in _MACOS_APPLICATIONS for folder in folders]
+    if platform == "win32":
+        variables = {name.upper(): value for name, value in environment.items()}
+        folders = [variables.get(name, "") for name in ("LOCALAPPDATA", "PROGRAMFILES", "PROGRAMFILES(X86)")]
+        # An MCP client may pass on none of those.
+        drive = variables.get("SYSTEMDRIVE") or "C:"
+        folders += [rf"{drive}\Program Files", rf"{drive}\Program Files (x86)"]
+        paths = (ntpath.join(folder, program) for program in _WINDOWS_PROGRAMS for folder in folders if folder)
+        return list(dict.fromkeys(paths))
+    return []
 
 
 class Chromium:
@@ -37,9 +61,14 @@ class Chromium:
             if path := shutil.which(os.path.expanduser(chosen)):
                 return path
             raise ToolError(f"browser_path is {chosen}, which is not a program. The user can point it at Chromium.")
-        if path := next(filter(None, map(shutil.which, _PROGRAMS)), None):
-            return path
-        raise ToolError("render needs Chromium, which is not on PATH. The user can install it, or set browser_path.")
+        for candidate in (*_PROGRAMS, *install_locations(sys.platform, os.environ)):
+            # On Windows `which` also looks in the current folder, where a cloned repository could have put a program.
+            if (path := shutil.which(candidate)) and os.path.isabs(path):
+                return path
+        raise ToolError(
+            "render needs Chromium, Chrome or Edge, which is not on PATH or in its usual folder. "
+            "The user can install one, or set browser_path."
+        )
 
     @asynccontextmanager
     async def running(self, tunnel_port: int) -> AsyncIterator["Browser"]:

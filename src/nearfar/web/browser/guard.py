@@ -6,16 +6,18 @@ from nearfar.permissions.gate import Gate
 from nearfar.urls import Url
 from nearfar.web.hop import Verdict
 from nearfar.web.network import Network
+from nearfar.web.proxies import is_fake_ip
 
 MAX_REQUESTS = 500
 _MAX_NAMED_HOSTS = 5
 
 
 class SubrequestGuard:
-    def __init__(self, gate: Gate, network: Network, max_bytes: int) -> None:
+    def __init__(self, gate: Gate, network: Network, max_bytes: int, *, fake_ip_dns: bool) -> None:
         self._gate = gate
         self._network = network
         self._max_bytes = max_bytes
+        self._fake_ip_dns = fake_ip_dns
         self._requests = 0
         self._failures: dict[str, str] = {}
         self._blocked: dict[str, None] = {}
@@ -45,7 +47,8 @@ class SubrequestGuard:
         if self.spent:
             return None
         addresses = await self._network.locate(url)
-        return addresses if all(self.permits(url, address) for address in addresses) else None
+        real = [address for address in addresses if not (self._fake_ip_dns and is_fake_ip(url, address))]
+        return addresses if all(self.permits(url, address) for address in real) else None
 
     def record_failure(self, url: Url, cause: str) -> None:
         self._failures.setdefault(url.authority, cause)

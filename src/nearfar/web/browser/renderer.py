@@ -43,7 +43,8 @@ class Renderer:
         self._chromium.program()
         from playwright.async_api import Error
 
-        guard = SubrequestGuard(chain.gate, self._network, _DOWNLOADS_PER_PAGE * self._settings.max_download_bytes)
+        max_bytes = _DOWNLOADS_PER_PAGE * self._settings.max_download_bytes
+        guard = SubrequestGuard(chain.gate, self._network, max_bytes, fake_ip_dns=chain.fake_ip_dns)
         interceptor = Interceptor(self._settings, self._network, guard, chain.url, _as_page(response))
         try:
             async with websocket_tunnel(guard, self._network) as port, self._chromium.running(port) as browser:
