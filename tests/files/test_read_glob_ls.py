@@ -44,9 +44,11 @@ async def test_latin_1_is_read(write):
 
 async def test_the_first_page_of_a_huge_file_needs_only_its_start(write):
     root = write({"huge.log": "entry\n" * 20_000})
-    os.truncate(root / "huge.log", 200_000_000_000)
+    # Windows writes out the zeros that other systems leave as a hole.
+    size = 200_000_000 if os.name == "nt" else 200_000_000_000
+    os.truncate(root / "huge.log", size)
     result = await call(root, "read", path="huge.log", limit=2)
-    assert result.text == "1\tentry\n2\tentry\n\nLines 1-2 of a file of 200,000,000,000 bytes; continue with offset=3."
+    assert result.text == f"1\tentry\n2\tentry\n\nLines 1-2 of a file of {size:,} bytes; continue with offset=3."
 
 
 async def test_a_line_longer_than_a_reply_is_read_in_parts(write):
