@@ -1,4 +1,4 @@
-"""A plain tool loop on the OpenAI SDK. Set OPENAI_API_KEY and OPENAI_MODEL, then:
+"""A plain tool loop on OpenAI's Responses API. Set OPENAI_API_KEY and OPENAI_MODEL, then:
 
 python examples/openai_loop.py "Where are redirects handled?"
 """
@@ -21,19 +21,19 @@ async def ask_user(request: nearfar.ApprovalRequest) -> bool:
 
 
 async def answer(question: str) -> str:
-    messages = [{"role": "user", "content": question}]
+    items = [{"role": "user", "content": question}]
     async with AsyncOpenAI() as client, nearfar.Toolkit(".", approve=ask_user) as toolkit:
         for _ in range(MAX_ROUNDS):
-            completion = await client.chat.completions.create(
-                model=os.environ["OPENAI_MODEL"], messages=messages, tools=toolkit.definitions("openai")
+            response = await client.responses.create(
+                model=os.environ["OPENAI_MODEL"], input=items, tools=toolkit.definitions("openai-responses")
             )
-            message = completion.choices[0].message
-            if not message.tool_calls:
-                return message.content
-            messages.append(message)
-            for call in message.tool_calls:
-                result = await toolkit.call(call.function.name, call.function.arguments)
-                messages.append({"role": "tool", "tool_call_id": call.id, "content": result.text})
+            calls = [item for item in response.output if item.type == "function_call"]
+            if not calls:
+                return response.output_text
+            items += response.output  # All of it: a reasoning model needs its reasoning back with the results.
+            for call in calls:
+                result = await toolkit.call(call.name, call.arguments)
+                items.append({"type": "function_call_output", "call_id": call.call_id, "output": result.text})
     raise SystemExit(f"No answer after {MAX_ROUNDS} rounds of tools.")
 
 

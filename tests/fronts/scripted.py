@@ -1,4 +1,4 @@
-"""A model on loopback that follows a script, and speaks both OpenAI's chat completions and Anthropic's messages."""
+"""A model on loopback that follows a script, and speaks OpenAI's two APIs and Anthropic's."""
 
 import itertools
 import json
@@ -23,6 +23,7 @@ class ScriptedModel:
         self.steps = []
         self._numbers = itertools.count()
         site.routes["/v1/chat/completions"] = lambda request: self._answer(request, _openai)
+        site.routes["/v1/responses"] = lambda request: self._answer(request, _responses)
         site.routes["/v1/messages"] = lambda request: self._answer(request, _anthropic)
         self.variables = {
             "OPENAI_BASE_URL": site.url("/v1"),
@@ -88,6 +89,32 @@ def _openai(text, calls, streaming):
     )
 
 
+def _responses(text, calls, streaming):
+    number = calls[0][0] if calls else "last"
+    items = [{"type": "reasoning", "id": f"rs_{number}", "summary": [], "encrypted_content": "sealed-thoughts"}]
+    if text:
+        content = [{"type": "output_text", "text": text, "annotations": []}]
+        items.append({"type": "message", "id": f"msg_{number}", "role": "assistant", "content": content})
+    items += [
+        {"type": "function_call", "id": f"fc_{id}", "call_id": id, "name": name, "arguments": arguments}
+        for id, name, arguments in calls
+    ]
+    started = {"id": "1", "object": "response", "created_at": 1, "model": "scripted", "status": "in_progress"}
+    usage = {"input_tokens": 100, "output_tokens": 7, "total_tokens": 107}
+    finished = started | {"status": "completed", "output": items, "usage": usage}
+    if not streaming:
+        return json_reply(finished)
+    events = [{"type": "response.created", "response": started | {"output": []}}]
+    for index, item in enumerate(items):
+        at, is_text = {"output_index": index}, item["type"] == "message"
+        events.append({"type": "response.output_item.added", "item": item | {"content": []} if is_text else item} | at)
+        if is_text:
+            delta = {"item_id": item["id"], "content_index": 0, "delta": text}
+            events.append({"type": "response.output_text.delta"} | delta | at)
+        events.append({"type": "response.output_item.done", "item": item} | at)
+    return _named_events([*events, {"type": "response.completed", "response": finished}])
+
+
 def _anthropic(text, calls, streaming):
     blocks = [{"type": "text", "text": text}] if text else []
     blocks += [{"type": "tool_use", "id": id, "name": name, "input": json.loads(given)} for id, name, given in calls]
@@ -107,4 +134,8 @@ def _anthropic(text, calls, streaming):
             {"type": "content_block_stop", "index": index},
         ]
     events += [{"type": "message_delta", "delta": ending, "usage": usage}, {"type": "message_stop"}]
+    return _named_events(events)
+
+
+def _named_events(events):
     return stream([f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode() for event in events])

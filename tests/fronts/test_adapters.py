@@ -109,7 +109,7 @@ def test_an_example_answers_with_the_tools(example, root, model, site, monkeypat
     monkeypatch.setattr(sys, "argv", [example, "Where is it?"])
     runpy.run_path(str(REPOSITORY / "examples" / example), run_name="__main__")
     assert capsys.readouterr().out == "In permissions.py.\n"
-    sent = json.dumps(model.requests[-1]["messages"])
+    sent = json.dumps(model.requests[-1]["input" if "openai" in example else "messages"])
     assert "permissions.py:4: def" in sent and site.rule in sent
 
 

@@ -2,20 +2,23 @@
 
 import asyncio
 import io
+import os
 import sys
 import threading
 from contextlib import asynccontextmanager
 
 import pytest
 from fronts.scripted import call, chunk, failure, stream
-from loopback import Reply, serve
+from loopback import Reply, redirect, serve
 
 from nearfar import Toolkit
 from nearfar.chat.confirming import Confirmations
 from nearfar.chat.conversation import MAX_ROUNDS, Conversation
 from nearfar.chat.models import choose_endpoint
+from nearfar.chat.saving import ConversationFile
 from nearfar.chat.views import PlainView
 from nearfar.cli import main
+from nearfar.config import config_file
 
 CONTEXT_FULL = [
     failure(400, "Too long.", code="context_length_exceeded"),
@@ -46,10 +49,103 @@ def test_one_question_puts_the_answer_alone_on_standard_output(chat, model, choi
     model.will(["Let me look.", call("search", pattern="ensure_tool_policy")], "It is at `permissions.py:4`.")
     status, out, err = chat("where is it?", *choice)
     assert (status, out) == (0, "It is at `permissions.py:4`.\n")
-    assert err.startswith('Let me look.\n[tool call search → Matched "ensure_tool_policy" on 3 lines: permissions.py:4')
+    assert err.startswith('Let me look.\n[tool call search(pattern="ensure_tool_policy") → Matched 3 lines: perm')
     assert err.count("\n") == 2 and "app.py:3" in str(model.requests[-1]["messages"])
     assert model.requests[-1]["model"] == (choice[1].partition(":")[2] if choice else "scripted")
     assert model.site.paths[-1] == ("/v1/messages" if "anthropic:scripted" in choice else "/v1/chat/completions")
+
+
+@pytest.mark.parametrize("url", [None, "", "https://api.openai.com/v1/"])
+def test_openai_itself_gets_the_responses_api(model, monkeypatch, url):
+    monkeypatch.delenv("OPENAI_BASE_URL") if url is None else monkeypatch.setenv("OPENAI_BASE_URL", url)
+    chosen = choose_endpoint(None).model  # Nothing is sent.
+    assert (type(chosen).__name__, chosen.base_url) == ("OpenAIResponsesModel", "https://api.openai.com/v1/")
+
+
+@pytest.mark.parametrize("choice", ["gpt-5.6", "openai-responses:gpt-5.5"])
+def test_the_responses_api_gets_its_reasoning_back_and_stores_nothing(chat, model, choice):
+    model.will([call("search", pattern="ensure_tool_policy")], "In permissions.py.")
+    status, out, err = chat("where is it?", "--model", choice)
+    assert (status, out, err.count("\n")) == (0, "In permissions.py.\n", 1)
+    assert model.site.paths == ["/v1/responses"] * 2 and model.requests[-1]["store"] is False
+    reasoning, _, result = model.requests[-1]["input"][-3:]
+    assert reasoning["encrypted_content"] == "sealed-thoughts" and "app.py" in result["output"]
+
+
+def test_a_tool_line_shows_the_arguments_as_sent_on_one_line_and_without_secrets(chat, model):
+    key = model.variables["OPENAI_API_KEY"]
+    calls = [call("read", file_path="app.py", limit=1, symbol=None), call("search", pattern=f"\x9b{'x' * 95} {key}")]
+    model.will(calls, "Done.")
+    read, search = sorted(chat("go")[2].splitlines())
+    assert read.startswith('[tool call read(file_path="app.py", limit=1) → ') and "from permissions" in read
+    assert search.startswith('[tool call search(pattern="\\xc2\\x9bxxx') and "sk-" not in search
+
+
+@pytest.mark.parametrize("first", ["scripted", "gpt-5.6", "anthropic:scripted"])
+def test_continue_resumes_with_any_model_and_with_the_skill(chat, model, first):
+    model.will(["Looking.", call("read", path="app.py"), call("ls")], "One.", "Two.", "Three.", "Other.")
+    chat("first", "--skill", "review", "--model", first)
+    chat("second", "--continue", "--model", first)
+    assert "sealed-thoughts" not in str(model.requests[-1]) and "fc_" not in str(model.requests[-1])
+    status, out, err = chat("third", "-c")
+    assert (status, out) == (0, "Three.\n") and "Continuing after 2 turns. The last question: second" in err
+    assert model.said_by("user") == ["first", "second", "third"]
+    assert model.said_by("assistant") == ["Looking.", "One.", "Two."]
+    assert "from permissions" in model.said_by("tool")[0] and model.tools_offered() == ["search", "read"]
+    chat("other")
+    assert model.said_by("user") == ["other"]
+
+
+def test_the_saved_conversation_is_the_owners_and_holds_nothing_from_a_login(chat, model, root, site, other_site):
+    config_file().write_text(f'[profiles.default.credentials."{site.origin}".cookies]\nsession = "k3y-of-mine"')
+    site.routes["/signed"] = redirect(model.site.url("/file?signature=only-for-me"))  # No rule allows that host.
+    with_password = other_site.url("/b").replace("//", "//me:s3same-open@")
+    urls = [site.url("/note.html"), site.url("/signed"), other_site.url("/a"), with_password]
+    model.will([call("fetch", url=url) for url in urls], "Read.")
+    chat(f"use k3y-of-mine at {with_password}", "--allow", site.rule, "--allow", other_site.rule)
+    file = ConversationFile(Toolkit(root)).path
+    private = ["kettle", "only-for-me", "k3y-of-mine", "s3same-open"]
+    assert all(each in str(model.requests[-1]) for each in private)
+    assert [each for each in private if each in file.read_text("utf-8")] == [] and "shelf" in file.read_text("utf-8")
+    assert os.name == "nt" or file.stat().st_mode & 0o777 == 0o600
+
+
+async def test_a_resumed_conversation_asks_again(root, model, site):
+    answers = ["a", "n"]
+
+    async def ask(_question):
+        return answers.pop(0)
+
+    model.will(*[[call("web_fetch", url=site.url("/note.html"))], "Done."] * 2)
+    async with conversing(root, ask) as conversation:
+        await conversation.ask("first")
+        conversation.save()
+    async with conversing(root, ask) as conversation:
+        conversation.resume()
+        await conversation.ask("second")
+    assert ["Fetch cancelled" in reply for reply in model.said_by("tool")] == [False, True]
+
+
+def test_only_a_new_turn_or_its_own_reset_replaces_the_saved_conversation(chat, model, root):
+    model.will("One.")
+    chat("first")
+    chat(lines=["/help", "/reset"])
+    assert "no conversation about" in chat("-c", "--root", str(root / ".nearfar"))[2]
+    assert chat("-c", lines=["/reset"])[0] == 0
+    status, _, err = chat("-c", "second")
+    assert status == 2 and "no conversation about" in err and len(model.requests) == 1
+
+
+def test_a_damaged_or_unwritable_file_is_named(chat, model, root):
+    model.will("One.", "Two.")
+    chat("first")
+    (file := ConversationFile(Toolkit(root)).path).write_text('{"messages": [')
+    status, _, err = chat("-c", "second")
+    assert status == 2 and "it is damaged" in err
+    file.unlink()
+    file.mkdir()
+    status, out, err = chat("second")
+    assert (status, out) == (0, "Two.\n") and "was not saved" in err and list(file.parent.iterdir()) == [file]
 
 
 def test_a_local_server_needs_no_key_and_its_model_may_have_a_colon(chat, model, monkeypatch):

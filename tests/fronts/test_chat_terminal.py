@@ -84,7 +84,7 @@ def test_a_conversation_at_the_terminal(terminal, model, site, other_site):
     terminal.wait_for("skill: none · tokens: 0 in")
     terminal.type("here is it?", "Home", "w", "Enter")
     screen = terminal.wait_for("tokens: 200 in, 14 out")
-    assert 'You › where is it?\n[tool call search → Matched "ensure_tool_policy" on 3 lines' in screen
+    assert 'You › where is it?\n[tool call search(pattern="ensure_tool_policy") → Matched 3 lines' in screen
     assert "It is in permissions.py." in screen
 
     model.will(fetches)

@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import date
+from textwrap import shorten
 
 from pydantic_ai import (
     ModelMessage,
@@ -23,11 +24,13 @@ from nearfar.adapters.pydantic_ai import tool_definitions
 from nearfar.chat.confirming import Confirmations
 from nearfar.chat.history import without_oldest_results, without_oldest_turns
 from nearfar.chat.models import Endpoint, is_context_full
-from nearfar.chat.views import View
+from nearfar.chat.saving import ConversationFile, mark_if_private
+from nearfar.chat.views import View, describe_call
 from nearfar.errors import ConfigError, NearfarError
 from nearfar.skills import NOT_READABLE, read_instructions
-from nearfar.text.printable import encodable
+from nearfar.text.printable import encodable, one_line
 from nearfar.toolkit import Toolkit
+from nearfar.tools.replies import plural
 
 MAX_ROUNDS = 30
 PROJECT_INSTRUCTIONS = "AGENTS.md"
@@ -55,6 +58,9 @@ class Conversation:
         self.input_tokens = self.output_tokens = 0
         self._confirmations = confirmations
         self._messages: list[ModelMessage] = []
+        self._file = ConversationFile(toolkit)
+        self._owns_file = False
+        """Until this conversation is saved or resumed, the file holds an earlier one."""
         self._project_instructions = self._read_project_instructions()
 
     async def ask(self, question: str) -> None:
@@ -79,6 +85,26 @@ class Conversation:
             # Some chat templates reject two messages in a row from the user.
             if self._messages and isinstance(self._messages[-1], ModelRequest):
                 self._messages.append(ModelResponse([TextPart("(This turn was stopped before I answered.)")]))
+
+    def resume(self) -> str | None:
+        """Take up the last conversation about the root. Returns the name of the skill that was active."""
+        self._messages, skill = self._file.load()
+        self._owns_file = True
+        questions = [
+            str(part.content) for each in self._messages for part in each.parts if part.part_kind == "user-prompt"
+        ]
+        last = f" The last question: {one_line(shorten(questions[-1], 100, placeholder=' ...'))}" if questions else ""
+        self.view.notice(f"Continuing after {plural(len(questions), 'turn')}.{last}")
+        return skill
+
+    def save(self) -> None:
+        if not (self._messages or self._owns_file):
+            return
+        self._owns_file = True
+        try:
+            self._file.save(self._messages)
+        except OSError as error:
+            self.view.notice(f"The conversation was not saved in {self._file.path.parent}: {error.strerror}.")
 
     def reset(self) -> None:
         self._messages, self.input_tokens, self.output_tokens = [], 0, 0
@@ -154,8 +180,9 @@ class Conversation:
                 progress=lambda _done, _total, message: self.view.update(message),
             )
             reply.content = result.text
+            mark_if_private(reply, result)
             async with self._confirmations.screen_lock:
-                self.view.tool_call(call, result)
+                self.view.tool_call(describe_call(call, self.toolkit.redact), result)
 
         self.view.begin(", ".join(dict.fromkeys(call.tool_name for call in calls)))
         try:

@@ -11,6 +11,7 @@ from pydantic_ai.models import Model
 from nearfar.errors import ConfigError
 from nearfar.text.printable import one_line
 
+OPENAI_URL = "https://api.openai.com/v1"
 OLLAMA_URL = "http://localhost:11434/v1"
 MAX_DETAIL_CHARS = 500
 
@@ -54,11 +55,11 @@ def choose_endpoint(choice: str | None) -> Endpoint:
     """The model that `--model` names, or else OPENAI_MODEL. Nothing is sent yet."""
     provider, colon, name = (choice or "").partition(":")
     # Local models have colons in their own names, such as qwen3:8b.
-    if not colon or provider.lower() not in ("openai", "anthropic", "ollama"):
+    if not colon or provider.lower() not in ("openai", "openai-responses", "anthropic", "ollama"):
         provider, name = "openai", choice or _variable("OPENAI_MODEL") or ""
     if not name:
         raise ConfigError(f"No model is chosen. {_HOW_TO_CHOOSE}")
-    prefix = provider.upper()
+    prefix = provider.upper().partition("-")[0]
     url, key = _variable(f"{prefix}_BASE_URL"), _variable(f"{prefix}_API_KEY")
     if url and not _is_http_url(url):
         raise ConfigError(f"{prefix}_BASE_URL must be a URL that starts with http:// or https://, and then a host.")
@@ -71,26 +72,32 @@ def choose_endpoint(choice: str | None) -> Endpoint:
             f"Set OPENAI_API_KEY to use {name} at OpenAI, or OPENAI_BASE_URL for another OpenAI-compatible server. "
             "For Anthropic or Ollama, pass --model anthropic:NAME or --model ollama:NAME."
         )
-    return Endpoint(_model(prefix, name, url, key), prefix)
+    return Endpoint(_model(provider.lower(), name, url, key), prefix)
 
 
-def _model(prefix: str, name: str, url: str | None, key: str | None) -> Model:
+def _model(provider: str, name: str, url: str | None, key: str | None) -> Model:
     """Each provider's SDK takes a second to import, so only the chosen one is."""
-    if prefix == "ANTHROPIC":
+    if provider == "anthropic":
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider
 
         return AnthropicModel(name, provider=AnthropicProvider(api_key=key, base_url=url), settings={"cache": True})
-    if prefix == "OLLAMA":
+    if provider == "ollama":
         from pydantic_ai.models.ollama import OllamaModel
         from pydantic_ai.providers.ollama import OllamaProvider
 
         return OllamaModel(name, provider=OllamaProvider(url or OLLAMA_URL, key))
-    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel, OpenAIResponsesModelSettings
     from pydantic_ai.providers.openai import OpenAIProvider
 
     # Local servers need no key, but the SDK insists on one.
-    return OpenAIChatModel(name, provider=OpenAIProvider(url, key or "none"))
+    server = OpenAIProvider(url := url or OPENAI_URL, key or "none")
+    # OpenAI's current models take tools only through the Responses API, which most compatible servers lack.
+    needs_responses = (server.model_profile(name) or {}).get("openai_chat_function_tools_require_reasoning_off")
+    if provider == "openai-responses" or needs_responses or httpx2.URL(url).host.endswith("api.openai.com"):
+        # Unlike chat completions, this API would otherwise keep the conversation on the server.
+        return OpenAIResponsesModel(name, provider=server, settings=OpenAIResponsesModelSettings(openai_store=False))
+    return OpenAIChatModel(name, provider=server)
 
 
 def _is_http_url(text: str) -> bool:

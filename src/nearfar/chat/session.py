@@ -11,19 +11,27 @@ from nearfar.chat.conversation import Conversation
 from nearfar.chat.keyboard import Keyboard
 from nearfar.chat.models import Endpoint
 from nearfar.chat.views import PlainView, TerminalView, View
-from nearfar.errors import NearfarError
+from nearfar.errors import ConfigError, NearfarError
 from nearfar.text.printable import one_line
 from nearfar.toolkit import Toolkit
 from nearfar.version import __version__
 
 
-async def chat(toolkit: Toolkit, endpoint: Endpoint, skill: str | None, script: Iterable[str] | None) -> int:
+async def chat(
+    toolkit: Toolkit, endpoint: Endpoint, skill: str | None, script: Iterable[str] | None, *, resume: bool
+) -> int:
     """Take each line of `script`, or without one talk to the person at the terminal. Returns the exit status."""
     view: View = TerminalView() if sys.stdout.isatty() else PlainView()
     keyboard = Keyboard(view, toolkit.redact) if has_terminal() else None
     conversation = Conversation(toolkit, endpoint, view, Confirmations(keyboard.confirm if keyboard else None))
+    earlier_skill = conversation.resume() if resume else None
     if skill is not None:
         use_skill(conversation, skill)
+    elif earlier_skill:
+        try:
+            view.notice(use_skill(conversation, earlier_skill))
+        except ConfigError as error:
+            view.notice(f"Going on without the skill {earlier_skill}. {error}")
     async with toolkit, endpoint.model:
         if keyboard and script is None:
             await _talk(conversation, keyboard)
@@ -69,8 +77,11 @@ async def _talk(conversation: Conversation, keyboard: Keyboard) -> None:
 
 
 async def _take(conversation: Conversation, line: str) -> None:
-    if (line := line.strip()) and not run_command(conversation, line):
-        await conversation.ask(line)
+    try:
+        if (line := line.strip()) and not run_command(conversation, line):
+            await conversation.ask(line)
+    finally:
+        conversation.save()
 
 
 def _status(conversation: Conversation, width: int) -> str:

@@ -1,7 +1,8 @@
 """What a turn shows: rendered as it streams on a terminal, or plain for a script."""
 
+import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Protocol
 
@@ -17,6 +18,9 @@ from nearfar.toolkit import Result
 from nearfar.tools.replies import plural
 
 SUMMARY_CHARS = 160
+MAX_ARGUMENT_CHARS = 120
+MAX_CALL_CHARS = 400
+MIN_RESULT_CHARS = 40
 ERROR_SUMMARY_CHARS = 500
 """Longer, since a refusal ends with the rule that the user can add."""
 
@@ -36,7 +40,7 @@ class View(Protocol):
     def paused(self) -> AbstractContextManager[None]:
         """Leaves the screen alone, so that a question can be asked."""
 
-    def tool_call(self, call: ToolCallPart, result: Result) -> None: ...
+    def tool_call(self, call: str, result: Result) -> None: ...
 
     def say(self, text: str) -> None:
         """The output of a command."""
@@ -67,7 +71,7 @@ class PlainView:
     def paused(self) -> AbstractContextManager[None]:
         return nullcontext()
 
-    def tool_call(self, call: ToolCallPart, result: Result) -> None:
+    def tool_call(self, call: str, result: Result) -> None:
         self.notice(_summary(call, result, SUMMARY_CHARS))
 
     def say(self, text: str) -> None:
@@ -109,7 +113,7 @@ class TerminalView:
         finally:
             self._show_live()
 
-    def tool_call(self, call: ToolCallPart, result: Result) -> None:
+    def tool_call(self, call: str, result: Result) -> None:
         line = _summary(call, result, min(self._console.width, SUMMARY_CHARS))
         self._console.print(Text(line, "dim" if result.ok else "yellow"), soft_wrap=True)
 
@@ -134,16 +138,25 @@ class TerminalView:
         return self._markdown.preview() or self._spinner
 
 
-def _summary(call: ToolCallPart, result: Result, width: int) -> str:
-    """One line that shows what was asked and how the reply starts."""
-    arguments, lead = call.args_as_dict(), ""
-    if not result.ok:
-        width = ERROR_SUMMARY_CHARS
-    elif result.data.get("matches"):
-        count = ("" if result.data["total_is_exact"] else "at least ") + plural(result.data["total"], "line")
-        lead = f'Matched "{arguments.get("pattern")}" on {count}: '
-    elif result.found:
-        lead = next((f"{arguments[name]}: " for name in ("url", "query", "pattern", "path") if arguments.get(name)), "")
-    start = str((result.ok and result.data.get("content")) or result.text)[: 4 * width]
-    line = one_line(f"[tool call {call.tool_name} → {lead}{' '.join(start.split())}")
-    return f"{line}]" if len(line) < width else f"{line[: width - 5].rstrip()} ...]"
+def describe_call(call: ToolCallPart, redact: Callable[[str], str]) -> str:
+    """Such as `search(pattern="urlopen", limit=3)`. Secrets go before the cut, since half of one would not be known."""
+    arguments = [
+        _cut(redact(f"{name}={json.dumps(value, ensure_ascii=False)}"), MAX_ARGUMENT_CHARS)
+        for name, value in call.args_as_dict().items()
+        if value is not None
+    ]
+    return _cut(f"{call.tool_name}({', '.join(arguments)})", MAX_CALL_CHARS)
+
+
+def _summary(call: str, result: Result, width: int) -> str:
+    """One line that shows the call, and in the room that is left how its reply starts."""
+    opening, lead = f"[tool call {call} → ", ""
+    room = max(width - len(opening) - 1, MIN_RESULT_CHARS) if result.ok else ERROR_SUMMARY_CHARS
+    if result.ok and result.data.get("matches") and result.data.get("total"):
+        lead = f"Matched {'' if result.data['total_is_exact'] else 'at least '}{plural(result.data['total'], 'line')}: "
+    start = str((result.ok and result.data.get("content")) or result.text)[: 4 * room]
+    return one_line(f"{opening}{_cut(lead + ' '.join(start.split()), room)}]")
+
+
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit - 4].rstrip()} ..."

@@ -13,9 +13,14 @@ from nearfar.settings import Settings
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("question", nargs="*", help="Answer this on standard output, and exit.")
     parser.add_argument(
-        "-m", "--model", help="NAME (default $OPENAI_MODEL, at $OPENAI_BASE_URL), anthropic:NAME or ollama:NAME."
+        "-m",
+        "--model",
+        help="NAME (default $OPENAI_MODEL, at $OPENAI_BASE_URL), openai-responses:NAME, anthropic:NAME or ollama:NAME.",
     )
     parser.add_argument("--skill", metavar="NAME", help="Start with this skill active.")
+    parser.add_argument(
+        "-c", "--continue", dest="resume", action="store_true", help="Resume the last conversation about this root."
+    )
 
 
 def run(options: argparse.Namespace) -> int:
@@ -34,6 +39,8 @@ def run(options: argparse.Namespace) -> int:
             f'In a clone of nearfar, run: {sys.executable} -m pip install ".[chat]"'
         ) from None
     if question or has_terminal():
-        return asyncio.run(chat(toolkit, endpoint, options.skill, [question] if question else None))
+        return asyncio.run(
+            chat(toolkit, endpoint, options.skill, [question] if question else None, resume=options.resume)
+        )
     lines = io.TextIOWrapper(sys.stdin.buffer, "utf-8-sig", errors="replace")
-    return asyncio.run(chat(toolkit, endpoint, options.skill, lines))
+    return asyncio.run(chat(toolkit, endpoint, options.skill, lines, resume=options.resume))
