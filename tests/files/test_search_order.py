@@ -1,4 +1,3 @@
-import pytest
 from calling import call, places
 
 from nearfar.languages.kinds import FileKind, file_kind
@@ -43,61 +42,18 @@ def test_a_files_kind_is_judged_at_any_depth():
     assert file_kind("src/com/example/A.java") is FileKind.SOURCE
 
 
-@pytest.mark.parametrize(
-    ("extension", "use", "definition"),
-    [
-        ("py", "    name(x)", "    async def name(self):"),
-        ("py", "    f(name=1)", "name: int = 3"),
-        ("js", "  name(function () {", "export default async function* name(a) {"),
-        ("js", "  const x = name(a);", "  const name = async (a) => {"),
-        ("js", "  if (name(a)) {", "  name(a, b) {"),
-        ("js", "  name(a);", "Thing.prototype.name = function (a) {"),
-        ("ts", "import type name from 'x';", "export interface name<T> {"),
-        ("ts", "    return name(a);", "  private async name<T>(a: T): Promise<T> {"),
-        ("go", "\tgo name(x)", "func (s *Server) name(x int) error {"),
-        ("go", "\tvar x name", "type name struct {"),
-        ("rs", "impl name {", "pub(crate) struct name<T> {"),
-        ("rs", "    let name = 1;", "    pub const fn name() -> u8 {"),
-        ("java", "        return name(x);", "    public static <T> Map<String, List<T>> name(int x) throws E {"),
-        ("java", "        Foo a = new name();", "public final class name extends B {"),
-        ("cs", "        await name(x);", "    public async Task<int> name(int x)"),
-        ("cs", "        x.name = 1;", "    public string name { get; set; }"),
-        ("c", "int name(void);", "static inline struct page *name(int a,"),
-        ("c", "EXPORT(name);", "name(int a)"),
-        ("c", "struct name *make(void)", "struct name {"),
-        ("h", "extern int name;", "#define name(x) (x)"),
-        ("h", "struct name;", "} name;"),
-        ("cpp", "  obj.name(1);", "std::vector<int> Thing::name(int a) const {"),
-        ("rb", "    name(x)", "  def self.name(x)"),
-        ("php", "    $this->name($x);", "    public static function name($x)"),
-        ("kt", "    name(x)", "suspend fun <T> List<T>.name(x: Int) {"),
-        ("swift", "    name(x)", "    public mutating func name(_ x: Int) {"),
-        ("ex", "    name(x)", "  defp name(x) do"),
-        ("hs", "main = name 1", "name :: Int -> IO ()"),
-        ("lua", "  name(x)", "local function M.name(x)"),
-        ("zig", "    name(x);", "pub fn name(x: u8) void {"),
-        ("sh", "  name --all", "name() {"),
-        ("sh", "name --all", "package::name()"),
-        ("js", "name()", "function name() {}"),
-        ("swift", "    name(x)", "public final class name: NSObject {"),
-        ("rs", "impl name for X {", "pub trait name: Send + Sync {"),
-        ("scala", "    name(x)", "  private[xml] def name: String = {"),
-        ("kt", "    name(x)", 'const val name = "x"'),
-        ("ts", "    name(", "  private async name("),
-        ("go", "\tx := name{}", "\tname struct {"),
-        ("zig", "    name.f();", "    pub const name = struct {"),
-        ("hs", "main = name 1", "name ::"),
-        ("java", "        name(x);", "    public static @Nullable Element name(String query) {"),
-        ("cs", "        x = name;", "    public bool name"),
-        ("py", "    f(Name=1)", "    Name = 1"),
-        ("h", "   memory explicitly via name() calls", "static inline __alloc_size(1) void *name(size_t size)"),
-        ("h", "API(int) name(void);", "INLINE(int) name(void)"),
-        ("h", "class name;", "class LIB_API name : public Base {"),
-        ("h", "  using std::name;", "  using name = int;"),
-        ("h", "#undef name", "#define\tname 1"),
-        ("c", "\tname(x);", "void name(int x) __acquires(lock)"),
-    ],
-)
-async def test_definitions_are_recognised(write, extension, use, definition):
-    root = write({f"a.{extension}": f"{use}\r\n{definition}\r\n"})
-    assert places(await call(root, "search", pattern="name")) == [f"a.{extension}:2", f"a.{extension}:1"]
+async def test_a_line_that_may_be_a_field_leads_only_if_nothing_else_defines_the_name(write):
+    root = write({"a.py": "print(size)\n", "b.py": "class Box:\n    size = 1\n"})
+    assert places(await call(root, "search", pattern="size")) == ["b.py:2", "a.py:1"]
+    write({"c.py": "def size(): ...\n"})
+    assert places(await call(root, "search", pattern="size")) == ["c.py:1", "a.py:1", "b.py:2"]
+
+
+async def test_a_local_variable_in_a_test_does_not_lead(write):
+    root = write({"app.py": "print(size)\n", "a_test.py": "def f():\n    size = 1\n"})
+    assert places(await call(root, "search", pattern="size")) == ["app.py:1", "a_test.py:2"]
+
+
+async def test_a_vendored_function_comes_before_the_sources_prototype(write):
+    root = write({"a.c": "\tmap(1);\n", "m.h": "int map(int a);\n", "vendor/m.c": "int map(int a)\n"})
+    assert places(await call(root, "search", pattern="map")) == ["vendor/m.c:1", "m.h:1", "a.c:1"]

@@ -118,3 +118,13 @@ def test_a_parser_that_runs_out_of_time_gives_way_to_a_best_effort(monkeypatch):
     monkeypatch.setattr(parsing, "MAX_PARSE_SECONDS", 0)
     [only] = outline_of("a.py", "def f():\n    pass\n").definitions
     assert (only.name, only.end_line, only.is_guess) == ("f", 2, True)
+
+
+async def test_an_impl_for_a_qualified_type_does_not_fail_the_outline(write):
+    result = await outline(write, "a.rs", "impl<T> Show for <T as Other>::Item {}\nfn after() {}\n")
+    assert result.text == "2-2\tfn after()"
+
+
+async def test_a_best_effort_outline_leaves_fields_out(write):
+    result = await outline(write, "a.kt", "class A {\n  val size = 1\n  fun f() {\n  }\n}\n")
+    assert [each["name"] for each in result.data["definitions"]] == ["A", "A.f"]

@@ -8,6 +8,7 @@ import textwrap
 import urllib.request
 
 import pytest
+from calling import call
 
 import nearfar
 
@@ -461,3 +462,11 @@ async def test_damaged_sources_never_fail_or_give_lines_outside_the_file(write):
             for each in outline.data["definitions"]:
                 assert 1 <= each["start_line"] <= each["end_line"] <= len(source.removesuffix("\n").split("\n")), source
             assert "failed" not in (await toolkit.call("read", {"path": path, "symbol": symbol})).text, source
+
+
+async def test_a_dart_method_with_named_parameters_over_several_lines(write):
+    method = (
+        "  Future<int> load({\n    required int day,\n    void Function(int)? done,\n  }) async {\n    return day;\n  }"
+    )
+    root = write({"a.dart": f"class Tide {{\n{method}\n\n  int other() => 1;\n}}\n"})
+    assert (await call(root, "read", path="a.dart", symbol="Tide.load")).data["content"] == method

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearfar.find.terms import Integers, Postings, fingerprint, fold, index_lines, name_words
-from nearfar.languages.patterns import defining_lines
+from nearfar.languages.recognition import defining_lines
 from nearfar.languages.roles import line_roles
 from nearfar.sources.stamps import Stamp
 

@@ -9,9 +9,10 @@ MAX_SIGNATURE_CHARS = 240
 MAX_QUALIFIERS = 32
 """A name is qualified by at most this many enclosing ones, so that absurd nesting costs no more than real code."""
 
-_QUALIFIER_SEPARATOR = re.compile(r"::|->|[.:#\\/]")
-_TYPE_ARGUMENTS = re.compile(r"<[^<>]*+>|(?<=\w)\[[^\[\]]*+\]")
-_OPERATOR = re.compile(r"(?:\boperator\b\W|(?:^|(?<=\w[.#]))[-+*/%<>=!&|^\[]\W*+$)")
+# These are compiled on first use, since a search imports this module and needs none of them.
+_QUALIFIER_SEPARATOR = r"::|->|[.:#\\/]"
+_TYPE_ARGUMENTS = r"<[^<>]*+>|(?<=\w)\[[^\[\]]*+\]"  # `<T>` or `[T]`
+_OPERATOR = r"\boperator\b\W|(?:^|(?<=\w[.#]))[-+*/%<>=!&|^\[]\W*+$"  # `operator ==`, or the `<=>` of `Version#<=>`
 
 
 class DefinitionKind(IntEnum):
@@ -55,11 +56,11 @@ class Definition(NamedTuple):
 def name_parts(name: str) -> tuple[str, ...]:
     """`a::B<T>::c`, `a.B.c` and `(*B).c` as their parts. An operator's name stays whole, less its spaces."""
     name, operator = name[:MAX_SIGNATURE_CHARS], ""
-    if found := _OPERATOR.search(name):
+    if found := re.search(_OPERATOR, name):
         name, operator = name[: found.start()], "".join(name[found.start() :].split())
-    while (plain := _TYPE_ARGUMENTS.sub("", name)) != name:
+    while (plain := re.sub(_TYPE_ARGUMENTS, "", name)) != name:
         name = plain
-    parts = [part.strip("()*&'\" \t\r\n") for part in _QUALIFIER_SEPARATOR.split(name.partition("<")[0])]
+    parts = [part.strip("()*&'\" \t\r\n") for part in re.split(_QUALIFIER_SEPARATOR, name.partition("<")[0])]
     return tuple(part for part in (*parts, operator) if part not in ("", "self", "this", "prototype")) or (name,)
 
 
@@ -72,7 +73,7 @@ def signature_of(header: str) -> str:
 def nest(definitions: Iterable[Definition], *, inner_functions: bool = True) -> list[Definition]:
     """The definitions in file order, each qualified by those around it. A function's variables are dropped.
 
-    In a language without `inner_functions`, what looks like one is a loop written with a macro.
+    In a language without `inner_functions`, what looks like one is a loop macro, `for_each(item) {`, and is dropped.
     """
     nested: list[Definition] = []
     around: list[Definition] = []
@@ -87,11 +88,8 @@ def nest(definitions: Iterable[Definition], *, inner_functions: bool = True) -> 
             )
             if outer.kind is DefinitionKind.FUNCTION and (each.kind > DefinitionKind.FUNCTION or is_macro_loop):
                 continue
-            kind = (
-                DefinitionKind.FIELD
-                if each.kind is DefinitionKind.VALUE and outer.kind is DefinitionKind.TYPE
-                else each.kind
-            )
+            is_field = each.kind is DefinitionKind.VALUE and outer.kind is DefinitionKind.TYPE
+            kind = DefinitionKind.FIELD if is_field else each.kind
             each = each._replace(names=outer.names[-MAX_QUALIFIERS:] + each.names, kind=kind, depth=outer.depth + 1)
         nested.append(each)
         around.append(each)

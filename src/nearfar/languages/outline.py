@@ -1,19 +1,21 @@
 """All the definitions of one file, by the best means that its language has, and look-up among them by name."""
 
 import re
+from itertools import chain
 from typing import NamedTuple
 
 from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, DefinitionKind, name_parts, nest
 from nearfar.languages.guessing import guess_definitions
-from nearfar.languages.headings import find_headings
 from nearfar.languages.parsing import Parsed, parse_definitions
 from nearfar.languages.registry import language_of
+from nearfar.text.markdown import MarkdownBlock, heading_title, markdown_blocks
 from nearfar.text.similar import most_similar
 
 MAX_SUGGESTIONS = 5
+# What people write around a name: `open(url)`, `async def open`
 _CALL = re.compile(r"(?<=\w)(?<!operator)\(.*", re.DOTALL)
-_PACKAGE = re.compile(r"^(?:package|namespace) ([\w.\\]++)", re.MULTILINE)
 _KEYWORD = re.compile(r"(?:async )?(?:def|class|fn|func|function|struct|enum|interface|trait|type|impl) ++")
+_PACKAGE = re.compile(r"^(?:package|namespace) ([\w.\\]++)", re.MULTILINE)
 
 
 class Outline(NamedTuple):
@@ -33,14 +35,14 @@ class Outline(NamedTuple):
 
     def look_up(self, symbol: str) -> tuple[list[Definition], list[Definition]]:
         """The definitions that `symbol` names best, and the others that it could mean."""
-        for wanted in self._readings(symbol):
+        for wanted in self._spellings(symbol):
             for spell in (str, str.casefold):
                 target = tuple(map(spell, wanted))
                 named = [each for each in self.definitions if tuple(map(spell, each.names[-len(target) :])) == target]
                 if named:
-                    best = min(map(_remoteness, named))
-                    chosen = [each for each in named if _remoteness(each) == best]
-                    return chosen, [each for each in named if _remoteness(each) != best]
+                    best = min(map(_rank, named))
+                    chosen = [each for each in named if _rank(each) == best]
+                    return chosen, [each for each in named if _rank(each) != best]
         return [], []
 
     def nearest(self, symbol: str) -> list[str]:
@@ -56,14 +58,14 @@ class Outline(NamedTuple):
         owner = ".".join(wanted[:-1])
         return sorted(names, key=lambda name: owner not in name.casefold())[:MAX_SUGGESTIONS]
 
-    def _readings(self, symbol: str) -> list[tuple[str, ...]]:
-        """The ways to read `symbol` as a qualified name, the most literal first."""
+    def _spellings(self, symbol: str) -> list[tuple[str, ...]]:
+        """The qualified names that `symbol` could stand for, the most literal first."""
         symbol = " ".join(symbol[:MAX_SIGNATURE_CHARS].split())
         parts = name_parts(_CALL.sub("", _KEYWORD.sub("", symbol, count=1)))
-        readings = [(symbol,), (symbol.lstrip("# "),), parts, (*parts[:-1], parts[-1].lstrip("$"))]
+        spellings = [(symbol,), (symbol.lstrip("# "),), parts, (*parts[:-1], parts[-1].lstrip("$"))]
         while len(parts) > 1 and parts[0] in self.module_names:
-            readings.append(parts := parts[1:])
-        return list(dict.fromkeys(readings))
+            spellings.append(parts := parts[1:])
+        return list(dict.fromkeys(spellings))
 
 
 def symbol_name(symbol: str) -> str:
@@ -71,30 +73,47 @@ def symbol_name(symbol: str) -> str:
     return name_parts(_CALL.sub("", _KEYWORD.sub("", symbol.strip(), count=1)))[-1] or symbol
 
 
-def _remoteness(definition: Definition) -> tuple[bool, int, bool]:
-    """Least for the one that a bare name most likely means: a class, not its constructor, prototype or field."""
+def _rank(definition: Definition) -> tuple[bool, int, bool]:
+    """Lowest for what a bare name most likely means: a class, before its constructor, a prototype or a field."""
     return definition.kind >= DefinitionKind.DECLARATION, len(definition.names), definition.kind is DefinitionKind.FIELD
 
 
 def outline_of(path: str, text: str) -> Outline:
     language = language_of(path, text)
     if language.name == "Markdown":
-        return Outline(nest(find_headings(text)), "Markdown")
+        return Outline(nest(_markdown_sections(text)), "Markdown")
     if not (grammar := language.grammar):
         return guessed_outline(path, text)
     parsed = parse_definitions(grammar, text)
-    found = _repair(parsed, guess_definitions(path, parsed.text)) if parsed.has_errors else parsed.sound
+    found = _repair(parsed, guess_definitions(path, parsed.text)) if parsed.has_errors else parsed.intact
     nested = nest(found, inner_functions=grammar.has_inner_functions)
     return Outline(nested, language.name, _module_names(path, text), parsed.has_errors)
 
 
 def guessed_outline(path: str, text: str) -> Outline:
-    """For a file that has no parser, or that defeated it."""
+    """For a file whose language has no parser, or that the parser failed on."""
     language = language_of(path, text)
     nested = nest(guess_definitions(path, text))
     return Outline(
         nested, language.name if language.grammar else None, _module_names(path, text), bool(language.grammar)
     )
+
+
+def _markdown_sections(text: str) -> list[Definition]:
+    """Each heading, as a definition that reaches to the next heading of its level or above."""
+    sections: list[Definition] = []
+    unclosed: list[tuple[int, int, str]] = []  # The level, line and title of each.
+    last_line, position = 1, 0
+    for block in chain(markdown_blocks(text), [MarkdownBlock("heading", len(text), len(text))]):  # The last closes all.
+        line = last_line + text.count("\n", position, block.start)
+        if block.kind == "heading":
+            while unclosed and unclosed[-1][0] >= block.level:
+                level, first, title = unclosed.pop()
+                signature = f"{'#' * level} {title}"
+                sections.append(Definition((title,), DefinitionKind.TYPE, signature, (first, 0), (last_line, 1), first))
+            unclosed.append((block.level, line, heading_title(text[block.start : block.end])[:MAX_SIGNATURE_CHARS]))
+        last_line, position = line + text.count("\n", block.start, block.end), block.end
+    return sections
 
 
 def _module_names(path: str, text: str) -> frozenset[str]:
@@ -103,29 +122,25 @@ def _module_names(path: str, text: str) -> frozenset[str]:
 
 
 def _repair(parsed: Parsed, guesses: list[Definition]) -> list[Definition]:
-    """After a syntax error a parser drops definitions, or runs one into the next. Indentation knows better."""
+    """After a syntax error a parser drops definitions, or runs one into the next. Mend both from the guesses."""
 
     def place(definition: Definition) -> tuple[int, str]:
         return definition.name_line, definition.names[-1]
 
     unclaimed = {place(guess): guess for guess in guesses}
-    repaired = list(parsed.sound)
-    for each in parsed.sound:
+    repaired = list(parsed.intact)
+    for each in parsed.intact:
         unclaimed.pop(place(each), None)
-    for each in parsed.doubtful:
+    for each in parsed.damaged:
         guess = unclaimed.pop(place(each), None)
-        # What a namespace holds is seldom indented.
-        if (
-            guess
-            and guess.end_line not in (each.end_line, each.name_line)
-            and each.kind is not DefinitionKind.DECLARATION
-        ):
+        is_namespace = each.kind is DefinitionKind.DECLARATION  # Its content is seldom indented, so guesses end early.
+        if guess and guess.end_line not in (each.end_line, each.name_line) and not is_namespace:
             each = each._replace(end=guess.end, is_guess=True)
         repaired.append(each)
     # Inside a function or a value that parsed well, what looks like a definition is a string or a comment.
     settled = set[int]()
     reached = 0
-    for each in sorted(parsed.sound, key=lambda each: each.start):
+    for each in sorted(parsed.intact, key=lambda each: each.start):
         settled.update(range(max(each.start_line, reached), each.end_line + 1))
         reached = max(reached, each.end_line)
     return repaired + [guess for guess in unclaimed.values() if guess.name_line not in settled]

@@ -30,8 +30,8 @@ _ASSIGNABLE = {"identifier", "constant", "type", "member_expression"}
 
 
 class Parsed(NamedTuple):
-    sound: list[Definition]
-    doubtful: list[Definition]
+    intact: list[Definition]
+    damaged: list[Definition]
     """Those with a syntax error inside, whose end may be wrong."""
     has_errors: bool
     text: str
@@ -63,7 +63,7 @@ def parse_definitions(grammar: Grammar, text: str) -> Parsed:
         if kind is None or (is_local and kind is DefinitionKind.VALUE):
             continue
         for name, name_node in _names(node, source):
-            (parsed.doubtful if node.has_error else parsed.sound).append(
+            (parsed.damaged if node.has_error else parsed.intact).append(
                 Definition(
                     name_parts(name),
                     kind,
@@ -108,7 +108,7 @@ def _defining_nodes(
             wrapper = None
         is_local = is_local or node.type in _ANONYMOUS_FUNCTIONS
         if node.type in _ASSIGNMENTS and (function := _value(node)) and function.type == "function_expression":
-            children, is_local = function.named_children, True  # The assignment answers to the function's name too.
+            children, is_local = function.named_children, True  # `_names` gives the function's name too.
         stack += [(child, wrapper, is_local) for child in reversed(children)]
 
 
@@ -222,8 +222,9 @@ def _names(node: Node, source: bytes) -> Iterator[tuple[str, Node]]:
         return _CAST_PARAMETERS.sub("", written)
 
     if node.type == "impl_item":
-        if target := node.child_by_field_name("type"):
-            yield text(target).split("<")[0].split()[-1], target
+        target = node.child_by_field_name("type")
+        if target and (words := text(target).partition("<")[0].split()):  # `&mut Stack<T>` is named Stack.
+            yield words[-1], target
     elif node.type in ("operator_declaration", "conversion_operator_declaration"):
         if operator := node.child_by_field_name("operator") or node.child_by_field_name("type"):
             yield f"operator {text(operator)}", operator

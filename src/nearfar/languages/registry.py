@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from nearfar.languages import macros
+from nearfar.languages import macros, rules
+from nearfar.languages.rules import Rule
 
 
 class Grammar(NamedTuple):
@@ -28,9 +29,13 @@ class Language(NamedTuple):
     name: str
     files: str
     """Its extensions, and whole names such as `rakefile`, in lower case and separated by spaces."""
+    rules: tuple[Rule, ...] = ()
     grammar: Grammar | None = None
     interpreters: str = ""
     """The programs that a `#!` line may name, without their version."""
+    is_flat: bool = False
+    """Only members are indented, so that most lines need no look."""
+    is_header: bool = False
     is_data: bool = False
     """Data, markup, settings or a build file."""
     is_docs: bool = False
@@ -119,21 +124,39 @@ _C = _CPP._replace(loader="tree_sitter_c.language", macros=macros.C)
 _JAVASCRIPT = _TYPESCRIPT._replace(loader="tree_sitter_javascript.language")
 _TSX = _TYPESCRIPT._replace(loader="tree_sitter_typescript.language_tsx")
 
-UNKNOWN = Language("Unknown", "")
+UNKNOWN = Language("Unknown", "", rules.ANY_LANGUAGE)
 LANGUAGES = (
-    Language("Python", ".py .pyi .pyw", _PYTHON, interpreters="python"),
-    Language("JavaScript", ".js .jsx .mjs .cjs", _JAVASCRIPT, interpreters="node"),
-    Language("TypeScript", ".ts .mts .cts", _TYPESCRIPT),
-    Language("TypeScript", ".tsx", _TSX),
-    Language("Go", ".go", _GO),
-    Language("Rust", ".rs", _RUST),
-    Language("Java", ".java", _JAVA),
-    Language("C", ".c", _C),
+    Language("Python", ".py .pyi .pyw", rules.PYTHON, _PYTHON, interpreters="python"),
+    Language("JavaScript", ".js .jsx .mjs .cjs", rules.JAVASCRIPT, _JAVASCRIPT, interpreters="node"),
+    Language("TypeScript", ".ts .mts .cts", rules.JAVASCRIPT, _TYPESCRIPT),
+    Language("TypeScript", ".tsx", rules.JAVASCRIPT, _TSX),
+    Language("Go", ".go", rules.GO, _GO),
+    Language("Rust", ".rs", rules.KEYWORDS, _RUST),
+    Language("Java", ".java", rules.JAVA, _JAVA),
+    Language("C", ".c", rules.C, _C, is_flat=True),
+    Language("C++", ".cc .cpp .cxx .c++ .inl .ipp .tcc .cu", rules.C, _CPP),
     # A `.h` file may be either language, and the grammar of C++ reads nearly all of C.
-    Language("C++", ".h .cc .cpp .cxx .c++ .hh .hpp .hxx .h++ .inl .ipp .tcc .cu .cuh", _CPP),
-    Language("C#", ".cs .csx", _C_SHARP),
-    Language("Ruby", ".rb .rake .gemspec rakefile", _RUBY, interpreters="ruby"),
-    Language("PHP", ".php .phtml", _PHP, interpreters="php"),
+    Language("C++", ".h .hh .hpp .hxx .h++ .cuh", rules.C, _CPP, is_header=True),
+    Language("C#", ".cs .csx", rules.JAVA, _C_SHARP),
+    Language("Ruby", ".rb .rake .gemspec rakefile", rules.RUBY, _RUBY, interpreters="ruby"),
+    Language("PHP", ".php .phtml", rules.PHP, _PHP, interpreters="php"),
+    Language("Cython", ".pyx", rules.PYTHON),
+    Language("Vue and Svelte", ".vue .svelte", rules.JAVASCRIPT),
+    Language("Objective-C", ".m .mm", rules.C),
+    Language("Assembly", ".s", rules.C, is_flat=True),
+    Language("Dart and others like Java", ".dart .groovy .d .vala .proto", rules.JAVA),
+    Language("Elixir", ".ex .exs", rules.ELIXIR),
+    Language("Erlang", ".erl .hrl", rules.ERLANG),
+    Language("Haskell", ".hs .elm .purs", rules.HASKELL),
+    Language("OCaml and F#", ".ml .mli .fs .fsi", rules.OCAML),
+    Language("Lisp", ".clj .cljs .cljc .el .lisp .scm .rkt", rules.LISP),
+    Language("Lua and R", ".lua .r", rules.LUA, interpreters="lua luajit"),
+    Language("Zig", ".zig", rules.ZIG),
+    Language(
+        "Shell", ".sh .bash .zsh .ksh .bats .fish .ps1 .psm1", rules.SHELL, interpreters="sh bash dash zsh ksh fish"
+    ),
+    Language("SQL", ".sql", rules.SQL),
+    Language("Device tree", ".dts .dtsi"),
     Language("Markdown", ".md .markdown .mdx", is_docs=True),
     Language("reStructuredText", ".rst", is_docs=True),
     Language("Other documents", ".adoc .rdoc .pod .tex", is_docs=True),
@@ -142,8 +165,9 @@ LANGUAGES = (
     Language("YAML", ".yaml .yml", is_data=True),
     Language("TOML", ".toml", is_data=True),
     Language("Other data", ".jsonl .ini .cfg .xml .plist .html .htm .css .csv .tsv .properties .resx", is_data=True),
-    Language("Build files", ".am .ac .in .m4 .mk .cmake .gradle .cabal .csproj .sln .pbxproj .podspec", is_data=True),
-    Language("Generated files", ".lock .map .snap .sum .po .svg", is_generated=True),
+    Language("Build scripts", ".am .ac .in .m4 .mk .cmake .gradle .podspec", rules.ANY_LANGUAGE, is_data=True),
+    Language("Project files", ".cabal .csproj .sln .pbxproj", is_data=True),
+    Language("Generated files", ".lock .map .snap .sum .po .pot .svg", is_generated=True),
 )
 _BY_FILE = {file: language for language in LANGUAGES for file in language.files.split()}
 _BY_INTERPRETER = {program: language for language in LANGUAGES for program in language.interpreters.split()}

@@ -16,10 +16,8 @@ class LineRole(IntEnum):
 
 _COMMENT = r"[ \t]*+(?://|/\*|\*|--|# (?! *+define)|##|\{-|;;).*+"
 _IMPORT = r"[ \t]*+(?:import |from |use |pub use |using |require |#include|alias |package ).*+"
-# The look-ahead holds the first character of each of those, and dismisses most lines at once.
-_RUN_OF_LINES = re.compile(
-    rf"\n(?=[ \t]*+[-/*#{{;ifupra])(?:({_COMMENT}(?:\n{_COMMENT})*+)|{_IMPORT}(?:\n{_IMPORT})*+)"
-)
+# Comment lines in a row, or import lines. The look-ahead lists their first characters, to dismiss other lines quickly.
+_RUN_OF_LINES = rf"\n(?=[ \t]*+[-/*#{{;ifupra])(?:({_COMMENT}(?:\n{_COMMENT})*+)|{_IMPORT}(?:\n{_IMPORT})*+)"
 _COMMENT_BYTE, _IMPORT_BYTE = bytes([LineRole.COMMENT]), bytes([LineRole.IMPORT])
 _DOCSTRING_QUOTES = '"""'
 
@@ -29,7 +27,7 @@ def line_roles(text: str) -> bytearray:
     text = f"\n{text}"
     roles = bytearray(text.count("\n"))
     line = position = 0
-    for run in _RUN_OF_LINES.finditer(text):
+    for run in re.finditer(_RUN_OF_LINES, text):
         start, end = run.span()
         first = line + text.count("\n", position, start)
         line, position = first + text.count("\n", start, end), end
@@ -40,6 +38,7 @@ def line_roles(text: str) -> bytearray:
         for code, docstring in zip(pieces[::2], pieces[1::2], strict=False):
             first = line + code.count("\n")
             line = first + docstring.count("\n")
+            first += "=" in code[code.rfind("\n") + 1 :]  # The line that assigns a long string is code.
             roles[first : line + 1] = _COMMENT_BYTE * (line + 1 - first)
     roles[:INTRODUCTION_LINES] = roles[:INTRODUCTION_LINES].replace(_COMMENT_BYTE, bytes([LineRole.INTRODUCTION]))
     return roles

@@ -6,9 +6,13 @@ import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nearfar.languages.definitions import defined_names, likely_prototypes
+from nearfar.languages.definition import DefinitionKind
 from nearfar.languages.kinds import FileKind
+from nearfar.languages.recognition import defining_hits
 from nearfar.search.hits import FileHits, by_interest
+
+MAX_HITS_FOR_MEMBERS = 2_000
+"""Among more hits, the lines that look like a field are mostly local variables, and slow to find."""
 
 _LONG_LINE = re.compile(rb"\[Omitted long (?:matching line|line with \d+ matches)\]")
 
@@ -21,6 +25,15 @@ class RawHit(NamedTuple):
     end_line: int
 
 
+class _Claim(NamedTuple):
+    """How a file defines a wanted name. Claims rank by these fields, in this order."""
+
+    is_other_case: bool
+    is_declaration: bool
+    place: int
+    """Of the file, in the list of files."""
+
+
 def ranked_page(files: list[FileHits], names: frozenset[str], offset: int, limit: int) -> list[RawHit]:
     """`files` are sorted by path, which breaks ties. `names` are those whose definitions are wanted."""
     offset = min(offset, sys.maxsize - limit)
@@ -29,54 +42,56 @@ def ranked_page(files: list[FileHits], names: frozenset[str], offset: int, limit
 
 def likely_definers(files: list[FileHits], name: str, symbol: str) -> list[str]:
     """The paths of the files, from the likeliest to define `name`. Of those, the ones that `symbol` mentions lead."""
-    by_kind = _definitions(files, frozenset([name]))
-    defining = [file.path for kind in FileKind for file, _ in by_kind.get(kind, ())]
+    claims = sorted(_claims(files, frozenset([name]), members=False), key=lambda each: (files[each.place].kind, each))
+    defining = [files[claim.place].path for claim in claims]
     owners = set(re.findall(r"\w+", symbol.lower())) - {name.lower()}
     defining.sort(key=lambda path: owners.isdisjoint(re.findall(r"\w+", path.lower())))
     return list(dict.fromkeys([*defining, *(file.path for file in sorted(files, key=by_interest))]))
 
 
 def _ranked(files: list[FileHits], names: frozenset[str]) -> Iterator[RawHit]:
-    is_lone_hit = len(files) == 1 and files[0].hit_count == 1
-    definitions = _definitions(files, names) if names and not is_lone_hit else {}
-    defining = {(file.path, number) for group in definitions.values() for file, numbers in group for number in numbers}
+    hit_count = sum(file.hit_count for file in files)
+    claims = _claims(files, names, members=False) if names and hit_count > 1 else {}
+    defined_in = {files[claim.place].kind for claim in claims if not claim.is_declaration}
+    # One line cannot tell a field from a local variable, so such lines lead only if no other defines the name.
+    if names and 1 < hit_count <= MAX_HITS_FOR_MEMBERS and all(claim.is_other_case for claim in claims):
+        claims = _claims(files, names, members=True) | claims
+    given: set[tuple[str, int]] = set()
 
-    def definitions_of(kind: FileKind) -> Iterator[RawHit]:
-        return (hit for file, numbers in definitions.pop(kind, ()) for hit in _hits(file) if hit.line in numbers)
+    def not_yet_given(file: FileHits, lines: set[int] | None = None) -> Iterator[RawHit]:
+        for hit in _hits(file):
+            if hit[:2] not in given and (lines is None or hit.line in lines):
+                given.add(hit[:2])
+                yield hit
 
-    if FileKind.SOURCE not in definitions:
-        # A name that the source only uses is defined in a vendored file or a test, if anywhere.
-        yield from definitions_of(FileKind.GENERATED)
-        yield from definitions_of(FileKind.TEST)
+    def definitions_in(kind: FileKind) -> Iterator[RawHit]:
+        for claim in sorted(claim for claim in claims if files[claim.place].kind is kind):
+            yield from not_yet_given(files[claim.place], claims[claim])
+
+    # A name that the source only uses is defined in a vendored file or a test, if anywhere.
+    for kind in (FileKind.GENERATED, FileKind.TEST):
+        if kind in defined_in and FileKind.SOURCE not in defined_in:
+            yield from definitions_in(kind)
     for kind in FileKind:
-        yield from definitions_of(kind)
+        yield from definitions_in(kind)
         for file in files:
             if file.kind is kind:
-                yield from (hit for hit in _hits(file) if hit[:2] not in defining)
+                yield from not_yet_given(file)
 
 
-def _definitions(files: list[FileHits], names: frozenset[str]) -> dict[FileKind, list[tuple[FileHits, set[int]]]]:
-    """The lines that define one of `names`. Those in another letter case come last, and prototypes before them."""
-    folded = {name.lower() for name in names}
-    found: dict[tuple[bool, bool, int], set[int]] = {}
+def _claims(files: list[FileHits], names: frozenset[str], *, members: bool) -> dict[_Claim, set[int]]:
+    """Each claim to one of `names`, with the lines that make it."""
+    wanted = {name.lower() for name in names}
+    claims: dict[_Claim, set[int]] = {}
     for place, file in enumerate(files):
-        if defined := [each for each in defined_names(file.path, file.lines) if each[1].lower() in folded]:
-            prototypes = likely_prototypes(file.path, file.lines)
-            for number, name in defined:
-                found.setdefault((name not in names, number in prototypes, place), set()).add(number)
-    by_kind: dict[FileKind, list[tuple[FileHits, set[int]]]] = {}
-    for (*_, place), numbers in sorted(found.items()):
-        file = files[place]
-        by_kind.setdefault(file.kind, []).append((file, numbers))
-    return by_kind
+        for found in defining_hits(file.path, file.lines, wanted, members=members):
+            claim = _Claim(found.name not in names, found.kind is DefinitionKind.DECLARATION, place)
+            claims.setdefault(claim, set()).add(found.line)
+    return claims
 
 
 def _hits(file: FileHits) -> Iterator[RawHit]:
     for line in file.lines.split(b"\n")[: file.hit_count]:
         number, _, text = line.removesuffix(b"\r").partition(b":")
-        yield RawHit(
-            file.path,
-            int(number),
-            None if _LONG_LINE.fullmatch(text) else text,
-            file.end_lines.get(int(number), int(number)),
-        )
+        first = int(number)
+        yield RawHit(file.path, first, None if _LONG_LINE.fullmatch(text) else text, file.end_lines.get(first, first))
