@@ -65,6 +65,17 @@ async def test_compressed_bodies_are_unpacked_up_to_the_limit(fetcher, site, enc
     assert "max_download_bytes" in bomb.text and "max_download_bytes" not in fits.text
 
 
+@pytest.mark.parametrize("after", [b"\n", b"\r\n", b" \n\n"])
+async def test_white_space_after_a_whole_gzip_body_is_no_damage(fetch, site, after):
+    whole = gzip.compress(b"All of it")
+    wrong_sum = whole[:-8] + b"1234" + whole[-4:]
+    for body in (whole, whole[:-1], wrong_sum, whole + whole[:5]):
+        site.routes["/"] = text(body + after, Content_Encoding="gzip")
+        result = await fetch(site.url())
+        assert ("damaged or incomplete" in result.text) == (body != whole)
+        assert body != whole or result.data["content"] == "All of it"
+
+
 async def test_a_layer_that_unpacks_to_nothing_is_limited_too(fetcher, site):
     padded = gzip.compress(b"start") + bytes(5_000_000)
     site.routes["/"] = text(gzip.compress(padded), Content_Encoding="gzip, gzip")

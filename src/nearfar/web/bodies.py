@@ -2,6 +2,8 @@
 
 import asyncio
 import io
+import struct
+import zlib
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
 from contextlib import aclosing
 from typing import NamedTuple
@@ -14,6 +16,7 @@ from nearfar.runtime.limits import Lease
 ACCEPT_ENCODING = "gzip, deflate, br, zstd"
 MAX_ENCODINGS = 5
 _PIECE_BYTES = 65_536
+_TAIL_BYTES = 1_024
 
 
 class Body(NamedTuple):
@@ -39,9 +42,16 @@ async def read_body(
 
 
 async def _decode(stream: AsyncIterable[bytes], encoding: str, max_bytes: int, lease: Lease | None) -> Body:
-    content = io.BytesIO()
+    content, tail = io.BytesIO(), b""
+
+    async def keeping_tail() -> AsyncIterator[bytes]:
+        nonlocal tail
+        async for piece in stream:
+            tail = (tail + piece[-_TAIL_BYTES:])[-_TAIL_BYTES:]
+            yield piece
+
     chunks: AsyncGenerator[bytes] = httpx2.Response(
-        200, headers={"content-encoding": encoding}, content=stream
+        200, headers={"content-encoding": encoding}, content=keeping_tail()
     ).aiter_bytes()
     try:
         async with aclosing(chunks):
@@ -55,10 +65,17 @@ async def _decode(stream: AsyncIterable[bytes], encoding: str, max_bytes: int, l
                 if len(chunk) > _PIECE_BYTES:  # A small read can unpack to megabytes; let other calls run.
                     await asyncio.sleep(0)
     except httpx2.DecodingError:
-        return Body(content.getvalue(), damage=f"its {encoding} compression is damaged or incomplete")
+        if not (encoding == "gzip" and _is_whole_gzip(content.getvalue(), tail)):
+            return Body(content.getvalue(), damage=f"its {encoding} compression is damaged or incomplete")
     except (httpcore2.ReadError, httpcore2.RemoteProtocolError):
         return Body(content.getvalue(), damage="the connection closed before the end")
     return Body(content.getvalue())
+
+
+def _is_whole_gzip(content: bytes, tail: bytes) -> bool:
+    """Whether only white space follows the checksum and size that end `content`. Some servers add a newline."""
+    _, trailer, rest = tail.rpartition(struct.pack("<II", zlib.crc32(content), len(content) % 2**32))
+    return bool(trailer) and rest.isspace()
 
 
 async def _pieces(content: bytes) -> AsyncIterator[bytes]:
