@@ -15,6 +15,7 @@ from nearfar.web.backends import Hit, SearchFailure
 from nearfar.web.backends.brave import MAX_ATTEMPTS
 
 BRAVE_KEY, TAVILY_KEY = "brave-key-123", "tvly-key-456"
+OPERATOR_READERS = ("brave", "searxng", "duckduckgo")
 CHALLENGE = "<form id=challenge-form><div class=anomaly-modal__title>Select the ducks</div></form>"
 NO_RESULTS = (
     "<div id=links><div class='result web-result result--no-result'><div class=no-results>None</div></div></div>"
@@ -86,6 +87,7 @@ async def test_results_are_numbered_plain_text_and_name_their_backend(searcher, 
 
 async def test_each_backend_gets_its_own_parameters_and_only_its_own_key(searcher, site):
     site.routes |= {name: json_reply({"type": "search", "results": []}) for name in ("/brave", "/searxng", "/tavily")}
+    site.routes["/duckduckgo"] = duck("From Duck", "https://docs.example/")
     search = searcher("brave", "searxng", "tavily")
     result = await search("css !important", max_results=3, freshness="week", site="https://Docs.example/")
 
@@ -93,7 +95,13 @@ async def test_each_backend_gets_its_own_parameters_and_only_its_own_key(searche
     assert site.paths == ["/brave", "/searxng", "/tavily", "/duckduckgo"]
     to_brave, to_searxng, to_tavily, to_duck = site.requests
     plain, quoted = "css !important site:docs.example", 'css "!important" site:docs.example'
-    assert to_brave.query == {"q": plain, "count": "3", "freshness": "pw", "text_decorations": "false"}
+    assert to_brave.query == {
+        "q": plain,
+        "count": "3",
+        "freshness": "pw",
+        "text_decorations": "false",
+        "spellcheck": "false",
+    }
     assert to_searxng.query == {"q": quoted, "format": "json", "time_range": "week"}
     assert to_tavily.json == {
         "query": "css !important",
@@ -105,6 +113,93 @@ async def test_each_backend_gets_its_own_parameters_and_only_its_own_key(searche
     assert [each.headers["X-Subscription-Token"] for each in site.requests] == [BRAVE_KEY, None, None, None]
     assert [each.headers["Authorization"] for each in site.requests] == [None, None, f"Bearer {TAVILY_KEY}", None]
     assert all(each.headers["User-Agent"].startswith("nearfar/") for each in site.requests)
+
+
+@pytest.mark.parametrize(
+    ("backend", "query", "sent"),
+    [
+        *[(name, "-Wall gcc --std=c11 a-b - ->", '"-Wall" gcc "--std=c11" a-b - ->') for name in OPERATOR_READERS],
+        *[(name, '"gcc -Wall x" -"a b" -site:a.example', None) for name in OPERATOR_READERS],
+        ("searxng", ":has i <3 css :en-US", '":has" i "<3" css ":en-US"'),
+        ("searxng", "a:has ::before <T> 2 < 3", None),
+    ],
+)
+async def test_words_that_a_backend_would_take_for_commands_are_quoted(searcher, site, backend, query, sent):
+    await searcher(backend)(query)
+    request = site.requests[0]
+    assert (request.form if backend == "duckduckgo" else request.query)["q"] == (sent or query)
+
+
+@pytest.mark.parametrize(
+    ("words", "on_site", "kept"),
+    [(["a"] * 50, None, 50), (["a"] * 51, None, 50), (["a"] * 50, "b.example", 49), (["-abcdefgh"] * 40, None, 33)],
+)
+async def test_brave_is_sent_no_more_than_it_takes(searcher, site, words, on_site, kept):
+    result = await searcher("brave")(" ".join(words), site=on_site)
+    sent = site.requests[0].query["q"].replace('"', "").split()
+    assert sent == words[:kept] + ([f"site:{on_site}"] if on_site else [])
+    assert "From Brave" in result.text and (f"only the first {kept} words" in result.text) == (kept < len(words))
+
+
+@pytest.mark.parametrize(
+    ("web", "titles"),
+    [
+        (None, ["News", "Thread"]),
+        ({"results": []}, ["News", "Thread"]),
+        ({"results": [{"url": "http://w.example"}]}, ["w.example"]),
+    ],
+)
+async def test_braves_news_and_discussions_stand_in_for_web_results(searcher, site, web, titles):
+    news = {"results": [{"title": "News", "url": "https://n.example/"}]}
+    discussions = {"results": [{"title": "Thread", "url": "https://t.example/"}]}
+    site.routes["/brave"] = json_reply({"type": "search", "web": web, "news": news, "discussions": discussions})
+    assert [each["title"] for each in (await searcher("brave")()).data["results"]] == titles
+
+
+async def test_searxngs_answers_and_dates_are_shown(searcher, site):
+    results = [
+        {"title": "New", "url": "https://s.example/1", "content": "S", "publishedDate": "2026-03-01T10:00:00"},
+        {"title": "Undated", "url": "https://s.example/2", "publishedDate": None},
+    ]
+    answers = ["4\nEnd of results", {"answer": "Four", "url": "https://a.example/"}, {"current": {}}, None]
+    site.routes["/searxng"] = json_reply({"results": results, "answers": answers})
+    result = await searcher("searxng")()
+    assert result.text.split("\n\n")[1:-1] == [
+        "Answer: 4 End of results",
+        "Answer: Four (https://a.example/)",
+        "1. New\n   https://s.example/1\n   2026-03-01\n   S",
+        "2. Undated\n   https://s.example/2",
+    ]
+    assert result.data["results"][0]["date"] == "2026-03-01" and len(result.data["answers"]) == 2
+    assert "Answer" not in (await searcher("searxng")(site="s.example")).text
+
+    site.routes["/searxng"] = json_reply({"results": [], "answers": ["4"], "unresponsive_engines": [["a", "b"]]})
+    result = await searcher("searxng")()
+    assert result.found and "Answer: 4" in result.text and "did not respond" in result.text
+
+
+@pytest.mark.parametrize(
+    ("wanted", "on_site", "off_site"),
+    [
+        ("a.example", ["a.example", "docs.A.example:8/x"], ["nota.example", "a.example.com", "b.example/a.example"]),
+        ("www.a.example", ["a.example/x", "www.a.example/y"], ["docs.a.example"]),
+        ("a.example/Ä/b/", ["a.example/%C3%A4/b?c", "a.example/Ä/B/c"], ["a.example/Ä/bc", "a.example/?/Ä/b/"]),
+    ],
+)
+async def test_results_that_are_not_on_the_site_are_dropped(searcher, site, wanted, on_site, off_site):
+    site.routes["/brave"] = brave(*[("Page", f"https://{each}") for each in off_site + on_site])
+    search = searcher("brave")
+    for most in (2, 5):
+        result = await search(site=wanted, max_results=most)
+        assert [each["url"] for each in result.data["results"]] == [f"https://{each}" for each in on_site]
+        assert (f"Left out {len(off_site)} of brave's results" in result.text) == (most == 5)
+
+
+async def test_a_backend_with_nothing_on_the_site_gives_way_to_the_next(searcher):
+    result = await searcher("brave")(site="d.example")
+    assert "From Duck" in result.text and "brave found nothing on d.example" in result.text
+    result = await searcher("brave")(site="none.example")
+    assert result.ok and not result.found
 
 
 async def test_the_order_can_be_fixed_and_a_missing_key_is_reported(searcher, site):
@@ -133,6 +228,7 @@ async def test_the_order_can_be_fixed_and_a_missing_key_is_reported(searcher, si
         ("brave", redirect("/elsewhere"), "redirect"),
         ("brave", json_reply({"type": "search", "web": None}), "brave found nothing"),
         ("searxng", Reply(status=403), "search.formats"),
+        ("searxng", Reply("Too Many Requests", status=429), "server.limiter"),
         ("searxng", json_reply({"results": [], "unresponsive_engines": [["bing", "CAPTCHA"]]}), "bing: CAPTCHA"),
         ("tavily", json_reply({}, 401), "Check tavily_api_key"),
         ("tavily", json_reply({"detail": {"error": f"{TAVILY_KEY} is over"}}, 432), "[REDACTED] is over"),

@@ -4,15 +4,17 @@ import asyncio
 import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from nearfar.errors import NearfarError, ToolError
 from nearfar.settings import BACKEND_NAMES, Settings
 from nearfar.text.printable import one_line, without_invisible
 from nearfar.text.untrusted import quote_untrusted
-from nearfar.urls import parse_url
+from nearfar.urls import Url, parse_url
 from nearfar.web.backends import Freshness, Hit, Query, SearchBackend, SearchFailure
 from nearfar.web.backends.brave import Brave
 from nearfar.web.backends.duckduckgo import DuckDuckGo
+from nearfar.web.backends.reading import Findings
 from nearfar.web.backends.searxng import SearXNG
 from nearfar.web.backends.tavily import Tavily
 from nearfar.web.backends.transport import search_client
@@ -21,6 +23,7 @@ from nearfar.web.network import Network
 MAX_QUERY_CHARS = 400
 MAX_TITLE_CHARS = 200
 MAX_SNIPPET_CHARS = 600
+MAX_ANSWERS = 3
 MAX_REQUEST_SECONDS = 10
 """The longest wait for one reply while another backend could be asked."""
 _FALLBACK_SHARE = 0.2
@@ -30,11 +33,20 @@ _USABLE_SHARE = 0.95
 _TRACKING = re.compile(r"[?&](?:utm_\w+|gclid|fbclid|msclkid)=[^&]*")
 
 
+class DatedHit(NamedTuple):
+    title: str
+    url: str
+    snippet: str
+    date: str | None
+    """The day of publication, as in `2026-03-01`."""
+
+
 class BackendAnswer(NamedTuple):
     backend: str
-    hits: list[Hit]
+    hits: list[DatedHit]
     notices: list[str]
-    """Why other backends did not answer."""
+    """Why other backends did not answer, and what was left out of the query or the results."""
+    direct_answers: Sequence[str] = ()
 
 
 def make_query(text: str, max_results: int, freshness: Freshness | None, site: str | None) -> Query:
@@ -65,36 +77,37 @@ class WebSearch:
         """`started` is when the call's clock began, in the event loop's time."""
         seconds, count = self._settings.timeout * _USABLE_SHARE, len(self._backends)
         empty: list[str] = []
-        reports: list[tuple[str, str]] = []
+        notices: list[str] = []
         for later, backend in zip(reversed(range(count)), self._backends, strict=True):
             deadline = started + seconds * (1 - _FALLBACK_SHARE * later / max(count - 1, 1))
             request_seconds = min(MAX_REQUEST_SECONDS, seconds / count) if later else seconds
             try:
-                hits = _tidy(await self._ask(backend, query, deadline, request_seconds), query.max_results, redact)
+                answer = _tidy(backend.name, await self._ask(backend, query, deadline, request_seconds), query, redact)
             except Exception as error:  # A backend may be the user's own, and no fault in one may stop the next.
                 cause = str(error) if isinstance(error, NearfarError) else f"{type(error).__name__}: {error}"
                 said = _shorten(redact(error.quoted), MAX_TITLE_CHARS) if isinstance(error, SearchFailure) else ""
                 cause = _shorten(redact(cause), MAX_SNIPPET_CHARS)
-                reports.append((backend.name, f"failed: {cause}{quote_untrusted(said)}"))
+                notices.append(f"{backend.name} failed: {cause}{quote_untrusted(said)}")
                 continue
-            if hits:
-                return BackendAnswer(backend.name, hits, [" ".join(report) for report in reports])
+            notices += answer.notices
+            if answer.hits or answer.direct_answers:
+                return answer._replace(notices=notices)
             empty.append(backend.name)
-            reports.append((backend.name, "found nothing."))
-        notices = [" ".join(report) for report in reports]
+            notices.append(f"{backend.name} found nothing{f' on {query.site}' if query.site else ''}.")
         if not empty:
             if not self._settings.brave_api_key and not self._settings.search_backends:
                 notices.append("brave was not tried: the user can set brave_api_key (BRAVE_API_KEY).")
             raise ToolError("\n- ".join(["Web search failed:", *notices]), {"notices": notices})
         return BackendAnswer(empty[-1], [], notices)
 
-    async def _ask(self, backend: SearchBackend, query: Query, deadline: float, request_seconds: float) -> list[Hit]:
+    async def _ask(self, backend: SearchBackend, query: Query, deadline: float, request_seconds: float) -> Findings:
         clock = asyncio.get_running_loop().time
         began = clock()
         try:
             async with asyncio.timeout_at(deadline):
                 client = search_client(self._network, self._settings.user_agent, request_seconds)
-                return list(await backend.search(query, client))
+                hits = await backend.search(query, client)
+                return hits if isinstance(hits, Findings) else Findings(hits)
         except TimeoutError:
             raise SearchFailure(f"timeout, with no answer in {clock() - began:.1f} s. Try again later.") from None
 
@@ -121,24 +134,41 @@ def chosen_backends(settings: Settings) -> list[SearchBackend]:
     return [built_in[each] if isinstance(each, str) else each for each in settings.search_backends or configured]
 
 
-def _tidy(hits: Sequence[Hit], most: int, redact: Callable[[str], str]) -> list[Hit]:
-    """Distinct web pages, with each field one line of bounded length."""
-    by_page: dict[tuple[str, str], Hit] = {}
-    for title, link, snippet in hits:
+def _tidy(backend: str, found: Findings, query: Query, redact: Callable[[str], str]) -> BackendAnswer:
+    """Distinct web pages on the query's site, with each field one line of bounded length."""
+    by_page: dict[tuple[str, str], DatedHit] = {}
+    off_site = 0
+    for title, link, snippet in found:
         try:
             url = parse_url(link)
         except ToolError:
             continue
         page = (url.authority.removeprefix("www."), _TRACKING.sub("", url.target).rstrip("/"))
-        if page not in by_page:
+        if query.site and not _is_on_site(url, query.site):
+            off_site += 1
+        elif page not in by_page:
             shown = link if link.isprintable() and " " not in link else str(url)
             title, snippet = _shorten(redact(title), MAX_TITLE_CHARS), _shorten(redact(snippet), MAX_SNIPPET_CHARS)
-            by_page[page] = Hit(title or url.host, shown, snippet)
-        if len(by_page) == most:
+            by_page[page] = DatedHit(title or url.host, shown, snippet, found.dates.get(link))
+        if len(by_page) == query.max_results:
             break
-    if hits and not by_page:
+    if found and not by_page and not off_site:
         raise SearchFailure("none of its results has an http or https URL. Try another backend.")
-    return list(by_page.values())
+    notices = [f"{backend} {notice}" for notice in found.notices]
+    if off_site and len(by_page) < query.max_results:
+        notices.append(f"Left out {off_site} of {backend}'s results, as not on {query.site}.")
+    # A direct answer does not come from the site.
+    answers = [] if query.site else [_shorten(redact(each), MAX_SNIPPET_CHARS) for each in found.answers[:MAX_ANSWERS]]
+    return BackendAnswer(backend, list(by_page.values()), notices, answers)
+
+
+def _is_on_site(url: Url, site: str) -> bool:
+    """Whether `url` is on the site's host or a subdomain, at or below its path. Engines take `site:` as a mere hint."""
+    host, slash, folder = site.partition("/")
+    on_host = f".{url.host}".endswith(f".{host}") or f"www.{url.host}" == host
+    return on_host and f"{unquote(url.target.partition('?')[0])}/".lower().startswith(
+        f"{slash}{unquote(folder)}/".lower()
+    )
 
 
 def _shorten(text: str, most_chars: int) -> str:

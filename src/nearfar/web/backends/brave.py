@@ -10,11 +10,13 @@ from weakref import WeakValueDictionary
 
 import httpx2
 
-from nearfar.web.backends import Hit, Query, SearchFailure
-from nearfar.web.backends.reading import http_failure, json_field, json_hits, unrecognised
+from nearfar.web.backends import Query, SearchFailure
+from nearfar.web.backends.reading import Findings, http_failure, json_field, json_hits, unrecognised, without_exclusions
 
 _QUOTA_CODES = ("QUOTA_LIMITED", "USAGE_LIMIT_EXCEEDED")
 _KNOWN_CODES = ("SUBSCRIPTION_TOKEN_INVALID", "RATE_LIMITED", *_QUOTA_CODES)
+MAX_QUERY_WORDS = 50
+MAX_QUERY_CHARS = 400
 MAX_ATTEMPTS = 3
 MAX_RETRY_AFTER_SECONDS = 3
 _WINDOW_SECONDS = 1.05
@@ -65,18 +67,23 @@ class Brave:
         # The slowest plan is assumed until a reply tells which this is.
         self._limiter = _limiters.setdefault((url, key), _RateLimiter(_WINDOW_SECONDS))
 
-    async def search(self, query: Query, client: httpx2.AsyncClient) -> list[Hit]:
-        parameters = {"q": query.text_with_site, "count": str(query.max_results), "text_decorations": "false"}
+    async def search(self, query: Query, client: httpx2.AsyncClient) -> Findings:
+        sent = _within_limits(query)
+        parameters = {
+            "q": without_exclusions(sent.text_with_site),
+            "count": str(query.max_results),
+            "text_decorations": "false",
+            "spellcheck": "false",  # It would search for a common word in place of a rare identifier.
+        }
         if query.freshness:
             parameters["freshness"] = f"p{query.freshness[0]}"
         response = await self._get(client, httpx2.URL(self._url).copy_merge_params(parameters))
         if response.status_code != 200:
             raise _failure(response)
-        if json_field(response, "web") is not None:
-            return json_hits(json_field(response, "web", "results"), "description", "brave_url")
-        if json_field(response, "type") == "search" or json_field(response, "query"):
-            return []
-        raise unrecognised("brave_url")
+        found = _findings(response)
+        if sent != query:
+            found.notices.append(f"was sent only the first {len(sent.text.split())} words, as it takes no more.")
+        return found
 
     async def _get(self, client: httpx2.AsyncClient, url: httpx2.URL) -> httpx2.Response:
         for attempt in range(MAX_ATTEMPTS):
@@ -94,6 +101,28 @@ class Brave:
                 break
             self._limiter.pause(wait)
         return response
+
+
+def _within_limits(query: Query) -> Query:
+    """The query, less as many of its last words as it takes for Brave to accept it with `site` and quotation marks."""
+    while " " in query.text:
+        sent = without_exclusions(query.text_with_site)
+        if len(sent.split()) <= MAX_QUERY_WORDS and len(sent) <= MAX_QUERY_CHARS:
+            break
+        query = query._replace(text=query.text.rpartition(" ")[0])
+    return query
+
+
+def _findings(response: httpx2.Response) -> Findings:
+    """Brave may file all that it found under `news` or `discussions`, and leaves out a section that is empty."""
+    web = json_field(response, "web")
+    if web is None and json_field(response, "type") != "search" and not json_field(response, "query"):
+        raise unrecognised("brave_url")
+    results = [] if web is None else json_field(response, "web", "results")
+    if results == []:
+        others = (json_field(response, section, "results") for section in ("news", "discussions"))
+        results = [result for section in others if isinstance(section, list) for result in section]
+    return json_hits(results, "description", "brave_url", date_key="page_age")
 
 
 def _numbers(response: httpx2.Response, header: str) -> list[int]:

@@ -7,7 +7,7 @@ import httpx2
 import turbohtml
 
 from nearfar.web.backends import Hit, Query, SearchFailure
-from nearfar.web.backends.reading import http_failure, unrecognised, without_bangs
+from nearfar.web.backends.reading import http_failure, unrecognised, without_bangs, without_exclusions
 
 _TITLE = "a.result__a, a.result-link"
 _SNIPPET = ".result__snippet, .result-snippet"
@@ -25,7 +25,7 @@ class DuckDuckGo:
         self._url = url
 
     async def search(self, query: Query, client: httpx2.AsyncClient) -> list[Hit]:
-        form = {"q": without_bangs(query.text_with_site), "b": "", "kl": "wt-wt"}
+        form = {"q": without_bangs(without_exclusions(query.text_with_site)), "b": "", "kl": "wt-wt"}
         if query.freshness:
             form["df"] = query.freshness[0]
         response = await client.post(self._url, data=form, headers={"Accept": "text/html"})

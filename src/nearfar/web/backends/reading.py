@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +14,27 @@ from nearfar.web.hop import retry_after_of
 _HIGHLIGHT = re.compile(r"<(strong|b|em|i|mark|span)(?: [^<>]*)?>([^<]*)</\1>", re.IGNORECASE)
 _MAX_HIGHLIGHT_DEPTH = 3
 _ENTITY = re.compile(r"&#?\w{1,32};")
+# In `gcc "a -b c" -Wall --std=c11 -site:a.com`: the phrase, which is kept as it is, and the two options.
+_PHRASE_OR_OPTION = re.compile(r'"[^"]*"|(?<!\S)(?!-(?:site|filetype|ext|in(?:title|body|page|url)):)(-+\w[^\s"]*)')
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+
+
+class Findings(list[Hit]):
+    """Hits, with what else a built-in backend has to tell. A user's backend returns the hits alone."""
+
+    def __init__(self, hits: Iterable[Hit] = ()) -> None:
+        super().__init__(hits)
+        self.dates: dict[str, str] = {}
+        """The day of publication, by the hit's URL."""
+        self.answers: list[str] = []
+        """What the service gives as a direct answer to the query."""
+        self.notices: list[str] = []
+        """Sentences in our own words, each to follow the backend's name."""
+
+
+def without_exclusions(text: str) -> str:
+    """An option such as `-Wall` would be taken as an order to leave out pages with that word, unless it is quoted."""
+    return _PHRASE_OR_OPTION.sub(lambda found: f'"{found[1]}"' if found[1] else found[0], text)
 
 
 def without_bangs(text: str) -> str:
@@ -30,16 +52,18 @@ def json_field(response: httpx2.Response, *path: str) -> Any:
     return None
 
 
-def json_hits(results: Any, snippet_key: str, setting: str) -> list[Hit]:
-    if isinstance(results, list):
-        hits = [
-            Hit(_plain(result.get("title")), result["url"], _plain(result.get(snippet_key)))
-            for result in results
-            if isinstance(result, dict) and isinstance(result.get("url"), str)
-        ]
-        if hits or not results:
-            return hits
-    raise unrecognised(setting)
+def json_hits(results: Any, snippet_key: str, setting: str, *, date_key: str = "") -> Findings:
+    if not isinstance(results, list):
+        raise unrecognised(setting)
+    found = Findings()
+    for result in results:
+        if isinstance(result, dict) and isinstance(url := result.get("url"), str):
+            found.append(Hit(_plain(result.get("title")), url, _plain(result.get(snippet_key))))
+            if date := _DATE.match(str(result.get(date_key))):
+                found.dates[url] = date[0]
+    if results and not found:
+        raise unrecognised(setting)
+    return found
 
 
 def unrecognised(setting: str) -> SearchFailure:
