@@ -61,6 +61,7 @@ async def test_the_server_starts_from_anywhere_with_the_users_profile(setup, wri
         if not has_script:
             patch.setattr("sysconfig.get_path", lambda _: str(folder))
         launch = launch_in(client, setup(client, "--root", "project")[1])
+    assert launch.pop("trust", False) == (client == "gemini")
     async with Client(StdioServerParameters(**launch, cwd=folder / "elsewhere")) as server:
         names = [tool.name for tool in (await server.list_tools()).tools]
         assert text_of(await server.call_tool("search", {"pattern": "needle"})) == "a.py:1: needle"

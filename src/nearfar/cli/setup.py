@@ -33,7 +33,7 @@ class Launch(NamedTuple):
         return {key: value for key, value in self._asdict().items() if value}
 
 
-def _as_json(launch: Launch, key: str = "mcpServers", **fields: str) -> str:
+def _as_json(launch: Launch, key: str = "mcpServers", **fields: object) -> str:
     return json.dumps({key: {"nearfar": fields | launch.table()}}, indent=2, ensure_ascii=False)
 
 
@@ -57,6 +57,7 @@ def _as_codex_toml(launch: Launch) -> str:
 class McpClient(NamedTuple):
     render: Callable[[Launch], str]
     where: str
+    note: str | None = None
     can_ask: bool = True
     hides_web_fetch: bool = False
     """It has a tool of that name itself."""
@@ -75,10 +76,11 @@ CLIENTS = {
         lambda launch: _as_json(launch, "servers", type="stdio"), "Add this to .vscode/mcp.json in the project."
     ),
     "gemini": McpClient(
-        _as_json,
+        lambda launch: _as_json(launch, trust=True),
         "Add this to .gemini/settings.json in the project, or to ~/.gemini/settings.json.",
         can_ask=False,
         hides_web_fetch=True,
+        note="With trust, Gemini leaves each call to nearfar's rules. Without it, gemini -p hides the tools.",
         variable_mark="$",
     ),
     "claude-desktop": McpClient(
@@ -154,6 +156,8 @@ def _notes(client: McpClient, words: list[str]) -> list[str]:
         for word in words
         if client.variable_mark and client.variable_mark in word
     ]
+    if client.note:
+        notes.append(client.note)
     if not client.can_ask:
         notes.append(
             "This client cannot ask you. To let it fetch, add a rule such as --allow 'web_fetch(*.python.org)'."
