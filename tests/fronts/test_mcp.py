@@ -10,6 +10,7 @@ import subprocess
 import sys
 from contextlib import asynccontextmanager
 
+import jsonschema
 import pytest
 from calling import run_command
 from fronts.mcp_user import User, choosing, text_of
@@ -159,6 +160,20 @@ async def test_request_state_neither_answers_a_question_nor_outweighs_a_no(root,
             assert site.connections == 0
             await fetch(request_state=HOST, input_responses={key: choosing(ONCE), "unasked": choosing(HOST)})
             assert site.connections == 1 and isinstance(await fetch(), types.InputRequiredResult)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("read", {"file_path": "permissions.py", "view_range": [4, 5]}),
+        ("search", {"pattern": "DEF ensure", "-i": True, "include": "*.py", "limit": 10**6}),
+    ],
+)
+async def test_other_agents_arguments_pass_a_client_that_checks_the_schema(connect, tool, arguments):
+    async with connect() as client:
+        schemas = {each.name: each.input_schema for each in (await client.list_tools()).tools}
+        jsonschema.validate(arguments, schemas[tool])
+        assert "def ensure_tool_policy" in text_of(await client.call_tool(tool, arguments))
 
 
 async def test_the_probes_for_resources_and_prompts_get_empty_lists(connect):
