@@ -39,7 +39,9 @@ class Listing:
 
     def tools(self) -> list[dict[str, Any]]:
         return [
-            each | {"name": self._renamed(each["name"]), "description": self._renamed(each["description"])}
+            each
+            | {key: self._renamed(each[key]) for key in ("name", "description")}
+            | {"inputSchema": _lenient(each["inputSchema"])}
             for each in self._toolkit.definitions("mcp")
         ]
 
@@ -69,3 +71,12 @@ class Listing:
 
     def _renamed(self, text: str) -> str:
         return text.replace(FETCH, self._fetch_name)
+
+
+def _lenient(schema: dict[str, Any]) -> dict[str, Any]:
+    """Gemini CLI checks a call against the schema itself, and would refuse the aliases and high limits that we take."""
+    properties = {
+        name: {key: value for key, value in each.items() if key != "maximum"}
+        for name, each in schema["properties"].items()
+    }
+    return {"type": "object", "properties": properties, "required": schema["required"]}

@@ -19,7 +19,7 @@ def definition(tool: Tool, dialect: Dialect) -> dict[str, Any]:
             return {**named, "input_schema": schema}
         case "mcp":
             hints = {"readOnlyHint": tool.command is not None, "openWorldHint": tool.subject != "path"}
-            return {**named, "inputSchema": _lenient(schema) if tool.command else schema, "annotations": hints}
+            return {**named, "inputSchema": schema, "annotations": hints}
     raise ValueError(f"Unknown format {dialect!r}; the formats are {', '.join(get_args(Dialect))}.")
 
 
@@ -30,15 +30,6 @@ def _input_schema(tool: Tool) -> dict[str, Any]:
         "required": [parameter.name for parameter in tool.parameters if parameter.required],
         "additionalProperties": False,
     }
-
-
-def _lenient(schema: dict[str, Any]) -> dict[str, Any]:
-    """Gemini CLI checks a call against the schema itself, and would refuse the aliases and high limits that we take."""
-    properties = {
-        name: {key: value for key, value in each.items() if key != "maximum"}
-        for name, each in schema["properties"].items()
-    }
-    return {"type": "object", "properties": properties, "required": schema["required"]}
 
 
 def _property(parameter: Parameter, tool: Tool) -> dict[str, Any]:
