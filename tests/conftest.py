@@ -4,6 +4,7 @@ import inspect
 import os
 
 import pytest
+from systems import CAN_LINK, IS_WINDOWS
 
 
 @pytest.fixture(scope="session")
@@ -31,6 +32,16 @@ def isolated_environment(tmp_path_factory, monkeypatch):
         monkeypatch.setenv(name, str(home))
     for kind in ("CONFIG", "CACHE", "DATA", "STATE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
+    # On Windows, platformdirs asks the system for this folder unless it is overridden.
+    monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(home / "local"))
+
+
+@pytest.fixture(autouse=True)
+def skip_at_a_file_that_cannot_be_made(monkeypatch):
+    if not CAN_LINK:
+        monkeypatch.setattr(os, "symlink", lambda *_, **__: pytest.skip("Symbolic links cannot be made here."))
+    if IS_WINDOWS:
+        monkeypatch.setattr(os, "mkfifo", lambda *_: pytest.skip("Windows has no FIFOs."), raising=False)
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import signal
 import subprocess
 import sys
@@ -8,6 +7,7 @@ import sys
 import psutil
 import pytest
 from calling import run_command
+from systems import not_on_windows
 
 import nearfar
 from nearfar.cli.commands import OTHER_COMMANDS
@@ -42,6 +42,7 @@ def test_whole_words_and_lines_around_as_in_grep(write):
     assert run_command("search", "cats", "-B2", "-A", "1", cwd=root).stdout.startswith("a-1- ")
 
 
+@not_on_windows("sh to close them")
 def test_closed_streams_leave_the_exit_status(root):
     assert subprocess.run(["sh", "-c", '"$@" >&- 2>&-', "sh", *COMMAND, "search", "x"], cwd=root).returncode == 0
 
@@ -85,6 +86,7 @@ def test_an_ascii_locale_changes_nothing(write, flags):
 
 
 def on_terminal(arguments, root, typed=b"", **variables):
+    pty = pytest.importorskip("pty", reason="Windows has no pseudo-terminals.", exc_type=ImportError)
     screen, terminal = pty.openpty()
     environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **variables}
     os.write(screen, typed)

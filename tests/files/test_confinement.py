@@ -2,6 +2,7 @@
 
 import pytest
 from calling import Answering, call, places
+from systems import CAN_LINK, IS_WINDOWS
 
 from nearfar import ConfigError, Toolkit
 
@@ -12,7 +13,8 @@ DENY = {"deny": ["read(secrets/**)"]}
 def root(write):
     hidden = ["app-old/x.py", "outside.py", "app/secrets/vault.py", "app/.env", "app/sub/id_rsa", "app/.git/config"]
     base = write(dict.fromkeys(hidden, "needle = 'hunter2'\n") | {"app/a.py": "needle = 1\n", "app/sub/b": ""})
-    for link, target in {"up": "..", "out.py": "../outside.py", "in.py": "secrets/vault.py", "loop": "loop"}.items():
+    links = {"up": "..", "out.py": "../outside.py", "in.py": "secrets/vault.py", "loop": "loop"}
+    for link, target in links.items() if CAN_LINK else ():
         (base / "app" / link).symlink_to(target)
     return base / "app"
 
@@ -22,12 +24,18 @@ async def test_every_way_out_is_refused(root, tool):
     extra = {"search": {"pattern": "needle"}, "glob": {"pattern": "*"}, "find_code": {"query": "needle"}}.get(tool, {})
     for path in (
         *("..", "../outside.py", "../app-old", f"{root}-old/x.py", "sub/../../outside.py", "../absent"),
-        *("up", "up/outside.py", "out.py", "loop/../out.py", "absent/../out.py", r"\x2e\x2e/outside.py", "/"),
+        *("/", r"..\outside.py", r"\x2e\x2e/outside.py"),
+        *(("up", "up/outside.py", "out.py", "loop/../out.py", "absent/../out.py") if CAN_LINK else ()),
     ):
         result = await call(root, tool, path=path, rules=DENY, **extra)
         assert result.text.startswith("Error:")
         assert "outside the root" in result.text, path
-    for path in ("secrets", "secrets/vault.py", "SECRETS/absent", "in.py", "sub/../.env", "up/app/.env", ".git/config"):
+    for path in (
+        *("secrets", "secrets/vault.py", "SECRETS/absent", "sub/../.env", ".git/config", r"secrets\vault.py"),
+        *(("in.py", "up/app/.env") if CAN_LINK else ()),
+        # Windows drops a name's last dots and spaces, and `::$DATA` is a file's own content.
+        *((".env.", ".env ", ".env::$DATA", "secrets./vault.py", r"sub\ID_RSA") if IS_WINDOWS else ()),
+    ):
         assert "is denied" in (await call(root, tool, path=path, rules=DENY, **extra)).text, path
 
 
@@ -47,7 +55,7 @@ async def test_nothing_leaks_through_a_wide_call_or_a_count(root):
         ]
     for result in results:
         assert not any(word in str(result) for word in ("hunter2", "secrets", "vault", ".env", "id_rsa", "out.py"))
-    assert [result.data["total"] for result in results[:5]] == [1, 1, 2, 3, 3]
+    assert [result.data["total"] for result in results[:5]] == [1, 1, 2, 2 + CAN_LINK, 2 + CAN_LINK]
     assert "not shown" not in results[4].text
 
 

@@ -59,20 +59,27 @@ async def test_a_line_longer_than_a_reply_is_read_in_parts(write):
     assert (await call(root, "read", path="a", column=21, settings=small)).data["content"] == "0123456789"
 
 
-async def test_what_is_not_text_gets_a_clear_message(write, monkeypatch):
+async def test_what_is_not_text_gets_a_clear_message(write):
     root = write({"blob": b"\x89PNG\0", "src/a": "", "empty": ""})
+    for path, cause in {"blob": "binary file of 5 bytes", "src": "Use ls"}.items():
+        result = await call(root, "read", path=path)
+        assert not result.ok and cause in result.text
+    assert (await call(root, "read", path="empty")).text == "empty is empty."
+
+
+async def test_what_is_no_regular_file_gets_a_clear_message(tmp_path, monkeypatch):
+    root = tmp_path
     os.mkfifo(root / "pipe")
     (root / "loop").symlink_to("loop")
     monkeypatch.chdir(root)
     with socket.socket(socket.AF_UNIX) as server:
         server.bind("sock")
-    causes = {"blob": "binary file of 5 bytes", "src": "Use ls", "pipe": "FIFO", "sock": "socket", "loop": "links"}
+    causes = {"pipe": "FIFO", "sock": "socket", "loop": "links"}
     for path, cause in causes.items():
         result = await call(root, "read", path=path)
         assert not result.ok
         assert cause in result.text
     assert "FIFO" in (await call(root, "search", pattern="x", path="pipe")).text
-    assert (await call(root, "read", path="empty")).text == "empty is empty."
 
 
 @pytest.mark.parametrize("written", ["src/ap.py", "SRC/App.py", "source/app.py"])
@@ -112,12 +119,16 @@ async def test_glob_and_ls_page(write):
     assert (await call(root, "ls", offset=1, limit=2)).text == "001\n002\n\nEntries 2-3 of 250; continue with offset=3."
 
 
+async def test_ls_marks_a_link(write):
+    ((root := write({"a.py": ""})) / "alias").symlink_to("a.py")
+    assert (await call(root, "ls")).text == "a.py\nalias (link)"
+
+
 async def test_ls_lists_folders_first_and_counts_what_is_ignored(write):
     root = write({"a.py": "", "src/b.py": "", "src/c.log": "", "out/x": "", ".gitignore": "out/\n*.log", ".env": ""})
     (root / "empty").mkdir()
-    (root / "alias").symlink_to("a.py")
     result = await call(root, "ls")
-    assert result.text.startswith("empty/\nsrc/\na.py\nalias (link)\n\n2 ignored or hidden entries not shown")
+    assert result.text.startswith("empty/\nsrc/\na.py\n\n2 ignored or hidden entries not shown")
     assert (await call(root, "ls", path="src")).data["entries"] == [
         {"name": "b.py", "path": "src/b.py", "type": "file"}
     ]

@@ -6,9 +6,11 @@ import sys
 import psutil
 import pytest
 from calling import call, places
+from systems import IS_WINDOWS
 
 from nearfar import Toolkit
 from nearfar.runtime.limits import usable_cores
+from nearfar.runtime.processes import run_program
 from nearfar.search import hits
 from nearfar.sources import ripgrep, tree, walking
 
@@ -166,9 +168,12 @@ async def test_a_long_line_gives_an_excerpt_around_the_match(write):
     assert len(result.text) < 400
 
 
-@pytest.mark.parametrize(
-    "name", ["-rf", "a b:1:.txt", "new\nline", "日本語", "\x1b[31m", "x\n./y", os.fsdecode(b"caf\xe9")]
-)
+POSIX_NAMES = [] if IS_WINDOWS else ["a b:1:.txt", "new\nline", "\x1b[31m", "x\n./y"]
+# macOS takes no name that is not UTF-8.
+LINUX_NAMES = [os.fsdecode(b"caf\xe9")] if sys.platform == "linux" else []
+
+
+@pytest.mark.parametrize("name", ["-rf", "a b", "日本語", "a\u202eb", *POSIX_NAMES, *LINUX_NAMES])
 async def test_an_odd_file_name_is_one_line_that_read_accepts(write, name):
     root = write({name: "--needle\n", "z": "--needle\n"})
     result = await call(root, "search", pattern="--needle")
@@ -208,10 +213,12 @@ async def test_bad_input_is_an_error_that_names_the_cause(write, arguments, mess
 
 
 def use_as_ripgrep(script, tmp_path, monkeypatch):
-    program = tmp_path / "rg"
-    program.write_text(f"#!{sys.executable}\nimport os, sys, time\n{script}\n")
-    program.chmod(0o755)
-    monkeypatch.setattr(ripgrep, "find_ripgrep", lambda: str(program))
+    def run_script(command, *arguments, **options):
+        python = [sys.executable, "-c", f"import os, sys, time\n{script}\n"]
+        return run_program([*python, *command[1:]], *arguments, **options)
+
+    monkeypatch.setattr(ripgrep, "find_ripgrep", lambda: str(tmp_path / "rg"))
+    monkeypatch.setattr(ripgrep, "run_program", run_script)
 
 
 @pytest.mark.parametrize(

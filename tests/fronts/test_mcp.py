@@ -322,7 +322,6 @@ def test_the_oldest_revision_works_after_a_bad_line_and_ctrl_c_stops_quietly(roo
         assert "Traceback" not in server.stderr.read()
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="a closed pipe is another error there")
 def test_a_client_that_has_gone_ends_the_server_quietly(root):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(SERVE, cwd=root, text=True, **pipes) as server:

@@ -27,6 +27,7 @@ from nearfar.chat.models import Endpoint, is_context_full
 from nearfar.chat.saving import ConversationFile, mark_if_private
 from nearfar.chat.views import View, describe_call
 from nearfar.errors import ConfigError, NearfarError
+from nearfar.runtime.processes import is_closed_pipe
 from nearfar.skills import NOT_READABLE, read_instructions
 from nearfar.text.printable import encodable, one_line
 from nearfar.toolkit import Toolkit
@@ -121,9 +122,9 @@ class Conversation:
             try:
                 response = await self._stream(messages)
                 break
-            except BrokenPipeError:
-                raise  # Ours, from showing the answer. The provider's arrive wrapped.
             except Exception as error:  # A server that is only nearly compatible can raise anything in its SDK.
+                if is_closed_pipe(error):
+                    raise  # Ours, from showing the answer. The provider's arrive wrapped.
                 if not (is_context_full(error) and (shorter := without_oldest_results(messages))):
                     raise self._failure(error) from error
                 messages = shorter

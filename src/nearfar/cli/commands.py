@@ -16,6 +16,7 @@ from nearfar.cli import tool_command
 from nearfar.cli.grep_flags import why_unsupported
 from nearfar.cli.options import add_common_options
 from nearfar.errors import NearfarError
+from nearfar.runtime.processes import is_closed_pipe
 from nearfar.text.printable import printable
 from nearfar.text.similar import did_you_mean
 from nearfar.tools import built_in_tools
@@ -75,7 +76,7 @@ def run(argv: list[str]) -> int:
     except OSError as error:
         # Python flushes standard output again as it exits, and would complain a second time.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
+        if is_closed_pipe(error):
             return PIPE_CLOSED
         print(printable(f"Error: {error}"), file=sys.stderr)
         return FAILED

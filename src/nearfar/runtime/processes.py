@@ -1,6 +1,7 @@
 """Starting other programs and streaming their output, so that a cancelled call leaves nothing of them behind."""
 
 import asyncio
+import errno
 import os
 import signal
 import sys
@@ -30,6 +31,23 @@ class TooManyMessages(ToolError):
     """A program wrote more to standard error than its caller would take."""
 
 
+class UnsuitableLoop(ToolError):
+    """asyncio raised NotImplementedError when asked to start a process."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "This event loop cannot start other programs, which nearfar needs to do. On Windows, the user can run "
+            "nearfar on asyncio's default ProactorEventLoop, in place of a SelectorEventLoop."
+        )
+
+
+def is_closed_pipe(error: BaseException) -> bool:
+    """Whether a write failed because the reader has gone. Windows calls that an invalid argument."""
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)
+
+
 async def spawn(starting: Awaitable[Started], end: Callable[[Started], Awaitable[object]]) -> Started:
     """Await the start of a process. If cancelled meanwhile, let it start, and then `end` it.
 
@@ -38,8 +56,10 @@ async def spawn(starting: Awaitable[Started], end: Callable[[Started], Awaitable
     task = asyncio.ensure_future(starting)
     try:
         return await asyncio.shield(task)
+    except NotImplementedError:
+        raise UnsuitableLoop from None
     except asyncio.CancelledError:
-        with suppress(OSError):
+        with suppress(OSError, NotImplementedError):
             await end(await task)
         raise
 

@@ -12,7 +12,7 @@ from typing import TypeVar, cast
 
 from nearfar.errors import WorkerFailed
 from nearfar.runtime.limits import Slots
-from nearfar.runtime.processes import spawn
+from nearfar.runtime.processes import UnsuitableLoop, spawn
 from nearfar.runtime.threads import in_thread
 from nearfar.runtime.worker_main import SIZE_BYTES
 
@@ -53,7 +53,7 @@ class Workers:
     async def warm_up(self, module: str) -> None:
         """Start the first worker ahead of its job, so that it imports `module` while the caller waits for input."""
         if not self._is_warm:
-            with suppress(WorkerFailed):  # The job will say so.
+            with suppress(WorkerFailed, UnsuitableLoop):  # The job will say so.
                 self._idle.append(await self._start(module))
 
     async def run(self, function: Callable[..., Value], *arguments: object, input_bytes: int = 0) -> Value:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from os.path import normcase
 from pathlib import Path
 from typing import NamedTuple
 
@@ -113,7 +114,9 @@ class Globs:
 def _from_root(glob: str, root: Path) -> str:
     if ".." in glob.split("/"):
         raise ToolError(f"The glob {glob:.200} has `..` in it, but file tools stay inside the root.")
-    return glob.removeprefix(root.as_posix()) if glob.startswith(f"{root.as_posix()}/") else glob
+    # On Windows, editors write the drive as `c:` and the system as `C:`.
+    is_absolute = normcase(glob).startswith(normcase(f"{root.as_posix()}/"))
+    return glob[len(root.as_posix()) :] if is_absolute else glob
 
 
 def _may_name_folder(glob: str) -> bool:

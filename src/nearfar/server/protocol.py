@@ -9,6 +9,7 @@ from mcp.server.stdio import stdio_server
 
 from nearfar.permissions.gate import Approve
 from nearfar.permissions.rules import FETCH
+from nearfar.runtime.processes import is_closed_pipe
 from nearfar.server.asking import Questions, SoleClient
 from nearfar.server.listing import Listing
 from nearfar.toolkit import Result, Toolkit
@@ -67,8 +68,9 @@ async def serve_stdio(toolkit: Toolkit, fetch_name: str) -> None:
     try:
         async with toolkit, stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
-    except* BrokenPipeError:
-        pass  # The client has gone, which is another way to end.
+    except* OSError as errors:
+        if errors.split(is_closed_pipe)[1]:  # Otherwise the client has gone, which is another way to end.
+            raise
 
 
 async def _call_with_progress(

@@ -110,6 +110,11 @@ def require_root(root: Path) -> None:
         raise ToolError(f"The root {root} no longer exists: it was deleted or moved. The user can choose another.")
 
 
+def _with_slashes(path: str) -> str:
+    """`--path-separator` does not apply to messages, which on Windows have paths such as `./src\\build`."""
+    return path.replace(os.sep, "/")
+
+
 def _diagnostics(status: int | None, messages: str) -> Diagnostics:
     if status and status < 0 and re.search(r"memory allocation of \d+ bytes failed", messages):
         raise OutOfMemory("ripgrep failed: it ran out of memory. A line may be too long, or the pattern too large.")
@@ -117,14 +122,14 @@ def _diagnostics(status: int | None, messages: str) -> Diagnostics:
     for message in _MESSAGE_START.split(messages) if messages.startswith("rg: ") else messages.splitlines():
         message = message.removeprefix("rg: ")
         if skipped := _SKIPPED.match(message):
-            found.skipped.add(skipped[1])
+            found.skipped.add(_with_slashes(skipped[1]))
         elif large := _TOO_LARGE.fullmatch(message):
-            found.too_large.add(large[1])
+            found.too_large.add(_with_slashes(large[1]))
         elif message.startswith("DEBUG|"):
             continue
         elif about := _ABOUT_A_PATH.fullmatch(message):
             # An ignore file above the root is named without its folder, which is not ours to show.
-            path = about[1][2:] if about[1].startswith("./") else os.path.basename(about[1])
+            path = _with_slashes(about[1][2:]) if about[1].startswith("./") else os.path.basename(about[1])
             cause = about[2].splitlines()[0].rpartition(f"{about[1]}: ")[2]
             # ripgrep quotes a bad line, but an ignore file may be a link to a file that is not ours to show either.
             if bad_line := re.match(r"line \d+(?=: error parsing glob)", about[2]):

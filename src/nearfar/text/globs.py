@@ -38,7 +38,9 @@ def split_globs(text: str) -> list[str]:
 def with_slashes(glob: str) -> str:
     r"""`src\app\*.py` as `src/app/*.py`. Outside Windows, `a\*` alone is an escaped star, as in .gitignore."""
     is_windows_path = os.sep == "\\" or re.search(r"\\\w", glob.replace("\\\\", ""))
-    return re.sub(r"\\+(?![\[\]])", "/", glob) if is_windows_path else glob
+    # `app\[id]\page.tsx` has a folder named [id], and `app/\[id\]` has escaped brackets.
+    separator = r"\\+(?![\[\]])" if "\\]" in glob else r"\\+"
+    return re.sub(separator, "/", glob) if is_windows_path else glob
 
 
 def check_size(choices: Sequence[str]) -> None:

@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from nearfar.errors import ToolError
+from nearfar.runtime.processes import UnsuitableLoop
 from nearfar.settings import Settings
 
 if TYPE_CHECKING:
@@ -133,6 +134,8 @@ def _switches(tunnel_port: int) -> list[str]:
 
 
 def _start_failure(error: Exception) -> ToolError:
+    if isinstance(error, NotImplementedError):
+        return UnsuitableLoop()
     if "sandboxing failed" in str(error) or "No usable sandbox" in str(error):
         return ToolError(
             "Chromium could not start its sandbox, and pages are not run without it. "
