@@ -1,7 +1,8 @@
 """Quality and speed of `find_code`.
 
     find_code.py quality FOLDER QUERIES...   NDCG@10 through the toolkit
-    find_code.py fit FOLDER QUERIES...       derive the weights for questions, and score them on projects left out
+    find_code.py fit FOLDER QUERIES...       fit the weights, and score them with each project left out of the fit
+    find_code.py ablate FOLDER QUERIES...    what each signal, constant and word list adds to that score
     find_code.py speed ROOT                  first, later and second-process calls on a tree such as Django's source
 
 QUERIES is a JSON list of projects, like `find_code_queries.json` beside this file. Each names a package, which is
@@ -14,6 +15,7 @@ import asyncio
 import json
 import math
 import os
+import re
 import resource
 import shutil
 import statistics
@@ -22,6 +24,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import nearfar
@@ -34,8 +37,12 @@ FETCH = {
     "debian": ["apt-get", "download", "-qq"],
     "debian-source": ["apt-get", "source", "-qq", "--download-only"],
 }
-CANDIDATES = 100
-SHRINKAGE = 0.25
+CANDIDATES = 70
+NOT_FITTED_ON = "find_code_unseen.json"
+REPORT_WEIGHT = 0.2
+"""Of a query of the kind "report", a whole bug report. They come from few projects, which would otherwise dominate."""
+SET_BY_HAND = ("defines_query", "copy")
+KINDS = {"symbol": "Names", "report": "Reports"}
 SPEED_QUERIES = [
     "how are redirects handled",
     "Session",
@@ -60,10 +67,10 @@ def unpacked(project, folder):
     return next(home.glob(project["folder"]))
 
 
-def ndcg_at_10(ranked, relevant):
+def ndcg_at_10(are_answers, answer_count):
     discounts = [1 / math.log2(position + 1) for position in range(1, 11)]
-    gained = sum(discount for discount, path in zip(discounts, ranked, strict=False) if path in relevant)
-    return gained / sum(discounts[: len(relevant)])
+    gained = sum(discount for discount, is_answer in zip(discounts, are_answers, strict=False) if is_answer)
+    return gained / sum(discounts[:answer_count])
 
 
 def print_means(label, scores):
@@ -78,8 +85,8 @@ async def quality(folder, query_files, settings, show_misses):
             async with nearfar.Toolkit(unpacked(project, folder), settings=settings) as toolkit:
                 for query in project["queries"]:
                     result = await toolkit.call("find_code", {"query": query["query"]})
-                    ranked = [hit["path"] for hit in result.data["results"]]
-                    score = ndcg_at_10(ranked, query["files"])
+                    ranked = [hit["path"] for hit in result.data.get("results", [])]
+                    score = ndcg_at_10([path in query["files"] for path in ranked], len(query["files"]))
                     for scores in (by_kind["all"], by_kind[query["kind"]], by_project[project["name"]]):
                         scores.append(score)
                     if show_misses and score < (1 if query["kind"] == "symbol" else 0.5):
@@ -88,62 +95,95 @@ async def quality(folder, query_files, settings, show_misses):
         print_means("  by project", by_project)
 
 
-async def examples(root, queries, settings):
-    """For each question: its candidates' paths, their signals, and the files that answer it."""
-    import numpy as np
-
-    from nearfar.find import evidence, index, query, scoring, selection
+async def load(folder, query_files, settings):
+    """Each query with its file's name, its project's name without a version, and that project's corpus."""
+    from nearfar.find.index import SegmentIndex
+    from nearfar.find.selection import Listing, select
+    from nearfar.runtime.store import DiskStore
     from nearfar.sources.stamps import stamp_files
+    from nearfar.tools.find_code import MAX_QUERY_CHARS
 
-    async with nearfar.Toolkit(root, settings=settings) as toolkit:
-        paths = (await toolkit.call("glob", {"pattern": "**", "limit": 10_000})).data["paths"]
-    selected = selection.select("", stamp_files(root, paths), lambda path: True)
-    corpus, _ = index.Index(root, settings.cache_folder).update(selected, lambda done, total: None)
-    for each in queries:
-        found = evidence.Evidence(corpus, query.parse_query(each["query"], corpus.completions))
-        if not found.wants_definition:
-            files, signals = scoring.ranked_files(found)[:CANDIDATES], scoring.scaled_signals(found)
-            table = np.column_stack([signals[name][files] for name in scoring.WEIGHTS])
-            yield [corpus.paths[file] for file in files], table, each["files"]
-
-
-def fitted(cases):
-    """The weights under which a softmax over the candidates best predicts the answers, by Newton's method."""
-    import numpy as np
-
-    size = cases[0][1].shape[1]
-    weights = np.zeros(size)
-    for _ in range(15):
-        gradient, curvature = SHRINKAGE * weights, SHRINKAGE * np.eye(size)
-        for paths, table, relevant in cases:
-            if (answers := np.isin(paths, relevant)).any():
-                chances = np.exp(table @ weights)
-                chances /= chances.sum()
-                centred = table - chances @ table
-                gradient -= centred[answers].mean(axis=0)
-                curvature += centred.T @ (centred * chances[:, None])
-        weights -= np.clip(np.linalg.solve(curvature, gradient), -1, 1)
-    return weights
-
-
-async def fit(folder, query_files, settings):
-    from nearfar.find.scoring import WEIGHTS
-
-    settings = nearfar.Settings(cache_dir=settings.cache_dir, max_length=1_000_000)
-    cases = {}
+    queries = []
     for file in query_files:
         for project in json.loads(file.read_text()):
-            found = examples(unpacked(project, folder), project["queries"], settings)
-            cases[file.name, project["name"]] = [case async for case in found]
-    scores = defaultdict(list)
-    for left_out, own in cases.items():
-        weights = fitted([case for key in cases if key != left_out for case in cases[key]])
-        for paths, table, relevant in own:
-            order = (-table @ weights).argsort(kind="stable")
-            scores[left_out[0]].append(ndcg_at_10([paths[place] for place in order], relevant))
-    print_means("questions, each project left out of the fit in turn", scores)
-    for name, weight in zip(WEIGHTS, fitted([case for own in cases.values() for case in own]), strict=True):
-        print(f"{name:14}{weight:5.1f}   in use: {WEIGHTS[name].question}")
+            root = unpacked(project, folder).resolve()
+            async with nearfar.Toolkit(root, settings=replace(settings, max_length=1_000_000)) as toolkit:
+                paths = (await toolkit.call("glob", {"pattern": "**", "limit": 10_000})).data["paths"]
+            index = SegmentIndex(root, DiskStore(settings.cache_folder, {"code": 0}))
+            selection = select([Listing("", stamp_files(root, paths), lambda path: True)])
+            corpus, _ = index.update(selection, lambda done, total: None)
+            about = {"set": file.name, "group": re.sub(r"(==|@)\d.*", "", project["package"]).lower(), "corpus": corpus}
+            queries += [query | about for query in project["queries"] if len(query["query"]) <= MAX_QUERY_CHARS]
+    return queries
+
+
+def example(query):
+    """The candidates are the best files by the weights in use, and the best by BM25 alone."""
+    import numpy as np
+    from ablation import Example
+
+    from nearfar.find.query import parse_query
+    from nearfar.find.ranking import WEIGHTS, FileRanker
+
+    ranker = FileRanker(query["corpus"], parse_query(query["query"]))
+    signals, ranked = ranker.signals(), ranker.ranked_files()
+    files = np.union1d(ranked[:CANDIDATES], ranked[np.argsort(-signals["text"][ranked])[:CANDIDATES]])
+    return Example(
+        query["group"],
+        {name: values[files] for name, values in signals.items()},
+        np.array([query["corpus"].paths[file] in query["files"] for file in files], bool),
+        weight=0 if query["set"] == NOT_FITTED_ON else REPORT_WEIGHT if query["kind"] == "report" else 1,
+        offset=sum(WEIGHTS[name] * signals[name][files] for name in SET_BY_HAND),
+    )
+
+
+def cross_validate(queries, examples, dropped=None):
+    """The weights fitted on all the projects, and each query's NDCG@10 under weights fitted without its own."""
+    from ablation import fit
+
+    from nearfar.find.ranking import WEIGHTS
+
+    if dropped in SET_BY_HAND:
+        examples = [each._replace(offset=each.offset - WEIGHTS[dropped] * each.signals[dropped]) for each in examples]
+    weights, by_group = fit(examples, [name for name in WEIGHTS if name not in (dropped, *SET_BY_HAND)])
+    scores = []
+    for query, each in zip(queries, examples, strict=True):
+        order = (-each.scores(by_group[each.group]) - each.offset).argsort(kind="stable")
+        scores.append(ndcg_at_10(each.answers[order], len(query["files"])))
+    return weights, scores
+
+
+def report_fit(queries):
+    from ablation import print_weights
+
+    from nearfar.find.ranking import WEIGHTS
+
+    weights, scores = cross_validate(queries, [*map(example, queries)])
+    by_set = defaultdict(list)
+    for query, score in zip(queries, scores, strict=True):
+        by_set[query["set"]].append(score)
+    print_means("with each project left out of the fit", by_set)
+    print_weights(weights, WEIGHTS)
+
+
+def report_ablation(queries):
+    from ablation import CODE_PARTS, SHARED_PARTS, print_header, print_worth, without
+
+    from nearfar.find.corpus import are_peripheral
+    from nearfar.find.ranking import WEIGHTS
+
+    kinds = [KINDS.get(query["kind"], "Questions") for query in queries]
+    columns = {kind: [each == kind for each in kinds] for kind in sorted(set(kinds))}
+    examples = [*map(example, queries)]
+    _, full = cross_validate(queries, examples)
+    print_header(columns)
+    for name in WEIGHTS:
+        print_worth(name, full, cross_validate(queries, examples, dropped=name)[1], columns)
+    for part in SHARED_PARTS | CODE_PARTS:
+        with without(part):
+            for corpus in {query["corpus"] for query in queries}:
+                corpus.is_peripheral = are_peripheral(corpus.paths)
+            print_worth(part, full, cross_validate(queries, [*map(example, queries)])[1], columns)
 
 
 def cpu_seconds():
@@ -183,7 +223,7 @@ async def speed(root, settings):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("measure", choices=["quality", "fit", "speed"])
+    parser.add_argument("measure", choices=["quality", "fit", "ablate", "speed"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("queries", type=Path, nargs="*", default=[Path(__file__).with_name("find_code_queries.json")])
     parser.add_argument("--misses", action="store_true", help="list the queries that score badly")
@@ -192,10 +232,11 @@ def main():
         folder, settings = options.folder.resolve(), nearfar.Settings(cache_dir=cache)
         if options.measure == "quality":
             asyncio.run(quality(folder, options.queries, settings, options.misses))
-        elif options.measure == "fit":
-            asyncio.run(fit(folder, options.queries, settings))
-        else:
+        elif options.measure == "speed":
             asyncio.run(speed(folder, settings))
+        else:
+            report = report_fit if options.measure == "fit" else report_ablation
+            report(asyncio.run(load(folder, options.queries, settings)))
 
 
 if __name__ == "__main__":

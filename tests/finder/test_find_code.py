@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+import subprocess
 
 import pytest
 
@@ -142,6 +144,26 @@ async def test_path_narrows_to_a_folder_or_a_file(write):
     root = write(PROJECT | {"web2/redirects.py": "redirect = 1\n"})
     assert all(path.startswith("web/") for path in paths(await find(root, "redirects", path="web")))
     assert paths(await find(root, "redirects", path="docs/redirects.md")) == ["docs/redirects.md"]
+
+
+async def test_several_paths_are_ranked_together(write):
+    result = await find(write(PROJECT), "redirects", path=["docs", "web/redirects.py", "docs/redirects.md"])
+    assert paths(result) == ["web/redirects.py", "docs/redirects.md"]
+
+
+@pytest.mark.parametrize("query", ["Kiln", "fire the kiln"])
+async def test_code_comes_before_its_declarations(write, query):
+    code = "function Kiln() {}\nKiln.prototype.fire = function () {};\n" + "pad();\n" * 50
+    root = write({"kiln.d.ts": "/** Fire the kiln. */\nexport class Kiln {\n  fire(): void;\n}\n", "lib/kiln.js": code})
+    assert paths(await find(root, query)) == ["lib/kiln.js", "kiln.d.ts"]
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+async def test_a_worktrees_copy_comes_after_the_checkout(write):
+    root = write({"src/kiln.py": "class Kiln: ...\n"})
+    for command in ("init", "add .", "-c user.name=a -c user.email=a@example.com commit -m a", "worktree add copy"):
+        subprocess.run(["git", *command.split()], cwd=root, check=True, capture_output=True)
+    assert paths(await find(root, "Kiln")) == ["src/kiln.py", "copy/src/kiln.py"]
 
 
 async def test_ignored_hidden_binary_and_large_files_are_skipped(write):

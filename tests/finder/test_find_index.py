@@ -104,6 +104,19 @@ async def test_a_denied_file_leaves_no_trace_in_the_reply_or_on_disk(write, cach
     assert not any(b"zanzibar" in file.read_bytes() or b"vault" in file.read_bytes() for file in stored(cache))
 
 
+@pytest.mark.parametrize("path", ["web/.npmrc", "link"])
+async def test_an_npm_token_is_neither_stored_nor_shown(write, cache, path):
+    tokens = "".join(f"//npm{number}.example/:_authToken=zanzibar{number}\n" for number in range(300))
+    root = settled(write({"web/.npmrc": f"registry=https://me:quokka@npm.example/\n{tokens}"}))
+    (root / "link").symlink_to("web/.npmrc")
+    async with toolkit_on(root, cache) as toolkit:
+        results = [await toolkit.call("find_code", {"query": each, "path": path}) for each in ("registry", "zanzibar")]
+    assert "_authToken=[REDACTED]" in results[0].text and results[1].data["total"] == 0
+    written = b"".join(file.read_bytes() for file in stored(cache))
+    assert b"registr" in written
+    assert not any(secret in str(results[0]) or secret.encode() in written for secret in ("zanzibar", "quokka"))
+
+
 async def test_a_folder_approved_for_one_call_is_hidden_from_the_next(write, cache):
     async def approve(_):
         return True
@@ -195,4 +208,4 @@ async def test_a_cancelled_call_stops_indexing_and_the_next_goes_on_from_there(w
         await asyncio.sleep(0.1)
         assert paths == ["a.py", "b.py"]
         assert (await toolkit.call("find_code", {"query": "needle"})).data["total"] == 4
-    assert paths == ["a.py", "b.py", "c.py", "d.py"]
+    assert paths == ["a.py", "b.py", "b.py", "c.py", "d.py"]

@@ -1,97 +1,121 @@
 """The files that one search covers, seen as a single index though they lie in many segments."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from nearfar.find.paths import PathTable
-from nearfar.find.segment import DEFINITION_FIELDS, Segment
-from nearfar.find.terms import Integers, Numbers, Postings, as_terms
+from nearfar.find.segment import DEFINITION_FIELDS, FILE_FIELDS, Segment
+from nearfar.ranking.postings import Floats, Integers, Postings
 
+PERIPHERAL_FOLDERS = frozenset(
+    "internal internals detail details private impl legacy compat deprecated old experimental "  # noqa: SIM905
+    "bench benchmark benchmarks demo demos".split()
+)
+# The `v1` in `api/v1/models`.
+_VERSION = re.compile(r"(?:^|/)v(\d{1,4})(?:/|$)")
+_STUBS = (".d.ts", ".d.mts", ".d.cts", ".pyi", ".rbs", ".rbi")
+"""Files that only declare the types of code that lies elsewhere."""
 _LEFT_OUT = -1
 
 
 class Hits(NamedTuple):
     numbers: Integers
-    """Of lines or of definitions, in order."""
+    """Of lines, definitions or paths, in order."""
     files: Integers
-    weights: Numbers
+    weights: Floats
+
+
+class _Field:
+    """One kind of postings from every segment, with their lines numbered through one segment after another."""
+
+    def __init__(self, postings: list[Postings], files: Sequence[Integers]) -> None:
+        self._postings = postings
+        self.starts = np.cumsum([0, *map(len, files)])
+        self.files = np.concatenate([np.zeros(0, np.int32), *files])
+        """The file that each line belongs to."""
+
+    def find(self, forms: Mapping[str, float]) -> Hits:
+        """The lines that hold any of the terms, each with the greatest weight among those it holds."""
+        # Marking a byte for each line is much faster than merging long lists. Greater weights are marked last.
+        levels, ascending = sorted({0.0, *forms.values()}), dict(sorted(forms.items(), key=lambda form: form[1]))
+        marks = np.zeros(len(self.files), np.uint8)
+        for postings, start in zip(self._postings, self.starts, strict=False):
+            for weight, lines in postings.lookup(ascending):
+                marks[start:].put(lines, levels.index(weight))
+        found = np.flatnonzero(marks > 0)
+        files = self.files.take(found)
+        if not (belongs := files != _LEFT_OUT).all():
+            found, files = found[belongs], files[belongs]
+        return Hits(found, files.astype(np.intp), np.take(levels, marks.take(found)))
 
 
 class Corpus:
-    """Files are numbered in the order of their paths, and lines and definitions through one segment after another.
+    """Files are numbered in the order of their paths.
 
     A segment may also hold files that are outdated, denied or in another folder. Nothing here depends on those, so a
     ranking is the same whatever the cache held.
     """
 
-    def __init__(self, parts: Sequence[tuple[Segment, list[int]]]) -> None:
+    def __init__(self, parts: Sequence[tuple[Segment, list[int]]], worktrees: tuple[str, ...]) -> None:
         """Each part is a segment, and the numbers of those of its files that belong."""
-        self._segments = [segment for segment, _ in parts]
-        self.paths = sorted(
-            segment.paths[each] for segment, kept in parts for each in kept if segment.line_counts[each]
-        )
-        self.path_table = PathTable(self.paths)
-        self.first_lines, self.line_counts, self.term_counts = np.zeros((3, len(self.paths)), np.int64)
-        self._first_lines = np.cumsum([0, *(len(segment.roles) for segment in self._segments)])
-        self._first_definitions = np.cumsum([0, *(len(segment.definitions) for segment in self._segments)])
-        self.roles = np.concatenate([np.zeros(0, np.uint8), *(segment.roles for segment in self._segments)])
-        self.file_of_line = np.empty(len(self.roles), np.int32)
-        self.definitions = np.empty(self._first_definitions[-1], DEFINITION_FIELDS)
-
+        parts = [(segment, [*np.compress(segment.files["line_count"][kept], kept)]) for segment, kept in parts]
+        segments = [segment for segment, _ in parts]
+        self.paths = sorted(segment.paths[each] for segment, kept in parts for each in kept)
+        self.files, self.first_lines = np.zeros(len(self.paths), FILE_FIELDS), np.zeros(len(self.paths), np.int64)
         numbers = {path: number for number, path in enumerate(self.paths)}
-        for place, (segment, kept) in enumerate(parts):
-            files = np.full(len(segment.paths), _LEFT_OUT)
-            files[kept] = [numbers.get(segment.paths[each], _LEFT_OUT) for each in kept]
-            first_line, belongs = self._first_lines[place], files != _LEFT_OUT
-            self.file_of_line[first_line : self._first_lines[place + 1]] = np.repeat(files, segment.line_counts)
-            self.first_lines[files[belongs]] = (first_line + np.cumsum(segment.line_counts) - segment.line_counts)[
-                belongs
-            ]
-            self.line_counts[files[belongs]] = segment.line_counts[belongs]
-            self.term_counts[files[belongs]] = segment.term_counts[belongs]
-            definitions = self.definitions[self._first_definitions[place] : self._first_definitions[place + 1]]
-            definitions[:] = segment.definitions
-            definitions["line"] += first_line
-        self.file_of_definition = self.file_of_line[self.definitions["line"]]
+        file_of_path, file_of_line, definitions, first_line = [], [], [], 0
+        for segment, kept in parts:
+            files, line_counts = np.full(len(segment.paths), _LEFT_OUT, np.int32), segment.files["line_count"]
+            files[kept] = [numbers[segment.paths[each]] for each in kept]
+            self.files[files[kept]] = segment.files[kept]
+            self.first_lines[files[kept]] = (first_line + line_counts.cumsum() - line_counts)[kept]
+            file_of_path.append(files)
+            file_of_line.append(np.repeat(files, line_counts))
+            definitions.append(segment.definitions.copy())
+            definitions[-1]["line"] += first_line
+            first_line += len(segment.roles)
+        self.roles = np.concatenate([np.zeros(0, np.uint8), *(segment.roles for segment in segments)])
+        self.definitions = np.concatenate([np.zeros(0, DEFINITION_FIELDS), *definitions])
+        self.by_path = _Field([segment.by_path for segment in segments], file_of_path)
+        self.by_line = _Field([segment.by_line for segment in segments], file_of_line)
+        file_of_definition = [self.by_line.files[each["line"]] for each in definitions]
+        self.by_definition = _Field([segment.by_definition for segment in segments], file_of_definition)
+        self.is_peripheral, self.depths = are_peripheral(self.paths), _depths(self.paths)
+        self.is_copy = np.array([path.startswith(worktrees) or path.endswith(_STUBS) for path in self.paths], float)
 
-    def lines_with(self, terms: Mapping[str, float]) -> Hits:
-        """The lines that hold any of the terms, each with the greatest weight among those it holds."""
-        postings = [segment.words for segment in self._segments]
-        return _gather(postings, self._first_lines, self.file_of_line, terms)
+    def definitions_of(self, folded_hash: int) -> Integers:
+        return np.flatnonzero((self.definitions["folded"] == folded_hash) & (self.by_definition.files != _LEFT_OUT))
 
-    def definitions_with(self, terms: Mapping[str, float]) -> Hits:
-        """Like `lines_with`, for the words in defined names."""
-        postings = [segment.defined_words for segment in self._segments]
-        return _gather(postings, self._first_definitions, self.file_of_definition, terms)
-
-    def definitions_of(self, folded: int) -> Integers:
-        """Those whose folded name has this fingerprint."""
-        return np.flatnonzero((self.definitions["folded"] == folded) & (self.file_of_definition != _LEFT_OUT))
-
-    def completions(self, prefix: str, extra_bytes: int) -> set[str]:
-        return {term for segment in self._segments for term in segment.words.completions(prefix, extra_bytes)}
-
-    def sum_by_file(self, files: Integers, values: Numbers | None = None) -> Numbers:
+    def sum_by_file(self, files: Integers, values: Floats) -> Floats:
         return np.bincount(files, values, len(self.paths)).astype(float)
 
-    def best_by_file(self, files: Integers, values: Numbers) -> Numbers:
+    def max_by_file(self, files: Integers, values: Floats) -> Floats:
         best = np.zeros(len(self.paths))
         np.maximum.at(best, files, values.astype(float))
         return best
 
 
-def _gather(postings: list[Postings], firsts: Integers, files: Integers, terms: Mapping[str, float]) -> Hits:
-    # Marking a byte for each line is much faster than merging long sorted lists.
-    weakest_first = sorted(terms, key=terms.__getitem__)
-    levels, wanted = sorted({0.0, *terms.values()}), as_terms(weakest_first)
-    marks = np.zeros(len(files), np.uint8)
-    for each, first in zip(postings, firsts, strict=False):
-        for place, lines in each.runs(wanted):
-            marks[first:].put(lines, levels.index(terms[weakest_first[place]]))
-    found = np.flatnonzero(marks > 0)
-    owners = files.take(found)
-    if not (belongs := owners != _LEFT_OUT).all():
-        found, owners = found[belongs], owners[belongs]
-    return Hits(found, owners.astype(np.intp), np.take(levels, marks.take(found)))
+def are_peripheral(paths: list[str]) -> Floats:
+    """1 for a file under a folder such as `internal` or `legacy`, or under a `v1` that has a `v2` beside it."""
+    folders = [path.rpartition("/")[0] for path in paths]
+    versions = [(each[: found.start()], int(found[1]), each) for each in {*folders} if (found := _VERSION.search(each))]
+    latest = {parent: version for parent, version, _ in sorted(versions)}
+    peripheral = {folder for parent, version, folder in versions if version < latest[parent]}
+    peripheral |= {
+        each for each in {*folders} if not PERIPHERAL_FOLDERS.isdisjoint(each.lower().replace("_", "").split("/"))
+    }
+    return np.array([folder in peripheral for folder in folders], float)
+
+
+def _depths(paths: list[str]) -> Integers:
+    """How many folders above each file's own hold files with its extension. So `src/main/java/org` adds nothing."""
+    places = [(path.rpartition("/")[0], path.rpartition(".")[2]) for path in paths]
+    depths = dict.fromkeys(places, 0)
+    for folder, extension in depths:
+        above = folder
+        while above:
+            above = above.rpartition("/")[0]
+            depths[folder, extension] += (above, extension) in depths
+    return np.array([depths[place] for place in places], int)

@@ -3,17 +3,16 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from nearfar.find.corpus import Corpus
-from nearfar.find.evidence import Evidence
 from nearfar.find.index import SegmentIndex, read_text
-from nearfar.find.passages import Snippet, best_line, snippet_at
-from nearfar.find.query import Query, parse_query
-from nearfar.find.scoring import ranked_files
-from nearfar.find.selection import Selection, check_size, select
+from nearfar.find.query import CodeQuery, parse_query
+from nearfar.find.ranking import FileRanker
+from nearfar.find.selection import FileSelection, Listing, check_size, select
+from nearfar.find.snippets import Snippet, best_line, snippet_at
 from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import in_thread
 from nearfar.sources.ripgrep import Problem
@@ -26,7 +25,7 @@ REPLY_CHARS = 3_900
 _FILES_PER_REPLY = 10
 _LEADERS_SHARES = (2.5, 1.6, 1.3)
 """The first files are the likeliest answers, so they get more lines than the others, whose share is 1."""
-_MAX_PASSAGE_CHARS = 1_200
+_MAX_SNIPPET_CHARS = 1_200
 _HEADING_CHARS = 12
 
 
@@ -39,7 +38,7 @@ class FindRequest(NamedTuple):
 
 class Findings(NamedTuple):
     snippets: list[Snippet]
-    query: Query
+    query: CodeQuery
     matching_files: int
     searched_files: int
     large_files: int
@@ -54,53 +53,54 @@ class Finder:
     def __init__(self, root: Path, store: DiskStore) -> None:
         self._root = root
         self._index = SegmentIndex(root, store)
-        self._selected: tuple[object, Selection] | None = None
-        self._current: tuple[Selection, Corpus] | None = None
+        self._selected: tuple[object, FileSelection] | None = None
+        self._current: tuple[FileSelection, Corpus] | None = None
         # Calls wait their turn on the loop, where they hold no thread. The second lock makes the next one wait for the
         # thread of a cancelled call, which runs on to its next checkpoint.
         self._turn = asyncio.Lock()
         self._working = threading.Lock()
 
-    async def find(self, target: Target, request: FindRequest) -> Findings:
-        snapshot = await target.snapshot()
+    async def find(self, targets: Sequence[Target], request: FindRequest) -> Findings:
+        snapshots = [await target.snapshot() for target in targets]
         async with self._turn:
-            return await in_thread(self._find, target, snapshot, request)
+            return await in_thread(self._find, targets, snapshots, request)
 
-    def _find(self, target: Target, snapshot: Snapshot, request: FindRequest) -> Findings:
+    def _find(self, targets: Sequence[Target], snapshots: Sequence[Snapshot], request: FindRequest) -> Findings:
         with self._working:
-            selection = self._select(target.relative, snapshot, target.permits)
+            selection = self._select(targets, snapshots)
             corpus, problems = self._corpus(selection, _reporter(request))
-        query = parse_query(request.query, corpus.completions)
-        evidence = Evidence(corpus, query)
-        ranked = ranked_files(evidence).tolist()
+        query = parse_query(request.query)
+        ranker = FileRanker(corpus, query)
+        ranked = ranker.ranked_files().tolist()
         snippets = []
-        stems = [word.stem for word in query.words]
-        for file, room in zip(ranked, _rooms(min(request.limit, len(ranked))), strict=False):
+        terms = [word.term for word in query.words]
+        for file, room in zip(ranked, _snippet_sizes(min(request.limit, len(ranked))), strict=False):
             path = corpus.paths[file]
             try:
                 text = request.redact(read_text(self._root, path) or "")
             except OSError as error:
                 problems.append(Problem(path, error.strerror or str(error)))
             else:
-                snippets.append(snippet_at(path, text, best_line(evidence, file), room - len(path), stems))
+                snippets.append(snippet_at(path, text, best_line(ranker, file), room - len(path), terms))
         return Findings(
             snippets,
             query,
             matching_files=len(ranked),
             searched_files=len(corpus.paths),
             large_files=selection.large_files,
-            absent_words=[word.text for word, occurs in zip(query.words, evidence.occurs, strict=True) if not occurs],
-            is_undefined=evidence.wants_definition and not evidence.is_defined,
-            problems=[*snapshot.problems, *problems],
+            absent_words=ranker.absent_words,
+            is_undefined=ranker.wants_definition and not ranker.is_defined,
+            problems=[*dict.fromkeys(each for snapshot in snapshots for each in snapshot.problems), *problems],
         )
 
-    def _select(self, folder: str, snapshot: Snapshot, permits: Callable[[str], bool]) -> Selection:
-        grounds = (folder, snapshot.version, permits)
-        if not self._selected or self._selected[0] != grounds:
-            self._selected = (grounds, select(folder, snapshot.files, permits))
+    def _select(self, targets: Sequence[Target], snapshots: Sequence[Snapshot]) -> FileSelection:
+        listings = [Listing(t.relative, each.files, t.permits) for t, each in zip(targets, snapshots, strict=True)]
+        key = (listings, targets[0].tree.worktrees())
+        if not self._selected or self._selected[0] != key:
+            self._selected = (key, select(*key))
         return self._selected[1]
 
-    def _corpus(self, selection: Selection, report: Callable[[int, int], None]) -> tuple[Corpus, list[Problem]]:
+    def _corpus(self, selection: FileSelection, report: Callable[[int, int], None]) -> tuple[Corpus, list[Problem]]:
         if self._current and self._current[0] == selection:
             return self._current[1], []
         check_size(selection)
@@ -124,8 +124,8 @@ def _reporter(request: FindRequest) -> Callable[[int, int], None]:
     return report
 
 
-def _rooms(count: int) -> Iterator[int]:
-    """The characters that each of so many snippets may take."""
+def _snippet_sizes(count: int) -> Iterator[int]:
+    """How many characters each of `count` snippets may take, from the first to the last."""
     shares = [*_LEADERS_SHARES, *[1.0] * count][:count]
     for share in shares:
-        yield min(_MAX_PASSAGE_CHARS, int(REPLY_CHARS * share / sum(shares[:_FILES_PER_REPLY]))) - _HEADING_CHARS
+        yield min(_MAX_SNIPPET_CHARS, int(REPLY_CHARS * share / sum(shares[:_FILES_PER_REPLY]))) - _HEADING_CHARS

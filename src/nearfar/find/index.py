@@ -1,19 +1,27 @@
-"""Keeping the segments of a root in step with its files."""
+"""Keeping a root's segments up to date with its files, in memory and in the disk store.
 
+There is no list of what is stored. Each segment names its files and their stamps, and a process takes what still fits,
+so any number of processes can share the store.
+"""
+
+import hashlib
 import os
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
+import Stemmer
+
 from nearfar.find.corpus import Corpus
-from nearfar.find.segment import Segment
-from nearfar.find.selection import MAX_FILE_BYTES, MAX_SEARCHED_BYTES, Selection
-from nearfar.find.store import StoredSegments
+from nearfar.find.segment import FORMAT, Segment
+from nearfar.find.selection import MAX_FILE_BYTES, MAX_SEARCHED_BYTES, FileSelection
+from nearfar.permissions.redaction import Redactor, holds_npm_tokens, npm_tokens
 from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import checkpoint
 from nearfar.sources.reading import open_checked
 from nearfar.sources.ripgrep import Problem
 from nearfar.sources.stamps import Stamp
 from nearfar.text.decoding import decode, is_binary
+from nearfar.version import __version__
 
 SEGMENT_BYTES = 16_000_000
 """Of source. It bounds the memory that indexing needs, and the work that a timeout loses."""
@@ -23,10 +31,15 @@ MAX_SMALL_SEGMENTS = 8
 
 
 def read_text(root: Path, path: str) -> str | None:
-    """None for a binary file."""
+    """None for a binary file. An npm token is hidden here, so that neither the index nor a snippet can hold it."""
     with open_checked(os.path.join(root, path)) as file:
         data = file.read(min(MAX_FILE_BYTES, os.fstat(file.fileno()).st_size))
-    return None if is_binary(data) else decode(data).replace("\r\n", "\n")
+    if is_binary(data):
+        return None
+    text = decode(data).replace("\r\n", "\n")
+    if holds_npm_tokens(path):
+        return "\n".join(Redactor(npm_tokens(line), {})(line) for line in text.split("\n"))
+    return text
 
 
 class SegmentIndex:
@@ -34,61 +47,74 @@ class SegmentIndex:
 
     def __init__(self, root: Path, store: DiskStore) -> None:
         self._root = root
-        self._store = StoredSegments(store, root)
+        self._store = store
+        self._prefix = hashlib.sha256(ascii((FORMAT, __version__, Stemmer.version(), root)).encode()).hexdigest()[:24]
         self._segments: dict[str, Segment] = {}
 
-    def update(self, selection: Selection, report: Callable[[int, int], None]) -> tuple[Corpus, list[Problem]]:
+    def update(self, selection: FileSelection, report: Callable[[int, int], None]) -> tuple[Corpus, list[Problem]]:
         """Index the selected files, and say which could not be read.
 
         `report` is told how many files have been read, of how many. If cancelled, the finished segments are kept.
         """
-        files, claims = selection.files, self._claim(selection)
-        if sum(map(len, claims.values())) < len(files):
-            self._segments.update(self._store.load(self._segments, selection.covers))
-            claims = self._claim(selection)
-        self._forget_unused(claims, room=MAX_SEARCHED_BYTES - selection.total_bytes)
-        small = [name for name in claims if self._segments[name].source_bytes < SMALL_SEGMENT_BYTES]
+        files, current = selection.files, self._current_files(selection)
+        if sum(map(len, current.values())) < len(files):
+            self._load(selection)
+            current = self._current_files(selection)
+        self._forget_unused(current, room=MAX_SEARCHED_BYTES - selection.total_bytes)
+        small = [name for name in current if self._segments[name].source_bytes < SMALL_SEGMENT_BYTES]
         if len(small) > MAX_SMALL_SEGMENTS:
             for name in small:
-                self._retire(name)
-                del claims[name]
+                self._delete(name)
+                del current[name]
 
-        claimed = {self._segments[name].paths[number] for name, numbers in claims.items() for number in numbers}
-        missing = sorted(files.keys() - claimed)
+        indexed = {self._segments[name].paths[number] for name, numbers in current.items() for number in numbers}
+        missing = sorted(files.keys() - indexed)
         problems: list[Problem] = []
         texts = self._read(missing, files, problems, report)
         while (segment := Segment.of(_next_batch(texts))).paths:
-            name = self._store.save(segment)
-            self._segments[name], claims[name] = segment, list(range(len(segment.paths)))
-        return Corpus([(self._segments[name], numbers) for name, numbers in claims.items()]), problems
+            name = f"{self._prefix}-{os.urandom(8).hex()}"
+            self._store.write("code", name, [segment.paths, segment.stamps], segment.to_bytes())
+            self._segments[name], current[name] = segment, list(range(len(segment.paths)))
+        parts = [(self._segments[name], numbers) for name, numbers in current.items()]
+        return Corpus(parts, selection.worktrees), problems
 
-    def _claim(self, selection: Selection) -> dict[str, list[int]]:
-        """For each segment of use, the numbers of the files that it holds as they now are. No file is in two."""
-        unclaimed, claims = dict(selection.files), {}
+    def _load(self, selection: FileSelection) -> None:
+        """Read the stored segments that are not yet in memory, and that have a file in the selection's folder."""
+        for name in self._store.names("code"):
+            if not name.startswith(self._prefix) or name in self._segments:
+                continue
+            if entry := self._store.read("code", name, lambda header: any(map(selection.covers, header[0]))):
+                self._store.touch("code", name)
+                (paths, stamps), body = entry
+                self._segments[name] = Segment.from_bytes(paths, [*map(Stamp._make, stamps)], body)
+
+    def _current_files(self, selection: FileSelection) -> dict[str, list[int]]:
+        """For each useful segment, the numbers of its files that are up to date. Each file is taken from one only."""
+        remaining, current = dict(selection.files), {}
         for name, segment in sorted(self._segments.items(), key=lambda item: (-len(item[1].paths), item[0])):
             numbers = [
                 number
                 for number, (path, stamp) in enumerate(zip(segment.paths, segment.stamps, strict=True))
-                if unclaimed.get(path) == stamp
+                if remaining.get(path) == stamp
             ]
             outdated = sum(map(selection.covers, segment.paths)) - len(numbers)
             # The words of a file that has since been denied do not stay on disk.
             if outdated > len(segment.paths) / 2 or not selection.denied.isdisjoint(segment.paths):
-                self._retire(name)
+                self._delete(name)
             elif numbers:
-                claims[name] = numbers
+                current[name] = numbers
                 for number in numbers:
-                    del unclaimed[segment.paths[number]]
-        return claims
+                    del remaining[segment.paths[number]]
+        return current
 
-    def _retire(self, name: str) -> None:
+    def _delete(self, name: str) -> None:
         del self._segments[name]
-        self._store.delete(name)
+        self._store.remove("code", name)
 
-    def _forget_unused(self, claims: Mapping[str, object], room: int) -> None:
+    def _forget_unused(self, current: Mapping[str, object], room: int) -> None:
         """Segments of other folders stay in memory while there is room, and on disk in any case."""
-        if sum(segment.source_bytes for name, segment in self._segments.items() if name not in claims) > room:
-            self._segments = {name: self._segments[name] for name in claims}
+        if sum(segment.source_bytes for name, segment in self._segments.items() if name not in current) > room:
+            self._segments = {name: self._segments[name] for name in current}
 
     def _read(
         self, paths: list[str], files: Mapping[str, Stamp], problems: list[Problem], report: Callable[[int, int], None]

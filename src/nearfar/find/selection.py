@@ -1,7 +1,7 @@
 """Which files are searched, and what to say when they are too many."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
@@ -23,33 +23,50 @@ _SKIPPED_EXTENSIONS = """
 _SKIPPED_SUFFIXES = tuple(f".{extension}" for extension in _SKIPPED_EXTENSIONS.split())
 
 
-class Selection(NamedTuple):
+class Listing(NamedTuple):
+    """What one of a call's paths holds."""
+
     folder: str
+    files: Mapping[str, Stamp]
+    permits: Callable[[str], bool]
+
+
+class FileSelection(NamedTuple):
+    folders: tuple[str, ...]
     files: Mapping[str, Stamp]
     """All that are to be searched."""
     denied: frozenset[str]
     large_files: int
     """How many are left out for their size."""
+    worktrees: tuple[str, ...]
+    """The folders that hold further checkouts of the root's repository."""
 
     @property
     def total_bytes(self) -> int:
         return sum(stamp.size for stamp in self.files.values())
 
     def covers(self, path: str) -> bool:
-        return is_inside(path, self.folder)
+        return any(is_inside(path, folder) for folder in self.folders)
 
 
-def select(folder: str, listed: Mapping[str, Stamp], permits: Callable[[str], bool]) -> Selection:
-    texts = [path for path in listed if not path.endswith(_SKIPPED_SUFFIXES)]
-    permitted = list(filter(permits, texts))
-    files = {path: listed[path] for path in permitted if listed[path].size <= MAX_FILE_BYTES}
-    denied = frozenset(texts).difference(permitted) if len(permitted) < len(texts) else frozenset()
-    return Selection(folder, files, denied, large_files=len(permitted) - len(files))
+def select(listings: Sequence[Listing], worktrees: tuple[str, ...] = ()) -> FileSelection:
+    permitted, denied = {}, set()
+    for _, listed, permits in listings:
+        for path, stamp in listed.items():
+            if path.endswith(_SKIPPED_SUFFIXES):
+                continue
+            if permits(path):
+                permitted[path] = stamp
+            else:
+                denied.add(path)
+    files = {path: stamp for path, stamp in permitted.items() if stamp.size <= MAX_FILE_BYTES}
+    folders = tuple(listing.folder for listing in listings)
+    return FileSelection(folders, files, frozenset(denied - permitted.keys()), len(permitted) - len(files), worktrees)
 
 
-def check_size(selection: Selection) -> None:
+def check_size(selection: FileSelection) -> None:
     """Raise ToolError, naming the largest subfolders that would do, if there is too much to index."""
-    folder, files, total = selection.folder, selection.files, selection.total_bytes
+    folder, files, total = min(selection.folders, key=len), selection.files, selection.total_bytes
     if total <= MAX_SEARCHED_BYTES and len(files) <= MAX_SEARCHED_FILES:
         return
     sizes, counts = Counter[str](), Counter[str]()

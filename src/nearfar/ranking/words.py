@@ -1,19 +1,12 @@
-"""Words and weights for ranking text against a query: splitting, stemming, stop words and BM25."""
+"""Splitting text into words, and stemming them. A stemmed word is called a term."""
 
-import math
 import re
 import unicodedata
 from functools import lru_cache
 
-_STOP_WORDS = """
-    a about an and are as at be been being between but by can could did do does doing done for from had has have how i
-    if in into is it its me my of on onto or our should so such than that the their them then there these they this
-    those through to us via was we were what when where which who whom whose why will with would you your
-"""
-STOP_WORDS = frozenset(_STOP_WORDS.split())
-
-# In order: a plain or capitalised word, the plural of an acronym (URLs), an acronym, a number.
+# In order: a plain or capitalised word (`Header`), the plural of an acronym (`URLs`), an acronym (`HTTP`), a number.
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]{2,}+s(?![a-z])|[A-Z]+(?![a-z])|[0-9]+")
+# `*` stands in for each character of a script that is written without spaces.
 _WORD_OR_UNSPACED = re.compile(_WORD.pattern + r"|\*+")
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "IDEOGRAPHIC", "THAI", "LAO", "KHMER", "MYANMAR")
 
@@ -58,8 +51,3 @@ def stem_words(words: list[str]) -> list[str]:
     # A stemmer is cheap to make and not safe to share between threads. Its cache costs more than it saves.
     stems: list[str] = Stemmer("english", 0).stemWords(words)
     return stems
-
-
-def rarity(containing: int, total: int) -> float:
-    """BM25's weight for a word that occurs in `containing` of `total` texts. Always above zero."""
-    return math.log(1 + (total - containing + 0.5) / (containing + 0.5))

@@ -254,9 +254,10 @@ class _ViewChooser:
 
 
 async def _rank(query: str, document: _CachedDocument, within: Part | None = None) -> "Ranking":
-    from nearfar.reader.lookup.ranking import rank
+    from nearfar.reader.lookup.ranking import PassageRanker
 
-    return await document.compute(partial(rank, query, await document.index(), within=within))
+    index = await document.index()
+    return await document.compute(lambda sections: PassageRanker(query, index, sections).rank(within))
 
 
 def _size_of(sections: Sections) -> int:

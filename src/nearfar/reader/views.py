@@ -101,25 +101,25 @@ def outline_view(sections: Sections, part: Part | None, start: int, limit: int) 
 
 
 def query_view(sections: Sections, index: "PassageIndex", ranking: "Ranking", query: str, limit: int) -> PageView:
-    from nearfar.reader.lookup.excerpts import select
+    from nearfar.reader.lookup.excerpts import pack
 
     total, notes = len(sections.document.text), []
-    if index.words.indexed < len(index.passages):
-        stop = index.passages[index.words.indexed].start
+    if index.indexed < len(index.passages):
+        stop = index.passages[index.indexed].start
         notes.append(f"The page has too many words: after character {stop}, only exact names were searched for.")
     if not ranking.passages:
         nothing = f'No passages match "{one_line(query[:100])}" in the {total} characters of this page.'
         return PageView("", notes=[f"{nothing} Try other words, or outline=true.", *notes])
     if ranking.absent:
         notes.append(f"Not on the page: {one_line(', '.join(ranking.absent))[:80]}.")
-    selection = select(ranking.passages, index, sections, limit - min(sum(map(len, notes)), limit // 50))
-    excerpts, too_long, left_out = selection
+    packed = pack(ranking.passages, index, sections, limit - min(sum(map(len, notes)), limit // 50))
+    excerpts, too_long, left_out = packed
     if too_long:
         places = ", ".join(f"start_index={each.start} ({each.end - each.start} chars)" for each in too_long[:2])
         notes.append(f"Too long to fit whole: {places}.")
     more = f" {left_out} more match; raise max_length for them." if left_out else ""
     return PageView(
-        selection.shown(),
+        packed.shown(),
         notes=notes,
         ending=f"Best passages of {total} characters.{more} To read on, pass a start_index and no query.",
         data={"passages": [excerpt._asdict() for excerpt in excerpts], "total": len(ranking.passages)},

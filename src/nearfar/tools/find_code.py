@@ -20,7 +20,7 @@ from nearfar.tools.replies import (
 
 if TYPE_CHECKING:
     from nearfar.find.finder import Findings
-    from nearfar.find.passages import Snippet
+    from nearfar.find.snippets import Snippet
 
 MAX_QUERY_CHARS = 4_000
 MAX_QUOTED_CHARS = 200
@@ -98,7 +98,7 @@ async def find_code(
         )
     from nearfar.find.finder import FindRequest
 
-    findings = await call.services.finder.find(path[0], FindRequest(query, limit, call.redact, call.progress))
+    findings = await call.services.finder.find(path, FindRequest(query, limit, call.redact, call.progress))
     return RankedFiles(query, findings, count_fitting(_show(findings.snippets), call.settings))
 
 

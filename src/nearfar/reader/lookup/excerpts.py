@@ -23,7 +23,7 @@ class Excerpt(NamedTuple):
     text: str
 
 
-class Selection(NamedTuple):
+class PackedExcerpts(NamedTuple):
     excerpts: list[Excerpt]
     too_long: list[Passage]
     """Good matches that did not fit."""
@@ -33,7 +33,7 @@ class Selection(NamedTuple):
         return _BETWEEN.join(_label(each.trail, each.start_index) + each.text for each in self.excerpts)
 
 
-def select(ranked: list[int], index: PassageIndex, sections: Sections, limit: int) -> Selection:
+def pack(ranked: list[int], index: PassageIndex, sections: Sections, limit: int) -> PackedExcerpts:
     """Excerpts, best first, that come to at most `limit` characters when shown."""
     packer = _Packer(index.passages, sections, limit)
     too_long, misfits = [], 0
@@ -43,17 +43,17 @@ def select(ranked: list[int], index: PassageIndex, sections: Sections, limit: in
             if place < _LEADING:
                 packer.add_companions(number)
         elif not place and (opening := _opening(passage, sections, limit)):
-            return Selection([opening], [passage], len(ranked) - 1)
+            return PackedExcerpts([opening], [passage], len(ranked) - 1)
         else:
             if not place or (place < _LEADING and _cuts_code_or_row(passage.end - 1, sections)):
                 too_long.append(passage)
             if (misfits := misfits + 1) > _MAX_MISFITS:
                 break
-    return Selection(packer.excerpts(), too_long, len(set(ranked) - set(packer.chosen)))
+    return PackedExcerpts(packer.excerpts(), too_long, len(set(ranked) - set(packer.chosen)))
 
 
 class _Packer:
-    """Takes passages in order of merit. Neighbours that read on from each other share one label."""
+    """Takes passages in ranked order. Neighbours that read on from each other share one label."""
 
     def __init__(self, passages: list[Passage], sections: Sections, limit: int) -> None:
         self.chosen: dict[int, int] = {}
@@ -102,11 +102,11 @@ class _Packer:
             else:
                 runs.append([number])
         # The parts of one definition stay together and in order, where its best part belongs.
-        merit: dict[tuple[str, int], int] = {}
+        best_rank: dict[tuple[str, int], int] = {}
         for run in runs:
             group = self._group(run[0])
-            merit[group] = min(merit.get(group, len(self.chosen)), *map(self.chosen.__getitem__, run))
-        runs.sort(key=lambda run: merit[self._group(run[0])])
+            best_rank[group] = min(best_rank.get(group, len(self.chosen)), *map(self.chosen.__getitem__, run))
+        runs.sort(key=lambda run: best_rank[self._group(run[0])])
         excerpts: list[Excerpt] = []
         for run in runs:
             whole = self._passages[run[0]]._replace(end=self._passages[run[-1]].end)

@@ -1,96 +1,140 @@
-"""The passages that match a query, best first: definitions of its identifiers, then matches of its words."""
+"""Ranking the passages of a document for a query. A passage's score is a weighted sum of signals."""
 
+from collections.abc import Mapping
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearfar.pages.sections import Sections
-from nearfar.ranking.words import STOP_WORDS, split_words
+from nearfar.ranking import bm25
+from nearfar.ranking.postings import Floats, Postings
+from nearfar.ranking.query import MAX_WORDS, STOP_WORDS, parse_words
+from nearfar.ranking.words import split_words
 from nearfar.reader.fragments import Part
 from nearfar.reader.lookup.index import PassageIndex
-from nearfar.reader.lookup.names import MENTION, as_name, grade_passages, is_identifier
-from nearfar.reader.lookup.relevance import evidence_for, relevance
-from nearfar.reader.lookup.terms import MAX_TERMS, Term, query_terms
-from nearfar.reader.lookup.words import Floats
+from nearfar.reader.lookup.names import as_name, grade_passages, is_identifier
 
 MAX_NAMES = 6
 MAX_NAME_CHARS = 200
 MAX_PHRASE_WORDS = 8
 
-_DEFINITION = 16.0
-"""What a sure definition adds to a score, when the query is nothing but names."""
-_PHRASE = 30.0
-"""The same, for the whole query as it was written."""
-_HOPELESS = 9.0
-"""A passage that scores this far below the best is not worth its space."""
-_REPEATED = 3.0
-"""What a passage loses when a better one has the same text, as the overloads of a method do."""
+# `benchmarks/lookups.py fit` gives these weights, and `ablate` what each signal and each constant below is worth.
+WEIGHTS = {
+    "passage": 4.2,  # BM25 of the passage, with its heading's words counted as its own.
+    "neighbour": 0.7,  # BM25 of the passages before and after it in its section.
+    "section": 1.8,  # BM25 of the whole section.
+    "headings": 0.6,  # How much of the query is in that section's heading, or the two above it.
+    "code": -2.3,  # How much of it is a code block. The answer is more often in the prose beside one.
+    "name": 7.5,  # It defines an identifier in the query, or the whole query as written, such as `ON CONFLICT`.
+}
+K1 = 1.2
 
 
 class Ranking(NamedTuple):
     passages: list[int]
+    """Those that match, best first."""
     absent: list[str]
     """The query's words and names that the document lacks."""
     coverage: float
-    """The largest share of the query that one passage holds."""
+    """The largest share of the query's words that one passage holds."""
 
 
-def rank(query: str, index: PassageIndex, sections: Sections, within: Part | None = None) -> Ranking:
-    written = query.split()[:MAX_TERMS]
-    tokens = [token for token in written if as_name(token) not in STOP_WORDS] or written
-    names = [as_name(token) for token in tokens if is_identifier(token) or len(tokens) == 1]
-    names = [name for name in dict.fromkeys(names) if len(name) <= MAX_NAME_CHARS][:MAX_NAMES]
-    terms = query_terms(query, index.words)
-    if not index.passages:
-        return Ranking([], [term.word for term in terms], 0)
+class PassageRanker:
+    """Where one query's words and names occur in a document, and how that ranks the passages."""
 
-    nothing = np.zeros(len(index.passages))
-    inside = (index.starts + index.sizes > within.start) & (index.starts < within.end) if within else nothing == 0
-    evidence = [evidence_for(term, index) for term in terms]
-    scores = relevance(evidence, index)
-    grades = {name: grade_passages(name, index, sections) for name in names}
-    named = sum(grades.values(), nothing) * inside
-    telling = [term for term in terms if not term.is_vague] or terms
-    held = sum((index.words.holds(term.stem) for term in telling), nothing) * inside / max(len(telling), 1)
-    absent, coverage = _absent(grades, telling, index), float(held.max())
-    only_identifiers = all(map(is_identifier, tokens))
+    def __init__(self, query: str, index: PassageIndex, sections: Sections) -> None:
+        self._index, total = index, len(index.passages)
+        self._words = parse_words(query)[:MAX_WORDS]
+        self._counts = _count([word.forms for word in self._words], index.by_passage, total)
+        self._holds = _count([{word.term: 1} for word in self._words], index.by_passage, total) > 0
+        """Whether each passage has each word itself, and not only another form of it."""
+        self._coverage = self._holds.sum(axis=0) / max(1, len(self._words))
 
-    if len(written) == 1 and named.any():
-        matching = named > 0 if only_identifiers else (named > 0) | (held == 1)
-        # Equal definitions, such as overloads, keep the page's order.
-        return Ranking(_best_first(named + scores * (named <= MENTION) / 1000, matching), [], 1)
-    may_be_phrase = 1 < len(written) <= MAX_PHRASE_WORDS and len(query) <= MAX_NAME_CHARS and coverage == 1
-    phrased = grade_passages(" ".join(written), index, sections) * inside if may_be_phrase else nothing
-    if not named.any() and not phrased.any():
-        if only_identifiers:
-            # Half of an identifier is some other thing, but the same words may be spelled another way.
-            return Ranking(_best_first(scores, held == 1), absent, coverage / 2)
-        # Related words alone are no match, unless there is one for each of several terms.
-        if not coverage and (len(terms) < 2 or not all(each.own[inside].any() for each in evidence)):
-            return Ranking([], absent, 0)
+        written = query.split()[:MAX_WORDS]
+        tokens = [token for token in written if as_name(token) not in STOP_WORDS] or written
+        self._is_one_token, self._only_identifiers = len(written) == 1, all(map(is_identifier, tokens))
+        names = [as_name(token) for token in tokens if is_identifier(token) or len(tokens) == 1]
+        names = [name for name in dict.fromkeys(names) if len(name) <= MAX_NAME_CHARS][:MAX_NAMES]
+        self._grades = {name: grade_passages(name, index, sections) for name in names}
+        self._named = sum(self._grades.values(), np.zeros(total)) * len(names) / max(1, len(tokens))
+        if 1 < len(written) <= MAX_PHRASE_WORDS and len(query) <= MAX_NAME_CHARS and (self._coverage == 1).any():
+            self._named += grade_passages(" ".join(written), index, sections)
 
-    scores += named * _DEFINITION * len(names) / len(tokens) + phrased * _PHRASE
-    matching = inside & (sum((each.own + each.beside + each.title for each in evidence), named + phrased) > 0)
-    matching &= (scores > scores[matching].max() - _HOPELESS) | (named + phrased > 0) | (held == 1)
-    scores -= _REPEATED * _repeats(scores, index)
-    return Ranking(_best_first(scores, matching), absent, coverage)
+    def rank(self, within: Part | None = None) -> Ranking:
+        index = self._index
+        inside = (index.ends > within.start) & (index.starts < within.end) if within else index.ends >= 0
+        has_name, has_all_words = inside & (self._named > 0), inside & (self._coverage == 1)
+        if self._is_one_token and has_name.any():
+            # Equal definitions, such as overloads, keep the page's order.
+            matching = has_name if self._only_identifiers else has_name | has_all_words
+            return Ranking(_best_first(self._named, matching), [], 1)
+
+        coverage, matching = float(self._coverage[inside].max(initial=0)), inside & self._counts.any(axis=0) | has_name
+        if self._only_identifiers and not has_name.any():
+            # The page lacks `oven_heat`, but may have `ovenHeat`. A passage with only `oven` is about something else.
+            coverage, matching = coverage / 2, has_all_words
+        elif not coverage and not (len(self._words) > 1 and self._counts[:, inside].any(axis=1).all()):
+            # With none of the query's own words, it takes a synonym for each of several words to make a match.
+            matching = has_name
+        signals = self.signals()
+        scores = sum((weight * signals[name] for name, weight in WEIGHTS.items()), np.zeros(len(index.passages)))
+        return Ranking(_repeats_last(_best_first(scores, matching), index), self._absent(), coverage)
+
+    def signals(self) -> dict[str, Floats]:
+        """The value of each signal in WEIGHTS for every passage."""
+        index, counts = self._index, self._counts
+        section_of, parent_of = index.section_of, index.parent_of
+        containing = np.minimum(counts, 1).sum(axis=1)
+        idf = bm25.idf(containing, len(section_of)) * (containing > 0)
+        # Scores would otherwise grow with the length of the query, and one weight for names could not suit all.
+        scale = np.sqrt(max(1, idf.sum()))
+        weights = idf / scale
+
+        in_label = np.minimum(1, _count([word.forms for word in self._words], index.by_label, len(parent_of)))
+        in_headings = np.maximum.reduce([in_label, in_label[:, parent_of], in_label[:, parent_of[parent_of]]])
+        in_section = np.zeros(in_label.shape)
+        for row, word_counts in enumerate(counts):
+            in_section[row] = np.bincount(section_of, word_counts, len(parent_of))
+        in_passage = bm25.saturate(counts, index.lengths, K1)
+        in_neighbour, continues = np.zeros(counts.shape), section_of[1:] == section_of[:-1]
+        in_neighbour[:, 1:] = in_passage[:, :-1] * continues
+        in_neighbour[:, :-1] = np.maximum(in_neighbour[:, :-1], in_passage[:, 1:] * continues)
+        with_heading = np.maximum(in_passage, in_label[:, section_of] / 2)
+        return {
+            # With the square root, holding many of the words counts for more than holding one rare word.
+            "passage": np.sqrt(idf[:, None] * with_heading).sum(axis=0) / scale,
+            "neighbour": bm25.weighted_sum(weights, in_neighbour),
+            "section": bm25.weighted_sum(weights, bm25.saturate(in_section, index.section_lengths, K1))[section_of],
+            "headings": bm25.weighted_sum(weights, in_headings)[section_of],
+            "code": index.code_shares,
+            "name": self._named,
+        }
+
+    def _absent(self) -> list[str]:
+        names = [name for name, grades in self._grades.items() if is_identifier(name) and not grades.any()]
+        words = [word.text for word, holds in zip(self._words, self._holds, strict=True) if not holds.any()]
+        return names + [word for word in words if word not in split_words(" ".join(names))]
 
 
-def _absent(grades: dict[str, Floats], terms: list[Term], index: PassageIndex) -> list[str]:
-    names = [name for name, grade in grades.items() if is_identifier(name) and not grade.any()]
-    spoken_for = split_words(" ".join(names))
-    return names + [term.word for term in terms if term.stem not in index.words and term.word not in spoken_for]
+def _count(words: list[Mapping[str, float]], postings: Postings, total: int) -> Floats:
+    """A row for each word: how often its forms occur in each of `total` lines, with each form at its weight."""
+    counts = np.zeros((len(words), total))
+    for row, forms in zip(counts, words, strict=True):
+        for weight, lines in postings.lookup(forms):
+            np.add.at(row, lines, float(weight))
+    return counts
 
 
-def _repeats(scores: Floats, index: PassageIndex) -> NDArray[np.bool_]:
-    order = np.argsort(-scores, kind="stable")
-    repeated = np.ones(len(scores), bool)
-    repeated[order[np.unique(index.checksums[order], return_index=True)[1]]] = False
-    return repeated
+def _repeats_last(ranked: list[int], index: PassageIndex) -> list[int]:
+    """Moves each passage that has the same text as a better one, as the overloads of a method do, to the end."""
+    is_first = np.zeros(len(ranked), bool)
+    is_first[np.unique(index.checksums[ranked], return_index=True)[1]] = True
+    return [*compress(ranked, is_first.tolist()), *compress(ranked, (~is_first).tolist())]
 
 
 def _best_first(scores: Floats, matching: NDArray[np.bool_]) -> list[int]:
-    order = np.argsort(-scores, kind="stable")
-    best: list[int] = order[matching[order]].tolist()
+    numbers = np.flatnonzero(matching)
+    best: list[int] = numbers[np.argsort(-scores[numbers], kind="stable")].tolist()
     return best

@@ -1,0 +1,29 @@
+"""Okapi BM25. A word's score in a text is `idf` times `saturate`, and a query's score is the sum over its words."""
+
+import numpy as np
+
+from nearfar.ranking.postings import Floats, Integers
+
+LENGTH_EFFECT = 0.75
+"""BM25's b: how far a count is discounted in a long text, from 0 (not at all) to 1 (in proportion)."""
+
+
+def idf(containing: Floats, total: int) -> Floats:
+    """The weight of each word, given how many of the `total` texts contain it. Rare words weigh more."""
+    return np.log1p((total - containing + 0.5) / (containing + 0.5))
+
+
+def saturate(counts: Floats, lengths: Floats | Integers, k1: float) -> Floats:
+    """Maps counts, with a column for each text, to the range 0 to 1, so that each repeat adds less than the last.
+
+    `k1` occurrences in a text of average length give one half.
+    """
+    relative_lengths = lengths / max(1, lengths.sum() / max(1, np.count_nonzero(lengths)))
+    return counts / (counts + k1 * (1 - LENGTH_EFFECT + LENGTH_EFFECT * relative_lengths))
+
+
+def weighted_sum(weights: Floats, scores: Floats) -> Floats:
+    """One score for each text, from a weight and a row of scores for each word."""
+    # Not a matrix product, which would start a pool of threads and round differently from one machine to another.
+    total: Floats = (weights[:, None] * scores).sum(axis=0)
+    return total

@@ -1,0 +1,162 @@
+"""Every signal, constant and word list earns its place: each has a case here that is answered only with it.
+
+In each case the right answer comes last in the order of paths or passages, so a tie is a miss.
+"""
+
+import runpy
+from pathlib import Path
+from unittest.mock import patch
+
+import pytest
+from calling import call
+from loopback import Reply, serve
+
+from nearfar.find import ranking as code_ranking
+from nearfar.reader.lookup import ranking as page_ranking
+
+ABLATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/ablation.py"))
+PADDING = "pad = 1\n" * 60
+PROSE = "Gardens, rivers and weather fill these lines. " * 6
+
+
+def pair(wrong, right):
+    return {"a.py": wrong, "z.py": right}
+
+
+# A query, and files of which the last answers it.
+CODE_CASES = {
+    "text": ("kiln glaze", pair("use(kiln)\n" * 2 + PADDING, "use(kiln)\n" * 2)),
+    "lines": ("kiln glaze", pair("use(kiln)\nuse(glaze)\n", "use(kiln, glaze)\nuse()\n")),
+    "definition": ("kiln glaze", pair("use(kiln_glaze)\n", "def kiln_glaze(): ...\n")),
+    "path": ("kiln glaze", {"a.py": "use(kiln, glaze)\n" * 9, "kiln.py": "use(glaze)\n" * 9}),
+    "introduction": ("kiln glaze", pair("use(kiln)\n", "# The kiln\n")),
+    "defines_query": ("Kiln", pair("def kiln(): ...\nuse(Kiln, Kiln)\n", "class Kiln: ...\n")),
+    "defines_name": ("slow fireKiln runs", pair("def kiln_fire(firekiln): ...\n", "def fireKiln(x): ...\n")),
+    "defines_owner": ("Kiln.fire", pair("class Kilns:\n  def fire(): ...\n", "class Kiln:\n  def fire(): ...\n")),
+    "not_source": ("kiln glaze", {"a_test.py": "use(kiln)\n", "z.py": "use(kiln)\n"}),
+    "data": ("kiln glaze", {"a.yaml": "use(kiln)\n", "z.py": "use(kiln)\n"}),
+    "peripheral": ("kiln glaze", {"v1/a.py": "use(kiln)\n", "v2/a.py": "use(kiln)\n"}),
+    "depth": ("kiln glaze", {"a/a.py": "use(kiln)\n", "z.py": "use(kiln)\n"}),
+    "copy": ("Kiln", {"kiln.d.ts": "export class Kiln {}\n", "kiln.js": "export const Kiln = make();\n"}),
+    "ranking.query.STOP_WORDS": ("where is the kiln", pair("use(where, the)\n", "use(kiln)\n")),
+    "ranking.query.SYNONYM": ("erase kiln", pair("use(kiln, pad)\n", "use(kiln, delete)\n")),
+    "ranking.query.VARIANT": ("kiln context", pair("use(kiln, pad)\n", "use(kiln, ctx)\n")),
+    "ranking.query._thesaurus": ("kiln context", pair("use(kiln, pad)\n", "use(kiln, ctx)\n")),
+    "ranking.query._agent_forms": ("kiln painting", pair("use(kiln, pad)\n", "use(kiln, painter)\n")),
+    "ranking.query.PREFIX": ("kiln porcelain", pair("use(kiln, pad)\n", "use(kiln, porc)\n")),
+    "ranking.query.COMPOUND": ("kiln mug shelf", pair("use(kiln, pad)\n", "use(kiln, mugshelf)\n")),
+    "ranking.bm25.LENGTH_EFFECT": ("kiln glaze", pair("use(kiln)\n" + PADDING, "use(kiln)\n")),
+    "find.ranking.K1": ("kiln glaze", pair("use(kiln)\n" * 3 + PADDING, "use(kiln)\n" * 2)),
+    "find.ranking.ASKED_FOR": ("kiln glaze spec", {"a.md": "use(kiln)\n", "zTest.js": "use(kiln)\n"}),
+    "find.ranking.FUNCTION": ("Kiln", pair("def Kiln(): ...\n", "class Kiln: ...\n")),
+    "find.ranking.VALUE": ("Kiln", pair("Kiln = make()\n", "def Kiln(): ...\n")),
+    "find.ranking.DECLARATION": ("Kiln", {"a.rs": "impl Kiln {}\nuse(Kiln)\n", "z.rs": "fn Kiln() {}\n"}),
+    "find.ranking.OTHER_CASE": ("Kiln", pair("class KILN: ...\n", "class Kiln: ...\n")),
+    "find.ranking.INDENTED": ("Kiln", pair("  class Kiln: ...\n", "class Kiln: ...\n")),
+    "find.corpus.PERIPHERAL_FOLDERS": ("kiln glaze", {"legacy/a.py": "use(kiln)\n", "z/a.py": "use(kiln)\n"}),
+}
+
+
+def page(*sections):
+    return "\n\n".join(f"## {title}\n\n{body}" for title, body in sections)
+
+
+def after_wrong(wrong, right):
+    return page(("One", wrong), ("Two", PROSE), ("Three", right))
+
+
+# A query, and a page on which the best passage must hold the word RIGHT.
+PAGE_CASES = {
+    "passage": ("glaze kiln", "\n\n".join([f"A kiln. {PROSE}", PROSE, PROSE, f"RIGHT kiln glaze. {PROSE}"])),
+    "neighbour": (
+        "kiln glaze",
+        "\n\n".join(
+            [
+                f"WRONG kiln. {PROSE}",
+                PROSE,
+                f"RIGHT kiln. {PROSE}",
+                f"A glaze. {PROSE}",
+                *[PROSE, f"A glaze. {PROSE}"] * 4,
+            ]
+        ),
+    ),
+    "code": ("kiln glaze", after_wrong("```\nWRONG kiln glaze\n```", "RIGHT kiln glaze.")),
+    "section": (
+        "kiln glaze",
+        after_wrong(f"WRONG kiln. {PROSE}", "\n\n".join([f"RIGHT kiln. {PROSE}", *[PROSE, f"A glaze. {PROSE}"] * 3])),
+    ),
+    "headings": (
+        "kiln glaze",
+        "# Shelf\n\nA kiln.\n\n## One\n\nWRONG glaze.\n\n"
+        + f"# Kiln\n\n{PROSE}\n\n## Two\n\nRIGHT glaze.\n\n"
+        + page(*[("End", f"A kiln. {PROSE}")] * 5),
+    ),
+    "name": ("kiln_heat glaze", after_wrong("WRONG kiln_heat glaze.", "- kiln_heat: RIGHT glaze.")),
+    "reader.lookup.ranking.K1": (
+        "glaze kiln",
+        after_wrong(f"WRONG kiln, glaze. {PROSE}", f"RIGHT{' kiln, glaze,' * 12}.\n\n```\nx\n```"),
+    ),
+    "reader.lookup.ranking.MAX_PHRASE_WORDS": (
+        "ON FIRE",
+        after_wrong("WRONG fire, fire.", f"- ON FIRE: RIGHT. {PROSE}"),
+    ),
+    "reader.lookup.names.ANCHOR": (
+        "kiln_heat",
+        '<h2>kiln_heat</h2><p>WRONG.</p><h2 id="kiln_heat">Heating</h2><p>RIGHT.</p>',
+    ),
+    "reader.lookup.names.TITLE": ("kiln_heat", after_wrong("- kiln_heat: WRONG.", "### kiln_heat\n\nRIGHT.")),
+    "reader.lookup.names.DECLARED": ("kiln_heat", after_wrong("Set kiln_heat.", "```\ndef kiln_heat(RIGHT):\n```")),
+    "reader.lookup.names.LINE_START": ("kiln_heat", after_wrong("Set kiln_heat.", "- kiln_heat: RIGHT.")),
+    "reader.lookup.names.IN_TITLE": (
+        "kiln_heat",
+        after_wrong("Set kiln_heat.", "### Tuning the kiln_heat well\n\nRIGHT."),
+    ),
+    "reader.lookup.names.MENTION": ("kiln_heat", after_wrong("Set kilnHeat.", "Set the RIGHT kiln_heat.")),
+    "reader.lookup.names.OTHER_OWNER": ("Kiln.open", "# Tin\n\n## open\n\nWRONG.\n\n# Kiln\n\n## open\n\nRIGHT."),
+    "reader.lookup.names.FADING_CHARS": (
+        "kiln_heat",
+        page(("kiln_heat", "\n\n".join(f"{n} {PROSE}" for n in range(9))), ("kiln_heat(x)", f"RIGHT. {PROSE}")),
+    ),
+    "reader.lookup.names.UNTITLED_CHARS": ("kiln_heat", f"kiln_heat: {PROSE}\n\nRIGHT. {PROSE}"),
+    "reader.lookup.ranking._repeats_last": (
+        "null kettles",
+        page(*[("Overload", "The kettle may be null.")] * 60, ("Other", "A null kettle is RIGHT as an empty one.")),
+    ),
+}
+# These decide what follows the best passage.
+BEYOND_THE_FIRST = ("FADING_CHARS", "UNTITLED_CHARS", "_repeats_last")
+
+
+def without(part, weights):
+    return patch.dict(weights, {part: 0}) if part in weights else ABLATION["without"](part)
+
+
+@pytest.mark.parametrize("part", [*code_ranking.WEIGHTS, *ABLATION["SHARED_PARTS"], *ABLATION["CODE_PARTS"]])
+async def test_each_part_of_code_ranking_decides_a_case(write, part):
+    query, files = CODE_CASES[part]
+
+    async def is_answered():
+        return (await call(write(files), "find_code", query=query)).data["results"][0]["path"] == [*files][-1]
+
+    assert await is_answered()
+    with without(part, code_ranking.WEIGHTS):
+        assert not await is_answered()
+
+
+@pytest.mark.parametrize("part", [*page_ranking.WEIGHTS, *ABLATION["PAGE_PARTS"], *ABLATION["NAME_PARTS"]])
+async def test_each_part_of_page_ranking_decides_a_case(tmp_path, part):
+    query, body = PAGE_CASES[part]
+
+    async def is_answered():
+        with serve() as site:
+            site.routes["/"] = Reply(body, "text/html" if body.startswith("<") else "text/markdown")
+            arguments = {"url": site.url("/"), "query": query, "max_length": 1_500 if is_beyond else 400}
+            passages = (await call(tmp_path, "web_fetch", rules={"allow": [site.rule]}, **arguments)).data["passages"]
+        if is_beyond:
+            return any("RIGHT" in passage["text"] for passage in passages)
+        return "RIGHT" in passages[0]["text"] and "WRONG" not in passages[0]["text"]
+
+    is_beyond = part.endswith(BEYOND_THE_FIRST)
+    assert await is_answered()
+    with without(part, page_ranking.WEIGHTS):
+        assert not await is_answered()
