@@ -45,7 +45,7 @@ def next_call(chance, allowed_origin, asked_origin, fetch_outcome):
     module, name = chance.choice(list(MODULES.items()))
     file, page, first_line = f"{module}.py", f"/library/{module}.html", chance.randrange(1, 200)
     calls = [
-        (30, "search", "search", {"pattern": name}, f"{file}:"),
+        (30, "search", "search", {"pattern": name}, file),
         (25, "read", "read", {"path": file, "offset": first_line, "limit": 80}, f"{first_line}\t"),
         (5, "read a symbol", "read", {"path": file, "symbol": name}, name),
         (8, "glob", "glob", {"pattern": f"{module}*.py"}, file),

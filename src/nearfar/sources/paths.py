@@ -103,7 +103,7 @@ def complete_path(missing: str, files: list[str], permits: Callable[[str], bool]
     endings = sorted((path for path in namesakes if path.endswith(f"/{missing}")), key=len)
     if len(endings) > 1:
         more = f" and {len(endings) - 5} more" if len(endings) > 5 else ""
-        return endings, f" These end so: {', '.join(endings[:5])}{more}."
+        return endings, f" Several paths end that way: {', '.join(endings[:5])}{more}."
     if namesakes:
         return endings, did_you_mean(missing, namesakes) or f" Did you mean {namesakes[0]}?"
     return [], did_you_mean(missing, permitted(lambda path: path.rpartition("/")[0] == folder) or permitted(bool))

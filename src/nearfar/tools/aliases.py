@@ -1,6 +1,8 @@
 """The argument names of other agents' tools, which models send out of habit. The schemas list only our own."""
 
+import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 _PATH = "file_path file filepath filename target_file absolute_path dir_path directory target_directory folder paths"
@@ -34,7 +36,8 @@ def with_our_names(tool: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """Raises ValueError if two names for one argument disagree."""
     ours: dict[str, Any] = {}
     sources: dict[str, str] = {}
-    for theirs, value in given.items():
+    for theirs, sent in given.items():
+        value = _unquoted_list(_own(tool, theirs), sent)
         for name, meant in _readings(tool, theirs, value, given) if value is not None else [(_own(tool, theirs), None)]:
             if ours.get(name) in (None, ""):
                 ours[name], sources[name] = meant, theirs
@@ -45,6 +48,17 @@ def with_our_names(tool: str, given: Mapping[str, Any]) -> dict[str, Any]:
                     f"{sources[name]} and {theirs} both set {name}, to different values. Give {name} alone."
                 )
     return ours
+
+
+def _unquoted_list(name: str, value: Any) -> Any:
+    """Where the schema does not say that it takes a list, a model may send one as JSON text.
+
+    `[1]` and `[ab]` stay as they are, being good names and globs.
+    """
+    if isinstance(value, str) and (name == "view_range" or (name in ("path", "glob", "type") and value[:2] == '["')):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
 
 
 def _own(tool: str, theirs: str) -> str:
@@ -67,6 +81,10 @@ def _readings(tool: str, name: str, value: Any, given: Mapping[str, Any]) -> Ite
         case "read", "view_range", [first, last]:
             yield "offset", first
             yield "limit", _count_of_lines(first, last)
+        case "read", "view_range", "" | []:
+            pass
+        case "read", "view_range", _:
+            raise ValueError("view_range must be the first and last line, such as [10, 20].")
         case "read", "end_line", _:
             yield "limit", _count_of_lines(given.get("start_line") or given.get("offset") or 1, value)
         case _:

@@ -56,7 +56,7 @@ def validate(tool: Tool, given: object) -> CheckedArguments:
             problems.append(str(error))
     if problems:
         raise ToolError(" ".join(problems))
-    named = (name for each in (theirs, given) for name in each if each[name] not in (None, ""))
+    named = (name for each in (theirs, given) for name in each if each[name] not in (None, "", []))
     return CheckedArguments(arguments, frozenset(named), notes)
 
 

@@ -103,12 +103,12 @@ async def read_definitions(
 
 
 async def read_around(call: Call, file: Target, line: int) -> DefinitionLines | None:
-    """The innermost function or type that holds the line, unless there is none, or it is too long to be of use."""
+    """The innermost definition that holds the line, unless there is none, or it is just that line, or too long."""
     if file.absolute.stat().st_size > MAX_PARSED_BYTES:
         return None
     text = await in_thread(_whole_text, call, file)
     outline = await call.services.outliner.of_text(file.relative, text)
-    if not (around := outline.enclosing(line)) or around.end_line - around.start_line >= MAX_LINES_AROUND:
+    if not (around := outline.enclosing(line)) or not 0 < around.end_line - around.start_line < MAX_LINES_AROUND:
         return None
     reply = await in_thread(
         _select_lines, file.relative, text, outline, [around], [], 1, MAX_LINES_AROUND, call.settings

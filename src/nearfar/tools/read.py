@@ -144,9 +144,8 @@ def _read_page(call: Call, file: Target, offset: int, limit: int, column: int) -
         if is_counted := not has_more or reader.size <= MAX_COUNTED_BYTES:
             reader.skip_to(math.inf)
     if not lines and offset > 1:
-        raise ToolError(
-            f"offset={offset} is past the end of {file.shown}, which has {plural(reader.lines_read, 'line')}."
-        )
+        start = f"Line {file.lines.first}" if file.lines and file.lines.first >= offset else f"offset={offset}"
+        raise ToolError(f"{start} is past the end of {file.shown}, which has {plural(reader.lines_read, 'line')}.")
     total = reader.lines_read if is_counted else None
     return FileLines(file.relative, offset, lines, has_more, total, reader.size, cut_notice)
 
