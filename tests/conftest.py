@@ -36,10 +36,18 @@ def isolated_environment(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(home / "local"))
 
 
+class CannotLink(pytest.skip.Exception, Exception):
+    """Skips the test. As an Exception, it lets pytest's own attempts to link to its temporary folders fail quietly."""
+
+
+def cannot_link(*_, **__):
+    raise CannotLink("Symbolic links cannot be made here.")
+
+
 @pytest.fixture(autouse=True)
 def skip_at_a_file_that_cannot_be_made(monkeypatch):
     if not CAN_LINK:
-        monkeypatch.setattr(os, "symlink", lambda *_, **__: pytest.skip("Symbolic links cannot be made here."))
+        monkeypatch.setattr(os, "symlink", cannot_link)
     if IS_WINDOWS:
         monkeypatch.setattr(os, "mkfifo", lambda *_: pytest.skip("Windows has no FIFOs."), raising=False)
 
