@@ -25,6 +25,7 @@ NOT_READABLE = "it leads outside the root, or the permission rules do not allow 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _TOOL = re.compile(r"([^\s,()]+)\s?(\([^)]*\)?)?")
 _TOOL_KEYS = ("tools", "allowed-tools")
+_MCP_PREFIX = "mcp__nearfar__"
 _OUR_NAME_FOR = {
     "grep": "search",
     "search": "search",
@@ -164,7 +165,9 @@ def _parse(text: str, folder_name: str) -> Skill:
     return Skill(
         name=one_line(name.strip()),
         description=one_line(" ".join(description.split())),
-        tools=tuple(dict.fromkeys(_our_name(entry[1]) or entry[1] for entry in entries)) if lists else None,
+        tools=tuple(dict.fromkeys(_our_name(entry[1]) or entry[1].removeprefix(_MCP_PREFIX) for entry in entries))
+        if lists
+        else None,
         instructions=text[front.end() :].strip(),
         ignored_subjects=tuple(entry[0] for entry in entries if entry[2] and _our_name(entry[1])),
     )
@@ -202,4 +205,4 @@ def _entries(key: str, listed: Any) -> list[re.Match[str]]:
 
 
 def _our_name(tool: str) -> str | None:
-    return _OUR_NAME_FOR.get(re.sub("[_-]", "", tool.lower().removeprefix("mcp__nearfar__")))
+    return _OUR_NAME_FOR.get(re.sub("[_-]", "", tool.lower().removeprefix(_MCP_PREFIX)))

@@ -275,6 +275,14 @@ def test_commands(chat, model, own_skills):
     assert model.said_by("user") == ["/api/users?"] and "Did you mean /help?" in err
 
 
+def test_a_skill_with_none_of_our_tools_gives_its_text_and_a_notice(chat, model, write):
+    write({"project/.agents/skills/ship/SKILL.md": "---\nallowed-tools: Bash(git:*) Edit\n---\nShip it."})
+    model.will("Hello.")
+    status, _, err = chat("hi", "--skill", "ship")
+    assert status == 0 and "leaves no tools" in err
+    assert model.tools_offered() == [] and "Ship it." in model.said_by("system")[0]
+
+
 def test_agents_md_joins_the_instructions_without_secrets(chat, model, root):
     (root / "AGENTS.md").write_text("Use tabs.\r\nThe key is sk-scripted-0123456789", "utf-16", newline="")
     model.will("Hello.")

@@ -128,6 +128,13 @@ async def test_once_covers_that_page_and_no_other(connect, site, yes):
     assert user.forms[0]["required"] == ["allow"] and field["enum"] == [ONCE, HOST, NO] and "default" not in field
 
 
+async def test_outline_section_and_query_raise_one_question(connect, site):
+    async with connect(user := User(choosing(ONCE))) as client:
+        for fragment, view in [("", {"outline": True}), ("#note", {}), ("", {"query": "kettle"})]:
+            assert not (await client.call_tool("fetch", {"url": site.url("/note.html") + fragment, **view})).is_error
+    assert len(user.questions) == 1 and site.paths == ["/note.html"]
+
+
 async def test_this_host_covers_its_other_pages_and_no_other_port(connect, site, other_site):
     site.routes["/away"] = redirect(other_site.url())
     async with connect(user := User(choosing(HOST), "decline")) as client:

@@ -155,6 +155,11 @@ def test_a_repository_cannot_replace_a_skill_of_the_users_even_a_broken_one(root
         Toolkit(root).use("review")
 
 
+def test_any_tool_can_be_named_as_an_mcp_client_lists_it(root, folder):
+    add(folder, "---\nallowed-tools: mcp__nearfar__count_words mcp__other__ls\n---\n", "count")
+    assert Toolkit(root).skills().named("count").tools == ("count_words", "mcp__other__ls")
+
+
 def test_the_folders_shared_with_other_agents_come_after_ours_and_copies_count_once(root, folder):
     mine, theirs = Path.home() / ".agents/skills", root / ".agents/skills"
     for place in (mine, folder, theirs):
