@@ -135,7 +135,7 @@ def main():
     for measured in sorted(means["nearfar"]):
         print(f"{measured:26}" + "".join(f"{scores.get(measured, 0):13.3f}" for scores in means.values()))
     if not arguments.cross_validate:
-        print("WordScores on pages that the shipped model was trained on flatter it; use --cross-validate for those.")
+        print("Scores on pages that the shipped model was trained on flatter it; use --cross-validate for those.")
 
 
 if __name__ == "__main__":
