@@ -19,6 +19,7 @@ from markdown_it import MarkdownIt
 import nearfar
 from nearfar.pages.html import convert_html
 from nearfar.pages.html.selecting.model import ContentModel
+from nearfar.pages.repeats import RepeatedLinks
 from training.datasets import read_pages
 from training.examples import example_of
 from training.fit import fit_model, fold_of
@@ -46,7 +47,7 @@ def cross_validated(pages):
     ]
 
     def convert(html, page):
-        return convert_html(html, url=page.url, model=models[fold_of(page.site, FOLDS)]).text
+        return RepeatedLinks(convert_html(html, url=page.url, model=models[fold_of(page.site, FOLDS)])).text()
 
     return convert
 

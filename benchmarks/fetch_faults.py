@@ -30,6 +30,7 @@ from nearfar import Settings, Toolkit
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from loopback import Reply, json_reply, serve
+from odd_pages import odd_page
 
 SHORT_TIMEOUT = 3
 LINE = b"A line of plain words that goes on for a little while.\n"
@@ -66,6 +67,8 @@ def routes(site):
         "/classes": lambda r: f"<div class='{'ab ' * 4 * count(r)}'>" + "<pre>x</pre>" * count(r),
         "/unclosed": lambda r: f"<p><a href='/{'x' * 20 * count(r)}'>" + "<p>word " * count(r),
         "/dense": lambda r: "".join(f"<p>Short block number {n}.</p>" for n in range(count(r))),
+        "/deep": lambda r: "<span>" * count(r) + "<pre><code>word</pre>" * count(r),
+        "/shape": lambda r: odd_page(int(r.query["seed"]), count(r)),
         "/brave": one_a_second,
         "/duckduckgo": "<a class=result__a href='https://example.com/'>Hit</a>",
     }
@@ -149,6 +152,22 @@ async def classes(run, scale):
 async def unclosed(run, scale):
     seconds = await run.fetch([f"{run.origin}/unclosed?n={20_000 * scale}"], "word")
     return f"An unclosed link of {400 * scale:,} kB, then {20_000 * scale:,} paragraphs", seconds
+
+
+async def deep(run, scale):
+    seconds = await run.fetch([f"{run.origin}/deep?n={5_000 * scale}"], "```")
+    return f"{5_000 * scale:,} code blocks inside as many open elements", seconds
+
+
+async def shapes(run, scale):
+    """The pages of the growth test, whose counts cannot see into the parser or a regular expression."""
+    slowest = 0
+    async with run.toolkit() as toolkit:
+        await toolkit.call("web_fetch", {"url": f"{run.origin}/small"})
+        for seed in range(100):
+            url = f"{run.origin}/shape?seed={seed}&n={1_000 * scale}"
+            slowest = max(slowest, await median_seconds(toolkit, "web_fetch", {"url": url}, repeats=1))
+    return f"The slowest of 100 odd shapes, each part {1_000 * scale:,} times", slowest
 
 
 async def dense(run, scale):
@@ -250,8 +269,8 @@ async def paced(run, scale):
 RUNS = {
     run.__name__: run
     for run in (
-        *(drip, dns, endless, bomb, bombs, markup, page, table, nested, classes, unclosed, dense, parallel, slow),
-        *(search, cached, paced, ignore, glob, hint, scans),
+        *(drip, dns, endless, bomb, bombs, markup, page, table, nested, classes, unclosed, deep, shapes),
+        *(dense, parallel, slow, search, cached, paced, ignore, glob, hint, scans),
     )
 }
 

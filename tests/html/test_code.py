@@ -142,8 +142,9 @@ def test_a_numbered_table_of_commands_stays_a_table(convert):
 
 
 def test_touching_code_spans_are_one(convert):
+    assert convert('<p><a href="javascript:s"><code>s</code></a><code>()</code></p>').texts("code") == ["s()"]
     html = '<p><a href="/s"><code>s</code></a> and <a href="/s"><code>s</code></a><code>()</code></p>'
-    assert convert(html).texts("code") == ["s", "s()"]
+    assert convert(html).texts("code") == ["s", "s", "()"]  # The repeated link stays, and keeps them apart.
     assert convert('<p><code>f(<a href="/t">T</a> x)</code></p>').markdown == "`f(T x)`"
 
 

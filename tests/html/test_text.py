@@ -166,3 +166,30 @@ def test_marks_never_change_the_text(convert):
             html, text = f"{html}<{tag}>{escape(words)}</{tag.split()[0]}>", text + words
         page = convert(f"<p>{html}")
         assert page.rendered.text.split() == text.split(), (html, page.markdown)
+
+
+@pytest.mark.parametrize(
+    "hidden", ["\U000e0068\U000e0069", "\ufe00\ufe01", "\U000e0100", "\u202e", "\u2066", "\u200b\u200c\u200d"]
+)
+@pytest.mark.parametrize(
+    "html",
+    [
+        "<p>a{}b",
+        "<h2>a{}b</h2>",
+        "<pre>a{}b</pre>",
+        "<p><b>a{}b</b> <code>a{}b</code>",
+        "<table><tr><th>x<th>y<tr><td>a{}b<td>c</table>",
+        "<p><a href='/a{}b#a{}b'>a{}b</a> <img src='/a{}b' alt='a{}b'>",
+        "<math><mtext>a{}b</mtext></math>",
+        "<p><b>c</b> &lt;{}script>",
+        "<p>{}# a",
+        "<pre>`{}``\nb</pre>",
+    ],
+)
+def test_invisible_characters_leave_no_trace(convert, html, hidden):
+    assert convert(html.replace("{}", hidden)).markdown == convert(html.replace("{}", "")).markdown
+
+
+def test_emoji_and_joined_scripts_keep_their_invisible_characters(convert):
+    text = "❤\ufe0f 👩\u200d💻 می\u200cروم 🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f"
+    assert convert(f"<p>{text}").markdown == text

@@ -143,3 +143,9 @@ async def test_a_page_of_too_many_elements_gives_its_start_and_says_so(publish):
     whole, cut = await publish(most)(), await publish(most + "<wbr>" * (MAX_HTML_ELEMENTS // 50) + "<p>Beyond.")()
     assert "Last words." in whole.text and "limit" not in whole.text
     assert "Last words." in cut.text and "Beyond." not in cut.text and "limit is 250,000 elements" in cut.text
+
+
+async def test_a_shadow_root_deep_in_a_page_does_not_crash_the_parser(publish):
+    result = await publish("<p>Shown</p>" + "<s>" * 1500 + "<div><template shadowrootmode=open>Inside")()
+    assert result.ok
+    assert "Shown" in result.text

@@ -10,7 +10,6 @@ from nearfar.pages.markdown import read_markdown
 from nearfar.pages.media import MediaKind, decode, media_type
 from nearfar.pages.plain import read_text
 from nearfar.pages.sections import Sections
-from nearfar.pages.signposts import with_signposts
 from nearfar.text.printable import printable, without_invisible
 
 MAX_HTML_ELEMENTS = 250_000
@@ -65,10 +64,9 @@ def _read(body: bytes, kind: MediaKind, content_type: str | None, url: str, opti
 
 def _read_html(body: bytes, content_type: str | None, url: str, options: ConversionOptions) -> Document:
     from nearfar.pages.html import convert_html
+    from nearfar.pages.signposts import with_signposts
 
-    starts = (found.start() for found in _ELEMENT.finditer(body))
-    beyond = (start for count, start in enumerate(starts) if count + start // BYTES_PER_ELEMENT >= MAX_HTML_ELEMENTS)
-    source = body[: next(beyond, None)]
+    source = _within_limit(body)
     document = convert_html(
         source, url=url, content_type=content_type, full_page=options.full_page, plain=options.plain
     )
@@ -79,3 +77,11 @@ def _read_html(body: bytes, content_type: str | None, url: str, options: Convers
         f"the limit is {MAX_HTML_ELEMENTS:,} elements, or fewer if they are long. raw=true reads all of the source."
     )
     return replace(document, notices=[*document.notices, notice])
+
+
+def _within_limit(body: bytes) -> bytes:
+    if body.count(b"<") - body.count(b"</") + len(body) // BYTES_PER_ELEMENT < MAX_HTML_ELEMENTS:
+        return body
+    starts = (found.start() for found in _ELEMENT.finditer(body))
+    beyond = (start for count, start in enumerate(starts) if count + start // BYTES_PER_ELEMENT >= MAX_HTML_ELEMENTS)
+    return body[: next(beyond, None)]

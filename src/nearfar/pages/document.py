@@ -1,8 +1,9 @@
 """A converted page: its text, and where its blocks and anchors lie in that text."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from itertools import repeat
+from typing import Any, Literal, NamedTuple
 
 BlockKind = Literal["heading", "term", "text", "code", "table", "page"]
 
@@ -42,3 +43,13 @@ class Document:
     is_redacted: bool = False
     anchor_stops: Mapping[str, int] = field(default_factory=dict)
     """For a name on an element that holds several blocks, the index of the first block after that element."""
+    repeated_links: Collection[str] = ()
+    """The targets of links that the HTML converter wrote more than once. A reply need show each only once."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A document comes from a worker as a pickle. Its blocks go as columns, which is many times faster."""
+        return vars(self) | {"blocks": list(zip(*self.blocks, strict=True))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        rows = zip(*state["blocks"], strict=True)
+        vars(self).update(state, blocks=list(map(tuple.__new__, repeat(Block), rows)))

@@ -3,10 +3,9 @@
 from contextlib import suppress
 from dataclasses import replace
 
-import turbohtml
-
 from nearfar.errors import ToolError
 from nearfar.pages.document import Document
+from nearfar.pages.html.reading.parsing import parse_page
 from nearfar.urls import join_url, parse_url
 
 _MAX_SOURCE_BYTES = 100_000
@@ -19,7 +18,7 @@ def with_signposts(document: Document, body: bytes, url: str) -> Document:
     """`document`, with a notice that says where to go if it is little more than a way there."""
     if len(document.text) > _MAX_OWN_CHARS or len(body) > _MAX_SOURCE_BYTES:
         return document
-    tree = turbohtml.parse(body, detect_encoding=True)
+    tree = parse_page(body, None)
     base, refresh = tree.base_url(url), tree.meta_refresh(url)
     if refresh and (targets := _fetchable([refresh[1]], base, url)):
         notice = "This page forwards with a meta refresh; fetch the address below."

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nearfar.errors import ToolError
+from nearfar.pages.repeats import RepeatedLinks
 from nearfar.pages.sections import Sections
 from nearfar.reader.fragments import Part, in_url, nearest_names
 from nearfar.reader.outline import Contents, ContentsEntry
@@ -46,7 +47,9 @@ def page_view(sections: Sections, start: int, limit: int, *, guide: bool = True)
         more = ", add a #fragment to the URL for one section, or pass outline=true for every heading" if brief else ""
         notes = [f"To skip to what you need, pass query for the matching passages{more}."]
     end = page_end(sections, start, len(text), limit)
-    view = PageView(text[start:end], after=brief and f"Outline:\n{brief}", notes=notes)
+    view = PageView(
+        RepeatedLinks(sections.document).text(start, end), after=brief and f"Outline:\n{brief}", notes=notes
+    )
     if end < len(text):
         ending = f"{TRUNCATED} Characters {start}-{end} of {len(text)}; continue with start_index={end}."
         return view._replace(ending=ending, next_index=end)
@@ -58,7 +61,9 @@ def section_view(sections: Sections, part: Part, start: int, limit: int) -> Page
     start = start or part.start
     end = page_end(sections, start, part.end, limit)
     before = f"[{' > '.join(part.trail)}]" if part.trail else ""
-    view = PageView(text[start:end], before, data={"trail": part.trail, "start_index": start})
+    view = PageView(
+        RepeatedLinks(sections.document).text(start, end), before, data={"trail": part.trail, "start_index": start}
+    )
     place = f"characters {part.start}-{part.end} of {len(text)}"
     if end < part.end:
         ending = f"{TRUNCATED} The section is {place}; continue with start_index={end}, or pass query."

@@ -8,6 +8,7 @@ from nearfar.pages.html.reading.page import read_page
 from nearfar.pages.html.selecting.selection import select_main_content
 from nearfar.pages.html.writing.links import LinkResolver
 from nearfar.pages.html.writing.writer import write
+from nearfar.pages.repeats import RepeatedLinks
 
 if TYPE_CHECKING:
     from nearfar.pages.html.selecting.model import ContentModel
@@ -18,9 +19,9 @@ __all__ = ["convert_html", "to_markdown"]
 def to_markdown(html: str | bytes, url: str | None = None, content_type: str | None = None) -> str:
     """The main content of a page as Markdown.
 
-    LinkResolver resolve against `url`. Bytes are decoded as a browser would, given the `content_type` header.
+    Links resolve against `url`. Bytes are decoded as a browser would, given the `content_type` header.
     """
-    return convert_html(html, url=url, content_type=content_type).text
+    return RepeatedLinks(convert_html(html, url=url, content_type=content_type)).text()
 
 
 def convert_html(
@@ -40,7 +41,14 @@ def convert_html(
     page = read_page(source, url, content_type, keep_navigation=full_page)
     blocks = page.flow.blocks
     kept = list(range(len(blocks))) if full_page else select_main_content(page.flow, page.metadata, model)
-    written = write(page.flow, kept, LinkResolver(page.base_url, url), plain=plain)
+    links = LinkResolver(page.base_url, url, len(source))
+    written = write(page.flow, kept, links, plain=plain)
     omitted_chars = sum(len(block.text) for block in blocks) - sum(len(blocks[position].text) for position in kept)
     omitted_chars += page.navigation_chars
-    return replace(written, title=page.metadata.title, omitted_chars=omitted_chars, needs_scripts=page.is_shell)
+    return replace(
+        written,
+        title=page.metadata.title,
+        omitted_chars=omitted_chars,
+        needs_scripts=page.is_shell,
+        notices=[*page.notices, *written.notices],
+    )

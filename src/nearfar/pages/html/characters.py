@@ -2,15 +2,17 @@
 
 import re
 
-# Control characters, overrides of text direction, and the invisible tag characters that can spell a hidden message.
-_UNSEEN = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u202d\u202e\ufeff\ud800-\udfff\U000e0000-\U000e007f]")
+from nearfar.text.printable import without_invisible
+
+# Control characters, soft hyphens, byte order marks and lone surrogates.
+_UNSEEN = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\xad\ufeff\ud800-\udfff]")
 # UTF-8 that was read as Latin-1: "â\x86\x92" for "→".
 _ENCODED_TWICE = re.compile(r"([\xc2-\xf4][\x80-\x83\x86\x87\x89\x8b\x8c\x91-\x95\x99\xa1-\xbf]{1,3})")
 _SPLIT_AT_ONCE_CHARS = 1 << 20  # A list of words takes ten times the memory of their text.
 
 
 def without_unseen(text: str) -> str:
-    return text if text.isprintable() else _UNSEEN.sub("", text)
+    return without_invisible(text if text.isprintable() else _UNSEEN.sub("", text))
 
 
 def without_unseen_in_code(code: str) -> str:
@@ -23,9 +25,10 @@ def without_unseen_in_code(code: str) -> str:
 
 def one_line(text: str) -> str:
     """The text as a browser shows it: with white space collapsed, and without unseen characters."""
-    if text.isprintable():  # Then its only white space is spaces.
+    if text.isascii() and text.isprintable():  # Then its only white space is spaces.
         return collapse_spaces(text) if "  " in text else text.strip()
-    return without_unseen(collapse_spaces(text))
+    line = collapse_spaces(text)
+    return line if (seen := without_unseen(line)) == line else collapse_spaces(seen)
 
 
 def collapse_spaces(text: str) -> str:

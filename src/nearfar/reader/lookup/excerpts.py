@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from nearfar.pages.repeats import RepeatedLinks
 from nearfar.pages.sections import TOP, Sections
-from nearfar.reader.lookup.index import PassageIndex, text_of
+from nearfar.reader.lookup.index import PassageIndex
 from nearfar.reader.lookup.passages import Passage
 from nearfar.reader.paging import page_end
 
@@ -108,10 +109,12 @@ class _Packer:
             best_rank[group] = min(best_rank.get(group, len(self.chosen)), *map(self.chosen.__getitem__, run))
         runs.sort(key=lambda run: best_rank[self._group(run[0])])
         excerpts: list[Excerpt] = []
+        links = RepeatedLinks(self._sections.document)
         for run in runs:
             whole = self._passages[run[0]]._replace(end=self._passages[run[-1]].end)
             trail = self._trail(run[0], with_root=not excerpts)
-            excerpts.append(Excerpt(trail, whole.start, whole.end, text_of(whole, self._text).rstrip()))
+            text = (links.text(*whole.header) if whole.header else "") + links.text(whole.start, whole.end)
+            excerpts.append(Excerpt(trail, whole.start, whole.end, text.rstrip()))
         return excerpts
 
     def _group(self, number: int) -> tuple[str, int]:
@@ -156,7 +159,7 @@ def _opening(passage: Passage, sections: Sections, limit: int) -> Excerpt | None
     end = page_end(sections, passage.start, passage.end, room)
     if passage.header or _cuts_code_or_row(end, sections):
         return None
-    return Excerpt(trail, passage.start, end, sections.document.text[passage.start : end].rstrip())
+    return Excerpt(trail, passage.start, end, RepeatedLinks(sections.document).text(passage.start, end).rstrip())
 
 
 def _cuts_code_or_row(end: int, sections: Sections) -> bool:

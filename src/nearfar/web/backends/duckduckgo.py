@@ -29,7 +29,7 @@ class DuckDuckGo:
         if query.freshness:
             form["df"] = query.freshness[0]
         response = await client.post(self._url, data=form, headers={"Accept": "text/html"})
-        page = turbohtml.parse(response.text)
+        page = turbohtml.parse(response.text, allow_declarative_shadow_roots=False)
         # Elements are matched, never words, since the page repeats the query.
         if response.status_code in (202, 403) or page.select_one(_CHALLENGE) is not None:
             raise SearchFailure(

@@ -2,15 +2,17 @@
 
 from nearfar.pages.html.characters import one_line
 from nearfar.pages.html.flow import LINE_BREAK, PLAIN, Anchor, Box, Flow, Span, TextBlock, TextBlockKind
+from nearfar.pages.html.reading.code import CodeWrappers
 
 _HEADING_LEVELS = {f"h{level}": level for level in range(1, 7)}
 _MAX_JOINED_CHARS = {"text": 300, "heading": 300, "term": 300, "signature": 3000}
+_JOINS_PER_SPAN = 10
 _INVISIBLE = " \u200b\u200c\u200d\u2060\ufeff\xad"
 
 
 class FlowBuilder:
-    def __init__(self, is_cell: bool) -> None:
-        self.is_cell = is_cell
+    def __init__(self, wrappers: CodeWrappers, is_cell: bool) -> None:
+        self.wrappers, self.is_cell = wrappers, is_cell
         self.box = Box("", "", "", None, 0, 0)
         self.flow = Flow(boxes=[self.box])
         self.spans: list[Span] = []
@@ -18,6 +20,8 @@ class FlowBuilder:
         self.names = ""
         """The classes of the inline elements that the paragraph starts with."""
         self._inline_anchors: list[tuple[str, int]] = []
+        self._join_budget = 1000
+        """Nested titles and rows join the same text once for each level. When this is spent, they stay unjoined."""
 
     def open_box(self, tag: str, classes: str, names: str) -> Box:
         if self.spans:
@@ -87,6 +91,7 @@ class FlowBuilder:
     def end_paragraph(self) -> None:
         spans, box, blocks = self.spans, self.box, self.flow.blocks
         position = len(blocks)
+        self._join_budget += _JOINS_PER_SPAN * len(spans)
         link_chars, is_marked, has_image, texts = 0, False, False, []
         for text, style in spans:
             if style is not PLAIN:
@@ -116,15 +121,19 @@ class FlowBuilder:
 
     def _is_one_line(self, row: Box) -> bool:
         """Whether each cell of a layout table's row is a single block, so that the row reads as one line."""
-        cells = self.flow.boxes[row.index + 1 : row.index + 2 + row.end - row.start]
-        return 1 < len(cells) == row.end - row.start and all(
+        boxes = self.flow.boxes
+        cells = (boxes[index] for index in range(row.index + 1, len(boxes)))
+        return 1 < len(boxes) - row.index - 1 == row.end - row.start and all(
             cell.parent is row and cell.end - cell.start == 1 for cell in cells
         )
 
     def _join(self, box: Box) -> None:
         """Make one line of a heading, term or signature that block elements had cut up."""
+        if self._join_budget < 0:
+            return
         flow = self.flow
         parts = flow.blocks[box.start :]
+        self._join_budget -= sum(len(part.spans or ()) + 1 for part in parts)
         is_line = all(part.kind in (box.kind, "image") for part in parts)
         if not is_line or sum(len(part.text) for part in parts) > _MAX_JOINED_CHARS.get(box.kind, 0):
             for part in parts[1:]:  # Too long for a title: an unclosed tag took in the text after it.
@@ -142,6 +151,7 @@ class FlowBuilder:
         for at in range(len(flow.anchors) - 1, -1, -1):
             if flow.anchors[at].position <= box.start:
                 break
+            self._join_budget -= 1
             flow.anchors[at] = Anchor(flow.anchors[at].name, box.start, None)
 
 

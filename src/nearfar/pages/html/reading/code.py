@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 from typing import Literal
 
@@ -15,7 +16,7 @@ _NON_CODE_CLASS = re.compile(
     r"(?:^|\s)(?:linenos?|linenodiv|lnt?|line-?num(?:ber)?|line[_-]?no|line_number|line-numbers-(?:rows|wrapper)"
     r"|[\w-]*gutters?(?:-wrapper)?|line-numbers|gl|blob-num|hljs-ln-numbers|hljs-ln-n|crayon-nums|[\w-]*syntax-highlighter-line-number"
     r"|src-line-numbers|code-?line-?number\w*|code-line-no|ttc|tooltip-text|twoslash-popup-container|codemirror-measure"
-    r"|codemirror-cursors|(?:[\w-]*[_-])?(?:copy|clipboard)(?:[_-]?(?:btn|button|code|icon|to-clipboard)[\w-]*)?"
+    r"|codemirror-cursors|(?:[\w-]*[_-])?(?:copy|clipboard)(?:[_-]?(?:btn|button|code|icon|to-clipboard)[\w-]{0,99})?"
     r"|toolbar|code-?(?:header|toolbar-item)|language-label)(?!\S)"
 )
 # A class of an element that is one line: "token-line".
@@ -45,6 +46,8 @@ _BARE_LANGUAGES = frozenset(
 )
 _LANGUAGE_ATTRIBUTES = ("data-language", "data-lang", "data-code-language", "data-tagsearch-lang", "language")
 _WRAPPERS_TO_ASK = 4
+_MAX_GUTTER_DEPTH = 20
+"""Deeper inside a block than this, nothing is taken for a line number or a control: each test reads a whole element."""
 
 _CodeRole = Literal["", "line", "hidden", "control", "gutter", "unselectable"]
 
@@ -66,7 +69,7 @@ def read_code(block: Element) -> str:
                     role = roles[looks] = _role_of(*looks)
                 if tag == "br":
                     lines.add_break(stack[-1][1] if stack else None)
-                elif tag not in _SKIPPED_TAGS and not _is_not_code(node, role, lines.at_start):
+                elif tag not in _SKIPPED_TAGS and not _is_not_code(node, role, lines.at_start, len(stack)):
                     if lines.at_start and len(node) == 1 and _may_be_line_number(node):
                         lines.numbers.append(len(lines.parts))
                     is_line = tag in _LINE_TAGS or (role == "line" and lines.at_start)
@@ -167,9 +170,11 @@ def _role_of(classes: str | None, style: str | None) -> _CodeRole:
     return "line" if style and _OWN_LINE.search(style) else ""
 
 
-def _is_not_code(element: Element, role: _CodeRole, at_line_start: bool) -> bool:
+def _is_not_code(element: Element, role: _CodeRole, at_line_start: bool, depth: int) -> bool:
     if role == "hidden" or element.attr("hidden") is not None:
-        return element.tag != "code" or type(element.parent) is not Element or len(element.parent) > 1
+        return element.tag != "code" or bool(element.previous_sibling or element.next_sibling)
+    if depth > _MAX_GUTTER_DEPTH:
+        return False
     if role == "control":
         return element.tag not in ("code", "pre") and (element.tag == "span" or not element.select_one("code, pre"))
     if role == "gutter":
@@ -217,33 +222,52 @@ def read_code_cells(cells: list[Element]) -> str:
     return "\n".join(map(read_code, blocks)).strip("\n")
 
 
-def is_gutter(block: Element) -> bool:
-    """A `<pre>` of line numbers that stands before the code, or one that an editor measures its font with."""
-    for holder in (block, block.parent):
-        if not isinstance(holder, Element) or not (classes := holder.attr("class")):
-            continue
-        if classes == "CodeMirror-measure":
-            return True
-        if _role_of(classes, None) == "gutter" and _NUMBERS.fullmatch(block.text):
-            beside = next((node for node in holder.next_siblings if isinstance(node, Element)), None)
-            return bool(beside and (beside.tag == "pre" or beside.select_one("pre")))
-    return False
+class CodeWrappers:
+    """What the elements around a page's code blocks say about them. Each is read once, however many blocks it holds."""
+
+    def __init__(self) -> None:
+        self._gutter_kind = cache(_gutter_kind)
+        self._named_language = cache(_named_language)
+
+    def is_gutter(self, block: Element) -> bool:
+        """A `<pre>` of line numbers that stands before the code, or one that an editor measures its font with."""
+        for holder in (block, block.parent):
+            kind = self._gutter_kind(holder) if isinstance(holder, Element) else ""
+            if kind == "measure" or (kind and _NUMBERS.fullmatch(block.text)):
+                return kind != "alone"
+        return False
+
+    def language_of(self, block: Element) -> str:
+        """The language that the block, the code inside it or a close wrapper names."""
+        holders = [holder for holder in (block.select_one("code"), block.select_one("pre"), block) if holder]
+        own = len(holders)
+        wrapper = block.parent
+        while (
+            isinstance(wrapper, Element) and wrapper.tag in ("div", "figure") and len(holders) < own + _WRAPPERS_TO_ASK
+        ):
+            holders.append(wrapper)
+            wrapper = wrapper.parent
+        names = (self._named_language(holder, position <= own) for position, holder in enumerate(holders))
+        name = next(filter(None, names), "")
+        return "" if name in _NO_LANGUAGE else name
 
 
-def language_of(block: Element) -> str:
-    """The language that the block, the code inside it or a close wrapper names."""
-    holders = [holder for holder in (block.select_one("code"), block.select_one("pre"), block) if holder]
-    own = len(holders)
-    wrapper = block.parent
-    while isinstance(wrapper, Element) and wrapper.tag in ("div", "figure") and len(holders) < own + _WRAPPERS_TO_ASK:
-        holders.append(wrapper)
-        wrapper = wrapper.parent
-    for position, holder in enumerate(holders):
-        classes = holder.attr("class") or ""
-        names = [holder.attr(name) for name in _LANGUAGE_ATTRIBUTES] + _LANGUAGE_CLASS.findall(classes)
-        if position <= own:
-            names += [name for name in (*classes.split(), holder.attr("lang")) if name in _BARE_LANGUAGES]
-        for name in names:
-            if name and _LANGUAGE_NAME.fullmatch(name) and not name.startswith(("highlight", "wrap", "line", "block")):
-                return "" if name.lower() in _NO_LANGUAGE else name.lower()
+def _gutter_kind(holder: Element) -> Literal["", "measure", "before code", "alone"]:
+    if (classes := holder.attr("class")) == "CodeMirror-measure":
+        return "measure"
+    if not classes or _role_of(classes, None) != "gutter":
+        return ""
+    beside = next((node for node in holder.next_siblings if isinstance(node, Element)), None)
+    return "before code" if beside and (beside.tag == "pre" or beside.select_one("pre")) else "alone"
+
+
+def _named_language(holder: Element, is_near: bool) -> str:
+    """A bare name, as in `class="python"`, counts only on the block or its parent."""
+    classes = holder.attr("class") or ""
+    names = [holder.attr(name) for name in _LANGUAGE_ATTRIBUTES] + _LANGUAGE_CLASS.findall(classes)
+    if is_near:
+        names += [name for name in (*classes.split(), holder.attr("lang")) if name in _BARE_LANGUAGES]
+    for name in names:
+        if name and _LANGUAGE_NAME.fullmatch(name) and not name.startswith(("highlight", "wrap", "line", "block")):
+            return name.lower()
     return ""

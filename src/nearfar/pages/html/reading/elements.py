@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from turbohtml import Element, Text
+from turbohtml import Element, Node, Text
 
 from nearfar.pages.html.characters import collapse_spaces, one_line
 from nearfar.pages.html.flow import PLAIN, InlineStyle
@@ -13,7 +13,7 @@ from nearfar.pages.html.reading.formulas import read_formula
 
 _ASKS_FOR_SCRIPTS = re.compile(r"javascript|\bjs\b|scripts\b|browser", re.IGNORECASE)
 _MAX_NOTICE_CHARS = 300
-_SIMPLE_EXPONENT = re.compile(r"[-−+]?(?:\d+(?:\.\d+)?|[^\W\d])")  # "-3", "0.5" or "n"
+_SIMPLE_EXPONENT = re.compile(r"[-−+]?(?:\d++(?:\.\d++)?|[^\W\d])")  # "-3", "0.5" or "n"
 # Also "n + 1" or "2k", but not the "st" of 1st or a trade mark.
 _EXPONENT = re.compile(
     rf"{_SIMPLE_EXPONENT.pattern}(?: ?[-−+*/]? ?(?:\d++|[^\W\d]\b)){{0,4}}(?<!st|nd|rd|th|TM|SM|er|re)"
@@ -24,6 +24,21 @@ _CODE_LINES = ".line, .cm-line, .view-line, .ace_line, .crayon-line, .code-line,
 _PERMALINK_SIGNS = frozenset({"", "¶", "#", "§", "🔗", "⚓", "∞", "◆", "↩", "\uf0c1"})
 # "permanent link", "link to this heading", "section titled Tides"
 _PERMALINK_WORDS = re.compile(r"(?:perma(?:nent )?|direct |copy |anchor )?link(?: to .*)?|anchor|section titled .*")
+
+
+def outermost(root: Node, selector: str) -> list[Element]:
+    """The matches that lie in no other match. Searching each of these reads no part of the page twice."""
+    found, inner = [], set[Element]()
+    for element in root.select(selector):
+        if element not in inner:
+            found.append(element)
+            inner.update(element.select(selector))
+    return found
+
+
+def select_within(root: Node, outer: str, inner: str) -> list[Element]:
+    """As the selector `outer inner`, which would read the attributes of an ancestor again for each descendant."""
+    return [element for holder in outermost(root, outer) for element in holder.select(inner)]
 
 
 def ends_line(element: Element) -> bool:
@@ -42,7 +57,11 @@ def is_permalink(link: Element, href: str, in_heading: bool) -> bool:
 
 def is_whole_of_parent(element: Element) -> bool:
     siblings = (element.previous_sibling, element.next_sibling)
-    return not any(sibling and any(map(str.isalnum, sibling.text)) for sibling in siblings)
+    return not any(sibling and has_words(sibling) for sibling in siblings)
+
+
+def has_words(node: Node) -> bool:
+    return any(any(map(str.isalnum, text)) for text in node.strings)
 
 
 def is_code_without_pre(element: Element, is_named_code: bool, css: str | None) -> bool:
@@ -53,7 +72,9 @@ def is_code_without_pre(element: Element, is_named_code: bool, css: str | None) 
         return True
     if css and _KEEPS_SPACES.search(css) and (is_named_code or _MONOSPACE.search(css)):
         return not element.select_one("pre")
-    if not is_named_code or element.select_one("pre, table, p, h1, h2, h3, h4, ul, button, code:not(.line *)"):
+    if not is_named_code or element.select_one("pre, table, p, h1, h2, h3, h4, ul, button"):
+        return False
+    if len(element.select("code")) > len(select_within(element, ".line", "code")) and not element.has_class("line"):
         return False
     is_ambiguous = element.has_class("highlight") or element.has_class("fragment")
     return bool(element.select_one(_CODE_LINES) or (not is_ambiguous and element.select_one("br")))
@@ -64,7 +85,7 @@ def add_code(element: Element, text: str, out: FlowBuilder) -> None:
     out.open_box("pre", classes, classes)
     add_anchors_inside(element, out)
     if text:
-        out.add_block("code", text).language = code.language_of(element)
+        out.add_block("code", text).language = out.wrappers.language_of(element)
     out.close_box()
 
 
@@ -76,7 +97,7 @@ def add_anchors_inside(element: Element, out: FlowBuilder) -> None:
 
 
 def read_code_block(element: Element, _style: InlineStyle, out: FlowBuilder) -> bool:
-    if not code.is_gutter(element):
+    if not out.wrappers.is_gutter(element):
         add_code(element, code.read_code(element), out)
     return True
 

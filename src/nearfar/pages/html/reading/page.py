@@ -7,10 +7,15 @@ from turbohtml import Document, Element, Namespace, parse
 
 from nearfar.pages.html.characters import one_line
 from nearfar.pages.html.flow import Flow
-from nearfar.pages.html.reading.parsing import parse_page
+from nearfar.pages.html.reading.parsing import (
+    FORMATTING_TAGS,
+    MAX_COPIED_ATTRIBUTE_CHARS,
+    drop_large_copies,
+    parse_page,
+)
 from nearfar.pages.html.reading.rewriting import emulate_scripts, remove_navigation, simplify_generated_markup
-from nearfar.pages.html.reading.visibility import Visibility
-from nearfar.pages.html.reading.walker import TreeWalker
+from nearfar.pages.html.reading.visibility import Visibility, own_text
+from nearfar.pages.html.reading.walker import MAX_NESTED_SEARCHES, TreeWalker
 
 _WANTED_METAS = ("generator", "description", "og:description", "og:type")
 _MAX_SUMMARY_CHARS = 20_000
@@ -28,6 +33,15 @@ _MOUNT_POINTS = (
     "app-root, redoc, [ng-app], [ng-view], [data-reactroot], main"
 )
 _WAITING = re.compile(r"(?i)\b(?:loading|please wait|just a moment)\b|(?:enable|requires?|turn on) javascript")
+
+_COPIES_NOTICE = (
+    f"An unclosed tag has over {MAX_COPIED_ATTRIBUTE_CHARS} characters of attributes. Its link or style was applied to "
+    "its own paragraph only; all text is kept."
+)
+_NESTING_NOTICE = (
+    f"Tables, formulas or other markup nested more than {MAX_NESTED_SEARCHES} deep were read as ordinary text, or left "
+    "out if hidden. raw=true reads the source."
+)
 
 
 class PageMetadata(NamedTuple):
@@ -49,7 +63,7 @@ def _read_metadata(tree: Document, found: dict[str, list[Element]]) -> PageMetad
     names = [((meta.attr("name") or meta.attr("property") or "").lower(), meta) for meta in found["meta"]]
     metas = {name: meta.attr("content") or "" for name, meta in reversed(names) if name in _WANTED_METAS}
     scripts = [(script.attr("type") or "", script) for script in found["script"]]
-    data = " ".join(script.text for kind, script in scripts if kind == "application/ld+json")[:_MAX_SUMMARY_CHARS]
+    data = " ".join(own_text(script) for kind, script in scripts if kind == "application/ld+json")[:_MAX_SUMMARY_CHARS]
     generator = metas.get("generator", "")
     return PageMetadata(
         title=one_line(titles[0].text if titles else ""),
@@ -69,23 +83,28 @@ class ParsedPage(NamedTuple):
     """The length of the text in the menus, headers and footers that were removed before the walk."""
     is_shell: bool
     """The page is empty until its scripts run."""
+    notices: list[str]
 
 
 def read_page(source: str | bytes, url: str, content_type: str | None, *, keep_navigation: bool = False) -> ParsedPage:
     tree = parse_page(source, content_type)
     # Each search of the tree costs a hundredth of a conversion, so one finds what several steps need.
     found: dict[str, list[Element]] = {"title": [], "meta": [], "script": [], "base": [], "template": []}
-    for element in tree.iter_elements(found):
-        found[element.tag].append(element)
+    formatting: list[Element] = []
+    for element in tree.iter_elements((*found, *FORMATTING_TAGS)):
+        found.get(element.tag, formatting).append(element)
+    notices = [_COPIES_NOTICE] if drop_large_copies(formatting, len(source)) else []
     metadata = _read_metadata(tree, found)
     emulate_scripts(tree, found["template"])
     simplify_generated_markup(tree, metadata.generator)
     visibility = Visibility(tree)
     navigation_chars = 0 if keep_navigation else remove_navigation(tree, is_documentation=metadata.is_documentation)
-    flow = TreeWalker(visibility).read(tree)
+    walker = TreeWalker(visibility)
+    flow = walker.read(tree)
+    notices += [_NESTING_NOTICE] if walker.is_too_deep else []
     is_shell = metadata.has_scripts and _is_shell(tree, flow)
     base_url = (tree if found["base"] else parse("")).base_url(url)  # An empty page only normalises `url`.
-    return ParsedPage(flow, metadata, base_url, navigation_chars, is_shell)
+    return ParsedPage(flow, metadata, base_url, navigation_chars, is_shell, notices)
 
 
 def _is_shell(tree: Document, flow: Flow) -> bool:
@@ -98,4 +117,4 @@ def _is_shell(tree: Document, flow: Flow) -> bool:
         return True
     if any(len(text) < 120 and _WAITING.search(text) and (len(text) < 40 or "cript" in text) for text in prose):
         return True
-    return any(not mount.text.strip() for mount in tree.select(_MOUNT_POINTS))
+    return any(not mount.select_one(_MOUNT_POINTS) and not mount.text.strip() for mount in tree.select(_MOUNT_POINTS))

@@ -6,7 +6,13 @@ from contextlib import suppress
 
 import turbohtml
 
+from nearfar.pages.html.reading.nesting import limit_nesting
+from nearfar.pages.html.reading.visibility import class_hides, style_hides
 from nearfar.pages.media import declared_encodings
+
+FORMATTING_TAGS = ("a", "b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u")
+"""If one of these is left open, HTML's rules copy it, with its attributes, into every paragraph that follows."""
+MAX_COPIED_ATTRIBUTE_CHARS = 300
 
 # <![CDATA[a < b]]>, or a self-closing tag: <script src="a.js"/>
 _XML_ONLY = re.compile(r"""<!\[CDATA\[(.*?)(?:]]>|\Z)|<([a-zA-Z][\w:-]*+)([^<>]*+)(?<=/)>""", re.DOTALL)
@@ -30,10 +36,43 @@ def parse_page(source: str | bytes, content_type: str | None) -> turbohtml.Docum
     return _parse(_XML_ONLY.sub(_spell_as_html, text))
 
 
-def _parse(source: str | bytes, encoding: str | None = None) -> turbohtml.Document:
-    return turbohtml.parse(
-        source, encoding=encoding, detect_encoding=True, positions=False, allow_declarative_shadow_roots=False
+def drop_large_copies(formatting: list[turbohtml.Element], source_length: int) -> bool:
+    """Take long attributes off the copies of unclosed elements, if together they would outweigh the page.
+
+    The parser stores the attributes once, but each copy's would be read. Returns whether any were dropped.
+    """
+    if len({element.position for element in formatting}) == len(formatting):  # A copy has its original's position.
+        return False
+    families: dict[object, list[turbohtml.Element]] = {}
+    for element in formatting:
+        families.setdefault(element.position, []).append(element)
+    copied = [(_attribute_chars(family[0]), family) for family in families.values() if len(family) > 1]
+    large = [(size, family) for size, family in copied if size > MAX_COPIED_ATTRIBUTE_CHARS]
+    if sum(size * (len(family) - 1) for size, family in large) <= source_length:
+        return False
+    for _, (original, *copies) in large:
+        classes, style = (original.attr(name) or "" for name in ("class", "style"))
+        is_hidden = original.attr("hidden") is not None or class_hides(classes.lower()) or style_hides(style)
+        for copy in copies:
+            copy.wrap_children(turbohtml.Element(copy.tag, {"hidden": ""} if is_hidden else None))
+            copy.unwrap()
+    return True
+
+
+def _attribute_chars(element: turbohtml.Element) -> int:
+    # `items` gives `class` as a list of names, without the white space that reading it also costs.
+    return sum(len(name) + len("".join(value or "")) for name, value in element.attrs.items()) + len(
+        element.attr("class") or ""
     )
+
+
+def _parse(source: str | bytes, encoding: str | None = None) -> turbohtml.Document:
+    if isinstance(source, str):
+        source = limit_nesting(source)
+    else:  # Latin-1 maps each byte to one character and back, whatever the real encoding is.
+        source = limit_nesting(source.decode("latin-1")).encode("latin-1")
+    # The parser's own shadow roots are off: with them, a deeply nested page crashes it.
+    return turbohtml.parse(source, encoding=encoding, detect_encoding=True, allow_declarative_shadow_roots=False)
 
 
 def _parse_bytes(source: bytes, content_type: str) -> turbohtml.Document:

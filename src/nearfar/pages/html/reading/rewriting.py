@@ -6,11 +6,16 @@ from itertools import islice, takewhile
 from turbohtml import Document, Element, Node, Text
 
 from nearfar.pages.html.characters import collapse_spaces
+from nearfar.pages.html.reading.elements import outermost, select_within
 from nearfar.pages.html.reading.tables import replace_with_table
 
 _STREAMED_ID = re.compile(r"(.*)S:([0-9a-f]+)")  # "S:1f", or with an app's prefix, "shop-S:1f"
 _TAB_STRIPS = "[role=tablist], .tabbed-labels, .nav-tabs"
+_GRIDS = "div[role=table], div[role=grid]"
 _MAX_TAB_LABEL_CHARS = 80
+_MAX_FALLBACK_NODES = 100
+_MAX_DEPTH = 512
+_MAX_NESTED_CANDIDATES = 20
 _MIN_PARAGRAPHS = 4
 _MIN_PARAGRAPH_CHARS = 80
 _MAX_ELEMENTS_TRIED = 1000
@@ -23,12 +28,10 @@ _CONTENT = "main, [role=main], article"
 
 def emulate_scripts(tree: Document, templates: list[Element]) -> None:
     """Attach shadow roots, put streamed parts in place, and turn tabs and ARIA grids into plain HTML."""
-    for template in reversed(templates):
-        if template.attr("shadowrootmode", template.attr("shadowroot")) in ("open", "closed"):
-            _attach_shadow_root(template)
     if templates:
+        _attach_shadow_roots(tree, templates)
         _place_streamed_parts(tree, {template.attr("id"): template for template in templates})
-    widgets = tree.select(f"{_TAB_STRIPS}, div[role=table], div[role=grid]")
+    widgets = tree.select(f"{_TAB_STRIPS}, {_GRIDS}")
     _label_tab_panels(tree, [widget for widget in widgets if widget.matches(_TAB_STRIPS)])
     for widget in reversed(widgets):
         if not widget.matches(_TAB_STRIPS):
@@ -37,39 +40,51 @@ def emulate_scripts(tree: Document, templates: list[Element]) -> None:
 
 def _make_table(grid: Element) -> None:
     cells = "[role=cell], [role=gridcell], [role=columnheader], [role=rowheader]"
-    if grid.select_one("table"):
+    if grid.select_one(f"table, {_GRIDS}") or select_within(grid, "[role=row]", "[role=row]"):
         return
     rows = [row.select(cells) for row in grid.select("[role=row]:not([hidden])")]
-    if rows and all(rows) and not grid.select_one("[role=row] [role=row]"):
+    if rows and all(rows):
         replace_with_table(grid, rows, set(grid.select("[role=columnheader], [role=rowheader]")))
 
 
-def _attach_shadow_root(template: Element) -> None:
-    host = template.parent
-    if not isinstance(host, Element):
-        return
+def _attach_shadow_roots(tree: Document, templates: list[Element]) -> None:
+    """From the inside out. As in a browser, only the first such template in an element is its shadow root."""
+    roots: dict[Element, Element] = {}
+    for template in templates:
+        is_root = template.attr("shadowrootmode", template.attr("shadowroot")) in ("open", "closed")
+        if is_root and isinstance(host := template.parent, Element):
+            roots.setdefault(host, template)
+    slots: dict[Element | None, list[Element]] = {}
+    for slot in tree.iter_elements("slot") if roots else ():
+        slots.setdefault(slot.closest("template"), []).append(slot)
+    for host, template in reversed(roots.items()):
+        _attach_shadow_root(host, template, slots.get(template, []))
+
+
+def _attach_shadow_root(host: Element, template: Element, slots: list[Element]) -> None:
     template.extract()
     slotted: dict[str | None, list[Node]] = {}
     for child in list(host):
         slotted.setdefault(child.attr("slot", "") if isinstance(child, Element) else "", []).append(child.extract())
-    for slot in template.select("slot"):
+    for slot in slots:
         nodes = slotted.pop(slot.attr("name", ""), [])
         if any(isinstance(node, Element) or (isinstance(node, Text) and node.data.strip()) for node in nodes):
             slot.clear()
             slot.extend(nodes)
-        slot.tag = "span"  # Or an enclosing shadow root would fill it again.
+        slot.tag = "span"
     for content in template:
         host.extend(list(content))
 
 
 def _place_streamed_parts(tree: Document, templates: dict[str | None, Element]) -> None:
     """React sends late content as hidden `S:n`, to replace the template `P:n`, or `B:n` and the fallback after it."""
-    for part in tree.select('[hidden][id*="S:"], [hidden] [id*="S:"]'):
+    for part in [part for hidden in outermost(tree, "[hidden]") for part in (hidden, *hidden.select('[id*="S:"]'))]:
         if not (match := _STREAMED_ID.fullmatch(part.attr("id") or "")):
             continue
         boundary = templates.pop(f"{match[1]}B:{match[2]}", None)
         place = boundary or templates.pop(f"{match[1]}P:{match[2]}", None)
-        if place is None or part in place.ancestors:
+        ancestors = list(islice(place.ancestors, _MAX_DEPTH)) if place else []
+        if place is None or part in ancestors or len(ancestors) == _MAX_DEPTH:
             if not match[1]:
                 part.attrs.pop("hidden", None)
             continue
@@ -82,7 +97,7 @@ def _remove_fallback(boundary: Element, part: Element) -> None:
     """The fallback ends at the comment `/$` that closes this boundary. Without one, nothing is removed."""
     fallback: list[Node] = []
     open_boundaries = 1
-    for node in boundary.next_siblings:
+    for node in islice(boundary.next_siblings, _MAX_FALLBACK_NODES):
         if node == part or (isinstance(node, Element) and node.tag == "template" and open_boundaries == 1):
             return
         if not isinstance(node, Element | Text):
@@ -100,10 +115,11 @@ def _label_tab_panels(tree: Document, strips: list[Element]) -> None:
         return
     by_id = {element.attr("id"): element for element in tree.select("[id]")}
     by_label = {panel.attr("aria-labelledby"): panel for panel in tree.select("[role=tabpanel][aria-labelledby]")}
+    has_text: dict[Element, bool] = {}  # Many strips can name one panel.
     for strip in strips:
         if strip.select_one(_TAB_STRIPS):
             continue
-        tabs = strip.select("[role=tab]") or strip.select("label, a, button")
+        tabs = outermost(strip, "[role=tab]") or outermost(strip, "label, a, button")
         panels = [by_id.get(_target_of(tab)) or by_label.get(tab.attr("id")) for tab in tabs]
         if not all(panels):
             panels = [*_panels_after(strip)]
@@ -114,11 +130,13 @@ def _label_tab_panels(tree: Document, strips: list[Element]) -> None:
             label = collapse_spaces(tab.text)
             if panel and len(label) <= _MAX_TAB_LABEL_CHARS and not tab.select_one("h1, h2, h3, h4, h5, h6, style"):
                 tab.clear()
-                panel.attrs["role"] = "tabpanel"
+                if panel not in has_text:
+                    panel.attrs["role"] = "tabpanel"
+                    has_text[panel] = any(text.strip() for text in panel.strings)
                 caption = Element("p", {"class": "tab-label"}, [Element("b", None, [Text(label)])])
                 if panel.tag in ("pre", "code"):
                     panel.insert_before(caption)
-                elif panel.text.strip() and not share_panels:
+                elif has_text[panel] and not share_panels:
                     panel.insert(0, caption)
 
 
@@ -147,23 +165,23 @@ def simplify_generated_markup(tree: Document, generator: str) -> None:
 def _docbook(tree: Document) -> None:
     """Its tables of contents are definition lists, but define nothing."""
     for tag, list_tag in (("dt", "li"), ("dd", "ul")):
-        for entry in tree.select(f".toc {tag}"):
+        for entry in select_within(tree, ".toc", tag):
             entry.tag = list_tag
-    for nested in tree.select(".toc ul"):
+    for nested in select_within(tree, ".toc", "ul"):
         if isinstance(item := nested.previous_sibling, Element) and item.tag == "li":
             item.append(nested)
 
 
 def _doxygen(tree: Document) -> None:
-    for title in tree.select(".headertitle > .title"):
+    for title in select_within(tree, ".headertitle", ".title"):
         title.tag = "h1"
     for member in tree.select("h2.memtitle"):
         member.tag = "h3"
-    for labels in tree.select(".memproto .mlabels-right"):
-        if prototype := labels.closest(".memproto"):
-            prototype.insert_after(_paragraph_of(labels.extract().select(".mlabel")))
-    for prototype in tree.select("table.memname"):  # Its cells only align the parameters.
-        words = collapse_spaces(" ".join(cell.text for cell in prototype.select("td")))
+    for prototype in outermost(tree, ".memproto"):
+        for labels in outermost(prototype, ".mlabels-right"):
+            prototype.insert_after(_paragraph_of(outermost(labels.extract(), ".mlabel")))
+    for prototype in outermost(tree, "table.memname"):  # Its cells only align the parameters.
+        words = collapse_spaces(" ".join(cell.text for cell in outermost(prototype, "td")))
         prototype.replace_with(Text(words.replace(" ( ", "(").replace(" )", ")").replace("( ", "(")))
 
 
@@ -177,10 +195,10 @@ def _javadoc(tree: Document) -> None:
 
 def _rustdoc(tree: Document) -> None:
     tree.remove(".sub-logo-container, .notable-traits, .test-arrow, .hideme, a.srclink, #toggle-all-docs")
-    for margin in tree.select(".rightside, .out-of-band"):  # Left before its item, it would join the previous one.
+    for margin in outermost(tree, ".rightside, .out-of-band"):  # Left before its item, it would join the previous one.
         if isinstance(item := margin.parent, Element):
-            item.append(_paragraph_of(margin.extract().select(".since"), "Since "))
-    for header in tree.select("h3.code-header"):
+            item.append(_paragraph_of(outermost(margin.extract(), ".since"), "Since "))
+    for header in outermost(tree, "h3.code-header"):
         header.text = header.text
         header.wrap_children(Element("code"))
 
@@ -196,26 +214,35 @@ def remove_navigation(tree: Document, *, is_documentation: bool) -> int:
     This saves time, as menus are half of many pages. A page without prose is left whole: it may be only an index.
     """
     paragraphs = islice(tree.iter_elements("p"), _MAX_ELEMENTS_TRIED)
-    prose = (p for p in paragraphs if len(p.text) >= _MIN_PARAGRAPH_CHARS and not p.closest("nav, footer, header"))
+    prose = (p for p in paragraphs if not p.closest("nav, footer, header") and _is_prose(p))
     if len(list(islice(prose, _MIN_PARAGRAPHS))) < _MIN_PARAGRAPHS:
         return 0
-    has_main = tree.select_one("main, [role=main]") is not None
     candidates = _BOILERPLATE if is_documentation else f"{_BOILERPLATE}, {_LIKELY_BOILERPLATE}"
-    removed_chars, removed = 0, set[Element]()
+    content = set(tree.select(_CONTENT))
+    has_main = any(each.matches("main, [role=main]") for each in content)
+    removed_chars, kept = 0, set[Node]()
     for element in tree.select(candidates)[:_MAX_ELEMENTS_TRIED]:
-        if element not in removed and _is_only_boilerplate(element, has_main):
-            removed.update(element.select(candidates))
+        path = [element, *element.ancestors]
+        if path[-1] != tree or not content.isdisjoint(path) or len(kept.intersection(path)) > _MAX_NESTED_CANDIDATES:
+            continue  # It went with an ancestor, it is content, or it has been searched often enough.
+        if _is_only_boilerplate(element, has_main):
             removed_chars += len(collapse_spaces(element.extract().remove("script, style, svg, template").text))
+        else:
+            kept.add(element)
     return removed_chars
 
 
+def _is_prose(paragraph: Element) -> bool:
+    return not paragraph.select_one("p") and len(paragraph.text) >= _MIN_PARAGRAPH_CHARS
+
+
 def _is_only_boilerplate(element: Element, has_main: bool) -> bool:
-    if element.closest(_CONTENT) or element.select_one(f"{_CONTENT}, pre, h1"):
+    if element.select_one(f"{_CONTENT}, pre, h1"):
         return False
     if not element.matches(_BOILERPLATE):
-        links = [len(link.text.strip()) for link in element.iter_elements("a")]
+        links = [len(link.text.strip()) for link in outermost(element, "a")]
         is_mostly_links = len(links) > 3 and 2 * sum(links) > sum(map(len, element.text.split()))
-        return is_mostly_links and not any(len(p.text) >= _MIN_PARAGRAPH_CHARS for p in element.iter_elements("p"))
+        return is_mostly_links and not any(map(_is_prose, element.iter_elements("p")))
     if element.tag in ("header", "footer") and not has_main:  # It may belong to a section or a quotation.
         return element.select_one("nav, li a") is not None and not element.closest("section, blockquote, li")
     return True

@@ -10,6 +10,7 @@ from nearfar.pages.html.flow import Cell
 
 _MAX_COLUMN_SPAN = 100
 _MAX_REPEATED_CHARS = 80
+_MAX_REPEATED_SOURCE_CHARS = 1000
 _MAX_SPANNED_SLOTS_PER_CELL = 20
 _MAX_UNHEADED_CELL_CHARS = 600
 _LABEL = re.compile(r"[^\d.:]{0,30}")  # Short text that could head a column: "Default value"
@@ -80,10 +81,11 @@ def lay_out(table: Element, rows: Rows, read: Callable[[Element], Cell | None]) 
     width = max(map(len, grid))
     if not header_rows and len(rows) > 1 and all(cell.tag == "td" for cell in rows[0]):
         header_rows = int(all(_LABEL.fullmatch(text_of(cell)) for cell in grid[0]) or _is_bold(rows[0]))
-    header = [
-        _join_headers([row[column] for row in grid[:header_rows] if column < len(row)]) for column in range(width)
-    ]
-    return [header, *(row for row in grid[header_rows:] if any(row))]
+    columns: list[list[Cell]] = [[] for _ in range(width)]
+    for row in grid[:header_rows]:
+        for column, cell in zip(columns, row, strict=False):
+            column.append(cell)
+    return [list(map(_join_headers, columns)), *(row for row in grid[header_rows:] if any(row))]
 
 
 def _is_header(row: list[Element]) -> bool:
@@ -147,7 +149,10 @@ def _span(cell: Element, name: str) -> int:
 
 
 def _is_short(cell: Cell) -> bool:
-    return len(text_of(cell)) <= _MAX_REPEATED_CHARS and (isinstance(cell, str) or len(cell) < 2)
+    """Images and white space are no part of a cell's text, but would be repeated too."""
+    blocks = [] if isinstance(cell, str) else cell
+    source_chars = sum(len(text) + 1 for block in blocks for text, _ in block.spans or ())
+    return len(blocks) < 2 and len(text_of(cell)) <= _MAX_REPEATED_CHARS and source_chars <= _MAX_REPEATED_SOURCE_CHARS
 
 
 def text_of(cell: Cell) -> str:

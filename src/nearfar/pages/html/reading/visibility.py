@@ -1,9 +1,10 @@
 """Which elements are hidden, and which of those a reader can open, such as a tab's panel."""
 
 import re
+from bisect import bisect_left
 from functools import cached_property
 
-from turbohtml import Document, Element, Node
+from turbohtml import Document, Element, Node, Text
 
 _HIDING_CLASSES = {"hidden", "hide", "d-none", "is-hidden", "u-hidden", "invisible", "displaynone", "display-none"}
 _HINT_OF_HIDING = re.compile(r"hid|none|invis|sr|screen|assistive")
@@ -123,6 +124,7 @@ class Visibility:
         self.hidden_names = _names_hidden_by_style_sheets(tree)
         """Selectors such as `.name` and `#name`."""
         self._harmless_styles: set[str] = set()
+        self._is_widget: dict[Element, bool] = {}
 
     def style_hides(self, style: str, element: Element) -> bool:
         if style not in self._harmless_styles and not style_hides(style):
@@ -138,7 +140,7 @@ class Visibility:
         if element.attr("data-state") in ("closed", "inactive") or element.attr("x-show"):
             return True
         name = element.attr("id")
-        if (name and name in self._controlled) or self._is_whole_page(element):
+        if (name and name in self._controlled) or (element in self._title_holders and element in self._page_wrappers):
             return True
         names = f"{element.attr('class', '')} {name or ''}".lower()
         if _SCREEN_READER_CLASS.search(names):
@@ -147,23 +149,24 @@ class Visibility:
             return True
         if not isinstance(parent := element.parent, Element) or element.tag in ("span", "p"):
             return False
-        return bool(_WIDGET_NAME.search((parent.attr("class") or "").lower()))
-
-    def _is_whole_page(self, element: Element) -> bool:
-        """Some sites hide everything until their scripts have loaded."""
-        return element in self._title_holders and 2 * _text_length(element) > self._page_length
+        if parent not in self._is_widget:
+            self._is_widget[parent] = bool(_WIDGET_NAME.search((parent.attr("class") or "").lower()))
+        return self._is_widget[parent]
 
     @cached_property
-    def _title_holders(self) -> set[Node]:
-        """The elements that hold every `<h1>`, or else all of `<main>`."""
+    def _title_holders(self) -> dict[Node, None]:
+        """The elements that hold every `<h1>`, or else all of `<main>`, from the inside out."""
         marks = list(self._tree.iter_elements("h1")) or list(self._tree.iter_elements("main"))
         if not marks:
-            return set()
-        return set[Node]((marks[0], *marks[0].ancestors)) & {marks[-1], *marks[-1].ancestors}
+            return {}
+        around_last = {marks[-1], *marks[-1].ancestors}
+        return dict.fromkeys(node for node in (marks[0], *marks[0].ancestors) if node in around_last)
 
     @cached_property
-    def _page_length(self) -> int:
-        return _text_length(self._tree)
+    def _page_wrappers(self) -> set[Node]:
+        """Those that also hold most of the text. Some sites hide the whole page until their scripts have loaded."""
+        holders, half = list(self._title_holders), _text_length(self._tree) / 2
+        return set(holders[bisect_left(holders, True, key=lambda node: _text_length(node) > half) :])
 
     @cached_property
     def _controlled(self) -> set[str]:
@@ -176,8 +179,13 @@ class Visibility:
         return {*targets.replace("#", " ").split(), *re.findall(r"""["']#?([\w-]+)["']""", handlers)}
 
 
+def own_text(element: Element) -> str:
+    """The text of a script or style sheet. Inside `<svg>` these can nest, and `.text` would reread the inner ones."""
+    return "".join(child.data for child in element if isinstance(child, Text))
+
+
 def _text_length(node: Node) -> int:
-    return len(node.text) - sum(len(source.text) for source in node.iter_elements(("script", "style")))
+    return len(node.text) - sum(len(own_text(source)) for source in node.iter_elements(("script", "style")))
 
 
 def _names_hidden_by_style_sheets(tree: Document) -> set[str]:
@@ -185,7 +193,9 @@ def _names_hidden_by_style_sheets(tree: Document) -> set[str]:
 
     Large sheets belong to themes, whose scripts show and hide things in ways that can't be told from here.
     """
-    sheets = [sheet.text for sheet in tree.iter_elements("style") if sheet.attr("media") in (None, "all", "screen")]
+    sheets = [
+        own_text(sheet) for sheet in tree.iter_elements("style") if sheet.attr("media") in (None, "all", "screen")
+    ]
     if sum(map(len, sheets)) > _MAX_STYLE_SHEET_CHARS:
         return set()
     hidden, mentioned, open_conditions = set(), set(), 0

@@ -72,6 +72,12 @@ _OWN_LINE = re.compile(r"display:\s*(?:block|flex|grid|list-item)")
 _SPECIAL_ROLES = frozenset({"control", "formula", "code", "signature", "block"})
 _FORMULAS_AND_PROSE = 'math, p, script[type^="math/tex"]'  # With two of these, `class="math"` is not one formula.
 _MAX_NAME_CHARS = 200
+# To read one of these, all that it holds is searched first. Its children may then be walked and searched in their turn.
+_SEARCHED_TAGS = frozenset({"table", "button", "code", "noscript", "sup", "math", "mjx-container"})
+_SEARCHED_ROLES = frozenset({"control", "formula", "code"})
+
+MAX_NESTED_SEARCHES = 20
+"""Inside this many searched elements, only the innermost of each tag is searched, so that time stays linear."""
 
 
 class _ClassRoles(dict[str | None, _ClassRole]):
@@ -97,14 +103,17 @@ class TreeWalker:
         self._visibility = visibility
         self._roles = _ClassRoles(visibility.hidden_names)
         self._hidden_ids = {name[1:] for name in visibility.hidden_names if name[0] == "#"}
+        self._wrappers = code.CodeWrappers()
+        self.is_too_deep = False
+        """Whether MAX_NESTED_SEARCHES kept any element from being searched."""
 
     def read(self, root: Node, *, is_cell: bool = False) -> Flow:
         """Pages nest deeper than Python can recurse, so this keeps its own stack. It is long because it is hot."""
-        out, roles, hidden_ids = FlowBuilder(is_cell), self._roles, self._hidden_ids
+        out, roles, hidden_ids = FlowBuilder(self._wrappers, is_cell), self._roles, self._hidden_ids
         spans = out.spans
-        stack: list[tuple[Iterator[Node], InlineStyle, Box | None, str, bool]] = []
-        # An entry restores these three when an element ends, and has the box to close or the text that closes it.
-        children, style, in_row = iter(root), PLAIN, False
+        stack: list[tuple[Iterator[Node], InlineStyle, Box | None, str, bool, int]] = []
+        # An entry restores these four when an element ends, and has the box to close or the text that closes it.
+        children, style, in_row, searches = iter(root), PLAIN, False, 0
         while True:
             for node in children:
                 if type(node) is Text:
@@ -125,15 +134,20 @@ class TreeWalker:
                 role = roles[classes]
                 may_hide = css or role == "hidden" or node.attr("hidden") is not None or name in hidden_ids
                 if (may_hide or tag == "dialog") and self._is_hidden(node):
-                    if css and "visibility" in css and (shown := node.select("[style*=visible]")):
-                        # A descendant can undo `visibility: hidden`.
-                        stack.append((children, style, None, "", in_row))
-                        children = iter(_outermost(shown))
+                    if css and "visibility" in css and self._may_search(searches):  # A descendant can undo that.
+                        stack.append((children, style, None, "", in_row, searches))
+                        children, searches = iter(elements.outermost(node, "[style*=visible]")), searches + 1
                         break
                     continue
+                inner_searches = searches
                 if kind == "special" or css or role in _SPECIAL_ROLES:
-                    if self._read_special(node, role, css, style, out):
+                    is_searched = tag in _SEARCHED_TAGS or role in _SEARCHED_ROLES or "white-space" in (css or "")
+                    if not is_searched or self._may_search(searches, node):
+                        if self._read_special(node, role, css, style, out):
+                            continue
+                    elif tag not in _SEARCHED_TAGS and self._read_special(node, "", None, style, out):
                         continue
+                    inner_searches += is_searched
                     if tag in ("table", "dialog") or _has_own_line(node, role, css, out):
                         kind = "block" if kind != "link" else "block link"
                 if in_row and spans:
@@ -156,8 +170,10 @@ class TreeWalker:
                     # A link on part of a code span is dropped, since it would split the span.
                     if href is not None and (style.role != "code" or not (node.previous_sibling or node.next_sibling)):
                         inner = InlineStyle(style.emphasis, href, inner.role)
-                        if "#" in href and not box and elements.is_permalink(node, href, out.box.kind != "text"):
-                            continue
+                        if "#" in href and not box and self._may_search(searches, node):
+                            if elements.is_permalink(node, href, out.box.kind != "text"):
+                                continue
+                            inner_searches += 1
                 if size == 1 and not closing and type(only := node[0]) is Text:  # A shortcut for half of all elements.
                     text = only.data
                     if spans or not text.isspace():
@@ -165,18 +181,26 @@ class TreeWalker:
                     if box:
                         out.close_box()
                     continue
-                stack.append((children, style, box, closing, in_row))
-                children, style, in_row = iter(node), inner, role == "row"
+                stack.append((children, style, box, closing, in_row, searches))
+                children, style, in_row, searches = iter(node), inner, role == "row", inner_searches
                 break
             else:
                 if not stack:
                     out.close_box()
                     return out.flow
-                children, style, box, closing, in_row = stack.pop()
+                children, style, box, closing, in_row, searches = stack.pop()
                 if box:
                     out.close_box()
                 elif closing:
                     spans.append((closing, style))
+
+    def _may_search(self, searches: int, element: Element | None = None) -> bool:
+        """Whether an element may be searched when `searches` of its ancestors have been."""
+        if searches < MAX_NESTED_SEARCHES:
+            return True
+        is_innermost = element and element.tag in _KIND_OF_TAG and not element.select_one(element.tag)
+        self.is_too_deep |= not is_innermost
+        return bool(is_innermost)
 
     def _is_hidden(self, element: Element) -> bool:
         tag, css = element.tag, element.attr("style")
@@ -299,12 +323,7 @@ def _is_only_control(element: Element, out: FlowBuilder) -> bool:
     if element.tag == "pre" or element.select_one("pre, h1, h2, h3, h4, h5, h6, p"):
         return False
     is_heading_link = out.box.kind == "heading" and element.tag == "a" and not out.spans
-    return not (is_heading_link and elements.is_whole_of_parent(element) and any(map(str.isalnum, element.text)))
-
-
-def _outermost(found: list[Element]) -> list[Node]:
-    among = set(found)
-    return [element for element in found if among.isdisjoint(element.ancestors)]
+    return not (is_heading_link and elements.has_words(element) and elements.is_whole_of_parent(element))
 
 
 def _integer(text: str | None, default: int) -> int:

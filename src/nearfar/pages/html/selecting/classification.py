@@ -82,6 +82,7 @@ def _fill_gaps(kept: list[bool], flow: Flow, landmarks: Landmarks) -> None:
             kept[callout.start : callout.end] = [True] * (callout.end - callout.start)
     kept_boxes = (block.box for block in compress(flow.blocks, predicted))
     prose_parents = {box.parent for box in kept_boxes if box.tag == "p"}
+    tab_labels = {box for box in flow.boxes if "tab-label" in box.names}
     for position, block in enumerate(flow.blocks):
         if block.kind in ("image", "rule"):
             kept[position] = 0 < position < len(kept) - 1 and predicted[position - 1] and predicted[position + 1]
@@ -91,7 +92,7 @@ def _fill_gaps(kept: list[bool], flow: Flow, landmarks: Landmarks) -> None:
             kept[position] = any(kept[max(0, position - _NEAR) : position + _NEAR + 1])
         elif block.kind == "table" or (block.box.parent in prose_parents and _is_bare_paragraph(block)):
             kept[position] = 2 * block.link_chars < len(block.text) and is_among_kept(position, position + 1)
-        elif "tab-label" in block.box.names:
+        elif block.box in tab_labels:
             kept[position] = any(predicted[position + 1 : position + 2])
 
 

@@ -37,7 +37,7 @@ def markdown_text(block: TextBlock, links: LinkResolver) -> str:
         if following != style:
             emphasis, href, role, _ = style
             shown = "".join(run)
-            if not shown.isprintable():
+            if not (shown.isascii() and shown.isprintable()):
                 shown = LINE_BREAK.join(without_unseen(line.replace("\r", " ")) for line in shown.split(LINE_BREAK))
             parts.append(escape_text(shown, may_pair) if role == "text" else _marked(shown, style, links))
             run.clear()
@@ -60,7 +60,7 @@ def markdown_text(block: TextBlock, links: LinkResolver) -> str:
 def _marked(text: str, style: InlineStyle, links: LinkResolver) -> str:
     if style.role == "image":
         description = escape_text(one_line(text.replace("[", "(").replace("]", ")")), True)
-        return f"![{description}]({links.resolve(style.source) if style.source else ''})"
+        return f"![{description}]({links.target(style.source) if style.source else ''})"
     if style.role == "formula":
         return defuse_tex(text)
     lead, core, trail = _split_spaces(text)

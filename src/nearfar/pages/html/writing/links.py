@@ -5,7 +5,10 @@ from urllib.parse import quote, urljoin
 
 from nearfar.pages.html.characters import without_unseen
 
-_MAX_TARGET_CHARS = 2000
+MAX_TARGET_CHARS = 2000
+
+_FREE_TARGET_CHARS = 20_000
+_TARGET_CHARS_PER_SOURCE_CHAR = 10
 _ORIGIN = re.compile(r"[a-z]+://[^/?#]*")
 # "/docs/a.html" or "https://example.com/a?b=1": nothing to resolve or escape. Most links are so, and `urljoin` is slow.
 _ORDINARY = re.compile(r"(https?://[\w.-]+)?(?:/[\w%~-][\w%~.,+=&?:@-]{0,300}+){0,9}/?(?<=.)", re.ASCII)
@@ -20,29 +23,45 @@ _SIMPLE_PARENTHESES = re.compile(r"\([^()]*\)")
 class LinkResolver:
     """The links of one page. `base` is what they resolve against, and `url` is where the page itself is."""
 
-    def __init__(self, base: str, url: str) -> None:
+    def __init__(self, base: str, url: str, source_length: int) -> None:
         self._base = base
-        self._origin = origin[0] if (origin := _ORIGIN.match(base)) else ""
+        self._origin = origin[0] if (origin := _ORIGIN.match(base[:MAX_TARGET_CHARS])) else ""
         self._page = url.partition("#")[0]
-        self._resolved: dict[str, str] = {}
+        self._targets: dict[str, str] = {}
+        self._addresses: dict[str, str] = {}
         self._written: set[tuple[str, str]] = set()
+        # One address can be written many times over: a `<base>`, or a link around many paragraphs. Repeats have a
+        # budget of their own, so that they cannot use up that of the links that follow.
+        self._budget = dict.fromkeys((False, True), _FREE_TARGET_CHARS + _TARGET_CHARS_PER_SOURCE_CHAR * source_length)
+        self.repeated: set[str] = set()
+        """The targets that were written again under the same label."""
+        self.has_dropped = False
+        """Whether a target was left out for its length."""
 
-    def target(self, href: str, label: str) -> str:
-        """What to write as the link's target; nothing if it leads nowhere, or if the same link has been written."""
-        target = self.resolve(href)
-        if (target, label) in self._written:
+    def target(self, href: str, label: str | None = None) -> str:
+        """What to write as the target of a link, or without a `label`, of an image. It may be nothing."""
+        if (target := self._targets.get(href)) is None:
+            target = self._targets[href] = self._resolve(href)
+        if not target:
             return ""
-        self._written.add((target, label))
+        if is_repeat := (target, label) in self._written:
+            self.repeated.add(target)
+        elif label is not None:
+            self._written.add((target, label))
+        if len(target) > self._budget[is_repeat]:
+            self.has_dropped = True
+            return ""
+        self._budget[is_repeat] -= len(target)
         return target
 
-    def resolve(self, href: str) -> str:
-        if ordinary := _ORDINARY.fullmatch(href):
+    def _resolve(self, href: str) -> str:
+        if (ordinary := _ORDINARY.fullmatch(href)) and (ordinary[1] or len(self._origin) < MAX_TARGET_CHARS):
             target = href if ordinary[1] else self._origin + href
             if target != self._page and not _TRACKING.search(href):
                 return target
         address, _, fragment = without_unseen(href.replace("\t", "").replace("\n", "")).strip().partition("#")
-        if (absolute := self._resolved.get(address)) is None:
-            absolute = self._resolved[address] = self._absolute(address)
+        if (absolute := self._addresses.get(address)) is None:
+            absolute = self._addresses[address] = self._absolute(address)
         if address and not absolute:
             return ""
         if absolute == self._page and (fragment or not address):
@@ -51,11 +70,15 @@ class LinkResolver:
 
     def _absolute(self, address: str) -> str:
         scheme = _SCHEME.match(address)
-        if len(address) > _MAX_TARGET_CHARS or (scheme and scheme[1].lower() in _USELESS_SCHEMES):
+        if scheme and scheme[1].lower() in _USELESS_SCHEMES:
+            return ""
+        base = "" if scheme and len(self._base) > MAX_TARGET_CHARS else self._base
+        if max(len(address), len(base)) > MAX_TARGET_CHARS:
+            self.has_dropped = True
             return ""
         address = _PATH.sub(lambda path: path[0].replace("\\", "/"), address, count=1)
         try:
-            address = urljoin(self._base, address)
+            address = urljoin(base, address)
         except ValueError:
             return ""
         path, _, query = address.partition("?")

@@ -8,12 +8,16 @@ from nearfar.pages.html.characters import without_unseen
 from nearfar.pages.html.flow import Box, Cell, Flow, TextBlock
 from nearfar.pages.html.writing.escaping import code_span, defuse_tex, escape_line_starts, escape_text, fence_for
 from nearfar.pages.html.writing.inline import markdown_text, plain_text
-from nearfar.pages.html.writing.links import LinkResolver
+from nearfar.pages.html.writing.links import MAX_TARGET_CHARS, LinkResolver
 
 MAX_INDENT_LEVELS = 9
 """Lists and quotations nested deeper than this are written at this depth, which Markdown parsers still accept."""
 
 _BLOCK_KINDS: dict[str, BlockKind] = {kind: kind for kind in get_args(BlockKind)} | {"signature": "term"}
+_LONG_TARGETS_NOTICE = (
+    f"Some links are shown without their address: it is over {MAX_TARGET_CHARS:,} characters, or together the "
+    "addresses are many times longer than the page. raw=true reads the source."
+)
 _ZERO_WIDTH_SPACE = "\u200b"
 _MAX_PADDED_COLUMNS = 30
 _ANCHOR_REACH = 3
@@ -33,7 +37,9 @@ def write(flow: Flow, kept: list[int], links: LinkResolver, *, plain: bool) -> D
             first_blocks.append(count)
     first_blocks.append(len(writer.written))
     starts, stops = _place_anchors(flow, positions, first_blocks)
-    return Document("".join(writer.parts), writer.written, starts, anchor_stops=stops)
+    notices = [_LONG_TARGETS_NOTICE] if links.has_dropped else []
+    text = "".join(writer.parts)
+    return Document(text, writer.written, starts, notices=notices, anchor_stops=stops, repeated_links=links.repeated)
 
 
 def _place_anchors(flow: Flow, positions: list[int], first_blocks: list[int]) -> tuple[dict[str, int], dict[str, int]]:
