@@ -32,6 +32,8 @@ OTHER_COMMANDS = {
     "doctor": "Show the configuration in force and what is installed.",
     "cache": "Manage the cache of pages and code indexes.",
 }
+_GREPS = ("grep", "egrep", "fgrep", "rg", "ripgrep")
+_USE_SEARCH = " Use `nearfar search`, which takes grep's usual flags; add -E for a regex."
 _EPILOG = """\
 examples:
   nearfar search urlopen -t py
@@ -155,5 +157,6 @@ def _take_command(argv: list[str], commands: dict[str, str], others: Container[s
     if not (rest := parser.parse_args(argv).rest):
         parser.exit(FAILED, parser.format_help())
     if rest[0] not in commands and rest[0] not in others:
-        parser.error(f"there is no command {rest[0]!r}.{did_you_mean(rest[0], commands)}")
+        hint = _USE_SEARCH if rest[0] in _GREPS else did_you_mean(rest[0], commands)
+        parser.error(f"there is no command {rest[0]!r}.{hint}")
     return argv.pop(len(argv) - len(rest))

@@ -18,9 +18,11 @@ from nearfar.tools.declaration import Progress, Tool
 from nearfar.tools.replies import Highlight, StyledText, plain
 
 _COLOURS: dict[Highlight, str] = {"path": "35", "number": "32", "folder": "1;34", "context": "2", "hit": "1;31"}
-# Text to pass over, between the untrusted marks or in quotes; or a word by itself, perhaps with `=value`.
+# Text to pass over, between the untrusted marks or in quotes; a list of arguments, as in `narrow with path, glob`;
+# or a word by itself, perhaps with `=value`.
 _ADVICE = (
     r'(?s)\[Begin untrusted.*\[End untrusted|"[^"\n]*"'
+    r"|\b(?P<verb>[Nn]arrow with|change|raise|leave out) (?P<names>[a-z]++(?:(?:,| or| and) [a-z]++)*+)(?![_=])"
     r"|(?<![^\s(])(?P<name>[a-z_]+)(?:=(?P<value>\w+))?(?![^\s,;:.)]|\.\w)"
 )
 _ERASE_LINE = "\r\x1b[K"
@@ -66,7 +68,12 @@ def _as_flags(notice: str, tool: Tool) -> str:
         return notice
     names = {each.name for each in tool.parameters if each.name not in tool.positional} | {"include_ignored"}
 
+    def as_typed(word: re.Match[str]) -> str:
+        return f"--{word[0]}" if word[0] in names else word[0].upper() if word[0] in tool.positional else word[0]
+
     def as_flag(found: re.Match[str]) -> str:
+        if found["verb"]:
+            return f"{found['verb']} {re.sub('[a-z]+', as_typed, found['names'])}"
         name, value = found["name"], found["value"]
         if name not in names or not (value or "_" in name):
             return found[0]

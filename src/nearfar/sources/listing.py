@@ -20,7 +20,7 @@ async def list_folder(folder: Target, include_ignored: bool) -> tuple[list[Folde
     """The entries, folders first, and how many more the ignore rules leave out."""
     if not folder.absolute.is_dir():
         return [FolderEntry(folder.absolute.name, folder.relative, "file")], 0
-    entries = await in_thread(_permitted_entries, folder)
+    entries = await in_thread(permitted_entries, folder, folder.relative)
     if (scope := await folder.scope(include_ignored)).include_ignored:
         return entries, 0
     skipped = await folder.tree.walker.skipped_entries([folder.relative], scope.repository)
@@ -34,10 +34,11 @@ async def list_folder(folder: Target, include_ignored: bool) -> tuple[list[Folde
     return shown, len(entries) - len(shown)
 
 
-def _permitted_entries(folder: Target) -> list[FolderEntry]:
-    prefix = f"{folder.relative}/" if folder.relative else ""
+def permitted_entries(folder: Target, path: str) -> list[FolderEntry]:
+    """What lies directly in `path`, which is `folder` or inside it. Ignore rules are not applied."""
+    prefix = f"{path}/" if path else ""
     try:
-        with os.scandir(folder.absolute) as found:
+        with os.scandir(folder.root / path) as found:
             entries = [FolderEntry(each.name, prefix + each.name, _type_of(each)) for each in found]
     except OSError as error:
         raise ToolError(f"Cannot list {folder.shown}: {error.strerror}.") from None

@@ -24,7 +24,7 @@ _ALIASES = {
     "find_code": {"query": "pattern prompt question", "path": _PATH, "limit": _LIMIT},
     "read": {"path": _PATH, "offset": "start_line", "limit": "head_limit num_lines max_lines"},
     "glob": {"pattern": "query glob glob_pattern include patterns", "path": _PATH, "limit": _LIMIT},
-    "ls": {"path": _PATH, "limit": _LIMIT},
+    "ls": {"path": _PATH, "depth": "max_depth", "limit": _LIMIT},
     "web_fetch": {"url": "uri", "query": "pattern prompt question"},
     "web_search": {"query": "q pattern prompt search_term", "max_results": "limit head_limit count num_results"},
 }

@@ -1,13 +1,17 @@
-"""The `ls` tool: what is directly inside a folder."""
+"""The `ls` tool: what is directly inside a folder, or a tree of several levels."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
+from nearfar.sources.folder_tree import FolderTree, TreeEntry
 from nearfar.sources.listing import FolderEntry, list_folder
+from nearfar.sources.ripgrep import Problem
 from nearfar.sources.target import Target
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Arg, Call, tool
-from nearfar.tools.replies import Paging, StyledText, count_fitting, plural, with_notices
+from nearfar.tools.replies import Paging, Room, StyledText, count_fitting, plain, plural, problem_notice, with_notices
+
+MAX_DEPTH = 50
 
 _MARKS = {"folder": "/", "file": "", "link": " (link)", "other": " (not a regular file)"}
 
@@ -28,13 +32,39 @@ class Listing(NamedTuple):
         return {"entries": entries, "total": self.paging.total, "next_offset": self.paging.next_offset}
 
     def render(self) -> StyledText:
+        return with_notices(map(_show, self.entries), *self.notices())
+
+    def notices(self) -> list[str]:
         notices = [self.paging.notice("entries")]
         if self.skipped:
             left_out = plural(self.skipped, "ignored or hidden entry", "ignored or hidden entries")
             notices.append(f"{left_out} not shown; set include_ignored=true to list all.")
         elif not self.paging.total:
             notices.append(f"The folder {self.folder} is empty, or the permission rules bar all that it holds.")
-        return with_notices(map(_show, self.entries), *notices)
+        return notices
+
+
+class TreeListing(NamedTuple):
+    top: Listing
+    """The first level, which alone is paged."""
+    rows: list[TreeEntry]
+    is_cut: bool
+    problems: list[Problem]
+
+    @property
+    def found(self) -> bool:
+        return bool(self.rows)
+
+    def data(self) -> dict[str, Any]:
+        entries = [
+            row.entry._asdict() | ({"files": row.files} if row.entry.type == "folder" else {}) for row in self.rows
+        ]
+        total = self.top.paging.total + len(self.rows) - len(self.top.entries)
+        return {"entries": entries, "total": total, "next_offset": self.top.paging.next_offset}
+
+    def render(self) -> StyledText:
+        cut = "Some folders are folded to fit; to open one, name it as path, or raise limit." if self.is_cut else ""
+        return with_notices(map(_show_row, self.rows), cut, *self.top.notices(), problem_notice(self.problems))
 
 
 @tool(policy="allow", command="ls", positional=("path",))
@@ -42,18 +72,62 @@ async def ls(
     call: Call,
     *,
     path: Annotated[Sequence[Target], Arg("Folder to list.")] = (),
+    depth: Annotated[int, Arg("Levels, as a tree.", minimum=1, short="-L")] = 1,
     include_ignored: Annotated[bool, Arg("Also ignored and hidden entries.", short="-a")] = False,
     limit: Annotated[int, Arg("Most entries.", minimum=1, maximum=10_000, short="-n")] = 200,
     offset: Annotated[int, Arg("Entries to skip.", minimum=0)] = 0,
-) -> Listing:
+) -> Listing | TreeListing:
     """List a folder's entries. Folders come first, and end with /."""
     listed = [await list_folder(folder, include_ignored) for folder in path]
     entries, skipped = [entry for own, _ in listed for entry in own], sum(count for _, count in listed)
     page = entries[offset : offset + limit]
     shown = count_fitting(map(_show, page), call.settings)
-    return Listing(
-        page[:shown], Paging(offset, shown, len(entries)), ", ".join(folder.shown for folder in path), skipped
+    names = ", ".join(folder.shown for folder in path)
+    listing = Listing(page[:shown], Paging(offset, shown, len(entries)), names, skipped)
+    if depth == 1 or not page:
+        return listing
+    trees = [FolderTree(folder, await folder.scope(include_ignored)) for folder in path]
+    owners = [tree for tree, (own, _) in zip(trees, listed, strict=True) for _ in own][offset : offset + shown]
+    return await _as_tree(call, listing, owners, min(depth, MAX_DEPTH), limit)
+
+
+async def _as_tree(call: Call, top: Listing, owners: list[FolderTree], depth: int, limit: int) -> TreeListing:
+    """`owners` has the tree of each of the entries in `top`."""
+    problems = [problem for tree in dict.fromkeys(owners) for problem in await tree.count_files()]
+    room, entries_left = Room(call.settings), limit
+
+    def take(rows: Sequence[TreeEntry]) -> bool:
+        nonlocal entries_left
+        # Whether a folder will have entries folded is not known yet, so each gets the room to say so.
+        longest = (plain(_show_row(row._replace(folded=10 * row.files))) for row in rows)
+        if fits := len(rows) <= entries_left and room.take_all(longest):
+            entries_left -= len(rows)
+        return fits
+
+    pages: dict[FolderTree, list[FolderEntry]] = {}
+    for tree, entry in zip(owners, top.entries, strict=True):
+        if not take([tree.entry(entry, 0)]) and pages:
+            break
+        pages.setdefault(tree, []).append(entry)
+    for tree, page in pages.items():
+        await tree.unfold(page, depth, entries_left, take)
+    shown = sum(map(len, pages.values()))
+    top = top._replace(
+        entries=top.entries[:shown],
+        paging=top.paging._replace(shown=shown),
+        skipped=top.skipped + sum(tree.ignored for tree in pages),
     )
+    rows = [row for tree, page in pages.items() for row in tree.rows(page)]
+    return TreeListing(top, rows, any(tree.is_cut for tree in pages), problems)
+
+
+def _show_row(row: TreeEntry) -> StyledText:
+    """A folder has its whole path, and a file below it only its name."""
+    indent = "  " * row.level
+    if row.entry.type != "folder":
+        return [(indent, ""), *_show(row.entry._replace(path=row.entry.name) if row.level else row.entry)]
+    folded = f", {row.folded} here folded" if 0 < row.folded != row.files else ""
+    return [(indent, ""), *_show(row.entry), (f" ({plural(row.files, 'file')}{folded})", "")]
 
 
 def _show(entry: FolderEntry) -> StyledText:

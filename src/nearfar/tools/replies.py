@@ -85,6 +85,13 @@ class Room:
         self._bytes -= (len(shown) if shown.isascii() else len(shown.encode())) + 1
         return self._chars >= 0 and self._bytes >= 0
 
+    def take_all(self, lines: Iterable[str]) -> bool:
+        """Whether all of the lines still fit. If not, they take no room."""
+        before = self._chars, self._bytes
+        if not (fits := all(map(self.take, lines))):
+            self._chars, self._bytes = before
+        return fits
+
 
 def count_fitting(entries: Iterable[StyledText], settings: Settings) -> int:
     """How many of the entries fit in a reply, a line each; one at least, so that paging moves on."""
