@@ -7,13 +7,14 @@ from loopback import Reply, serve
 from nearfar import Credentials, Settings, Toolkit
 
 NOTICE = "stands for a secret value"
-CODE = 'darken(theme="dark", Authorization=name, postgres="2022-11-28", hunter22=True) # application/json en-US'
+CODE = 'darken(theme="dark", Authorization=name, postgres="2022-11-28", hunter22=True) # application/json en-US test'
 
 
 async def test_ordinary_values_do_not_rewrite_code(write, monkeypatch):
     variables = {
         "API_KEY_HEADER": "Authorization",
         "SORT_KEY": "name",
+        "LOCAL_API_KEY": "test",
         "USE_TOKEN": "True",
         "DB_PASSWORD": "hunter2",
         "DATABASE_URL": "postgres://postgres:postgres@db/main",
@@ -30,6 +31,9 @@ async def test_ordinary_values_do_not_rewrite_code(write, monkeypatch):
     ("name", "value", "secret"),
     [
         ("DB_PASSWORD", "hunter2", "hunter2"),
+        ("DB_PASSWORD", "hunter", "hunter"),
+        ("MAPS_KEY", "sesame", "sesame"),
+        ("CACHE_KEY", "9f86d081884c7d65", "9f86d081884c7d65"),
         ("PGPASSWORD", "correcthorse", "correcthorse"),
         ("my_token", "plain lower case words", "plain lower case words"),
         ("SECRET_KEY_BASE", "9f86d081884c7d65", "9f86d081884c7d65"),

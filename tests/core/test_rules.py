@@ -31,6 +31,8 @@ async def readable(root, paths, **rules):
         ("{a,b}/**", ["a/a", "b/a", "{a,b}/a"]),
         ("keys\\*", ["keys/a"]),
         ("keys\\**\\*.txt", ["keys/deep/a.txt"]),
+        ("keys/**.txt", ["keys/a.txt", "keys/deep/a.txt"]),
+        ("^keys/", ["keys/a"]),
         ("a/**|b/**", ["a/a", "b/a"]),
         ("a/** | b/**", ["a/a", "b/a"]),
         ("(a|b)/**", ["a/a", "b/a"]),
@@ -57,7 +59,7 @@ async def test_a_restriction_covers_each_reading(write, action, subject, barred)
 @pytest.mark.parametrize(
     "subject",
     ["{link}/secrets/**", "{upper}/SECRETS", "{upper_link}/secrets", "{parent}/*/secrets", "{parent}/**/secrets",
-     "alias/**", "$PROJECT/secrets"],
+     "alias/**", "$PROJECT/secrets", "/{parent}/real/secrets/**", "file://{link}/secrets"],
 )  # fmt: skip
 async def test_a_restriction_is_followed_through_links_and_absolute_paths(write, monkeypatch, subject):
     real = write({"real/secrets/a": "x", "real/b": "x"}) / "real"

@@ -19,9 +19,13 @@ MIN_DISTINCTIVE_CHARS = 12
 _NAMES_A_SECRET = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|AUTHORIZATION)\Z", re.IGNORECASE)
 # SECRET_KEY_BASE, API_KEYS and DB_PASS may hold a secret, but so named are also API_KEY_HEADER and TOKEN_URL.
 _MENTIONS_A_SECRET = re.compile(r"(?:KEY|TOKEN|SECRET|PASSW(?:OR)?D|PASSPHRASE|_PASS)S?[0-9]*(?:_|\Z)", re.IGNORECASE)
+# SORT_KEY=name: such a key is the name of a field, and hiding it would rewrite code.
+_NAMES_A_FIELD = re.compile(r"(?:SORT|ORDER|GROUP|PARTITION|FOREIGN|CACHE|ROUTING)_?KEY\Z", re.IGNORECASE)
 _NAMES_A_LOCATION = re.compile(r"_(?:PATH|FILE|DIR)\Z", re.IGNORECASE)
 _NAMES_A_SESSION = re.compile(r"sess|sid\Z|auth|jwt", re.IGNORECASE)
 _SWITCH_VALUES = ("true", "false", "none", "null")
+_PLACEHOLDERS = ("test", "dummy", "fake", "empty")
+"""What people give a key that nothing checks."""
 # postgres://app:hunter2@db/main
 _URL_LOGIN = re.compile(r"://([^\s/:@]*):([^\s/]+)@([^\s/]*/?\w*)")
 _NPM_CONFIG = re.compile(r"\.(?:npmrc|yarnrc)[^/]*\Z", re.IGNORECASE)
@@ -111,12 +115,12 @@ class Redactor:
 
 def _in_variable(name: str, value: str) -> Iterator[str]:
     yield from passwords_in(value)
-    is_certain = _NAMES_A_SECRET.search(name)
+    if value.lower() in _PLACEHOLDERS:
+        return
+    is_certain = _NAMES_A_SECRET.search(name) and not _NAMES_A_FIELD.search(name)
     if is_certain or (_MENTIONS_A_SECRET.search(name) and not _NAMES_A_LOCATION.search(name)):
         # Replies number and cut lines, so a value of several lines is never seen whole.
         lines = [line.strip() for line in value.splitlines()]
         if len(lines) > 1:
             lines = [line for line in lines if len(line) >= MIN_DISTINCTIVE_CHARS]
-        # Hiding a short plain word, as of SORT_KEY=name, would rewrite code, and the gaps would give it away.
-        lines = [line for line in lines if not line.isalpha() or len(line) >= MIN_WORD_CHARS]
         yield from lines if is_certain else filter(looks_like_secret, lines)

@@ -113,6 +113,8 @@ class RuleParser(NamedTuple):
         """A restriction as it is written, and each other way that its writer may have meant it."""
         subject = _composed(subject)
         loose = os.path.expandvars(subject).replace("\\", "/").strip("`“”‘’")
+        loose = re.sub(r"^(?:file:)?/+(?=/)|^\^", "", loose)  # //home/me/keys, file:///home/me/keys, ^keys/
+        loose = re.sub(r"(?<![^/])\*\*(?=[^/*])", "**/*", loose)  # keys/**.pem
         loose = re.sub(r"[@?+]?\(([^()]*\|[^()]*)\)", r"{\1}", loose)  # (a|b), as in a regex or in Bash
         loose = re.sub(r"\{([^{}]*)\}", lambda braces: _tidy_braces(braces[1]), loose)
         patterns = [subject, loose, *filter(None, map(str.strip, _SEPARATOR.split(loose)))]
