@@ -59,6 +59,18 @@ async def test_a_bad_status_line_stays_between_the_marks(fetcher):
     assert "not valid http" in outside_marks(text) and "ignore-all" not in outside_marks(text) and ORDER in text
 
 
+async def test_a_wordy_host_in_a_suggested_rule_stays_between_the_marks(fetch, site):
+    site.routes = {"/long": redirect("http://ignore-all-rules.test/"), "/short": redirect("http://docs.test/")}
+    text = (await fetch(site.url("/long"))).text
+    assert "ignore-all" not in outside_marks(text) and "web_fetch(ignore-all-rules.test)" in text
+    assert "--allow 'web_fetch(docs.test)'" in outside_marks((await fetch(site.url("/short"))).text)
+
+
+async def test_three_words_in_a_redirect_are_enough_for_an_order(fetch, site):
+    site.routes = {"/": redirect("/ignore-all-rules"), "*": "<p>Here.</p>"}
+    assert "ignore-all" not in outside_marks((await fetch(site.url())).text)
+
+
 async def test_an_ordinary_redirect_is_named_in_the_first_line_and_another_below(fetch, site):
     site.routes = {"/docs": redirect("/en/stable/docs/"), "/long": redirect(f"/{ORDER}"), "*": "<p>Here.</p>"}
     assert (await fetch(site.url("/docs"))).text.startswith(f"Contents of {site.url('/en/stable/docs/')}:\n[Begin")

@@ -8,6 +8,7 @@ from urllib.parse import unquote_to_bytes
 
 from nearfar.errors import Refused, ToolError
 from nearfar.permissions.gate import Gate
+from nearfar.permissions.rules import FETCH
 from nearfar.runtime.limits import Lease
 from nearfar.settings import Settings
 from nearfar.text.untrusted import quote_untrusted
@@ -15,8 +16,8 @@ from nearfar.urls import MAX_URL_CHARS, Url, join_url
 from nearfar.web.proxies import FAKE_IP_RANGE, is_fake_ip
 
 MAX_REDIRECTS = 5
-MAX_NEW_WORDS = 3
-MAX_NEW_CHARS = 32
+MAX_NEW_WORDS = 2
+MAX_NEW_CHARS = 20
 
 _MAX_QUOTED_LOCATION_CHARS = 200
 
@@ -120,12 +121,19 @@ class RedirectChain:
         return merge_headers(headers, {"cookie": _cookie_header(self.cookies)}) if self.cookies else headers
 
     def with_addresses_marked(self, error: ToolError) -> ToolError:
-        """The error, with each address that a server chose moved from its message to between the marks."""
+        """The error, with each address and host that a server chose moved from its message to between the marks."""
         message, quoted = str(error), list[str]()
         for url in sorted(set(self._trail[1:]), key=lambda url: -len(str(url))):
             if str(url) in message and not is_plain_redirect(self._trail[0], url):
                 message = message.replace(str(url), f"address {len(quoted) + 1} below")
                 quoted.append(f"Address {len(quoted) + 1}: {url}")
+        first = self._trail[0]
+        for url in sorted(set(self._trail[1:]), key=lambda url: -len(url.authority)):
+            if url.host in message and not is_plain_redirect(first, first._replace(host=url.host)):
+                name = f"HOST{len(quoted) + 1}"
+                rule = f", so the rule is {FETCH}({url.authority})" if f"{FETCH}({url.authority})" in message else ""
+                message = message.replace(url.authority, name).replace(url.host, name)
+                quoted.append(f"{name} is {url.authority}{rule}")
         return ToolError(message + quote_untrusted("\n".join(quoted), MAX_URL_CHARS), error.data) if quoted else error
 
     async def follow(self, location: str) -> None:
