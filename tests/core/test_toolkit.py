@@ -2,6 +2,7 @@ import asyncio
 import functools
 import json
 import logging
+import os
 from typing import Annotated, Literal
 
 import pytest
@@ -54,7 +55,7 @@ def test_every_exported_name_exists():
         ("search", "{'pattern': 1}", "not valid JSON"),
         ("search", "[" * 100_000, "not valid JSON"),
         ("search", ["x"], "must be a JSON object"),
-        ("read", {"path": "x" * 5_000}, "too long"),
+        ("read", {"path": "x" * 5_000}, "No file or folder" if os.name == "nt" else "too long"),
     ],
     ids=lambda value: repr(value)[:30],
 )

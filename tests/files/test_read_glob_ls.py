@@ -84,8 +84,10 @@ async def test_what_is_no_regular_file_gets_a_clear_message(tmp_path, monkeypatc
 
 @pytest.mark.parametrize("written", ["src/ap.py", "SRC/App.py", "source/app.py"])
 async def test_a_wrong_path_gets_the_nearest_one(write, written):
-    result = await call(write({"src/app.py": "", "src/other.py": ""}), "read", path=written)
-    assert result.text.endswith("Did you mean src/app.py?")
+    root = write({"src/app.py": "", "src/other.py": ""})
+    if (root / written).exists():
+        pytest.skip("This file system ignores letter case.")
+    assert (await call(root, "read", path=written)).text.endswith("Did you mean src/app.py?")
 
 
 @pytest.mark.parametrize(

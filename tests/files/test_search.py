@@ -214,7 +214,11 @@ async def test_bad_input_is_an_error_that_names_the_cause(write, arguments, mess
 
 def use_as_ripgrep(script, tmp_path, monkeypatch):
     def run_script(command, *arguments, **options):
-        python = [sys.executable, "-c", f"import os, sys, time\n{script}\n"]
+        python = [
+            sys.executable,
+            "-c",
+            f"import os, subprocess, sys, time\nsys.stderr.reconfigure(newline='')\n{script}",
+        ]
         return run_program([*python, *command[1:]], *arguments, **options)
 
     monkeypatch.setattr(ripgrep, "find_ripgrep", lambda: str(tmp_path / "rg"))
@@ -233,7 +237,7 @@ async def test_a_ripgrep_failure_is_never_an_empty_result(tmp_path, monkeypatch,
 async def test_an_unreadable_path_is_named_unless_it_is_denied(write, monkeypatch):
     root = write({"locked/a": "", "secret/a": ""})
     complain = "print(f'rg: ./{name}: Permission denied (os error 13)', file=sys.stderr)"
-    listing = f"if '--max-depth=1' in sys.argv: os.execv(real := {ripgrep.find_ripgrep()!r}, [real, *sys.argv[1:]])"
+    listing = f"if '--max-depth=1' in sys.argv: sys.exit(subprocess.call([{ripgrep.find_ripgrep()!r}, *sys.argv[1:]]))"
     use_as_ripgrep(f"{listing}\nfor name in ('locked', 'secret'): {complain}\nsys.exit(2)", root, monkeypatch)
     for tool in ("search", "glob"):
         result = await call(root, tool, pattern="x", rules={"deny": ["read(secret)"]})

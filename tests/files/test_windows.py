@@ -11,6 +11,7 @@ from systems import IS_WINDOWS
 
 from nearfar import Settings
 from nearfar.config import config_folder, state_folder
+from nearfar.runtime.processes import Exit
 
 only_windows = pytest.mark.skipif(not IS_WINDOWS, reason="It is about how Windows names files.")
 
@@ -57,6 +58,23 @@ async def test_an_absolute_path_works_in_any_letter_case(root):
 async def test_a_device_another_drive_or_an_impossible_name_gets_a_message(root, path):
     result = await call(root, "read", path=path)
     assert not result.ok and "failed:" not in result.text
+
+
+async def test_what_git_lists_is_searched(write, monkeypatch):
+    """With a stand-in for git, so that this runs under Wine too."""
+
+    async def list_files(_folder, _arguments, consume):
+        consume(b".github/workflows/a.yml\0out/kept/b.c\0out/gone.c\0")
+        return Exit(0, b"")
+
+    monkeypatch.setattr("nearfar.sources.git._run_git", list_files)
+    files = dict.fromkeys([".github/workflows/a.yml", "out/kept/b.c", "out/built.c"], "needle")
+    root = write(files | {".git/index": "", ".gitignore": "out/"})
+    assert sorted(places(await call(root, "search", pattern="needle"))) == [
+        ".github/workflows/a.yml:1",
+        "out/kept/b.c:1",
+    ]
+    assert (await call(root, "glob", pattern="*.c")).data["paths"] == ["out/kept/b.c"]
 
 
 class LoopWithoutProcesses(asyncio.SelectorEventLoop):

@@ -37,6 +37,11 @@ def has_piped_input() -> bool:
             import termios
 
             return any(fcntl.ioctl(0, termios.FIONREAD, bytes(4)))
+        if sys.platform == "win32" and stat.S_ISFIFO(status.st_mode):
+            import _winapi
+            import msvcrt
+
+            return bool(_winapi.PeekNamedPipe(msvcrt.get_osfhandle(0))[0])
         return status.st_size > 0
     return False
 

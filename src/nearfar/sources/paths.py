@@ -43,14 +43,20 @@ def locate(root: Path, written: str) -> Location:
     # Merely resolving a Windows network path would contact its server. A second pass exposes what a loop of links
     # left unresolved in the first.
     is_local = os.path.normcase(literal.drive) == os.path.normcase(root.drive)
-    resolved = Path(os.path.realpath(os.path.realpath(root / written))) if is_local else literal
+    try:
+        resolved = Path(os.path.realpath(os.path.realpath(root / written))) if is_local else literal
+    except OSError as error:  # Windows raises for some devices, such as CON.
+        if (resolved := literal).is_relative_to(root):
+            raise Refused(f"Cannot open {one_line(written)}: {error.strerror}.") from None
     if not resolved.is_relative_to(root):
         raise Refused(
             f"{one_line(written)} is outside the root, and file tools stay inside it. "
             "Give a path relative to the root; ls shows what is there. The user can choose another root with --root."
         )
     names = ["/".join(path.relative_to(root).parts) for path in (literal, resolved) if path.is_relative_to(root)]
-    return Location(names[-1], resolved, tuple(dict.fromkeys(names)))
+    # On Windows, `.env::$DATA` is the content of `.env`, so the rules for that file must hold.
+    files = [re.sub(r":[^/]*", "", name) for name in names] if os.name == "nt" else []
+    return Location(names[-1], resolved, tuple(dict.fromkeys(names + files)))
 
 
 def read_paths(root: Path, written: str) -> list[tuple[Location, LineRange | None]]:
