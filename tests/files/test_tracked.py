@@ -118,11 +118,11 @@ async def test_without_git_the_ignore_rules_hold_and_a_broken_index_is_named(roo
 @linux_only
 @pytest.mark.parametrize("seed", range(2))
 async def test_the_index_agrees_while_files_are_edited_tracked_and_untracked(root, seed):
-    chance, scanning, answered = random.Random(seed), Toolkit(root), 0
+    chance, answered = random.Random(seed), 0
     add_filler(root)
     (edited := root / "edited").mkdir()
     with IndexLog() as log:
-        async with Toolkit(root, settings=Settings(index=True)) as toolkit:
+        async with Toolkit(root, settings=Settings(index=True)) as toolkit, Toolkit(root) as scanning:
             await log.until_ready(toolkit)
             for _ in range(50):
                 random_edit(chance, edited)

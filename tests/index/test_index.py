@@ -68,6 +68,7 @@ async def test_random_edits_and_searches_give_the_replies_of_a_scan(root, toolki
         indexed_hits += used_index and result.found
         listing = {"pattern": "!filler"}
         assert await toolkit.call("glob", listing) == await scanning.call("glob", listing)
+    await scanning.aclose()
     assert indexed_hits >= 10
 
 
