@@ -16,6 +16,7 @@ from nearfar.sources.tree import Tree
 if TYPE_CHECKING:
     from nearfar.find.finder import Finder
     from nearfar.reader.reader import Reader
+    from nearfar.references.lookup import ReferenceFinder
     from nearfar.runtime.store import DiskStore
     from nearfar.runtime.workers import Workers
     from nearfar.search.prefilter.candidates import Prefilter
@@ -86,6 +87,12 @@ class Services:
         from nearfar.sources.outlines import Outliner
 
         return Outliner(self.workers, self.cache)
+
+    @cached_property
+    def reference_finder(self) -> "ReferenceFinder":
+        from nearfar.references.lookup import ReferenceFinder
+
+        return ReferenceFinder(self.workers, self.cache, self.prefilter)
 
     @cached_property
     def reader(self) -> "Reader":

@@ -20,7 +20,7 @@ from nearfar.sources.paths import locate, wide_root_warning
 from nearfar.sources.target import admit_targets
 from nearfar.text.printable import printable
 from nearfar.text.similar import did_you_mean
-from nearfar.tools import built_in_tools
+from nearfar.tools import REPLACEABLE, built_in_tools
 from nearfar.tools.arguments import CheckedArguments, validate
 from nearfar.tools.declaration import Call, Progress, Tool, tool_from_function
 from nearfar.tools.replies import Reply, StyledText, TextReply, plain
@@ -148,7 +148,8 @@ class Toolkit:
     def register(self, function: Function, *, name: str | None = None, policy: Action = "ask") -> Function:
         """Add a typed function as a tool, described by its docstring. Also works as a decorator."""
         tool = tool_from_function(function, name, policy)
-        if tool.name in self._tools or tool.name in ALIASES:
+        is_ours = tool.name in REPLACEABLE and self._tools[tool.name].command
+        if (tool.name in self._tools and not is_ours) or tool.name in ALIASES:
             raise ConfigError(f"There is already a tool named {tool.name}; pass another name.")
         self._tools[tool.name] = tool
         return function
@@ -285,7 +286,7 @@ async def _authorize(tool: Tool, arguments: dict[str, Any], call: Call) -> dict[
         targets = await admit_targets(call.services.tree, call.gate, arguments["path"], call.notes)
         for target in targets:
             call.redact.add(target.secrets_in(target.names))
-            if target.lines and tool.name != READ:
+            if target.lines and tool.name not in (READ, "references"):
                 call.notes.append(f"All of {target.shown} was used, since only read takes line numbers.")
         return arguments | {"path": targets}
     if tool.subject == "url":

@@ -25,6 +25,8 @@ CPP = C + rf"|(?P<prefix_of_constructor>{_MACRO})(?= ++~?\w++\()"
 C_SHARP = r"^[ \t]*+(?P<condition>#[ \t]*+(?:if|elif|else|endif)\b.*+)"
 # `cfg_io! { pub fn ...`. Without its name the macro is a plain block, whose items the parser reads.
 RUST = r"^ *+(?P<name>\w++!)(?= ?\{\s*+(?:///|#\[|(?:pub|impl|fn|struct|mod|use|unsafe|async|enum|trait)\b))"
+# The `<T>` of an overload `<T>(a: T): T` on a line of its own. Without semicolons it reads as part of the line above.
+TYPESCRIPT = r"(?<![;{,]\n)^[ \t]++(?P<type_parameters><[A-Z](?:[^<>\n]++|<[^<>\n]*+>)*+>)(?=\()"
 
 
 def hide_macros(pattern: str, source: bytes) -> bytes:

@@ -68,9 +68,10 @@ class Outline(NamedTuple):
         return list(dict.fromkeys(spellings))
 
 
-def symbol_name(symbol: str) -> str:
-    """The `send` of `Session.send`, or of `def send(self)`."""
-    return name_parts(_CALL.sub("", _KEYWORD.sub("", symbol.strip(), count=1)))[-1] or symbol
+def symbol_parts(symbol: str) -> tuple[str, ...]:
+    """The `Session` and `send` of `Session.send`, or the `send` of `def send(self)`."""
+    parts = name_parts(_CALL.sub("", _KEYWORD.sub("", symbol.strip(), count=1)))
+    return parts if parts[-1] else (symbol,)
 
 
 def _rank(definition: Definition) -> tuple[bool, int, bool]:

@@ -45,6 +45,10 @@ class _Start(NamedTuple):
     header_byte: int
 
 
+def parser_for(grammar: Grammar) -> Parser:
+    return Parser(tree_sitter.Language(resolve_name(grammar.loader)()))
+
+
 def parse_definitions(grammar: Grammar, text: str) -> Parsed:
     """The definitions in `text`, not yet nested. If time runs out, the rest of the file counts as an error."""
     source = text.encode("utf-8", "replace")
@@ -54,7 +58,7 @@ def parse_definitions(grammar: Grammar, text: str) -> Parsed:
     def read_chunk(offset: int, _: Point) -> bytes:
         return readable[offset : offset + _CHUNK_BYTES] if time.monotonic() < deadline else b""
 
-    root = Parser(tree_sitter.Language(resolve_name(grammar.loader)())).parse(read_chunk).root_node
+    root = parser_for(grammar).parse(read_chunk).root_node
     listed = (grammar.types, grammar.functions, grammar.values, grammar.declarations)
     kinds = {each: kind for kind, types in zip(DefinitionKind, listed, strict=False) for each in types.split()}
     parsed = Parsed([], [], root.has_error or time.monotonic() >= deadline, readable.decode())

@@ -60,6 +60,7 @@ _TYPESCRIPT = Grammar(
     declarations="internal_module module",
     wrappers="export_statement ambient_declaration lexical_declaration variable_declaration expression_statement",
     leading="comment decorator",
+    macros=macros.TYPESCRIPT,
 )
 _GO = Grammar(
     "tree_sitter_go.language",
@@ -121,8 +122,8 @@ _RUBY = Grammar(
     "tree_sitter_ruby.language", types="class module", functions="method singleton_method alias", values="assignment"
 )
 _C = _CPP._replace(loader="tree_sitter_c.language", macros=macros.C)
-_JAVASCRIPT = _TYPESCRIPT._replace(loader="tree_sitter_javascript.language")
-_TSX = _TYPESCRIPT._replace(loader="tree_sitter_typescript.language_tsx")
+_JAVASCRIPT = _TYPESCRIPT._replace(loader="tree_sitter_javascript.language", macros="")
+_TSX = _TYPESCRIPT._replace(loader="tree_sitter_typescript.language_tsx", macros="")
 
 UNKNOWN = Language("Unknown", "", rules.ANY_LANGUAGE)
 LANGUAGES = (

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from nearfar.permissions.rules import FETCH, READ, STRONGEST_FIRST, Action, Rule
 from nearfar.permissions.secret_files import SecretKind, secret_kinds
 
+_SEARCHING_TOOLS = ("references",)
+
 
 class Decision(NamedTuple):
     action: Action
@@ -67,7 +69,11 @@ class Policy:
         return kinds and kinds.difference(*(rule.unlocks for rule in rules if rule.covers(path)))
 
     def _file_rules(self, tool: str) -> list[Rule]:
-        return [rule for rule in self.rules if rule.tool in (tool, READ)]
+        # What may not be searched may not be searched by another tool either.
+        also = "search" if tool in _SEARCHING_TOOLS else READ
+        return [
+            rule for rule in self.rules if rule.tool in (tool, READ) or (rule.tool == also and rule.action != "allow")
+        ]
 
 
 def _strongest(rules: Sequence[Rule], default: Action) -> Decision:

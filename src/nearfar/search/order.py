@@ -59,7 +59,7 @@ def _ranked(files: list[FileHits], names: frozenset[str]) -> Iterator[RawHit]:
     given: set[tuple[str, int]] = set()
 
     def not_yet_given(file: FileHits, lines: set[int] | None = None) -> Iterator[RawHit]:
-        for hit in _hits(file):
+        for hit in hits_of(file):
             if hit[:2] not in given and (lines is None or hit.line in lines):
                 given.add(hit[:2])
                 yield hit
@@ -90,7 +90,7 @@ def _claims(files: list[FileHits], names: frozenset[str], *, members: bool) -> d
     return claims
 
 
-def _hits(file: FileHits) -> Iterator[RawHit]:
+def hits_of(file: FileHits) -> Iterator[RawHit]:
     for line in file.lines.split(b"\n")[: file.hit_count]:
         number, _, text = line.removesuffix(b"\r").partition(b":")
         first = int(number)

@@ -18,6 +18,7 @@ _WHEN_TO_USE = {
     "read": "a file, in place of cat. Pass symbol for one definition, or outline for a long file's structure.",
     "glob": "files by name or pattern.",
     "ls": "what a folder holds.",
+    "references": "the callers and other uses of a function, method, class or constant, as before a rename.",
     FETCH: (
         "a web page or PDF, in place of curl. It returns the page's own words, not a summary. On a long page pass "
         "query or outline, or add a #fragment."

@@ -4,7 +4,9 @@ from importlib import import_module
 
 from nearfar.tools.declaration import Tool
 
-BUILT_IN = ("search", "find_code", "read", "glob", "ls", "web_fetch", "web_search")
+BUILT_IN = ("search", "find_code", "read", "glob", "ls", "references", "web_fetch", "web_search")
+REPLACEABLE = ("references",)
+"""Users may have had tools of these names before nearfar did. Theirs replace ours."""
 
 
 def built_in_tools() -> list[Tool]:

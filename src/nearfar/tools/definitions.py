@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from nearfar.errors import ToolError
 from nearfar.languages.definition import Definition, DefinitionKind, name_parts
 from nearfar.languages.kinds import FileKind
-from nearfar.languages.outline import Outline, symbol_name
+from nearfar.languages.outline import Outline, symbol_parts
 from nearfar.runtime.threads import in_thread
 from nearfar.search.areas import areas_of
 from nearfar.search.order import likely_definers
@@ -122,7 +122,7 @@ async def read_around(call: Call, file: Target, line: int) -> DefinitionLines | 
 
 async def find_and_read(call: Call, within: Sequence[Target], symbol: str, offset: int, limit: int) -> DefinitionLines:
     """The definition of `symbol` in whichever file has it. Of several, source comes before tests and generated code."""
-    name = symbol_name(symbol)
+    name = symbol_parts(symbol)[-1]
     areas = await areas_of(within, [], include_ignored=False, with_contents=True)
     pattern = Pattern((name,), word=name.isidentifier())
     found = (await search_areas(areas, pattern, call.services.prefilter, counting=False)).hits.files()

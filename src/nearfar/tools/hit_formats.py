@@ -1,16 +1,27 @@
 """The two ways to write search hits: a path on every line as grep does, or grouped by file and definition."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nearfar.search.excerpts import Match
 from nearfar.text.printable import one_line
 from nearfar.tools.replies import StyledText, join_lines, plain
+
+if TYPE_CHECKING:
+    from nearfar.sources.outlines import Outliner
 
 MAX_NAMES_SHARE = 0.1
 """In grouped output, the names of definitions lose their qualifiers if they would add more than this."""
 
 Within = Mapping[tuple[str, int], str]
 """By path and line, the name of the definition that encloses a hit."""
+
+
+async def enclosing_names(outliner: "Outliner", root: Path, matches: Sequence[Match]) -> Within:
+    outlines = await outliner.of_files(root, [match.path for match in matches])
+    around = ((each, outlines[each.path].enclosing(each.line)) for each in matches if each.path in outlines)
+    return {(match.path, match.line): found.name if found else "" for match, found in around}
 
 
 def show_lines(matches: Sequence[Match]) -> Iterator[StyledText]:

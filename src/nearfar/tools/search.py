@@ -1,6 +1,6 @@
 """The `search` tool: lines that match a text or a regex."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from types import MappingProxyType
 from typing import Annotated, Any, Literal, NamedTuple
@@ -18,7 +18,7 @@ from nearfar.sources.ripgrep import Problem
 from nearfar.sources.target import Target
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Arg, Call, tool
-from nearfar.tools.hit_formats import Within, by_file, shortened, show_grouped, show_lines
+from nearfar.tools.hit_formats import Within, by_file, enclosing_names, shortened, show_grouped, show_lines
 from nearfar.tools.replies import (
     Paging,
     StyledText,
@@ -197,18 +197,13 @@ async def _results(
     # With a high limit few of the hits may fit, so their context is read for a growing number of them.
     for count in (*_HITS_TRIED, len(page)):
         matches = await as_matches(target.root, query, page[:count], layout.before, layout.after, call.redact)
-        within = await _enclosing(call, target, matches) if layout.output == "grouped" else {}
+        is_grouped = layout.output == "grouped"
+        within = await enclosing_names(call.services.outliner, target.root, matches) if is_grouped else {}
         # Counted in the order of rank, in which paths repeat. Grouping them afterwards only saves room.
         shown = count_fitting(show_grouped(matches, within) if within else show_lines(matches), call.settings)
         if shown < count or count == len(page):
             break
     return results._replace(matches=matches[:shown], within=within, paging=Paging(offset, shown, kept))
-
-
-async def _enclosing(call: Call, target: Target, matches: Sequence[Match]) -> Mapping[tuple[str, int], str]:
-    outlines = await call.services.outliner.of_files(target.root, [match.path for match in matches])
-    around = ((each, outlines[each.path].enclosing(each.line)) for each in matches if each.path in outlines)
-    return {(match.path, match.line): found.name if found else "" for match, found in around}
 
 
 def _show_matches(matches: Sequence[Match], within: Within, layout: _Layout) -> Iterator[StyledText]:

@@ -1,0 +1,146 @@
+"""The `references` tool: the uses of one definition, each marked as certain or only possible."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+from nearfar.search.excerpts import Match, as_matches
+from nearfar.search.order import RawHit
+from nearfar.search.patterns import Pattern
+from nearfar.sources.target import Target
+from nearfar.text.printable import one_line
+from nearfar.tools.declaration import Arg, Call, tool
+from nearfar.tools.hit_formats import Within, enclosing_names, show_grouped
+from nearfar.tools.replies import (
+    Paging,
+    StyledText,
+    count_fitting,
+    plural,
+    problem_notice,
+    skipped_notice,
+    where_phrase,
+    with_notices,
+)
+
+if TYPE_CHECKING:
+    from nearfar.references.lookup import Lookup
+    from nearfar.references.records import SourceLine
+
+MAX_DEFINITIONS_SHOWN = 20
+MAX_NAMESAKES_SHOWN = 5
+_CONSTRUCTORS = ("__init__", "constructor", "__construct", "initialize")
+
+
+class References(NamedTuple):
+    definitions: Sequence["SourceLine"]
+    uses: Sequence[Match]
+    within: Within
+    certain_total: int
+    """The certain uses come first."""
+    paging: Paging
+    notices: list[str]
+
+    @property
+    def found(self) -> bool:
+        return bool(self.uses)
+
+    def data(self) -> dict[str, Any]:
+        return {
+            "definitions": [{"path": each.path, "line": each.line, "name": each.name} for each in self.definitions],
+            "references": [
+                {
+                    "path": use.path,
+                    "line": use.line,
+                    "text": use.text,
+                    "within": self.within.get((use.path, use.line)) or None,
+                    "certain": place < self.certain_total,
+                }
+                for place, use in enumerate(self.uses, self.paging.offset)
+            ],
+            "total": self.paging.total,
+            "next_offset": self.paging.next_offset,
+        }
+
+    def render(self) -> StyledText:
+        return with_notices([*self._heading(), *self.entries()], self.paging.notice("uses", "path"), *self.notices)
+
+    def entries(self) -> Iterator[StyledText]:
+        """One for each use. The first certain one and the first possible one have a title."""
+        split, possible_total = max(self.certain_total - self.paging.offset, 0), self.paging.total - self.certain_total
+        titles = f"{plural(self.certain_total, 'certain use')}:", f"{plural(possible_total, 'possible use')}:"
+        for title, uses in zip(titles, (self.uses[:split], self.uses[split:]), strict=True):
+            unindented = [use._replace(text=f" {use.text.strip()}") for use in uses]
+            for place, entry in enumerate(show_grouped(unindented, self.within)):
+                yield entry if place else [(f"\n{title}\n", "notice"), *entry]
+
+    def _heading(self) -> Iterator[StyledText]:
+        lines: dict[tuple[str, str], list[str]] = {}
+        for each in self.definitions[:MAX_DEFINITIONS_SHOWN]:
+            lines.setdefault((each.name, each.path), []).append(str(each.line))
+        for (name, path), numbers in lines.items():
+            yield [(f"{one_line(name)} is defined at ", ""), (one_line(path), "path"), (f":{', '.join(numbers)}", "")]
+        if (more := len(self.definitions) - MAX_DEFINITIONS_SHOWN) > 0:
+            yield [(f"and in {plural(more, 'more place')}", "")]
+        if not self.definitions:
+            yield [("No definition was found, so this goes by the name alone.", "notice")]
+
+
+@tool(policy="allow", command="refs", positional=("symbol", "path"))
+async def references(
+    call: Call,
+    *,
+    symbol: Annotated[str, Arg("Such as parse or Class.method.")],
+    path: Annotated[Sequence[Target], Arg("Only uses here; or the file that defines it.")] = (),
+    limit: Annotated[int, Arg("Most uses.", minimum=1, maximum=10_000, short="-n")] = 100,
+    offset: Annotated[int, Arg("Uses to skip.", minimum=0)] = 0,
+) -> References:
+    """List every use of a function, method, class or constant, each marked certain or possible.
+
+    Follows imports and types, and leaves out comments and strings.
+    """
+    from nearfar.languages.outline import symbol_parts
+
+    names = symbol_parts(symbol)
+    lookup = await call.services.reference_finder.look_up(names, path, call.settings.timeout)
+    findings = lookup.findings
+    hits = [RawHit(use.path, use.line, use.text, use.line) for use in findings.uses[offset : offset + limit]]
+    call.redact.add(path[0].secrets_in({hit.path for hit in hits}))
+    uses = await as_matches(path[0].root, Pattern(names[-1:], case_sensitive=True), hits, 0, 0, call.redact)
+    reply = References(
+        findings.definitions,
+        uses,
+        await enclosing_names(call.services.outliner, path[0].root, uses),
+        sum(use.is_certain for use in findings.uses),
+        Paging(offset, 0, len(findings.uses)),
+        list(_notices(lookup, names, path)),
+    )
+    shown = count_fitting(reply.entries(), call.settings)
+    return reply._replace(uses=uses[:shown], paging=reply.paging._replace(shown=shown))
+
+
+def _notices(lookup: "Lookup", names: tuple[str, ...], targets: Sequence[Target]) -> Iterator[str]:
+    findings, search = lookup.findings, lookup.search
+    if not findings.uses:
+        yield f"No uses of {one_line('.'.join(names))}{'' if findings.is_root_wide else where_phrase(targets)}."
+    if findings.is_root_wide:
+        yield f"{targets[0].shown} defines it, so uses were sought in the whole root."
+    if findings.is_ambiguous:
+        yield "The name is ambiguous, so no use is certain. Qualify it, or give the defining file as path."
+    if namesakes := findings.namesakes:
+        listed = (f"{each.name} ({each.path}:{each.line})" for each in namesakes[:MAX_NAMESAKES_SHOWN])
+        more = f" and {len(namesakes) - MAX_NAMESAKES_SHOWN} more" if len(namesakes) > MAX_NAMESAKES_SHOWN else ""
+        yield f"Also so named: {one_line(', '.join(listed))}{more}."
+    if len(names) > 1 and names[-1] in _CONSTRUCTORS:
+        yield f"Calls that make an object are among the uses of {one_line(names[-2])}."
+    if counts := [f"{count} {reason}" for reason, count in sorted(findings.left_out.items())]:
+        yield f"Left out: {', '.join(counts)}; search lists them."
+    if lookup.failure:
+        yield f"The parser was stopped, as {lookup.failure}, so these are only whole-word matches."
+    elif findings.past_limit:
+        files = plural(len(findings.past_limit), "file")
+        yield f"Too much code for one call: {files} gave only whole-word matches. Narrow with path."
+    if lookup.unfollowed:
+        yield f"Other files may use it as {one_line(', '.join(lookup.unfollowed[:MAX_NAMESAKES_SHOWN]))}, unseen."
+    if (unread := search.hits.total_files - len(search.hits.files())) > 0:
+        yield f"The name is too common: {plural(unread, 'more file')} with it were not examined."
+    yield skipped_notice("searched", [], search.large_files)
+    yield problem_notice(search.problems)

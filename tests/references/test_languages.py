@@ -1,0 +1,466 @@
+"""`references` in each parsed language.
+
+In a sample, `== path` starts a file. A line that starts with `D` is a definition, with `+` a certain use and with `?` a
+possible one. No other line may be listed.
+"""
+
+import random
+
+import pytest
+
+import nearfar
+from nearfar.languages.registry import LANGUAGES
+from nearfar.references.syntaxes import syntax_of
+
+SAMPLES = {
+    ("Python function", "load"): """
+== src/shop/io.py
+D def load(path):
++     return load(path)  # load again
+  def other(load):
+      return load("load")
+  class Cart:
++     def fill(self, load=load):
+          return self.load(), load
+      def load(self): ...
++     def empty(self): load()
+== src/shop/__init__.py
++ from .io import load as fetch
+== src/shop/all.py
+  from .io import *
+? __all__ = ["load"]
++ load()
+== tests/test_a.py
+  import json, shop.io
+  import shop.io as files
++ from shop import fetch
++ shop.io.load()
++ files.load()
++ fetch()
+  json.load()
+  print(load=1)
+  [load for load in ()]
+  def use(module):
+?     module.load()
+== tests/test_b.py
+  from json import load
+  load()
+""",
+    ("Python method", "Cart.add"): """
+== shop.py
+  from typing import Optional
+  class Cart:
+D     def add(self): ...
+      def twice(self):
++         self.add()
+      def __enter__(self):
+          return self
+      @classmethod
+      def make(cls):
+          return cls()
+  class Gift(Cart):
+      def wrap(self):
++         super().add()
+  class Strict(Cart):
+?     def add(self): ...
+  class Sum:
+      def add(self):
+          self.add()
+  class Shop:
+      def __init__(self, spare: "Optional[Cart]"):
+          self.cart, self.other = None, None
+          self.spare = spare
+      @property
+      def carts(self) -> list[Gift]: ...
+  def use(a: Cart | None, b, shop: Shop, sum: Sum, seen: set):
++     a.add()
+?     b.add()
++     shop.spare.add()
++     shop.carts[0].add()
+      for cart in shop.carts:
++         cart.add()
+      with Gift() as gift:
++         gift.add()
++     Cart.make().add()
+      sum.add()
+      seen.add(1)
+      add()
+""",
+    ("Python class", "Cart"): """
+== a.py
+D class Cart: ...
++ def f(a: "list[Cart]"): ...
+  print("Cart")
++ class B(Cart): ...
+== README.md
+  A Cart holds things.
+== b.pyx
+? cdef Cart c
+""",
+    ("TypeScript function", "parse"): """
+== src/parse.ts
+D export default function parse(a: string): void;
+D export default function parse(a: any) {}
+== src/index.ts
++ export { default as read } from "./parse.js";
+== src/all.ts
+  export * from "./index";
+== tsconfig.json
+  { "compilerOptions": { "paths": { "@/*": ["./src/*"] } } } // aliases
+== app/a.tsx
++ import anything from "../src/parse";
++ import { read as load } from "@/all";
+  import * as all from "../src";
+  import { parse } from "node:path";
++ anything();
++ const o = { load };
++ all.read();
+  parse(JSON.parse("parse"));
+  function f(anything) { anything(); }
+  { const load = 1; load; }
+""",
+    ("TypeScript interface", "Shape.area"): """
+== a.ts
+  export interface Shape {
+D   area(): number;
+  }
+  class Circle implements Shape {
++   area() { return 1; }
+  }
+  class Field {
+    constructor(private shape: Shape, readonly all: Array<Shape>) {}
+    async sum(find: Promise<Shape | undefined>, any) {
++     this.shape.area();
++     const o = { a: this.all[0].area() };
++     (await find)?.area();
++     const { area } = this.shape;
+?     area();
+?     any.area();
+?     new Circle().area();
+    }
+  }
+? const square = { area: () => 1 };
+""",
+    ("CommonJS", "send"): """
+== lib/mail.js
+D function send() {}
++ module.exports = { send };
+== app.js
++ const { send: post } = require("./lib/mail");
+  const mail = require("./lib/mail");
++ post();
++ mail.send();
+  function Box() {}
+  Box.prototype.send = function () { this.send(); };
+  new Box().send();
+""",
+    ("Go", "Store.Get"): """
+== go.mod
+  module example.com/shop
+== store/store.go
+  package store
+  type Store struct{}
+  func New() (*Store, error) { return nil, nil }
+== store/get.go
+  package store
+D func (s *Store) Get() {}
++ func (s *Store) Twice() { s.Get() }
+== main.go
+  package main
+  import (
+      "net/http"
+      "example.com/shop/store"
+  )
+  type Cached struct{ *store.Store }
+  type Getter interface {
+?     Get()
+  }
+  type Other struct{}
+  func (o Other) Get() {}
+  func main(all []Cached, g Getter) {
+      s, err := store.New()
++     s.Get()
+      for _, each := range all {
++         each.Get()
+      }
+      http.Get("Get")
+      Other{}.Get()
+?     g.Get()
+  }
+""",
+    ("Go function", "limit"): """
+== a.go
+  package a
+D func limit() int { return 1 }
+== b.go
+  package a
+  func f(x T) {
++     limit := limit()
+      use(limit, x.limit)
+  }
+== other/c.go
+  package other
+  func f() { limit := 2; use(limit) }
+""",
+    ("Rust", "Stack.push"): """
+== src/stack.rs
+  pub struct Stack { push: u8 }
+  impl Stack {
+      pub fn new() -> Self { Stack { push: 1 } }
+D     pub fn push(&self) { self.push; }
++     fn twice(&self) { self.push(); }
+  }
+== src/lib.rs
+  mod stack;
+  pub use stack::Stack as Pile;
+  mod tests {
+      use super::*;
+      fn f(a: &Box<Pile>, b: Vec<u8>, c: Option<crate::stack::Stack>) {
++         a.push();
+          b.push(1);
++         c.unwrap().push();
+          let d = Pile::new();
++         assert!(d.push());
++         Pile::push(&d);
+?         unknown().push();
+      }
+  }
+""",
+    ("Rust trait", "Show.show"): """
+== src/main.rs
+  trait Show {
+D     fn show(&self);
+  }
+  struct A;
+  impl Show for A {
++     fn show(&self) {}
+  }
++ fn f<T: Show>(a: T, b: &dyn Show) { a.show(); b.show(); }
+  fn show() {}
+""",
+    ("Java", "Cart.size"): """
+== main/shop/Cart.java
+  package shop;
+  public class Cart {
+      int size;
+D     public int size() { return size; }
+D     public int size(int more) {
++         return size() + more;
+      }
+      static Cart of() { return null; }
+  }
+== test/app/Use.java
+  package app;
+  import java.util.List;
+  import shop.*;
+  class Use extends Cart {
+      List<Cart> carts;
+      void f(Object o) {
+          carts.size();
++         carts.get(0).size();
+          var cart = Cart.of();
++         run(cart::size);
++         ((Cart) o).size();
++         new Runnable() { void run() { size(); } };
+?         carts.forEach(each -> each.size());
+      }
+  }
+""",
+    ("Java class", "Cart"): """
+== shop/Cart.java
+  package shop;
+D public class Cart {
++     Cart() {}
+  }
+== web/Cart.java
+  package web;
+  class Page { class Cart {} Cart c; }
+== app/Use.java
+  package app;
++ import shop.Cart;
++ class Use { Cart c = new Cart(); }
+== app/Use.kt
+? val c = Cart()
+""",
+    ("C#", "Cart.Add"): """
+== Shop/Cart.cs
+  namespace Shop;
+  public partial class Cart {
+D     public void Add<T>(T a) {}
+  }
+== Shop/Cart.More.cs
+  namespace Shop;
+  public partial class Cart {
++     void Twice() { Add(1); this.Add<int>(2); }
+  }
+== App/Use.cs
+  using Shop;
+  namespace App {
+      class Use {
+          Cart Cart { get; }
+          void F(List<int> numbers) {
++             Cart?.Add(1);
+              var made = new Cart();
++             made.Add(1);
+              numbers.Add(1);
+          }
+      }
+  }
+""",
+    ("C", "buffer.grow"): """
+== buffer.h
+D int grow(int by);
+? #define DOUBLE(n) grow(n)
+== buffer.c
+D int grow(int by) { return by; }
+== main.c
+  struct ops { int grow; };
+  int main(struct ops *o) {
++     grow(1);
+      o->grow = 1; /* grow */
+      { int grow = 2; return grow; }
+  }
+== other.c
+  static int grow(void) { return grow(); }
+""",
+    ("C++", "shop::Cart::add"): """
+== cart.h
+  namespace shop {
+  class Cart {
+D   void add(int a);
+    void twice();
+  };
+  struct Sum { void add(); };
+  }
+== cart.cc
+  namespace shop {
+D void Cart::add(int a) {}
++ void Cart::twice() { add(1); }
+  }
+== main.cc
+  #include "cart.h"
+  using namespace shop;
+  void f(std::unique_ptr<Cart> a, shop::Sum &b) {
++   a->add(1);
+    b.add();
+    auto c = new shop::Cart();
++   c->add(2);
++   auto d = &shop::Cart::add;
+  }
+""",
+    ("PHP", "Cart::add"): """
+== src/Cart.php
+  <?php
+  namespace App\\Shop;
+  class Cart {
+      private $add;
+D     public function add() { $this->add; }
+      public static function make(): static {}
++     function twice() { $this->add(); }
+  }
+== src/Page.php
+  <?php
+  namespace App\\Web;
+  use App\\Shop\\Cart as Basket;
+  class Page {
+      function __construct(private Basket $basket) {}
+      function add($any, $add) {
++         $this->basket->add();
++         Basket::make()?->add();
+          $made = new \\App\\Shop\\Cart();
++         $made->add();
+          $this->add($add);
+?         $any->add();
+      }
+  }
+""",
+    ("Ruby", "Shop::Cart#add"): """
+== lib/shop/cart.rb
+  module Shop
+    class Cart
+D     def add(item); end
+      def twice
++       add 1
+      end
+      def local(add)
+        add
+      end
+    end
+  end
+== lib/shop/gift.rb
+  module Shop
+    class Gift < Cart
++     def wrap; self.add(1); end
+    end
+  end
+== app.rb
+  cart = Shop::Cart.new
++ cart.add(1)
+? anything.add(1)
+? cart.send(:add)
+  puts "add" # add
+""",
+    ("a language without a parser", "total"): """
+== a.kt
+D fun total() = 1
+? val a = total()
+  val subtotal = 2
+""",
+}
+
+
+def files_and_marks(sample):
+    files, marks = {}, {"D": set(), "+": set(), "?": set(), " ": set()}
+    for line in sample.strip("\n").split("\n"):
+        if line.startswith("== "):
+            files[path := line[3:]] = []
+        else:
+            files[path].append(line[2:])
+            marks[line[0]].add((path, len(files[path])))
+    return files, marks
+
+
+@pytest.fixture(scope="module")
+async def shared(tmp_path_factory):
+    """One toolkit and its root for the many samples, since each toolkit starts a parser process."""
+    async with nearfar.Toolkit(root := tmp_path_factory.mktemp("samples")) as toolkit:
+        yield toolkit, root
+
+
+@pytest.mark.parametrize(("title", "symbol"), SAMPLES)
+@pytest.mark.parametrize(("line_end", "encoding"), [("\n", "utf-8"), ("\r\n", "utf-16")])
+async def test_lists_exactly_the_marked_lines(shared, title, symbol, line_end, encoding):
+    (toolkit, root), (files, marks) = shared, files_and_marks(SAMPLES[title, symbol])
+    for path, lines in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_bytes("".join(line + line_end for line in lines).encode(encoding))
+    result = await toolkit.call("references", {"symbol": symbol})
+    for path in files:
+        (root / path).unlink()
+    assert result.ok, result.text
+    found = {(each["path"], each["line"]): "D" for each in result.data["definitions"]}
+    found |= {(use["path"], use["line"]): "+" if use["certain"] else "?" for use in result.data["references"]}
+    wrong = {
+        files[path][line - 1]: f"{found.get((path, line), ' ')!r} for {mark!r}"
+        for mark, places in marks.items()
+        for path, line in places
+        if found.get((path, line), " ") != mark
+    }
+    assert not wrong, f"{wrong}\n{result.text}"
+    assert all(use["text"] == files[use["path"]][use["line"] - 1] for use in result.data["references"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_damaged_code_never_stops_the_parser(write, seed):
+    chance, root = random.Random(seed), write({})
+    async with nearfar.Toolkit(root) as toolkit:
+        for number, ((_, symbol), sample) in enumerate(SAMPLES.items()):
+            for path, lines in files_and_marks(sample)[0].items():
+                kept = (character for character in "\n".join(lines) if chance.random() > 0.02)
+                write({f"{number}/{path}": "".join(kept)})
+            result = await toolkit.call("references", {"symbol": symbol})
+            assert result.ok and "stopped" not in result.text, result.text
+
+
+def test_every_parsed_language_has_a_syntax():
+    assert all(syntax_of(language) for language in LANGUAGES if language.grammar)
