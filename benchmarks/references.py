@@ -6,7 +6,7 @@
 Make a .scip file with scip-python or scip-typescript, and a .tsv file with JavaUses.java. Symbols are
 drawn at random from the functions, methods, classes and constants that are used and whose name, as in `Class.method`,
 means one thing. A use is a line. Lines that override a method count neither way, as the indexers disagree on them.
-An indexer must be able to resolve the project's own name: move a Python package out of `src`, and give TypeScript `paths`.
+An indexer must resolve the project's own name: move a Python package out of `src`, and give TypeScript `paths`.
 """
 
 import argparse
