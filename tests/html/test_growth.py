@@ -86,12 +86,14 @@ def test_known_shapes(shape):
     assert_linear(KNOWN_SHAPES[shape])
 
 
-@pytest.mark.parametrize("opener", ["<span>", "<div/>", "<dl><dd>", "<table><td>", "<b><UL><LI>", "<svg><g>"])
+@pytest.mark.parametrize(
+    "opener", ["<span>", "<div/>", "<span><div></span>", "<dl><dd>", "<table><td>", "<b><UL><LI>", "<svg><g>"]
+)
 def test_a_long_page_stays_above_the_depth_where_the_parser_is_slow(opener):
-    html = f"{opener}word " * 6000 + "<pre><code>a\n b</code></pre>" * 1500
+    html = f"{opener}word " * 20_000 + "<pre><code>a\n b</code></pre>" * 1500
     tree = parse_page(html.encode(), None)
     assert max(len(list(code.ancestors)) for code in tree.select("code")[::100]) < 512
-    assert tree.text.count("word") == 6000
+    assert tree.text.count("word") == 20_000
     assert [code.text for code in tree.select("pre > code")] == ["a\n b"] * 1500
 
 
@@ -107,5 +109,5 @@ def test_a_long_page_stays_above_the_depth_where_the_parser_is_slow(opener):
     ],
 )
 def test_tags_that_end_by_themselves_are_not_taken_for_nesting(part):
-    html = "<table>" + part * 11_000
+    html = "<table>" + part * 26_000
     assert limit_nesting(html) == html

@@ -6,13 +6,19 @@ from nearfar.text.printable import without_invisible
 
 # Control characters, soft hyphens, byte order marks and lone surrogates.
 _UNSEEN = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\xad\ufeff\ud800-\udfff]")
+_VARIATION_SELECTOR = re.compile(r"[\ufe00-\ufe0f\U000e0100-\U000e01ef]")  # Invisible, but printable to Python.
 # UTF-8 that was read as Latin-1: "â\x86\x92" for "→".
 _ENCODED_TWICE = re.compile(r"([\xc2-\xf4][\x80-\x83\x86\x87\x89\x8b\x8c\x91-\x95\x99\xa1-\xbf]{1,3})")
 _SPLIT_AT_ONCE_CHARS = 1 << 20  # A list of words takes ten times the memory of their text.
 
 
+def is_all_seen(text: str) -> bool:
+    """A quick test that most text passes. It then has no unseen character, and no white space but spaces."""
+    return text.isprintable() and (text.isascii() or not _VARIATION_SELECTOR.search(text))
+
+
 def without_unseen(text: str) -> str:
-    return without_invisible(text if text.isprintable() else _UNSEEN.sub("", text))
+    return text if is_all_seen(text) else without_invisible(_UNSEEN.sub("", text))
 
 
 def without_unseen_in_code(code: str) -> str:
@@ -25,7 +31,7 @@ def without_unseen_in_code(code: str) -> str:
 
 def one_line(text: str) -> str:
     """The text as a browser shows it: with white space collapsed, and without unseen characters."""
-    if text.isascii() and text.isprintable():  # Then its only white space is spaces.
+    if is_all_seen(text):
         return collapse_spaces(text) if "  " in text else text.strip()
     line = collapse_spaces(text)
     return line if (seen := without_unseen(line)) == line else collapse_spaces(seen)

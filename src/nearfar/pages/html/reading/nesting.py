@@ -9,7 +9,8 @@ MAX_DEPTH = 480
 
 _REOPENED_DEPTH = 400
 """Elements are closed down to this depth, so that what follows has room for its own structure."""
-_FEW_TAGS = 10_000
+_FEW_TAGS = 25_000
+"""Fewer take the parser a second or two at worst, and real pages are spared this pass."""
 _IMPLIED_LEVELS = {"table": 2, "template": 1}  # The parser adds a <tbody>, a <tr>, or the template's content.
 _VOID = re.compile("area|base|basefont|br|col|embed|frame|hr|img|input|link|meta|param|source|track|wbr")
 # A second one of these ends the first, unless a list or table has been opened in between.
@@ -18,6 +19,7 @@ _ENDED_BY_NEXT = re.compile(
 )
 _TABLE_PARTS = ("caption", "thead", "tbody", "tfoot", "tr", "td", "th")
 _CONTAINERS = ("table", "ul", "ol", "dl", "template", "object")
+_BLOCKS = ("div", "section", "article", "aside", "main", "nav", "header", "footer", "blockquote", "center", "pre")
 # What changes no depth: a comment, or a run of leaves, <b>a</b> <i>b</i>. Or else one tag: <div class="a">, </div>.
 _MARKUP = re.compile(
     r"<!--.*?(?:-->|\Z)|(?:<(?P<leaf>[a-z]\w*+)[^<>]*+>[^<]*+</(?P=leaf)>[^<]*+){1,100}"
@@ -37,8 +39,16 @@ def limit_nesting(source: str) -> str:
     return "".join(end_tag + source[start:stop] for (start, end_tag), (stop, _) in pairwise(cuts))
 
 
+def _barriers(name: str) -> tuple[str, ...]:
+    """An end tag is ignored if one of these has been opened inside its element, as in `<span><div></span>`."""
+    if name in ("table", "template"):
+        return ()
+    is_block = name in _BLOCKS or name in _CONTAINERS or _ENDED_BY_NEXT.fullmatch(name)
+    return ("table",) if is_block else _BLOCKS + _CONTAINERS
+
+
 def _missing_end_tags(source: str) -> Iterator[tuple[int, str]]:
-    """This follows HTML's rules only roughly. In doubt it takes an element as closed, and so leaves a page alone."""
+    """This follows HTML's rules only roughly. What it misses is left to the deadline."""
     stack: list[str] = []
     depths: defaultdict[str, list[int]] = defaultdict(list)  # For each name, where it is in the stack.
 
@@ -57,7 +67,10 @@ def _missing_end_tags(source: str) -> Iterator[tuple[int, str]]:
             continue
         same = depths[name]
         if tag["slash"]:
-            close_from(same[-1] if same else len(stack))
+            if stack and stack[-1] == name:
+                depths[stack.pop()].pop()
+            elif same and all(depths[each][-1:] <= same[-1:] for each in _barriers(name)):
+                close_from(same[-1])
             continue
         if name in _END_OF_RAW_TEXT and not depths["svg"] and not depths["math"]:
             position = end.start() if (end := _END_OF_RAW_TEXT[name].search(source, position)) else position

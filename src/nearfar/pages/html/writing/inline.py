@@ -2,7 +2,7 @@
 
 import re
 
-from nearfar.pages.html.characters import one_line, without_unseen
+from nearfar.pages.html.characters import is_all_seen, one_line, without_unseen
 from nearfar.pages.html.flow import LINE_BREAK, InlineStyle, TextBlock
 from nearfar.pages.html.writing.escaping import code_span, defuse_tex, escape_text, escape_unpaired_brackets
 from nearfar.pages.html.writing.links import LinkResolver
@@ -37,7 +37,7 @@ def markdown_text(block: TextBlock, links: LinkResolver) -> str:
         if following != style:
             emphasis, href, role, _ = style
             shown = "".join(run)
-            if not (shown.isascii() and shown.isprintable()):
+            if not is_all_seen(shown):
                 shown = LINE_BREAK.join(without_unseen(line.replace("\r", " ")) for line in shown.split(LINE_BREAK))
             parts.append(escape_text(shown, may_pair) if role == "text" else _marked(shown, style, links))
             run.clear()
