@@ -1,8 +1,9 @@
-"""What find_code.py and lookups.py share: fitting a ranker's weights, and measuring what each of its parts is worth.
+"""What the benchmarks of ranking share: fitting a ranker's weights, and measuring what each of its parts is worth.
 
 The tests read the lists below too, and check that taking out any one part makes a known answer rank worse.
 """
 
+import re
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -34,6 +35,12 @@ CODE_PARTS = {
     "find.ranking.INDENTED": 1,
     "find.corpus.PERIPHERAL_FOLDERS": frozenset(),
 }
+REPORT_PARTS = {
+    "find.report._TEMPLATE": re.compile("(?!)"),
+    "find.report._VERSION_LINE": re.compile("(?!)"),
+    "find.report.LOG_LINE": 1,
+    "find.report._without_folders": lambda line: line,
+}
 PAGE_PARTS = {
     "reader.lookup.ranking.K1": 1e-9,
     "reader.lookup.ranking.MAX_PHRASE_WORDS": 0,
@@ -53,7 +60,7 @@ NAME_PARTS = {
 
 
 def without(part):
-    return patch(f"nearfar.{part}", (SHARED_PARTS | CODE_PARTS | PAGE_PARTS | NAME_PARTS)[part])
+    return patch(f"nearfar.{part}", (SHARED_PARTS | CODE_PARTS | REPORT_PARTS | PAGE_PARTS | NAME_PARTS)[part])
 
 
 class Example(NamedTuple):

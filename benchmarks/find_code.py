@@ -39,10 +39,7 @@ FETCH = {
 }
 CANDIDATES = 70
 NOT_FITTED_ON = "find_code_unseen.json"
-REPORT_WEIGHT = 0.2
-"""Of a query of the kind "report", a whole bug report. They come from few projects, which would otherwise dominate."""
 SET_BY_HAND = ("defines_query", "copy")
-KINDS = {"symbol": "Names", "report": "Reports"}
 SPEED_QUERIES = [
     "how are redirects handled",
     "Session",
@@ -50,6 +47,8 @@ SPEED_QUERIES = [
     "test client request and response",
     "get_object_or_404",
     "template tag parsing and rendering with a context",
+    "Timeout is ignored when a connection is reused\n\nAfter `set_timeout` a second request on the same socket waits "
+    "for ever, and the cache is never flushed.\n\nTimeoutError: the read operation timed out",
 ]
 
 
@@ -95,25 +94,27 @@ async def quality(folder, query_files, settings, show_misses):
         print_means("  by project", by_project)
 
 
-async def load(folder, query_files, settings):
-    """Each query with its file's name, its project's name without a version, and that project's corpus."""
+async def corpus_of(root, settings):
     from nearfar.find.index import SegmentIndex
-    from nearfar.find.selection import Listing, select
+    from nearfar.find.selection import FolderFiles, select
     from nearfar.runtime.store import DiskStore
     from nearfar.sources.stamps import stamp_files
-    from nearfar.tools.find_code import MAX_QUERY_CHARS
 
+    async with nearfar.Toolkit(root, settings=replace(settings, max_length=1_000_000)) as toolkit:
+        paths = (await toolkit.call("glob", {"pattern": "**", "limit": 10_000})).data["paths"]
+    selection = select([FolderFiles("", stamp_files(root, paths), lambda path: True)])
+    index = SegmentIndex(root, DiskStore(settings.cache_folder, {"code": 10**9}))
+    return index.update(selection, lambda done, total: None)[0]
+
+
+async def load(folder, query_files, settings):
+    """Each query with its file's name, its project's name without a version, and that project's corpus."""
     queries = []
     for file in query_files:
         for project in json.loads(file.read_text()):
-            root = unpacked(project, folder).resolve()
-            async with nearfar.Toolkit(root, settings=replace(settings, max_length=1_000_000)) as toolkit:
-                paths = (await toolkit.call("glob", {"pattern": "**", "limit": 10_000})).data["paths"]
-            index = SegmentIndex(root, DiskStore(settings.cache_folder, {"code": 0}))
-            selection = select([Listing("", stamp_files(root, paths), lambda path: True)])
-            corpus, _ = index.update(selection, lambda done, total: None)
+            corpus = await corpus_of(unpacked(project, folder).resolve(), settings)
             about = {"set": file.name, "group": re.sub(r"(==|@)\d.*", "", project["package"]).lower(), "corpus": corpus}
-            queries += [query | about for query in project["queries"] if len(query["query"]) <= MAX_QUERY_CHARS]
+            queries += [query | about for query in project["queries"]]
     return queries
 
 
@@ -132,7 +133,7 @@ def example(query):
         query["group"],
         {name: values[files] for name, values in signals.items()},
         np.array([query["corpus"].paths[file] in query["files"] for file in files], bool),
-        weight=0 if query["set"] == NOT_FITTED_ON else REPORT_WEIGHT if query["kind"] == "report" else 1,
+        weight=query["set"] != NOT_FITTED_ON,
         offset=sum(WEIGHTS[name] * signals[name][files] for name in SET_BY_HAND),
     )
 
@@ -172,7 +173,7 @@ def report_ablation(queries):
     from nearfar.find.corpus import are_peripheral
     from nearfar.find.ranking import WEIGHTS
 
-    kinds = [KINDS.get(query["kind"], "Questions") for query in queries]
+    kinds = ["Names" if query["kind"] == "symbol" else "Questions" for query in queries]
     columns = {kind: [each == kind for each in kinds] for kind in sorted(set(kinds))}
     examples = [*map(example, queries)]
     _, full = cross_validate(queries, examples)

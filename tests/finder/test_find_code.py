@@ -8,7 +8,6 @@ import subprocess
 import pytest
 
 import nearfar
-from nearfar.find import selection
 
 PROJECT = {
     "web/redirects.py": 'import os\n\n\ndef follow_redirect(response):\n    """Go where it points."""\n    return 1\n',
@@ -183,8 +182,6 @@ async def test_says_what_it_did_not_find(write):
     assert "In no file: kerberos." in (await find(root, "kerberos redirects")).text
     assert "No definition of SessionPool was recognised" in (await find(root, "SessionPool")).text
     assert "No definition" not in (await find(root, "handled")).text
-    many = " ".join(f"{first}{second}x" for first in "bcdfgh" for second in "klmnpq")
-    assert "Only the first 32 words" in (await find(root, f"redirects {many}")).text
 
 
 async def test_an_empty_folder_is_not_searched(write):
@@ -193,11 +190,11 @@ async def test_an_empty_folder_is_not_searched(write):
     assert result.text.startswith("Nothing was searched")
 
 
-@pytest.mark.parametrize("query", ["  ", "->", "word " * 1_000])
+@pytest.mark.parametrize("query", ["  ", "->", "word " * 20_001], ids=len)
 async def test_a_query_without_words_or_of_great_length_is_an_error(write, query):
     result = await find(write(PROJECT), query)
     assert not result.ok
-    assert result.text.startswith("Error: The query has")
+    assert re.match("Error: (The query has no words|query has 100,005 characters)", result.text)
 
 
 @pytest.mark.parametrize(
@@ -205,13 +202,3 @@ async def test_a_query_without_words_or_of_great_length_is_an_error(write, query
 )
 async def test_odd_queries_do_not_fail(write, query):
     assert "failed" not in (await find(write(PROJECT | {"empty.py": ""}), query)).text
-
-
-async def test_too_large_a_tree_names_the_folders_that_fit(write, monkeypatch):
-    monkeypatch.setattr(selection, "MAX_SEARCHED_BYTES", 100)
-    root = write({"big/one/a.py": "x" * 100, "big/two/a.py": "x" * 60, "small/a.py": "x"})
-    result = await find(root, "x")
-    assert not result.ok
-    assert "Narrow the path" in result.text
-    assert result.data["folders"] == ["big/one", "big/two", "small"]
-    assert (await find(root, "x", path="big/one")).ok

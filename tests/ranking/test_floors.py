@@ -12,6 +12,7 @@ from calling import call
 from loopback import Reply, serve
 
 from nearfar.find import ranking as code_ranking
+from nearfar.find import report_ranking
 from nearfar.reader.lookup import ranking as page_ranking
 
 ABLATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/ablation.py"))
@@ -54,6 +55,51 @@ CODE_CASES = {
     "find.ranking.OTHER_CASE": ("Kiln", pair("class KILN: ...\n", "class Kiln: ...\n")),
     "find.ranking.INDENTED": ("Kiln", pair("  class Kiln: ...\n", "class Kiln: ...\n")),
     "find.corpus.PERIPHERAL_FOLDERS": ("kiln glaze", {"legacy/a.py": "use(kiln)\n", "z/a.py": "use(kiln)\n"}),
+}
+
+STORY = "We saw this twice last week, on two of our own machines, and nobody here can explain it at all."
+
+
+def report(title, body=""):
+    return f"{title}\n\n{STORY}\n{body}"
+
+
+USE = "use(kiln)\n"
+TRACE = '  File "/srv/z.py", line 1, in <module>'
+REPORT_CASES = {
+    "chunk": (
+        report("Cracks", "The kiln and the glaze."),
+        pair("def f(): kiln\ndef g(): glaze\n", "def f(): kiln, glaze\ndef g(): ...\n"),
+    ),
+    "file": (
+        report("Cracks", "The kiln and the glaze."),
+        pair("def f(): kiln\ndef g(): pad\n", "def f(): kiln\ndef g(): kiln\n"),
+    ),
+    "defined_words": (report("Cracks", "The kiln."), pair("def pad(kiln): ...\n", "def kiln(pad): ...\n")),
+    "file_name": (report("Cracks", "The kiln."), {"a.py": USE, "kiln.py": USE}),
+    "title": (report("Context", "The kiln."), pair("use(kiln, pad)\n", "use(kiln, ctx)\n")),
+    "title_definition": (report("Kiln"), pair("def kiln_pad(): use\n", "def kiln(): use, pad, padded\n")),
+    "title_path": (report("Kiln cracks", "It is in a.oven.heat."), {"a/oven.py": USE * 30, "kiln/oven.py": USE * 30}),
+    "defines": (report("Cracks", "In `Kiln`."), pair("class KILN: ...\n", "class Kiln: ...\n")),
+    "named": (report("Kiln", "See https://example.com/blob/main/z.py#L1"), pair(USE, USE)),
+    "module": (report("Kiln", "It is in z.oven.heat."), {"a/oven.py": USE, "z/oven.py": USE}),
+    "frame": (report("Kiln", TRACE.replace("z.py", "z/oven.py")), {"a/oven.py": USE, "z/oven.py": USE}),
+    "bare_trace": (f"Traceback (most recent call last):\n{TRACE}\nKeyError: the kiln is too cold", pair(USE, "pad\n")),
+    "message": (
+        report("Cracks", "It says 'kiln cooled before glaze melted fully'."),
+        pair("# fully melted glaze before cooled kiln\n", "# kiln cooled before glaze melted fully\n"),
+    ),
+    "folder": (report("Kiln"), {"a/a.py": USE, "z/z.py": "use(kiln, pad)\n", "z/y.py": USE}),
+    "size": (report("Kiln"), pair("def f(): kiln\ndef g(): pad, pad\n", "def f(): kiln\ndef g(): ...\ndef h(): ...\n")),
+    "not_source": (report("Kiln"), {"a_test.py": USE, "z.py": USE}),
+    "copy": (report("Kiln"), {"a.d.ts": USE, "a.js": USE}),
+    "find.report._TEMPLATE": (
+        report("Cracks", "<!-- Attach a screenshot -->\nA kiln."),
+        pair("use(screenshot)\n", USE),
+    ),
+    "find.report._VERSION_LINE": (report("Cracks", "numpy: 1.2.3\nA kiln."), pair("use(numpy)\n", USE)),
+    "find.report.LOG_LINE": (report("Cracks", "12:00:01 polling\n    kiln"), pair("use(polling)\n", USE)),
+    "find.report._without_folders": (report("Cracks", "A kiln in /home/venv/x.cfg"), pair("use(venv)\n", USE)),
 }
 
 
@@ -127,6 +173,10 @@ PAGE_CASES = {
 BEYOND_THE_FIRST = ("FADING_CHARS", "UNTITLED_CHARS", "_repeats_last")
 
 
+async def comes_first(root, query):
+    return (await call(root, "find_code", query=query)).data["results"][0]["path"]
+
+
 def without(part, weights):
     return patch.dict(weights, {part: 0}) if part in weights else ABLATION["without"](part)
 
@@ -134,13 +184,17 @@ def without(part, weights):
 @pytest.mark.parametrize("part", [*code_ranking.WEIGHTS, *ABLATION["SHARED_PARTS"], *ABLATION["CODE_PARTS"]])
 async def test_each_part_of_code_ranking_decides_a_case(write, part):
     query, files = CODE_CASES[part]
-
-    async def is_answered():
-        return (await call(write(files), "find_code", query=query)).data["results"][0]["path"] == [*files][-1]
-
-    assert await is_answered()
+    assert await comes_first(write(files), query) == [*files][-1]
     with without(part, code_ranking.WEIGHTS):
-        assert not await is_answered()
+        assert await comes_first(write(files), query) != [*files][-1]
+
+
+@pytest.mark.parametrize("part", [*report_ranking.WEIGHTS, *ABLATION["REPORT_PARTS"]])
+async def test_each_part_of_report_ranking_decides_a_case(write, part):
+    query, files = REPORT_CASES[part]
+    assert await comes_first(write(files), query) == [*files][-1]
+    with without(part, report_ranking.WEIGHTS):
+        assert await comes_first(write(files), query) != [*files][-1]
 
 
 @pytest.mark.parametrize("part", [*page_ranking.WEIGHTS, *ABLATION["PAGE_PARTS"], *ABLATION["NAME_PARTS"]])

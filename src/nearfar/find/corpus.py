@@ -1,7 +1,7 @@
 """The files that one search covers, seen as a single index though they lie in many segments."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -50,6 +50,13 @@ class _Field:
             found, files = found[belongs], files[belongs]
         return Hits(found, files.astype(np.intp), np.take(levels, marks.take(found)))
 
+    def occurrences(self, terms: Collection[str]) -> Iterator[Integers]:
+        """For each term, a line's number for each time that it occurs. Files that are left out are included."""
+        found = [dict(postings.occurrences(terms)) for postings in self._postings]
+        for place in range(len(terms)):
+            parts = (lines[place] + start for lines, start in zip(found, self.starts, strict=False) if place in lines)
+            yield np.concatenate([np.zeros(0, np.intp), *parts])
+
 
 class Corpus:
     """Files are numbered in the order of their paths.
@@ -77,13 +84,14 @@ class Corpus:
             definitions[-1]["line"] += first_line
             first_line += len(segment.roles)
         self.roles = np.concatenate([np.zeros(0, np.uint8), *(segment.roles for segment in segments)])
+        self.lengths = np.concatenate([np.zeros(0, np.uint8), *(segment.lengths for segment in segments)])
         self.definitions = np.concatenate([np.zeros(0, DEFINITION_FIELDS), *definitions])
         self.by_path = _Field([segment.by_path for segment in segments], file_of_path)
         self.by_line = _Field([segment.by_line for segment in segments], file_of_line)
         file_of_definition = [self.by_line.files[each["line"]] for each in definitions]
         self.by_definition = _Field([segment.by_definition for segment in segments], file_of_definition)
         self.is_peripheral, self.depths = are_peripheral(self.paths), _depths(self.paths)
-        self.is_copy = np.array([path.startswith(worktrees) or path.endswith(_STUBS) for path in self.paths], float)
+        self.is_copy = are_copies(self.paths, worktrees)
 
     def definitions_of(self, folded_hash: int) -> Integers:
         return np.flatnonzero((self.definitions["folded"] == folded_hash) & (self.by_definition.files != _LEFT_OUT))
@@ -95,6 +103,10 @@ class Corpus:
         best = np.zeros(len(self.paths))
         np.maximum.at(best, files, values.astype(float))
         return best
+
+
+def are_copies(paths: list[str], worktrees: tuple[str, ...]) -> Floats:
+    return np.array([path.startswith(worktrees) or path.endswith(_STUBS) for path in paths], float)
 
 
 def are_peripheral(paths: list[str]) -> Floats:

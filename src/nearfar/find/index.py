@@ -13,7 +13,7 @@ import Stemmer
 
 from nearfar.find.corpus import Corpus
 from nearfar.find.segment import FORMAT, Segment
-from nearfar.find.selection import MAX_FILE_BYTES, MAX_SEARCHED_BYTES, FileSelection
+from nearfar.find.selection import MAX_FILE_BYTES, MAX_INDEXED_BYTES, FileSelection
 from nearfar.permissions.redaction import Redactor, holds_npm_tokens, npm_tokens
 from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import checkpoint
@@ -60,7 +60,7 @@ class SegmentIndex:
         if sum(map(len, current.values())) < len(files):
             self._load(selection)
             current = self._current_files(selection)
-        self._forget_unused(current, room=MAX_SEARCHED_BYTES - selection.total_bytes)
+        self._forget_unused(current, room=MAX_INDEXED_BYTES - selection.total_bytes)
         small = [name for name in current if self._segments[name].source_bytes < SMALL_SEGMENT_BYTES]
         if len(small) > MAX_SMALL_SEGMENTS:
             for name in small:
@@ -77,6 +77,12 @@ class SegmentIndex:
             self._segments[name], current[name] = segment, list(range(len(segment.paths)))
         parts = [(self._segments[name], numbers) for name, numbers in current.items()]
         return Corpus(parts, selection.worktrees), problems
+
+    def transient(self, selection: FileSelection, paths: list[str]) -> tuple[Corpus, list[Problem]]:
+        """Like `update`, for a few of the selected files. Nothing is kept."""
+        problems: list[Problem] = []
+        segment = Segment.of(self._read(paths, selection.files, problems, lambda *_: None))
+        return Corpus([(segment, list(range(len(segment.paths))))], selection.worktrees), problems
 
     def _load(self, selection: FileSelection) -> None:
         """Read the stored segments that are not yet in memory, and that have a file in the selection's folder."""

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from nearfar.find.segment import qualified_parts
-from nearfar.ranking.query import MAX_WORDS, STOP_WORDS, QueryWord, parse_words
+from nearfar.ranking.query import STOP_WORDS, QueryWord, parse_words
 
 MAX_NAMES = 8
 
@@ -25,8 +25,6 @@ class CodeQuery(NamedTuple):
     is_name: bool
     """It is one name and no more."""
     is_spelled_as_code: bool
-    is_cut: bool
-    """It has more than MAX_WORDS words."""
 
 
 def parse_query(text: str) -> CodeQuery:
@@ -39,4 +37,4 @@ def parse_query(text: str) -> CodeQuery:
     is_name, is_spelled_as_code = bool(one_name and names), bool(_SPELLED_AS_CODE.search(text))
     words = parse_words(text, is_name=is_name and is_spelled_as_code)
     parts = [qualified_parts(name) for name in names[:MAX_NAMES]]
-    return CodeQuery(words[:MAX_WORDS], parts, is_name, is_spelled_as_code, is_cut=len(words) > MAX_WORDS)
+    return CodeQuery(words, parts, is_name, is_spelled_as_code)

@@ -87,9 +87,9 @@ class FileRanker:
 
     def signals(self) -> dict[str, Floats]:
         """The value of each signal in WEIGHTS for every file."""
-        return self._word_signals() | self._name_signals() | self._file_signals()
+        return self.word_signals() | self._name_signals() | self._file_signals()
 
-    def _word_signals(self) -> dict[str, Floats]:
+    def word_signals(self) -> dict[str, Floats]:
         corpus, word_weights = self.corpus, self.word_weights
         counts, introduced = np.zeros((2, *self._in_path.shape))
         coverage = np.zeros(len(corpus.roles), np.float32)

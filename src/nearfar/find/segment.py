@@ -17,7 +17,7 @@ from nearfar.languages.roles import line_roles
 from nearfar.ranking.postings import Integers, Postings, index_lines, token_words
 from nearfar.sources.stamps import Stamp
 
-FORMAT = 4
+FORMAT = 5
 """Raise this whenever the same files would give another segment, so that stored ones are not used."""
 
 FILE_FIELDS = np.dtype([("line_count", "<i4"), ("term_count", "<i4"), ("kind", "u1"), ("is_data", "?")])
@@ -58,7 +58,8 @@ class Segment:
     files: NDArray[np.void]
     definitions: NDArray[np.void]
     roles: Integers
-    """For each line."""
+    lengths: Integers
+    """For each line: its LineRole, and its number of terms, up to 255."""
     by_line: Postings
     by_definition: Postings
     """The words of defined names."""
@@ -93,22 +94,24 @@ class Segment:
                 (place + described[name] for place, name in zip(places, names, strict=True)), DEFINITION_FIELDS
             ),
             np.frombuffer(b"".join(roles), np.uint8),
+            line_lengths.clip(max=255).astype(np.uint8),
             by_line,
             by_definition=index_lines(["\n".join(parts[name][-1] for name in names)])[0],
-            by_path=index_lines(map(_path_text, paths))[0],
+            by_path=index_lines(map(path_text, paths))[0],
         )
 
     @classmethod
     def from_bytes(cls, paths: list[str], stamps: list[Stamp], body: bytes) -> Self:
         file = io.BytesIO(body)
-        files, definitions, roles = (np.load(file) for _ in range(3))
+        arrays = [np.load(file) for _ in range(4)]
         postings = (Postings(*(np.load(file) for _ in Postings._fields)) for _ in range(3))
-        return cls(paths, stamps, files, definitions, roles, *postings)
+        return cls(paths, stamps, *arrays, *postings)
 
     def to_bytes(self) -> bytes:
         """All but the paths and stamps."""
         file = io.BytesIO()
-        for array in (self.files, self.definitions, self.roles, *self.by_line, *self.by_definition, *self.by_path):
+        arrays = (self.files, self.definitions, self.roles, self.lengths)
+        for array in (*arrays, *self.by_line, *self.by_definition, *self.by_path):
             np.save(file, array)
         return file.getvalue()
 
@@ -117,7 +120,7 @@ class Segment:
         return sum(stamp.size for stamp in self.stamps)
 
 
-def _path_text(path: str) -> str:
+def path_text(path: str) -> str:
     """A path on one line, without its extension."""
     folder, _, name = path.replace("\n", " ").rpartition("/")
     return f"{folder} {name.rpartition('.')[0] or name}"

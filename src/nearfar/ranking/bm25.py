@@ -8,9 +8,10 @@ LENGTH_EFFECT = 0.75
 """BM25's b: how far a count is discounted in a long text, from 0 (not at all) to 1 (in proportion)."""
 
 
-def idf(containing: Floats, total: int) -> Floats:
+def idf(containing: Floats | Integers | int, total: int) -> Floats:
     """The weight of each word, given how many of the `total` texts contain it. Rare words weigh more."""
-    return np.log1p((total - containing + 0.5) / (containing + 0.5))
+    weights: Floats = np.log1p((total - containing + 0.5) / (containing + 0.5))
+    return weights
 
 
 def saturate(counts: Floats, lengths: Floats | Integers, k1: float) -> Floats:
@@ -18,7 +19,11 @@ def saturate(counts: Floats, lengths: Floats | Integers, k1: float) -> Floats:
 
     `k1` occurrences in a text of average length give one half.
     """
-    relative_lengths = lengths / max(1, lengths.sum() / max(1, np.count_nonzero(lengths)))
+    return saturate_relative(counts, lengths / max(1, lengths.sum() / max(1, np.count_nonzero(lengths))), k1)
+
+
+def saturate_relative(counts: Floats, relative_lengths: Floats, k1: float) -> Floats:
+    """The same, for some of the texts, given their lengths as multiples of the average."""
     return counts / (counts + k1 * (1 - LENGTH_EFFECT + LENGTH_EFFECT * relative_lengths))
 
 

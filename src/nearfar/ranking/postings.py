@@ -43,10 +43,15 @@ class Postings(NamedTuple):
 
     def lookup(self, forms: Mapping[str, float]) -> Iterator[tuple[float, Integers]]:
         """The weight and the lines of each of the weighted terms that occurs, in the order given."""
-        wanted, weights = _as_array(forms), list(forms.values())
+        weights = list(forms.values())
+        return ((weights[place], lines) for place, lines in self.occurrences(forms))
+
+    def occurrences(self, terms: Iterable[str]) -> Iterator[tuple[int, Integers]]:
+        """The place among `terms`, and the lines, of each that occurs."""
+        wanted = _as_array(terms)
         firsts, lasts = self.terms.searchsorted(wanted), self.terms.searchsorted(wanted, "right")
         for place in (firsts < lasts).nonzero()[0].tolist():
-            yield weights[place], self.lines[self.starts[firsts[place]] : self.starts[lasts[place]]]
+            yield place, self.lines[self.starts[firsts[place]] : self.starts[lasts[place]]]
 
 
 def index_lines(
@@ -89,9 +94,9 @@ def token_words(token: str) -> list[str]:
     return token.replace("_", " ").split() if _is_snake_case(token) else split_words(token)
 
 
-def _with_compounds(token: str) -> list[str]:
+def with_compounds(token: str) -> list[str]:
     """The words of a token, then those joined in pairs and all together, so that `websocket` finds `WebSocket`."""
-    words = token_words(token)
+    words = token_words(token) if len(token) <= MAX_TOKEN_BYTES or not token.isascii() else []
     if len(words) < 2 or not token.isascii():
         return words
     pairs = map(operator.add, words, words[1:]) if 2 < len(words) <= MAX_PAIRED_WORDS else ()
@@ -109,7 +114,7 @@ class _Vocabulary(dict[bytes, int]):
         self.word_counts = [0]
 
     def __missing__(self, token: bytes) -> int:
-        words = _with_compounds(token.decode()) if len(token) <= MAX_TOKEN_BYTES or not token.isascii() else []
+        words = with_compounds(token.decode())
         self.words += map(self.word_ids.__getitem__, words)
         self.word_counts.append(len(words))
         return self.setdefault(token, len(self))

@@ -39,14 +39,14 @@ class QueryWord(NamedTuple):
 
 
 def parse_words(query: str, *, is_name: bool = False) -> list[QueryWord]:
-    """The distinct words in order, up to one more than MAX_WORDS, so that the caller can tell if there were more.
+    """The distinct words in order, up to MAX_WORDS.
 
     A name keeps its stop words, such as the `is` of `is_valid`, and its words have no synonyms.
     """
     written = split_words(_CONTRACTION.sub("", query))
     kept = [text for text in written if is_name or text not in STOP_WORDS] or written
     words = {}
-    for term, text in list(dict(zip(stem_words(kept), kept, strict=True)).items())[: MAX_WORDS + 1]:
+    for term, text in list(dict(zip(stem_words(kept), kept, strict=True)).items())[:MAX_WORDS]:
         words[term] = QueryWord(text, term, _forms(text, term, with_synonyms=not is_name))
     for pair in pairwise(written):
         first, second, compound = stem_words([*pair, "".join(pair)])

@@ -12,7 +12,6 @@ from nearfar.text.similar import did_you_mean
 from nearfar.tools.aliases import with_our_names
 from nearfar.tools.declaration import Parameter, Tool
 
-MAX_BUILT_IN_STRING_CHARS = 10_000
 MAX_BUILT_IN_VALUES = 100
 
 _EXPECTED = {str: "a string", int: "an integer", float: "a number", bool: "true or false"}
@@ -73,7 +72,7 @@ def _argument(tool: Tool, parameter: Parameter, value: Any, notes: list[str]) ->
         items = [_lowered(parameter, item, notes) for item in items]
     values = [_scalar(parameter, item) for item in items]
     for text in values if tool.command and parameter.type is str else ():
-        _check_text(parameter.name, text)
+        _check_text(parameter.name, text, parameter.arg.max_chars)
     return values if parameter.is_list else values[0]
 
 
@@ -86,12 +85,12 @@ def _lowered(parameter: Parameter, given: Any, notes: list[str]) -> Any:
     return most
 
 
-def _check_text(name: str, value: str) -> None:
+def _check_text(name: str, value: str, max_chars: int) -> None:
     """Built-in tools pass their text on to files, programs and servers."""
     if not value:
         raise ValueError(f"{name} must not be empty.")
-    if len(value) > MAX_BUILT_IN_STRING_CHARS:
-        raise ValueError(f"{name} has {len(value):,} characters; the limit is {MAX_BUILT_IN_STRING_CHARS:,}.")
+    if len(value) > max_chars:
+        raise ValueError(f"{name} has {len(value):,} characters; the limit is {max_chars:,}.")
     # A shell can pass a file name that is not UTF-8, which Python holds as these surrogates.
     if re.search("[\0\ud800-\udc7f\udd00-\udfff]" if name == "path" else "[\0\ud800-\udfff]", value):
         raise ValueError(f"{name} must be valid Unicode text without NUL characters.")

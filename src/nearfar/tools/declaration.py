@@ -54,6 +54,8 @@ class Arg(NamedTuple):
     maximum: int | None = None
     short: str | None = None
     """Its one-letter flag on the command line, such as `-C`."""
+    max_chars: int = 10_000
+    """The longest text that a built-in tool takes."""
 
 
 class Parameter(NamedTuple):

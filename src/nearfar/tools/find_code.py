@@ -19,16 +19,16 @@ from nearfar.tools.replies import (
 )
 
 if TYPE_CHECKING:
-    from nearfar.find.finder import Findings
+    from nearfar.find.finder import CodeMatches
     from nearfar.find.snippets import Snippet
 
-MAX_QUERY_CHARS = 4_000
+MAX_QUERY_CHARS = 100_000
 MAX_QUOTED_CHARS = 200
 
 
 class RankedFiles(NamedTuple):
     query: str
-    findings: "Findings"
+    findings: "CodeMatches"
     shown: int
     """How many of the findings' snippets fit in the reply."""
 
@@ -37,22 +37,36 @@ class RankedFiles(NamedTuple):
         return bool(self.shown)
 
     def data(self) -> dict[str, Any]:
-        results = [snippet._asdict() for snippet in self.findings.snippets[: self.shown]]
+        results = [
+            snippet._asdict() | {"definitions": [each._asdict() for each in snippet.definitions]}
+            for snippet in self.findings.snippets[: self.shown]
+        ]
         return {"results": results, "total": self.findings.matching_files}
 
     def render(self) -> StyledText:
         notice = " ".join(self._notices()) if self.shown else self._nothing_found()
-        return with_notices(_show(self.findings.snippets[: self.shown]), notice, problem_notice(self.findings.problems))
+        notices = notice, self._shortlist_notice(), problem_notice(self.findings.problems)
+        return with_notices(_show(self.findings.snippets[: self.shown]), *notices)
+
+    def _shortlist_notice(self) -> str:
+        if not (shortlist := self.findings.shortlist):
+            return ""
+        words = one_line(", ".join(shortlist.words)[:MAX_QUOTED_CHARS])
+        return (
+            f"{self.findings.searched_files:,} files are too many to index, so only {len(shortlist.paths)} were "
+            f"ranked, chosen by their paths{f' and by: {words}' if words else ''}. "
+            + ("" if shortlist.is_complete else "The scan stopped at its limit of time or hits, before the last file. ")
+            + "The right file may be missing; a narrower path is ranked in full."
+        )
 
     def _notices(self) -> Iterator[str]:
         findings = self.findings
-        if findings.is_undefined:
-            name = ".".join(findings.query.names[0])[:MAX_QUOTED_CHARS]
-            yield f"No definition of {name} was recognised; these files use it or its words."
+        if name := findings.undefined_name:
+            yield f"No definition of {name[:MAX_QUOTED_CHARS]} was recognised; these files use it or its words."
         if findings.absent_words:
             yield f"In no file: {', '.join(findings.absent_words)[:MAX_QUOTED_CHARS]}."
-        if findings.query.is_cut:
-            yield f"Only the first {len(findings.query.words)} words of the query were used."
+        if findings.words_used:
+            yield f"Only the first {findings.words_used:,} distinct words of the query were used."
         best = f"The best {self.shown} of {findings.matching_files} matching files"
         if self.shown < len(findings.snippets):
             yield f"{best}; no more fit in one reply."
@@ -82,7 +96,13 @@ def _timeout_message(_: Mapping[str, Any], seconds: float) -> str:
 async def find_code(
     call: Call,
     *,
-    query: Annotated[str, Arg('Plain words or a name: "how are redirects handled", "Session".')],
+    query: Annotated[
+        str,
+        Arg(
+            'A question ("how are redirects handled"), a name, or a whole bug report or trace.',
+            max_chars=MAX_QUERY_CHARS,
+        ),
+    ],
     path: Annotated[Sequence[Target], Arg("Folder to look in.")] = (),
     limit: Annotated[int, Arg("Most files.", minimum=1, maximum=100, short="-n")] = 10,
 ) -> RankedFiles:
@@ -92,13 +112,10 @@ async def find_code(
     """
     if not any(map(str.isalnum, query)):
         raise ToolError("The query has no words. Describe the code or give a name; to match punctuation, use search.")
-    if len(query) > MAX_QUERY_CHARS:
-        raise ToolError(
-            f"The query has {len(query):,} characters, and the most is {MAX_QUERY_CHARS:,}. Use a few words."
-        )
     from nearfar.find.finder import FindRequest
 
-    findings = await call.services.finder.find(path, FindRequest(query, limit, call.redact, call.progress))
+    request = FindRequest(query, limit, call.settings.timeout, call.redact, call.progress)
+    findings = await call.services.finder.find(path, request)
     return RankedFiles(query, findings, count_fitting(_show(findings.snippets), call.settings))
 
 
@@ -106,4 +123,8 @@ def _show(snippets: Sequence["Snippet"]) -> Iterator[StyledText]:
     for place, snippet in enumerate(snippets):
         title = f"{one_line(snippet.path)}:{snippet.start_line}-{snippet.end_line}"
         lines = (numbered(*line) for line in enumerate(snippet.text.split("\n"), snippet.start_line))
-        yield join_lines([[("\n" if place else "", ""), (title, "path")], *lines])
+        reasons = f" ({'; '.join(snippet.reasons)})" if snippet.reasons else ""
+        heading: list[StyledText] = [[("\n" if place else "", ""), (title, "path"), (reasons, "notice")]]
+        if snippet.definitions:
+            heading.append([(one_line(snippet.definitions_line), "context")])
+        yield join_lines([*heading, *lines])

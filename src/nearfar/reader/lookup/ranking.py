@@ -46,7 +46,7 @@ class PassageRanker:
 
     def __init__(self, query: str, index: PassageIndex, sections: Sections) -> None:
         self._index, total = index, len(index.passages)
-        self._words = parse_words(query)[:MAX_WORDS]
+        self._words = parse_words(query)
         self._counts = _count([word.forms for word in self._words], index.by_passage, total)
         self._holds = _count([{word.term: 1} for word in self._words], index.by_passage, total) > 0
         """Whether each passage has each word itself, and not only another form of it."""

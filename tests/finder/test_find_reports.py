@@ -1,0 +1,155 @@
+"""`find_code` given a whole bug report, a stack trace or a test's output."""
+
+import itertools
+import random
+
+import pytest
+from calling import call, run_command
+
+import nearfar
+
+CART = '''"""What a customer is about to buy."""
+
+LIMIT = 50
+
+
+class Cart:
+    def add(self, item):
+        if len(self.items) > LIMIT:
+            raise ValueError(f"a cart cannot hold {LIMIT} items or more at one time")
+        self.items.append(item)
+
+    def total(self):
+        prices = [item.price for item in self.items]
+        return sum(prices) / len(prices)
+'''
+SHOP = {
+    "shop/cart.py": CART,
+    "shop/views.py": "def checkout(request):\n    return request.cart.total()\n",
+    "shop/coupons.py": "def apply_discount(order, coupon):\n    order.price -= coupon.percent\n",
+    "tests/test_coupons.py": "def test_discount_of_coupon():\n    apply_discount(order, coupon)\n",
+    "docs/coupons.md": "# Coupons\n\nA coupon gives a discount of some percent on the price of an order.\n",
+}
+STORY = "We saw this twice last week, on two of our own machines, and nobody here can explain it at all."
+TRACEBACK = """Traceback (most recent call last):
+  File "/srv/venv/lib/python3.12/site-packages/shop/views.py", line 2, in checkout
+  File "/srv/venv/lib/python3.12/site-packages/shop/cart.py", line 14, in total
+  File "/srv/venv/lib/python3.12/site-packages/other/coupons.py", line 1, in divide
+ZeroDivisionError: division by zero
+"""
+
+
+async def results(root, query, **arguments):
+    result = await call(root, "find_code", query=query, **arguments)
+    assert result.ok, result.text
+    return result.data["results"]
+
+
+async def test_a_report_finds_the_source_with_its_best_definition_and_the_reason(write):
+    result = await call(write(SHOP), "find_code", query=f"`apply_discount` takes a percent for a sum\n\n{STORY}")
+    assert result.text.startswith(
+        "shop/coupons.py:1-2 (defines apply_discount)\nBest definitions: apply_discount:1\n1\tdef apply_discount("
+    )
+    assert result.data["results"][0]["definitions"] == [{"name": "apply_discount", "line": 1}]
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+async def test_a_traceback_leads_to_the_innermost_frame_of_this_project(write, line_end):
+    first, second, *others = await results(write(SHOP), TRACEBACK.replace("\n", line_end))
+    assert (first["path"], first["start_line"], first["reasons"][0]) == ("shop/cart.py", 14, "in the traceback")
+    assert first["definitions"][0] == {"name": "Cart.total", "line": 12}
+    assert second["path"] == "shop/views.py"
+    assert not any("in the traceback" in each["reasons"] for each in others)
+
+
+@pytest.mark.parametrize("line", [8, 900])
+async def test_a_frame_from_another_version_is_shown_at_its_function(write, line):
+    assert (await results(write(SHOP), TRACEBACK.replace("line 14", f"line {line}")))[0]["start_line"] == 12
+
+
+@pytest.mark.parametrize(
+    ("extension", "trace"),
+    [
+        ("py", "/ci/shop/a.py:9: in outer\n    x()\n/ci/shop/z.py:2: in inner\nE   KeyError: 1"),
+        ("py", "KeyError  Traceback (most recent call last)\nFile ~/shop/a.py:9, in f(x)\nFile ~/shop/z.py:2, in g()"),
+        ("js", "TypeError: x\n    at inner (/app/shop/z.js:2:7)\n    at outer (file:///app/shop/a.js:9:1)"),
+        ("js", "TypeError: x\n    at inner (C:\\Users\\Jo Ann\\shop\\z.js:2:7)\n    at C:\\app\\shop\\a.js:9:1"),
+        ("ts", "inner@http://localhost:3000/shop/z.js:2:7\nouter@http://localhost:3000/shop/a.js:9:1"),
+        ("java", "java.lang.Error\n\tat com.shop.z$1.run(z.java:2)\n\tat app//com.shop.a.main(a.java:9)"),
+        ("go", "panic: x\n\ngoroutine 1 [running]:\nm.f()\n\t/go/shop/z.go:2 +0x1d\nm.g()\n\t/go/shop/a.go:9 +0x2"),
+        ("rs", "thread 'main' panicked at shop/z.rs:2:5:\n   1: outer\n             at ./shop/a.rs:9:1"),
+        ("rb", "/app/shop/z.rb:2:in 'Cart#inner': x (KeyError)\n\tfrom /app/shop/a.rb:9:in `outer'"),
+        ("js", "Error: x\n  at f (\x1b[36mshop/z.js\x1b[39m:2:7)\n  at g (\x1b[36mshop/a.js\x1b[39m:9:1)"),
+        ("php", "#0 /var/www/shop/z.php(2): inner()\n#1 /var/www/shop/a.php(9): outer()"),
+        ("cs", "System.Exception: x\n   at S.F() in D:\\shop\\z.cs:line 2\n   at S.G() in D:\\shop\\a.cs:line 9"),
+        ("c", "#0  0x5555 in inner () at ../shop/z.c:2\n#1  0x5556 in outer () at ../shop/a.c:9"),
+    ],
+)
+async def test_traces_of_the_usual_languages_are_read(write, extension, trace):
+    folder = "src/com/shop" if extension == "java" else "shop"
+    names = [f"{folder}/z.{extension}", f"{folder}/a.{extension}", f"other/z.{extension}"]
+    found = await results(write(dict.fromkeys(names, "pad\n" * 9)), trace)
+    framed = [(each["path"], each["start_line"]) for each in found if "in the traceback" in each["reasons"]]
+    assert framed == [(names[0], 2), (names[1], 9)]
+    assert found[0]["path"] == names[0]
+
+
+async def test_a_message_is_found_though_its_values_differ(write):
+    query = f"Cannot order\n\n{STORY}\n\nValueError: a cart cannot hold 50 items or more at one time"
+    best = (await results(write(SHOP), query))[0]
+    assert (best["path"], best["start_line"], best["reasons"]) == ("shop/cart.py", 9, ["has the quoted message"])
+    assert best["definitions"][0]["name"] == "Cart.add"
+
+
+async def test_what_matters_is_found_after_a_long_log(write):
+    log = "".join(f"2024-01-31 12:00:01 INFO served request {number} for a coupon\n" for number in range(1_650))
+    query = f"It crashes\n\n{log}{TRACEBACK}"
+    assert 90_000 < len(query) <= 100_000
+    assert "shop/cart.py" in [each["path"] for each in await results(write(SHOP), query) if each["start_line"] == 14]
+
+
+async def test_says_when_a_report_has_too_many_words(write):
+    words = " ".join(map("".join, itertools.product("bcdfghjklmn", repeat=3)))
+    assert "Only the first 1,000 distinct words" in (await call(write(SHOP), "find_code", query=f"cart {words}")).text
+    assert "Only the first" not in (await call(write(SHOP), "find_code", query=f"cart {words[:400]}")).text
+
+
+async def test_the_reply_to_a_report_stays_near_four_thousand_characters(write):
+    body = "".join(f"def parse_header_{number}(line):\n    return split(line, strict=True)\n" for number in range(90))
+    root = write({f"module_{number}.py": body for number in range(30)})
+    result = await call(root, "find_code", query=f"Header parsing is too strict\n\n{STORY}")
+    assert len(result.data["results"]) == 10
+    assert 3_000 < len(result.text) <= 4_100
+
+
+async def test_a_denied_file_in_a_traceback_changes_nothing(write):
+    expected = await call(
+        write({name: text for name, text in SHOP.items() if "cart" not in name}), "find_code", query=TRACEBACK
+    )
+    assert await call(write(SHOP), "find_code", query=TRACEBACK, rules={"deny": ["read(shop/cart.py)"]}) == expected
+
+
+async def test_outdated_files_in_the_index_change_nothing(write, tmp_path_factory):
+    query, root = f"The price of a coupon\n\n{STORY}\n{TRACEBACK}", write(SHOP)
+    async with nearfar.Toolkit(root) as toolkit:
+        await toolkit.call("find_code", {"query": query})
+        write({"docs/coupons.md": "Gone.\n", "shop/coupons.py": "def coupon_price(): ...\n"})
+        fresh = await call(root, "find_code", query=query, settings={"cache_dir": tmp_path_factory.mktemp("new")})
+        assert await toolkit.call("find_code", {"query": query}) == fresh
+
+
+@pytest.mark.parametrize("files", [SHOP | {"empty.py": "", "a.bin": b"\0"}, {"README.md": "A cart.\n"}, {}])
+async def test_any_mixture_of_a_reports_parts_is_answered(write, files):
+    pieces = [*TRACEBACK.split(), "\n", "\n", "```", "<!--", "-->", "`", "'", "a.py:0", "empty.py:1", "..\\.py:3"]
+    pieces += ["http://x/", "重定向", "__init__.py:1", "Error: ", "cart.py:99999999", "README.md:1", "$."]
+    chance = random.Random(15)
+    async with nearfar.Toolkit(write(files)) as toolkit:
+        for _ in range(60):
+            query = chance.choice(["", " "]).join(chance.choices(pieces, k=chance.choice([3, 40])))
+            result = await toolkit.call("find_code", {"query": query})
+            assert result.ok or "has no words" in result.text, (query, result.text)
+        assert (await toolkit.call("find_code", {"query": f"<!-- {STORY}\n{STORY} -->"})).ok
+
+
+def test_the_command_takes_a_report(write):
+    assert run_command("find", TRACEBACK, cwd=write(SHOP)).stdout.startswith("shop/cart.py:14-14 (in the traceback")
