@@ -59,8 +59,8 @@ def without_fake_ipv6(url: Url, addresses: Sequence[str]) -> Sequence[str]:
 
 
 def _spelling(variable: str) -> str:
-    """Lower case wins, as in curl."""
-    return variable if variable in os.environ else variable.upper()
+    """Lower case wins, as in curl. Windows does not tell the two apart."""
+    return variable if os.name != "nt" and variable in os.environ else variable.upper()
 
 
 def _variable(name: str) -> str:
