@@ -94,6 +94,11 @@ async def test_traces_of_the_usual_languages_are_read(write, extension, trace):
     assert found[0]["path"] == names[0]
 
 
+@pytest.mark.parametrize("query", ["why cart.pop(0) fails", "cart at example.com:8080"])
+async def test_a_call_or_a_port_is_not_a_frame(write, query):
+    assert not (await results(write(SHOP), query))[0]["reasons"]
+
+
 async def test_a_message_is_found_though_its_values_differ(write):
     query = f"Cannot order\n\n{STORY}\n\nValueError: a cart cannot hold 50 items or more at one time"
     best = (await results(write(SHOP), query))[0]

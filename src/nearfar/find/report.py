@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from nearfar.find.segment import qualified_parts
+from nearfar.languages.registry import UNKNOWN, language_of
 from nearfar.ranking.postings import with_compounds
 from nearfar.ranking.query import MAX_WORDS, STOP_WORDS
 from nearfar.ranking.words import split_words, stem_words
@@ -190,6 +191,8 @@ def _mentions(text: str) -> list[Mention]:
     frames, others = [], []
     for found in _PATH.finditer(text):
         parts = tuple(part for part in re.split(r"[/\\]", found["path"]) if part.strip("."))
+        if len(parts) == 1 and language_of(parts[0]) is UNKNOWN:
+            continue  # It is more likely a host's name, or a call such as `items.pop(0)`.
         if found["line"] or found["bare"] is not None:
             function = _FUNCTION.match(text, found.end())
             frames.append(Mention(parts, int(found["line"] or 0), True, function[1] if function else ""))
