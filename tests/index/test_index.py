@@ -4,6 +4,7 @@ import asyncio
 import mmap
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -16,7 +17,7 @@ from random_trees import WORDS, IndexLog, add_filler, random_edit, random_regex,
 from nearfar import Settings, Toolkit
 from nearfar.search.patterns import Pattern
 from nearfar.search.prefilter.candidates import describe_index
-from nearfar.search.prefilter.literals import AllOf, fold, requirement_of
+from nearfar.search.prefilter.literals import AllOf, fold_file, requirement_of
 from nearfar.sources.ripgrep import argument_batches, find_ripgrep
 from nearfar.sources.watching import folders
 from nearfar.sources.watching.inotify import ScanNeeded, check_mounts
@@ -83,13 +84,15 @@ def test_every_line_that_ripgrep_matches_holds_the_required_text():
     lines = [chance.choice(["", " "]).join(chance.choices(WORDS, k=3)) for _ in range(600)]
     lines += [line[:cut] + line[cut + chance.choice([-1, 1]) :] for line in lines for cut in (2, 4, 7)]
     for _ in range(400):
-        pattern = Pattern((random_regex(chance),), regex=True, case_sensitive=False)
+        word = chance.choice(WORDS)
+        choices = [Pattern((word[chance.randrange(2) :],), word=True), Pattern((rf"\b{re.escape(word)}\b",), True)]
+        pattern = chance.choice(choices) if chance.random() < 0.3 else Pattern((random_regex(chance),), regex=True)
         if requirement := requirement_of(pattern):
             command = [find_ripgrep(), "--no-config", *pattern.flags()]
             for line in subprocess.run(
                 command, input="\n".join(lines), capture_output=True, text=True
             ).stdout.splitlines():
-                assert satisfies(fold(line), requirement), (pattern, line)
+                assert satisfies(fold_file(line.encode()), requirement), (pattern, line)
                 checked += 1
     assert checked > 10_000
 

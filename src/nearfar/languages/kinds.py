@@ -38,7 +38,9 @@ def file_kind(path: str) -> FileKind:
         return FileKind.GENERATED
     if name in _DOCS_NAMES or (language.is_docs and name != "CMakeLists.txt"):
         return max(FileKind.DOCS, _folder_kind(folder))
-    return max(FileKind.TEST if _TEST_NAME.match(name) else FileKind.SOURCE, _folder_kind(folder))
+    # This runs for every file with a hit, and the first test spares most of them the second.
+    is_test = ("est" in name or "pec" in name) and _TEST_NAME.match(name)
+    return max(FileKind.TEST, _folder_kind(folder)) if is_test else _folder_kind(folder)
 
 
 @lru_cache(maxsize=16_384)

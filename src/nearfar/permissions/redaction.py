@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -83,7 +84,7 @@ class Redactor:
     def __init__(self, configured: Iterable[str], environment: Mapping[str, str]) -> None:
         self.has_redacted = False
         self._secrets: list[str] = []
-        self.add([*configured, *(each for name, value in environment.items() for each in _in_variable(name, value))])
+        self.add([*configured, *_in_environment(tuple(environment.items()))])
 
     def add(self, values: Iterable[str]) -> None:
         secrets = {each for each in values if len(each) >= MIN_SECRET_CHARS and each.lower() not in _SWITCH_VALUES}
@@ -111,6 +112,11 @@ class Redactor:
         if isinstance(value, list | tuple):
             return [self.data(item) for item in value]
         return value
+
+
+@lru_cache(maxsize=1)
+def _in_environment(variables: tuple[tuple[str, str], ...]) -> list[str]:
+    return [secret for name, value in variables for secret in _in_variable(name, value)]
 
 
 def _in_variable(name: str, value: str) -> Iterator[str]:

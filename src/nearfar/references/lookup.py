@@ -13,6 +13,7 @@ from nearfar.languages.recognition import defining_hits
 from nearfar.languages.registry import UNKNOWN, language_of
 from nearfar.references.records import Findings, Question, SourceLine
 from nearfar.runtime.cache import MemoryCache
+from nearfar.runtime.tasks import alongside
 from nearfar.runtime.threads import in_thread
 from nearfar.runtime.workers import HUGE_JOB_BYTES, Workers
 from nearfar.search.areas import SearchArea, areas_of
@@ -64,8 +65,7 @@ class ReferenceFinder:
         within = tuple(target.relative for target in targets)
         # Starting with the aliases of the last time saves the searches that found them.
         aliases = (self._cache.get(_Aliases, (names, at)) or _Aliases(frozenset())).words
-        listing = asyncio.create_task(_readable_paths(areas))
-        try:
+        async with alongside(_readable_paths(areas)) as listing:
             for _ in range(MAX_ROUNDS):
                 words = (names[-1], *sorted(aliases))
                 pattern = Pattern(words, case_sensitive=True, word=all(map(str.isidentifier, words)))
@@ -78,9 +78,6 @@ class ReferenceFinder:
                 if aliases <= question.aliases or findings.past_limit:
                     break
                 aliases |= question.aliases
-        finally:
-            listing.cancel()
-            await asyncio.gather(listing, return_exceptions=True)
         self._cache.put((names, at), _Aliases(question.aliases & findings.aliases), 0)
         findings = await in_thread(_with_unparsed, findings, files, question)
         return Lookup(findings, search, failure, sorted(findings.aliases - question.aliases))

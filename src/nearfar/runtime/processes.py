@@ -15,6 +15,9 @@ from nearfar.errors import ToolError
 
 MAX_MESSAGE_BYTES = 128_000_000
 
+_TRICKLE_BYTES = 4096
+_COLLECTING_SECONDS = 0.01
+
 Started = TypeVar("Started")
 Consumer = Callable[[bytes], bool | None]
 """Receives output as it comes. Returning True ends the program."""
@@ -106,6 +109,7 @@ class _Run(asyncio.SubprocessProtocol):
         self.messages = bytearray()
         self.ended = asyncio.Event()
         self.killed = False
+        self._paused: asyncio.ReadTransport | None = None
         self.error: Exception | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -125,11 +129,16 @@ class _Run(asyncio.SubprocessProtocol):
                 self.messages += data
                 if len(self.messages) > self._max_message_bytes:
                     raise TooManyMessages("A program wrote more messages than nearfar reads. Try a narrower path.")
+                if len(data) < _TRICKLE_BYTES and len(self.messages) > _TRICKLE_BYTES:
+                    self._let_messages_collect()
             elif self._consume(data):
                 self._kill()
         except Exception as error:
             self.error = error
             self._kill()
+
+    def process_exited(self) -> None:
+        self._read_messages()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._transport.close()
@@ -138,6 +147,19 @@ class _Run(asyncio.SubprocessProtocol):
     async def end(self) -> None:
         self._kill()
         await self.ended.wait()
+
+    def _let_messages_collect(self) -> None:
+        """A log comes a few words at a time, and waking for each takes a core from the program."""
+        pipe = self._transport.get_pipe_transport(2)
+        if isinstance(pipe, asyncio.ReadTransport) and self._transport.get_returncode() is None:
+            pipe.pause_reading()
+            self._paused = pipe
+            asyncio.get_running_loop().call_later(_COLLECTING_SECONDS, self._read_messages)
+
+    def _read_messages(self) -> None:
+        if pipe := self._paused:
+            self._paused = None
+            pipe.resume_reading()
 
     def _kill(self) -> None:
         self.killed = True

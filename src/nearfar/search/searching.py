@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from nearfar.errors import ToolError
 from nearfar.runtime.limits import usable_cores
 from nearfar.runtime.processes import MAX_MESSAGE_BYTES, TooManyMessages
+from nearfar.runtime.tasks import alongside
 from nearfar.runtime.threads import checkpoint, in_thread
 from nearfar.search.areas import SearchArea
 from nearfar.search.hits import LARGE_FILE_FLAGS, Collector
@@ -132,8 +133,9 @@ class _Search:
         if self._scope.include_ignored:
             diagnostics = await self._walk_and_search([] if self._counting else LARGE_FILE_FLAGS)
             return SearchOutcome(self._hits, diagnostics.problems, [])
-        tracked = await self._tree.tracked_files(self._scope)
-        diagnostics = (logged := await self._scan_with_log()) or await self._scan_and_list(tracked)
+        async with alongside(self._tree.tracked_files(self._scope)) as listing:
+            logged, tracked = await self._scan_with_log(), await listing
+        diagnostics = logged or await self._scan_and_list(tracked)
         unreached = sorted({path for entry in diagnostics.skipped for path in tracked.under(entry)})
         texts, large = await in_thread(self._sort_out, unreached, diagnostics.too_large)
         problems = await self._search_named(texts) if texts else []

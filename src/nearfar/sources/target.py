@@ -138,9 +138,13 @@ class Target:
 
     def _left_out(self, entry: str, accepts: Callable[[str], bool], tracked: TrackedFiles) -> str | None:
         checkpoint()
-        if not self.permits(entry) or os.path.islink(absolute := self.root / entry):
+        try:
+            mode = os.lstat(absolute := f"{self.root}/{entry}").st_mode
+        except OSError:
             return None
-        if not absolute.is_dir():
+        if stat.S_ISLNK(mode) or not self.permits(entry):
+            return None
+        if not stat.S_ISDIR(mode):
             return entry if accepts(entry) and not tracked.under(entry) else None
         if not (covered := tracked.under(entry)):
             return f"{entry}/"

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 from nearfar.runtime.threads import in_thread
 from nearfar.search.patterns import Pattern
-from nearfar.search.prefilter.literals import fold, requirement_of
+from nearfar.search.prefilter.literals import fold_file, requirement_of
 from nearfar.sources.reading import open_checked, starts_as_text
 from nearfar.sources.stamps import Stamp
 from nearfar.sources.tree import Tree
 from nearfar.sources.walking import MAX_FILE_BYTES, Scope, is_inside
 from nearfar.sources.watching.inotify import ScanNeeded
-from nearfar.text.decoding import decode, is_binary
+from nearfar.text.decoding import is_binary
 
 if TYPE_CHECKING:
     from nearfar.search.prefilter.signatures import Signatures
@@ -169,7 +169,7 @@ class Prefilter:
             self._unreadable.add(path)
             return
         if not is_binary(data):
-            self._signatures.put(path, size, data.lower() if data.isascii() else fold(decode(data)))
+            self._signatures.put(path, size, fold_file(data))
 
 
 def _new_signatures() -> "Signatures":

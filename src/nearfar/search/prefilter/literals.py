@@ -2,13 +2,20 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
+from enum import Enum
+from itertools import pairwise
 from typing import NamedTuple
 
 from nearfar.search.patterns import Pattern, spellings
+from nearfar.text.decoding import decode
 
 GRAM_BYTES = 4
 MAX_NESTING = 50
 
+_FOLDED = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)).lower())
+_ONLY_ASCII = bytes(range(128)).ljust(256)
+_WORD_EDGE = re.compile(r"\\b(?![{*+?])")
 _GROUP_OPENING = re.compile(r"\((?:\?P?<[A-Za-z_]\w*>|\?[imsUuR-]*:|(?!\?))")
 _FLAGS = re.compile(r"\(\?[imsUuR-]+\)")
 _REPEAT = re.compile(r"(?:[*?]|(\+)|\{([0-9]{1,9})(?:,[0-9]*)?\})\??")
@@ -20,6 +27,10 @@ _LITERAL = re.compile(r"\\([ -/:-@\[-`{-~])|([^\\\[(){|*+?])")
 _CLASS = re.compile(
     r"\[\^?+\]?+(?:\\.|\[:\^?(?:alnum|alpha|blank|digit|lower|punct|space|upper|word|xdigit):\]|[^\\\[\]])*+\]"
 )
+
+
+class Edge(Enum):
+    OF_WORD = "\\b"
 
 
 class AllOf(NamedTuple):
@@ -35,16 +46,29 @@ Requirement = bytes | AllOf | AnyOf
 
 
 def fold(text: str) -> bytes:
-    """The same for any two texts that ripgrep takes as equal when it ignores case."""
-    return text.casefold().encode()
+    """The same for any two texts that ripgrep takes as equal when it ignores case.
+
+    Punctuation and white space all become a space, so that a space also stands for the edge of a word.
+    """
+    return text.casefold().encode().translate(_FOLDED)
+
+
+def fold_file(data: bytes) -> bytes:
+    """Text that holds the folded form of all that a search could match in the file."""
+    if data.isascii():
+        return b" %b " % data.translate(_FOLDED)
+    folded = fold(decode(data))
+    # Any other character may be the edge of a word too.
+    return b" %b %b " % (folded, folded.translate(_ONLY_ASCII))
 
 
 def requirement_of(pattern: Pattern) -> Requirement | None:
     """None when any file might match."""
+    edges = [Edge.OF_WORD] * pattern.word
     if pattern.regex:
         return _any_of([_regex_requirement(text) for text in pattern.regexes()])
     texts = [spelling for text in pattern.texts for spelling in spellings(text)]
-    return _any_of([_sequence([each if _is_dependable(each) else None for each in text]) for text in texts])
+    return _any_of([_sequence([*edges, *(c if _is_dependable(c) else None for c in text), *edges]) for text in texts])
 
 
 def _regex_requirement(regex: str) -> Requirement | None:
@@ -70,20 +94,27 @@ def _any_of(choices: list[Requirement | None]) -> Requirement | None:
     return AnyOf(known) if len(known) == len(choices) else None
 
 
-def _sequence(items: "list[str | Requirement | None]") -> Requirement | None:
-    """Neighbouring characters join into one text. Anything else separates them."""
+def _sequence(items: "Sequence[str | Edge | Requirement | None]") -> Requirement | None:
+    """Neighbouring characters join into one text, with a space for an edge beside a word. Anything else parts them."""
     parts: list[Requirement] = []
     run = ""
-    for item in [*items, None]:
+    # `fold_file` keeps other characters, or turns them into edges, but does not do both in one place.
+    edge = " " * all(item.isascii() for item in items if isinstance(item, str))
+    for item, following in pairwise([*items, None, None]):
         if isinstance(item, str):
             run += item
             continue
+        run += edge * (item is Edge.OF_WORD and _is_word(run[-1:]))
         if len(folded := fold(run)) >= GRAM_BYTES:
             parts.append(folded)
-        run = ""
-        if item is not None:
+        run = edge * (item is Edge.OF_WORD and _is_word(following))
+        if item is not None and item is not Edge.OF_WORD:
             parts.append(item)
     return AllOf(tuple(parts)) if parts else None
+
+
+def _is_word(item: object) -> bool:
+    return isinstance(item, str) and (item.isalnum() or item == "_")
 
 
 class _UnknownSyntax(Exception):
@@ -105,9 +136,12 @@ class _RegexParser:
         return _any_of(choices)
 
     def _concatenation(self, depth: int) -> Requirement | None:
-        items: list[str | Requirement | None] = []
+        items: list[str | Edge | Requirement | None] = []
         while self.position < len(self._text) and self._text[self.position] not in "|)":
             if self._take(_FLAGS):
+                continue
+            if self._take(_WORD_EDGE):
+                items.append(Edge.OF_WORD)
                 continue
             item, repeated = self._atom(depth), False
             while repeat := self._take(_REPEAT):

@@ -1,7 +1,8 @@
 """For each file, a bit set of the hashes of its four-byte sequences: a file that lacks a bit lacks the text."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,8 @@ from nearfar.search.prefilter.literals import GRAM_BYTES, AllOf, Requirement
 MAX_GRAMS_A_TEXT = 48
 MIN_TABLE_FILES = 100
 
-_MULTIPLIER = np.uint32(0x9E3779B1)
+_MULTIPLIER, _BEFORE, _AFTER = np.array([0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35], np.uint32)
+_MASKS = np.array([[128 >> bit] for bit in range(8)], np.uint8)
 
 
 def hash_bits(size: int) -> int:
@@ -20,8 +22,23 @@ def hash_bits(size: int) -> int:
 
 
 def _hashes(text: bytes) -> NDArray[np.uint32]:
-    overlapping = np.ndarray((max(0, len(text) - GRAM_BYTES + 1),), np.uint32, text, strides=(1,))
-    return np.asarray(overlapping * _MULTIPLIER)
+    """Of every four bytes, and of longer sequences around each `_`.
+
+    A large file has nearly all the four-byte pieces of a name such as `post_action` somewhere, but seldom its joint.
+    """
+    grams = np.ndarray((max(0, len(text) - GRAM_BYTES + 1),), np.uint32, text, strides=(1,))
+    joints = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("_"))
+    first, last = np.searchsorted(joints, (GRAM_BYTES, len(text) - GRAM_BYTES)).tolist()
+    before, after = grams[joints[first:] - GRAM_BYTES] * _BEFORE, grams[joints[:last] + 1] * _AFTER
+    first3, last3 = np.searchsorted(joints, (3, len(text) - 3)).tolist()
+    across = grams[joints[first3:last3] - 3] * _BEFORE ^ grams[joints[first3:last3]] * _AFTER
+    hashes = np.concatenate((across, before, after, grams))
+    hashes *= _MULTIPLIER
+    return hashes
+
+
+def _texts_in(requirement: Requirement) -> list[bytes]:
+    return [requirement] if isinstance(requirement, bytes) else [*chain.from_iterable(map(_texts_in, requirement[0]))]
 
 
 class _Table:
@@ -33,16 +50,15 @@ class _Table:
         self.paths = [""] * capacity
         self.free = list(reversed(range(capacity)))
 
-    def may_hold(self, requirement: Requirement) -> NDArray[np.bool_]:
+    def may_hold(self, requirement: Requirement, hashed: Mapping[bytes, NDArray[np.uint32]]) -> NDArray[np.bool_]:
         if isinstance(requirement, bytes):
-            positions = _hashes(requirement)[:MAX_GRAMS_A_TEXT] >> self.shift
-            masks = (128 >> (positions & 7)).astype(np.uint8)
-            return np.asarray((self.rows[positions >> 3] & masks[:, None]).min(axis=0) > 0)
+            positions = hashed[requirement] >> self.shift
+            return np.asarray((self.rows[positions >> 3] & _MASKS[positions & 7]).min(axis=0) > 0)
         combine = np.logical_and if isinstance(requirement, AllOf) else np.logical_or
         first, *rest = requirement[0]
-        result = self.may_hold(first)
+        result = self.may_hold(first, hashed)
         for each in rest:
-            combine(result, self.may_hold(each), out=result)
+            combine(result, self.may_hold(each, hashed), out=result)
         return result
 
 
@@ -80,9 +96,10 @@ class Signatures:
             table.free.append(column)
 
     def candidates(self, requirement: Requirement) -> list[str]:
+        hashed = {text: _hashes(text)[:MAX_GRAMS_A_TEXT] for text in _texts_in(requirement)}
         return [
             table.paths[column]
             for tables in self._tables.values()
             for table in tables
-            for column in np.flatnonzero(table.may_hold(requirement)).tolist()
+            for column in np.flatnonzero(table.may_hold(requirement, hashed)).tolist()
         ]
