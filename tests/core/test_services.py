@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 import tomllib
+from collections import Counter
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
@@ -104,3 +105,10 @@ def test_every_package_that_is_imported_is_declared():
                 if is_outside and declared.isdisjoint(map(canonical, providers[name])):
                     undeclared.add(name)
     assert not undeclared
+
+
+def test_no_two_classes_share_a_name():
+    files = Path(nearfar.__file__).parent.rglob("*.py")
+    names = Counter(name for file in files for name in re.findall(r"(?m)^class _?(\w+)", file.read_text("utf-8")))
+    assert len(names) > 100
+    assert [name for name, count in names.items() if count > 1] == []

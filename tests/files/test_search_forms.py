@@ -6,6 +6,8 @@ import subprocess
 import pytest
 from calling import call, places, run_command
 
+from nearfar.sources.ripgrep import find_ripgrep
+
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="It needs git.")
 
 SOURCE = """\
@@ -162,3 +164,16 @@ async def test_a_source_file_with_one_nul_is_read_and_searched_by_name(write):
     root = write({"a.js": 'const before = 1\nconst nul = "\0"\nconst after = 2\n'})
     assert '2\tconst nul = "\\x00"' in (await call(root, "read", path="a.js")).text
     assert places(await call(root, "search", pattern="const", path="a.js")) == ["a.js:1", "a.js:2", "a.js:3"]
+
+
+async def test_names_add_at_most_a_tenth_to_grouped_hits_with_context(write):
+    tests = (
+        f"def test_that_a_rather_long_sentence_holds_{n}():\n" + "    step()\n" * 9 + "    needle()\n"
+        for n in range(30)
+    )
+    root = write({"a.py": "".join(f"{test}    check(first_value, second_value, third)\n" for test in tests)})
+    result = await call(root, "search", pattern="needle", context=4, output="grouped")
+    command = [find_ripgrep(), "--heading", "-n", "-C4", "needle", "."]
+    assert len(result.text) <= 1.1 * len(subprocess.run(command, cwd=root, capture_output=True).stdout)
+    assert "\n-- test_that_a" in result.text
+    assert result.data["matches"][0]["within"] == "test_that_a_rather_long_sentence_holds_0"

@@ -20,7 +20,7 @@ from mcp import Client, StdioServerParameters, types
 from nearfar import Skill, Toolkit
 from nearfar.cli import main
 from nearfar.server.asking import HOST, NO, ONCE, SoleClient
-from nearfar.server.listing import KEPT_INSTRUCTION_CHARS, Listing
+from nearfar.server.listing import KEPT_INSTRUCTION_CHARS, ToolListing
 from nearfar.server.protocol import build_server
 
 SERVE = [sys.executable, "-m", "nearfar", "serve"]
@@ -194,7 +194,7 @@ def test_the_instructions_are_short_and_name_just_the_tools_offered(root):
     names = [each["name"] for each in Toolkit(root).definitions("mcp")]
 
     def named(**options):
-        text = Listing(Toolkit(root, **options)).instructions()
+        text = ToolListing(Toolkit(root, **options)).instructions()
         assert len(text) < 2_000
         return [name for name in names if re.search(rf"\b{name}\b", text)]
 
@@ -210,7 +210,7 @@ async def test_listed_as_fetch_it_has_that_name_everywhere_and_the_same_rules(ro
             assert f"denied by the rule {site.rule}" in text_of(await client.call_tool(name, {"url": site.url()}))
         toolkit.use(Skill("browse", instructions="Use web_fetch."))
     assert "web_fetch" not in told and "- fetch: " in told
-    assert Listing(toolkit, "fetch").instructions().endswith("web_fetch means fetch.\n\nUse web_fetch.")
+    assert ToolListing(toolkit, "fetch").instructions().endswith("web_fetch means fetch.\n\nUse web_fetch.")
 
 
 def test_a_skill_that_clients_would_cut_gets_a_warning(root, write):
@@ -218,7 +218,7 @@ def test_a_skill_that_clients_would_cut_gets_a_warning(root, write):
         write({"project/.agents/skills/long/SKILL.md": f"---\n---\n{'x' * length}"})
         return run_command("serve", "--skill", "long", cwd=root).stderr
 
-    room = KEPT_INSTRUCTION_CHARS - len(Listing(Toolkit(root)).instructions() + "\n\n")
+    room = KEPT_INSTRUCTION_CHARS - len(ToolListing(Toolkit(root)).instructions() + "\n\n")
     assert warning(room) == "" and "shorten its text by 1." in warning(room + 1)
 
 
@@ -227,7 +227,7 @@ def test_a_skill_with_none_of_our_tools_is_served_with_a_notice(root, write):
     served = run_command("serve", "--skill", "ship", cwd=root)
     assert served.returncode == 0 and "leaves no tools" in served.stderr
     (toolkit := Toolkit(root)).use("ship")
-    assert (Listing(toolkit).tools(), Listing(toolkit).instructions()) == ([], "Ship it.")
+    assert (ToolListing(toolkit).tools(), ToolListing(toolkit).instructions()) == ([], "Ship it.")
 
 
 @pytest.mark.parametrize("second_answer", ["accept", "decline"])

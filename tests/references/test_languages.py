@@ -26,6 +26,7 @@ D def load(path):
 +     def empty(self): load()
 == src/shop/__init__.py
 + from .io import load as fetch
+  from . import io
 == src/shop/all.py
   from .io import *
 ? __all__ = ["load"]

@@ -10,7 +10,7 @@ from nearfar.toolkit import Toolkit
 def tools(toolkit: Toolkit) -> list[BaseTool]:
     # Given a JSON schema rather than a model class, LangChain leaves validation to the toolkit.
     return [
-        _Tool(
+        _LangChainTool(
             toolkit=toolkit,
             name=each["name"],
             description=each["description"],
@@ -21,7 +21,7 @@ def tools(toolkit: Toolkit) -> list[BaseTool]:
     ]
 
 
-class _Tool(BaseTool):
+class _LangChainTool(BaseTool):
     toolkit: Toolkit
 
     async def _arun(self, /, **arguments: Any) -> str:

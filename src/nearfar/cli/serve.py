@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from nearfar.cli.options import open_toolkit
 from nearfar.errors import ConfigError
 from nearfar.permissions.rules import FETCH
-from nearfar.server.listing import Listing
+from nearfar.server.listing import ToolListing
 from nearfar.settings import Settings
 from nearfar.toolkit import Toolkit
 from nearfar.tools import BUILT_IN
@@ -88,7 +88,9 @@ def open_served_toolkit(options: argparse.Namespace) -> tuple[Toolkit, str]:
     toolkit.use(options.skill)
     skill, offered = toolkit.skill, [definition["name"] for definition in toolkit.definitions("mcp")]
     fetch_name = "fetch" if "fetch" in (only or ()) else FETCH
-    for notice in filter(None, [*(skill.notices(offered) if skill else ()), Listing(toolkit, fetch_name).warning()]):
+    for notice in filter(
+        None, [*(skill.notices(offered) if skill else ()), ToolListing(toolkit, fetch_name).warning()]
+    ):
         print(notice, file=sys.stderr)
     # A skill that names none of our tools still has its text to give.
     if not offered and (not skill or skill.tools is None or any(name in skill.tools for name in BUILT_IN)):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from nearfar.languages.definition import DefinitionKind
 from nearfar.languages.registry import language_of
 from nearfar.languages.roles import LineRole
-from nearfar.languages.rules import SHARED_STARTS, UNSEEN, VALUE, Rule
+from nearfar.languages.rules import SHARED_STARTS, UNSEEN, VALUE, LineRule
 
 MAX_TYPE_INDENT = 32
 """A type that is indented further is not searched for members, so that absurd nesting costs no more than real code."""
@@ -53,7 +53,7 @@ def defining_lines(
     text = "\n" + text.replace("\r\n", "\n") + "\n"
     found: dict[tuple[int, str], DefiningLine] = {}
 
-    def scan(rules: tuple[Rule, ...], where: str, text: str, line: int) -> None:
+    def scan(rules: tuple[LineRule, ...], where: str, text: str, line: int) -> None:
         """`text` is a line break, and then the file from `line` on."""
         position = 1
         for match in _compile(rules, where, text.isascii()).finditer(text):
@@ -70,7 +70,7 @@ def defining_lines(
             if rule.members and len(match[0]) <= MAX_TYPE_INDENT:
                 types.append((rule.members, match.start() + 1, line))
 
-    types: list[tuple[tuple[Rule, ...], int, int]] = []
+    types: list[tuple[tuple[LineRule, ...], int, int]] = []
     if language.rules:
         scan(language.rules, _AT_MARGIN if language.is_flat else _AFTER_INDENT, text, 0)
     for members, start, line in types:
@@ -128,12 +128,12 @@ def _names(written: str) -> list[str]:
 
 
 @cache
-def _member_rules(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+def _member_rules(rules: tuple[LineRule, ...]) -> tuple[LineRule, ...]:
     return tuple(dict.fromkeys(member for rule in rules for member in rule.members))
 
 
 @cache
-def _compile(rules: tuple[Rule, ...], where: str, is_ascii: bool) -> re.Pattern[str]:
+def _compile(rules: tuple[LineRule, ...], where: str, is_ascii: bool) -> re.Pattern[str]:
     """One pattern, in which the nth group is the name that the nth rule found. For ASCII text it can be faster."""
     choices = []
     patterns = [rule.pattern for rule in rules]

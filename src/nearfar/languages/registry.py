@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from nearfar.languages import macros, rules
-from nearfar.languages.rules import Rule
+from nearfar.languages.rules import LineRule
 
 
 class Grammar(NamedTuple):
@@ -29,7 +29,7 @@ class Language(NamedTuple):
     name: str
     files: str
     """Its extensions, and whole names such as `rakefile`, in lower case and separated by spaces."""
-    rules: tuple[Rule, ...] = ()
+    rules: tuple[LineRule, ...] = ()
     grammar: Grammar | None = None
     interpreters: str = ""
     """The programs that a `#!` line may name, without their version."""

@@ -7,10 +7,10 @@ possessive or bounded, so the time is linear in the text.
 from nearfar.languages.definition import DefinitionKind
 
 
-class Rule:
+class LineRule:
     """`members` are rules for the lines directly inside the definition. Elsewhere, such lines are locals or uses."""
 
-    def __init__(self, kind: DefinitionKind, example: str, pattern: str, members: tuple["Rule", ...] = ()) -> None:
+    def __init__(self, kind: DefinitionKind, example: str, pattern: str, members: tuple["LineRule", ...] = ()) -> None:
         self.kind, self.example, self.pattern, self.members = kind, example, pattern, members
 
 
@@ -45,20 +45,20 @@ _PARAMETERS = rf"\((?:{_FLAT}++|\({_FLAT}*+\)|\{{(?:{_FLAT}++|\({_FLAT}*+\)|\{{\
 _EQUALS = r"(?:: [^=\n]++| *+)=(?![=>~])"  # `: int =`
 
 # Languages that announce a definition with a keyword.
-_ENUM_MEMBER = Rule(
+_ENUM_MEMBER = LineRule(
     VALUE,
     "NAME = 1,",
     # An enum may be on one line. `name(a)` without a comma after it is a call.
     rf"(?:[\w ]{{0,40}}enum [^{{\n]*+\{{ *+)?{_NOT_A_STATEMENT}(?![A-Z_]*+[a-z]\w*+\(.*[^,\n]\n){_NAMES}"
     r"(?:\(|[ \t]*+(?:[,;{}\n]|/[/*]|=[^;\n]*+\n))",
 )
-_FIELD = Rule(VALUE, "name?: string;", rf"#?(?![A-Z]\w?:){_NAME}[?!]?(?:: | = )")
+_FIELD = LineRule(VALUE, "name?: string;", rf"#?(?![A-Z]\w?:){_NAME}[?!]?(?:: | = )")
 _MEMBERS = (
-    Rule(VALUE, "case name", rf"(?:va[lr]|let|const|case) {_NAMES}(?![.(]\w*+\W*+=>|:\n)"),
+    LineRule(VALUE, "case name", rf"(?:va[lr]|let|const|case) {_NAMES}(?![.(]\w*+\W*+=>|:\n)"),
     _ENUM_MEMBER,
     _FIELD,
 )
-_TYPE = Rule(
+_TYPE = LineRule(
     TYPE,
     "pub struct Name<T> {",
     rf"{_MODIFIERS}(?:class|struct|@?interface|trait|enum|union|protocol|object(?! \w++ ?[=;(])|record|actor"
@@ -68,41 +68,41 @@ _TYPE = Rule(
     r"|protected|(?:\w++ )?constructor)\b))",
     _MEMBERS,
 )
-_FUNCTION = Rule(
+_FUNCTION = LineRule(
     FUNCTION,
     "suspend fun <T> List<T>.name(",
     rf"{_MODIFIERS}(?:def(?:p|macrop?|guardp?|delegate|n)?|fn|func?|function\*?|sub|proc|procedure|macro_rules!|rpc)"
     rf" ++(?:\([^()\n]*+\) *+)?{_GENERICS} ?(?:\w++(?=<){_GENERICS}\??\.)?[&*]?{_QUALIFIED}",
 )
-_EXTENSION = Rule(
+_EXTENSION = LineRule(
     DECLARATION,
     "impl<T> Show for Name<T> {",
     rf"{_MODIFIERS}(?:extension|namespace|mod|impl{_GENERICS}(?: [\w:]++{_GENERICS} for)?) ++{_QUALIFIED}",
     _MEMBERS[:1],
 )
-_VARIABLE = Rule(
+_VARIABLE = LineRule(
     VALUE,
     "pub static mut NAME: u8 = 3;",
     rf"{_MODIFIERS}(?:{_NOT_LOCAL}|(?=const [A-Z][A-Z\d_]++\b))(?:const|va[lr]|let|mut) ++{_NAME}(?! = require\()",
 )
-_MODIFIED_FIELD = Rule(VALUE, "pub static NAME: u8 = 3;", rf"{_MODIFIERS}{_AFTER_MODIFIER}#?{_NAME}[?!]?(?::| =|;)")
-_GLOBAL = Rule(VALUE, "name: int = 3", rf"{_UNINDENTED}{_QUALIFIED}{_EQUALS}")
-_CONSTANT = Rule(VALUE, "NAME = 3", rf"([A-Z]\w*+){_EQUALS}(?!.*,\n)")
-_ASSIGNED_FUNCTION = Rule(
+_MODIFIED_FIELD = LineRule(VALUE, "pub static NAME: u8 = 3;", rf"{_MODIFIERS}{_AFTER_MODIFIER}#?{_NAME}[?!]?(?::| =|;)")
+_GLOBAL = LineRule(VALUE, "name: int = 3", rf"{_UNINDENTED}{_QUALIFIED}{_EQUALS}")
+_CONSTANT = LineRule(VALUE, "NAME = 3", rf"([A-Z]\w*+){_EQUALS}(?!.*,\n)")
+_ASSIGNED_FUNCTION = LineRule(
     FUNCTION,
     "const name = async (a) => {",
     rf"{_MODIFIERS}(?:(?:const|let|var) ++)?{_QUALIFIED} *+(?:=|:|<-) *+(?:async )?"
     rf"(?:function\b|(?:\w++|{_GENERICS}{_PARAMETERS}(?:: [^=\n]++)?) *+=>)",
 )
-_SHELL_FUNCTION = Rule(FUNCTION, "name() {", r"(?:function ++|(?=[\w:.+@-]++ *+\(\)\s*+[{(\0]))([\w:.+@-]++)")
+_SHELL_FUNCTION = LineRule(FUNCTION, "name() {", r"(?:function ++|(?=[\w:.+@-]++ *+\(\)\s*+[{(\0]))([\w:.+@-]++)")
 
 KEYWORDS = (_TYPE, _FUNCTION, _EXTENSION, _VARIABLE, _MODIFIED_FIELD)
-ANY_LANGUAGE = (*KEYWORDS, _GLOBAL, Rule(FUNCTION, "name() {", rf"{_UNINDENTED}{_NAME} ?\(\) *+\{{"))
+ANY_LANGUAGE = (*KEYWORDS, _GLOBAL, LineRule(FUNCTION, "name() {", rf"{_UNINDENTED}{_NAME} ?\(\) *+\{{"))
 JAVASCRIPT = (
     _ASSIGNED_FUNCTION,
     *KEYWORDS,
-    Rule(FUNCTION, "private name(", rf"{_MODIFIERS}{_AFTER_MODIFIER}[*#]?{_NAME}[<(]"),
-    Rule(
+    LineRule(FUNCTION, "private name(", rf"{_MODIFIERS}{_AFTER_MODIFIER}[*#]?{_NAME}[<(]"),
+    LineRule(
         FUNCTION,
         "get name(): string {",
         rf"{_MODIFIERS}(?:[gs]et |\*)?#?(?!(?:if|for|while|switch|catch|function|return) ?\(){_NAME}\??{_GENERICS} ?"
@@ -110,60 +110,60 @@ JAVASCRIPT = (
     ),
 )
 PHP = (
-    Rule(VALUE, "private ?int $name;", r"(?:public|protected|private|var) [\w ?|\\]*+\$(\w++)"),
-    Rule(VALUE, "define('NAME', 3);", r"define\( ?['\"](\w++)"),
+    LineRule(VALUE, "private ?int $name;", r"(?:public|protected|private|var) [\w ?|\\]*+\$(\w++)"),
+    LineRule(VALUE, "define('NAME', 3);", r"define\( ?['\"](\w++)"),
     *KEYWORDS,
 )
 RUBY = (
-    Rule(TYPE, "class Shop::Name < Base", _TYPE.pattern),
+    LineRule(TYPE, "class Shop::Name < Base", _TYPE.pattern),
     _FUNCTION,
     _CONSTANT,
-    Rule(VALUE, "attr_reader :name", r"(?:attr_\w++ :|alias :?|\$(?=\w++ = ))(\w++(?:, :\w++)*+)"),
+    LineRule(VALUE, "attr_reader :name", r"(?:attr_\w++ :|alias :?|\$(?=\w++ = ))(\w++(?:, :\w++)*+)"),
 )
 ELIXIR = (
     *RUBY[:2],
-    Rule(DECLARATION, "defimpl Name do", rf"defimpl {_QUALIFIED}"),
-    Rule(VALUE, "@name 3", r"@(?!\w*doc|spec|impl|typep?\b|callback|behaviour)(\w++) "),
+    LineRule(DECLARATION, "defimpl Name do", rf"defimpl {_QUALIFIED}"),
+    LineRule(VALUE, "@name 3", r"@(?!\w*doc|spec|impl|typep?\b|callback|behaviour)(\w++) "),
 )
-_PYTHON_FIELD = Rule(VALUE, "name: int", rf"{_NAMES}(?:: | *+=(?!=))(?!.*,\n)")
-_PYTHON_ATTRIBUTE = Rule(VALUE, "self.name = 3", rf"self\.{_NAME}{_EQUALS}")
+_PYTHON_FIELD = LineRule(VALUE, "name: int", rf"{_NAMES}(?:: | *+=(?!=))(?!.*,\n)")
+_PYTHON_ATTRIBUTE = LineRule(VALUE, "self.name = 3", rf"self\.{_NAME}{_EQUALS}")
 PYTHON = (
-    Rule(TYPE, "class Name(Base):", rf"(?:(?:cdef )?class|type) {_NAME}(?=[(:\[]| =)", (_PYTHON_FIELD,)),
-    Rule(FUNCTION, "def __init__(self):", r"def (__init__)\(", (_PYTHON_ATTRIBUTE,)),
-    Rule(FUNCTION, "async def name():", rf"(?:async )?c?p?def {_NAME}"),
-    Rule(VALUE, "if TYPE_CHECKING:", rf"{_UNINDENTED}(?:if |try:)()", (_PYTHON_FIELD,)),
+    LineRule(TYPE, "class Name(Base):", rf"(?:(?:cdef )?class|type) {_NAME}(?=[(:\[]| =)", (_PYTHON_FIELD,)),
+    LineRule(FUNCTION, "def __init__(self):", r"def (__init__)\(", (_PYTHON_ATTRIBUTE,)),
+    LineRule(FUNCTION, "async def name():", rf"(?:async )?c?p?def {_NAME}"),
+    LineRule(VALUE, "if TYPE_CHECKING:", rf"{_UNINDENTED}(?:if |try:)()", (_PYTHON_FIELD,)),
     _GLOBAL,
     _CONSTANT,
 )
 _GO_MEMBERS = (
-    Rule(VALUE, "name []byte", rf"(?!(?:type|const|var|if|for|go|return|defer|case) ){_NAMES}(?: ++[\w*\[=</]|\n)"),
-    Rule(FUNCTION, "Name(a int) error", rf"{_NAME}{_PARAMETERS}(?: [\w*\[(]|(?<=\(\))\n)"),
+    LineRule(VALUE, "name []byte", rf"(?!(?:type|const|var|if|for|go|return|defer|case) ){_NAMES}(?: ++[\w*\[=</]|\n)"),
+    LineRule(FUNCTION, "Name(a int) error", rf"{_NAME}{_PARAMETERS}(?: [\w*\[(]|(?<=\(\))\n)"),
 )
 GO = (
-    Rule(TYPE, "type Name struct {", rf"(?:type |(?=\w++ ++(?:struct|interface) \{{)){_NAME}", _GO_MEMBERS),
-    Rule(FUNCTION, "func (s *Server) Name(", rf"func (?:\([^()\n]*+\) )?{_NAME}[(\[]"),
-    Rule(VALUE, "var name int", rf"{_UNINDENTED}(?:const|var) {_NAMES}"),
-    Rule(VALUE, "const (", rf"{_UNINDENTED}(?:const|var|type) \(()", _GO_MEMBERS),
+    LineRule(TYPE, "type Name struct {", rf"(?:type |(?=\w++ ++(?:struct|interface) \{{)){_NAME}", _GO_MEMBERS),
+    LineRule(FUNCTION, "func (s *Server) Name(", rf"func (?:\([^()\n]*+\) )?{_NAME}[(\[]"),
+    LineRule(VALUE, "var name int", rf"{_UNINDENTED}(?:const|var) {_NAMES}"),
+    LineRule(VALUE, "const (", rf"{_UNINDENTED}(?:const|var|type) \(()", _GO_MEMBERS),
     _CONSTANT,
 )
 _ZIG_TYPE = rf"(?:pub )?const {_NAME} = (?:extern |packed )?(?:struct|enum|union|opaque|error|@This)\b"
 _ZIG_ALIAS = r" = (?:@import|[^\W\d][\w.]*+;)"
 ZIG = (
-    Rule(TYPE, "const Name = struct {", _ZIG_TYPE, _MEMBERS),
-    Rule(
+    LineRule(TYPE, "const Name = struct {", _ZIG_TYPE, _MEMBERS),
+    LineRule(
         DECLARATION,
         "pub const name = other.name;",
         rf"pub const {_NAME}{_ZIG_ALIAS}",
     ),
-    Rule(TYPE, "fn Name(comptime T: type) type {", rf"(?:pub )?fn {_NAME}{_PARAMETERS} type\b"),
+    LineRule(TYPE, "fn Name(comptime T: type) type {", rf"(?:pub )?fn {_NAME}{_PARAMETERS} type\b"),
     _FUNCTION,
-    Rule(VALUE, "const name = 3;", rf"(?:pub |{_UNINDENTED})(?:const|var) {_NAME}(?!{_ZIG_ALIAS})"),
+    LineRule(VALUE, "const name = 3;", rf"(?:pub |{_UNINDENTED})(?:const|var) {_NAME}(?!{_ZIG_ALIAS})"),
 )
 LUA = (
     _ASSIGNED_FUNCTION,
     _FUNCTION,
-    Rule(TYPE, "---@class Name", rf"--- ?@(?:class|alias|enum) {_QUALIFIED}"),
-    Rule(VALUE, "local name = 3", rf"{_UNINDENTED}(?:local )?{_QUALIFIED} *+(?:=|<-) *+(?!require)"),
+    LineRule(TYPE, "---@class Name", rf"--- ?@(?:class|alias|enum) {_QUALIFIED}"),
+    LineRule(VALUE, "local name = 3", rf"{_UNINDENTED}(?:local )?{_QUALIFIED} *+(?:=|<-) *+(?!require)"),
 )
 
 # Languages that write a type before the name.
@@ -179,12 +179,12 @@ _HAS_BODY = (
     rf"|(?=\([^;\n]*+\n{UNSEEN})(?![^)\n]*+\)(?:[/.,](?![/*])| (?!const|override|final|noexcept|throw|where)[a-z])))"
 )
 _FUNCTIONS = (
-    Rule(FUNCTION, "static int *name(int a) {", _TYPE_WORDS + _CALLABLE + _HAS_BODY),
-    Rule(DECLARATION, "int name(int a) const;", rf"{_TYPE_WORDS}{_CALLABLE}{_PARAMETERS}[\w ,=]{{0,80}}+;"),
+    LineRule(FUNCTION, "static int *name(int a) {", _TYPE_WORDS + _CALLABLE + _HAS_BODY),
+    LineRule(DECLARATION, "int name(int a) const;", rf"{_TYPE_WORDS}{_CALLABLE}{_PARAMETERS}[\w ,=]{{0,80}}+;"),
     # A constructor, or a function whose type is on the line above. Not a loop macro, or the start of a long call.
-    Rule(FUNCTION, "name(int a) {", rf"(?:{_UNINDENTED}|(?=[A-Z~])(?!.*[^{{}}]\n{UNSEEN})){_CALLABLE}{_HAS_BODY}"),
+    LineRule(FUNCTION, "name(int a) {", rf"(?:{_UNINDENTED}|(?=[A-Z~])(?!.*[^{{}}]\n{UNSEEN})){_CALLABLE}{_HAS_BODY}"),
 )
-_TYPED_FIELD = Rule(
+_TYPED_FIELD = LineRule(
     VALUE,
     "const char *name[] = {",
     rf"(?!(?:friend )?(?:struct|class|union|enum) \w++;){_TYPE_WORDS}(?!operator){_NAMES}"
@@ -193,11 +193,11 @@ _TYPED_FIELD = Rule(
 
 
 JAVA = (
-    Rule(TYPE, "public enum Name {", _TYPE.pattern, (_TYPED_FIELD, _ENUM_MEMBER)),
-    Rule(DECLARATION, "namespace Name {", rf"namespace {_QUALIFIED}"),
-    Rule(FUNCTION, "rpc Name(Request) returns (Reply);", rf"rpc {_NAME}"),
+    LineRule(TYPE, "public enum Name {", _TYPE.pattern, (_TYPED_FIELD, _ENUM_MEMBER)),
+    LineRule(DECLARATION, "namespace Name {", rf"namespace {_QUALIFIED}"),
+    LineRule(FUNCTION, "rpc Name(Request) returns (Reply);", rf"rpc {_NAME}"),
     *_FUNCTIONS,
-    Rule(
+    LineRule(
         VALUE,
         "private static final int NAME = 3;",
         rf"(?:{_UNINDENTED}|(?=public |protected |private |internal |static |const )){_TYPE_WORDS}{_NAMES} *+[=;{{\n]",
@@ -205,12 +205,12 @@ JAVA = (
 )
 _C_MEMBERS = (
     _TYPED_FIELD,
-    Rule(VALUE, "NAME,", rf"(?!\w++\(){_ENUM_MEMBER.pattern}"),
-    Rule(VALUE, "int (*name)(void);", r"\w[\w \t*]*+\(\*(\w++)\)\("),
+    LineRule(VALUE, "NAME,", rf"(?!\w++\(){_ENUM_MEMBER.pattern}"),
+    LineRule(VALUE, "int (*name)(void);", r"\w[\w \t*]*+\(\*(\w++)\)\("),
 )
 C = (
-    Rule(VALUE, "#define NAME 3", rf"(?:#[ \t]*+define[ \t]++|using (?=\w++ =)){_NAME}"),
-    Rule(
+    LineRule(VALUE, "#define NAME 3", rf"(?:#[ \t]*+define[ \t]++|using (?=\w++ =)){_NAME}"),
+    LineRule(
         TYPE,
         "class LIB_API Name : public Base {",
         rf"(?:template ?{_GENERICS} *+)?(?:typedef |static )?"
@@ -219,36 +219,38 @@ C = (
         rf"{_GENERICS}(?=\s*+(?:[{{:{UNSEEN}]|final\b|#if))",
         _C_MEMBERS,
     ),
-    Rule(TYPE, "} name;", rf"{_UNINDENTED}\}} *+{_NAME};"),
-    Rule(VALUE, "typedef int (*name)(void);", rf"typedef [^(){{}};\n]{{1,200}}?(?:\( ?\*|\b(?=\w++[;\[])){_NAME}"),
-    Rule(DECLARATION, "namespace name {", rf"(?:namespace|@implementation) {_QUALIFIED}"),
-    Rule(FUNCTION, "- (void)name {", rf"[-+] ?\([^()\n]++\) ?{_NAME}"),
+    LineRule(TYPE, "} name;", rf"{_UNINDENTED}\}} *+{_NAME};"),
+    LineRule(VALUE, "typedef int (*name)(void);", rf"typedef [^(){{}};\n]{{1,200}}?(?:\( ?\*|\b(?=\w++[;\[])){_NAME}"),
+    LineRule(DECLARATION, "namespace name {", rf"(?:namespace|@implementation) {_QUALIFIED}"),
+    LineRule(FUNCTION, "- (void)name {", rf"[-+] ?\([^()\n]++\) ?{_NAME}"),
     *_FUNCTIONS,
-    Rule(DECLARATION, "extern int name;", r"extern [^;(=\n]{1,200}?\b(\w++)(?:\[\w*+\])*+;"),
-    Rule(VALUE, "static int name;", rf"(?:{_UNINDENTED}|(?=static |constexpr |inline )){_TYPED_FIELD.pattern}"),
+    LineRule(DECLARATION, "extern int name;", r"extern [^;(=\n]{1,200}?\b(\w++)(?:\[\w*+\])*+;"),
+    LineRule(VALUE, "static int name;", rf"(?:{_UNINDENTED}|(?=static |constexpr |inline )){_TYPED_FIELD.pattern}"),
 )
 HASKELL = (
-    Rule(
+    LineRule(
         TYPE,
         "class Eq a => Name a where",
         rf"{_UNINDENTED}(?:data|newtype|type|class) (?:family |alias )?(?:[^=\n]{{1,200}}=>\s++)?{_QUALIFIED}",
     ),
-    Rule(DECLARATION, "module Name where", rf"{_UNINDENTED}module {_QUALIFIED}"),
-    Rule(FUNCTION, "name :: Int -> Int", rf"{_UNINDENTED}([a-z_][\w']*+)\s++::?\s"),
-    Rule(VALUE, "| Name Int", r"(?:[,{=|] ++(?=[A-Z]|\w++ ++::)|(?=\w++ ++::))(\w[\w']*+)"),
+    LineRule(DECLARATION, "module Name where", rf"{_UNINDENTED}module {_QUALIFIED}"),
+    LineRule(FUNCTION, "name :: Int -> Int", rf"{_UNINDENTED}([a-z_][\w']*+)\s++::?\s"),
+    LineRule(VALUE, "| Name Int", r"(?:[,{=|] ++(?=[A-Z]|\w++ ++::)|(?=\w++ ++::))(\w[\w']*+)"),
 )
-OCAML = (Rule(FUNCTION, "let rec name a =", rf"{_UNINDENTED}(?:let(?: rec)?|and) {_NAME}"), *KEYWORDS)
+OCAML = (LineRule(FUNCTION, "let rec name a =", rf"{_UNINDENTED}(?:let(?: rec)?|and) {_NAME}"), *KEYWORDS)
 ERLANG = (
-    Rule(TYPE, "-record(name, {a}).", rf"-(?:module\(|record\(|type |opaque ){_NAME}"),
-    Rule(VALUE, "-define(NAME, 3).", rf"-define\({_NAME}"),
-    Rule(FUNCTION, "name(A) ->", rf"{_UNINDENTED}{_NAME}\("),
+    LineRule(TYPE, "-record(name, {a}).", rf"-(?:module\(|record\(|type |opaque ){_NAME}"),
+    LineRule(VALUE, "-define(NAME, 3).", rf"-define\({_NAME}"),
+    LineRule(FUNCTION, "name(A) ->", rf"{_UNINDENTED}{_NAME}\("),
 )
-LISP = (Rule(FUNCTION, "(defn ^:private name [a]", r"\((?:cl-)?def[\w*-]*+ ++(?:\^\S++ )?\(?([^\s()]++)"),)
+LISP = (LineRule(FUNCTION, "(defn ^:private name [a]", r"\((?:cl-)?def[\w*-]*+ ++(?:\^\S++ )?\(?([^\s()]++)"),)
 SHELL = (
     _SHELL_FUNCTION,
-    Rule(VALUE, "export NAME=3", rf"{_UNINDENTED}(?:export |readonly |alias |declare -\w++ )?{_NAME}="),
+    LineRule(VALUE, "export NAME=3", rf"{_UNINDENTED}(?:export |readonly |alias |declare -\w++ )?{_NAME}="),
 )
-SQL = (Rule(TYPE, "CREATE TABLE name (", rf"(?i:create (?:or replace )?\w++ (?:if not exists )?)[\"`]?{_QUALIFIED}"),)
+SQL = (
+    LineRule(TYPE, "CREATE TABLE name (", rf"(?i:create (?:or replace )?\w++ (?:if not exists )?)[\"`]?{_QUALIFIED}"),
+)
 
 SHARED_STARTS = (_MODIFIERS, _TYPE_WORDS)
 """Neighbouring rules that start with one of these share it, so that it is compiled and matched once."""

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from nearfar.references.meanings import Foreign, Namespace, ProjectType, Unknown
 from nearfar.references.project import Binding, SourceFile
-from nearfar.references.resolver import Identity, Meaning, Resolver, Value, word_of
+from nearfar.references.resolver import Identity, Meaning, NameResolver, Value, word_of
 from nearfar.references.syntax import ALIASES, VARIABLES, BindingKind, ScopeKind, ancestors, holds, place_of
 
 _STRING_NODES = ("string", "heredoc", "regex", "jsx_text", "char", "text")
@@ -36,7 +36,7 @@ def defining(group: list[Binding]) -> list[Binding]:
 class Judge:
     """Decides, for each occurrence of a name, whether it is a use of the targets."""
 
-    def __init__(self, resolver: Resolver, targets: list[list[Binding]], word: str) -> None:
+    def __init__(self, resolver: NameResolver, targets: list[list[Binding]], word: str) -> None:
         self.passed_on: set[str] = set()
         """Words that other files may hold if they use a target under another name."""
         self._resolver, self._word = resolver, word

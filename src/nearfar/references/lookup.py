@@ -11,7 +11,7 @@ from nearfar.errors import WorkerFailed
 from nearfar.languages.kinds import FileKind
 from nearfar.languages.recognition import defining_hits
 from nearfar.languages.registry import UNKNOWN, language_of
-from nearfar.references.records import Findings, Question, SourceLine
+from nearfar.references.records import Occurrences, Question, SourceLine
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.tasks import alongside
 from nearfar.runtime.threads import in_thread
@@ -40,7 +40,7 @@ _USUAL_FILE_BYTES = 30_000
 
 
 class Lookup(NamedTuple):
-    findings: Findings
+    findings: Occurrences
     search: SearchOutcome
     failure: str
     """Why no file was parsed, if the worker failed."""
@@ -82,21 +82,21 @@ class ReferenceFinder:
         findings = await in_thread(_with_unparsed, findings, files, question)
         return Lookup(findings, search, failure, sorted(findings.aliases - question.aliases))
 
-    async def _answer(self, question: Question, target: Target, seconds: float) -> tuple[Findings, str]:
+    async def _answer(self, question: Question, target: Target, seconds: float) -> tuple[Occurrences, str]:
         from nearfar.references.uses import find_uses
 
         if not any(language_of(path).grammar for path in question.mentioning):
-            return Findings(unparsed=list(question.mentioning)), ""
+            return Occurrences(unparsed=list(question.mentioning)), ""
         asked = (question._replace(aliases=frozenset()), sorted(question.aliases))
         key = blake2b(ascii(asked).encode()).digest()
-        known = self._cache.get(Findings, key)
+        known = self._cache.get(Occurrences, key)
         if known and await in_thread(stamp_files, target.root, known.stamps) == known.stamps:
             return known, ""
         size_bytes = min(_USUAL_FILE_BYTES * len(question.mentioning), HUGE_JOB_BYTES)
         try:
             findings = await self._workers.run(find_uses, question._replace(seconds=seconds), input_bytes=size_bytes)
         except WorkerFailed as error:
-            return Findings(unparsed=list(question.mentioning)), str(error)
+            return Occurrences(unparsed=list(question.mentioning)), str(error)
         if not findings.past_limit:
             self._cache.put(key, findings, _BYTES_PER_LINE * (len(findings.uses) + len(findings.stamps)))
         return findings, ""
@@ -117,7 +117,7 @@ def _wanted(paths: list[str], area: SearchArea) -> list[str]:
     return list(filter(area.accepts, of_use))
 
 
-def _with_unparsed(findings: Findings, files: list[FileHits], question: Question) -> Findings:
+def _with_unparsed(findings: Occurrences, files: list[FileHits], question: Question) -> Occurrences:
     """In code that was not parsed, every match is a possible use. Those in documents and data are only counted."""
     question = question._replace(within=("",)) if findings.is_root_wide else question
     word, unparsed = question.names[-1], set(findings.unparsed)

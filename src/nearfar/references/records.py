@@ -39,7 +39,7 @@ class SourceLine(NamedTuple):
 
 
 @dataclass
-class Findings:
+class Occurrences:
     definitions: list[SourceLine] = field(default_factory=list)
     namesakes: list[SourceLine] = field(default_factory=list)
     """Definitions that the symbol could also mean, but less plausibly."""

@@ -43,7 +43,7 @@ def word_of(name: Node) -> str:
     return text_of(name).lstrip("#")
 
 
-class Resolver:
+class NameResolver:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._known: dict[Hashable, list[Any]] = {}
@@ -226,15 +226,16 @@ class Resolver:
                 and syntax.is_shared(binding.declaration, file.path)
                 and self._container(binding) == namespace
             ]
-            if found := self._followed(declared):
+            found, inner = self._followed(declared), (*namespace, word)
+            # In a package's `from . import a`, the name leads back to itself, and means the module.
+            is_unresolved = all(isinstance(each, Unknown) for each in found)
+            if is_unresolved and syntax.reexports and syntax.files_of(inner, "", near, project):
+                return [Namespace(inner)]
+            if found or syntax.has_open_namespaces:
                 return found
-            if syntax.has_open_namespaces:
-                return []
             files = [file for file in map(project.file, paths) if file and file.package == namespace]
             if word == "default" and (exports := [(each, syntax.default_export(each)) for each in files]):
                 return [each for file, name in exports if name for each in self.meanings(file, name)]
-            if syntax.files_of(inner := (*namespace, word), "", near, project) and syntax.reexports:
-                return [Namespace(inner)]
             passed_on = (
                 Expression(file, each) for file in files for each in syntax.wildcards(file.root, from_outside=True)
             )

@@ -7,8 +7,8 @@ from nearfar.languages.definition import name_parts
 from nearfar.languages.kinds import FileKind, file_kind
 from nearfar.references.judge import LEFT_OUT, Judge, Verdict, defining
 from nearfar.references.project import Binding, LimitReached, Project, SourceFile
-from nearfar.references.records import Findings, Question, SourceLine
-from nearfar.references.resolver import Identity, Resolver, word_of
+from nearfar.references.records import Occurrences, Question, SourceLine
+from nearfar.references.resolver import Identity, NameResolver, word_of
 from nearfar.references.syntax import ALIASES, VARIABLES, BindingKind, ScopeKind, text_of
 from nearfar.search.hits import MAX_WHOLE_LINE_BYTES
 
@@ -16,15 +16,15 @@ DEFINITIONS_SHARE = 0.6
 """The part of the time that may go into finding the definitions."""
 
 
-def find_uses(question: Question) -> Findings:
+def find_uses(question: Question) -> Occurrences:
     project = Project(question.root, question.paths, question.mentioning, question.seconds * DEFINITIONS_SHARE)
-    resolver, word = Resolver(project), question.names[-1]
+    resolver, word = NameResolver(project), question.names[-1]
     chosen, others = _definitions(question, project, resolver)
     project.deadline += question.seconds * (1 - DEFINITIONS_SHARE)
     judge = Judge(resolver, chosen, word)
     is_root_wide = any(each.file.path == question.defined_at[0] for group in chosen for each in group)
     question = question._replace(within=("",)) if is_root_wide else question
-    findings = Findings(
+    findings = Occurrences(
         [_line_of(each) for group in chosen for each in defining(group)],
         [_line_of(group[0]) for group in others],
         len(chosen) > 1,
@@ -42,7 +42,7 @@ def find_uses(question: Question) -> Findings:
     return findings
 
 
-def _add_file(findings: Findings, file: SourceFile, judge: Judge, question: Question) -> None:
+def _add_file(findings: Occurrences, file: SourceFile, judge: Judge, question: Question) -> None:
     verdicts = list(judge.verdicts(file, question.aliases))
     findings.aliases.update(judge.passed_on)
     if not question.covers(file.path):
@@ -76,7 +76,7 @@ def _qualified(binding: Binding) -> tuple[str, ...]:
 
 
 def _definitions(
-    question: Question, project: Project, resolver: Resolver
+    question: Question, project: Project, resolver: NameResolver
 ) -> tuple[list[list[Binding]], list[list[Binding]]]:
     """The things that the symbol names best, and the others that it could mean. Each has one declaration or more."""
     groups: dict[Identity, list[Binding]] = {}

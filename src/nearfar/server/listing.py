@@ -32,7 +32,7 @@ _CLOSING = (
 )
 
 
-class Listing:
+class ToolListing:
     def __init__(self, toolkit: Toolkit, fetch_name: str = FETCH) -> None:
         """`fetch_name` is `web_fetch` or its alias. Calls and rules take both, whichever is listed."""
         self._toolkit = toolkit

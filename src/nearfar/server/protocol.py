@@ -11,7 +11,7 @@ from nearfar.permissions.gate import Approve
 from nearfar.permissions.rules import FETCH
 from nearfar.runtime.processes import is_closed_pipe
 from nearfar.server.asking import Questions, SoleClient
-from nearfar.server.listing import Listing
+from nearfar.server.listing import ToolListing
 from nearfar.toolkit import Result, Toolkit
 from nearfar.version import __version__
 
@@ -23,7 +23,7 @@ def build_server(toolkit: Toolkit, fetch_name: str = FETCH, client: SoleClient |
 
     Without `client` it remembers nothing, and so can serve many.
     """
-    listing = Listing(toolkit, fetch_name)
+    listing = ToolListing(toolkit, fetch_name)
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[types.Tool.model_validate(each) for each in listing.tools()])

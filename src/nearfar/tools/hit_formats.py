@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from nearfar.sources.outlines import Outliner
 
 MAX_NAMES_SHARE = 0.1
-"""In grouped output, the names of definitions lose their qualifiers if they would add more than this."""
+"""In grouped output, the names of definitions are shortened if they would add more than this."""
+_NAME_LENGTHS = (40, 30, 24, 18, 12)
 
 Within = Mapping[tuple[str, int], str]
 """By path and line, the name of the definition that encloses a hit."""
@@ -54,11 +55,20 @@ def show_grouped(matches: Sequence[Match], within: Within) -> Iterator[StyledTex
 
 
 def shortened(matches: Sequence[Match], within: Within) -> Within:
-    """`within`, with only the last part of each name if whole ones would take too much room."""
-    bare, named = (sum(len(plain(entry)) for entry in show_grouped(matches, names)) for names in ({}, within))
-    if named - bare <= max(MAX_NAMES_SHARE * bare, 200):
+    """`within`, with only the last part of each name if whole ones take too much room, and then with long ones cut."""
+
+    def size(names: Within) -> int:
+        return sum(len(plain(entry)) for entry in show_grouped(matches, names))
+
+    most = size({}) + max(MAX_NAMES_SHARE * size({}), 100)
+    if size(within) <= most:
         return within
-    return {place: name.rpartition(".")[2] for place, name in within.items()}
+    within = cut = {place: name.rpartition(".")[2] for place, name in within.items()}
+    # Without context the names are much of what the reply tells, so they stay whole.
+    for length in _NAME_LENGTHS if any(match.before or match.after for match in matches) else ():
+        if size(cut) > most:
+            cut = {place: name if len(name) <= length else f"{name[: length - 1]}…" for place, name in within.items()}
+    return cut
 
 
 def by_file(matches: Sequence[Match]) -> list[Match]:

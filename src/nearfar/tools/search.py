@@ -37,7 +37,7 @@ _NARROW_WITH = "path, glob, type or a longer pattern"
 Output = Literal["lines", "files", "count", "grouped"]
 
 
-class _Layout(NamedTuple):
+class _Display(NamedTuple):
     """How a call wants its hits shown."""
 
     output: Output
@@ -52,7 +52,7 @@ class _Layout(NamedTuple):
 
 
 class SearchResults(NamedTuple):
-    layout: _Layout
+    display: _Display
     paging: Paging
     """Of the hits or files that were kept, which in a huge result are not all."""
     total_hits: int
@@ -76,12 +76,12 @@ class SearchResults(NamedTuple):
         files = [{"path": file.path, "count": file.hit_count} for file in self.files]
         return {
             "matches": list(map(self._match_data, self.matches)),
-            "total": self.total_files if self.layout.output == "files" else self.total_hits,
+            "total": self.total_files if self.display.output == "files" else self.total_hits,
             "total_files": self.total_files,
             "total_is_exact": not self.is_lower_bound,
             "next_offset": self.paging.next_offset,
             "large_files_skipped": len(self.large_files),
-            **({"files": files} if self.layout.lists_files else {}),
+            **({"files": files} if self.display.lists_files else {}),
             **({"as_regex": self.as_regex.data()} if self.as_regex else {}),
         }
 
@@ -90,10 +90,10 @@ class SearchResults(NamedTuple):
             return [(f"{self.miss}\n\n", "notice"), *self.as_regex.render()]
         if self.miss:
             return with_notices([], self.miss, problem_notice(self.problems))
-        if self.layout.lists_files:
-            entries, notices = _show_files(self.files, self.layout.output), self._file_notices()
+        if self.display.lists_files:
+            entries, notices = _show_files(self.files, self.display.output), self._file_notices()
         else:
-            entries, notices = _show_matches(self.matches, self.within, self.layout), self._hit_notices()
+            entries, notices = _show_matches(self.matches, self.within, self.display), self._hit_notices()
         large = skipped_notice("searched", [], self.large_files)
         return with_notices(entries, " ".join(filter(None, notices)), large, problem_notice(self.problems))
 
@@ -101,9 +101,9 @@ class SearchResults(NamedTuple):
         data: dict[str, Any] = {"path": match.path, "line": match.line, "text": match.text}
         if match.end_line > match.line:
             data["end_line"] = match.end_line
-        if self.layout.before or self.layout.after:
+        if self.display.before or self.display.after:
             data |= {"before": match.before, "after": match.after}
-        if self.layout.output == "grouped":
+        if self.display.output == "grouped":
             data["within"] = self.within.get((match.path, match.line))
         return data
 
@@ -119,7 +119,7 @@ class SearchResults(NamedTuple):
     def _file_notices(self) -> list[str]:
         counted = f"{plural(self.total_hits, 'matching line')} in {plural(self.total_files, 'file')}."
         return [
-            counted if self.layout.output == "count" else "",
+            counted if self.display.output == "count" else "",
             self.paging._replace(total=self.total_files).notice("files", _NARROW_WITH),
             f"Only the first {self.paging.total} can be paged through." if self.paging.total < self.total_files else "",
         ]
@@ -150,15 +150,17 @@ async def search(
     Skips binary files, those over 1 MB, and ignored or hidden ones that git does not track.
     """
     query = Pattern(tuple(pattern), regex, case_sensitive, word, multiline)
-    layout = _Layout(output, context if before is None else before, context if after is None else after, offset, limit)
-    if call.settings.group_hits and "output" not in call.given and (layout.before or layout.after):
-        layout = layout._replace(output="grouped")
+    display = _Display(
+        output, context if before is None else before, context if after is None else after, offset, limit
+    )
+    if call.settings.group_hits and "output" not in call.given and (display.before or display.after):
+        display = display._replace(output="grouped")
     types = await type_filter(type, path[0].root) if type else None
     areas = await areas_of(path, glob, include_ignored, types, with_contents=True)
 
     async def run(query: Pattern) -> tuple[SearchResults, SearchOutcome]:
-        outcome = await search_areas(areas, query, call.services.prefilter, counting=layout.lists_files)
-        return await _results(call, path[0], outcome, query, layout), outcome
+        outcome = await search_areas(areas, query, call.services.prefilter, counting=display.lists_files)
+        return await _results(call, path[0], outcome, query, display), outcome
 
     results, outcome = await run(query)
     if results.total_hits:
@@ -172,11 +174,11 @@ async def search(
 
 
 async def _results(
-    call: Call, target: Target, outcome: SearchOutcome, query: Pattern, layout: _Layout
+    call: Call, target: Target, outcome: SearchOutcome, query: Pattern, display: _Display
 ) -> SearchResults:
-    hits, offset = outcome.hits, layout.offset
+    hits, offset = outcome.hits, display.offset
     results = SearchResults(
-        layout,
+        display,
         Paging(offset, 0, 0),
         hits.total,
         hits.total_files,
@@ -184,20 +186,20 @@ async def _results(
         outcome.problems,
         outcome.large_files,
     )
-    if layout.lists_files:
+    if display.lists_files:
         files = sorted(hits.files(), key=by_interest)
-        shown = count_fitting(_show_files(files[offset : offset + layout.limit], layout.output), call.settings)
+        shown = count_fitting(_show_files(files[offset : offset + display.limit], display.output), call.settings)
         return results._replace(files=files[offset : offset + shown], paging=Paging(offset, shown, len(files)))
     files = hits.files()
     if (kept := sum(file.hit_count for file in files)) > MAX_HITS_RANKED_ON_THE_LOOP:
-        page = await in_thread(ranked_page, files, query.names(), offset, layout.limit)
+        page = await in_thread(ranked_page, files, query.names(), offset, display.limit)
     else:
-        page = ranked_page(files, query.names(), offset, layout.limit)
+        page = ranked_page(files, query.names(), offset, display.limit)
     call.redact.add(target.secrets_in({hit.path for hit in page}))
     # With a high limit few of the hits may fit, so their context is read for a growing number of them.
     for count in (*_HITS_TRIED, len(page)):
-        matches = await as_matches(target.root, query, page[:count], layout.before, layout.after, call.redact)
-        is_grouped = layout.output == "grouped"
+        matches = await as_matches(target.root, query, page[:count], display.before, display.after, call.redact)
+        is_grouped = display.output == "grouped"
         within = await enclosing_names(call.services.outliner, target.root, matches) if is_grouped else {}
         # Counted in the order of rank, in which paths repeat. Grouping them afterwards only saves room.
         shown = count_fitting(show_grouped(matches, within) if within else show_lines(matches), call.settings)
@@ -206,8 +208,8 @@ async def _results(
     return results._replace(matches=matches[:shown], within=within, paging=Paging(offset, shown, kept))
 
 
-def _show_matches(matches: Sequence[Match], within: Within, layout: _Layout) -> Iterator[StyledText]:
-    if layout.output != "grouped":
+def _show_matches(matches: Sequence[Match], within: Within, display: _Display) -> Iterator[StyledText]:
+    if display.output != "grouped":
         return show_lines(matches)
     return show_grouped(ordered := by_file(matches), shortened(ordered, within))
 
