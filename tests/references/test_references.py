@@ -149,3 +149,18 @@ def test_the_command(write):
     root = write(SHOP)
     assert json.loads(run_command("refs", "Cart.add", "tests", "--json", cwd=root).stdout)["total"] == 1
     assert run_command("references", "Cart.twice", cwd=root).returncode == 1
+
+
+async def test_an_alias_of_what_may_be_the_target_gives_possible_uses(write):
+    root = write({"a.ts": "export function go() {}\n", "b.ts": "import { go as run } from '~/a';\nrun();\nx.run();\n"})
+    assert uses(await call(root, "references", symbol="go")) == ["b.ts:1?", "b.ts:2?"]
+
+
+async def test_past_the_limit_on_parsing_nothing_is_dropped_and_a_path_helps(write):
+    caller = "from a import go\ngo()\n#" + "-" * 1_000_000
+    root = write({"a.py": "def go(): ...\n"} | {f"{n:02}/b.py": caller for n in range(24)})
+    result = await call(root, "references", symbol="go")
+    assert uses(result)[-1] == "23/b.py:2?" and result.data["total"] == 48
+    assert "gave only whole-word matches" in result.text
+    result = await call(root, "references", symbol="go", path="23")
+    assert uses(result) == ["23/b.py:1", "23/b.py:2"] and "whole-word" not in result.text

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from enum import Enum, auto
+from functools import cache
 
 from tree_sitter import Node
 
@@ -40,6 +41,7 @@ class Judge:
         self.passed_on: set[str] = set()
         """Words that other files may hold if they use a target under another name."""
         self._resolver, self._word = resolver, word
+        self._default_exports = cache(lambda file: file.syntax.default_export(file))
         self._targets = [each for group in targets for each in group]
         self._definitions = {each for group in targets for each in defining(group)}
         self._identities = {resolver.identity(each) for each in self._targets}
@@ -59,22 +61,25 @@ class Judge:
 
     def verdicts(self, file: SourceFile, aliases: frozenset[str]) -> Iterator[tuple[int, Verdict]]:
         """The row and the verdict of each occurrence of the name, and of each use under another name."""
-        others = set(aliases)
+        own: set[str] = set()
         for row, node in _rows(file, self._word):
             yield row, (verdict := self._judge(file, node, self._word))
-            if verdict in (Verdict.CERTAIN, Verdict.DEFINITION):
-                others |= self._aliases_at(file, node)
-        if aliases:
-            others |= file.syntax.default_importers(file)
+            if verdict not in LEFT_OUT and file.is_name(node, self._word):
+                own |= self._aliases_at(file, node, is_certain=verdict is not Verdict.POSSIBLE)
+        others = own.union(aliases, file.syntax.default_importers(file) if aliases else ())
         for word in (pending := sorted(others - {self._word})):
-            for row, node in _rows(file, word):
-                if file.is_name(node, word) and self._judge(file, node, word) is Verdict.CERTAIN:
-                    yield row, Verdict.CERTAIN
-                    pending += self._aliases_at(file, node) - {self._word, *pending}
+            for row, node in (each for each in _rows(file, word) if file.is_name(each[1], word)):
+                verdict = self._judge(file, node, word)
+                # Another name is no reason for doubt, unless this file has given it to what may be the target.
+                if verdict is Verdict.POSSIBLE and word in own and not file.syntax.qualifier(node):
+                    yield row, verdict
+                elif verdict is Verdict.CERTAIN:
+                    yield row, verdict
+                    pending += self._aliases_at(file, node, is_certain=True) - {self._word, *pending}
 
-    def _aliases_at(self, file: SourceFile, use: Node) -> set[str]:
+    def _aliases_at(self, file: SourceFile, use: Node, *, is_certain: bool) -> set[str]:
         """The names that an import or an export gives to the target here."""
-        if use == file.syntax.default_export(file):
+        if is_certain and use == self._default_exports(file):
             stem = file.path.rpartition("/")[2].partition(".")[0]
             self.passed_on.add(file.folder.rpartition("/")[2] or stem if stem == "index" else stem)
         names = set()
@@ -84,7 +89,7 @@ class Judge:
                 declaration = file.syntax.declaration(node) if node.type in file.syntax.names else None
                 if declaration and declaration.kind in ALIASES and (node == use or holds(declaration.origin, use)):
                     names.add(word := word_of(node))
-                    if word != self._word and file.syntax.is_shared(declaration, file.path):
+                    if is_certain and word != self._word and file.syntax.is_shared(declaration, file.path):
                         self.passed_on.add(word)
         return names
 

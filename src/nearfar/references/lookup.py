@@ -145,4 +145,5 @@ def _defining_lines(file: FileHits, word: str) -> list[SourceLine]:
 
 def _is_code(file: FileHits) -> bool:
     language = language_of(file.path)
-    return bool(language.rules) and not language.is_data and (language is not UNKNOWN or file.kind is not FileKind.DOCS)
+    is_prose = language is UNKNOWN and (file.kind is FileKind.DOCS or file.path.rpartition("/")[2].isupper())
+    return bool(language.rules) and not language.is_data and not is_prose

@@ -21,8 +21,6 @@ from nearfar.sources.stamps import Stamp, stamp_of
 from nearfar.sources.walking import MAX_FILE_BYTES
 from nearfar.text.decoding import decode
 
-MAX_PARSED_BYTES = 20_000_000
-"""For one look-up. A syntax tree takes about twenty times the room of its text."""
 MAX_READ_BYTES = 200_000_000
 MAX_NESTING = 250
 """A name that lies deeper in its tree is not resolved."""
@@ -117,21 +115,27 @@ class SourceFile:
 class Project:
     """No file is read unless it is among `paths`, which hold only what the permission rules allow."""
 
-    def __init__(self, root: str, paths: Iterable[str], mentioning: Sequence[str], seconds: float) -> None:
+    def __init__(self, root: str, paths: Iterable[str], mentioning: Sequence[str]) -> None:
         self.paths = frozenset(paths)
         self.mentioning = mentioning
         """The files that hold the name which is being looked up."""
         self.stamps: dict[str, Stamp] = {}
         """Of the files that were read."""
-        self.deadline = time.monotonic() + seconds
+        self._deadline = time.monotonic()
         self._root = root
         self._sources: dict[str, bytes] = {}
         self._files: dict[str, SourceFile | None] = {}
         self._packages: dict[str, dict[str, str]] = {}
-        self._read_bytes = self._parsed_bytes = 0
+        self._read_bytes = 0
+        self._bytes_to_parse = 0.0
+
+    def allow(self, seconds: float, bytes_to_parse: float) -> None:
+        """Raise the limits by so much. They start at nothing."""
+        self._deadline += seconds
+        self._bytes_to_parse += bytes_to_parse
 
     def check_time(self) -> None:
-        if time.monotonic() > self.deadline:
+        if time.monotonic() > self._deadline:
             raise LimitReached
 
     def source(self, path: str) -> bytes:
@@ -149,9 +153,9 @@ class Project:
             self.check_time()
             syntax = syntax_of(language := language_of(path))
             source = self.source(path) if syntax else b""
-            if self._parsed_bytes + len(source) > MAX_PARSED_BYTES:
+            if len(source) > self._bytes_to_parse:
                 raise LimitReached
-            self._parsed_bytes += len(source)
+            self._bytes_to_parse -= len(source)
             self._files[path] = SourceFile(path, source, language, syntax) if syntax and source else None
         return self._files[path]
 

@@ -11,16 +11,20 @@ from nearfar.references.records import Occurrences, Question, SourceLine
 from nearfar.references.resolver import Identity, NameResolver, word_of
 from nearfar.references.syntax import ALIASES, VARIABLES, BindingKind, ScopeKind, text_of
 from nearfar.search.hits import MAX_WHOLE_LINE_BYTES
+from nearfar.sources.walking import MAX_FILE_BYTES
 
-DEFINITIONS_SHARE = 0.6
-"""The part of the time that may go into finding the definitions."""
+MAX_PARSED_BYTES = 20_000_000
+"""For one look-up. A syntax tree takes about twenty times the room of its text."""
+DEFINITIONS_SHARE = 0.5
+"""The part of the time and of those bytes that may go into finding the definitions."""
 
 
 def find_uses(question: Question) -> Occurrences:
-    project = Project(question.root, question.paths, question.mentioning, question.seconds * DEFINITIONS_SHARE)
+    project = Project(question.root, question.paths, question.mentioning)
+    project.allow(question.seconds * DEFINITIONS_SHARE, MAX_PARSED_BYTES * DEFINITIONS_SHARE)
     resolver, word = NameResolver(project), question.names[-1]
     chosen, others = _definitions(question, project, resolver)
-    project.deadline += question.seconds * (1 - DEFINITIONS_SHARE)
+    project.allow(question.seconds * (1 - DEFINITIONS_SHARE), MAX_PARSED_BYTES * (1 - DEFINITIONS_SHARE))
     judge = Judge(resolver, chosen, word)
     is_root_wide = any(each.file.path == question.defined_at[0] for group in chosen for each in group)
     question = question._replace(within=("",)) if is_root_wide else question
@@ -30,13 +34,14 @@ def find_uses(question: Question) -> Occurrences:
         len(chosen) > 1,
         is_root_wide,
     )
-    for path in question.mentioning:
+    # The other files matter only if they export the symbol under another name.
+    for path in sorted(question.mentioning, key=lambda path: not question.covers(path)):
         try:
             if file := project.file(path):
                 _add_file(findings, file, judge, question)
                 continue
         except LimitReached:
-            findings.past_limit.append(path)
+            findings.past_limit.extend([path] if question.covers(path) else [])
         findings.unparsed.append(path)
     findings.stamps.update(project.stamps)
     return findings
@@ -103,7 +108,7 @@ def _definitions(
             kind is not FileKind.SOURCE,
         )
 
-    project.deadline += 1  # Ranking may have to resolve an owner, even when the time for parsing is used up.
+    project.allow(1, MAX_FILE_BYTES)  # Ranking may have to resolve an owner, even when the limits are used up.
     ranks = {}
     for identity, group in groups.items():
         with suppress(LimitReached, RecursionError):

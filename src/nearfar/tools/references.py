@@ -16,7 +16,6 @@ from nearfar.tools.replies import (
     count_fitting,
     plural,
     problem_notice,
-    skipped_notice,
     where_phrase,
     with_notices,
 )
@@ -142,5 +141,6 @@ def _notices(lookup: "Lookup", names: tuple[str, ...], targets: Sequence[Target]
         yield f"Other files may use it as {one_line(', '.join(lookup.unfollowed[:MAX_NAMESAKES_SHOWN]))}, unseen."
     if (unread := search.hits.total_files - len(search.hits.files())) > 0:
         yield f"The name is too common: {plural(unread, 'more file')} with it were not examined."
-    yield skipped_notice("searched", [], search.large_files)
+    if search.large_files:
+        yield f"Not examined: {plural(len(search.large_files), 'file')} over 1 MB."
     yield problem_notice(search.problems)

@@ -150,7 +150,7 @@ class PythonSyntax(Syntax):
         if not (string := literal.parent) or literal.type != "string_content":
             return None
         if _is_annotation(string):
-            return f".{name}" not in text_of(literal)
+            return f".{name}" not in text_of(literal) and any(each.type == "type" for each in ancestors(string))
         statement = next((each for each in ancestors(string) if each.type not in ("list", "tuple")), string)
         is_exported = text_of(child(statement, "left") or string) == "__all__"
         return False if is_exported and text_of(literal) == name else None
