@@ -125,6 +125,9 @@ D export default function parse(a: any) {}
   export interface Shape {
 D   area(): number;
   }
+  interface Unit extends Shape {
+?   area(): 1;
+  }
   class Circle implements Shape {
 +   area() { return 1; }
   }

@@ -147,7 +147,8 @@ class Judge:
         """For the declaration of another thing with the target's name: it may implement or override the target."""
         if not self._resolver.owners(member) or member.kind is BindingKind.TYPE_PARAMETER or self._is_apart(member):
             return Verdict.OTHER
-        if self._is_in_interface and self._owner_identities & self._identities_of(self._ancestry(member)):
+        is_implementation = self._is_in_interface and not any(map(_is_interface, self._resolver.owners(member)))
+        if is_implementation and self._owner_identities & self._identities_of(self._ancestry(member)):
             return Verdict.CERTAIN
         is_implicit = self._is_in_interface and member.file.syntax.is_structural
         return Verdict.POSSIBLE if is_implicit or self._may_reach(member) else Verdict.OTHER
