@@ -155,7 +155,7 @@ async def unclosed(run, scale):
 
 
 async def deep(run, scale):
-    seconds = await run.fetch([f"{run.origin}/deep?n={5_000 * scale}"], "```")
+    seconds = await run.fetch([f"{run.origin}/deep?n={5_000 * scale}"], "word")
     return f"{5_000 * scale:,} code blocks inside as many open elements", seconds
 
 

@@ -1,6 +1,6 @@
 """Making a document from blocks, and changing its text without losing them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -46,3 +46,25 @@ def rewrite(document: Document, change: Callable[[str], str]) -> Document:
         parts += (gap, body)
         blocks.append(block._replace(start=start, end=written - (stop - block.end)))
     return replace(document, text="".join(parts) + change(text[read:]), blocks=blocks)
+
+
+def joined(unit: str, parts: Sequence[tuple[str, Document]]) -> Document:
+    """One document of slides or cells, each with a remark, under a line such as `--- Cell 2 of 9 (code) ---`.
+
+    In a part, an anchor at index -1 leads to that line, and so means the whole part.
+    """
+    texts: list[str] = []
+    blocks: list[Block] = []
+    anchors: dict[str, int] = {}
+    size = 0
+    for number, (remark, part) in enumerate(parts, 1):
+        marker = f"--- {unit} {number} of {len(parts)}{remark and f' ({remark})'} ---"
+        anchors[f"page={number}"] = len(blocks)
+        blocks.append(Block("page", size, size + len(marker)))
+        for name, index in part.anchors.items():
+            anchors.setdefault(name, len(blocks) + index)
+        offset = size + len(marker) + 2
+        blocks += [block._replace(start=block.start + offset, end=block.end + offset) for block in part.blocks]
+        texts.append(f"{marker}\n\n{part.text}" if part.text else marker)
+        size += len(texts[-1]) + 2
+    return Document("\n\n".join(texts), blocks, anchors, notices=[each for _, part in parts for each in part.notices])

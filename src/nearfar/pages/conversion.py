@@ -7,7 +7,8 @@ from typing import NamedTuple
 from nearfar.pages.blocks import rewrite, with_bounded_sections
 from nearfar.pages.document import Document
 from nearfar.pages.markdown import read_markdown
-from nearfar.pages.media import MediaKind, decode, media_type
+from nearfar.pages.media import MediaKind, decode, gunzip, kind_of, media_type
+from nearfar.pages.notebook import read_notebook
 from nearfar.pages.plain import read_text
 from nearfar.pages.sections import Sections
 from nearfar.text.printable import printable, without_invisible
@@ -15,6 +16,7 @@ from nearfar.text.printable import printable, without_invisible
 MAX_HTML_ELEMENTS = 250_000
 BYTES_PER_ELEMENT = 125
 """An element takes up to a kilobyte while it is converted, and so does this much source, which counts as one more."""
+MAX_GUNZIPPED_BYTES = 20_000_000
 MAX_CONTROL_CHARS = 500_000
 """Each is spelled out, which takes time and makes it four times as long."""
 
@@ -46,6 +48,12 @@ def _read(body: bytes, kind: MediaKind, content_type: str | None, url: str, opti
         from nearfar.pages.pdf import read_pdf
 
         return read_pdf(body)
+    if kind == "office":
+        from nearfar.pages.office import read_office
+
+        return read_office(body, plain=options.plain)
+    if kind == "gzip":
+        return _read_gzip(body, url, options)
     if kind == "html" and not options.raw:
         return _read_html(body, content_type, url, options)
     # A browser shows a lone carriage return as a line break. On a terminal it would overwrite the line.
@@ -54,11 +62,32 @@ def _read(body: bytes, kind: MediaKind, content_type: str | None, url: str, opti
     if bearable := _MOST_CONTROLS.match(text):
         text = bearable[0]
         notices = [f"The rest of the body is left out: the limit is {MAX_CONTROL_CHARS:,} control characters."]
+    if kind in ("notebook", "feed") and not options.raw:
+        if converted := _read_structured(text, kind, url, options.plain):
+            return replace(converted, notices=[*converted.notices, *notices])
+        notices.append(f"This is not a whole {kind} of a known version, so it is shown as it is.")
     if kind == "markdown":
         document = read_markdown(text, plain=options.plain and not options.raw)
     else:
         is_plain = kind == "text" and media_type(body, content_type) in ("", "text/plain", "text/x-rst")
         document = read_text(text, prose=is_plain and bool(_PROSE_PATH.search(url.partition("?")[0])))
+    return replace(document, notices=[*document.notices, *notices])
+
+
+def _read_structured(text: str, kind: MediaKind, url: str, plain: bool) -> Document | None:
+    if kind == "notebook":
+        return read_notebook(text, plain=plain)
+    from nearfar.pages.feed import read_feed
+
+    return read_feed(text, url, plain=plain)
+
+
+def _read_gzip(body: bytes, url: str, options: ConversionOptions) -> Document:
+    unpacked, is_whole = gunzip(body, MAX_GUNZIPPED_BYTES)
+    name = url.partition("?")[0].removesuffix(".gz")
+    document = _read(unpacked, kind_of(unpacked, "text/plain", name), "text/plain", name, options)
+    cause = "that is the limit" if len(unpacked) == MAX_GUNZIPPED_BYTES else "the rest is missing or damaged"
+    notices = [] if is_whole else [f"Only the first {len(unpacked):,} bytes were unpacked: {cause}."]
     return replace(document, notices=[*document.notices, *notices])
 
 

@@ -39,6 +39,14 @@ def heading_text(markdown: str) -> str:
     return strip_inline(_HEADING_MARKS.sub("", markdown)).strip()
 
 
+def fence_for(code: str) -> str:
+    return "`" * (longest_backtick_run(code) + 1) if "```" in code else "```"
+
+
+def longest_backtick_run(code: str) -> int:
+    return max(map(len, re.findall(r"`+", code)))
+
+
 def _shown(found: re.Match[str]) -> str:
     return (
         found["code"] or found["escaped"] or strip_inline(found["label"] or found["stressed"] or found["slanted"] or "")

@@ -1,28 +1,22 @@
 """What kind of thing a body is, and its bytes as text, by a browser's rules."""
 
+import io
 import re
+import zlib
 from contextlib import suppress
+from gzip import GzipFile
 from typing import Literal
 
 from turbohtml.detect import detect
 
-MediaKind = Literal["html", "markdown", "text", "pdf", "binary"]
+from nearfar.text.signatures import SIGNATURES, signed_type
+
+MediaKind = Literal["html", "markdown", "text", "pdf", "office", "notebook", "feed", "gzip", "binary"]
 
 _HEAD_BYTES = 1445
 """As much as the MIME Sniffing standard looks at."""
 _DETECTION_BYTES = 500_000
 
-_SIGNATURES = {
-    "application/pdf": rb"(?:\xef\xbb\xbf)?\s*%PDF-\d",
-    "image/png": rb"\x89PNG\r\n",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "image/gif": rb"GIF8[79]a",
-    "image/webp": rb"RIFF....WEBP",
-    "application/zip": rb"PK\x03\x04",
-    "application/gzip": rb"\x1f\x8b\x08",
-    "application/wasm": rb"\0asm",
-    "application/x-executable": rb"\x7fELF",
-}
 # Servers give TypeScript files the type of MPEG streams, which share their extension.
 _BINARY_TYPE = re.compile(r"(image|audio|video|font)/(?!mp2t|.*\+xml)|application/(x-)?(g?zip|tar|wasm)$")
 _COMMON_TYPE = re.compile(r"font/(woff2?|[to]tf)|(audio|video)/(ogg|mp4|webm|wav|flac)|image/(avif|x-icon)")
@@ -37,6 +31,16 @@ _HTML_START = re.compile(
     r"<(!doctype\s+html|html|head|body|meta|title|script|style|iframe|main|article|div|table|font|h1|br|[abp])[\s>]",
     re.IGNORECASE | re.DOTALL,
 )
+# <?xml version="1.0"?><rss version="2.0">, or the same for Atom and RSS 1.0
+_FEED_START = re.compile(
+    r"\s*+(?:(?:<\?[^>]*+>|<!--(?>.*?-->)|<!DOCTYPE rss[^>\[]*+>)\s*+)*+"
+    r"<(?:rss[\s>]|feed\s[^>]*/2005/Atom|rdf:RDF\s[^>]*/rss/1\.0)",
+    re.DOTALL,
+)
+# The header of a document's main part in a zip archive, with its name. In a folder of the archive, it does not count.
+_OFFICE_PART = re.compile(
+    rb"PK\x03\x04.{26}(?:word/document\d?|xl/workbook|ppt/presentation|META-INF/container)\.xml", re.DOTALL
+)
 _JSON_START = re.compile(r'\s*(\{\s*"[^"]*"\s*:|\[\s*(\{\s*"|"[^"]*"\s*[,\]]))')
 # text/html; charset="koi8-r"
 _CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([\w.:-]+)""", re.IGNORECASE | re.ASCII)
@@ -46,9 +50,8 @@ _XML_ENCODING = re.compile(rb"""<\?xml[^>]{0,100}?encoding\s*=\s*["'](?!utf-?16)
 
 def media_type(body: bytes, content_type: str | None) -> str:
     """The type that the body's signature shows, else the declared one, else nothing."""
-    for name, signature in _SIGNATURES.items():
-        if re.match(signature, body[:_HEAD_BYTES], re.DOTALL):
-            return name
+    if signed := signed_type(body):
+        return signed
     declared = re.match(r"\s*([\w.+-]{1,40}/[\w.+-]{1,100})", content_type or "", re.ASCII)
     return declared[1].lower() if declared else ""
 
@@ -58,7 +61,7 @@ def known_media_type(body: bytes, content_type: str | None) -> str:
     from mimetypes import types_map
 
     media = media_type(body, content_type)
-    return media if media in _SIGNATURES or media in types_map.values() or _COMMON_TYPE.fullmatch(media) else ""
+    return media if media in SIGNATURES or media in types_map.values() or _COMMON_TYPE.fullmatch(media) else ""
 
 
 def kind_of(body: bytes, content_type: str | None, path: str) -> MediaKind:
@@ -70,16 +73,38 @@ def kind_of(body: bytes, content_type: str | None, path: str) -> MediaKind:
         return "html"
     if media == "application/pdf":
         return "pdf"
+    if media == "application/zip" and _OFFICE_PART.search(body):
+        return "office"
+    if media == "application/gzip" and (start := gunzip(body[: 10 * _HEAD_BYTES], _HEAD_BYTES)[0]):
+        is_text = not signed_type(start) and kind_of(start, None, "") != "binary"
+        return "gzip" if is_text else "binary"
     controls = len(_BINARY_CHARACTER.findall(head))
     # A log or a hostile page can hold a few control characters and still be text.
     is_binary = controls > max(8, len(head) // 50) and "\0" in head if declared_text else controls > 0
-    if is_binary or media in _SIGNATURES or _BINARY_TYPE.match(media):
+    if is_binary or media in SIGNATURES or _BINARY_TYPE.match(media):
         return "binary"
+    if _FEED_START.match(head) and (media != "text/plain" or path.lower().endswith((".atom", ".rss"))):
+        return "feed"
+    if media == "application/x-ipynb+json" or (path.lower().endswith(".ipynb") and _JSON_START.match(head)):
+        return "notebook"
     if media in _HTML_TYPES:
         return "text" if _JSON_START.match(head) else "html"
     if media in _MARKDOWN_TYPES and head.lstrip().lower().startswith("<!doctype html"):
         return "html"
     return "markdown" if media in _MARKDOWN_TYPES or _MARKDOWN_PATH.search(path) else "text"
+
+
+def gunzip(body: bytes, most_bytes: int) -> tuple[bytes, bool]:
+    """As much as can be unpacked, and whether that is all."""
+    pieces: list[bytes] = []
+    size = 0
+    with suppress(OSError, EOFError, zlib.error), GzipFile(fileobj=io.BytesIO(body)) as packed:
+        while size <= most_bytes:
+            if not (piece := packed.read1(min(most_bytes + 1, 1 << 16))):
+                return b"".join(pieces), True
+            pieces.append(piece)
+            size += len(piece)
+    return b"".join(pieces)[:most_bytes], False
 
 
 def declared_encodings(body: bytes, content_type: str | None) -> list[str]:

@@ -29,11 +29,14 @@ class Sections:
         """For each section, the first block after it."""
         self._starts = [block.start for block in document.blocks]
         self._labels: dict[int, str] = {}
-        self._nest()
         self.headings = [index for index, block in enumerate(document.blocks) if block.kind == "heading"]
         self.pages = [index for index, block in enumerate(document.blocks) if block.kind == "page"]
+        marker = document.blocks[self.pages[0]] if self.pages else None
+        self.unit = document.text[marker.start : marker.end].split()[1].lower() if marker else "page"
+        """What its pages are called, as in `--- Slide 2 of 9 ---`."""
         self.fragments = {name: index for name, index in document.anchors.items() if index < len(self._starts)}
         """The document's anchors, and for each heading the name that GitHub would give it."""
+        self._nest()
         self._add_slugs()
 
     def block_at(self, offset: int) -> int:
@@ -64,10 +67,10 @@ class Sections:
             yield index
 
     def trail(self, index: int) -> list[str]:
-        """The labels of the sections around a block from the outside in, and last its page in a PDF."""
+        """The labels of the sections around a block from the outside in, and last its page, slide or cell."""
         steps = [self.label(each) for each in self.ancestors(index)][::-1]
         if (page := bisect_right(self.pages, index)) and self.pages[page - 1] != index:
-            steps.append(f"page {page}")
+            steps.append(f"{self.unit} {page}")
         return steps
 
     def title(self, index: int) -> str:
@@ -95,7 +98,8 @@ class Sections:
                 self.parents.append(self.parents[-1])
                 around[-1].append(index)
                 continue
-            while around and not _holds(blocks[around[-1][-1]], blocks[around[-1][-1] + 1], block):
+            is_new_slide = block.kind == "page" and self.unit == "slide"
+            while around and (is_new_slide or not _holds(blocks[around[-1][-1]], blocks[around[-1][-1] + 1], block)):
                 self.stops.update(dict.fromkeys(around.pop(), index - (before.kind == "page")))
             self.parents.append(around[-1][0] if around else TOP)
             if block.kind in ("heading", "term"):

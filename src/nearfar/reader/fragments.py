@@ -11,7 +11,7 @@ from nearfar.text.similar import most_similar
 MAX_NAME_CHARS = 200
 
 _LINES = re.compile(r"L([1-9]\d{0,7})(?:C\d+)?(?:-L?(\d{1,8})(?:C\d+)?)?")
-_PDF_PAGE = re.compile(r"(?:^|&)page=0*(\d+)", re.IGNORECASE)
+_PAGE = re.compile(r"(?:^|&)(?:page|slide|cell)=0*(\d+)", re.IGNORECASE)
 _LINES_AFTER_ONE = 40
 _LONG_ENTRY_CHARS = 6_000
 _NEAREST = 5
@@ -35,12 +35,12 @@ def in_url(name: str) -> str:
 
 def names_a_position(name: str) -> bool:
     """As `page=3` and `L10-L20` do."""
-    return bool(_PDF_PAGE.search(name) or _LINES.fullmatch(name))
+    return bool(_PAGE.search(name) or _LINES.fullmatch(name))
 
 
 def find_part(sections: Sections, name: str, *, has_lines: bool) -> Part | None:
     """With `has_lines` the text is a file's own, so GitHub's `L10-L20` means something in it."""
-    if sections.pages and (page := _PDF_PAGE.search(name)):
+    if sections.pages and (page := _PAGE.search(name)):
         name = f"page={page[1]}"
     names = sections.fragments
     if name not in names and has_lines and (lines := _LINES.fullmatch(name)):
@@ -61,8 +61,8 @@ def find_part(sections: Sections, name: str, *, has_lines: bool) -> Part | None:
 def nearest_names(sections: Sections, name: str) -> list[str]:
     wanted = _loosely(name[:MAX_NAME_CHARS])
     known = {_loosely(each): each for each in reversed(sections.fragments) if len(each) <= MAX_NAME_CHARS}
-    if sections.pages and _PDF_PAGE.search(name):
-        return list(dict.fromkeys(["page=1", f"page={len(sections.pages)}"]))
+    if sections.pages and _PAGE.search(name):
+        return list(dict.fromkeys(f"{sections.unit}={number}" for number in (1, len(sections.pages))))
     containing = sorted((each for each in known if wanted in each), key=len)[:3]
     nearest = dict.fromkeys(containing + most_similar(wanted, known, _NEAREST, cutoff=0.4))
     return [known[each] for each in nearest][:_NEAREST] or list(islice(reversed(known.values()), _NEAREST))

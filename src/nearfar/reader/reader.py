@@ -1,5 +1,6 @@
 """Reading bytes as a document: convert them once, and show the part that a call asks for."""
 
+import struct
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
@@ -16,6 +17,7 @@ from nearfar.reader.views import PageView, outline_view, page_view, query_view, 
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.threads import in_thread
 from nearfar.runtime.workers import Workers
+from nearfar.text.signatures import with_dimensions
 
 if TYPE_CHECKING:
     from nearfar.reader.lookup.index import PassageIndex
@@ -78,6 +80,13 @@ class Reader:
         """Call this before waiting for a download, so that the converter loads meanwhile."""
         await self._workers.warm_up("nearfar.pages.html")
 
+    async def sections(self, resource: Resource, options: ConversionOptions, redact: Callable[[str], str]) -> Sections:
+        """The whole document, of a resource that is not binary. Raises ToolError, as `read` does."""
+        try:
+            return await _CachedDocument(self._workers, self._cache, resource, options, redact).sections()
+        except WorkerFailed as error:
+            raise ToolError(f"conversion failed: {error}.") from None
+
     async def read(
         self, resource: Resource, options: ConversionOptions, request: ViewRequest, redact: Callable[[str], str]
     ) -> Reading:
@@ -100,7 +109,8 @@ class Reader:
         if document.kind == "binary":
             media = known_media_type(resource.body, resource.content_type) or "unknown type"
             size = max(len(resource.body), resource.declared_bytes or 0)
-            return Reading.empty(f"This is a binary file ({media}, {size} bytes), which cannot be shown as text.")
+            what = f"{with_dimensions(media, resource.body)}, {size} bytes"
+            return Reading.empty(f"This is a binary file ({what}), which cannot be shown as text.")
         # Only the view is kept, since a Reading would keep its document in memory after the cache had dropped that.
         if known := self._cache.get(_RecentView, (document.key, request)):
             shown = document.full_page() if known.is_of_full_page else document
@@ -134,9 +144,9 @@ class _CachedDocument:
     ) -> None:
         self._workers, self._cache, self._resource, self._redact = workers, cache, resource, redact
         self.kind = kind_of(resource.body, resource.content_type, resource.url.partition("?")[0])
-        self.has_lines = self.kind in ("text", "markdown") or options.raw
+        self.has_lines = self.kind in ("text", "markdown", "gzip") or options.raw
         """The text is a file's own, so a fragment can name its lines."""
-        self._options = options if self.kind in ("html", "markdown") else ConversionOptions()
+        self._options = options if self.kind not in ("text", "pdf") else ConversionOptions()
         self.key: Hashable = (resource.digest, resource.content_type, resource.url, self._options)
         self._sections: Sections | None = None
 
@@ -231,6 +241,8 @@ class _ViewChooser:
 
     async def _search(self, query: str, part: Part | None) -> PageView:
         ranking = await _rank(query, self.document, part)
+        if ranking.absent and self.document.kind == "text" and not query.isascii():
+            ranking = await self._rank_as_json_spells_it(query, part) or ranking
         if part and ranking.passages:
             self._notes.append("Only the #fragment's section was searched.")
         elif part:
@@ -243,6 +255,16 @@ class _ViewChooser:
                 ranking = wider
         index, limit = await self.document.index(), self._request.passages_limit
         return await self.document.compute(partial(query_view, index=index, ranking=ranking, query=query, limit=limit))
+
+    async def _rank_as_json_spells_it(self, query: str, part: Part | None) -> "Ranking | None":
+        r"""JSON may have `Malm\u00f6` for Malmö, with its digits in either case."""
+        text = (await self.document.sections()).document.text
+        for digits in ("04x", "04X"):
+            units = (unit for (unit,) in struct.iter_unpack(">H", query.encode("utf-16-be", "surrogatepass")))
+            words = "".join(chr(unit) if unit < 128 else f"\\u{unit:{digits}}" for unit in units).split()
+            if any("\\u" in word and word in text for word in words):
+                return await _rank(" ".join(words), self.document, part)
+        return None
 
     async def _full_page(self) -> _CachedDocument | None:
         """The page with nothing left out, if anything was."""

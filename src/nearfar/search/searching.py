@@ -95,7 +95,7 @@ class _Search:
         if not outcome.hits.met_binary:
             return outcome
         if not has_stray_nuls(await in_thread(read_start, file.absolute, MAX_FILE_BYTES)):
-            raise binary_file_error(file.shown, file.absolute.stat().st_size)
+            raise binary_file_error(file.absolute, file.shown)
         # Only in JSON can a hit hold a NUL, which in ripgrep's other output ends a path.
         hits, flags = self._new_collector(reads_json=True), [*self._pattern.flags(), *LARGE_FILE_FLAGS]
         ended = await hits.run(self._root, [*flags, "--no-ignore", "--text", as_argument(file.relative)])

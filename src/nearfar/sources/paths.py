@@ -16,6 +16,8 @@ from nearfar.text.similar import did_you_mean
 MAX_SUGGESTIONS_COMPARED = 5_000
 
 # :120, :120-125, :120:8 (with a column), :120: (as a hit starts), #L120, #L120-L125
+# spec.pdf#page=3, guide.html#install
+_DOCUMENT_PART = re.compile(r"\.(?:pdf|docx|xls[xm]|pptx|epub|ipynb|x?html?)#([^/#]+)\Z", re.IGNORECASE)
 _LINES = re.compile(r"(?::(\d{1,9})(?:-(\d{1,9})|:\d{1,9})?:?|#L(\d{1,9})(?:C\d+)?(?:-L?(\d{1,9})(?:C\d+)?)?)\Z")
 
 
@@ -33,6 +35,8 @@ class LineRange(NamedTuple):
     first: int
     last: int | None
     """None where one line was named, which means the place and not just that line."""
+    fragment: str = ""
+    """In place of lines, a part of a document, as in `spec.pdf#page=3`."""
 
 
 def locate(root: Path, written: str) -> Location:
@@ -70,10 +74,14 @@ def read_paths(root: Path, written: str) -> list[tuple[Location, LineRange | Non
 
 def _read_path(root: Path, written: str) -> tuple[Location, LineRange | None]:
     location = _existing_spelling(root, written)
-    if os.path.lexists(location.absolute) or not (found := _LINES.search(written)) or not found.start():
+    if os.path.lexists(location.absolute):
+        return location, None
+    if not (found := _LINES.search(written)) or not found.start():
+        if part := _DOCUMENT_PART.search(written):
+            return _existing_spelling(root, written[: part.start(1) - 1]), LineRange(1, None, part[1])
         return location, None
     first, last = int(found[1] or found[3]), found[2] or found[4]
-    lines = LineRange(*sorted((first, int(last)))) if last else LineRange(first, None)
+    lines = LineRange(min(first, int(last)), max(first, int(last))) if last else LineRange(first, None)
     return _existing_spelling(root, written[: found.start()]), lines
 
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,11 +11,15 @@ from pathlib import Path
 from nearfar.errors import ToolError
 from nearfar.runtime.threads import checkpoint
 from nearfar.text.decoding import BINARY_PROBE_BYTES, LATIN_1_FALLBACK, encoding_of, has_stray_nuls, is_binary
+from nearfar.text.signatures import signed_type, with_dimensions
 
 MAX_LINE_CHARS = 10_000_000
 """Of a longer line, only this much is read."""
+HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 
 _BLOCK_CHARS = 1 << 18
+_DOCUMENT_SUFFIXES = (".pdf", ".docx", ".xlsx", ".xlsm", ".pptx", ".epub", ".ipynb", ".atom", ".rss", ".gz")
+_UTF_16_TEXT = re.compile(rb"\0?(?:[\t-~]\0){3}")
 _SAFE_OPENING = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
@@ -81,7 +86,7 @@ def open_lines(file: Path, shown: str, errors: str = LATIN_1_FALLBACK) -> Iterat
             status = os.fstat(raw.fileno())
             start = raw.read(BINARY_PROBE_BYTES) if stat.S_ISREG(status.st_mode) else b"\0"
             if is_binary(start) and not has_stray_nuls(start):
-                raise binary_file_error(shown, status.st_size)
+                raise binary_file_error(file, shown)
             raw.seek(0)
             encoding = encoding_of(start)
             with io.TextIOWrapper(raw, encoding, "replace" if encoding == "utf-16" else errors, newline="\n") as text:
@@ -96,8 +101,19 @@ def require_text(file: Path, shown: str) -> None:
         pass
 
 
-def binary_file_error(shown: str, size: int) -> ToolError:
+def binary_file_error(file: Path, shown: str, *, may_convert: bool = True) -> ToolError:
+    start = read_start(file)
+    media = signed_type(start)
+    what = f"{shown} is a binary file of {file.stat().st_size:,} bytes{media and f' ({with_dimensions(media, start)})'}"
+    if media and may_convert and is_document(file):
+        return ToolError(f"{what}. Use read for its text, with query to find words in it.")
+    is_utf_16 = _UTF_16_TEXT.match(start)
     return ToolError(
-        f"{shown} is a binary file of {size:,} bytes, and only text is read or searched. "
-        "It holds NUL bytes, as UTF-16 text without a byte order mark also does."
+        f"{what}, and only text is read or searched."
+        + (" It looks like UTF-16 text without a byte order mark." if is_utf_16 else "")
     )
+
+
+def is_document(file: Path) -> bool:
+    """Whether `read` converts it, unless asked for its source."""
+    return file.suffix.lower() in _DOCUMENT_SUFFIXES or read_start(file, 5) == b"%PDF-"

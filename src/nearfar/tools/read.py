@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.runtime.threads import in_thread
-from nearfar.sources.reading import MAX_LINE_CHARS, LineReader, open_lines
+from nearfar.sources.reading import HTML_SUFFIXES, MAX_LINE_CHARS, LineReader, is_document, open_lines
 from nearfar.sources.target import Target
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Arg, Call, tool
@@ -80,36 +80,57 @@ class SeveralFiles(NamedTuple):
 async def read(
     call: Call,
     *,
-    path: Annotated[Sequence[Target], Arg("File to read; FILE:120 gives the definition there.")] = (),
+    path: Annotated[
+        Sequence[Target], Arg("File to read; FILE:120 gives the definition there, FILE#page=3 a page.")
+    ] = (),
     offset: Annotated[int, Arg("First line, from 1.", minimum=0)] = 1,
     limit: Annotated[int, Arg("Most lines.", minimum=1, short="-n")] = 500,
     symbol: Annotated[str, Arg("Only this definition, such as Class.method. Needs no path.")] = "",
     outline: Annotated[bool, Arg("List definitions or headings, with their lines.")] = False,
     column: Annotated[int, Arg("Where to resume a line too long for one reply.", minimum=0)] = 0,
+    query: Annotated[str, Arg("Only the passages of a document that match.", short="-q")] = "",
+    raw: Annotated[bool, Arg("A notebook's or feed's source, unconverted.")] = False,
 ) -> Reply:
-    """Read a text file as numbered lines. For code, symbol and outline cost less than reading it all."""
+    """Read text, a PDF, an Office file or a notebook as numbered lines. For code, symbol and outline cost less
+    than reading it all.
+    """
     if symbol and outline:
         raise ToolError("Give symbol or outline, not both.")
     if "path" not in call.given and not symbol:
         raise ToolError("Missing argument path, a string. Without one, give symbol.")
     offset, column = max(offset, 1), max(column, 1)
+    query = query.strip()
+    if query and (outline or raw or any(each.absolute.is_dir() for each in path)):
+        raise ToolError("query needs a file as path, without outline or raw. For a folder, use search or find_code.")
+
+    async def read_file(call: Call, file: Target, symbol: str) -> Reply:
+        if query or (not raw and _is_converted(file, bool(symbol or outline))):
+            from nearfar.tools.documents import DocumentRequest, read_document
+
+            return await read_document(call, file, DocumentRequest(offset, limit, column, symbol, outline, query))
+        return await _read_file(call, file, offset, limit, symbol, outline, column)
+
     if symbol and (len(path) > 1 or path[0].absolute.is_dir()):
         from nearfar.tools.definitions import find_and_read
 
         return await find_and_read(call, path, symbol, offset, limit)
     if len(path) == 1:
-        return await _read_file(call, path[0], offset, limit, symbol, outline, column)
+        return await read_file(call, path[0], symbol)
     whole, share = call.settings, len(path)
     length, size_bytes = math.ceil(whole.max_length / share), math.ceil(whole.max_reply_bytes / share)
     call = call._replace(settings=replace(whole, max_length=length, max_reply_bytes=size_bytes))
     return SeveralFiles(
-        {
-            file.shown + (f":{file.lines.first}" if file.lines else ""): await _read_file(
-                call, file, offset, limit, "", outline, column
-            )
-            for file in path
-        }
+        {file.shown + (f":{file.lines.first}" if file.lines else ""): await read_file(call, file, "") for file in path}
     )
+
+
+def _is_converted(file: Target, is_structure_asked_for: bool) -> bool:
+    """`search` prints the lines of a notebook's source, so a path with a line means that source."""
+    is_html = (name := file.relative.lower()).endswith(HTML_SUFFIXES)
+    has_source = is_html or name.endswith((".ipynb", ".atom", ".rss"))
+    if not file.absolute.is_file() or (has_source and file.lines and not file.lines.fragment):
+        return False
+    return is_document(file.absolute) or (is_html and bool(is_structure_asked_for or file.lines))
 
 
 async def _read_file(

@@ -3,6 +3,8 @@
 import re
 from itertools import pairwise
 
+from nearfar.pages.markdown import longest_backtick_run
+
 _SPECIAL = re.compile(r"[\\`*<\]&~]")
 # TeX in its delimiters: \(a*b\), \[a*b\], $$a*b$$, or $a^2$ (but not "$5 or $6").
 _TEX = (
@@ -27,7 +29,6 @@ _BLOCK_START = re.compile(
     re.MULTILINE,
 )
 _BRACKET = re.compile(r"\\.|\x01[^\x02]*\x02|[\[\]]")  # An escape, a code span, or a bare bracket.
-_BACKTICKS = re.compile(r"`+")
 
 
 def escape_text(text: str, among_marks: bool = False) -> str:
@@ -86,13 +87,5 @@ def escape_unpaired_brackets(label: str) -> str:
 def code_span(code: str) -> str:
     if "`" not in code:
         return f"`{code}`"
-    delimiter = "`" * (_longest_backtick_run(code) + 1)
+    delimiter = "`" * (longest_backtick_run(code) + 1)
     return f"{delimiter} {code} {delimiter}"
-
-
-def fence_for(code: str) -> str:
-    return "`" * (_longest_backtick_run(code) + 1) if "```" in code else "```"
-
-
-def _longest_backtick_run(code: str) -> int:
-    return max(map(len, _BACKTICKS.findall(code)))

@@ -6,9 +6,10 @@ from typing import get_args
 from nearfar.pages.document import Block, BlockKind, Document
 from nearfar.pages.html.characters import without_unseen
 from nearfar.pages.html.flow import Box, Cell, Flow, TextBlock
-from nearfar.pages.html.writing.escaping import code_span, defuse_tex, escape_line_starts, escape_text, fence_for
+from nearfar.pages.html.writing.escaping import code_span, defuse_tex, escape_line_starts, escape_text
 from nearfar.pages.html.writing.inline import markdown_text, plain_text
 from nearfar.pages.html.writing.links import MAX_TARGET_CHARS, LinkResolver
+from nearfar.pages.markdown import fence_for
 
 MAX_INDENT_LEVELS = 9
 """Lists and quotations nested deeper than this are written at this depth, which Markdown parsers still accept."""

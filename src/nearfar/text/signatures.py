@@ -1,0 +1,60 @@
+"""What a file's first bytes say that it is."""
+
+import re
+import struct
+from contextlib import suppress
+
+SIGNATURES = {
+    "application/pdf": rb"(?:\xef\xbb\xbf)?\s*%PDF-\d",
+    "image/png": rb"\x89PNG\r\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF....WEBP",
+    "application/zip": rb"PK\x03\x04",
+    "application/gzip": rb"\x1f\x8b\x08",
+    "application/wasm": rb"\0asm",
+    "application/x-executable": rb"\x7fELF",
+    "application/vnd.sqlite3": rb"SQLite format 3\0",
+    "application/x-ole-storage": rb"\xd0\xcf\x11\xe0",
+}
+
+_HEAD_BYTES = 1445
+_JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_MAX_JPEG_SEGMENTS = 1000
+
+
+def signed_type(data: bytes) -> str:
+    """A media type, or nothing."""
+    head = data[:_HEAD_BYTES]
+    return next((name for name, signature in SIGNATURES.items() if re.match(signature, head, re.DOTALL)), "")
+
+
+def with_dimensions(media: str, data: bytes) -> str:
+    """As in `image/png, 640x480 pixels`. For anything but an image with a whole header, just the type."""
+    with suppress(struct.error):
+        if size := _dimensions(signed_type(data), data):
+            return f"{media}, {size[0]}x{size[1]} pixels"
+    return media
+
+
+def _dimensions(media: str, data: bytes) -> tuple[int, ...] | None:
+    match media, data[12:16]:
+        case "image/png", b"IHDR":
+            return struct.unpack_from(">II", data, 16)
+        case "image/gif", _:
+            return struct.unpack_from("<HH", data, 6)
+        case "image/webp", b"VP8 ":
+            return tuple(side & 0x3FFF for side in struct.unpack_from("<HH", data, 26))
+        case "image/webp", b"VP8L":
+            (bits,) = struct.unpack_from("<I", data, 21)
+            return (bits & 0x3FFF) + 1, (bits >> 14 & 0x3FFF) + 1
+        case "image/webp", b"VP8X":
+            return tuple(int.from_bytes(side, "little") + 1 for side in struct.unpack_from("3s3s", data, 24))
+        case "image/jpeg", _:
+            position = 2
+            for _ in range(_MAX_JPEG_SEGMENTS):
+                marker, length = struct.unpack_from(">xBH", data, position)
+                if marker in _JPEG_FRAMES:
+                    return struct.unpack_from(">HH", data, position + 5)[::-1]
+                position += 2 + length
+    return None
