@@ -137,7 +137,7 @@ async def test_only_hides_the_other_tools():
 async def test_secrets_reach_no_reply_error_or_log(write, monkeypatch, caplog):
     token, key = "tok_0123456789abcdef", "brave-key"
     monkeypatch.setenv("DEPLOY_TOKEN", token)
-    monkeypatch.setenv("SHORT_KEY", "line")
+    monkeypatch.setenv("SORT_KEY", "line")
     root = write({"a": f"line {token} {key}\n" + "x" * 990 + token + "needle" + "y" * 280 + token})
 
     def leak() -> str:
