@@ -4,8 +4,10 @@ import json
 import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
+import sysconfig
 from dataclasses import fields
 from pathlib import Path
 
@@ -44,7 +46,7 @@ async def test_the_readmes_mcp_set_up_works(write):
     server = json.loads(blocks("README.md", "json")[0])["mcpServers"]["nearfar"]
     root = write({"a.py": "needle"})
     arguments = [argument.replace("/path/to/project", str(root)) for argument in server["args"]]
-    program = str(Path(sys.executable).with_name(Path(server["command"]).name))
+    program = shutil.which(Path(server["command"]).name, path=sysconfig.get_path("scripts"))
     async with Client(StdioServerParameters(command=program, args=arguments, env=dict(os.environ))) as client:
         assert (await client.call_tool("search", {"pattern": "needle"})).content[0].text == "a.py:1: needle"
 

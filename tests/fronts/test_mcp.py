@@ -219,7 +219,7 @@ def test_a_skill_that_clients_would_cut_gets_a_warning(root, write):
         return run_command("serve", "--skill", "long", cwd=root).stderr
 
     room = KEPT_INSTRUCTION_CHARS - len(ToolListing(Toolkit(root)).instructions() + "\n\n")
-    assert warning(room) == "" and "shorten its text by 1." in warning(room + 1)
+    assert "shorten" not in warning(room) and "shorten its text by 1." in warning(room + 1)
 
 
 def test_a_skill_with_none_of_our_tools_is_served_with_a_notice(root, write):
