@@ -185,7 +185,7 @@ def test_the_command_gives_advice_as_flags_but_leaves_content_alone(write):
     root = write({"a": "offset=1 include_ignored=true\n" * 2, ".hidden": ""})
     assert run_command("search", "offset=1", "-m1", cwd=root).stdout == (
         "a:1: offset=1 include_ignored=true\n\n"
-        "Hits 1-1 of 2; continue with --offset 1, or narrow with path, glob, type or a longer pattern.\n"
+        "Hits 1-1 of 2; continue with --offset 1, or narrow with PATH, --glob, --type or a longer pattern.\n"
     )
     missed = run_command("search", "limit=9", cwd=root).stdout
     assert '"limit=9"' in missed and "set --include-ignored." in missed

@@ -24,7 +24,7 @@ async def outline(write, path, source, **arguments):
         (
             "a.ts",
             "export const f = async (a: number) => {\n  const b = 1;\n};\ntest('x', () => {\n  const c = 1;\n});\n",
-            ["1-3\texport const f = async (a: number) =>"],
+            ["1-3\texport const f = async (a: number) =>", "4-6\ttest('x')"],
         ),
         (
             "A.java",
@@ -128,3 +128,55 @@ async def test_an_impl_for_a_qualified_type_does_not_fail_the_outline(write):
 async def test_a_best_effort_outline_leaves_fields_out(write):
     result = await outline(write, "a.kt", "class A {\n  val size = 1\n  fun f() {\n  }\n}\n")
     assert [each["name"] for each in result.data["definitions"]] == ["A", "A.f"]
+
+
+SUITE = """\
+describe('Cart', () => {
+  beforeEach(() => {});
+  it.each([1])('adds %s (a.b)', async (a) => {
+    expect(/x/.test('x')).toBe(true);
+  });
+  it.todo("later");
+});
+"""
+
+
+async def test_a_test_file_lists_its_tests(write):
+    result = await outline(write, "a.test.ts", SUITE)
+    assert result.text == "1-7\tdescribe('Cart')\n3-5\t  it.each('adds %s (a.b)')\n6-6\t  it.todo(\"later\")"
+
+
+@pytest.mark.parametrize(
+    "symbol", ["adds %s (a.b)", "Cart > adds %s (a.b)", "Cart.adds %s (a.b)", 'it.each("adds %s (a.b)")']
+)
+async def test_a_test_is_read_by_its_title(write, symbol):
+    result = await outline(write, "a.test.js", SUITE, outline=False, symbol=symbol)
+    assert (result.data["start_line"], result.data["end_line"]) == (3, 5)
+
+
+async def test_a_barrel_file_lists_its_exports(write):
+    source = "export {\n  a, // why\n  b as c,\n} from './a';\nexport * from './d';\n"
+    source += "module.exports = { e, f: require('f') };\n"
+    assert (await outline(write, "index.js", source)).text.split("\n") == [
+        "1-4\texport { a, b as c } from './a'",
+        "5-5\texport * from './d'",
+        "6-6\tmodule.exports = { e, f: require('f') }",
+    ]
+    assert (await outline(write, "index.js", source, outline=False, symbol="c")).data["end_line"] == 4
+
+
+async def test_a_definition_comes_before_its_tests_and_exports(write):
+    root = write(
+        {"a.test.ts": SUITE, "index.ts": "export { Cart } from './z/z';\n", "z/z.ts": "export class Cart {}\n"}
+    )
+    async with nearfar.Toolkit(root) as toolkit:
+        assert (await toolkit.call("read", {"symbol": "Cart"})).text == "z/z.ts:1-1\n1\texport class Cart {}"
+
+
+async def test_restructured_text_has_sections(write):
+    source = "=====\n Top\n=====\n\n``a.b``\n=======\nText::\n\n  No\n  --\n\n----\n\n"
+    source += "Sub\n~~~\n\n==  ==\na   b\n==  ==\n\nEnd\n===\n"
+    assert (
+        await outline(write, "a.rst", source)
+    ).text == "1-22\t# Top\n5-19\t  ## a.b\n14-19\t    ### Sub\n21-22\t  ## End"
+    assert (await outline(write, "a.rst", source, outline=False, symbol="a.b")).data["end_line"] == 19

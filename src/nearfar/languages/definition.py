@@ -25,6 +25,10 @@ class DefinitionKind(IntEnum):
     """A prototype, a namespace or an extension: the thing itself is elsewhere."""
     FIELD = 4
     """A value inside a type. It can be read by name, but an outline leaves it out."""
+    TEST = 5
+    """A call such as `it("adds", ...)`, named by its title."""
+    EXPORT = 6
+    """A name that a statement such as `export { a } from "./a"` passes on."""
 
 
 class Definition(NamedTuple):
@@ -39,6 +43,8 @@ class Definition(NamedTuple):
     is_guess: bool = False
     """Its extent was judged by indentation, not by a parser."""
     depth: int = 0
+    is_inline: bool = False
+    """A key that shares its lines with others. `start` and `end` are then exactly those of its value."""
 
     @property
     def name(self) -> str:
@@ -64,10 +70,10 @@ def name_parts(name: str) -> tuple[str, ...]:
     return tuple(part for part in (*parts, operator) if part not in ("", "self", "this", "prototype")) or (name,)
 
 
-def signature_of(header: str) -> str:
+def signature_of(header: str, most_chars: int = MAX_SIGNATURE_CHARS) -> str:
     """The text before a definition's body, on one line."""
     line = " ".join(header.split()).replace("( ", "(").replace(", )", ")").replace(" )", ")").rstrip(" {:;=")
-    return line if len(line) <= MAX_SIGNATURE_CHARS else line[: MAX_SIGNATURE_CHARS - 1] + "…"
+    return line if len(line) <= most_chars else line[: most_chars - 1] + "…"
 
 
 def nest(definitions: Iterable[Definition], *, inner_functions: bool = True) -> list[Definition]:
@@ -86,7 +92,8 @@ def nest(definitions: Iterable[Definition], *, inner_functions: bool = True) -> 
             is_macro_loop = (
                 each.kind is DefinitionKind.FUNCTION and not inner_functions and each.start[1] > outer.start[1]
             )
-            if outer.kind is DefinitionKind.FUNCTION and (each.kind > DefinitionKind.FUNCTION or is_macro_loop):
+            is_local = each.kind > DefinitionKind.FUNCTION and each.kind is not DefinitionKind.TEST
+            if outer.kind is DefinitionKind.FUNCTION and (is_local or is_macro_loop):
                 continue
             is_field = each.kind is DefinitionKind.VALUE and outer.kind is DefinitionKind.TYPE
             kind = DefinitionKind.FIELD if is_field else each.kind

@@ -1,20 +1,22 @@
 """All the definitions of one file, by the best means that its language has, and look-up among them by name."""
 
 import re
-from itertools import chain
 from typing import NamedTuple
 
 from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, DefinitionKind, name_parts, nest
 from nearfar.languages.guessing import guess_definitions
+from nearfar.languages.headings import HEADING_FINDERS, sections_of
+from nearfar.languages.key_scanning import SCANNERS
+from nearfar.languages.keys import key_path, keys_of, named_keys
 from nearfar.languages.parsing import Parsed, parse_definitions
-from nearfar.languages.registry import language_of
-from nearfar.text.markdown import MarkdownBlock, heading_title, markdown_blocks
+from nearfar.languages.registry import has_keys, language_of
 from nearfar.text.similar import most_similar
 
 MAX_SUGGESTIONS = 5
 # What people write around a name: `open(url)`, `async def open`
 _CALL = re.compile(r"(?<=\w)(?<!operator)\(.*", re.DOTALL)
 _KEYWORD = re.compile(r"(?:async )?(?:def|class|fn|func|function|struct|enum|interface|trait|type|impl) ++")
+_SCOPES = (DefinitionKind.TYPE, DefinitionKind.FUNCTION, DefinitionKind.TEST)
 _PACKAGE = re.compile(r"^(?:package|namespace) ([\w.\\]++)", re.MULTILINE)
 
 
@@ -27,14 +29,36 @@ class Outline(NamedTuple):
     has_errors: bool = False
     failure: str = ""
     """Why the parser gave no answer, if it crashed or was killed."""
+    error_line: int = 0
+    """In a file of keys, where the parser stopped."""
+    is_partial: bool = False
+    """The file has more keys than an outline keeps."""
+
+    @property
+    def has_keys(self) -> bool:
+        return self.language in SCANNERS
+
+    @property
+    def has_headings(self) -> bool:
+        return self.language in HEADING_FINDERS
 
     def enclosing(self, line: int) -> Definition | None:
-        """The innermost function or type that holds the line; failing that, any definition that does."""
-        around = [each for each in self.definitions if each.start_line <= line <= each.end_line]
-        return max(around, key=lambda each: (each.kind <= DefinitionKind.FUNCTION, each.depth), default=None)
+        """The innermost function, type or test that holds the line; failing that, any definition that does."""
+        around = [
+            each
+            for each in self.definitions
+            if each.start_line <= line <= each.end_line
+            and each.kind is not DefinitionKind.EXPORT
+            and not (each.is_inline and line in (each.start_line, each.end_line))
+        ]
+        return max(around, key=lambda each: (each.kind in _SCOPES, each.depth), default=None)
 
     def look_up(self, symbol: str) -> tuple[list[Definition], list[Definition]]:
         """The definitions that `symbol` names best, and the others that it could mean."""
+        if self.has_keys:
+            return named_keys(self.definitions, symbol)
+        if tests := [each for each in self.definitions if each.kind is DefinitionKind.TEST and _spells(symbol, each)]:
+            return tests, []
         for wanted in self._spellings(symbol):
             for spell in (str, str.casefold):
                 target = tuple(map(spell, wanted))
@@ -48,9 +72,11 @@ class Outline(NamedTuple):
     def nearest(self, symbol: str) -> list[str]:
         """The qualified names most like `symbol`."""
         wanted = name_parts(symbol.casefold())
+        if self.has_keys:
+            wanted = tuple(map(str, key_path(symbol.casefold()))) or wanted
         by_last_part: dict[str, dict[str, None]] = {}
         for each in self.definitions:
-            name = each.names[-1] if self.language == "Markdown" else each.name
+            name = each.names[-1] if self.has_headings else each.name
             by_last_part.setdefault(each.names[-1].casefold(), {})[name] = None
         close = most_similar(wanted[-1], by_last_part, MAX_SUGGESTIONS)
         close += [part for part in by_last_part if wanted[-1] in part][:MAX_SUGGESTIONS]
@@ -62,7 +88,14 @@ class Outline(NamedTuple):
         """The qualified names that `symbol` could stand for, the most literal first."""
         symbol = " ".join(symbol[:MAX_SIGNATURE_CHARS].split())
         parts = name_parts(_CALL.sub("", _KEYWORD.sub("", symbol, count=1)))
-        spellings = [(symbol,), (symbol.lstrip("# "),), parts, (*parts[:-1], parts[-1].lstrip("$"))]
+        spellings = [
+            (symbol,),
+            (symbol.lstrip("# ").replace("``", ""),),
+            (symbol.lstrip("# "),),
+            parts,
+            (*parts[:-1], parts[-1].lstrip("$")),
+        ]
+        spellings.insert(1, tuple(symbol.split(" > ")))  # As test runners print a test's titles.
         while len(parts) > 1 and parts[0] in self.module_names:
             spellings.append(parts := parts[1:])
         return list(dict.fromkeys(spellings))
@@ -74,15 +107,30 @@ def symbol_parts(symbol: str) -> tuple[str, ...]:
     return parts if parts[-1] else (symbol,)
 
 
-def _rank(definition: Definition) -> tuple[bool, int, bool]:
-    """Lowest for what a bare name most likely means: a class, before its constructor, a prototype or a field."""
-    return definition.kind >= DefinitionKind.DECLARATION, len(definition.names), definition.kind is DefinitionKind.FIELD
+def _spells(symbol: str, test: Definition) -> bool:
+    """Whether it is the test's line in the outline, or its whole name. A title may hold any punctuation."""
+    return symbol.replace('"', "'") == test.signature.replace('"', "'") or (test.depth > 0 and symbol == test.name)
 
 
-def outline_of(path: str, text: str) -> Outline:
+def _rank(definition: Definition) -> tuple[int, bool, int, bool]:
+    """Lowest for what a bare name most likely means: a class, before its constructor, a field or its tests."""
+    kind = definition.kind
+    return (
+        max(kind, DefinitionKind.FIELD),
+        kind >= DefinitionKind.DECLARATION,
+        len(definition.names),
+        kind is DefinitionKind.FIELD,
+    )
+
+
+def outline_of(path: str, text: str, key: str = "") -> Outline:
+    """A file may have millions of keys. Given a `key`, its outline has only those that a look-up of that one needs."""
     language = language_of(path, text)
-    if language.name == "Markdown":
-        return Outline(nest(_markdown_sections(text)), "Markdown")
+    if language.name in HEADING_FINDERS:
+        return Outline(nest(sections_of(language.name, text)), language.name)
+    if language.name in SCANNERS:
+        keys, error_line, is_partial = keys_of(language.name, text, key)
+        return Outline(keys, language.name, has_errors=bool(error_line), error_line=error_line, is_partial=is_partial)
     if not (grammar := language.grammar):
         return guessed_outline(path, text)
     parsed = parse_definitions(grammar, text)
@@ -95,26 +143,8 @@ def guessed_outline(path: str, text: str) -> Outline:
     """For a file whose language has no parser, or that the parser failed on."""
     language = language_of(path, text)
     nested = nest(guess_definitions(path, text))
-    return Outline(
-        nested, language.name if language.grammar else None, _module_names(path, text), bool(language.grammar)
-    )
-
-
-def _markdown_sections(text: str) -> list[Definition]:
-    """Each heading, as a definition that reaches to the next heading of its level or above."""
-    sections: list[Definition] = []
-    unclosed: list[tuple[int, int, str]] = []  # The level, line and title of each.
-    last_line, position = 1, 0
-    for block in chain(markdown_blocks(text), [MarkdownBlock("heading", len(text), len(text))]):  # The last closes all.
-        line = last_line + text.count("\n", position, block.start)
-        if block.kind == "heading":
-            while unclosed and unclosed[-1][0] >= block.level:
-                level, first, title = unclosed.pop()
-                signature = f"{'#' * level} {title}"
-                sections.append(Definition((title,), DefinitionKind.TYPE, signature, (first, 0), (last_line, 1), first))
-            unclosed.append((block.level, line, heading_title(text[block.start : block.end])[:MAX_SIGNATURE_CHARS]))
-        last_line, position = line + text.count("\n", block.start, block.end), block.end
-    return sections
+    has_parser = bool(language.grammar) or has_keys(path)
+    return Outline(nested, language.name if has_parser else None, _module_names(path, text), has_parser)
 
 
 def _module_names(path: str, text: str) -> frozenset[str]:

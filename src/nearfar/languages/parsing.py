@@ -10,6 +10,7 @@ import tree_sitter
 from tree_sitter import Node, Parser, Point
 
 from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, DefinitionKind, name_parts, signature_of
+from nearfar.languages.javascript import tests_and_exports
 from nearfar.languages.macros import HIDDEN_PREFIX, hide_macros
 from nearfar.languages.registry import Grammar
 
@@ -25,6 +26,7 @@ _ANONYMOUS_FUNCTIONS = {*_FUNCTION_VALUES, "func_literal", "lambda_expression", 
 _DEFINE_ONLY_WITH_A_BODY = {"class_specifier", "struct_specifier", "union_specifier", "enum_specifier"}
 _DEFINE_ONLY_FUNCTIONS = {"assignment_expression", "pair"}
 _ASSIGNMENTS = {"variable_declarator", *_DEFINE_ONLY_FUNCTIONS}
+_STATEMENTS = {"expression_statement", "export_statement"}
 _NAME_FIELDS = ("name", "declarator", "left", "key", "property")
 _ASSIGNABLE = {"identifier", "constant", "type", "member_expression"}
 
@@ -62,7 +64,11 @@ def parse_definitions(grammar: Grammar, text: str) -> Parsed:
     listed = (grammar.types, grammar.functions, grammar.values, grammar.declarations)
     kinds = {each: kind for kind, types in zip(DefinitionKind, listed, strict=False) for each in types.split()}
     parsed = Parsed([], [], root.has_error or time.monotonic() >= deadline, readable.decode())
-    for node, start, end, is_local in _defining_nodes(root, grammar, kinds, readable):
+    statements = _STATEMENTS if grammar.is_javascript else set()
+    for node, start, end, is_local in _defining_nodes(root, grammar, kinds, statements, readable):
+        if node.type in statements:
+            (parsed.damaged if node.has_error else parsed.intact).extend(tests_and_exports(node, source))
+            continue
         kind = _kind(node, kinds.get(node.type, DefinitionKind.VALUE))
         if kind is None or (is_local and kind is DefinitionKind.VALUE):
             continue
@@ -81,7 +87,7 @@ def parse_definitions(grammar: Grammar, text: str) -> Parsed:
 
 
 def _defining_nodes(
-    root: Node, grammar: Grammar, defining: Container[str], source: bytes
+    root: Node, grammar: Grammar, defining: Container[str], statements: Container[str], source: bytes
 ) -> Iterator[tuple[Node, _Start, Node, bool]]:
     """Each node that may define a name, where it starts, the node that ends it, and whether a lambda holds it.
 
@@ -102,7 +108,7 @@ def _defining_nodes(
                 comments_end_byte = node.end_byte - source.endswith(b"\n", 0, node.end_byte)
                 continue
             wrapper = wrapper or (_Start(point, own_byte if own_byte < node.start_byte else _header_byte(node)), node)
-            if node.type in defining:
+            if node.type in defining or node.type in statements:
                 yield node, wrapper[0], node if wrapper[1].has_error else wrapper[1], is_local
         children = node.named_children
         if node.type == "enum_body":  # In TypeScript, a member without a value is a bare name.

@@ -23,6 +23,8 @@ class Grammar(NamedTuple):
     macros: str = ""
     """A pattern for the macros and directives to hide from the parser."""
     has_inner_functions: bool = True
+    is_javascript: bool = False
+    """Its tests are calls, and its modules export each other's names."""
 
 
 class Language(NamedTuple):
@@ -61,6 +63,7 @@ _TYPESCRIPT = Grammar(
     wrappers="export_statement ambient_declaration lexical_declaration variable_declaration expression_statement",
     leading="comment decorator",
     macros=macros.TYPESCRIPT,
+    is_javascript=True,
 )
 _GO = Grammar(
     "tree_sitter_go.language",
@@ -162,7 +165,7 @@ LANGUAGES = (
     Language("reStructuredText", ".rst", is_docs=True),
     Language("Other documents", ".adoc .rdoc .pod .tex", is_docs=True),
     Language("Plain text", ".txt", is_docs=True, is_data=True),
-    Language("JSON", ".json", is_data=True),
+    Language("JSON", ".json .jsonc .json5", is_data=True),
     Language("YAML", ".yaml .yml", is_data=True),
     Language("TOML", ".toml", is_data=True),
     Language("Other data", ".jsonl .ini .cfg .xml .plist .html .htm .css .csv .tsv .properties .resx", is_data=True),
@@ -182,3 +185,8 @@ def language_of(path: str, text: str = "") -> Language:
             if word in _BY_INTERPRETER:
                 return _BY_INTERPRETER[word]
     return _BY_FILE.get(dot + extension.lower(), UNKNOWN)
+
+
+def has_keys(path: str) -> bool:
+    """Whether the file's outline is one of keys and their values."""
+    return language_of(path).name in ("JSON", "YAML", "TOML")

@@ -14,7 +14,7 @@ class LineRule:
         self.kind, self.example, self.pattern, self.members = kind, example, pattern, members
 
 
-TYPE, FUNCTION, VALUE, DECLARATION, _ = DefinitionKind
+TYPE, FUNCTION, VALUE, DECLARATION, *_ = DefinitionKind
 
 UNSEEN = "\0"
 """Stands where the next line would start, when only one line is known."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nearfar.errors import WorkerFailed
 from nearfar.languages.outline import Outline, guessed_outline, outline_of
+from nearfar.languages.registry import has_keys
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.threads import in_thread
 from nearfar.runtime.workers import Workers
@@ -24,19 +25,22 @@ class Outliner:
         self._workers = workers
         self._cache = cache
 
-    async def of_text(self, path: str, text: str) -> Outline:
+    async def of_text(self, path: str, text: str, symbol: str = "") -> Outline:
+        """With a `symbol`, the outline may lack what a look-up of that does not need."""
+        wanted = symbol if has_keys(path) else ""
+
         async def parse() -> tuple[Outline, int]:
             # In a worker, since a few kilobytes of nonsense can make a parser take gigabytes.
-            outline = await self._workers.run(outline_of, path, text, input_bytes=len(text))
+            outline = await self._workers.run(outline_of, path, text, wanted, input_bytes=len(text))
             return outline, _BYTES_PER_DEFINITION * len(outline.definitions)
 
-        key = (path, blake2b(text.encode("utf-8", "surrogatepass"), digest_size=16).digest())
+        key = (path, wanted, blake2b(text.encode("utf-8", "surrogatepass"), digest_size=16).digest())
         try:
             return await self._cache.get_or_make(Outline, key, parse)
         except WorkerFailed as error:
             return (await in_thread(guessed_outline, path, text))._replace(failure=str(error))
 
-    async def of_files(self, root: Path, paths: Iterable[str]) -> dict[str, Outline]:
+    async def of_files(self, root: Path, paths: Iterable[str], symbol: str = "") -> dict[str, Outline]:
         """Of the first MAX_FILES_AT_ONCE of these files, less those over 1 MB. Their text is not redacted."""
 
         def read_all() -> dict[str, str]:
@@ -45,4 +49,5 @@ class Outliner:
             return {path: decode(data).replace("\r\n", "\n") for path, data in starts if len(data) <= MAX_FILE_BYTES}
 
         texts = await in_thread(read_all)
-        return dict(zip(texts, await asyncio.gather(*map(self.of_text, texts, texts.values())), strict=True))
+        outlines = await asyncio.gather(*(self.of_text(path, text, symbol) for path, text in texts.items()))
+        return dict(zip(texts, outlines, strict=True))

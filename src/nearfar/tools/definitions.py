@@ -5,10 +5,13 @@ from typing import Any, NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.languages.definition import Definition, DefinitionKind, name_parts
+from nearfar.languages.keys import key_path, nearest_parent
 from nearfar.languages.kinds import FileKind
 from nearfar.languages.outline import Outline, symbol_parts
+from nearfar.languages.registry import has_keys
 from nearfar.runtime.threads import in_thread
 from nearfar.search.areas import areas_of
+from nearfar.search.hits import FileHits
 from nearfar.search.order import likely_definers
 from nearfar.search.patterns import Pattern
 from nearfar.search.searching import search_areas
@@ -17,7 +20,9 @@ from nearfar.sources.reading import open_lines
 from nearfar.sources.target import Target
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call
+from nearfar.tools.key_values import one_a_line, outermost, within
 from nearfar.tools.replies import (
+    Room,
     StyledText,
     count_fitting,
     fitting_start,
@@ -34,6 +39,14 @@ MAX_OTHER_FILES_LISTED = 8
 MAX_FILES_PARSED = 30
 MAX_LINES_AROUND = 200
 MAX_INDENT_LEVELS = 12
+
+
+class Page(NamedTuple):
+    """The line and column, both from 1, at which a reply starts, and the most lines or entries that it has."""
+
+    offset: int
+    limit: int
+    column: int = 1
 
 
 class DefinitionLines(NamedTuple):
@@ -88,18 +101,21 @@ class FileOutline(NamedTuple):
         return with_notices(map(_entry, self.definitions), *self.notices)
 
 
-async def read_definitions(
-    call: Call, file: Target, symbol: str, offset: int, limit: int
-) -> DefinitionLines | FileOutline:
-    """The definitions of that name in the file, or its outline if `symbol` is empty."""
+async def read_outline(call: Call, file: Target, key: str, page: Page) -> FileOutline:
+    """All of the file's definitions, or with a `key`, the keys inside that one."""
+    outline = await call.services.outliner.of_text(file.relative, await in_thread(_whole_text, call, file), key)
+    if key:
+        chosen, _ = await in_thread(_look_up, file.relative, key, outline)
+        outline = outline._replace(definitions=await in_thread(within, outline.definitions, chosen))
+    return await in_thread(_select_outline, file.relative, outline, page, call.settings)
+
+
+async def read_symbol(call: Call, file: Target, symbol: str, page: Page) -> DefinitionLines:
+    """The definitions of that name in the file."""
     text = await in_thread(_whole_text, call, file)
-    outline = await call.services.outliner.of_text(file.relative, text)
-    if not symbol:
-        return await in_thread(_select_outline, file.relative, outline, offset, limit, call.settings)
-    chosen, others = await in_thread(outline.look_up, symbol)
-    if not chosen:
-        raise await in_thread(_unknown_name, file.relative, symbol, outline)
-    return await in_thread(_select_lines, file.relative, text, outline, chosen, others, offset, limit, call.settings)
+    outline = await call.services.outliner.of_text(file.relative, text, symbol)
+    chosen, others = await in_thread(_look_up, file.relative, symbol, outline)
+    return await in_thread(_select_lines, file.relative, text, outline, chosen, others, page, call.settings)
 
 
 async def read_around(call: Call, file: Target, line: int) -> DefinitionLines | None:
@@ -111,7 +127,7 @@ async def read_around(call: Call, file: Target, line: int) -> DefinitionLines | 
     if not (around := outline.enclosing(line)) or not 0 < around.end_line - around.start_line < MAX_LINES_AROUND:
         return None
     reply = await in_thread(
-        _select_lines, file.relative, text, outline, [around], [], 1, MAX_LINES_AROUND, call.settings
+        _select_lines, file.relative, text, outline, [around], [], Page(1, MAX_LINES_AROUND), call.settings
     )
     return (
         reply._replace(notices=[f"Line {line} is in {_with_lines(around)}.", *reply.notices])
@@ -120,33 +136,38 @@ async def read_around(call: Call, file: Target, line: int) -> DefinitionLines | 
     )
 
 
-async def find_and_read(call: Call, within: Sequence[Target], symbol: str, offset: int, limit: int) -> DefinitionLines:
+async def find_and_read(call: Call, folders: Sequence[Target], symbol: str, page: Page) -> DefinitionLines:
     """The definition of `symbol` in whichever file has it. Of several, source comes before tests and generated code."""
     name = symbol_parts(symbol)[-1]
-    areas = await areas_of(within, [], include_ignored=False, with_contents=True)
-    pattern = Pattern((name,), word=name.isidentifier())
-    found = (await search_areas(areas, pattern, call.services.prefilter, counting=False)).hits.files()
-    paths = await in_thread(likely_definers, found, name, symbol)
-    outlines = await call.services.outliner.of_files(within[0].root, paths[:MAX_FILES_PARSED])
-    defining = {path: chosen for path, outline in outlines.items() if (chosen := outline.look_up(symbol)[0])}
+    found = await _files_with(call, folders, name)
+    paths = [path for path in await in_thread(likely_definers, found, name, symbol) if not has_keys(path)]
+    defining = await _defining(call, folders[0], paths[:MAX_FILES_PARSED], symbol)
+    # Tests, exports and keys bear the names of what they are about, so they count only if nothing else has the name.
+    defining = {path: each for path, each in defining.items() if each[0].kind < DefinitionKind.TEST} or defining
+    if not defining:
+        key = next((step for step in reversed(key_path(symbol)) if isinstance(step, str) and step), name)
+        found = found if key == name else await _files_with(call, folders, key)
+        data_files = sorted(
+            (file for file in found if has_keys(file.path)), key=lambda file: (file.kind, file.path.count("/"))
+        )
+        defining = await _defining(call, folders[0], [file.path for file in data_files], symbol)
     kinds, last = {file.path: file.kind for file in found}, name_parts(symbol)[-1]
     ranked = sorted(
         defining,
         key=lambda path: (
-            defining[path][0].names[-1] != last,
+            defining[path][0].names[-1] != last and not has_keys(path),
             kinds[path] is FileKind.DOCS,
             defining[path][0].kind >= DefinitionKind.DECLARATION,
             kinds[path],
             len(defining[path][0].names),
         ),
     )
-    if not ranked or not (file := within[0].beside(ranked[0])):
+    if not ranked or not (file := folders[0].beside(ranked[0])):
         cause = f"the name is in {plural(len(found), 'file')}, which search lists" if found else "no file has that name"
         raise ToolError(
-            f"No definition of {one_line(symbol[:200])} was found{where_phrase(within)}: {cause}. Try find_code."
+            f"No definition of {one_line(symbol[:200])} was found{where_phrase(folders)}: {cause}. Try find_code."
         )
-    reply = await read_definitions(call, file, symbol, offset, limit)
-    assert isinstance(reply, DefinitionLines)
+    reply = await read_symbol(call, file, symbol, page)
     places = [
         f"{one_line(path)}:{defining[path][0].name_line} ({one_line(defining[path][0].name)})" for path in ranked[1:]
     ]
@@ -154,6 +175,26 @@ async def find_and_read(call: Call, within: Sequence[Target], symbol: str, offse
     elsewhere = ", ".join(places[:MAX_OTHER_FILES_LISTED]) + (f" and {more} more" if more > 0 else "")
     notices = [f"Also defined in: {elsewhere}."] if places else []
     return reply._replace(names_path=True, notices=[*reply.notices, *notices])
+
+
+async def _files_with(call: Call, folders: Sequence[Target], name: str) -> list[FileHits]:
+    areas = await areas_of(folders, [], include_ignored=False, with_contents=True)
+    pattern = Pattern((name,), word=name.isidentifier())
+    return (await search_areas(areas, pattern, call.services.prefilter, counting=False)).hits.files()
+
+
+async def _defining(call: Call, folder: Target, paths: list[str], symbol: str) -> dict[str, list[Definition]]:
+    outlines = await call.services.outliner.of_files(folder.root, paths, symbol)
+    return await in_thread(
+        lambda: {path: chosen for path, each in outlines.items() if (chosen := each.look_up(symbol)[0])}
+    )
+
+
+def _look_up(path: str, symbol: str, outline: Outline) -> tuple[list[Definition], list[Definition]]:
+    chosen, others = outline.look_up(symbol)
+    if not chosen:
+        raise _unknown_name(path, symbol, outline)
+    return chosen, others
 
 
 def _whole_text(call: Call, file: Target) -> str:
@@ -175,27 +216,39 @@ def _select_lines(
     outline: Outline,
     chosen: list[Definition],
     others: list[Definition],
-    offset: int,
-    limit: int,
+    page: Page,
     settings: Settings,
 ) -> DefinitionLines:
-    """The lines, from `offset` on, of the chosen definitions."""
+    """The lines, from the page's offset on, of the chosen definitions."""
+    offset, limit, _ = page
+    if outline.has_keys:
+        chosen, crowded = one_a_line(chosen)
+        others = crowded + others
     wanted = [number for number in _line_numbers(chosen) if number >= offset]
     if not wanted:
         raise ToolError(f"offset={offset} is past the end of {_with_lines(chosen[-1])}. Leave offset out.")
     source = text.split("\n")
+    first_column = _cut_to_values(source, chosen, wanted[0], page.column if outline.has_keys else 1)
     shown = wanted[: count_fitting(_numbered({number: source[number - 1] for number in wanted[:limit]}), settings)]
     following = wanted[len(shown)] if len(shown) < len(wanted) else None
 
     notices = [_caveat(outline, chosen)]
     if len(chosen) > 1:
-        notices.append(f"{len(chosen)} definitions have this name: {_listed(chosen)}.")
+        count = "Several keys match" if outline.has_keys else f"{len(chosen)} definitions have this name"
+        notices.append(f"{count}: {_listed(chosen, is_partial=outline.is_partial)}.")
+    elif chosen[0].is_inline:
+        notices.append(f"Only the value of {_with_lines(chosen[0])} is shown, since it shares a line with others.")
     if others:
-        notices.append(f"Also so named, and not shown: {_listed(others)}.")
+        notices.append(f"Also so named, and not shown: {_listed(others, is_partial=outline.is_partial)}.")
     lines = {number: source[number - 1] for number in shown}
     if (start := fitting_start(lines[shown[0]], settings)) != lines[shown[0]]:
         lines[shown[0]] = start
-        notices.append(f"Line {shown[0]} is truncated; to page through it, read offset={shown[0]} without symbol.")
+        notices.append(
+            f"Line {shown[0]} is truncated; continue with the same symbol, offset={shown[0]} and "
+            f"column={first_column + len(start)}, or add outline=true to list the keys inside."
+            if outline.has_keys
+            else f"Line {shown[0]} is truncated; to page through it, read offset={shown[0]} without symbol."
+        )
     if following:
         notices.append(
             f"Lines {shown[0]}-{shown[-1]} of {chosen[0].start_line}-{chosen[-1].end_line}; "
@@ -204,8 +257,49 @@ def _select_lines(
     return DefinitionLines(path, lines, chosen[:limit], following, notices)
 
 
-def _select_outline(path: str, outline: Outline, offset: int, limit: int, settings: Settings) -> FileOutline:
-    """The definitions that fit, starting with the one whose name is on line `offset` or after it."""
+def _cut_to_values(source: list[str], chosen: list[Definition], line: int, column: int) -> int:
+    """Leave only their own text on the lines of inline values, and start `line` no earlier than `column`.
+
+    Returns the column at which that line now starts.
+    """
+    starts = {line: column - 1}
+    for each in (each for each in chosen if each.is_inline):
+        source[each.end_line - 1] = source[each.end_line - 1][: each.end[1]]
+        starts[each.start_line] = max(each.start[1], starts.get(each.start_line, 0))
+    if column > max(1, len(source[line - 1])):
+        raise ToolError(f"column={column} is past the end of the value on line {line}. Leave column out.")
+    for number, start in starts.items():
+        source[number - 1] = source[number - 1][start:]
+    return starts[line] + 1
+
+
+def _select_keys(path: str, outline: Outline, page: Page, settings: Settings) -> FileOutline:
+    """As many levels of keys as fit. Only a first level that is too long has further pages."""
+    room = Room(settings)
+    listed = outermost(
+        outline.definitions, page.limit, lambda keys: room.take_all(plain(_entry(each)) for each in keys)
+    )
+    listed = listed or outline.definitions
+    if not (wanted := [each for each in listed if each.start >= (page.offset, page.column - 1)]):
+        raise ToolError(f"offset={page.offset} is past the last key, which is on line {listed[-1].start_line}.")
+    shown, following = wanted[: count_fitting(map(_entry, wanted[: page.limit]), settings)], None
+    notices = [_caveat(outline, shown)]
+    if len(shown) < len(wanted):
+        following, column = wanted[len(shown)].start
+        place = f"offset={following}" + (f" and column={column + 1}" if following == shown[-1].start_line else "")
+        notices.append(f"{len(shown)} of {len(listed)} keys; continue the outline with {place}.")
+    if len(listed) < sum(each.kind is not DefinitionKind.FIELD for each in outline.definitions):
+        notices.append("Some values are folded to fit; to open one, add its path as symbol.")
+    elif outline.is_partial:
+        notices.append("There are more keys than an outline holds; symbol reads any of them.")
+    return FileOutline(path, shown, following, notices)
+
+
+def _select_outline(path: str, outline: Outline, page: Page, settings: Settings) -> FileOutline:
+    """The definitions that fit, starting with the one whose name is on the page's first line or after it."""
+    if outline.has_keys and outline.definitions:
+        return _select_keys(path, outline, page, settings)
+    offset, limit, _ = page
     # Names that one statement defines share an entry.
     by_extent = {
         (each.start, each.end): each for each in reversed(outline.definitions) if each.kind is not DefinitionKind.FIELD
@@ -253,14 +347,17 @@ def _with_lines(definition: Definition) -> str:
     return f"{one_line(definition.name)} (lines {definition.start_line}-{definition.end_line})"
 
 
-def _listed(definitions: list[Definition]) -> str:
+def _listed(definitions: list[Definition], *, is_partial: bool) -> str:
     more = len(definitions) - MAX_OTHERS_LISTED
-    return ", ".join(map(_with_lines, definitions[:MAX_OTHERS_LISTED])) + (f" and {more} more" if more > 0 else "")
+    rest = f" and {'at least ' if is_partial else ''}{more} more" if more > 0 else ""
+    return ", ".join(map(_with_lines, definitions[:MAX_OTHERS_LISTED])) + rest
 
 
 def _caveat(outline: Outline, shown: list[Definition]) -> str:
     if not outline.language:
         return "Best effort: this language has no parser here, so definitions were found by keywords and indentation."
+    if outline.error_line:
+        return f"Note: {_syntax_errors(outline)}, so later keys are missing."
     if any(each.is_guess for each in shown):
         return f"Best effort: {_syntax_errors(outline)}, so some line ranges were judged by indentation."
     return (
@@ -271,6 +368,8 @@ def _caveat(outline: Outline, shown: list[Definition]) -> str:
 def _syntax_errors(outline: Outline) -> str:
     if outline.failure:
         return f"the {outline.language} parser was stopped, as {outline.failure}"
+    if outline.error_line:
+        return f"after line {outline.error_line} the file is not valid {outline.language}, or is nested too deeply"
     return f"the file has syntax errors, or constructs that the {outline.language} parser cannot follow"
 
 
@@ -280,7 +379,8 @@ def _nothing_defined(path: str, outline: Outline) -> str:
     elif outline.has_errors:
         cause = f"No definitions were found in {one_line(path)}: {_syntax_errors(outline)}."
     else:
-        cause = f"{one_line(path)} has no {'headings' if outline.language == 'Markdown' else 'definitions'}."
+        things = "headings" if outline.has_headings else "keys" if outline.has_keys else "definitions"
+        cause = f"{one_line(path)} has no {things}."
     return f"{cause} Read it without symbol or outline, or use search."
 
 
@@ -289,5 +389,8 @@ def _unknown_name(path: str, symbol: str, outline: Outline) -> ToolError:
         return ToolError(_nothing_defined(path, outline))
     nearest = outline.nearest(symbol)
     hint = f" Nearest: {one_line(', '.join(nearest))}." if nearest else ""
-    message = f"No definition of {one_line(symbol[:200])} in {one_line(path)}.{hint} outline=true lists them all."
+    if outline.has_keys and (parent := nearest_parent(outline.definitions, symbol)):
+        hint += f" The path goes as far as {one_line(parent.signature)}, on line {parent.name_line}."
+    missing = f"{'key' if outline.has_keys else 'definition of'} {one_line(symbol[:200])}"
+    message = f"No {missing} in {one_line(path)}.{hint} outline=true lists them all."
     return ToolError(f"{message} {_caveat(outline, [])}".rstrip(), {"nearest": nearest})

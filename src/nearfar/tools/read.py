@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Annotated, Any, NamedTuple
 
 from nearfar.errors import ToolError
+from nearfar.languages.registry import has_keys
 from nearfar.runtime.threads import in_thread
 from nearfar.sources.reading import HTML_SUFFIXES, MAX_LINE_CHARS, LineReader, is_document, open_lines
 from nearfar.sources.target import Target
@@ -85,8 +86,8 @@ async def read(
     ] = (),
     offset: Annotated[int, Arg("First line, from 1.", minimum=0)] = 1,
     limit: Annotated[int, Arg("Most lines.", minimum=1, short="-n")] = 500,
-    symbol: Annotated[str, Arg("Only this definition, such as Class.method. Needs no path.")] = "",
-    outline: Annotated[bool, Arg("List definitions or headings, with their lines.")] = False,
+    symbol: Annotated[str, Arg("Only this definition or key: Class.method, a.b[3]. Needs no path.")] = "",
+    outline: Annotated[bool, Arg("List a file's or folder's definitions, or headings or keys.")] = False,
     column: Annotated[int, Arg("Where to resume a line too long for one reply.", minimum=0)] = 0,
     query: Annotated[str, Arg("Only the passages of a document that match.", short="-q")] = "",
     raw: Annotated[bool, Arg("A notebook's or feed's source, unconverted.")] = False,
@@ -94,9 +95,10 @@ async def read(
     """Read text, a PDF, an Office file or a notebook as numbered lines. For code, symbol and outline cost less
     than reading it all.
     """
-    if symbol and outline:
+    is_one_file = len(path) == 1 and not path[0].absolute.is_dir()
+    if symbol and outline and not (is_one_file and has_keys(path[0].relative)):
         raise ToolError("Give symbol or outline, not both.")
-    if "path" not in call.given and not symbol:
+    if "path" not in call.given and not (symbol or outline):
         raise ToolError("Missing argument path, a string. Without one, give symbol.")
     offset, column = max(offset, 1), max(column, 1)
     query = query.strip()
@@ -104,16 +106,20 @@ async def read(
         raise ToolError("query needs a file as path, without outline or raw. For a folder, use search or find_code.")
 
     async def read_file(call: Call, file: Target, symbol: str) -> Reply:
+        if outline and file.absolute.is_dir():
+            from nearfar.tools.folder_outline import outline_folder
+
+            return await outline_folder(call, file, offset, limit, len(path))
         if query or (not raw and _is_converted(file, bool(symbol or outline))):
             from nearfar.tools.documents import DocumentRequest, read_document
 
             return await read_document(call, file, DocumentRequest(offset, limit, column, symbol, outline, query))
         return await _read_file(call, file, offset, limit, symbol, outline, column)
 
-    if symbol and (len(path) > 1 or path[0].absolute.is_dir()):
-        from nearfar.tools.definitions import find_and_read
+    if symbol and not is_one_file:
+        from nearfar.tools.definitions import Page, find_and_read
 
-        return await find_and_read(call, path, symbol, offset, limit)
+        return await find_and_read(call, path, symbol, Page(offset, limit, column))
     if len(path) == 1:
         return await read_file(call, path[0], symbol)
     whole, share = call.settings, len(path)
@@ -137,11 +143,11 @@ async def _read_file(
     call: Call, file: Target, offset: int, limit: int, symbol: str, outline: bool, column: int
 ) -> Reply:
     if file.absolute.is_dir():
-        raise ToolError(f"{file.shown} is a folder, not a file. Use ls to list it.")
+        raise ToolError(f"{file.shown} is a folder, not a file. Use ls to list it, or set outline=true.")
     if symbol or outline:
-        from nearfar.tools.definitions import read_definitions
+        from nearfar.tools.definitions import Page, read_outline, read_symbol
 
-        return await read_definitions(call, file, symbol, offset, limit)
+        return await (read_outline if outline else read_symbol)(call, file, symbol, Page(offset, limit, column))
     if file.lines and file.lines.last is not None:
         offset = max(offset, file.lines.first)
         if (named := file.lines.last - offset + 1) > 0:

@@ -1,0 +1,66 @@
+"""The sections of a Markdown or reStructuredText document, as definitions."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, DefinitionKind
+from nearfar.text.markdown import heading_title, markdown_blocks
+
+_ADORNMENT = re.compile(r"([!-/:-@\[-`{-~])\1*+")  # `=====` or `~~~~~`
+_LONG_ADORNMENT_CHARS = 4
+"""From this length on, docutils takes a line for an underline even if it is shorter than its title."""
+
+
+class _Heading(NamedTuple):
+    level: int
+    line: int
+    title: str
+
+
+def sections_of(language: str, text: str) -> list[Definition]:
+    """Each heading, as a definition that reaches to the last text before the next heading of its level or above."""
+    lines = text.split("\n")
+    sections: list[Definition] = []
+    unclosed: list[_Heading] = []
+    for heading in (*HEADING_FINDERS[language](text), _Heading(0, len(lines) + 1, "")):  # The last closes all.
+        last = heading.line - 1
+        while last > 1 and not lines[last - 1].strip():
+            last -= 1
+        while unclosed and unclosed[-1].level >= heading.level:
+            level, first, title = unclosed.pop()
+            signature = f"{'#' * level} {title}"
+            sections.append(Definition((title,), DefinitionKind.TYPE, signature, (first, 0), (last, 1), first))
+        unclosed.append(heading._replace(title=heading.title[:MAX_SIGNATURE_CHARS]))
+    return sections
+
+
+def _markdown_headings(text: str) -> Iterator[_Heading]:
+    line, position = 1, 0
+    for block in markdown_blocks(text):
+        if block.kind == "heading":
+            line, position = line + text.count("\n", position, block.start), block.start
+            yield _Heading(block.level, line, heading_title(text[block.start : block.end]))
+
+
+def _rst_headings(text: str) -> Iterator[_Heading]:
+    """A title has a line of punctuation under it, and may have one over it. Each new style is the next level."""
+    lines = ["", "", *(line.rstrip() for line in text.split("\n"))]  # So line n is at n + 1.
+    levels: dict[tuple[str, bool], int] = {}
+    last_underline = 0
+    for place, (above, title, under) in enumerate(zip(lines, lines[1:], lines[2:], strict=False)):
+        if not title or not _ADORNMENT.fullmatch(under) or len(under) < min(len(title), _LONG_ADORNMENT_CHARS):
+            continue
+        has_overline = above == under and place != last_underline
+        before = place - has_overline
+        starts_block = before == last_underline or lines[before][:1] in ("", " ", "\t") or lines[before][:3] == ".. "
+        if starts_block and (has_overline or not title[0].isspace()) and not _ADORNMENT.fullmatch(title):
+            level = levels.setdefault((under[0], has_overline), len(levels) + 1)
+            yield _Heading(level, before, " ".join(title.replace("``", "").split()))
+            last_underline = place + 2
+
+
+HEADING_FINDERS: dict[str, Callable[[str], Iterator[_Heading]]] = {
+    "Markdown": _markdown_headings,
+    "reStructuredText": _rst_headings,
+}

@@ -1,0 +1,219 @@
+"""The keys of a JSON, YAML or TOML file as definitions, and look-up among them by a path such as `scripts.test`."""
+
+import json
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, DefinitionKind
+from nearfar.languages.key_scanning import MAX_NESTING, SCANNERS, KeyPath, Malformed, Span, unquoted
+from nearfar.runtime.threads import checkpoint
+
+MAX_KEYS = 20_000
+"""An outline keeps this many, the outermost. A look-up by path reaches every key."""
+MAX_PREVIEW_CHARS = 50
+LARGE_FILE_CHARS = 200_000
+"""In a larger file, a path is first followed from the top. If it is there, the rest is not looked into."""
+
+_NOT_AT_THE_TOP = 1_000
+"""Added to the rank of a key whose path does not start as the symbol does."""
+_FAR = 1_000_000
+"""Added to the rank of a key that the symbol does not name."""
+_QUOTED = r"""(?:"(?:[^"\\]++|\\.)*+"|'[^']*+')"""
+# One step of `a."b.c"[3]["d"]`: a place, a quoted key in brackets or without, or a bare key with any dot after it.
+_STEP = re.compile(rf"(?:\[(\d{{1,18}})\]|\[({_QUOTED})\]|({_QUOTED})(?![^.\[])|([^.][^.\[]*+|(?=\.)))\.?", re.DOTALL)
+_IS_BARE = re.compile(r"[^\s.\[\]\"']++").fullmatch
+# What may share a line with a key that is shown as whole lines: YAML's `- ` before it, a comma or a comment after it.
+_BEFORE = re.compile(r"[ \t,-]*+")
+_AFTER = re.compile(r"[ \t,]*+(?:#|//|/\*[^*\n]*+\*/[ \t,]*+$|$)", re.MULTILINE)
+
+
+class Keys(NamedTuple):
+    definitions: list[Definition]
+    error_line: int
+    """The line after which the file could not be followed, or 0."""
+    is_partial: bool
+    """There were more than MAX_KEYS."""
+
+
+def keys_of(language: str, text: str, symbol: str = "") -> Keys:
+    """With a `symbol`, the keys that it could name and those inside them. If there are none, those nearest to it."""
+    if symbol and language == "JSON" and len(text) > LARGE_FILE_CHARS:
+        keys = _keys_of(language, text, symbol, from_the_top=True)
+        fit = _Wanted(symbol).fit
+        if any((each := fit(key_path(key.name))) and each[:2] == (False, 0) for key in keys.definitions):
+            return keys
+    return _keys_of(language, text, symbol, from_the_top=False)
+
+
+def _keys_of(language: str, text: str, symbol: str, from_the_top: bool) -> Keys:
+    wanted = _Wanted(symbol)
+    kept: list[tuple[int, Span]] = []
+    worst, error_at, is_partial = 2 * _FAR, None, False
+
+    def opens(path: KeyPath) -> bool:
+        if not symbol:
+            return len(path) + 1 < worst
+        return not from_the_top or wanted.leads_through(path) or wanted.rank(path) + 1 < min(worst, _NOT_AT_THE_TOP)
+
+    def trim() -> None:
+        nonlocal worst, is_partial
+        kept.sort(key=lambda each: (each[0], each[1].start))
+        if len(kept) > MAX_KEYS:
+            worst = kept[MAX_KEYS][0]
+            is_partial = not symbol or worst < _FAR
+            del kept[MAX_KEYS:]
+
+    try:
+        for span in SCANNERS[language](text, opens) if text.strip() else ():
+            if span.path and (rank := wanted.rank(span.path) if symbol else len(span.path)) < worst:
+                kept.append((rank, span))
+                if len(kept) > 2 * MAX_KEYS:
+                    trim()
+    except Malformed as error:
+        error_at = error.args[0]
+    trim()
+    has_match = symbol and kept and kept[0][0] < _FAR
+    spans = [span for rank, span in kept if rank < _FAR or not has_match]
+    spans.sort(key=lambda span: (span.start, len(span.path)))
+    return Keys(
+        list(_definitions(text, spans)), 0 if error_at is None else text.count("\n", 0, error_at) + 1, is_partial
+    )
+
+
+def named_keys(definitions: Sequence[Definition], symbol: str) -> tuple[list[Definition], list[Definition]]:
+    """The keys that `symbol` names best, and the others that it could mean.
+
+    In TOML, `tool` may have no place of its own. It then names `[tool.a]`, `[tool.b]` and `tool.c = 1` together.
+    """
+    wanted = _Wanted(symbol)
+    named, reached = list[tuple[_Fit, Definition]](), dict[int, tuple[int, int]]()
+    for each in definitions:
+        checkpoint()
+        if (fit := wanted.fit(key_path(each.name))) and each.start >= reached.get(fit.steps, (0, 0)):
+            named.append((fit, each))
+            reached[fit.steps] = each.end
+    best = min((fit for fit, _ in named), default=None)
+    return [each for fit, each in named if fit == best], [each for fit, each in named if fit != best]
+
+
+def nearest_parent(definitions: Sequence[Definition], symbol: str) -> Definition | None:
+    """The innermost key on the way to one that is not there."""
+    path = key_path(symbol)
+    starts = {".".join(_names(path[:count])) for count in range(1, min(len(path), MAX_NESTING))}
+    return max((each for each in definitions if each.name in starts), key=lambda each: len(each.name), default=None)
+
+
+def key_path(written: str) -> KeyPath:
+    """`a."b.c"[3]` as its steps."""
+    steps = _STEP.findall(written)
+    return tuple(
+        int(place) if place else unquoted(one or other) if one or other else bare for place, one, other, bare in steps
+    )
+
+
+class _Fit(NamedTuple):
+    """How well a symbol names a path, or the start of one. Fits rank by these fields, in this order."""
+
+    is_other_case: bool
+    skipped: int
+    """The steps before those that the symbol spells."""
+    is_loose: bool
+    """The symbol has a key's dots without quotes, or a place without brackets."""
+    steps: int
+
+
+class _Wanted:
+    def __init__(self, symbol: str) -> None:
+        symbol = symbol.strip()
+        # As written; as jq and JSONPath write it, `.a.b` and `$.a.b`; as a JSON pointer, `#/a/b`; as a TOML header.
+        self._readings: list[KeyPath] = [key_path(symbol), key_path(re.sub(r"^\$?\.|^\$(?=\[)", "", symbol))]
+        if pointer := re.match("#?/(.+)", symbol):
+            self._readings.append(tuple(step.replace("~1", "/").replace("~0", "~") for step in pointer[1].split("/")))
+        if header := re.fullmatch(r"\[\[?(\D.*?)\]\]?", symbol):
+            self._readings.append(key_path(header[1]))
+        self._dotted = dict.fromkeys([*map(_dotted, self._readings), symbol])
+        self._folded = dict.fromkeys(each.casefold() for each in self._dotted)
+        self._marked = [f".{each}." for each in self._folded]
+        self._longest = max(map(len, self._folded))
+        self._last_parent: tuple[KeyPath, str] = ((), ".")
+
+    def rank(self, path: KeyPath) -> int:
+        """Lowest for the keys that are most worth keeping. It runs for every key, so it only compares text."""
+        if (parent := path[:-1]) != self._last_parent[0]:
+            self._last_parent = parent, f".{_dotted(parent)}.".casefold() if parent else "."
+        above = self._last_parent[1]
+        dotted = f"{above}{path[-1]}.".casefold()
+        for marked in self._marked:
+            if marked in dotted:
+                return len(path) + (0 if dotted.startswith(marked) else _NOT_AT_THE_TOP)
+        return _FAR + len(path) + (0 if self._marked[0].startswith(above) else _NOT_AT_THE_TOP)
+
+    def leads_through(self, path: KeyPath) -> bool:
+        start = f".{_dotted(path)}.".casefold()
+        return any(marked.startswith(start) for marked in self._marked)
+
+    def fit(self, path: KeyPath) -> _Fit | None:
+        fits = []
+        for first in range(len(path)):
+            for last in range(first + 1, len(path) + 1):
+                if len(dotted := _dotted(path[first:last])) > self._longest:
+                    break
+                if dotted.casefold() in self._folded:
+                    fits.append(_Fit(dotted not in self._dotted, first, path[first:last] not in self._readings, last))
+        return min(fits, default=None)
+
+
+def _dotted(path: KeyPath) -> str:
+    return ".".join(map(str, path))
+
+
+def _definitions(text: str, spans: list[Span]) -> Iterator[Definition]:
+    line_starts = [0, *(found.end() for found in re.finditer("\n", text))]
+
+    def point(offset: int) -> tuple[int, int]:
+        line = bisect_right(line_starts, offset)
+        return line, offset - line_starts[line - 1]
+
+    around: list[Span] = []
+    for span in spans:
+        while around and around[-1].end <= span.start:
+            around.pop()
+        line, column = point(span.start)
+        is_inline = not (_BEFORE.fullmatch(text, span.start - column, span.start) and _AFTER.match(text, span.end))
+        is_item = isinstance(span.path[-1], int)
+        yield Definition(
+            _names(span.path),
+            DefinitionKind.TYPE if span.size is not None else DefinitionKind.FIELD if is_item else DefinitionKind.VALUE,
+            _signature(text, span, ".".join(_names(span.path[len(around[-1].path) if around else 0 :]))),
+            start=point(span.value_start) if is_inline else (line, column),
+            end=point(span.end),
+            name_line=line,
+            depth=len(around),
+            is_inline=is_inline,
+        )
+        around.append(span)
+
+
+def _names(path: KeyPath) -> tuple[str, ...]:
+    """Joined with dots, they are what `key_path` reads."""
+    names: list[str] = []
+    for step in path:
+        if isinstance(step, int):
+            names[-1:] = [f"{names[-1] if names else ''}[{step}]"]
+        else:
+            names.append(step if _IS_BARE(step) else json.dumps(step, ensure_ascii=False))
+    return tuple(names)
+
+
+def _signature(text: str, span: Span, name: str) -> str:
+    """`scripts {3 keys}`, `test: "vitest"`, or for a list's item, which has no name to go by, how it starts."""
+    name = name[:MAX_SIGNATURE_CHARS]
+    if span.size is not None and (span.is_list or isinstance(span.path[-1], str)):
+        ending = "" if span.size == 1 else "s"
+        return f"{name} [{span.size} item{ending}]" if span.is_list else f"{name} {{{span.size} key{ending}}}"
+    stop = min(span.end, span.value_start + 10 * MAX_PREVIEW_CHARS)
+    preview = " ".join(text[span.value_start : stop].split())
+    is_cut = stop < span.end or len(preview) > MAX_PREVIEW_CHARS
+    return f"{name}: {preview[:MAX_PREVIEW_CHARS]}{'…' if is_cut else ''}".rstrip()
