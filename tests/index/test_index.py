@@ -15,7 +15,9 @@ from calling import call, places
 from random_trees import WORDS, IndexLog, add_filler, random_edit, random_regex, random_search
 
 from nearfar import Settings, Toolkit
+from nearfar.search import plain
 from nearfar.search.patterns import Pattern
+from nearfar.search.plain import plain_hits
 from nearfar.search.prefilter.candidates import describe_index
 from nearfar.search.prefilter.literals import AllOf, fold_file, requirement_of
 from nearfar.sources.ripgrep import argument_batches, find_ripgrep
@@ -257,3 +259,25 @@ async def test_closing_releases_everything_and_nothing_is_written(root, log):
         assert set(os.listdir("/proc/self/fd")) <= descriptors
         assert asyncio.all_tasks() <= tasks
     assert set(root.rglob("*")) == files
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_a_plain_literal_gives_the_replies_of_ripgrep(root, toolkit, log, seed, monkeypatch):
+    chance, answers = random.Random(seed), []
+    monkeypatch.setattr(plain, "plain_hits", lambda *given: answers.append(plain_hits(*given)) or answers[-1])
+    pieces = ["abab", "ABab", "ab", "_", " ", "(", "\t", "\r", "\n", "\r\n", "\n\n", "\ndef abab(): "]
+    for number in range(12):
+        # Lines of about 400 bytes are just short enough to be shown whole, or just too long.
+        edge = "\ndef abab():".ljust(396 + number // 2 + number % 2, "#") + chance.choice(["\n", "\r\n", ""])
+        (root / f"{number}.py").write_bytes(("".join(chance.choices(pieces, k=40)) + edge).encode())
+    await log.until_ready(toolkit)
+    async with Toolkit(root) as scanning:
+        for _ in range(25):
+            flags = {name: chance.random() < 0.4 for name in ("word", "case_sensitive")}
+            pattern, output = (
+                chance.choice(["abab", "abab", "ABab", "abab(", " abab"]),
+                chance.choice(["lines", "count"]),
+            )
+            arguments = {"pattern": pattern, "output": output, "limit": 500, **flags}
+            assert await toolkit.call("search", arguments) == await scanning.call("search", arguments), arguments
+    assert sum(map(bool, answers)) > 15

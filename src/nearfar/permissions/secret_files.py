@@ -1,6 +1,7 @@
 """The files that are denied by default, because they usually hold secrets."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 SecretKind = Literal["keys", "credentials", "backup", "own"]
@@ -45,8 +46,11 @@ _TELLTALES = re.compile(
 def secret_kinds(path: str) -> frozenset[SecretKind]:
     """Why a root-relative path is denied by default, going by its name alone. Empty if it is not."""
     path = f"/{path.lower()}"
-    if not _TELLTALES.search(path):
-        return frozenset()
+    return _kinds_of(path) if _TELLTALES.search(path) else frozenset()
+
+
+@lru_cache(maxsize=4096)
+def _kinds_of(path: str) -> frozenset[SecretKind]:
     kinds = _kinds_by_name(path)
     if "keys" not in kinds and any(_kinds_by_name(original) - kinds for original in _originals(path)):
         kinds.add("backup")

@@ -108,11 +108,22 @@ class _Search:
         large = [path for path in prefilter.large_files if is_inside(path, self._scope.path) and self._accepts(path)]
         # Whatever goes wrong, a scan will either not meet it or report it in the usual words.
         with suppress(ToolError):
-            problems = await self._search_named(filter(self._accepts, candidates) if self._is_filtered else candidates)
+            wanted = list(filter(self._accepts, candidates)) if self._is_filtered else candidates
+            problems = [] if self._search_plainly(prefilter, wanted) else await self._search_named(wanted)
             # ripgrep follows a link that it is given by name, so none may have replaced a candidate meanwhile.
             if not problems and not self._hits.met_binary and await prefilter.still_holds(candidates):
                 return SearchOutcome(self._hits, [], sorted(large))
         return None
+
+    def _search_plainly(self, prefilter: "Prefilter", paths: list[str]) -> bool:
+        """Whether that could be done."""
+        from nearfar.search.plain import MAX_FILES, plain_hits
+
+        if len(paths) > MAX_FILES or (found := plain_hits(self._root, prefilter.sizes(paths), self._pattern)) is None:
+            return False
+        for path, lines in found.items():
+            self._hits.add(path, len(lines), b"".join(lines), {})
+        return True
 
     async def _search_named(self, paths: Iterable[str]) -> list[Problem]:
         paths = list(paths)

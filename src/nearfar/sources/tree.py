@@ -88,8 +88,10 @@ class Tree:
     async def walk_at_once(self, scope: Scope, take: TakePaths, flags: Sequence[str] = ()) -> list[Problem]:
         """Like `walk`, without waiting for other listings."""
         if scope.is_part_of_root and (feed := await self._current_feed()):
-            paths = feed.files_in(scope.path)
-            for start in range(0, len(paths), _BATCH_FILES):
+            # Many walks want only one file, and copying the whole list would be most of their work.
+            first = [] if scope.path else list(itertools.islice(feed.files, _BATCH_FILES))
+            paths = [] if first and take(first) else feed.files_in(scope.path)
+            for start in range(len(first), len(paths), _BATCH_FILES):
                 if take(paths[start : start + _BATCH_FILES]):
                     break
                 await asyncio.sleep(0)

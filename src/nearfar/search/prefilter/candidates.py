@@ -82,6 +82,9 @@ class Prefilter:
         _log.debug("The index chose %d of %d files.", len(paths), len(self._files))
         return [path for path in paths if is_inside(path, scope.path)] if scope.path else paths
 
+    def sizes(self, candidates: Iterable[str]) -> dict[str, int]:
+        return {path: self._files[path].size for path in candidates}
+
     async def still_holds(self, paths: Iterable[str]) -> bool:
         """Whether these are all still regular files that a scan would reach."""
         return await self._feed.refresh(wait=False) and all(map(self._files.__contains__, paths))
