@@ -60,7 +60,7 @@ class CodeMatches(NamedTuple):
     problems: list[Problem]
 
 
-class _Query(NamedTuple):
+class _PreparedQuery(NamedTuple):
     code: CodeQuery
     """For a report, its title."""
     report: Report | None
@@ -131,7 +131,9 @@ class Finder:
                 self._current = (selection, _Indexed(*self._index.update(selection, report)))
             return self._current
 
-    def _rank(self, selection: FileSelection, files: _Indexed, query: _Query, request: FindRequest) -> CodeMatches:
+    def _rank(
+        self, selection: FileSelection, files: _Indexed, query: _PreparedQuery, request: FindRequest
+    ) -> CodeMatches:
         corpus, snippets, problems = files.corpus, [], []
         ranker: FileRanker | ReportRanker
         if query.report:
@@ -163,9 +165,9 @@ class Finder:
         return ""
 
 
-def _parse(text: str) -> _Query:
+def _parse(text: str) -> _PreparedQuery:
     report = parse_report(text) if is_report(text) else None
-    return _Query(parse_query(report.title if report else text), report)
+    return _PreparedQuery(parse_query(report.title if report else text), report)
 
 
 def _serves(prepared_for: FileSelection, files: _Indexed | LargeTree, selection: FileSelection) -> bool:

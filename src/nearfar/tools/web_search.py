@@ -7,14 +7,14 @@ from nearfar.tools.declaration import Arg, Call, tool
 from nearfar.tools.replies import StyledText
 
 if TYPE_CHECKING:
-    from nearfar.web.backends import WebQuery
+    from nearfar.web.backends import Query
     from nearfar.web.search import BackendAnswer
 
 MAX_RESULTS = 10
 
 
 class WebResults(NamedTuple):
-    query: "WebQuery"
+    query: "Query"
     answer: "BackendAnswer"
 
     @property

@@ -11,7 +11,7 @@ from nearfar.settings import BACKEND_NAMES, Settings
 from nearfar.text.printable import one_line, without_invisible
 from nearfar.text.untrusted import quote_untrusted
 from nearfar.urls import Url, parse_url
-from nearfar.web.backends import Freshness, Hit, SearchBackend, SearchFailure, WebQuery
+from nearfar.web.backends import Freshness, Hit, Query, SearchBackend, SearchFailure
 from nearfar.web.backends.brave import Brave
 from nearfar.web.backends.duckduckgo import DuckDuckGo
 from nearfar.web.backends.reading import Findings
@@ -49,8 +49,8 @@ class BackendAnswer(NamedTuple):
     direct_answers: Sequence[str] = ()
 
 
-def make_query(text: str, max_results: int, freshness: Freshness | None, site: str | None) -> WebQuery:
-    query = WebQuery(" ".join(text.split()), max_results, freshness, _site(site) if site and site.strip() else None)
+def make_query(text: str, max_results: int, freshness: Freshness | None, site: str | None) -> Query:
+    query = Query(" ".join(text.split()), max_results, freshness, _site(site) if site and site.strip() else None)
     if not query.text:
         raise ToolError("query is empty. Give the words to search for.")
     if (length := len(query.text_with_site)) > MAX_QUERY_CHARS:
@@ -73,7 +73,7 @@ class WebSearch:
         self._network = network
         self._backends = chosen_backends(settings)
 
-    async def search(self, query: WebQuery, started: float, redact: Callable[[str], str]) -> BackendAnswer:
+    async def search(self, query: Query, started: float, redact: Callable[[str], str]) -> BackendAnswer:
         """`started` is when the call's clock began, in the event loop's time."""
         seconds, count = self._settings.timeout * _USABLE_SHARE, len(self._backends)
         empty: list[str] = []
@@ -100,7 +100,7 @@ class WebSearch:
             raise ToolError("\n- ".join(["Web search failed:", *notices]), {"notices": notices})
         return BackendAnswer(empty[-1], [], notices)
 
-    async def _ask(self, backend: SearchBackend, query: WebQuery, deadline: float, request_seconds: float) -> Findings:
+    async def _ask(self, backend: SearchBackend, query: Query, deadline: float, request_seconds: float) -> Findings:
         clock = asyncio.get_running_loop().time
         began = clock()
         try:
@@ -118,7 +118,7 @@ class Unconfigured(NamedTuple):
     name: str
     setting: str
 
-    async def search(self, query: WebQuery, client: object) -> list[Hit]:
+    async def search(self, query: Query, client: object) -> list[Hit]:
         raise SearchFailure(f"it is not configured. Set {self.setting}.")
 
 
@@ -134,7 +134,7 @@ def chosen_backends(settings: Settings) -> list[SearchBackend]:
     return [built_in[each] if isinstance(each, str) else each for each in settings.search_backends or configured]
 
 
-def _tidy(backend: str, found: Findings, query: WebQuery, redact: Callable[[str], str]) -> BackendAnswer:
+def _tidy(backend: str, found: Findings, query: Query, redact: Callable[[str], str]) -> BackendAnswer:
     """Distinct web pages on the query's site, with each field one line of bounded length."""
     by_page: dict[tuple[str, str], DatedHit] = {}
     off_site = 0

@@ -8,12 +8,12 @@ from nearfar.errors import NearfarError
 if TYPE_CHECKING:
     import httpx2
 
-__all__ = ["Freshness", "Hit", "SearchBackend", "SearchFailure", "WebQuery"]
+__all__ = ["Freshness", "Hit", "Query", "SearchBackend", "SearchFailure"]
 
 Freshness = Literal["day", "week", "month", "year"]
 
 
-class WebQuery(NamedTuple):
+class Query(NamedTuple):
     text: str
     max_results: int = 5
     freshness: Freshness | None = None
@@ -47,7 +47,7 @@ class SearchBackend(Protocol):
     @property
     def name(self) -> str: ...
 
-    async def search(self, query: WebQuery, client: "httpx2.AsyncClient") -> Sequence[Hit]:
+    async def search(self, query: Query, client: "httpx2.AsyncClient") -> Sequence[Hit]:
         """The hits, best first. Return none only if the service found none; otherwise raise SearchFailure.
 
         `client` brings the toolkit's proxies, certificates, User-Agent and limits on time and size.

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 import httpx2
 
-from nearfar.web.backends import SearchFailure, WebQuery
+from nearfar.web.backends import Query, SearchFailure
 from nearfar.web.backends.reading import Findings, http_failure, json_field, json_hits, unrecognised, without_exclusions
 
 _QUOTA_CODES = ("QUOTA_LIMITED", "USAGE_LIMIT_EXCEEDED")
@@ -67,7 +67,7 @@ class Brave:
         # The slowest plan is assumed until a reply tells which this is.
         self._limiter = _limiters.setdefault((url, key), _RateLimiter(_WINDOW_SECONDS))
 
-    async def search(self, query: WebQuery, client: httpx2.AsyncClient) -> Findings:
+    async def search(self, query: Query, client: httpx2.AsyncClient) -> Findings:
         sent = _within_limits(query)
         parameters = {
             "q": without_exclusions(sent.text_with_site),
@@ -103,7 +103,7 @@ class Brave:
         return response
 
 
-def _within_limits(query: WebQuery) -> WebQuery:
+def _within_limits(query: Query) -> Query:
     """The query, less as many of its last words as it takes for Brave to accept it with `site` and quotation marks."""
     while " " in query.text:
         sent = without_exclusions(query.text_with_site)

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 import httpx2
 import turbohtml
 
-from nearfar.web.backends import Hit, SearchFailure, WebQuery
+from nearfar.web.backends import Hit, Query, SearchFailure
 from nearfar.web.backends.reading import http_failure, unrecognised, without_bangs, without_exclusions
 
 _TITLE = "a.result__a, a.result-link"
@@ -24,7 +24,7 @@ class DuckDuckGo:
     def __init__(self, url: str) -> None:
         self._url = url
 
-    async def search(self, query: WebQuery, client: httpx2.AsyncClient) -> list[Hit]:
+    async def search(self, query: Query, client: httpx2.AsyncClient) -> list[Hit]:
         form = {"q": without_bangs(without_exclusions(query.text_with_site)), "b": "", "kl": "wt-wt"}
         if query.freshness:
             form["df"] = query.freshness[0]

@@ -5,7 +5,7 @@ from typing import Any
 
 import httpx2
 
-from nearfar.web.backends import SearchFailure, WebQuery
+from nearfar.web.backends import Query, SearchFailure
 from nearfar.web.backends.reading import (
     Findings,
     http_failure,
@@ -25,7 +25,7 @@ class SearXNG:
     def __init__(self, url: str) -> None:
         self._url = url
 
-    async def search(self, query: WebQuery, client: httpx2.AsyncClient) -> Findings:
+    async def search(self, query: Query, client: httpx2.AsyncClient) -> Findings:
         text = _COMMAND.sub(r'"\g<0>"', without_bangs(without_exclusions(query.text_with_site)))
         parameters = {"q": text, "format": "json"}
         if query.freshness:

@@ -2,7 +2,7 @@
 
 import httpx2
 
-from nearfar.web.backends import Hit, SearchFailure, WebQuery
+from nearfar.web.backends import Hit, Query, SearchFailure
 from nearfar.web.backends.reading import http_failure, json_field, json_hits
 
 
@@ -13,7 +13,7 @@ class Tavily:
         self._url = url
         self._headers = {"Authorization": f"Bearer {key.strip()}"}
 
-    async def search(self, query: WebQuery, client: httpx2.AsyncClient) -> list[Hit]:
+    async def search(self, query: Query, client: httpx2.AsyncClient) -> list[Hit]:
         request: dict[str, object] = {"query": query.text, "max_results": query.max_results}
         if query.freshness:
             request["time_range"] = query.freshness
