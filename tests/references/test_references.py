@@ -164,3 +164,15 @@ async def test_past_the_limit_on_parsing_nothing_is_dropped_and_a_path_helps(wri
     assert "gave only whole-word matches" in result.text
     result = await call(root, "references", symbol="go", path="23")
     assert uses(result) == ["23/b.py:1", "23/b.py:2"] and "whole-word" not in result.text
+
+
+async def test_an_inherited_method_can_be_named_by_its_heir(write):
+    root = write(SHOP | {"gift.py": "from shop.cart import Cart\nclass Gift(Cart): ...\n"})
+    assert await call(root, "references", symbol="Gift.add") == await call(root, "references", symbol="Cart.add")
+    stranger = await call(root, "references", symbol="Basket.twice")
+    assert "No definition" in stranger.text and "Also so named: Cart.twice (shop/cart.py:4)" in stranger.text
+
+
+@pytest.mark.parametrize("symbol", [" ", "two words", "a\nb"])
+async def test_text_that_is_no_name_is_an_error(write, symbol):
+    assert "must be one name" in (await call(write(SHOP), "references", symbol=symbol)).text

@@ -99,6 +99,27 @@ class NameResolver:
                 values += self._values_of_binding(each)
         return values
 
+    def members(
+        self, file: SourceFile, values: list[Value], word: str, sought: frozenset[BindingKind] | None = None
+    ) -> list[Meaning]:
+        found: list[Meaning] = []
+        for value in values:
+            if isinstance(value, ProjectType):
+                found += self._declared_member(value, word, sought)
+            elif isinstance(value, Namespace):
+                found += _preferring(self._namespace_member(file, value, word), sought)
+            elif isinstance(value, Foreign):
+                found.append(value if value.is_instance else Foreign(word))
+            else:
+                found.append(Unknown.ANYTHING if value is Unknown.ANYTHING else _some_value(file))
+        # A type without the member is passed over if another has it. If none has, the object is of some subtype.
+        holds_modules = any(isinstance(each, ProjectType) and each.node.type == "object" for each in values)
+        is_lacking = any(isinstance(each, ProjectType) for each in values) and not any(
+            isinstance(each, Binding) for each in found
+        )
+        unknown = Unknown.ANYTHING if holds_modules or not values else Unknown.MEMBER
+        return [*found, unknown] if is_lacking or not found else found
+
     def identity(self, binding: Binding) -> Identity:
         is_apart = binding.file.syntax.has_separate_calls and binding.kind is BindingKind.FUNCTION
         return (*self._container(binding), word_of(binding.name), *["()"] * is_apart)
@@ -145,7 +166,7 @@ class NameResolver:
             if module := syntax.module(name, file, self._project):
                 return [module]
             if qualifier := syntax.qualifier(name):
-                return self._members(file, self.values(file, qualifier), word, syntax.sought(name))
+                return self.members(file, self.values(file, qualifier), word, syntax.sought(name))
             return [Unknown.FIELD] if place_of(name) in syntax.keys else self.look_up(file, name, word)
 
         return self._once(("referents", file, name), find, most=None)
@@ -165,27 +186,6 @@ class NameResolver:
         if isinstance(module, Namespace) and alias.declaration.takes_default:
             return self._in_namespace(file, module.parts, "default") or [module]
         return [module or Unknown.ANYTHING]
-
-    def _members(
-        self, file: SourceFile, values: list[Value], word: str, sought: frozenset[BindingKind] | None = None
-    ) -> list[Meaning]:
-        found: list[Meaning] = []
-        for value in values:
-            if isinstance(value, ProjectType):
-                found += self._declared_member(value, word, sought)
-            elif isinstance(value, Namespace):
-                found += _preferring(self._namespace_member(file, value, word), sought)
-            elif isinstance(value, Foreign):
-                found.append(value if value.is_instance else Foreign(word))
-            else:
-                found.append(Unknown.ANYTHING if value is Unknown.ANYTHING else _some_value(file))
-        # A type without the member is passed over if another has it. If none has, the object is of some subtype.
-        holds_modules = any(isinstance(each, ProjectType) and each.node.type == "object" for each in values)
-        is_lacking = any(isinstance(each, ProjectType) for each in values) and not any(
-            isinstance(each, Binding) for each in found
-        )
-        unknown = Unknown.ANYTHING if holds_modules or not values else Unknown.MEMBER
-        return [*found, unknown] if is_lacking or not found else found
 
     def _namespace_member(self, file: SourceFile, namespace: Namespace, word: str) -> list[Meaning]:
         for outer in (*file.syntax.enclosing_namespaces(namespace.within), ()) if namespace.within else [()]:

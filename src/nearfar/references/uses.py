@@ -1,5 +1,6 @@
 """Finding a symbol's definitions, and the verdicts on its name in each file. This runs in a worker process."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -85,12 +86,21 @@ def _definitions(
 ) -> tuple[list[list[Binding]], list[list[Binding]]]:
     """The things that the symbol names best, and the others that it could mean. Each has one declaration or more."""
     groups: dict[Identity, list[Binding]] = {}
+    unfit: dict[Identity, list[Binding]] = {}
     with suppress(LimitReached):
         for file in filter(None, map(project.file, question.mentioning)):
             with suppress(RecursionError):
                 for each in file.bindings(question.names[-1]).values():
-                    if _is_definition(each) and _fits(each, question.names):
-                        groups.setdefault(resolver.identity(each), []).append(each)
+                    if _is_definition(each):
+                        (groups if _fits(each, question.names) else unfit).setdefault(
+                            resolver.identity(each), []
+                        ).append(each)
+    if unfit and not groups:
+        project.allow(1, MAX_FILE_BYTES)
+        with suppress(LimitReached, RecursionError):
+            groups = {each: unfit[each] for each in _inherited(question.names, project, resolver) if each in unfit}
+        if not groups:
+            return [], list(unfit.values())
 
     def rank(group: list[Binding]) -> tuple[int, ...]:
         first, lines = group[0], [(each.file.path, each.name.start_point[0] + 1) for each in group]
@@ -117,6 +127,19 @@ def _definitions(
     return [groups[each] for each in ordered if ranks[each] == best], [
         groups[each] for each in ordered if ranks[each] != best
     ]
+
+
+def _inherited(names: Sequence[str], project: Project, resolver: NameResolver) -> Iterator[Identity]:
+    """For `Circle.area`, the `area` that a type named `Circle` has from a base."""
+    *_, owner, word = names
+    declares = re.compile(rb"(?:class|interface|struct|type) %b\b" % re.escape(owner.encode())).search
+    for file in filter(None, (project.file(path) for path in sorted(project.paths) if declares(project.source(path)))):
+        types = resolver.values_of(
+            file, [each for each in file.bindings(owner).values() if each.kind is BindingKind.TYPE]
+        )
+        yield from (
+            resolver.identity(each) for each in resolver.members(file, types, word) if isinstance(each, Binding)
+        )
 
 
 def _is_definition(binding: Binding) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
+from nearfar.errors import ToolError
 from nearfar.search.excerpts import Match, as_matches
 from nearfar.search.order import RawHit
 from nearfar.search.patterns import Pattern
@@ -99,6 +100,8 @@ async def references(
     from nearfar.languages.outline import symbol_parts
 
     names = symbol_parts(symbol)
+    if len(names[-1].split()) != 1:
+        raise ToolError("symbol must be one name, such as parse or Class.method. For other text, use search.")
     lookup = await call.services.reference_finder.look_up(names, path, call.settings.timeout)
     findings = lookup.findings
     hits = [RawHit(use.path, use.line, use.text, use.line) for use in findings.uses[offset : offset + limit]]
