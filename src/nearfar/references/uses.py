@@ -1,7 +1,7 @@
 """Finding a symbol's definitions, and the verdicts on its name in each file. This runs in a worker process."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from nearfar.languages.definition import name_parts
