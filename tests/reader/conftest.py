@@ -7,6 +7,8 @@ from loopback import Reply, serve
 
 from nearfar import Toolkit
 
+FONTS = "/F 3 0 R /C << /Type /Font /Subtype /Type1 /BaseFont /Courier >>"
+
 
 @pytest.fixture
 def site():
@@ -40,12 +42,14 @@ def publish(site, toolkit):
 
 @pytest.fixture
 def make_pdf():
-    def make(pages, bookmarks=(), encrypted=False):
-        """A page is a list of lines, or None for an image. A bookmark is a title and a page's index."""
+    def make(pages, bookmarks=(), encrypted=False, annotations=""):
+        """A page is a list of lines, a string of drawing commands, or None for an image.
+
+        A bookmark is a title and a page's index."""
         first_mark = 6 + 2 * len(pages)
         kids = " ".join(f"{6 + 2 * index} 0 R" for index in range(len(pages)))
         objects = [
-            "<< /Type /Catalog /Pages 2 0 R /Outlines 5 0 R >>",
+            "<< /Type /Catalog /Pages 2 0 R /Outlines 5 0 R /AcroForm << /Fields [] >> >>",
             f"<< /Type /Pages /Kids [{kids}] /Count {len(pages)} >>",
             "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
             f"<< /Filter /Standard /V 1 /R 2 /P -1 /O <{'ab' * 32}> /U <{'cd' * 32}> >>",
@@ -54,11 +58,13 @@ def make_pdf():
         for lines in pages:
             if lines is None:
                 drawing = "99 0 0 99 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID x EI"
+            elif isinstance(lines, str):
+                drawing = lines
             else:
                 drawing = "BT /F 10 Tf 14 TL 50 750 Td " + " ".join(f"({line}) '" for line in lines) + " ET"
             objects += [
-                "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Resources << /Font << /F 3 0 R >> >> "
-                f"/Contents {len(objects) + 2} 0 R >>",
+                f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Resources << /Font << {FONTS} >> >> "
+                f"/Contents {len(objects) + 2} 0 R /Annots [{annotations}] >>",
                 f"<< /Length {len(drawing)} >>\nstream\n{drawing}\nendstream",
             ]
         for index, (title, page) in enumerate(bookmarks):

@@ -74,9 +74,9 @@ async def test_raw_gives_the_source(save, publish, name):
 async def test_a_pdf_is_read_by_page_heading_and_query(save, make_pdf):
     pages = [["Ferries", "They leave at dawn."], ["Tickets", "Bicycles travel free."], ["The end."]]
     read = save("spec.pdf", make_pdf(pages, bookmarks=[("Ferries", 0), ("Tickets", 1)]))
-    assert (await read("#page=2")).data["content"] == "--- Page 2 of 3 ---\n\nTickets\nBicycles travel free."
-    assert (await read(outline=True)).text == "3-4\tFerries\n8-13\tTickets"
-    assert (await read(symbol="ferries")).data["content"] == "Ferries\nThey leave at dawn."
+    assert (await read("#page=2")).data["content"] == "--- Page 2 of 3 ---\n\n# Tickets\n\nBicycles travel free."
+    assert (await read(outline=True)).text == "3-5\tFerries\n9-15\tTickets"
+    assert (await read(symbol="ferries")).data["content"] == "# Ferries\n\nThey leave at dawn."
     (passage,) = (await read(query="bicycle")).data["passages"]
     assert "Bicycles travel free." in passage["text"] and passage["trail"][-1] == "page 2"
     lines = await read(f":{passage['start_line']}-{passage['end_line']}")

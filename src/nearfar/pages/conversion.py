@@ -16,6 +16,8 @@ from nearfar.text.printable import printable, without_invisible
 MAX_HTML_ELEMENTS = 250_000
 BYTES_PER_ELEMENT = 125
 """An element takes up to a kilobyte while it is converted, and so does this much source, which counts as one more."""
+MAX_LAID_OUT_PAGES = 300
+"""Later pages of a PDF come as plain lines, which is faster. One that is asked for by number is converted alone."""
 MAX_GUNZIPPED_BYTES = 20_000_000
 MAX_CONTROL_CHARS = 500_000
 """Each is spelled out, which takes time and makes it four times as long."""
@@ -30,6 +32,8 @@ class ConversionOptions(NamedTuple):
     plain: bool = False
     full_page: bool = False
     raw: bool = False
+    only_page: int = 0
+    """Of a PDF. 0 is all of them."""
 
 
 def convert(body: bytes, kind: MediaKind, content_type: str | None, url: str, options: ConversionOptions) -> Sections:
@@ -43,11 +47,18 @@ def convert(body: bytes, kind: MediaKind, content_type: str | None, url: str, op
     return Sections(rewrite(visible, printable))
 
 
+def count_pages(pdf: bytes) -> int:
+    """Call this in a worker too. Only that then loads PDFium."""
+    from nearfar.pages.pdf import count_pages
+
+    return count_pages(pdf)
+
+
 def _read(body: bytes, kind: MediaKind, content_type: str | None, url: str, options: ConversionOptions) -> Document:
     if kind == "pdf":
         from nearfar.pages.pdf import read_pdf
 
-        return read_pdf(body)
+        return read_pdf(body, options.only_page, MAX_LAID_OUT_PAGES)
     if kind == "office":
         from nearfar.pages.office import read_office
 

@@ -38,6 +38,11 @@ def names_a_position(name: str) -> bool:
     return bool(_PAGE.search(name) or _LINES.fullmatch(name))
 
 
+def page_number(name: str) -> int:
+    """The number in `page=3`, else 0."""
+    return int(page[1][:9]) if (page := _PAGE.search(name)) else 0
+
+
 def find_part(sections: Sections, name: str, *, has_lines: bool) -> Part | None:
     """With `has_lines` the text is a file's own, so GitHub's `L10-L20` means something in it."""
     if sections.pages and (page := _PAGE.search(name)):

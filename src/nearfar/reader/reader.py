@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from nearfar.errors import ToolError, WorkerFailed
 from nearfar.pages.blocks import rewrite
-from nearfar.pages.conversion import ConversionOptions, convert
+from nearfar.pages.conversion import MAX_LAID_OUT_PAGES, ConversionOptions, convert, count_pages
 from nearfar.pages.document import Document
 from nearfar.pages.media import kind_of, known_media_type
 from nearfar.pages.sections import Sections
-from nearfar.reader.fragments import MAX_NAME_CHARS, Part, find_part, names_a_position
+from nearfar.reader.fragments import MAX_NAME_CHARS, Part, find_part, names_a_position, page_number
 from nearfar.reader.views import PageView, outline_view, page_view, query_view, section_view, unknown_fragment_view
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.threads import in_thread
 from nearfar.runtime.workers import Workers
-from nearfar.text.signatures import with_dimensions
+from nearfar.text.signatures import signed_type, with_dimensions
 
 if TYPE_CHECKING:
     from nearfar.reader.lookup.index import PassageIndex
@@ -80,6 +80,22 @@ class Reader:
         """Call this before waiting for a download, so that the converter loads meanwhile."""
         await self._workers.warm_up("nearfar.pages.html")
 
+    async def narrowed(self, resource: Resource, options: ConversionOptions, fragment: str) -> ConversionOptions:
+        """The options for converting just the page that `fragment` names, if this is a long PDF."""
+        if not (number := page_number(fragment)) or signed_type(resource.body) != "application/pdf":
+            return options
+
+        async def count() -> tuple[int, int]:
+            return await self._workers.run(count_pages, resource.body, input_bytes=len(resource.body)), 0
+
+        try:
+            total = await self._cache.get_or_make(int, resource.digest, count)
+        except WorkerFailed as error:
+            raise ToolError(f"conversion failed: {error}.") from None
+        if number > total > MAX_LAID_OUT_PAGES:
+            raise ToolError(f"there is no page {number}: the PDF has {total}.")
+        return options._replace(only_page=number) if total > MAX_LAID_OUT_PAGES else options
+
     async def sections(self, resource: Resource, options: ConversionOptions, redact: Callable[[str], str]) -> Sections:
         """The whole document, of a resource that is not binary. Raises ToolError, as `read` does."""
         try:
@@ -91,6 +107,8 @@ class Reader:
         self, resource: Resource, options: ConversionOptions, request: ViewRequest, redact: Callable[[str], str]
     ) -> Reading:
         """Raises ToolError, whose message is a clause for the caller to put after the document's name."""
+        if not (request.query or request.outline):
+            options = await self.narrowed(resource, options, request.fragment)
         document, view = await self._read(resource, options, request, redact)
         while request.max_bytes and request.limit > 1 and (size := len(view.content.encode())) > request.max_bytes:
             limit = max(1, min(len(view.content), request.limit) * request.max_bytes // size - 1)
@@ -146,7 +164,7 @@ class _CachedDocument:
         self.kind = kind_of(resource.body, resource.content_type, resource.url.partition("?")[0])
         self.has_lines = self.kind in ("text", "markdown", "gzip") or options.raw
         """The text is a file's own, so a fragment can name its lines."""
-        self._options = options if self.kind not in ("text", "pdf") else ConversionOptions()
+        self._options = options if self.kind not in ("text", "pdf") else ConversionOptions(only_page=options.only_page)
         self.key: Hashable = (resource.digest, resource.content_type, resource.url, self._options)
         self._sections: Sections | None = None
 

@@ -68,6 +68,8 @@ async def read_document(call: Call, file: Target, request: DocumentRequest) -> D
         # A file of the user's has no clutter to leave out.
         options = ConversionOptions(full_page=True)
         try:
+            if not (request.query or request.outline):
+                options = await reader.narrowed(resource, options, name)
             sections = await reader.sections(resource, options, call.redact)
             document = await in_thread(_LinedDocument, call, file, sections, request)
             part = await in_thread(document.part, name) if name else None

@@ -1,0 +1,254 @@
+"""What PDFium says is on a page: its words with their places, in lines, and its ruled lines."""
+
+import ctypes
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+BROKEN = "\ufffe"
+"""Stands for a hyphen at the end of a line, which may or may not belong to its word."""
+MAX_PATHS = 5_000
+"""A page with more is a drawing or a map, and its lines are not looked at."""
+
+_WORD = re.compile(r"[^\s\0\ufffe]+\ufffe?")
+_DIGIT = re.compile(r"\d")
+_EXPONENT = re.compile(r"[-−–+]?\d[\d.,]*|[^\W\d]")  # "6", "-3" or "n", but not the "st" of 1st
+_MONOSPACE = re.compile(rb"mono(?!type)|courier|consol|menlo|typewriter|cmtt|sftt|nimbusmon", re.IGNORECASE)
+_MAX_SEGMENTS = 400
+_MAX_RULE_WIDTH = 3
+
+
+class Rectangle(NamedTuple):
+    """In points, turned so that the page's text runs from left to right. `top` is less than `bottom`."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+@dataclass(slots=True, eq=False)
+class Word:
+    text: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+    is_monospaced: bool = False
+    font_size: float = 0
+    """These two are known only for the first and the last word of a line."""
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def middle(self) -> float:
+        return (self.top + self.bottom) / 2
+
+
+Line = list[Word]
+
+
+class PageContent(NamedTuple):
+    lines: list[Line]
+    """In the order in which the file draws them."""
+    rules: list[Rectangle]
+    area: Rectangle
+
+
+def read_content(page: pdfium.PdfPage, links: list[tuple[raw.FS_RECTF, str]]) -> PageContent:
+    with closing(page.get_textpage()) as layer:
+        reader = _PageReader(layer.raw)
+        lines = reader.lines()
+    for place, address in links[: MAX_PATHS // 10]:
+        _add_address(lines, reader.upright(place.left, place.bottom, place.right, place.top), address)
+    return PageContent(lines, list(reader.rules(page.raw)), reader.upright(*page.get_bbox()))
+
+
+def web_links(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> list[tuple[raw.FS_RECTF, str]]:
+    links, position, link = [], ctypes.c_int(0), raw.FPDF_LINK()
+    address = ctypes.create_string_buffer(2000)
+    while raw.FPDFLink_Enumerate(page.raw, position, ctypes.byref(link)):
+        action, place = raw.FPDFLink_GetAction(link), raw.FS_RECTF()
+        size = raw.FPDFAction_GetURIPath(pdf.raw, action, address, len(address)) if action else 0
+        if 1 < size <= len(address) and raw.FPDFLink_GetAnnotRect(link, place):
+            links.append((place, "".join(address.value.decode(errors="replace").split())))
+    # A link over several lines is one for each. The last has the address after it.
+    return [
+        each
+        for each, following in zip(links, [*links[1:], None], strict=False)
+        if not following or following[1] != each[1]
+    ]
+
+
+def _add_address(lines: list[Line], place: Rectangle, address: str) -> None:
+    for line in reversed(lines):
+        if place.top <= line[0].middle <= place.bottom:
+            inside = [word for word in line if word.left < place.right - 1 and word.right > place.left + 1]
+            if inside:
+                label = "".join(word.text for word in inside).strip(".,;()<>[]")
+                if not (re.search(r"[./@]\w", label) and label in address):  # The label is the address already.
+                    inside[-1].text += f" <{address}>"
+                return
+
+
+class _PageReader:
+    def __init__(self, layer: raw.FPDF_TEXTPAGE) -> None:
+        self._layer, self._box = layer, raw.FS_RECTF()
+        self._count = count = max(0, raw.FPDFText_CountChars(layer))
+        angles = (raw.FPDFText_GetCharAngle(layer, index) for index in range(0, count, count // 15 + 1))
+        turns = Counter(round(2 * angle / math.pi) % 4 for angle in angles)
+        self._quarter_turns = max(turns, key=turns.__getitem__, default=0)
+
+    def upright(self, left: float, bottom: float, right: float, top: float) -> Rectangle:
+        """From PDF's own coordinates."""
+        if bottom > top:
+            bottom, top = top, bottom
+        match self._quarter_turns:
+            case 0:
+                return Rectangle(left, -top, right, -bottom)
+            case 1:
+                return Rectangle(-top, -right, -bottom, -left)
+            case 2:
+                return Rectangle(-right, bottom, -left, top)
+        return Rectangle(bottom, left, top, right)
+
+    def lines(self) -> list[Line]:
+        text, end = self._text(), 0
+        lines: list[Line] = []
+        ends: list[list[int]] = []  # For each line, the indexes of its first and last characters.
+        for found in _WORD.finditer(text):
+            word, last = self._word(found[0], found.start()), lines[-1][-1] if lines else None
+            is_break = not last or "\n" in text[end : found.start()] or last.text[-1] == BROKEN
+            end = found.end()
+            touches = last and abs(word.left - last.right) < last.height / 6 and _continues(word, last)
+            is_exponent = word.text[0].isdigit() or _EXPONENT.fullmatch(word.text)
+            if last and touches and is_exponent and self._is_raised(found.start(), ends[-1][1]):
+                last.text, last.right = f"{last.text}^{word.text.removeprefix('^')}", word.right
+            elif last and touches and is_break and word.text[0] in ",.;:)":
+                last.text, last.right = last.text + word.text, word.right
+            elif last and (not is_break or _continues(word, last)):
+                lines[-1].append(word)
+                ends[-1][1] = end - 1
+            else:
+                lines.append([word])
+                ends.append([found.start(), end - 1])
+        for line, (first, final) in zip(lines, ends, strict=True):
+            line[-1].font_size, line[0].font_size = self._font_size(final), self._font_size(first)
+            line[0].is_monospaced = self._is_monospaced(first)
+            line[-1].is_monospaced = line[0].is_monospaced and self._is_monospaced(final)
+        return lines
+
+    def _text(self) -> str:
+        """One character for each index of PDFium's, so surrogates stay apart."""
+        units = (ctypes.c_ushort * (2 * self._count + 1))()
+        if self._count and raw.FPDFText_GetText(self._layer, 0, self._count, units) == self._count + 1:
+            return "".join(map(chr, units[: self._count])).replace("\x02", BROKEN)
+        codes = (raw.FPDFText_GetUnicode(self._layer, index) for index in range(self._count))
+        return "".join(chr(min(code, 0x10FFFF)) for code in codes).replace("\x02", BROKEN)
+
+    def _place(self, index: int) -> Rectangle:
+        raw.FPDFText_GetLooseCharBox(self._layer, index, box := self._box)
+        return self.upright(box.left, box.bottom, box.right, box.top)
+
+    def _word(self, text: str, start: int) -> Word:
+        first = self._place(start)
+        last = self._place(start + len(text) - 1) if len(text) > 1 else first
+        word = Word(text, min(first.left, last.left), first.top, max(first.right, last.right), first.bottom)
+        if abs(first.bottom - last.bottom) > 1 or (not text[-1].isdigit() and _DIGIT.search(text)):
+            baselines = {index: self._baseline(index) for index in range(start, start + len(text))}
+            if max(baselines.values()) - min(baselines.values()) > 1:
+                base = max(baselines, key=self._font_size)
+                _, word.top, _, word.bottom = self._place(base)
+                word.text = _with_carets(
+                    text, "".join("^" if self._is_raised(index, base) else " " for index in baselines)
+                )
+        return word
+
+    def _baseline(self, index: int) -> float:
+        x, y = ctypes.c_double(), ctypes.c_double()
+        raw.FPDFText_GetCharOrigin(self._layer, index, x, y)
+        return self.upright(x.value, y.value, x.value, y.value).bottom
+
+    def _font_size(self, index: int) -> float:
+        """As it is drawn. Many files set a size of 1, and then scale it."""
+        raw.FPDFText_GetMatrix(self._layer, index, matrix := raw.FS_MATRIX())
+        return abs(float(raw.FPDFText_GetFontSize(self._layer, index))) * math.hypot(matrix.c, matrix.d)
+
+    def _is_raised(self, index: int, base: int) -> bool:
+        size = self._font_size(base)
+        return (
+            self._font_size(index) < 0.95 * size
+            and 0.15 * size < self._baseline(base) - self._baseline(index) < 0.8 * size
+        )
+
+    def _is_monospaced(self, index: int) -> bool:
+        name = ctypes.create_string_buffer(200)
+        raw.FPDFText_GetFontInfo(self._layer, index, name, len(name), None)
+        return _MONOSPACE.search(name.value) is not None
+
+    def rules(self, page: raw.FPDF_PAGE) -> Iterator[Rectangle]:
+        """Level and upright lines, and the edges of boxes."""
+        count = raw.FPDFPage_CountObjects(page)
+        objects = (raw.FPDFPage_GetObject(page, index) for index in range(min(count, 4 * MAX_PATHS)))
+        paths = [each for each in objects if raw.FPDFPageObj_GetType(each) == raw.FPDF_PAGEOBJ_PATH]
+        sides = [ctypes.c_float() for _ in range(4)]
+        fill, is_stroked = ctypes.c_int(), ctypes.c_int()
+        for path in paths if len(paths) <= MAX_PATHS else ():
+            raw.FPDFPageObj_GetBounds(path, *sides)
+            bounds = self.upright(*(side.value for side in sides))
+            if _is_thin(bounds):
+                yield bounds
+            elif raw.FPDFPath_GetDrawMode(path, fill, is_stroked):
+                yield from self._rules_in(path, bool(is_stroked.value))
+
+    def _rules_in(self, path: raw.FPDF_PAGEOBJECT, is_stroked: bool) -> Iterator[Rectangle]:
+        if (count := raw.FPDFPath_CountSegments(path)) > _MAX_SEGMENTS or (count <= 5 and not is_stroked):
+            return
+        x, y, m = ctypes.c_float(), ctypes.c_float(), raw.FS_MATRIX()
+        raw.FPDFPageObj_GetMatrix(path, m)
+        figures: list[list[tuple[float, float]]] = []
+        for index in range(count):
+            segment = raw.FPDFPath_GetPathSegment(path, index)
+            if (kind := raw.FPDFPathSegment_GetType(segment)) == raw.FPDF_SEGMENT_BEZIERTO:
+                return
+            raw.FPDFPathSegment_GetPoint(segment, x, y)
+            if kind == raw.FPDF_SEGMENT_MOVETO or not figures:
+                figures.append([])
+            figures[-1].append((m.a * x.value + m.c * y.value + m.e, m.b * x.value + m.d * y.value + m.f))
+        for points in figures:
+            for piece in zip(points, [*points[1:], points[0]], strict=True) if is_stroked else [points]:
+                xs, ys = zip(*piece, strict=True)
+                if _is_thin(rule := self.upright(min(xs), min(ys), max(xs), max(ys))):
+                    yield rule
+
+
+def _is_thin(box: Rectangle) -> bool:
+    return min(box.right - box.left, box.bottom - box.top) <= _MAX_RULE_WIDTH
+
+
+def _continues(word: Word, last: Word) -> bool:
+    """PDFium starts a new line after a raised or lowered character."""
+    return -1 < word.left - last.right < last.height and abs(word.middle - last.middle) < last.height / 2
+
+
+def _with_carets(text: str, marks: str) -> str:
+    """`marks` has a `^` under each raised character. Without a caret, 10⁶ would read as 106."""
+    for run in reversed(list(re.finditer(r"\^+", marks))):
+        start, end = run.span()
+        if start and (
+            _EXPONENT.fullmatch(text, start, end) or (text[start - 1].isdigit() and _DIGIT.search(text, start, end))
+        ):
+            raised = f"({text[start:end]})" if text[end : end + 1].isalnum() else text[start:end]
+            text = f"{text[:start]}^{raised}{text[end:]}"
+        elif not start and text[end - 1].isdigit() and text[end : end + 1].isalnum():  # A footnote's own number.
+            text = f"^{text[:end]} {text[end:]}"
+    return text
