@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cache
+from itertools import islice
 
 from tree_sitter import Node
 
@@ -83,7 +84,8 @@ class Judge:
             stem = file.path.rpartition("/")[2].partition(".")[0]
             self.passed_on.add(file.folder.rpartition("/")[2] or stem if stem == "index" else stem)
         names = set()
-        for holder, _ in zip(ancestors(use), range(3), strict=False):
+        # The new name stands close by, in a small node such as `a as b` or `exports.b = a`.
+        for holder in islice(ancestors(use), 3):
             for node in holder.named_children if holder.named_child_count <= 4 else ():
                 node = next(iter(node.named_children), node) if node.type == "member_expression" else node
                 declaration = file.syntax.declaration(node) if node.type in file.syntax.names else None

@@ -57,6 +57,7 @@ class SourceFile:
         self.folder = path.rpartition("/")[0]
         self.root = parser_for(language.grammar).parse(hide_macros(language.grammar.macros, source)).root_node
         self._bindings: dict[str, dict[Node, Binding]] = {}
+        self._by_scope: dict[str, dict[Node, list[Binding]]] = {}
         self._scopes: dict[Node, tuple[Node, ...]] = {}
 
     @cached_property
@@ -98,6 +99,16 @@ class SourceFile:
             deferring = {each.scope for each in found if each.kind is BindingKind.OUTER}
             self._bindings[word] = {each.name: each for each in found if each.scope not in deferring}
         return self._bindings[word]
+
+    def bindings_by_scope(self, word: str) -> dict[Node, list[Binding]]:
+        """Those that the name can refer to without a qualifier."""
+        if word not in self._by_scope:
+            by_scope: dict[Node, list[Binding]] = {}
+            for each in self.bindings(word).values():
+                if each.kind not in (BindingKind.ATTRIBUTE, BindingKind.EXPORT) and not each.declaration.owner:
+                    by_scope.setdefault(each.scope, []).append(each)
+            self._by_scope[word] = by_scope
+        return self._by_scope[word]
 
     def _bind(self, name: Node, declaration: Declaration) -> Binding:
         # A parameter may be declared by its function's own node, but a function lies in the scope around it.

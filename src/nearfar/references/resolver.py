@@ -36,7 +36,6 @@ Item = TypeVar("Item")
 
 # `Item`, `Item[T]`, `Optional[Item]`, `Item | None`
 _TYPE_IN_STRING = re.compile(r"(?:[\w.]*Optional\[)?(\w+)(?:\[.*\])?\]?(?: \| None)?")
-_NOT_LEXICAL = (BindingKind.ATTRIBUTE, BindingKind.EXPORT)
 
 
 def word_of(name: Node) -> str:
@@ -59,9 +58,8 @@ class NameResolver:
         """What the word means at that node, without a qualifier."""
         syntax, scopes = file.syntax, file.scopes(at)
         sought = syntax.sought(at)
-        declared = [each for each in file.bindings(word).values() if each.kind not in _NOT_LEXICAL]
         for scope in scopes:
-            own = [each for each in declared if each.scope == scope and not each.declaration.owner]
+            own = file.bindings_by_scope(word).get(scope, [])
             if not syntax.sees(at, scope):
                 own = [each for each in own if each.kind is BindingKind.TYPE_PARAMETER]
             if found := self._followed(_visible(own, at, sought)):
@@ -72,9 +70,9 @@ class NameResolver:
         for namespace in syntax.enclosing_namespaces(here := self._namespace_at(file, scopes)):
             if found := self._in_namespace(file, namespace, word):
                 return _preferring(found, sought)
-        if (path := syntax.implicit_import(word, file)) and (module := syntax.module(path, file, self._project)):
-            return [module]
-        sources = (Expression(file, each) for scope in scopes for each in syntax.wildcards(scope, from_outside=False))
+        for path in self._once(("import", file, word), lambda: filter(None, [syntax.implicit_import(word, file)])):
+            return [syntax.module(path, file, self._project) or Unknown.ANYTHING]
+        sources = (Expression(file, each) for scope in scopes for each in self._wildcards(file, scope))
         if found := self._from_wildcards((each for each in sources if not holds(each.node, at)), word):
             return found
         if word in syntax.builtins:
@@ -242,6 +240,11 @@ class NameResolver:
             return self._from_wildcards(passed_on, word)
 
         return self._once(("namespace", syntax, namespace, near.folder * syntax.has_open_types, word), find, most=None)
+
+    def _wildcards(self, file: SourceFile, scope: Node) -> list[Node]:
+        return self._once(
+            ("wildcards", file, scope), lambda: file.syntax.wildcards(scope, from_outside=False), most=None
+        )
 
     def _from_wildcards(self, sources: Iterable[Expression], word: str) -> list[Meaning]:
         for file, source in sources:

@@ -5,7 +5,7 @@ Most of it is tables of tree-sitter's node types. A *place* is where a node stan
 and what depends on it is reported as only possible.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from enum import Enum, auto
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -121,6 +121,11 @@ def child(node: Node | None, selector: Selector) -> Node | None:
 def ancestors(node: Node) -> Iterator[Node]:
     while parent := node.parent:
         yield (node := parent)
+
+
+def nearest(node: Node, types: Container[str]) -> Node | None:
+    """The innermost node around this one that is of one of these types."""
+    return next((each for each in ancestors(node) if each.type in types), None)
 
 
 def place_of(node: Node | None) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
+from nearfar.languages.registry import language_of
 from nearfar.references.meanings import Foreign, Namespace
 from nearfar.references.syntax import (
     TYPES,
@@ -18,6 +19,7 @@ from nearfar.references.syntax import (
     binders,
     child,
     holds,
+    nearest,
     parts_of,
     place_of,
     steps,
@@ -28,6 +30,10 @@ if TYPE_CHECKING:
     from nearfar.references.project import Project, SourceFile
 
 _RECORDS = "class_specifier struct_specifier union_specifier"
+_HAVE_PARAMETERS = words(
+    "function_definition lambda_expression catch_clause declaration field_declaration parameter_declaration "
+    "type_definition template_declaration"
+)
 
 
 class CSyntax(Syntax):
@@ -105,9 +111,7 @@ class CSyntax(Syntax):
 
     def block_of(self, declaration: Declaration) -> Node | None:
         if "parameter_declaration" in declaration.node.type:  # A prototype's parameters end with it.
-            return next(
-                (each for each in ancestors(declaration.node) if each.type.endswith(("ition", "ation", "sion"))), None
-            )
+            return nearest(declaration.node, _HAVE_PARAMETERS)
         return super().block_of(declaration)
 
     def qualifier(self, name: Node) -> Node | None:
@@ -130,12 +134,10 @@ class CSyntax(Syntax):
         return None if declared and declared.type == "placeholder_type_specifier" else declared
 
     def assigned(self, declaration: Declaration, name: Node) -> tuple[Step, Node | None]:
-        holders = (each for each, _ in zip(ancestors(name), range(3), strict=False) if each.type == "init_declarator")
-        return (
-            (Step.SAME, child(holder, "value"))
-            if (holder := next(holders, None))
-            else super().assigned(declaration, name)
-        )
+        holder = nearest(name, ["init_declarator", declaration.node.type])
+        if holder and holder != declaration.node:
+            return Step.SAME, child(holder, "value")
+        return super().assigned(declaration, name)
 
     def receiver(self, scope: Node) -> Node | None:
         node = child(scope, "declarator") if scope.type == "function_definition" else None
@@ -149,12 +151,9 @@ class CSyntax(Syntax):
     def is_shared(self, declaration: Declaration, path: str) -> bool:
         if declaration.kind is BindingKind.IMPORT or declaration.node.type.endswith("parameter_declaration"):
             return False
-        is_static = any(
-            each.text == b"static" for each in declaration.node.children[:3] if each.type == "storage_class_specifier"
-        )
-        is_own = (
-            is_static and place_of(declaration.node) != "field_declaration_list."
-        ) or declaration.node.type.startswith("preproc")
+        node = declaration.node
+        is_static = any(each.type == "storage_class_specifier" and each.text == b"static" for each in node.children)
+        is_own = node.type.startswith("preproc") or (is_static and place_of(node) != "field_declaration_list.")
         return not (is_own and path.endswith((".c", ".cc", ".cpp", ".cxx")))
 
     def module(self, node: Node, file: "SourceFile", project: "Project") -> Namespace | Foreign | None:
@@ -166,7 +165,7 @@ class CSyntax(Syntax):
 
     def files_of(self, namespace: tuple[str, ...], name: str, near: "SourceFile", project: "Project") -> list[str]:
         included = re.findall(rb'#\s*+include\s*+["<](?:[^">\n]*/)?([\w-]++)', near.source)
-        headers = [path for stem in included for path in project.named(stem.decode()) if ".h" in path[-4:]]
+        headers = [path for stem in included for path in project.named(stem.decode()) if language_of(path).is_header]
         return [*project.named(name), *headers, *project.mentioning]
 
 

@@ -12,9 +12,9 @@ from nearfar.references.syntax import (
     Step,
     Syntax,
     accesses,
-    ancestors,
     binders,
     child,
+    nearest,
     parts_of,
     place_of,
     steps,
@@ -70,9 +70,13 @@ class GoSyntax(Syntax):
 
     def qualifier(self, name: Node) -> Node | None:
         # The key of `Point{X: 1}` is a field. The literal's type may be left out, or be a map's.
-        if self.may_be_key(name) and (literal := list(zip(ancestors(name), range(4), strict=False))[-1][0]):
-            named = child(literal, "type")
-            return literal if named and named.type in ("type_identifier", "qualified_type", "generic_type") else None
+        if self.may_be_key(name) and (literal := nearest(name, ["literal_value"])):
+            named = child(literal.parent, "type")
+            return (
+                literal.parent
+                if named and named.type in ("type_identifier", "qualified_type", "generic_type")
+                else None
+            )
         return super().qualifier(name)
 
     def may_be_key(self, name: Node) -> bool:

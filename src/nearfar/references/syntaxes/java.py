@@ -19,6 +19,7 @@ from nearfar.references.syntax import (
     ancestors,
     binders,
     child,
+    nearest,
     parts_of,
     place_of,
     steps,
@@ -81,7 +82,7 @@ class JavaSyntax(Syntax):
 
     def qualifier(self, name: Node) -> Node | None:
         if place_of(name) == "element_value_pair.key":
-            return child(next((each for each in ancestors(name) if each.type == "annotation"), None), "name")
+            return child(nearest(name, ["annotation"]), "name")
         return super().qualifier(name)
 
     def step(self, node: Node) -> tuple[Step, Node | None] | None:
@@ -101,19 +102,19 @@ class JavaSyntax(Syntax):
     def declared_type(self, declaration: Declaration) -> Node | None:
         node = declaration.node
         if node.type == "enum_constant":
-            return child(next((each for each in ancestors(node) if each.type == "enum_declaration"), None), "name")
+            return child(nearest(node, ["enum_declaration"]), "name")
         holder = node.parent if node.type == "variable_declarator" else node
         declared = child(holder, "type") or child(holder, "returns")
-        if node.type in ("instanceof_expression", "catch_formal_parameter", "type_parameter"):
-            declared = next(
-                (each for each in parts_of(node)[::-1] if "type" in each.type[:-2] or each.type == "catch_type"), None
-            )
+        if node.type == "instanceof_expression":
+            declared = child(node, "right")
+        elif node.type in ("catch_formal_parameter", "type_parameter"):
+            declared = next((each for each in parts_of(node) if each.type in ("catch_type", "type_bound")), None)
         return None if declared and declared.text == b"var" else declared
 
     def bases(self, scope: Node) -> list[Node]:
         if scope.type != "class_body":
             return super().bases(scope)
-        enum = next((each for each in ancestors(scope) if each.type == "enum_declaration"), None)
+        enum = nearest(scope, ["enum_declaration"])
         return list(filter(None, [child(scope.parent, "type") or child(enum, "name")]))
 
     def package(self, file: "SourceFile") -> tuple[str, ...]:
@@ -189,7 +190,7 @@ class CSharpSyntax(JavaSyntax):
     def qualifier(self, name: Node) -> Node | None:
         whole = name.parent if place_of(name) == "generic_name." else name
         if place_of(whole) == "member_binding_expression.name":  # `a?.b`
-            access = next((each for each in ancestors(name) if each.type == "conditional_access_expression"), None)
+            access = nearest(name, ["conditional_access_expression"])
             return child(access, "condition")
         if (
             place_of(name) == "assignment_expression.left"
@@ -202,7 +203,7 @@ class CSharpSyntax(JavaSyntax):
     def sought(self, name: Node) -> frozenset[BindingKind] | None:
         whole = name.parent if place_of(name) == "generic_name." else name
         is_type = place_of(whole).endswith(
-            (".type", ".returns", "base_list.", "type_argument_list.", "ctor_declaration.name")
+            (".type", ".returns", "base_list.", "type_argument_list.", "constructor_declaration.name")
         )
         return TYPES if is_type else None
 

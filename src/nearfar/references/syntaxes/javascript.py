@@ -2,13 +2,13 @@
 
 import posixpath
 import re
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
 from nearfar.references.meanings import Foreign, Namespace
 from nearfar.references.syntax import (
-    TYPES,
     BindingKind,
     Declaration,
     Step,
@@ -170,9 +170,6 @@ class JavaScriptSyntax(Syntax):
             return None if is_own or not holder else (Step.SELF, child(holder, "body") or node)
         return super().step(node)
 
-    def sought(self, name: Node) -> frozenset[BindingKind] | None:
-        return TYPES if name.type == "type_identifier" else None
-
     def declared_type(self, declaration: Declaration) -> Node | None:
         node = declaration.node
         if declaration.kind is BindingKind.FUNCTION:
@@ -199,7 +196,7 @@ class JavaScriptSyntax(Syntax):
         return None
 
     def is_shared(self, declaration: Declaration, path: str) -> bool:
-        holders = [each.type for each, _ in zip(ancestors(declaration.node), range(3), strict=False)]
+        holders = [each.type for each in islice(ancestors(declaration.node), 3)]  # As in `export declare const a`.
         is_exported = declaration.kind is not BindingKind.IMPORT and "export_statement" in holders
         return is_exported or declaration.kind is BindingKind.EXPORT
 
@@ -338,5 +335,5 @@ def _mapped(specifier: str, file: "SourceFile", project: "Project") -> list[str]
 def _is_dependency(specifier: str, file: "SourceFile", project: "Project") -> bool:
     package = "/".join(specifier.split("/")[: 2 if specifier.startswith("@") else 1])
     manifests = (project.source(posixpath.join(folder, "package.json")) for folder in _folders_above(file))
-    is_listed = any(f'"{package}"'.encode() in each.partition(b'ependencies"')[2] for each in manifests)
+    is_listed = any(f'"{package}":'.encode() in each for each in manifests)
     return specifier.startswith("node:") or package in _NODE_MODULES or is_listed

@@ -4,6 +4,7 @@ import builtins
 import posixpath
 import re
 import sys
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from nearfar.references.project import Project, SourceFile
 
 _COMPREHENSIONS = "list_comprehension set_comprehension dictionary_comprehension generator_expression"
-_ALIASED = ("aliased_import.name", "import_statement.name", "import_from_statement.name")
+_IMPORTED = ("import_statement.name", "import_from_statement.name")
 
 
 class PythonSyntax(Syntax):
@@ -71,10 +72,9 @@ class PythonSyntax(Syntax):
     def sees(self, name: Node, scope: Node) -> bool:
         # Defaults, annotations and bases are evaluated outside, and a method does not see its class's names.
         if scope.type == "class_definition":
-            function = next((each for each in ancestors(name) if each == scope or each.type in self.functions), scope)
-            return holds(child(scope, "body"), name) and not holds(
-                child(function, "body") if function != scope else None, name
-            )
+            inner = takewhile(lambda each: each != scope, ancestors(name))
+            is_in_method = any(each.type in self.functions and holds(child(each, "body"), name) for each in inner)
+            return holds(child(scope, "body"), name) and not is_in_method
         if scope.type in _COMPREHENSIONS.split():
             return not holds(child(child(scope, 1), "right"), name)
         return scope.type == "module" or holds(child(scope, "body"), name)
@@ -83,7 +83,7 @@ class PythonSyntax(Syntax):
         place, parent = place_of(name), name.parent
         if place == "aliased_import.alias" and parent:
             return Declaration(parent, BindingKind.IMPORT, origin=child(child(parent, "name"), -1))
-        if place == "dotted_name." and place_of(parent) in _ALIASED[1:] and parent and child(parent, 0) == name:
+        if place == "dotted_name." and place_of(parent) in _IMPORTED and parent and child(parent, 0) == name:
             return Declaration(parent, BindingKind.IMPORT, origin=name)
         if place == "attribute.attribute" and parent and _is_self(child(parent, "object")):
             declaration = super().declaration(parent)
@@ -106,7 +106,8 @@ class PythonSyntax(Syntax):
             if called == "cast":
                 return Step.INSTANCE, child(child(node, "arguments"), 0)
             if called == "TypeVar":
-                keywords = (each for each in parts_of(child(node, "arguments") or node) if text_of(each)[:5] == "bound")
+                given = parts_of(child(node, "arguments") or node)
+                keywords = (each for each in given if text_of(each).startswith("bound"))
                 return Step.SAME, child(next(keywords, None), "value")
         if node.type == "binary_operator" and text_of(child(node, "operator") or node) == "|":
             return Step.EITHER, child(node, 0)

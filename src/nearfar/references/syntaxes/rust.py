@@ -17,6 +17,7 @@ from nearfar.references.syntax import (
     binders,
     child,
     holds,
+    nearest,
     parts_of,
     place_of,
     steps,
@@ -74,7 +75,7 @@ class RustSyntax(Syntax):
 
     def sees(self, name: Node, scope: Node) -> bool:
         if scope.type in ("mod_item", "source_file"):  # A module does not see the names of the one around it.
-            return next((each for each in ancestors(name) if each.type in ("mod_item", "source_file")), None) == scope
+            return nearest(name, ("mod_item", "source_file")) == scope
         return scope.type not in self.types
 
     def declaration(self, name: Node) -> Declaration | None:
