@@ -66,7 +66,8 @@ def truth_of(project):
     else:
         rows = (line.split("\t") for line in project.with_name(f"{project.name}.tsv").read_text().splitlines())
     for symbol, role, path, line in rows:
-        by_symbol[symbol][role].add((path, int(line)))
+        # scip-typescript takes `new A()` for a use of the constructor, and not of the class.
+        by_symbol[symbol.removesuffix("`<constructor>`().") if role == "use" else symbol][role].add((path, int(line)))
     by_name = defaultdict(list)
     for symbol, lines in by_symbol.items():
         if lines["definition"] and (found := _DESCRIPTORS.search(symbol)):
