@@ -49,6 +49,9 @@ install_packages() {
   cp "$packages/bin/rg.exe" "$python/Scripts/"
   # Wine 8 aborts in CopyFile2. Without it, shutil copies by reading and writing.
   echo 'import _winapi; vars(_winapi).pop("CopyFile2", None)' >"$packages/wine.pth"
+  # It also refuses the keep-alive options, which Anthropic's SDK sets wherever Python has them.
+  echo 'import _socket; [vars(_socket).pop(f"TCP_KEEP{each}", None) for each in ("IDLE", "INTVL", "CNT")]' \
+    >>"$packages/wine.pth"
   # uv writes commands for the system that it runs on, so nearfar.exe is made here.
   [[ -e $python/Scripts/nearfar.exe ]] || wine "$python/python.exe" -c 'import sysconfig, distlib.scripts
 distlib.scripts.ScriptMaker(None, sysconfig.get_path("scripts")).make("nearfar = nearfar.cli:program")'

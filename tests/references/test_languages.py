@@ -4,7 +4,9 @@ In a sample, `== path` starts a file. A line that starts with `D` is a definitio
 possible one. No other line may be listed.
 """
 
+import os
 import random
+import shutil
 
 import pytest
 
@@ -439,8 +441,8 @@ async def test_lists_exactly_the_marked_lines(shared, title, symbol, line_end, e
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_bytes("".join(line + line_end for line in lines).encode(encoding))
     result = await toolkit.call("references", {"symbol": symbol})
-    for path in files:
-        (root / path).unlink()
+    for entry in root.iterdir():  # Folders too: where letter case is ignored, `shop` would stand in for `Shop`.
+        (shutil.rmtree if entry.is_dir() else os.unlink)(entry)
     assert result.ok, result.text
     found = {(each["path"], each["line"]): "D" for each in result.data["definitions"]}
     found |= {(use["path"], use["line"]): "+" if use["certain"] else "?" for use in result.data["references"]}
