@@ -193,3 +193,22 @@ def test_invisible_characters_leave_no_trace(convert, html, hidden):
 def test_emoji_and_joined_scripts_keep_their_invisible_characters(convert):
     text = "❤\ufe0f 👩\u200d💻 می\u200cروم 🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f"
     assert convert(f"<p>{text}").markdown == text
+
+
+@pytest.mark.parametrize(
+    ("html", "markdown"),
+    [
+        ("<ol type=a start=26><li>x<p>y<li>z</ol>", "- z. x\n\n  y\n- aa. z"),
+        ("<ol type=I><li value=4>x<li value=949>y</ol>", "- IV. x\n- CMXLIX. y"),
+        ("<ol reversed start=10><li>x<li>y</ol>", "10. x\n9. y"),
+        ("<h1><span>get</span>Element</h1>", "# getElement"),
+        ("<main><iframe src=//a.test/v title=Tour></iframe></main>", "[Embedded: Tour](https://a.test/v)"),
+        ("<main>a<iframe src=/b hidden></iframe><iframe src=/c width=1></iframe></main>", "a"),
+        ("<p><img src=/a alt='C:\\temp_1'>", "![C:\\temp_1](https://example.com/a)"),
+        ("<p>a <span data-cfemail=zz>b</span>", "a b"),
+        ("<table><tr><th>a<th>b<tr><td><i class='fa fa-check'></i><td><svg aria-label=No></svg></table>",
+         "| a | b |\n| --- | --- |\n| ✓ | No |"),
+    ],
+)  # fmt: skip
+def test_labels_and_embeds(convert, html, markdown):
+    assert convert(html).markdown == markdown

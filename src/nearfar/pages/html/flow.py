@@ -43,6 +43,10 @@ class Box:
     """The `Block.depth` of the next block inside it: how many definitions enclose that."""
     number: int | None = None
     """An ordered item's number; for an ordered list, that of its next item."""
+    step: int = 1
+    """-1 for a list that counts down."""
+    numerals: str = ""
+    """An ordered list's `type`, such as `a` or `I`."""
     has_heading: bool = False
     is_callout: bool = False
     defines: bool = False

@@ -17,7 +17,7 @@ _NON_CODE_CLASS = re.compile(
     r"|[\w-]*gutters?(?:-wrapper)?|line-numbers|gl|blob-num|hljs-ln-numbers|hljs-ln-n|crayon-nums|[\w-]*syntax-highlighter-line-number"
     r"|src-line-numbers|code-?line-?number\w*|code-line-no|ttc|tooltip-text|twoslash-popup-container|codemirror-measure"
     r"|codemirror-cursors|(?:[\w-]*[_-])?(?:copy|clipboard)(?:[_-]?(?:btn|button|code|icon|to-clipboard)[\w-]{0,99})?"
-    r"|toolbar|code-?(?:header|toolbar-item)|language-label)(?!\S)"
+    r"|toolbar|code(?:-?block)?[_-]{0,2}(?:header|toolbar-item|lang-label)|language-label)(?!\S)"
 )
 # A class of an element that is one line: "token-line".
 _LINE_CLASS = re.compile(r"(?:^|\s)(?:line|code-?line|token-line|ec-line|cm-line|view-line|giallo-l|hljs-line)(?!\S)")

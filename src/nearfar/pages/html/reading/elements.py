@@ -13,6 +13,12 @@ from nearfar.pages.html.reading.formulas import read_formula
 
 _ASKS_FOR_SCRIPTS = re.compile(r"javascript|\bjs\b|scripts\b|browser", re.IGNORECASE)
 _MAX_NOTICE_CHARS = 300
+_IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-orig-src", "src")
+"""A lazy loader keeps the address in one of the first, and a placeholder in `src`."""
+_TEX_DESCRIPTION = re.compile(r"(?<![\w:\\])\\[a-z]{2,12}[{_^]|[\^_]\{|\A\\[(\[]")  # \frac{a}{b}, x^{2} or \(a\)
+_MAX_ICON_LABEL_CHARS = 30
+# "icon-check", "fa-xmark", "tick"
+_TICK_OR_CROSS = re.compile(r"(?<![a-z])(?:(check(?:mark)?|tick)|cross|xmark|times)(?![a-z])")
 _SIMPLE_EXPONENT = re.compile(r"[-−+]?(?:\d++(?:\.\d++)?|[^\W\d])")  # "-3", "0.5" or "n"
 # Also "n + 1" or "2k", but not the "st" of 1st or a trade mark.
 _EXPONENT = re.compile(
@@ -76,8 +82,25 @@ def is_code_without_pre(element: Element, is_named_code: bool, css: str | None) 
         return False
     if len(element.select("code")) > len(select_within(element, ".line", "code")) and not element.has_class("line"):
         return False
+    if any(map(element.attr, ("data-lang", "data-language"))) and not element.select_one("div, br"):
+        return True
     is_ambiguous = element.has_class("highlight") or element.has_class("fragment")
     return bool(element.select_one(_CODE_LINES) or (not is_ambiguous and element.select_one("br")))
+
+
+def icon_label(cell: Element) -> str:
+    """What a cell without visible text means by its icon: a short label for screen readers, else a tick or a cross."""
+    if (icon := cell.select_one("svg, i, img, [class*=icon], [role=img]")) is None:
+        return ""
+    named = (each.attr("aria-label") or each.attr("title") or "" for each in (icon, cell))
+    hidden = (
+        each.text
+        for each in cell.select("svg > title, [class*=sr-only], [class*=visually], [class*=screen-reader]")[:1]
+    )
+    if (label := next(filter(None, map(one_line, (*hidden, *named))), "")) and len(label) <= _MAX_ICON_LABEL_CHARS:
+        return label
+    sign = _TICK_OR_CROSS.search((icon.attr("class") or "").lower())
+    return "" if not sign else "✓" if sign[1] else "✗"
 
 
 def add_code(element: Element, text: str, out: FlowBuilder) -> None:
@@ -158,10 +181,12 @@ def _read_image(element: Element, style: InlineStyle, out: FlowBuilder) -> bool:
     """An image without `alt` text says nothing to a reader of text, so it is dropped."""
     if not (description := (element.attr("alt") or "").strip()) or element.attr("width") in ("0", "1"):
         return True
+    if _TEX_DESCRIPTION.search(description) and read_mathematics(element, style, out):
+        return True
     if "emoji" in (element.attr("class") or ""):
         out.spans.append((description, style))
     elif not (out.spans and any(text == description for text, _ in out.spans[-2:])):  # Lazy loaders add a second copy.
-        source = element.attr("data-src") or element.attr("data-lazy-src") or element.attr("src") or ""
+        source = next(filter(None, map(element.attr, _IMAGE_SOURCES)), "")
         out.spans.append((description, InlineStyle(style.emphasis, style.href, "image", source)))
     return True
 

@@ -13,6 +13,7 @@ _COMMENT = re.compile(r"(?<!\\)%")
 _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style\s(.*)}", re.DOTALL)  # {\displaystyle x^2}
 _TEX_ATTRIBUTES = ("data-tex", "data-latex", "data-math", "alttext")
 _DISPLAY_MARKS = "[display=block], [display=true], [class*=display i], [class*=math-block]"
+_NO_LINE = re.compile(r"0(?:\.0+)?[a-z]{0,2}")  # "0" or "0.0pt"
 _MAX_MATHML_DEPTH = 60
 _LAYOUTS = {
     "mfrac": r"\frac{%s}{%s}",
@@ -74,7 +75,15 @@ def _is_followed_by_source(element: Element) -> bool:
 def _stated_tex(element: Element, mathml: Element | None) -> str | None:
     if annotation := element.select_one("annotation[encoding*=tex i]:not([encoding^=text i])"):
         return annotation.text
-    holders = (element, mathml, element.select_one("mjx-math, [data-mml-node=math]"))
+    holders = [element, mathml, element.select_one("mjx-math, [data-mml-node=math]")]
+    wrapper = element.parent
+    if (
+        mathml is None
+        and isinstance(wrapper, Element)
+        and len(wrapper) <= 3
+        and "katex" in (element.attr("class") or "")
+    ):
+        holders.append(wrapper)  # Without MathML, KaTeX's own text is in the order of drawing: "2h+l" for (h+l)/2.
     return next((tex for holder in holders if holder for name in _TEX_ATTRIBUTES if (tex := holder.attr(name))), None)
 
 
@@ -101,6 +110,8 @@ def _translate(element: Element, depth: int) -> str:
     parts = [_translate(child, depth + 1) for child in children]
     if tag == "mover" and len(parts) == 2 and parts[1] in _ACCENTS:
         return rf"\{_ACCENTS[parts[1]]}{{{parts[0]}}}"
+    if tag == "mfrac" and len(parts) == 2 and _NO_LINE.fullmatch(element.attr("linethickness") or ""):
+        return rf"{{{parts[0]} \atop {parts[1]}}}"  # In brackets, this is "n choose k".
     if (layout := _LAYOUTS.get(tag)) and layout.count("%s") == len(parts):
         if tag != "mfrac" and len(parts[0]) > 1 and children[0].tag not in ("mi", "mn", "mo"):
             parts[0] = f"{{{parts[0]}}}"

@@ -7,13 +7,19 @@ from turbohtml import Document, Element, Namespace, parse
 
 from nearfar.pages.html.characters import one_line
 from nearfar.pages.html.flow import Flow
+from nearfar.pages.html.reading.embedding import EMBEDDING_TAGS, has_protected_addresses, link_embeds, reveal_addresses
 from nearfar.pages.html.reading.parsing import (
     FORMATTING_TAGS,
     MAX_COPIED_ATTRIBUTE_CHARS,
     drop_large_copies,
     parse_page,
 )
-from nearfar.pages.html.reading.rewriting import emulate_scripts, remove_navigation, simplify_generated_markup
+from nearfar.pages.html.reading.rewriting import (
+    emulate_scripts,
+    remove_navigation,
+    separate_kickers,
+    simplify_generated_markup,
+)
 from nearfar.pages.html.reading.visibility import Visibility, own_text
 from nearfar.pages.html.reading.walker import MAX_NESTED_SEARCHES, TreeWalker
 
@@ -89,12 +95,18 @@ class ParsedPage(NamedTuple):
 def read_page(source: str | bytes, url: str, content_type: str | None, *, keep_navigation: bool = False) -> ParsedPage:
     tree = parse_page(source, content_type)
     # Each search of the tree costs a hundredth of a conversion, so one finds what several steps need.
-    found: dict[str, list[Element]] = {"title": [], "meta": [], "script": [], "base": [], "template": []}
+    found: dict[str, list[Element]] = {
+        tag: [] for tag in ("title", "meta", "script", "base", "template", "h1", *EMBEDDING_TAGS)
+    }
     formatting: list[Element] = []
     for element in tree.iter_elements((*found, *FORMATTING_TAGS)):
         found.get(element.tag, formatting).append(element)
     notices = [_COPIES_NOTICE] if drop_large_copies(formatting, len(source)) else []
     metadata = _read_metadata(tree, found)
+    if has_protected_addresses(source):
+        reveal_addresses(tree)
+    link_embeds([each for tag in EMBEDDING_TAGS for each in found[tag]], found["script"])
+    separate_kickers(found["h1"])
     emulate_scripts(tree, found["template"])
     simplify_generated_markup(tree, metadata.generator)
     visibility = Visibility(tree)

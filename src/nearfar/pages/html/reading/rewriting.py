@@ -12,6 +12,8 @@ from nearfar.pages.html.reading.tables import replace_with_table
 _STREAMED_ID = re.compile(r"(.*)S:([0-9a-f]+)")  # "S:1f", or with an app's prefix, "shop-S:1f"
 _TAB_STRIPS = "[role=tablist], .tabbed-labels, .nav-tabs"
 _GRIDS = "div[role=table], div[role=grid]"
+_KICKER = re.compile(r"kicker|overline|eyebrow|topline")
+_MAX_TITLES = 5
 _MAX_TAB_LABEL_CHARS = 80
 _MAX_FALLBACK_NODES = 100
 _MAX_DEPTH = 512
@@ -36,6 +38,16 @@ def emulate_scripts(tree: Document, templates: list[Element]) -> None:
     for widget in reversed(widgets):
         if not widget.matches(_TAB_STRIPS):
             _make_table(widget)
+
+
+def separate_kickers(titles: list[Element]) -> None:
+    """A style sheet can put the opening words of a title on a line of their own, with no space before the rest."""
+    for title in titles[:_MAX_TITLES]:
+        kicker = next((child for child in title if isinstance(child, Element)), None)
+        if kicker and kicker.tag in ("span", "small", "strong") and (rest := kicker.next_sibling):
+            is_phrase = " " in kicker.text.strip() or _KICKER.search(kicker.attr("class") or "")
+            if is_phrase and kicker.text[-1:].isalnum() and rest.text[:1].isupper():
+                kicker.insert_after(Text(" "))
 
 
 def _make_table(grid: Element) -> None:

@@ -36,6 +36,7 @@ _WIDGET_NAME = re.compile(
 )
 _PANEL_NAME = re.compile(
     _WIDGET_NAME.pattern + r"|answer|expand|toggle|disclosure|read-?more|show-?more|full-?text|carousel|slide(?![a-z])"
+    r"|(?:foot|side|margin)-?note"
 )
 _CONTROL_ATTRIBUTES = ("aria-controls", "data-target", "data-bs-target", "data-tab", "popovertarget")
 _SIMPLE_SELECTOR = re.compile(r"[a-z0-9]*([.#][\w-]+)")  # "div.note" or "#note"

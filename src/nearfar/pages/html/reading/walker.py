@@ -13,7 +13,18 @@ from nearfar.pages.html.reading.builder import FlowBuilder
 from nearfar.pages.html.reading.visibility import Visibility, class_hides
 
 _ClassRole = Literal[
-    "", "hidden", "control", "formula", "code", "literal", "callout", "signature", "signature title", "block", "row"
+    "",
+    "hidden",
+    "control",
+    "formula",
+    "code",
+    "literal",
+    "callout",
+    "signature",
+    "signature title",
+    "block",
+    "row",
+    "aside",
 ]
 
 # What class names say about how to read an element, in order of precedence.
@@ -46,6 +57,8 @@ _CLASSES: dict[_ClassRole, str] = {
     """,
     # An inline element that is shown on a line of its own.
     "block": "block d-block",
+    # A note that is shown in the margin or on hover, but stands in the middle of its sentence.
+    "aside": "sidenote marginnote side-note margin-note footnote-content footnotecontent footnote-tooltip",
     # Its children are shown with gaps between them, so their texts need spaces.
     "row": "flex d-flex inline-flex grid",
 }
@@ -268,7 +281,7 @@ class TreeWalker:
             return "" if keeps_its_place else None
         if len(cell) == 1 and type(only := cell[0]) is Text:
             return one_line(only.data)
-        return self.read(cell, is_cell=True).blocks
+        return self.read(cell, is_cell=True).blocks or elements.icon_label(cell)
 
 
 def _open_box(element: Element, tag: str, role: _ClassRole, classes: str, name: str | None, out: FlowBuilder) -> Box:
@@ -287,10 +300,12 @@ def _open_box(element: Element, tag: str, role: _ClassRole, classes: str, name: 
     elif aria_role == "heading" and box.kind != "heading":
         box.kind, box.level = "heading", min(max(_integer(element.attr("aria-level"), 2), 1), 6)
     if tag == "ol":
-        box.number = _integer(element.attr("start"), 1)
+        box.step = 1 if element.attr("reversed") is None else -1
+        first = 1 if box.step > 0 else sum(type(item) is Element and item.tag == "li" for item in element)
+        box.number, box.numerals = _integer(element.attr("start"), first), element.attr("type") or ""
     elif tag == "li" and parent.tag == "ol":
         box.number = _integer(element.attr("value"), parent.number or 0)
-        parent.number = box.number + 1
+        parent.number = box.number + parent.step
     return box
 
 
@@ -301,6 +316,9 @@ def _open_inline(tag: str, role: _ClassRole, style: InlineStyle, out: FlowBuilde
     if mark := _EMPHASIS.get(tag):
         is_outermost = not style.emphasis and style.href is None and style.role == "text"
         return InlineStyle(mark, style.href, style.role) if is_outermost or mark == "~~" else style, ""
+    if role == "aside" and out.spans:
+        out.spans.append((" (", style))
+        return style, ")"
     if tag in ("q", "rt"):
         out.spans.append(("“" if tag == "q" else "(", style))
         return style, "”" if tag == "q" else ")"

@@ -21,6 +21,9 @@ _LONG_TARGETS_NOTICE = (
 )
 _ZERO_WIDTH_SPACE = "\u200b"
 _MAX_PADDED_COLUMNS = 30
+_MAX_ROMAN = 1000
+_ROMAN_DIGITS = ("", "0", "00", "000", "01", "1", "10", "100", "1000", "02")
+"""For each digit, its letters, as indexes into those for one, five and ten."""
 _ANCHOR_REACH = 3
 """An anchor whose own block was dropped leads to the next one written, if that is nearer than this."""
 
@@ -182,12 +185,28 @@ class _DocumentWriter:
 
     def _continuation(self, container: Box) -> str:
         if container.tag == "li":
-            return " " * len(_marker(container))
+            return " " * (_marker(container).index(" ") + 1)
         return "" if self._plain else "> "
 
 
 def _marker(item: Box) -> str:
-    return "- " if item.number is None else f"{item.number}. "
+    """Markdown counts only in digits, so a letter or a Roman numeral follows a bullet."""
+    if item.number is None or item.parent is None:
+        return "- "
+    numerals = item.parent.numerals
+    if numerals in ("a", "A", "i", "I") and 0 < item.number < _MAX_ROMAN:
+        label = _letters(item.number) if numerals.lower() == "a" else _roman(item.number)
+        return f"- {label.upper() if numerals.isupper() else label}. "
+    return f"{item.number}. "
+
+
+def _letters(number: int) -> str:
+    return _letters((number - 1) // 26) + chr(ord("a") + (number - 1) % 26) if number else ""
+
+
+def _roman(number: int) -> str:
+    places = zip(f"{number:03}", ("cdm", "xlc", "ivx"), strict=True)
+    return "".join(letters[int(at)] for digit, letters in places for at in _ROMAN_DIGITS[int(digit)])
 
 
 def _containers_of(boxes: list[Box]) -> list[tuple[Box, ...]]:
