@@ -281,3 +281,24 @@ async def test_a_plain_literal_gives_the_replies_of_ripgrep(root, toolkit, log, 
             arguments = {"pattern": pattern, "output": output, "limit": 500, **flags}
             assert await toolkit.call("search", arguments) == await scanning.call("search", arguments), arguments
     assert sum(map(bool, answers)) > 15
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "# © Zoë\ntask_list = 1\nétask_list é\n".encode(),
+        "# © Zoë\ntask_list = 'é'\n".encode("latin-1"),
+        "task_list = 1\n".encode("utf-8-sig"),
+        "task_list = 1\n".encode("utf-16"),
+        "tas\N{KELVIN SIGN}_list\ntask_list\n".encode(),
+        "ta\N{LATIN SMALL LETTER LONG S}k_list\ntask_list\n".encode(),
+    ],
+)
+async def test_text_beyond_ascii_gives_the_replies_of_a_scan(root, toolkit, log, content):
+    (root / "a.py").write_bytes(content)
+    await log.until_ready(toolkit)
+    async with Toolkit(root) as scanning:
+        for word in (False, True):
+            arguments = {"pattern": "task_list", "word": word}
+            assert (result := await toolkit.call("search", arguments)).found
+            assert result == await scanning.call("search", arguments)

@@ -1,9 +1,10 @@
-"""The hits of a plain ASCII literal in a few small ASCII files, found without ripgrep.
+"""The hits of a plain ASCII literal in a few small files, found without ripgrep.
 
 Starting ripgrep takes several times as long as this. Only here is there nothing to interpret: no encoding, no Unicode
 case and no regex. Everything else goes to ripgrep, and tests hold the two to the same replies.
 """
 
+import codecs
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,11 +14,13 @@ from nearfar.search.patterns import Pattern
 from nearfar.sources.reading import open_checked
 
 MAX_FILES = 100
-MAX_BYTES = 3_000_000
+MAX_BYTES = 5_000_000
 MAX_OCCURRENCES = 2_000
 """These keep it to a few milliseconds, as it runs on the event loop."""
 
 _WORD_BYTE = re.compile(rb"\w")
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_FOLDING_TO_ASCII = ("\N{KELVIN SIGN}".encode(), "\N{LATIN SMALL LETTER LONG S}".encode())
 
 
 def plain_hits(root: Path, sizes: Mapping[str, int], pattern: Pattern) -> dict[str, list[bytes]] | None:
@@ -35,7 +38,7 @@ def plain_hits(root: Path, sizes: Mapping[str, int], pattern: Pattern) -> dict[s
                 data = file.read(size + 1)
         except OSError:
             return None
-        if not data or len(data) != size or not data.isascii() or b"\0" in data:
+        if not data or len(data) != size or b"\0" in data or not _is_plain(data, pattern):
             return None
         haystack = data if pattern.case_sensitive else data.lower()
         lines, number, counted, start = [], 1, 0, haystack.find(needle)
@@ -54,3 +57,10 @@ def plain_hits(root: Path, sizes: Mapping[str, int], pattern: Pattern) -> dict[s
         if lines:
             hits[path] = lines
     return hits
+
+
+def _is_plain(data: bytes, pattern: Pattern) -> bool:
+    """Whether what is not ASCII in a file, such as an author's name, has no bearing on the search."""
+    return data.isascii() or not (
+        pattern.word or data.startswith(_BYTE_ORDER_MARKS) or any(letter in data for letter in _FOLDING_TO_ASCII)
+    )
