@@ -406,6 +406,131 @@ D     def add(item); end
 ? cart.send(:add)
   puts "add" # add
 """,
+    ("Go constant", "Max"): """
+== go.mod
+  module example.com/m
+== lib/a.go
+  package util
+D const Max = 1
+  type Names map[int]string
+  type Range struct{ Max int }
+? var names = Names{Max: "a"}
+  var span = Range{Max: 1}
+== main.go
+  package main
+  import "example.com/m/lib"
+? var most = util.Max
+""",
+    ("Rust macros", "load"): """
+== Cargo.toml
+  [package]
+  name = "shop"
+== src/io.rs
+D pub fn load() {}
+== src/lib.rs
+  pub mod io;
+  macro_rules! reload { () => {
++     $crate::io::load()
+  }; }
++ fn a() { assert!(self::io::load()); }
+  fn b() { assert!(std::io::load()); }
+== tests/a.rs
++ fn c() { assert!(shop::io::load()); }
+""",
+    ("Rust constant", "MAX"): """
+== src/lib.rs
+D const MAX: u8 = 1;
+  fn a() {
++     println!("at most {MAX:?}");
+      println!("MAX {{MAX}}");
+      vec!["{MAX}"];
+      u8::MAX;
+  }
+""",
+    ("Rust tuple", "Cart.add"): """
+== src/lib.rs
+  struct Cart;
+D impl Cart { fn add(&self) {} }
+  fn a(pair: (Cart, u8)) {
+?     pair.0.add();
+?     assert!(pair.0.add());
+  }
+""",
+    ("C# extension method", "Shout"): """
+== Words.cs
+  static class Words {
+D     public static string Shout(this object text) => "";
+      static void Try(List<int> numbers) {
+?         "a".Shout();
+?         numbers.Shout();
+      }
+  }
+""",
+    ("C# attribute", "AuditAttribute"): """
+== AuditAttribute.cs
+D class AuditAttribute : Attribute {}
+== Cart.cs
+? [Audit]
+  class Cart {
+?     [Shop.Audit(1)]
+      void Audit() {}
+  }
+""",
+    ("C# property named after its type", "Shop.Color"): """
+== Color.cs
+  namespace Shop;
+D enum Color { Red }
+== Pen.cs
+  namespace Shop;
+  class Pen {
++     Color Color { get; set; }
+?     object A() => Color.Red;
++     bool B(object o) => o is Color;
++     object C(object o) => o as Color;
+      object D() => Color;
+  }
+""",
+    ("C extern in a function", "load"): """
+== a.c
+D int load(void) { return 0; }
+== b.c
+  int run(void) {
++     extern int load(void);
++     return load();
+  }
+== c.cpp
+  struct Shop {
++     int all() { return ::load(); }
+      int load() { return load(); }
+  };
+""",
+    ("C++ containers", "Cart::add"): """
+== a.cpp
+D struct Cart { void add(); };
+  void run(std::vector<Cart> carts, std::vector<Cart>::iterator at, Cart *row) {
+?     carts[0].add();
+?     at->add();
++     row[0].add();
+  }
+""",
+    ("PHP loops and callables", "Cart::add"): """
+== a.php
+  <?php
+D class Cart { function add() {} }
+  class Sum { function add() {} }
+  function run(array $all) {
+      $a = new Sum; $b = new Sum; $c = new Sum;
+      foreach ($all as $key => &$a) {
+?         $a->add();
+      }
+      [$b] = $all;
+?     $b->add();
+      foreach ($c as $d) { $c->add(); }
+?     array_map([$a, 'add'], $all);
+?     array_map('Cart::add', $all);
+      return ['a' => 1, 'b' => 'add'];
+  }
+""",
     ("a language without a parser", "total"): """
 == a.kt
 D fun total() = 1

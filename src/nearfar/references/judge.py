@@ -51,6 +51,7 @@ class Judge:
         self._owner_identities = self._identities_of(self._owners)
         self._inherited = [each for group in targets for each in self._ancestry(group[0])]
         self._is_in_interface = any(map(_is_interface, self._owners))
+        self._is_extension = any(each.file.syntax.is_extension(each.declaration.node) for each in self._targets)
         self._doubts = Unknown(0)
         """The kinds of unresolved name that could be a target."""
         for group in targets or [[]]:
@@ -67,6 +68,9 @@ class Judge:
             yield row, (verdict := self._judge(file, node, self._word))
             if verdict not in LEFT_OUT and file.is_name(node, self._word):
                 own |= self._aliases_at(file, node, is_certain=verdict is not Verdict.POSSIBLE)
+        if file.syntax in self._syntaxes and (short := file.syntax.short_name(self._word)):
+            self.passed_on.add(short)
+            yield from ((row, Verdict.POSSIBLE) for row, node in _rows(file, short) if file.syntax.may_be_short(node))
         others = own.union(aliases, file.syntax.default_importers(file) if aliases else ())
         for word in (pending := sorted(others - {self._word})):
             for row, node in (each for each in _rows(file, word) if file.is_name(each[1], word)):
@@ -134,7 +138,18 @@ class Judge:
         verdict = self._judge_meanings(meanings)
         if binding and meanings == [binding] and verdict is not Verdict.CERTAIN and self._owners:
             return self._judge_other_member(binding)
+        if verdict is Verdict.OTHER and file.syntax.may_be_type(name) and any(map(self._is_of_target_type, meanings)):
+            return Verdict.POSSIBLE
         return verdict
+
+    def _is_of_target_type(self, meaning: Meaning) -> bool:
+        """As the property `Color Color` is, whose name also serves for its type in `Color.Red`."""
+        if not isinstance(meaning, Binding) or meaning.kind not in VARIABLES:
+            return False
+        declared = meaning.file.syntax.declared_type(meaning.declaration)
+        if declared is None or not meaning.file.is_name(declared, self._word):
+            return False
+        return self._judge_meanings(self._resolver.meanings(meaning.file, declared)) is not Verdict.OTHER
 
     def _judge_meanings(self, meanings: list[Meaning]) -> Verdict:
         relevant = [each for each in meanings if not isinstance(each, Unknown) or each & self._doubts]
@@ -194,7 +209,7 @@ class Judge:
         """Whether an object of that type from outside the project could be of the target's class."""
         syntax = self._targets[0].file.syntax
         bases = {each.name for each in self._inherited if isinstance(each, Foreign)}
-        if foreign.name in bases or any(map(_is_unresolved, self._owners)):
+        if self._is_extension or foreign.name in bases or any(map(_is_unresolved, self._owners)):
             return True
         if self._is_in_interface and syntax.has_open_types:
             return True

@@ -107,14 +107,14 @@ class NameResolver:
             elif isinstance(value, Namespace):
                 found += _preferring(self._namespace_member(file, value, word), sought)
             elif isinstance(value, Foreign):
-                found.append(value if value.is_instance else Foreign(word))
+                # A type within a generic one, such as `vector<Item>::iterator`, may lead to its arguments.
+                found.append(value if value.is_instance else value._replace(name=word))
             else:
-                found.append(Unknown.ANYTHING if value is Unknown.ANYTHING else _some_value(file))
+                may_be_module = isinstance(value, Unknown) and Unknown.TOP_LEVEL in value
+                found.append(Unknown.ANYTHING if may_be_module else _some_value(file))
         # A type without the member is passed over if another has it. If none has, the object is of some subtype.
         holds_modules = any(isinstance(each, ProjectType) and each.node.type == "object" for each in values)
-        is_lacking = any(isinstance(each, ProjectType) for each in values) and not any(
-            isinstance(each, Binding) for each in found
-        )
+        is_lacking = any(isinstance(each, ProjectType) for each in values) and not _has_binding(found)
         unknown = Unknown.ANYTHING if holds_modules or not values else Unknown.MEMBER
         return [*found, unknown] if is_lacking or not found else found
 
@@ -164,7 +164,11 @@ class NameResolver:
             if module := syntax.module(name, file, self._project):
                 return [module]
             if qualifier := syntax.qualifier(name):
-                return self.members(file, self.values(file, qualifier), word, syntax.sought(name))
+                found = self.members(file, self.values(file, qualifier), word, syntax.sought(name))
+                # In Go's `Names{Max: 1}`, a key that is no field is a constant, if the type is a map.
+                if syntax.may_be_key(name) and not _has_binding(found) and _has_binding(self.look_up(file, name, word)):
+                    return [*found, Unknown.TOP_LEVEL]
+                return found
             return [Unknown.FIELD] if place_of(name) in syntax.keys else self.look_up(file, name, word)
 
         return self._once(("referents", file, name), find, most=None)
@@ -333,6 +337,10 @@ class NameResolver:
                 return [value]
             case Step.INSTANCE, _:
                 return _instances(file, _as_types([value]))
+            case Step.OFFSET, Foreign(arguments=[*_, element]):
+                return [value, *self._objects_of(element)]
+            case Step.OFFSET, _:
+                return [value]
             case Step.CALL, ProjectType() if not is_object:
                 return _instances(file, [value])
             case Step.CALL, Binding():
@@ -414,6 +422,10 @@ class NameResolver:
 
 def _some_value(file: SourceFile) -> Unknown:
     return Unknown.ANYTHING if file.syntax.is_dynamic else Unknown.MEMBER
+
+
+def _has_binding(meanings: list[Meaning]) -> bool:
+    return any(isinstance(each, Binding) for each in meanings)
 
 
 def _as_types(values: list[Value]) -> list[Value]:

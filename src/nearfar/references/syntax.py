@@ -53,6 +53,8 @@ class Step(Enum):
     GENERIC = auto()
     ARRAY = auto()
     INDEX = auto()
+    OFFSET = auto()
+    """C's `a[0]`. Pointers and arrays are not told from what they hold, so it may be `a` itself or an element."""
     ITERATE = auto()
     UNWRAP = auto()
     """The content of a promise or a result, as in `await a` and `a?`."""
@@ -234,6 +236,17 @@ class Syntax:
         """Whether a name may label a value as well as be one, as the `a` of JavaScript's `{a}` does."""
         return False
 
+    def may_be_type(self, name: Node) -> bool:
+        """Whether a variable's name may stand for its type here, if the two are spelled alike."""
+        return False
+
+    def short_name(self, word: str) -> str | None:
+        """The name by which a type can also be used in some places, as `[Audit]` uses C#'s `AuditAttribute`."""
+        return None
+
+    def may_be_short(self, name: Node) -> bool:
+        return False
+
     def step(self, node: Node) -> tuple[Step, Node | None] | None:
         if node.type in self.steps:
             step, selector = self.steps[node.type]
@@ -267,6 +280,10 @@ class Syntax:
         return found
 
     def is_property(self, function: Node) -> bool:
+        return False
+
+    def is_extension(self, function: Node) -> bool:
+        """Whether it can be called as a method of a type that does not declare it."""
         return False
 
     def is_interface(self, scope: Node) -> bool:

@@ -61,7 +61,8 @@ class CSyntax(Syntax):
     name_wrappers = words("template_function.name template_type.name template_method.name destructor_name.")
     steps = steps(
         SAME="parenthesized_expression pointer_expression:argument type_descriptor:type template_function:name "
-        "template_method:name subscript_expression:argument",
+        "template_method:name",
+        OFFSET="subscript_expression:argument",
         EITHER="conditional_expression:consequence",
         CALL="call_expression:function",
         INSTANCE="new_expression:type cast_expression:type compound_literal_expression:type",
@@ -96,6 +97,8 @@ class CSyntax(Syntax):
             return None
         if found.node.type.endswith("_specifier"):
             return found if child(found.node, "body") else None
+        if _is_stored_as(found.node, b"extern") and nearest(name, self.functions):
+            return None  # It is no local, but the name from outside.
         whole = next((each for each in (name, *ancestors(name)) if place_of(each) != "qualified_identifier.name"), name)
         owner = self.qualifier(name)
         if place_of(whole) == "function_declarator.declarator" and found.kind is not BindingKind.TYPE:
@@ -119,6 +122,13 @@ class CSyntax(Syntax):
         # `a::b::c` is parsed as `a::(b::c)`.
         if whole and place_of(whole) == "qualified_identifier.scope" and (rest := whole.parent):
             return child(rest.parent, "scope") if place_of(rest) == "qualified_identifier.name" else None
+        if (
+            place_of(whole) == "qualified_identifier.name"
+            and whole
+            and whole.parent
+            and not child(whole.parent, "scope")
+        ):
+            return whole.parent.child(0)  # The `::` of `::name`
         return super().qualifier(name)
 
     def step(self, node: Node) -> tuple[Step, Node | None] | None:
@@ -152,11 +162,13 @@ class CSyntax(Syntax):
         if declaration.kind is BindingKind.IMPORT or declaration.node.type.endswith("parameter_declaration"):
             return False
         node = declaration.node
-        is_static = any(each.type == "storage_class_specifier" and each.text == b"static" for each in node.children)
+        is_static = _is_stored_as(node, b"static")
         is_own = node.type.startswith("preproc") or (is_static and place_of(node) != "field_declaration_list.")
         return not (is_own and path.endswith((".c", ".cc", ".cpp", ".cxx")))
 
     def module(self, node: Node, file: "SourceFile", project: "Project") -> Namespace | Foreign | None:
+        if node.type == "::":
+            return Namespace(())
         return Foreign("std") if node.type == "namespace_identifier" and node.text == b"std" else None
 
     def wildcards(self, scope: Node, *, from_outside: bool) -> list[Node]:
@@ -167,6 +179,10 @@ class CSyntax(Syntax):
         included = re.findall(rb'#\s*+include\s*+["<](?:[^">\n]*/)?([\w-]++)', near.source)
         headers = [path for stem in included for path in project.named(stem.decode()) if language_of(path).is_header]
         return [*project.named(name), *headers, *project.mentioning]
+
+
+def _is_stored_as(declaration: Node, storage: bytes) -> bool:
+    return any(each.type == "storage_class_specifier" and each.text == storage for each in declaration.children)
 
 
 def _using(name: Node) -> Node | None:

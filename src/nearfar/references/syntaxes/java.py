@@ -31,6 +31,15 @@ if TYPE_CHECKING:
     from nearfar.references.project import Project, SourceFile
 
 _COLLECTIONS = "List Set Map Collection Iterable Iterator Queue Deque ArrayList HashMap HashSet Optional"
+_CSHARP_TYPE_PLACES = (
+    ".type",
+    ".returns",
+    "base_list.",
+    "type_argument_list.",
+    "constructor_declaration.name",
+    "is_expression.right",
+    "as_expression.right",
+)
 
 
 class JavaSyntax(Syntax):
@@ -202,10 +211,23 @@ class CSharpSyntax(JavaSyntax):
 
     def sought(self, name: Node) -> frozenset[BindingKind] | None:
         whole = name.parent if place_of(name) == "generic_name." else name
-        is_type = place_of(whole).endswith(
-            (".type", ".returns", "base_list.", "type_argument_list.", "constructor_declaration.name")
+        return TYPES if place_of(whole).endswith(_CSHARP_TYPE_PLACES) else None
+
+    def may_be_type(self, name: Node) -> bool:
+        return place_of(name) in ("member_access_expression.expression", "constant_pattern.")
+
+    def short_name(self, word: str) -> str | None:
+        return word.removesuffix("Attribute") if word.endswith("Attribute") else None
+
+    def may_be_short(self, name: Node) -> bool:
+        return (
+            place_of(name.parent if place_of(name) in ("qualified_name.name", "generic_name.") else name)
+            == "attribute.name"
         )
-        return TYPES if is_type else None
+
+    def is_extension(self, function: Node) -> bool:
+        first = child(child(function, "parameters"), 0)
+        return first is not None and any(each.text == b"this" for each in first.children)
 
     def assigned(self, declaration: Declaration, name: Node) -> tuple[Step, Node | None]:
         is_declarator = declaration.node.type == "variable_declarator"

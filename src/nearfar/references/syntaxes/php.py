@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from nearfar.references.project import Project, SourceFile
 
 _CALLS = "member_call_expression nullsafe_member_call_expression scoped_call_expression"
+_LOOP_PATTERNS = ("pair", "by_ref", "list_literal")
 
 
 class PhpSyntax(Syntax):
@@ -44,6 +45,7 @@ class PhpSyntax(Syntax):
         ATTRIBUTE="property_promotion_parameter.name",
     )
     declarators = words("variable_name.")
+    patterns = words("list_literal.")
     keys = words("argument.name")
     accesses = accesses(
         "member_access_expression:object:name nullsafe_member_access_expression:object:name "
@@ -75,6 +77,10 @@ class PhpSyntax(Syntax):
             return Declaration(clause, BindingKind.IMPORT, origin=child(clause, 0)) if is_bound else None
         if clause.type == "const_element" and child(clause, 0) == name:
             return Declaration(clause, BindingKind.VARIABLE)
+        if place_of(name) == "variable_name.":
+            whole = next(each for each in ancestors(name) if not each.parent or each.parent.type not in _LOOP_PATTERNS)
+            if place_of(whole) == "foreach_statement." and whole.parent and whole != child(whole.parent, 0):
+                return Declaration(whole.parent, BindingKind.VARIABLE, is_whole=False)
         return super().declaration(name)
 
     def qualifier(self, name: Node) -> Node | None:
@@ -103,6 +109,16 @@ class PhpSyntax(Syntax):
     def bases(self, scope: Node) -> list[Node]:
         uses = (each for each in parts_of(child(scope, "body") or scope) if each.type == "use_declaration")
         return [*(trait for each in uses for trait in parts_of(each) if "name" in trait.type), *super().bases(scope)]
+
+    def name_in_string(self, literal: Node, name: str) -> bool | None:
+        # A method is passed as `[$cart, 'add']` or as `'Cart::add'`.
+        element = literal.parent and literal.parent.parent
+        pair = element.parent if element and place_of(element) == "array_creation_expression." else None
+        is_second = (
+            pair and element and len(parts_of(pair)) == 2 and child(pair, 1) == element and len(parts_of(element)) == 1
+        )
+        is_callable = text_of(literal).endswith(f"::{name}") or (is_second and text_of(literal) == name)
+        return False if is_callable else None
 
     def package(self, file: "SourceFile") -> tuple[str, ...]:
         declared = re.search(rb"(?m)^(?:<\?php)?\s*+namespace ++([\w\\]++)", file.source)

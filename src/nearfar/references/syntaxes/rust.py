@@ -1,5 +1,6 @@
 """Rust. A namespace is a module's path, from its file's place in the tree."""
 
+import re
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
@@ -11,6 +12,7 @@ from nearfar.references.syntax import (
     TYPES,
     BindingKind,
     Declaration,
+    Step,
     Syntax,
     accesses,
     ancestors,
@@ -29,6 +31,9 @@ if TYPE_CHECKING:
     from nearfar.references.project import Project, SourceFile
 
 _STANDARD_CRATES = ("std", "core", "alloc")
+_PRIMITIVES = words("bool char str u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64")
+# The macros that fill in the names in a string: `format_args`, `eprintln`, `debug_assert`, `log::warn`.
+_FORMATTING = re.compile(r"format|print|write|panic|assert|unreachable|bail|anyhow|trace|debug|info|warn|error")
 
 
 class RustSyntax(Syntax):
@@ -68,7 +73,7 @@ class RustSyntax(Syntax):
     loops = words("for_expression.value")
     heritage = words("trait_bounds")
     wrappers = words("Box Rc Arc Pin")
-    builtins = words("String Vec VecDeque HashMap BTreeMap HashSet Option Result") | wrappers
+    builtins = words("String Vec VecDeque HashMap BTreeMap HashSet Option Result") | wrappers | _PRIMITIVES
     getters = words("unwrap expect")
     self_names = words("Self")
     has_open_types = has_separate_calls = reexports = True
@@ -97,7 +102,8 @@ class RustSyntax(Syntax):
     def qualifier(self, name: Node) -> Node | None:
         place, before = place_of(name), name.prev_sibling
         if place == "token_tree." and before and before.type in (".", "::"):  # A macro's arguments are only tokens.
-            return before.prev_sibling
+            is_position = (before.prev_sibling or before).type == "integer_literal"  # As in `pair.0.name`
+            return before if is_position else before.prev_sibling
         if place in ("field_initializer.field", "field_pattern.name"):
             literal = next((each for each in ancestors(name) if each.type.startswith("struct_")), name)
             return child(literal, "name") or child(literal, "type")
@@ -108,6 +114,16 @@ class RustSyntax(Syntax):
 
     def may_be_key(self, name: Node) -> bool:
         return place_of(name) in ("shorthand_field_initializer.", "token_tree.") and not self.qualifier(name)
+
+    def step(self, node: Node) -> tuple[Step, Node | None] | None:
+        is_position = node.type == "field_expression" and (child(node, "field") or node).type == "integer_literal"
+        return (Step.SAME, None) if is_position else super().step(node)
+
+    def name_in_string(self, literal: Node, name: str) -> bool | None:
+        macro = child(nearest(literal, ["macro_invocation"]), "macro")
+        # `{name}` or `{name:?}`, but not `{{name}}`
+        is_filled_in = re.search(rf"(?<!{{){{{re.escape(name)}[}}:]", text_of(literal))
+        return True if macro and is_filled_in and _FORMATTING.search(text_of(macro)) else None
 
     def sought(self, name: Node) -> frozenset[BindingKind] | None:
         is_called = place_of(name.parent) in ("call_expression.function", "generic_function.function")
@@ -136,15 +152,15 @@ class RustSyntax(Syntax):
         return []
 
     def module(self, node: Node, file: "SourceFile", project: "Project") -> Namespace | Foreign | None:
-        if node.type == "crate":
+        if node.type == "crate" or (node.type == "metavariable" and node.text == b"$crate"):
             sources = [count for count, name in enumerate(file.package, 1) if name == "src"]
             return Namespace(file.package[: sources[-1]] if sources else tuple(filter(None, file.folder.split("/"))))
-        if node.type == "super" or (node.type == "self" and place_of(node).endswith(".path")):
+        if node.type == "super" or (node.type == "self" and _starts_path(node)):
             inline = (child(each, "name") for each in ancestors(node) if each.type == "mod_item")
             here = (*file.package, *reversed([text_of(each) for each in inline if each]))
             path = node.parent if place_of(node) == "scoped_identifier.name" else node
             return Namespace(here[: len(here) - text_of(path or node).count("super")])
-        if node.type == "identifier" and place_of(node).endswith(".path") and not self.qualifier(node):
+        if node.type == "identifier" and _starts_path(node) and not self.qualifier(node):
             crates = project.declared_in("Cargo.toml", r'(?m)^name\s*+=\s*+"([^"]++)"')
             word = text_of(node)
             folder = next((crates[name] for name in crates if name.replace("-", "_") == word), None)
@@ -173,6 +189,11 @@ class RustSyntax(Syntax):
 
     def files_extending(self, name: str, near: "SourceFile", project: "Project") -> list[str]:
         return [*project.in_folder(near.folder), *project.mentioning]
+
+
+def _starts_path(node: Node) -> bool:
+    place = place_of(node)
+    return place.endswith(".path") or (place == "token_tree." and (node.next_sibling or node).type == "::")
 
 
 def _lists_self(path: Node) -> bool:
