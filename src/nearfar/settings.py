@@ -60,9 +60,10 @@ class Credentials:
 
     def secrets(self) -> Iterator[str]:
         for name, value in (*self.headers.items(), *self.cookies.items()):
-            yield from secrets_in_header(
-                name, _VARIABLE.sub(lambda found: _value_of(found[1] or found[2]), value).strip()
-            )
+            # An unset variable stays as it is written, so that `Bearer` is not left over and taken for the token.
+            filled = _VARIABLE.sub(lambda found: _value_of(found[1] or found[2]) or found[0], value)
+            secrets = secrets_in_header(name, filled.strip())
+            yield from (each.strip() for each in secrets if not _VARIABLE.fullmatch(each))
 
     def _fill(self, template: str) -> str:
         def value_of(found: re.Match[str]) -> str:

@@ -88,3 +88,11 @@ async def test_an_npmrc_is_readable_without_its_tokens(write):
     assert not any(part in str(results) for part in ("sesame", "123456", "c2VzYW1l"))
     assert "_authToken=[REDACTED]" in results[0].text and "${NPM_TOKEN}" in results[0].text
     assert (await call(root, "read", path="a.py")).text == "1\t_password = lookup()"
+
+
+@pytest.mark.parametrize("value", ["Bearer ${UNSET_LOGIN}", "token $UNSET_LOGIN", "Basic  ${SET_LOGIN}"])
+def test_the_scheme_of_a_login_is_no_secret_even_if_its_variable_is_unset(tmp_path, monkeypatch, value):
+    monkeypatch.setenv("SET_LOGIN", "sesame")
+    settings = Settings(credentials=[Credentials("https://a.example", {"Authorization": value})])
+    shown = Toolkit(tmp_path, settings=settings).redact("Bearer token Basic (sesame)")
+    assert shown == f"Bearer token Basic ({'[REDACTED]' if 'Basic' in value else 'sesame'})"
