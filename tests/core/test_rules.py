@@ -40,6 +40,13 @@ async def readable(root, paths, **rules):
         ("a/**; b/**", ["a/a", "b/a"]),
         ("a/** b/**", ["a/a", "b/a"]),
         ("keys) read(b", ["keys/a", "b/a"]),
+        ("a/** or b/**", ["a/a", "b/a"]),
+        ("{secrets keys}/**", ["secrets/a", "keys/a"]),
+        ("{my docs,keys}/**", ["my docs/a", "keys/a"]),
+        ("docs/.*", ["docs/.a"]),
+        ("^keys/.*", ["keys/a"]),
+        ("^keys/.*$", ["keys/a"]),
+        ("keys:*", ["keys/a"]),
         ("* copy.txt", ["a copy.txt"]),
         ("my *.txt", ["my a.txt"]),
         ("*.db *.sqlite", ["x.db", "y.sqlite"]),
@@ -122,6 +129,15 @@ async def test_nearfars_own_files_are_denied_but_not_a_projects(write, monkeypat
     settings = Settings(cache_dir=root / "store")
     assert await readable(root, paths, settings=settings, allow=["read(**)"]) == paths[3:]
     assert await readable(root, own, settings=settings, allow=["read(/own.toml)", "read(store/**)"]) == own[:2]
+
+
+async def test_a_backup_of_nearfars_own_files_is_denied_until_named(write, monkeypatch):
+    backups = ["own.toml~", "own.toml.bak", ".own.toml.swp", "store.old/web/page"]
+    root = write(dict.fromkeys(paths := ["own.toml", *backups, "own.toml.md", "a/own.toml~"], ""))
+    monkeypatch.setenv("NEARFAR_CONFIG", str(root / "own.toml"))
+    settings = Settings(cache_dir=root / "store")
+    assert await readable(root, paths, settings=settings, allow=["read(**)"]) == paths[-2:]
+    assert await readable(root, backups, settings=settings, allow=["read(/own.toml~)"]) == ["own.toml~"]
 
 
 def test_a_home_folder_as_root_is_warned_of_when_files_are_read(write):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from nearfar.permissions.rules import FETCH, READ, STRONGEST_FIRST, Action, Rule
-from nearfar.permissions.secret_files import SecretKind, secret_kinds
+from nearfar.permissions.secret_files import SecretKind, is_own, secret_kinds
 
 _SEARCHING_TOOLS = ("references",)
 
@@ -23,7 +23,7 @@ class Policy:
     def __init__(self, rules: Iterable[Rule], own_paths: Sequence[str] = ()) -> None:
         """`own_paths` are nearfar's own files and folders that lie in the root, relative to it."""
         self.rules = sorted(rules, key=lambda rule: STRONGEST_FIRST.index(rule.action))
-        self._own_folders = tuple(f"{path}/".casefold() for path in own_paths)
+        self._own_paths = own_paths
         self._path_filters: dict[tuple[Sequence[Rule], Sequence[Rule]], Callable[[str], bool]] = {}
 
     def for_tool(self, tool: str, default: Action) -> Decision:
@@ -64,7 +64,7 @@ class Policy:
     def _locked(self, path: str, rules: Sequence[Rule]) -> frozenset[SecretKind]:
         """The reasons to deny the path by default that none of the rules lifts."""
         kinds = secret_kinds(path)
-        if self._own_folders and f"{path}/".casefold().startswith(self._own_folders):
+        if self._own_paths and is_own(path, self._own_paths):
             kinds |= {"own"}
         return kinds and kinds.difference(*(rule.unlocks for rule in rules if rule.covers(path)))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from nearfar.errors import ConfigError
-from nearfar.permissions.secret_files import SecretKind, secret_kinds
+from nearfar.permissions.secret_files import SecretKind, is_own, secret_kinds
 from nearfar.text.globs import escape_glob, expand_braces, glob_regex
 from nearfar.text.similar import did_you_mean
 from nearfar.urls import canonical_host
@@ -25,8 +25,8 @@ MAX_READINGS = 32
 _RULE = re.compile(r"\s*([\w-]+)\s*(?:\((.*)\))?\s*", re.DOTALL)
 # *.example.com, 127.0.0.1:8934, [::1]:*
 _HOST_AND_PORT = re.compile(r"(\*|(?:\*\.)?[^\s:/*\[\]]+|\[[^\]]+\])(?::([0-9]{1,5}|\*))?")
-# What people put between two patterns: `a/**|b/**`, `a; b`, `a) read(b`
-_SEPARATOR = re.compile(r"[|;\n]|\) *\w+\(")
+# What people put between two patterns: `a/**|b/**`, `a; b`, `a/** or b/**`, `a) read(b`
+_SEPARATOR = re.compile(r"[|;\n]|(?<=[*/]) (?:or|and) |\) *\w+\(")
 
 
 class Rule(NamedTuple):
@@ -105,7 +105,7 @@ class RuleParser(NamedTuple):
                 kinds |= secret_kinds(spelled.replace("*", filler))
             if re.search(r"(?:^|/)\.(?:kube|docker)(?:/\*+)?\Z", spelled):  # The folder of a store, and little else.
                 kinds.add("credentials")
-            if any(f"{spelled}/".casefold().startswith(f"{own}/".casefold()) for own in self.own_paths):
+            if is_own(spelled, self.own_paths):
                 kinds.add("own")
         return frozenset(kinds)
 
@@ -121,6 +121,10 @@ class RuleParser(NamedTuple):
         # Spaces part `*.db *.sqlite`, but not `my docs/**` or `* copy.txt`.
         if all(("*" in word or word.endswith("/")) and word.strip("*/") for word in loose.split()):
             patterns += loose.split()
+        # The prefix `keys:*`, or a regex with an anchor. A bare `keys/.*` is a good pattern for that folder's dotfiles.
+        is_regex = subject.startswith("^") or subject.endswith("$")
+        if prefix := re.fullmatch(r"(.*\w)/\.[*+]\$?" if is_regex else r"(.*\w):\*", loose):
+            patterns.append(f"{prefix[1]}/**")
         if "," in subject:
             patterns.append(re.sub(r"(?<!\\)[{},]", r"\\\g<0>", subject))  # A folder that is really named {a,b}.
         for choice in expand_braces(loose) + patterns[2:]:
@@ -161,8 +165,10 @@ def _after_root(names: list[str], root_names: list[str]) -> list[str] | None:
 
 
 def _tidy_braces(inside: str) -> str:
-    """`{a, b}` and `{a|b}` as `{a,b}`, and `{a}` as `a`."""
+    """`{a, b}` and `{a|b}` as `{a,b}`, and `{a}` as `a`. `{a b}` may be one name or two."""
     choices = [choice.strip() for choice in re.split(r"[,|;]", inside)]
+    if len(choices) == 1 and " " in choices[0]:
+        choices += choices[0].split()
     return f"{{{','.join(choices)}}}" if len(choices) > 1 else choices[0]
 
 

@@ -1,6 +1,7 @@
 """The files that are denied by default, because they usually hold secrets."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -76,3 +77,10 @@ def _originals(path: str) -> list[str]:
         # Emacs writes `#.netrc#`, and Vim `.id_rsa.swp`.
         originals += ["/".join([*names[:-1], last]) for last in (names[-1], re.sub(r"^[#.]", "", names[-1]))]
     return originals
+
+
+def is_own(path: str, own_paths: Sequence[str]) -> bool:
+    """Whether a root-relative path is one of nearfar's own, lies in one, or is a backup of either."""
+    path = f"/{path.casefold()}"
+    named = [f"/{own}/" for own in map(str.casefold, own_paths) if own.rpartition("/")[2] in path]
+    return bool(named) and any(f"{each}/".startswith(tuple(named)) for each in (path, *_originals(path)))
