@@ -192,3 +192,11 @@ async def test_an_image_gives_its_type_and_dimensions(save, publish, media, body
 async def test_a_query_finds_a_word_that_json_escapes(publish, spelled):
     result = await publish(f'[{{"town": "Oban"}}, {{"town": "{spelled}"}}]', "application/json")(query="Malmö")
     assert spelled in result.data["passages"][0]["text"] and "Not on the page" not in result.text
+
+
+async def test_a_query_of_a_file_counts_the_matches_that_it_leaves_out(write):
+    entry = "# Berth {}\n\nIts mooring is inspected. " + "Other words follow here. " * 20 + "\n\n"
+    root = write({"many.md": "".join(map(entry.format, range(60))), "one.md": entry.format(1)})
+    async with Toolkit(root) as toolkit:
+        many, one = [await toolkit.call("read", {"path": name, "query": "mooring"}) for name in ("many.md", "one.md")]
+    assert f"{60 - len(many.data['passages'])} more match" in many.text and "more match" not in one.text

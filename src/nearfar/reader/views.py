@@ -31,6 +31,8 @@ class PageView(NamedTuple):
     ending: str = ""
     next_index: int | None = None
     data: Mapping[str, Any] = {}
+    left_out: int = 0
+    """Passages that match a query and are not shown."""
 
 
 def page_view(sections: Sections, start: int, limit: int, *, guide: bool = True) -> PageView:
@@ -128,4 +130,5 @@ def query_view(sections: Sections, index: "PassageIndex", ranking: "Ranking", qu
         notes=notes,
         ending=f"Best passages of {total} characters.{more} To read on, pass a start_index and no query.",
         data={"passages": [excerpt._asdict() for excerpt in excerpts], "total": len(ranking.passages)},
+        left_out=left_out,
     )

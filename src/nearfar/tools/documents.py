@@ -76,8 +76,10 @@ async def read_document(call: Call, file: Target, request: DocumentRequest) -> D
             if request.query or (name and not part and "=" not in name):
                 room = min(call.settings.max_length, QUERY_LENGTH)
                 wanted = ViewRequest(0, room, room, name if part else "", request.query or name)
-                found = (await reader.read(resource, options, wanted, call.redact)).view.data
-                view = document.passages(found["passages"], found["total"], request.query or name)
+                found = (await reader.read(resource, options, wanted, call.redact)).view
+                view = document.passages(
+                    found.data["passages"], found.data["total"], found.left_out, request.query or name
+                )
             elif name and not part:
                 view = DocumentView(file.relative, [], [], {})
             else:
@@ -185,7 +187,7 @@ class _LinedDocument:
             {"definitions": records[:count], "next_offset": following},
         )
 
-    def passages(self, found: list[dict[str, Any]], total: int, query: str) -> DocumentView:
+    def passages(self, found: list[dict[str, Any]], total: int, left_out: int, query: str) -> DocumentView:
         entries: list[StyledText] = []
         records = []
         for passage in found:
@@ -194,7 +196,8 @@ class _LinedDocument:
             place = " | ".join(filter(None, [" > ".join(passage["trail"]), f"lines {first}-{last}"]))
             entries.append([("\n" if entries else "", ""), (f"[{place}]", "path"), (f"\n{passage['text']}", "")])
         if entries:
-            notice = f"Best passages of {len(self._starts)} lines. To read on, pass an offset and no query."
+            more = f" {left_out} more match; use a narrower query, or search." if left_out else ""
+            notice = f"Best passages of {len(self._starts)} lines.{more} To read on, pass an offset and no query."
         elif total:
             notice = "The matching passages are too long to show whole. Use search, or read the file."
         else:
