@@ -49,6 +49,10 @@ def root(write):
         ),
         ("search", {"pattern": "fuel", "glob": "*.js, util.*"}, {"pattern": "fuel", "glob": "{*.js,util.*}"}),
         ("search", {"pattern": "fuel", "glob": ["*.py", "!core.py"]}, {"pattern": "fuel", "glob": "util.py"}),
+        ("search", {"pattern": "fuel", "glob": "*.js util.*"}, {"pattern": "fuel", "glob": "{*.js,util.*}"}),
+        ("search", {"pattern": "fuel", "glob": "*.py !core.*"}, {"pattern": "fuel", "glob": "util.py"}),
+        ("read", {"path": "notes.txt", "prompt": "line 7"}, {"path": "notes.txt", "query": "line 7"}),
+        ("read", {"path": "notes.txt", "pattern": "line 7"}, {"path": "notes.txt", "query": "line 7"}),
         ("search", {"pattern": "fuel", "type": "py,js"}, {"pattern": "fuel"}),
         ("search", {"pattern": "fuel", "type": ["js"], "glob": []}, {"pattern": "fuel", "glob": "*.js"}),
         ("search", {"pattern": "fuel", "path": ["src", "web", "src/pkg/core.py"]}, {"pattern": "fuel"}),
@@ -203,6 +207,8 @@ def test_tool_names_work_as_commands(root):
     [
         ("-v fuel", "has no -v: it cannot list"),
         ("-rnv fuel", "has no -v"),
+        ("-Wall", "If that is text, put -- before it"),
+        ("->x", "has no option ->x"),
         ("fuel --color=always", "has no --color"),
         ("fuel --contxt 1", "no option --contxt. Did you mean --context?"),
         ("fuel -", "does not read standard input"),
@@ -217,3 +223,10 @@ def test_piped_input_is_said_not_to_be_searched(root):
     command = [sys.executable, "-m", "nearfar", "search", "fuel"]
     piped, empty = (subprocess.run(command, cwd=root, input=text, capture_output=True, text=True) for text in ("x", ""))
     assert "does not read standard input" in piped.stderr and not empty.stderr and piped.stdout == empty.stdout
+
+
+async def test_a_space_in_a_glob_can_still_be_part_of_a_name(write):
+    root = write(dict.fromkeys(["a copy.txt", "a1 b.txt", "my docs/a.txt", "c.txt"], "x"))
+    for pattern, found in [("* copy.txt", "a copy.txt"), ("a* b*", "a1 b.txt"), ("my docs/*", "my docs/a.txt")]:
+        paths = (await call(root, "glob", pattern=pattern)).data["paths"]
+        assert found in paths and "c.txt" not in paths

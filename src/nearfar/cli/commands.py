@@ -34,6 +34,7 @@ OTHER_COMMANDS = {
 }
 _GREPS = ("grep", "egrep", "fgrep", "rg", "ripgrep")
 _USE_SEARCH = " Use `nearfar search`, which takes grep's usual flags; add -E for a regex."
+_MAY_BE_TEXT = "If that is text, put -- before it. "
 _EPILOG = """\
 examples:
   nearfar search urlopen -t py
@@ -52,10 +53,10 @@ class _ArgumentParser(argparse.ArgumentParser):
         words = (unknown[1] or f"-{unknown[2]}").split() if unknown else []
         hint = ""
         if self.prog.endswith("search") and (why := next(filter(None, map(why_unsupported, words)), None)):
-            message = why
+            message, hint = why, _MAY_BE_TEXT
         elif flag := next((word for word in words if word.startswith("-")), None):
             message = f"{self.prog} has no option {flag}.{did_you_mean(flag, self._option_string_actions)}"
-            hint = "If that is text, put -- before it. "
+            hint = _MAY_BE_TEXT
         elif words:
             hint = "Quote an argument that has spaces or wildcards. "
         self.exit(FAILED, printable(f"Error: {message.replace(chr(0), '')}\n{hint}See `{self.prog} --help`.\n"))

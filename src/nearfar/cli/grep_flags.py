@@ -62,5 +62,5 @@ def why_unsupported(word: str) -> str | None:
     """For a word of the command line that is a flag of grep's, or several run together, as `-rv` is."""
     flags = [word.partition("=")[0]] if word.startswith("--") else [f"-{letter}" for letter in word[1:]]
     reasons = ((flag, why) for flag in flags for names, why in _UNSUPPORTED.items() if flag in names.split())
-    is_flag = word.startswith("--") or (word.startswith("-") and len(word) <= 5)
+    is_flag = word.startswith("--") or (word.startswith("-") and len(word) <= 5 and word[1:].isalnum())
     return next((f"nearfar search has no {flag}: {why}." for flag, why in reasons), None) if is_flag else None

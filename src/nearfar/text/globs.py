@@ -22,7 +22,7 @@ def escape_glob(path: str) -> str:
 
 
 def split_globs(text: str) -> list[str]:
-    """`*.py, *.{c,h}` as its two globs. The whole is kept too, for a file that has a comma in its name."""
+    """`*.py, *.{c,h}` as its two globs. The whole is kept too, for a file that has a comma or a space in its name."""
     pieces, depth = [""], 0
     for token in re.findall(r"\\.|.", text, re.DOTALL):
         depth = max(0, depth + (token in "{[") - (token in "}]"))
@@ -30,8 +30,12 @@ def split_globs(text: str) -> list[str]:
             pieces.append("")
         else:
             pieces[-1] += token
+    # Spaces part `*.js *.ts`, but not `my docs/*`, `* copy*` or `*.{js, *.ts}`.
+    if len(pieces) == 1 and not re.search(r"[{\[][^}\]]*\s|\\\s", text):
+        words = text.split()
+        pieces = words if words and all("*" in word and word.strip("*/") for word in words) else pieces
     if len(pieces) == 1:
-        return pieces
+        return [text]
     return [*filter(None, map(str.strip, pieces)), *([] if "!" in text else [text])]
 
 

@@ -22,7 +22,12 @@ _ALIASES = {
         "limit": _LIMIT,
     },
     "find_code": {"query": "pattern prompt question", "path": _PATH, "limit": _LIMIT},
-    "read": {"path": _PATH, "offset": "start_line", "limit": "head_limit num_lines max_lines"},
+    "read": {
+        "path": _PATH,
+        "offset": "start_line",
+        "limit": "head_limit num_lines max_lines",
+        "query": "pattern prompt question",
+    },
     "glob": {"pattern": "query glob glob_pattern include patterns", "path": _PATH, "limit": _LIMIT},
     "ls": {"path": _PATH, "depth": "max_depth", "limit": _LIMIT},
     "references": {"symbol": "name query pattern symbol_name", "path": _PATH, "limit": _LIMIT},
