@@ -531,6 +531,54 @@ D class Cart { function add() {} }
       return ['a' => 1, 'b' => 'add'];
   }
 """,
+    ("Python tuple", "Cart.add"): """
+== a.py
+  class Cart:
+D     def add(self): ...
+  class Sum:
+      def add(self): ...
+  def run(first: tuple[Cart, Sum], last: tuple[Sum, Cart], carts: tuple[Cart, ...]):
+?     first[0].add()
+?     last[0].add()
++     carts[0].add()
+""",
+    ("Rust locals", "load"): """
+== src/lib.rs
+D fn load() {}
+  fn a(next: Option<fn()>) {
+      if let Some(load) = next { load() } else {
++         load()
+      }
+      match next { load @ Some(_) => load, _ => None };
+      assert!(all.any(|load| load()));
+      vec![Truck { load: 1 }];
+  }
+""",
+    ("Ruby locals", "load"): """
+== a.rb
+D def load; end
+  def a; load ||= 1; load; end
+  def b; first, *load = 1, 2; load; end
+  def d(x); case x; in {a: load} then load; end; end
++ def c; load; end
+""",
+    ("C# members as keys", "Cart.Size"): """
+== Cart.cs
+  record Cart {
+D     public int Size { get; init; }
+      void A(Cart cart) {
+?         var other = new { Size = 1 };
+          var (Size, rest) = Split();
+      }
+  }
+  class Box {
+      int Size;
+      void B(Cart cart) {
++         var copy = cart with { Size = 2 };
+?         var isOne = cart is { Size: 1 };
+      }
+  }
+""",
     ("a language without a parser", "total"): """
 == a.kt
 D fun total() = 1

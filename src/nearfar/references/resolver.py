@@ -356,6 +356,8 @@ class NameResolver:
                 return [Foreign(name, False, tuple(Expression(file, each) for each in arguments))]
             case Step.GENERIC, _:
                 return [value]
+            case Step.INDEX | Step.ITERATE, Foreign(name="tuple" | "Tuple", arguments=[_, *_] as elements):
+                return [each for item in elements if item.node.text != b"..." for each in self._objects_of(item)]
             case Step.INDEX, Foreign(arguments=[*_, element]):
                 return self._objects_of(element)
             case Step.ITERATE | Step.UNWRAP, Foreign(arguments=[element, *_]):

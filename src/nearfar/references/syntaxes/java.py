@@ -194,6 +194,8 @@ class CSharpSyntax(JavaSyntax):
     def declaration(self, name: Node) -> Declaration | None:
         if place_of(name) == "using_directive.name" and name.parent:
             return Declaration(name.parent, BindingKind.IMPORT, origin=child(name.parent, -1))
+        if place_of(name) in ("tuple_pattern.name", "parenthesized_variable_designation.name"):
+            return Declaration(name, BindingKind.VARIABLE, is_whole=False)
         return super().declaration(name)
 
     def qualifier(self, name: Node) -> Node | None:
@@ -207,6 +209,12 @@ class CSharpSyntax(JavaSyntax):
             and place_of(name.parent) == "initializer_expression."
         ):
             return name.parent.parent and name.parent.parent.parent
+        after = name.next_sibling
+        if after and after.type in ("=", ":") and name.parent:
+            if place_of(name) == "with_initializer.":  # `a with { B = 1 }`
+                return child(name.parent.parent, 0)
+            if place_of(name) in ("subpattern.", "anonymous_object_creation_expression."):
+                return name.parent  # `a is { B: 1 }` and `new { B = 1 }` name a member of a type that is not known.
         return super().qualifier(name)
 
     def sought(self, name: Node) -> frozenset[BindingKind] | None:

@@ -1,7 +1,5 @@
 """Ruby. Modules and classes are both types, and any file may add to one."""
 
-from typing import TYPE_CHECKING
-
 from tree_sitter import Node
 
 from nearfar.references.syntax import (
@@ -20,9 +18,6 @@ from nearfar.references.syntax import (
     words,
 )
 
-if TYPE_CHECKING:
-    pass
-
 
 class RubySyntax(Syntax):
     names = words("identifier constant")
@@ -33,10 +28,10 @@ class RubySyntax(Syntax):
         FUNCTION="method.name singleton_method.name",
         VARIABLE="assignment.left method_parameters. block_parameters. lambda_parameters. optional_parameter.name "
         "keyword_parameter.name splat_parameter.name hash_splat_parameter.name block_parameter.name "
-        "exception_variable. for.pattern",
+        "exception_variable. for.pattern operator_assignment.left array_pattern. keyword_pattern.value as_pattern.name",
     )
     declarators = words("scope_resolution.name")
-    patterns = words("left_assignment_list. destructured_parameter.")
+    patterns = words("left_assignment_list. destructured_parameter. rest_assignment.")
     accesses = accesses("call:receiver:method scope_resolution:scope:name")
     steps = steps(
         SAME="parenthesized_statements:-1",
@@ -50,6 +45,8 @@ class RubySyntax(Syntax):
     has_implicit_self = has_open_types = has_open_namespaces = True
 
     def declaration(self, name: Node) -> Declaration | None:
+        if name.type == "constant" and "_pattern." in place_of(name):
+            return None  # A pattern matches a constant, and binds only other names.
         found = super().declaration(name)
         return found and found._replace(owner=self.qualifier(name))
 

@@ -10,6 +10,7 @@ from nearfar.references.syntax import (
     FUNCTIONS,
     NOT_FUNCTIONS,
     TYPES,
+    VARIABLES,
     BindingKind,
     Declaration,
     Step,
@@ -42,7 +43,7 @@ class RustSyntax(Syntax):
     interfaces = words("trait_item")
     types = interfaces | words("struct_item enum_item union_item impl_item")
     namespaces = words("mod_item")
-    blocks = words("block match_arm if_expression while_expression for_expression")
+    blocks = words("block match_arm if_expression while_expression for_expression token_tree")
     binders = binders(
         TYPE="struct_item.name enum_item.name union_item.name trait_item.name type_item.name associated_type.name",
         FUNCTION="function_item.name function_signature_item.name macro_definition.name",
@@ -53,7 +54,8 @@ class RustSyntax(Syntax):
     )
     declarators = words("mut_pattern. ref_pattern. reference_pattern.")
     patterns = words(
-        "tuple_pattern. tuple_struct_pattern. struct_pattern. field_pattern.pattern or_pattern. slice_pattern."
+        "tuple_pattern. tuple_struct_pattern. struct_pattern. field_pattern.pattern or_pattern. slice_pattern. "
+        "captured_pattern."
     )
     accesses = accesses("field_expression:value:field scoped_identifier:path:name scoped_type_identifier:path:name")
     steps = steps(
@@ -94,16 +96,25 @@ class RustSyntax(Syntax):
         if name.type == "shorthand_field_identifier" and name.parent:
             found = super().declaration(name.parent)
             return found and found._replace(origin=name)
+        if place_of(name) == "token_tree." and text_of(name).islower() and _neighbours(name) == ("|", "|"):
+            return Declaration(name, BindingKind.VARIABLE, is_whole=False)  # A closure's parameter
         found = super().declaration(name)
         # In a pattern, a capital letter starts the name of a constant or a variant.
         is_pattern = found and found.kind is BindingKind.VARIABLE and not place_of(name).endswith(".name")
         return None if is_pattern and text_of(name)[0].isupper() else found
+
+    def block_of(self, declaration: Declaration) -> Node | None:
+        if place_of(declaration.node) == "if_expression.condition":  # `else` does not see what `if let` declares.
+            return child(declaration.node.parent, "consequence")
+        return super().block_of(declaration)
 
     def qualifier(self, name: Node) -> Node | None:
         place, before = place_of(name), name.prev_sibling
         if place == "token_tree." and before and before.type in (".", "::"):  # A macro's arguments are only tokens.
             is_position = (before.prev_sibling or before).type == "integer_literal"  # As in `pair.0.name`
             return before if is_position else before.prev_sibling
+        if place == "token_tree." and text_of(name).islower() and _neighbours(name)[1] == ":":
+            return name.next_sibling  # A field, of a type that is not known
         if place in ("field_initializer.field", "field_pattern.name"):
             literal = next((each for each in ancestors(name) if each.type.startswith("struct_")), name)
             return child(literal, "name") or child(literal, "type")
@@ -128,7 +139,8 @@ class RustSyntax(Syntax):
     def sought(self, name: Node) -> frozenset[BindingKind] | None:
         is_called = place_of(name.parent) in ("call_expression.function", "generic_function.function")
         if place_of(name) == "token_tree.":
-            return FUNCTIONS if text_of(name.next_sibling or name)[0] == "(" and text_of(name).islower() else None
+            callable_kinds = FUNCTIONS if self.qualifier(name) else FUNCTIONS | VARIABLES
+            return callable_kinds if text_of(name.next_sibling or name)[0] == "(" and text_of(name).islower() else None
         if place_of(name) == "scoped_identifier.name" and is_called and text_of(name).islower():
             return FUNCTIONS
         if name.type != "field_identifier":
@@ -191,9 +203,13 @@ class RustSyntax(Syntax):
         return [*project.in_folder(near.folder), *project.mentioning]
 
 
+def _neighbours(token: Node) -> tuple[str, str]:
+    return (token.prev_sibling or token).type, (token.next_sibling or token).type
+
+
 def _starts_path(node: Node) -> bool:
     place = place_of(node)
-    return place.endswith(".path") or (place == "token_tree." and (node.next_sibling or node).type == "::")
+    return place.endswith(".path") or (place == "token_tree." and _neighbours(node)[1] == "::")
 
 
 def _lists_self(path: Node) -> bool:
