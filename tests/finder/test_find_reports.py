@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import textwrap
 
 import pytest
 from calling import call, run_command
@@ -62,6 +63,30 @@ async def test_a_traceback_leads_to_the_innermost_frame_of_this_project(write, l
     assert not any("in the traceback" in each["reasons"] for each in others)
 
 
+@pytest.mark.parametrize("query", ["\ufeff" + TRACEBACK, textwrap.indent(TRACEBACK, "web-1  | ")])
+async def test_a_traceback_from_a_saved_file_or_a_container_reads_the_same(write, query):
+    root = write(SHOP | {"shop/debug.py": "def most_recent_call(traceback):\n    return traceback.last\n"})
+    assert await results(root, query) == await results(root, TRACEBACK)
+
+
+async def test_a_link_to_a_line_is_enough(write):
+    best = (await results(write(SHOP), "https://example.com/o/r/blob/main/shop/cart.py#L14"))[0]
+    assert (best["path"], best["start_line"]) == ("shop/cart.py", 14)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "ValueError: a cart cannot hold 50 items or more",
+        f"Cannot order\n\n{STORY} It says \"a cart cannot hold '50' items or more at one time\" and stops.",
+    ],
+)
+async def test_a_message_is_found_alone_or_with_quotes_in_it(write, query):
+    best = (await results(write(SHOP), query))[0]
+    assert (best["path"], best["start_line"]) == ("shop/cart.py", 9)
+    assert "has the quoted message" in best["reasons"]
+
+
 @pytest.mark.parametrize("line", [8, 900])
 async def test_a_frame_from_another_version_is_shown_at_its_function(write, line):
     assert (await results(write(SHOP), TRACEBACK.replace("line 14", f"line {line}")))[0]["start_line"] == 12
@@ -81,6 +106,8 @@ async def test_a_frame_from_another_version_is_shown_at_its_function(write, line
         ("rb", "/app/shop/z.rb:2:in 'Cart#inner': x (KeyError)\n\tfrom /app/shop/a.rb:9:in `outer'"),
         ("js", "Error: x\n  at f (\x1b[36mshop/z.js\x1b[39m:2:7)\n  at g (\x1b[36mshop/a.js\x1b[39m:9:1)"),
         ("php", "#0 /var/www/shop/z.php(2): inner()\n#1 /var/www/shop/a.php(9): outer()"),
+        ("php", "PHP Fatal error: x in /var/www/shop/z.php on line 2\n#0 /var/www/shop/a.php(9): outer()"),
+        ("js", "inner@http://localhost:5173/shop/z.js?t=17:2:7\nouter@http://localhost:5173/shop/a.js?v=a1:9:1"),
         ("cs", "System.Exception: x\n   at S.F() in D:\\shop\\z.cs:line 2\n   at S.G() in D:\\shop\\a.cs:line 9"),
         ("c", "#0  0x5555 in inner () at ../shop/z.c:2\n#1  0x5556 in outer () at ../shop/a.c:9"),
     ],

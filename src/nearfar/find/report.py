@@ -36,24 +36,30 @@ _CODE_LINE = re.compile(r"^(?:\t|  |>>> |\.\.\. |In \[|\$ |(?:from \S++ )?import
 # The first line of a program's output, as against a person's: `Traceback (most`, `=== FAILURES ===`, `--- FAIL: Test`.
 _OUTPUT_START = re.compile(r"\s*+(?:Traceback \(|[=_-]{3}|FAIL|ERROR: |panic: |thread '|Exception in thread|●)")
 # A file's path, and its line if it is a frame: `File "/x/app.py", line 12`, `at run (C:\x\app.js:12:5)`,
-# `#0 /x/app.php(12)`, `in /x/App.cs:line 12`, `/x/app.py in run(self)`. Or a link: `https://host/x/app.py#L12`.
+# `#0 /x/app.php(12)`, `in /x/App.cs:line 12`, `/x/app.py in run(self)`, `in /x/app.php on line 12`,
+# `http://host/app.js?t=1:12:5`. Or a link: `https://host/x/app.py#L12`.
 _PATH = re.compile(
     r"(?<![\w./\\@+-])(?P<path>[\w./\\@+-]+\.[A-Za-z]\w{,5}+)(?![\w/\\]|\.\w)"
-    r"(?:(?:\"?, line |:line |:|\((?=\d++(?:,\d++)?\)[: ]))(?P<line>\d{1,7})"
+    r"(?:(?:\"?, line |:line | on line |(?:\?[\w=&.-]{,60}+)?:|\((?=\d++(?:,\d++)?\)[: ]))(?P<line>\d{1,7})"
     r"|#L(?P<link>\d{1,7})|(?P<bare>(?= in \S+\()))?"
 )
 # A frame of the JVM, which names a package and no folder: `at app//com.shop.Cart$Line.total(Cart.java:12)`.
 _JVM_FRAME = re.compile(r"\bat (?:[\w.@]*+/)*+([\w$.<>-]++)\((?=\w++\.\w++:\d)")
-# A terminal's colour, as in a test runner's output: ESC `[31m`.
-_COLOUR = re.compile(r"\x1b\[[\d;]*+m")
+# What is added to a text on its way here: a byte order mark, a terminal's colour (ESC `[31m`), and the name of a
+# container before each line (`web-1  | `).
+_WRAPPING = re.compile(r"\ufeff|\x1b\[[\d;]*+m|^[A-Za-z][\w.-]{,60}[-_]\d++ ++\| ?", re.M)
 # Python's frames, which alone come outermost first: `File "app.py", line 3`, or pytest's `app.py:3: in run`.
 _OUTERMOST_FIRST = re.compile(r"most recent call last|\.py\", line \d|\.py:\d++: ")
 # The function of a frame, after its place: `, in run`, `: in run`, ` in run(`, ``:in `run'``, `:in 'Cart#run'`.
 _FUNCTION = re.compile(r"[,:]? ?in [`']?(?:[\w:]++[.#])*+(\w++)")
 # `ValueError: no such key`, `panic: no such key`, `error[E12]: no such key`, `DeprecationWarning: no such key`.
 _MESSAGE = re.compile(r"(?i:error|exception|warning|panic|fatal|failed)\S{,12}: ++(.{12,300})")
+# The last line of a trace, which a question does not resemble: `KeyError: no such key`.
+_RAISED = re.compile(r"\w(?:Error|Exception|Warning): ++\S++ \S++ \S")
 # Three words or more in any quotes: `"no such key"`, `` `no such key` ``.
 _QUOTED = re.compile(r"(?<!\w)[\"'`“‘]((?:[^\s\"'`“”]++ ){2,30}[^\s\"'`“”’]++)[\"'`”’]")
+# The same with single quotes inside: `"can't find the key 'a'"`.
+_QUOTED_WITH_QUOTES = re.compile(r"(?<!\w)[\"`“](?=[^\"`“”']{,300}+')((?:[^\s\"`“”]++ ){2,30}[^\s\"`“”]++)[\"`”]")
 # A name with any qualifiers: `send`, `Session.send`, `fmt::format`, `$this->send`.
 _NAME = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]*+(?:(?:::|->|[.#])[A-Za-z_$][\w$]*+)*+")
 # Not a word of prose: `sendFile`, `send_file`, `os.walk`, `HTTPServer`.
@@ -101,13 +107,15 @@ class Report(NamedTuple):
 
 
 def is_report(query: str) -> bool:
-    """Whether it is more than a question or a name: it is long, or has a frame of a trace."""
+    """Whether it is more than a question or a name: it is long, or has a line of a file or an error's message."""
     most_words = MAX_WORDS // 2 if "\n" in query.strip() else MAX_WORDS
-    return len(split_words(query)) > most_words or any(mention.is_frame for mention in _mentions(query))
+    if len(split_words(query)) > most_words or _RAISED.search(query):
+        return True
+    return any(mention.is_frame or mention.line for mention in _mentions(query))
 
 
 def parse_report(text: str) -> Report:
-    text = "\n".join(line.rstrip() for line in _COLOUR.sub("", text).strip().splitlines())
+    text = "\n".join(line.rstrip() for line in _WRAPPING.sub("", text).strip().splitlines())
     kinds = dict(_lines(_URL.sub(" ", _TEMPLATE.sub("", text))))
     prose = [line for line, kind in kinds.items() if kind is _LineKind.PROSE]
     messages = [found[1] for line in kinds if (found := _MESSAGE.search(line))]
@@ -126,7 +134,7 @@ def parse_report(text: str) -> Report:
     dotted = list(dict.fromkeys(tuple(qualified_parts(name)) for line in (title, *prose) for name in _names(line)))
     in_title = {part for name in _names(title) for part in qualified_parts(name)}
     names = {part: part in in_title for parts in dotted for part in parts}
-    messages += [quote for line in prose for quote in _QUOTED.findall(line)]
+    messages += [quote for line in prose for form in (_QUOTED, _QUOTED_WITH_QUOTES) for quote in form.findall(line)]
     return Report(
         title,
         is_bare_trace,
@@ -187,7 +195,7 @@ def _names(line: str) -> Iterator[str]:
 
 
 def _mentions(text: str) -> list[Mention]:
-    text = _JVM_FRAME.sub(lambda found: "/".join(["at ", *found[1].split(".")[:-2], ""]), _COLOUR.sub("", text))
+    text = _JVM_FRAME.sub(lambda found: "/".join(["at ", *found[1].split(".")[:-2], ""]), _WRAPPING.sub("", text))
     frames, others = [], []
     for found in _PATH.finditer(text):
         parts = tuple(part for part in re.split(r"[/\\]", found["path"]) if part.strip("."))
