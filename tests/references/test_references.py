@@ -1,6 +1,7 @@
 """`references`: which definition a symbol means, what the reply says, and the gate."""
 
 import json
+import subprocess
 
 import pytest
 from calling import call, run_command
@@ -176,3 +177,12 @@ async def test_an_inherited_method_can_be_named_by_its_heir(write):
 @pytest.mark.parametrize("symbol", [" ", "two words", "a\nb"])
 async def test_text_that_is_no_name_is_an_error(write, symbol):
     assert "must be one name" in (await call(write(SHOP), "references", symbol=symbol)).text
+
+
+async def test_a_worktrees_copy_does_not_make_a_name_ambiguous(write):
+    root = write({"shop/__init__.py": "", "shop/io.py": "def load(): ...\n", "app.py": "from shop.io import load\n"})
+    for line in ("init", "add .", "-c user.name=T -c user.email=t@example.com commit -m One", "worktree add another"):
+        subprocess.run(["git", *line.split()], cwd=root, check=True, capture_output=True)
+    found = (await call(root, "references", symbol="load")).data
+    assert [each["path"] for each in found["definitions"]] == ["shop/io.py"]
+    assert [use["path"] for use in found["references"] if use["certain"]] == ["app.py"]

@@ -62,7 +62,7 @@ class ReferenceFinder:
         deadline, first = clock() + seconds, targets[0]
         areas = await areas_of([*filter(None, [first.beside("")]), *targets], [], False, with_contents=True)
         at = (first.relative, first.lines.first if first.lines else 0) if len(targets) == 1 else ("", 0)
-        within = tuple(target.relative for target in targets)
+        within, copies = tuple(target.relative for target in targets), first.tree.worktrees()
         # Starting with the aliases of the last time saves the searches that found them.
         aliases = (self._cache.get(_Aliases, (names, at)) or _Aliases(frozenset())).words
         async with alongside(_readable_paths(areas)) as listing:
@@ -72,7 +72,7 @@ class ReferenceFinder:
                 search = await search_areas(areas, pattern, self._prefilter, counting=False)
                 files = search.hits.files()
                 mentioning = tuple(await in_thread(likely_definers, files, names[-1], ".".join(names)))
-                question = Question(str(first.root), names, aliases, at, within, mentioning, await listing, 0)
+                question = Question(str(first.root), names, aliases, at, within, mentioning, await listing, 0, copies)
                 findings, failure = await self._answer(question, first, (deadline - clock()) * WORKER_SHARE)
                 aliases = frozenset(sorted(findings.aliases)[:MAX_ALIASES])
                 if aliases <= question.aliases or findings.past_limit:

@@ -23,6 +23,8 @@ class Question(NamedTuple):
     paths: tuple[str, ...]
     """All the files that may be read."""
     seconds: float
+    copies: tuple[str, ...] = ()
+    """The folders that are further worktrees of the root's repository."""
 
     def covers(self, path: str) -> bool:
         return any(is_inside(path, each) for each in self.within)

@@ -110,6 +110,7 @@ def _definitions(
             question.defined_at not in lines,
             not any(path == question.defined_at[0] for path, _ in lines),
             not any(question.covers(path) for path, _ in lines),
+            all(path.startswith(question.copies) for path, _ in lines),
             _qualified(first)[-len(question.names) :] != question.names,
             ScopeKind.FUNCTION in scopes,
             kind is FileKind.GENERATED or all(path.endswith((".pyi", ".d.ts")) for path, _ in lines),
