@@ -470,3 +470,8 @@ async def test_a_dart_method_with_named_parameters_over_several_lines(write):
     )
     root = write({"a.dart": f"class Tide {{\n{method}\n\n  int other() => 1;\n}}\n"})
     assert (await call(root, "read", path="a.dart", symbol="Tide.load")).data["content"] == method
+
+
+async def test_without_a_path_code_comes_before_its_stub(write):
+    root = write({"a.d.ts": "export declare function make(): void;\n", "a.js": "export function make() {}\n"})
+    assert (await call(root, "read", symbol="make")).data["path"] == "a.js"

@@ -157,7 +157,7 @@ async def find_and_read(call: Call, folders: Sequence[Target], symbol: str, page
         key=lambda path: (
             defining[path][0].names[-1] != last and not has_keys(path),
             kinds[path] is FileKind.DOCS,
-            defining[path][0].kind >= DefinitionKind.DECLARATION,
+            defining[path][0].kind >= DefinitionKind.DECLARATION or path.endswith((".d.ts", ".pyi")),
             kinds[path],
             len(defining[path][0].names),
         ),
