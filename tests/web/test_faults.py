@@ -76,6 +76,12 @@ async def test_white_space_after_a_whole_gzip_body_is_no_damage(fetch, site, aft
         assert body != whole or result.data["content"] == "All of it"
 
 
+async def test_nuls_after_a_whole_gzip_body_are_no_damage(fetch, site):
+    site.routes["/"] = text(gzip.compress(b"All of it") + bytes(7), Content_Encoding="gzip")
+    result = await fetch(site.url())
+    assert result.data["content"] == "All of it" and "damaged" not in result.text
+
+
 async def test_a_layer_that_unpacks_to_nothing_is_limited_too(fetcher, site):
     padded = gzip.compress(b"start") + bytes(5_000_000)
     site.routes["/"] = text(gzip.compress(padded), Content_Encoding="gzip, gzip")

@@ -73,9 +73,9 @@ async def _decode(stream: AsyncIterable[bytes], encoding: str, max_bytes: int, l
 
 
 def _is_whole_gzip(content: bytes, tail: bytes) -> bool:
-    """Whether only white space follows the checksum and size that end `content`. Some servers add a newline."""
+    """Whether only padding follows the checksum and size that end `content`. Some servers add a newline or NULs."""
     _, trailer, rest = tail.rpartition(struct.pack("<II", zlib.crc32(content), len(content) % 2**32))
-    return bool(trailer) and rest.isspace()
+    return bool(trailer) and rest.replace(b"\0", b" ").isspace()
 
 
 async def _pieces(content: bytes) -> AsyncIterator[bytes]:
