@@ -86,6 +86,7 @@ async def test_an_npmrc_is_readable_without_its_tokens(write):
         await call(root, "find_code", query="authToken", path="web/.npmrc"),
     ]
     assert not any(part in str(results) for part in ("sesame", "123456", "c2VzYW1l"))
+    assert all(NOTICE in each.text for each in results if "[REDACTED]" in each.text)
     assert "_authToken=[REDACTED]" in results[0].text and "${NPM_TOKEN}" in results[0].text
     assert (await call(root, "read", path="a.py")).text == "1\t_password = lookup()"
 

@@ -202,3 +202,11 @@ async def test_a_query_without_words_or_of_great_length_is_an_error(write, query
 )
 async def test_odd_queries_do_not_fail(write, query):
     assert "failed" not in (await find(write(PROJECT | {"empty.py": ""}), query)).text
+
+
+@pytest.mark.parametrize("module", ["shop/utils/html.py", "src/shop/utils/html/__init__.py"])
+async def test_a_dotted_module_name_finds_its_file(write, module):
+    root = write({module: "LIMIT = 1\n", "shop/utils/tags.py": "def html():\n    return shop.utils.html\n"})
+    result = await find(root, "shop.utils.html")
+    assert paths(result)[0] == module
+    assert "No definition" not in result.text

@@ -1,6 +1,7 @@
 """`find_code` given a whole bug report, a stack trace or a test's output."""
 
 import itertools
+import json
 import random
 import textwrap
 
@@ -63,8 +64,10 @@ async def test_a_traceback_leads_to_the_innermost_frame_of_this_project(write, l
     assert not any("in the traceback" in each["reasons"] for each in others)
 
 
-@pytest.mark.parametrize("query", ["\ufeff" + TRACEBACK, textwrap.indent(TRACEBACK, "web-1  | ")])
-async def test_a_traceback_from_a_saved_file_or_a_container_reads_the_same(write, query):
+@pytest.mark.parametrize(
+    "query", ["\ufeff" + TRACEBACK, textwrap.indent(TRACEBACK, "web-1  | "), json.dumps(TRACEBACK)]
+)
+async def test_a_traceback_from_a_saved_file_a_container_or_json_reads_the_same(write, query):
     root = write(SHOP | {"shop/debug.py": "def most_recent_call(traceback):\n    return traceback.last\n"})
     assert await results(root, query) == await results(root, TRACEBACK)
 

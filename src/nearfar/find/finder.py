@@ -18,6 +18,7 @@ from nearfar.find.report_ranking import Layout, ReportRanker
 from nearfar.find.selection import FileSelection, FolderFiles, select
 from nearfar.find.shortlist import LargeTree, Shortlist
 from nearfar.find.snippets import Snippet, best_line, report_snippet, snippet_at
+from nearfar.permissions.redaction import MARK, Redactor, holds_npm_tokens
 from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import in_thread
 from nearfar.sources.ripgrep import Problem
@@ -40,7 +41,7 @@ class FindRequest(NamedTuple):
     query: str
     limit: int
     timeout: float
-    redact: Callable[[str], str]
+    redact: Redactor
     progress: Callable[[float, float | None, str], None]
 
 
@@ -151,6 +152,7 @@ class Finder:
             except OSError as error:
                 problems.append(Problem(path, error.strerror or str(error)))
                 continue
+            request.redact.has_redacted |= holds_npm_tokens(path) and MARK in text  # `read_text` hid those.
             if isinstance(ranker, ReportRanker):
                 snippets.append(report_snippet(ranker, file, text, room - len(path)))
             else:

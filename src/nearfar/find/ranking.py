@@ -1,9 +1,12 @@
 """Ranking files for a query. A file's score is a weighted sum of signals."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from nearfar.find.corpus import Corpus, Hits
 from nearfar.find.query import CodeQuery
+from nearfar.find.report import module_parts
 from nearfar.find.segment import name_hashes
 from nearfar.languages.definition import DefinitionKind
 from nearfar.languages.kinds import FileKind
@@ -46,6 +49,7 @@ DECLARATION = 0.25
 OTHER_CASE = 0.35
 INDENTED = 0.9
 
+_MOST_OWNER_POINTS = 3
 _MIN_LINE_COVERAGE = 0.1
 """Lines with less of the query than this are many and add next to nothing, so they are skipped for speed."""
 
@@ -72,7 +76,8 @@ class FileRanker:
 
         self.definitions = [self._definitions_of(parts) for parts in query.names]
         """For each name, its definitions."""
-        self.is_defined = query.is_name and len(self.definitions[0].numbers) > 0
+        self._modules = _modules_named(query.names[0], corpus.paths) if query.is_name else []
+        self.is_defined = query.is_name and len(self.definitions[0].numbers) + len(self._modules) > 0
         self.wants_definition = self.is_defined or (query.is_name and query.is_spelled_as_code)
         """False for a lone plain word that nothing defines, which is ranked as a question."""
         self.definition_fit = self._definition_fit()
@@ -125,6 +130,7 @@ class FileRanker:
                 defines_name += defines / np.sqrt(max(1, defines.sum()))
             if len(parts) > 1:
                 defines_owner += defines * self._belongs_to_owner(parts, found)
+        defines_query[self._modules], defines_owner[self._modules] = 1, _MOST_OWNER_POINTS
         return {"defines_query": defines_query, "defines_name": defines_name, "defines_owner": defines_owner}
 
     def _belongs_to_owner(self, parts: list[str], found: Hits) -> Floats:
@@ -170,6 +176,13 @@ class FileRanker:
         weights *= np.where(definitions["exact"] == exact, 1, OTHER_CASE)
         weights *= np.where(definitions["indented"], INDENTED, 1)
         return Hits(found, self.corpus.by_definition.files[found], weights)
+
+
+def _modules_named(parts: list[str], paths: Sequence[str]) -> list[int]:
+    """The files that a dotted name spells out: `shop/cart.py` or `shop/cart/__init__.py` for `shop.cart`."""
+    ending = "/".join(parts)
+    near = (file for file, path in enumerate(paths) if ending in path) if len(parts) > 1 else ()
+    return [file for file in near if module_parts(paths[file].split("/"))[-len(parts) :] == parts]
 
 
 def _relative(values: Floats) -> Floats:

@@ -48,6 +48,9 @@ _JVM_FRAME = re.compile(r"\bat (?:[\w.@]*+/)*+([\w$.<>-]++)\((?=\w++\.\w++:\d)")
 # What is added to a text on its way here: a byte order mark, a terminal's colour (ESC `[31m`), and the name of a
 # container before each line (`web-1  | `).
 _WRAPPING = re.compile(r"\ufeff|\x1b\[[\d;]*+m|^[A-Za-z][\w.-]{,60}[-_]\d++ ++\| ?", re.M)
+# A trace inside a JSON string, as logs hold it: `last):\n  File \"app.py\"`, `Error\n\tat Cart.total`.
+_ESCAPED_TRACE = re.compile(r"\\n(?:  |\\t)")
+_ESCAPES = {"\\n": "\n", "\\r": "", "\\t": "\t", '\\"': '"', "\\\\": "\\"}
 # Python's frames, which alone come outermost first: `File "app.py", line 3`, or pytest's `app.py:3: in run`.
 _OUTERMOST_FIRST = re.compile(r"most recent call last|\.py\", line \d|\.py:\d++: ")
 # The function of a frame, after its place: `, in run`, `: in run`, ` in run(`, ``:in `run'``, `:in 'Cart#run'`.
@@ -115,7 +118,7 @@ def is_report(query: str) -> bool:
 
 
 def parse_report(text: str) -> Report:
-    text = "\n".join(line.rstrip() for line in _WRAPPING.sub("", text).strip().splitlines())
+    text = "\n".join(line.rstrip() for line in _unwrapped(text).strip().splitlines())
     kinds = dict(_lines(_URL.sub(" ", _TEMPLATE.sub("", text))))
     prose = [line for line, kind in kinds.items() if kind is _LineKind.PROSE]
     messages = [found[1] for line in kinds if (found := _MESSAGE.search(line))]
@@ -158,6 +161,12 @@ def count_terms(tokens: "dict[str, float] | Counter[str]") -> dict[str, float]:
     return terms
 
 
+def _unwrapped(text: str) -> str:
+    if "\n" not in text.strip() and _ESCAPED_TRACE.search(text):
+        text = re.sub(r"\\.", lambda found: _ESCAPES.get(found[0], found[0]), text.strip().strip('"'))
+    return _WRAPPING.sub("", text)
+
+
 def _is_bare_trace(text: str) -> bool:
     """It starts as a program's output does, or with a frame, or with an exception that has a frame under it."""
     first, second, *_ = [*text.split("\n", 2), ""]
@@ -195,7 +204,7 @@ def _names(line: str) -> Iterator[str]:
 
 
 def _mentions(text: str) -> list[Mention]:
-    text = _JVM_FRAME.sub(lambda found: "/".join(["at ", *found[1].split(".")[:-2], ""]), _WRAPPING.sub("", text))
+    text = _JVM_FRAME.sub(lambda found: "/".join(["at ", *found[1].split(".")[:-2], ""]), _unwrapped(text))
     frames, others = [], []
     for found in _PATH.finditer(text):
         parts = tuple(part for part in re.split(r"[/\\]", found["path"]) if part.strip("."))
