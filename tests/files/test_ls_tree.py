@@ -97,3 +97,10 @@ def test_grep_points_to_search(name):
     done = run_command(name, "-rn", "x")
     assert done.returncode == 2
     assert "nearfar search" in done.stderr
+
+
+async def test_a_higher_limit_is_advised_only_where_it_would_help(write):
+    root = write({f"src/{'long' * 10}{number}.py": "" for number in range(30)})
+    assert "raise limit" in (await call(root, "ls", depth=2, limit=10)).text
+    full = await call(root, "ls", depth=2, settings={"max_length": 500})
+    assert "folded to fit" in full.text and "raise limit" not in full.text

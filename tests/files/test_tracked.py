@@ -170,7 +170,9 @@ async def test_an_ignore_file_without_end_is_done_without(write, link):
         assert f"{link}: it is not an ordinary text file" in found.text
         assert (await toolkit.call("glob", {"pattern": "*"})).data["total"] == 2
         assert (await toolkit.call("find_code", {"query": "needle"})).data["total"] == 2
-        assert (await toolkit.call("ls", {"path": "deep"})).found
+        for depth in (1, 2):
+            listed = await toolkit.call("ls", {"path": "deep", "depth": depth})
+            assert listed.found and listed.text.count("it is not an ordinary text file") == 1
 
 
 @pytest.mark.parametrize("tool", ["search", "glob", "ls", "read"])

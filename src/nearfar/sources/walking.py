@@ -91,6 +91,9 @@ class Walker:
                     raise
                 self._endless_files |= found
 
+    def ignore_files_passed_over(self) -> list[Problem]:
+        return [*map(self._problem, sorted(self._unusable_ignore_files()))]
+
     async def list_files(self, scope: Scope, take: TakePaths, flags: Sequence[str] = ()) -> Diagnostics:
         """Hand `take` the files that ripgrep finds in `scope`. If the walk starts over, it gets some twice."""
         return await self.run(scope, lambda own: _list(self.root, [*own, *flags, as_argument(scope.path)], take))

@@ -22,6 +22,7 @@ class Listing(NamedTuple):
     folder: str
     skipped: int
     """How many more entries the ignore rules leave out."""
+    problems: list[Problem]
 
     @property
     def found(self) -> bool:
@@ -41,7 +42,7 @@ class Listing(NamedTuple):
             notices.append(f"{left_out} not shown; set include_ignored=true to list all.")
         elif not self.paging.total:
             notices.append(f"The folder {self.folder} is empty, or the permission rules bar all that it holds.")
-        return notices
+        return [*notices, problem_notice(self.problems)]
 
 
 class TreeListing(NamedTuple):
@@ -49,7 +50,8 @@ class TreeListing(NamedTuple):
     """The first level, which alone is paged."""
     rows: list[TreeEntry]
     is_cut: bool
-    problems: list[Problem]
+    is_reply_full: bool
+    """Its size cut the tree, so a higher limit would not show more."""
 
     @property
     def found(self) -> bool:
@@ -63,8 +65,9 @@ class TreeListing(NamedTuple):
         return {"entries": entries, "total": total, "next_offset": self.top.paging.next_offset}
 
     def render(self) -> StyledText:
-        cut = "Some folders are folded to fit; to open one, name it as path, or raise limit." if self.is_cut else ""
-        return with_notices(map(_show_row, self.rows), cut, *self.top.notices(), problem_notice(self.problems))
+        advice = "name it as path" if self.is_reply_full else "name it as path, or raise limit"
+        cut = f"Some folders are folded to fit; to open one, {advice}." if self.is_cut else ""
+        return with_notices(map(_show_row, self.rows), cut, *self.top.notices())
 
 
 @tool(policy="allow", command="ls", positional=("path",))
@@ -83,7 +86,9 @@ async def ls(
     page = entries[offset : offset + limit]
     shown = count_fitting(map(_show, page), call.settings)
     names = ", ".join(folder.shown for folder in path)
-    listing = Listing(page[:shown], Paging(offset, shown, len(entries)), names, skipped)
+    unapplied = [] if include_ignored else path[0].tree.walker.ignore_files_passed_over()
+    problems = [problem for problem in unapplied if path[0].permits(problem.path)]
+    listing = Listing(page[:shown], Paging(offset, shown, len(entries)), names, skipped, problems)
     if depth == 1 or not page:
         return listing
     trees = [FolderTree(folder, await folder.scope(include_ignored)) for folder in path]
@@ -94,14 +99,16 @@ async def ls(
 async def _as_tree(call: Call, top: Listing, owners: list[FolderTree], depth: int, limit: int) -> TreeListing:
     """`owners` has the tree of each of the entries in `top`."""
     problems = [problem for tree in dict.fromkeys(owners) for problem in await tree.count_files()]
-    room, entries_left = Room(call.settings), limit
+    room, entries_left, is_reply_full = Room(call.settings), limit, False
 
     def take(rows: Sequence[TreeEntry]) -> bool:
-        nonlocal entries_left
+        nonlocal entries_left, is_reply_full
         # Whether a folder will have entries folded is not known yet, so each gets the room to say so.
         longest = (plain(_show_row(row._replace(folded=10 * row.files))) for row in rows)
         if fits := len(rows) <= entries_left and room.take_all(longest):
             entries_left -= len(rows)
+        else:
+            is_reply_full |= len(rows) <= entries_left
         return fits
 
     pages: dict[FolderTree, list[FolderEntry]] = {}
@@ -116,9 +123,10 @@ async def _as_tree(call: Call, top: Listing, owners: list[FolderTree], depth: in
         entries=top.entries[:shown],
         paging=top.paging._replace(shown=shown),
         skipped=top.skipped + sum(tree.ignored for tree in pages),
+        problems=list(dict.fromkeys([*top.problems, *problems])),
     )
     rows = [row for tree, page in pages.items() for row in tree.rows(page)]
-    return TreeListing(top, rows, any(tree.is_cut for tree in pages), problems)
+    return TreeListing(top, rows, any(tree.is_cut for tree in pages), is_reply_full)
 
 
 def _show_row(row: TreeEntry) -> StyledText:
