@@ -21,6 +21,7 @@ from nearfar.sources.target import admit_targets
 from nearfar.text.printable import printable
 from nearfar.text.similar import did_you_mean
 from nearfar.tools import REPLACEABLE, built_in_tools
+from nearfar.tools.aliases import with_path_as_glob
 from nearfar.tools.arguments import CheckedArguments, validate
 from nearfar.tools.declaration import Call, Progress, Tool, tool_from_function
 from nearfar.tools.replies import Reply, StyledText, TextReply, plain
@@ -283,6 +284,8 @@ class Toolkit:
 async def _authorize(tool: Tool, arguments: dict[str, Any], call: Call) -> dict[str, Any]:
     """The arguments, with a path or URL replaced by what the gate has admitted for it."""
     if tool.subject == "path":
+        if tool.command == "search":
+            arguments = with_path_as_glob(arguments, call.services.tree.root, call.notes)
         targets = await admit_targets(call.services.tree, call.gate, arguments["path"], call.notes)
         for target in targets:
             call.redact.add(target.secrets_in(target.names))

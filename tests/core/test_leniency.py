@@ -230,3 +230,11 @@ async def test_a_space_in_a_glob_can_still_be_part_of_a_name(write):
     for pattern, found in [("* copy.txt", "a copy.txt"), ("a* b*", "a1 b.txt"), ("my docs/*", "my docs/a.txt")]:
         paths = (await call(root, "glob", pattern=pattern)).data["paths"]
         assert found in paths and "c.txt" not in paths
+
+
+async def test_a_glob_given_as_the_path_of_a_search_is_used_as_one(write):
+    root = write({"src/a.js": "needle", "src/b.ts": "needle", "c.js": "needle"})
+    result = await call(root, "search", pattern="needle", path="src/*.js")
+    assert places(result) == ["src/a.js:1"] and "read as a glob" in result.text
+    for outside in ("../*.js", str(root.parent / "*.js")):
+        assert "outside" in (await call(root, "search", pattern="needle", path=outside)).text

@@ -1,8 +1,10 @@
 """The argument names of other agents' tools, which models send out of habit. The schemas list only our own."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 _PATH = "file_path file filepath filename target_file absolute_path dir_path directory target_directory folder paths"
@@ -54,6 +56,18 @@ def with_our_names(tool: str, given: Mapping[str, Any]) -> dict[str, Any]:
                     f"{sources[name]} and {theirs} both set {name}, to different values. Give {name} alone."
                 )
     return ours
+
+
+def with_path_as_glob(arguments: dict[str, Any], root: Path, notes: list[str]) -> dict[str, Any]:
+    """A search's arguments, with paths such as `src/*.js` moved to `glob`. A file that has such a name wins."""
+    paths = arguments["path"] or ()
+    # A path that leads out of the root stays a path, and is refused as one.
+    inside = all(".." not in path and path[:1] not in "!~" and (root / path).is_relative_to(root) for path in paths)
+    are_globs = paths and inside and all("*" in path for path in paths)
+    if not are_globs or arguments["glob"] or any(os.path.lexists(root / path) for path in paths):
+        return arguments
+    notes.append("The path was read as a glob.")
+    return arguments | {"path": (), "glob": paths}
 
 
 def _unquoted_list(name: str, value: Any) -> Any:
