@@ -475,3 +475,8 @@ async def test_a_dart_method_with_named_parameters_over_several_lines(write):
 async def test_without_a_path_code_comes_before_its_stub(write):
     root = write({"a.d.ts": "export declare function make(): void;\n", "a.js": "export function make() {}\n"})
     assert (await call(root, "read", symbol="make")).data["path"] == "a.js"
+
+
+async def test_the_stub_of_an_es_module_yields_to_its_code_too(write):
+    root = write({"a.d.mts": "export class Cart {}\n", "b.mjs": "export class Cart { total() {} }\n"})
+    assert "total() {}" in (await call(root, "read", symbol="Cart")).text

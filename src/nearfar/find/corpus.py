@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearfar.find.segment import DEFINITION_FIELDS, FILE_FIELDS, Segment
+from nearfar.languages.kinds import is_stub
 from nearfar.ranking.postings import Floats, Integers, Postings
 
 PERIPHERAL_FOLDERS = frozenset(
@@ -15,8 +16,6 @@ PERIPHERAL_FOLDERS = frozenset(
 )
 # The `v1` in `api/v1/models`.
 _VERSION = re.compile(r"(?:^|/)v(\d{1,4})(?:/|$)")
-_STUBS = (".d.ts", ".d.mts", ".d.cts", ".pyi", ".rbs", ".rbi")
-"""Files that only declare the types of code that lies elsewhere."""
 _LEFT_OUT = -1
 
 
@@ -106,7 +105,7 @@ class Corpus:
 
 
 def are_copies(paths: list[str], worktrees: tuple[str, ...]) -> Floats:
-    return np.array([path.startswith(worktrees) or path.endswith(_STUBS) for path in paths], float)
+    return np.array([path.startswith(worktrees) or is_stub(path) for path in paths], float)
 
 
 def are_peripheral(paths: list[str]) -> Floats:

@@ -31,6 +31,11 @@ _GENERATED_NAME = re.compile(r"[.-](?:min|bundle|pb|generated|gen|g|designer|loc
 _DOCS_NAMES = ("README", "CHANGELOG", "CHANGES", "NEWS", "LICENSE", "COPYING", "AUTHORS")
 
 
+def is_stub(path: str) -> bool:
+    """Whether the file only declares the types of code that lies elsewhere."""
+    return path.endswith((".d.ts", ".d.mts", ".d.cts", ".pyi", ".rbs", ".rbi"))
+
+
 def file_kind(path: str) -> FileKind:
     folder, _, name = path.rpartition("/")
     language = language_of(name)

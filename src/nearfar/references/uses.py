@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from nearfar.languages.definition import name_parts
-from nearfar.languages.kinds import FileKind, file_kind
+from nearfar.languages.kinds import FileKind, file_kind, is_stub
 from nearfar.references.judge import LEFT_OUT, Judge, Verdict, defining
 from nearfar.references.project import Binding, LimitReached, Project, SourceFile
 from nearfar.references.records import Occurrences, Question, SourceLine
@@ -113,7 +113,7 @@ def _definitions(
             all(path.startswith(question.copies) for path, _ in lines),
             _qualified(first)[-len(question.names) :] != question.names,
             ScopeKind.FUNCTION in scopes,
-            kind is FileKind.GENERATED or all(path.endswith((".pyi", ".d.ts")) for path, _ in lines),
+            kind is FileKind.GENERATED or all(is_stub(path) for path, _ in lines),
             is_member,
             is_member and all(each.kind in VARIABLES for each in group),
             kind is not FileKind.SOURCE,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from nearfar.errors import ToolError
 from nearfar.languages.definition import Definition, DefinitionKind, name_parts
 from nearfar.languages.keys import key_path, nearest_parent
-from nearfar.languages.kinds import FileKind
+from nearfar.languages.kinds import FileKind, is_stub
 from nearfar.languages.outline import Outline, symbol_parts
 from nearfar.languages.registry import has_keys
 from nearfar.runtime.threads import in_thread
@@ -157,7 +157,7 @@ async def find_and_read(call: Call, folders: Sequence[Target], symbol: str, page
         key=lambda path: (
             defining[path][0].names[-1] != last and not has_keys(path),
             kinds[path] is FileKind.DOCS,
-            defining[path][0].kind >= DefinitionKind.DECLARATION or path.endswith((".d.ts", ".pyi")),
+            defining[path][0].kind >= DefinitionKind.DECLARATION or is_stub(path),
             kinds[path],
             len(defining[path][0].names),
         ),
