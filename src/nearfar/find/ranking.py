@@ -50,6 +50,7 @@ OTHER_CASE = 0.35
 INDENTED = 0.9
 
 _MOST_OWNER_POINTS = 3
+"""All that `_belongs_to_owner` can give. A module that the query spells out gets them."""
 _MIN_LINE_COVERAGE = 0.1
 """Lines with less of the query than this are many and add next to nothing, so they are skipped for speed."""
 

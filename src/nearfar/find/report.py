@@ -114,7 +114,7 @@ def is_report(query: str) -> bool:
     most_words = MAX_WORDS // 2 if "\n" in query.strip() else MAX_WORDS
     if len(split_words(query)) > most_words or _RAISED.search(query):
         return True
-    return any(mention.is_frame or mention.line for mention in _mentions(query))
+    return any(mention.is_frame or mention.line for mention in _mentions(_unwrapped(query)))
 
 
 def parse_report(text: str) -> Report:
@@ -162,6 +162,7 @@ def count_terms(tokens: "dict[str, float] | Counter[str]") -> dict[str, float]:
 
 
 def _unwrapped(text: str) -> str:
+    """The text as its program wrote it, without what a log, a terminal or an editor has added."""
     if "\n" not in text.strip() and _ESCAPED_TRACE.search(text):
         text = re.sub(r"\\.", lambda found: _ESCAPES.get(found[0], found[0]), text.strip().strip('"'))
     return _WRAPPING.sub("", text)
@@ -204,7 +205,7 @@ def _names(line: str) -> Iterator[str]:
 
 
 def _mentions(text: str) -> list[Mention]:
-    text = _JVM_FRAME.sub(lambda found: "/".join(["at ", *found[1].split(".")[:-2], ""]), _unwrapped(text))
+    text = _JVM_FRAME.sub(lambda found: "/".join(["at ", *found[1].split(".")[:-2], ""]), text)
     frames, others = [], []
     for found in _PATH.finditer(text):
         parts = tuple(part for part in re.split(r"[/\\]", found["path"]) if part.strip("."))

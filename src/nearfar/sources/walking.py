@@ -85,14 +85,14 @@ class Walker:
             unusable = self._unusable_ignore_files()
             try:
                 diagnostics = await attempt(self._flags(scope, unusable))
-                return diagnostics._replace(problems=[*map(self._problem, sorted(unusable)), *diagnostics.problems])
+                return diagnostics._replace(problems=[*self._problems(unusable), *diagnostics.problems])
             except OutOfMemory:
                 if (found := await in_thread(set, _odd_ignore_files(self.root, scope.path))) <= unusable:
                     raise
                 self._endless_files |= found
 
     def ignore_files_passed_over(self) -> list[Problem]:
-        return [*map(self._problem, sorted(self._unusable_ignore_files()))]
+        return self._problems(self._unusable_ignore_files())
 
     async def list_files(self, scope: Scope, take: TakePaths, flags: Sequence[str] = ()) -> Diagnostics:
         """Hand `take` the files that ripgrep finds in `scope`. If the walk starts over, it gets some twice."""
@@ -147,6 +147,9 @@ class Walker:
         )
         self._endless_files = set(filter(_is_odd, self._endless_files))
         return self._endless_files | set(filter(_is_device_or_pipe, nearest))
+
+    def _problems(self, unusable: set[Path]) -> list[Problem]:
+        return [self._problem(file) for file in sorted(unusable)]
 
     def _problem(self, file: Path) -> Problem:
         path = file.relative_to(self.root).as_posix() if file.is_relative_to(self.root) else file.name

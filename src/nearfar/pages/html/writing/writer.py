@@ -22,8 +22,20 @@ _LONG_TARGETS_NOTICE = (
 _ZERO_WIDTH_SPACE = "\u200b"
 _MAX_PADDED_COLUMNS = 30
 _MAX_ROMAN = 1000
-_ROMAN_DIGITS = ("", "0", "00", "000", "01", "1", "10", "100", "1000", "02")
-"""For each digit, its letters, as indexes into those for one, five and ten."""
+_ROMAN = {
+    "cm": 900,
+    "d": 500,
+    "cd": 400,
+    "c": 100,
+    "xc": 90,
+    "l": 50,
+    "xl": 40,
+    "x": 10,
+    "ix": 9,
+    "v": 5,
+    "iv": 4,
+    "i": 1,
+}
 _ANCHOR_REACH = 3
 """An anchor whose own block was dropped leads to the next one written, if that is nearer than this."""
 
@@ -205,8 +217,11 @@ def _letters(number: int) -> str:
 
 
 def _roman(number: int) -> str:
-    places = zip(f"{number:03}", ("cdm", "xlc", "ivx"), strict=True)
-    return "".join(letters[int(at)] for digit, letters in places for at in _ROMAN_DIGITS[int(digit)])
+    numeral = ""
+    for letters, value in _ROMAN.items():
+        times, number = divmod(number, value)
+        numeral += letters * times
+    return numeral
 
 
 def _containers_of(boxes: list[Box]) -> list[tuple[Box, ...]]:
