@@ -27,7 +27,9 @@ async def run(root, writes, chance):
                 path, token = f"filler/{chance.randrange(1_200)}", f"token{number:07}"
                 (root / path).write_text(token, encoding=chance.choice(["utf-8", "utf-16"]))
                 result, used_index = await log.search(toolkit, {"pattern": token})
-                stale += result.text != f"{path}:1: {token}"
+                # The hits alone: the reply also names the large files that the random edits leave.
+                hits = [(each["path"], each["line"], each["text"]) for each in result.data["matches"]]
+                stale += hits != [(path, 1, token)]
                 indexed += used_index
                 if number % 3 == 0:
                     random_edit(chance, root)
