@@ -95,6 +95,7 @@ async def quality(folder, query_files, settings, show_misses):
 
 
 async def corpus_of(root, settings):
+    from nearfar.find.corpus import Corpus
     from nearfar.find.index import SegmentIndex
     from nearfar.find.selection import FolderFiles, select
     from nearfar.runtime.store import DiskStore
@@ -104,7 +105,7 @@ async def corpus_of(root, settings):
         paths = (await toolkit.call("glob", {"pattern": "**", "limit": 10_000})).data["paths"]
     selection = select([FolderFiles("", stamp_files(root, paths), lambda path: True)])
     index = SegmentIndex(root, DiskStore(settings.cache_folder, {"code": 10**9}))
-    return index.update(selection, lambda done, total: None)[0]
+    return Corpus(index.update(selection, lambda done, total: None)[0], ())
 
 
 async def load(folder, query_files, settings):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from nearfar.errors import ConfigError
 from nearfar.permissions.rules import STRONGEST_FIRST, Action, Rule, RuleParser
 from nearfar.settings import Credentials, Settings
+from nearfar.sources.roots import Root, named_roots, with_roots
 from nearfar.text.decoding import decode
 from nearfar.text.similar import did_you_mean
 
@@ -28,6 +29,7 @@ _TRUTH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "
 class Config(NamedTuple):
     settings: Settings
     rules: list[Rule]
+    roots: list[Root]
 
 
 def config_folder() -> Path:
@@ -47,13 +49,18 @@ def state_folder() -> Path:
     return platformdirs.user_state_path("nearfar", appauthor=False)
 
 
-def own_paths(root: Path, settings: Settings) -> list[str]:
-    """nearfar's configuration, cache and chat history, as far as they lie in the root, and relative to it."""
+def own_files(settings: Settings) -> list[Path]:
+    """The real paths of nearfar's configuration, cache and chat history."""
     cache_folders = {settings.cache_folder, Settings().cache_folder}
-    places = [config_folder(), config_file(), state_folder(), *cache_folders]
-    places += [folder / area for folder in cache_folders for area in ("web", "code")]  # The root may be the cache.
-    real = (Path(os.path.realpath(place)) for place in places)
-    return [place.relative_to(root).as_posix() for place in real if root in place.parents]
+    files = [config_folder(), config_file(), state_folder(), *cache_folders]
+    files += [
+        folder / area for folder in cache_folders for area in ("web", "code", "trees")
+    ]  # A root may be the cache.
+    return [Path(os.path.realpath(file)) for file in files]
+
+
+def paths_in(folder: Path, files: Sequence[Path]) -> list[str]:
+    return [file.relative_to(folder).as_posix() for file in files if folder in file.parents]
 
 
 def chosen_profile(profile: str | None) -> str:
@@ -61,15 +68,15 @@ def chosen_profile(profile: str | None) -> str:
 
 
 def load_config(
-    root: Path, profile: str | None, defaults: Settings, parser_for: Callable[[Settings], RuleParser]
+    roots: list[Root], profile: str | None, defaults: Settings, parser_for: Callable[[Settings, list[Root]], RuleParser]
 ) -> Config:
-    """`defaults` overridden by the profile and then by variables, with the rules of both files."""
+    """`defaults` overridden by the profile and then by variables, with the rules of the profile and of each root."""
     profile, file = chosen_profile(profile), config_file()
     with _blaming(str(file)):
         if os.environ.get("NEARFAR_CONFIG") and not file.exists():
             raise ConfigError("NEARFAR_CONFIG names this file, but it does not exist.")
         document = _read_toml(file)
-        if misplaced := [key for key in document if key in (*_FIELDS, *STRONGEST_FIRST)]:
+        if misplaced := [key for key in document if key in (*_FIELDS, *STRONGEST_FIRST, "roots")]:
             raise ConfigError(f"{misplaced[0]} belongs under [profiles.{profile}].")
         _check_keys(document, ["profiles"])
         profiles = _table(document, "profiles")
@@ -78,18 +85,33 @@ def load_config(
             raise ConfigError(f"there is no [profiles.{profile}]. {known}")
         table = _table(profiles, profile)
     with _blaming(f"{file}, [profiles.{profile}]"):
-        _check_keys(table, [*_FIELDS, *STRONGEST_FIRST])
+        _check_keys(table, [*_FIELDS, *STRONGEST_FIRST, "roots"])
         values = {key: value for key, value in table.items() if key in _FIELDS}
         if "credentials" in values:
             values["credentials"] = _credentials(_table(table, "credentials"))
-        settings = replace(defaults, **values)
+        settings, roots = replace(defaults, **values), _with_profile_roots(roots, table)
     settings = _with_variables(settings)
     if settings.max_length != defaults.max_length and settings.max_reply_bytes == defaults.max_reply_bytes:
         settings = replace(settings, max_reply_bytes=0)  # A size that the user chose is not cut by a default.
-    parser = parser_for(settings)
+    parser = parser_for(settings, roots)
     with _blaming(f"{file}, [profiles.{profile}]"):
         rules = list(_rules(table, STRONGEST_FIRST, parser))
-    return Config(settings, rules + _project_rules(root / PROJECT_FILE, profile, parser))
+    rules += _project_rules(roots[0].folder / PROJECT_FILE, profile, parser)
+    for root in roots[1:]:
+        own = _project_rules(root.folder / PROJECT_FILE, profile, parser.named_roots[root.place])
+        rules += [rule._replace(place=root.place) if rule.place is None else rule for rule in own]
+    return Config(settings, rules, roots)
+
+
+def _with_profile_roots(roots: list[Root], table: dict[str, Any]) -> list[Root]:
+    """A table of names and folders, or a list as for `--root`. Folders are relative to the first root."""
+    listed, first = table.get("roots", {}), roots[0].folder
+    entries = listed.values() if isinstance(listed, dict) else listed
+    if not isinstance(listed, dict | list) or not all(isinstance(each, str) for each in entries):
+        raise ConfigError('roots must be a table of names and folders, such as {api = "../api"}.')
+    named = listed if isinstance(listed, dict) else named_roots(listed, first)
+    taken = {name for root in roots for name in root.names}
+    return with_roots(roots, {name: first / os.path.expanduser(named[name]) for name in named if name not in taken})
 
 
 def _project_rules(file: Path, profile: str, parser: RuleParser) -> list[Rule]:

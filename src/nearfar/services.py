@@ -3,15 +3,16 @@
 The imports are inside the properties, so that a command loads only the engines that it runs.
 """
 
+from collections.abc import Sequence
 from contextlib import AsyncExitStack
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
+from nearfar.places.places import Places
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.limits import ByteBudget
 from nearfar.settings import Settings
-from nearfar.sources.tree import Tree
+from nearfar.sources.roots import Root
 
 if TYPE_CHECKING:
     from nearfar.find.finder import Finder
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from nearfar.references.lookup import ReferenceFinder
     from nearfar.runtime.store import DiskStore
     from nearfar.runtime.workers import Workers
-    from nearfar.search.prefilter.candidates import Prefilter
     from nearfar.sources.outlines import Outliner
     from nearfar.web.client import WebClient
     from nearfar.web.network import Network
@@ -38,12 +38,12 @@ Service = TypeVar("Service", bound=_Closable)
 
 
 class Services:
-    def __init__(self, root: Path, settings: Settings) -> None:
+    def __init__(self, roots: Sequence[Root], settings: Settings) -> None:
         self._settings = settings
         self._closers = AsyncExitStack()
         self.cache = MemoryCache()
         self.body_budget = ByteBudget(patience_seconds=settings.timeout * _BUDGET_PATIENCE)
-        self.tree = self._closing(Tree(root))
+        self.places = self._closing(Places(roots, settings))
 
     async def aclose(self) -> None:
         """End every connection, process and watch, in the reverse of the order in which they were built."""
@@ -69,18 +69,10 @@ class Services:
         return self._closing(Network(self._settings))
 
     @cached_property
-    def prefilter(self) -> "Prefilter | None":
-        if not self._settings.index:
-            return None
-        from nearfar.search.prefilter.candidates import Prefilter
-
-        return self._closing(Prefilter(self.tree))
-
-    @cached_property
     def finder(self) -> "Finder":
         from nearfar.find.finder import Finder
 
-        return Finder(self.tree.root, self.store)
+        return Finder(self.store)
 
     @cached_property
     def outliner(self) -> "Outliner":
@@ -92,7 +84,7 @@ class Services:
     def reference_finder(self) -> "ReferenceFinder":
         from nearfar.references.lookup import ReferenceFinder
 
-        return ReferenceFinder(self.workers, self.cache, self.prefilter)
+        return ReferenceFinder(self.workers, self.cache)
 
     @cached_property
     def reader(self) -> "Reader":

@@ -3,21 +3,24 @@
 import asyncio
 import logging
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
-from nearfar.config import load_config, own_paths
+from nearfar.config import load_config, own_files, paths_in
 from nearfar.errors import ConfigError, Refused, ToolError
 from nearfar.permissions.gate import Approve, Gate
-from nearfar.permissions.policy import Policy
+from nearfar.permissions.policy import ABSOLUTE, Policy
 from nearfar.permissions.redaction import MARK, NOTICE, Redactor
 from nearfar.permissions.rules import ALIASES, FETCH, READ, Action, Rule, RuleParser
+from nearfar.places.places import PathRequest
 from nearfar.services import Services
 from nearfar.settings import Settings
 from nearfar.sources.paths import locate, wide_root_warning
-from nearfar.sources.target import admit_targets
+from nearfar.sources.reading import secrets_in
+from nearfar.sources.roots import Root, mounts_of, with_roots
 from nearfar.text.printable import printable
 from nearfar.text.similar import did_you_mean
 from nearfar.tools import REPLACEABLE, built_in_tools
@@ -52,12 +55,13 @@ class Result(NamedTuple):
 
 
 class Toolkit:
-    """The tools for one root, behind one gate. Use it with `async with`, in one event loop."""
+    """The tools for one root or several, behind one gate. Use it with `async with`, in one event loop."""
 
     def __init__(
         self,
         root: str | os.PathLike[str] = ".",
         *,
+        roots: Mapping[str, str | os.PathLike[str]] = MappingProxyType({}),
         allow: Iterable[str] = (),
         ask: Iterable[str] = (),
         deny: Iterable[str] = (),
@@ -66,19 +70,18 @@ class Toolkit:
         extra_tools: Iterable[Callable[..., Any]] = (),
         only: Iterable[str] | None = None,
     ) -> None:
-        """`extra_tools` are registered before the rules are read, so rules can name them.
+        """`roots` are further folders, by the names that their paths start with, as in `api:src/app.py`.
 
-        With `only`, other tools are neither listed nor callable.
+        `extra_tools` are registered before the rules are read, so rules can name them. With `only`, other tools are
+        neither listed nor callable.
         """
-        self._root = Path(os.path.realpath(os.path.expanduser(root)))
-        if not self._root.is_dir():
-            raise ConfigError(f"The root {os.fspath(root)} is not a folder.")
+        self._roots = with_roots([Root.at(root)], roots)
+        self._root = self._roots[0].folder
         self._settings = settings
         self._approve = approve
         self._tools = {tool.name: tool for tool in built_in_tools()}
         for function in extra_tools:
             self.register(function)
-        self._root_as_named = Path(os.path.abspath(os.path.expanduser(root)))
         written: dict[Action, Iterable[str]] = {"allow": allow, "ask": ask, "deny": deny}
         self._written_rules = {
             action: [texts] if isinstance(texts, str) else list(texts) for action, texts in written.items()
@@ -106,14 +109,19 @@ class Toolkit:
         `options` are those of the constructor. Their rules join the configured ones.
         """
         toolkit = cls(root, **options)
-        config = load_config(toolkit.root, profile, settings, toolkit._rule_parser)
-        toolkit._settings = config.settings
+        config = load_config(toolkit._roots, profile, settings, toolkit._rule_parser)
+        toolkit._settings, toolkit._roots = config.settings, config.roots
         toolkit._policy = toolkit._policy_with(config.rules)
         return toolkit
 
     @property
     def root(self) -> Path:
         return self._root
+
+    @property
+    def roots(self) -> dict[str, Path]:
+        """The roots that have a name."""
+        return {name: root.folder for root in self._roots for name in root.names}
 
     @property
     def settings(self) -> Settings:
@@ -144,7 +152,8 @@ class Toolkit:
             names = locate(self._root, path).names
         except Refused:
             return False
-        return all(self._policy.for_path(READ, "allow", name).action == "allow" for name in names)
+        mounts = mounts_of(self._root, self._roots)
+        return all(self._policy.for_path(READ, "allow", name, mounts).action == "allow" for name in names)
 
     def register(self, function: Function, *, name: str | None = None, policy: Action = "ask") -> Function:
         """Add a typed function as a tool, described by its docstring. Also works as a decorator."""
@@ -201,8 +210,7 @@ class Toolkit:
 
     async def __aenter__(self) -> Self:
         self._warn_of_wide_root(self._tools[name] for name in self._available())
-        if prefilter := self._open_services().prefilter:
-            await prefilter.start()
+        await self._open_services().places.start_indexing()
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -259,25 +267,32 @@ class Toolkit:
         return [name for name in self._tools if all(name in names for names in limits)]
 
     def _policy_with(self, configured: list[Rule]) -> Policy:
-        parser = self._rule_parser(self._settings)
+        parser = self._rule_parser(self._settings, self._roots)
         given = [rule for action, texts in self._written_rules.items() for rule in parser.parse(action, texts)]
-        return Policy(given + configured, parser.own_paths)
+        folders = {root.place: root.folder for root in self._roots} | {ABSOLUTE: Path(self._root.anchor)}
+        own = own_files(self._settings)
+        return Policy(given + configured, {place: paths_in(folder, own) for place, folder in folders.items()})
 
-    def _rule_parser(self, settings: Settings) -> RuleParser:
-        subjects = {name: tool.subject for name, tool in self._tools.items()}
-        return RuleParser(subjects, [self._root, self._root_as_named], own_paths(self._root, settings))
+    def _rule_parser(self, settings: Settings, roots: Sequence[Root]) -> RuleParser:
+        subjects, own = {name: tool.subject for name, tool in self._tools.items()}, own_files(settings)
+        parsers = [
+            RuleParser(subjects, [root.folder, root.as_named], paths_in(root.folder, own), place=root.place)
+            for root in roots
+        ]
+        named = {name: parser for root, parser in zip(roots, parsers, strict=True) for name in root.names}
+        return parsers[0]._replace(named_roots=named)
 
     def _warn_of_wide_root(self, tools: Iterable[Tool]) -> None:
         if not self._has_warned and any(tool.subject == "path" for tool in tools):
             self._has_warned = True
-            if warning := wide_root_warning(self._root):
+            for warning in filter(None, (wide_root_warning(root.folder) for root in self._roots)):
                 _log.warning("Warning: %s", warning)
 
     def _redactor(self) -> Redactor:
         return Redactor(self._settings.secrets(), os.environ)
 
     def _open_services(self) -> Services:
-        self._services = self._services or Services(self._root, self._settings)
+        self._services = self._services or Services(self._roots, self._settings)
         return self._services
 
 
@@ -285,10 +300,11 @@ async def _authorize(tool: Tool, arguments: dict[str, Any], call: Call) -> dict[
     """The arguments, with a path or URL replaced by what the gate has admitted for it."""
     if tool.subject == "path":
         if tool.command == "search":
-            arguments = with_path_as_glob(arguments, call.services.tree.root, call.notes)
-        targets = await admit_targets(call.services.tree, call.gate, arguments["path"], call.notes)
+            arguments = with_path_as_glob(arguments, call.services.places.first.root, call.notes)
+        request = PathRequest(tool.name, call.gate, call.notes, call.progress)
+        targets = await call.services.places.admit(arguments["path"], request)
         for target in targets:
-            call.redact.add(target.secrets_in(target.names))
+            call.redact.add(secrets_in(target.root, target.names))
             if target.lines and tool.name not in (READ, "references"):
                 call.notes.append(f"All of {target.shown} was used, since only read takes line numbers.")
         return arguments | {"path": targets}

@@ -32,7 +32,8 @@ def chat(root, model, monkeypatch, capsys):
 
     def run(*arguments, lines=()):
         monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO("\r\n".join(lines).encode("utf-8-sig"))))
-        return main(["chat", "--root", str(root), *arguments]), *capsys.readouterr()
+        roots = [] if "--root" in arguments else ["--root", str(root)]
+        return main(["chat", *roots, *arguments]), *capsys.readouterr()
 
     return run
 

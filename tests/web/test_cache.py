@@ -20,7 +20,7 @@ MODIFIED = "Tue, 01 Sep 2026 10:00:00 GMT"
 
 
 def clear_cache(settings):
-    return Services(settings.cache_folder, settings).store.clear()
+    return Services([], settings).store.clear()
 
 
 @pytest.fixture

@@ -26,7 +26,8 @@ class Confirmations:
             raise NobodyToAsk
         scope = request.rule[len(FETCH) + 1 : -1] if request.rule.startswith(f"{FETCH}(") else request.rule
         async with self.screen_lock:
-            answer = await self._ask(f"{request.question} [y/N] (a: allow {scope} for this conversation) ")
+            always = f"(a: allow {scope} for this conversation) " if scope else ""
+            answer = await self._ask(f"{request.question} [y/N] {always}")
         answer = answer.strip().lower()
         if answer in ("a", "always"):
             self._approvals.add_rule(request.rule, request.private)

@@ -16,5 +16,5 @@ def run(options: argparse.Namespace) -> int:
     if options.action == "path":
         print(folder)
     else:
-        print(f"Cleared {Services(toolkit.root, toolkit.settings).store.clear():,} bytes from {folder}.")
+        print(f"Cleared {Services([], toolkit.settings).store.clear():,} bytes from {folder}.")
     return 0

@@ -17,7 +17,7 @@ from nearfar.cli.options import open_toolkit
 from nearfar.config import PROJECT_FILE, chosen_profile, config_file
 from nearfar.errors import ConfigError, ToolError
 from nearfar.permissions.redaction import Redactor
-from nearfar.permissions.rules import FETCH
+from nearfar.permissions.rules import FETCH, Rule
 from nearfar.search.prefilter.candidates import describe_index
 from nearfar.settings import Settings
 from nearfar.sources.paths import wide_root_warning
@@ -72,6 +72,7 @@ def _configuration(toolkit: Toolkit, problems: list[str]) -> dict[str, Any]:
             problems.append(str(error))
     return {
         "root": str(toolkit.root),
+        **({"roots": [f"{name}: {folder}" for name, folder in toolkit.roots.items()]} if toolkit.roots else {}),
         "project_file": _file(toolkit.root / PROJECT_FILE),
         "changed_settings": _changed_settings(settings),
         "rules": [f"{action} {rule}" for action, rule in toolkit.rules],
@@ -92,16 +93,30 @@ def _configuration(toolkit: Toolkit, problems: list[str]) -> dict[str, Any]:
 
 def _idle_rules(toolkit: Toolkit) -> list[str]:
     """A rule that matches nothing may be waiting for its file, but more often it is misspelled."""
-    idle = [rule for rule in toolkit._policy.rules if rule.pattern and rule.tool != FETCH]
+    rules = [rule for rule in toolkit._policy.rules if rule.pattern and rule.tool != FETCH]
+    idle, elsewhere = [rule for rule in rules if not rule.place], []
+    for root in toolkit._roots[1:]:
+        own = [rule for rule in rules if rule.place == root.place]
+        unmatched, _ = _unmatched(root.folder, [*own, *(rule for rule in idle if rule.place is None)])
+        elsewhere += [rule for rule in own if rule in unmatched]
+        idle = [rule for rule in idle if rule.place is not None or rule.action == "allow" or rule in unmatched]
+    idle, is_whole = _unmatched(toolkit.root, idle)
+    if not is_whole:
+        return [f"The root is too large to tell whether {rule.text} matches anything." for rule in idle]
+    return [f"The {rule.action} rule {rule.text} matches nothing in the root." for rule in (*idle, *elsewhere)]
+
+
+def _unmatched(root: Path, idle: list[Rule]) -> tuple[list[Rule], bool]:
+    """The rules that cover nothing in the folder, and whether there was time to see all of it."""
     give_up = time.monotonic() + MAX_WALK_SECONDS
-    for folder, subfolders, files in os.walk(toolkit.root) if idle else ():
-        prefix = "".join(f"{name}/" for name in Path(folder).relative_to(toolkit.root).parts)
+    for folder, subfolders, files in os.walk(root) if idle else ():
+        prefix = "".join(f"{name}/" for name in Path(folder).relative_to(root).parts)
         paths = [prefix + name for name in (*subfolders, *files)]
         if not (idle := [rule for rule in idle if not any(map(rule.covers, paths))]):
             break
         if time.monotonic() > give_up:
-            return [f"The root is too large to tell whether {rule.text} matches anything." for rule in idle]
-    return [f"The {rule.action} rule {rule.text} matches nothing in the root." for rule in idle]
+            return idle, False
+    return idle, True
 
 
 def _file(path: Path) -> str:

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from nearfar.cli.options import roots_of
 from nearfar.cli.serve import add_tool_options, named_tools, open_served_toolkit
 from nearfar.errors import ConfigError
 from nearfar.permissions.rules import FETCH
@@ -126,7 +127,8 @@ def _program() -> list[str]:
 
 def _serve_arguments(options: argparse.Namespace, toolkit: Toolkit, client: McpClient) -> list[str]:
     # A rule may name the root as the user did, through a link.
-    as_named = _absolute(options.root)
+    first, named = roots_of(options)
+    as_named = _absolute(first)
     root = as_named if Path(os.path.realpath(as_named)) == toolkit.root else str(toolkit.root)
     tools = named_tools(options)
     if client.hides_web_fetch:
@@ -134,6 +136,7 @@ def _serve_arguments(options: argparse.Namespace, toolkit: Toolkit, client: McpC
         tools = ["fetch" if name == FETCH else name for name in tools or every]
     pairs = [
         ("--root", root),
+        *(("--root", f"{name}={_absolute(folder)}") for name, folder in named.items()),
         ("--profile", options.profile or os.environ.get("NEARFAR_PROFILE")),
         ("--tools", ",".join(tools or ())),
         ("--skill", options.skill),

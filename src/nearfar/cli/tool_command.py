@@ -9,7 +9,7 @@ from typing import Any
 
 from nearfar.cli import terminal
 from nearfar.cli.grep_flags import add_grep_flags, apply_grep_flags
-from nearfar.cli.options import open_toolkit
+from nearfar.cli.options import open_toolkit, roots_of
 from nearfar.errors import ToolError
 from nearfar.permissions.gate import ApprovalRequest
 from nearfar.toolkit import Result
@@ -76,7 +76,7 @@ class ToolCommand:
         if self._tool.name == "search":
             apply_grep_flags(options)
         arguments = {parameter.name: getattr(options, parameter.name) for parameter in self._tool.parameters}
-        if "-" in (arguments.get("path") or ()) and not os.path.lexists(os.path.join(options.root, "-")):
+        if "-" in (arguments.get("path") or ()) and not os.path.lexists(os.path.join(roots_of(options)[0], "-")):
             raise ToolError(_NO_STANDARD_INPUT)
         arguments |= {name: _as_typed(value) for name, value in arguments.items() if name != "path"}
         result = asyncio.run(self._call(options, arguments))

@@ -26,6 +26,14 @@ class Hits(NamedTuple):
     weights: Floats
 
 
+class SegmentPart(NamedTuple):
+    segment: Segment
+    kept: list[int]
+    """The numbers of those of its files that belong."""
+    folder: str = ""
+    """Put before their paths, to keep the files of several places apart."""
+
+
 class _Field:
     """One kind of postings from every segment, with their lines numbered through one segment after another."""
 
@@ -64,17 +72,18 @@ class Corpus:
     ranking is the same whatever the cache held.
     """
 
-    def __init__(self, parts: Sequence[tuple[Segment, list[int]]], worktrees: tuple[str, ...]) -> None:
-        """Each part is a segment, and the numbers of those of its files that belong."""
-        parts = [(segment, [*np.compress(segment.files["line_count"][kept], kept)]) for segment, kept in parts]
-        segments = [segment for segment, _ in parts]
-        self.paths = sorted(segment.paths[each] for segment, kept in parts for each in kept)
+    def __init__(self, parts: Sequence[SegmentPart], worktrees: tuple[str, ...]) -> None:
+        parts = [
+            part._replace(kept=[*np.compress(part.segment.files["line_count"][part.kept], part.kept)]) for part in parts
+        ]
+        segments = [part.segment for part in parts]
+        self.paths = sorted(folder + segment.paths[each] for segment, kept, folder in parts for each in kept)
         self.files, self.first_lines = np.zeros(len(self.paths), FILE_FIELDS), np.zeros(len(self.paths), np.int64)
         numbers = {path: number for number, path in enumerate(self.paths)}
         file_of_path, file_of_line, definitions, first_line = [], [], [], 0
-        for segment, kept in parts:
+        for segment, kept, folder in parts:
             files, line_counts = np.full(len(segment.paths), _LEFT_OUT, np.int32), segment.files["line_count"]
-            files[kept] = [numbers[segment.paths[each]] for each in kept]
+            files[kept] = [numbers[folder + segment.paths[each]] for each in kept]
             self.files[files[kept]] = segment.files[kept]
             self.first_lines[files[kept]] = (first_line + line_counts.cumsum() - line_counts)[kept]
             file_of_path.append(files)

@@ -3,13 +3,13 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
-from nearfar.find.corpus import Corpus
+from nearfar.find.corpus import Corpus, SegmentPart
 from nearfar.find.index import SegmentIndex, read_text
 from nearfar.find.query import CodeQuery, parse_query
 from nearfar.find.ranking import FileRanker
@@ -21,13 +21,16 @@ from nearfar.find.snippets import Snippet, best_line, report_snippet, snippet_at
 from nearfar.permissions.redaction import MARK, Redactor, holds_npm_tokens
 from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import in_thread
+from nearfar.sources.place import Place
 from nearfar.sources.ripgrep import Problem
 from nearfar.sources.stamps import Snapshot
-from nearfar.sources.target import Target
+from nearfar.sources.target import Target, by_place
 
 PROGRESS_INTERVAL_SECONDS = 0.1
 REPLY_CHARS = 3_900
 """For ten files. Each file past the tenth gets the same share of the reply as the tenth."""
+MAX_IDLE_PLACES = 4
+"""Whose indexes stay in memory, beside those of the last call."""
 _FILES_PER_REPLY = 10
 _LEADERS_SHARES = (2.5, 1.6, 1.3)
 """The first files are the likeliest answers, so they get more lines than the others, whose share is 1."""
@@ -35,6 +38,8 @@ _MAX_SNIPPET_CHARS = 1_200
 _HEADING_CHARS = 12
 _SCAN_SHARE = 0.75
 """The scan of a large tree stops at this share of the timeout, to leave time for ranking what it has found."""
+
+Value = TypeVar("Value")
 
 
 class FindRequest(NamedTuple):
@@ -67,21 +72,66 @@ class _PreparedQuery(NamedTuple):
     report: Report | None
 
 
-class _Indexed:
-    def __init__(self, corpus: Corpus, problems: list[Problem]) -> None:
-        self.corpus, self.problems = corpus, problems
+class _Indexed(NamedTuple):
+    parts: list[SegmentPart]
+    problems: list[Problem]
+
+
+class _PlaceIndex:
+    """The files of one place that the last call there covered."""
+
+    def __init__(self, root: Path, store: DiskStore) -> None:
+        self.root = root
+        self.segments = SegmentIndex(root, store)
+        self._selected: tuple[object, FileSelection] | None = None
+        self._current: tuple[FileSelection, _Indexed | LargeTree] | None = None
+
+    def prepare(
+        self, targets: Sequence[Target], snapshots: Sequence[Snapshot], report: Callable[[int, int], None]
+    ) -> tuple[FileSelection, _Indexed | LargeTree]:
+        listed = [FolderFiles(t.relative, each.files, t.permits) for t, each in zip(targets, snapshots, strict=True)]
+        key = (listed, targets[0].tree.worktrees())
+        if not self._selected or self._selected[0] != key:
+            self._selected = (key, select(*key))
+        selection = self._selected[1]
+        if self._current and _serves(*self._current, selection):
+            return selection, self._current[1]
+        self._current = None
+        if selection.is_too_large:
+            self._current = (selection, LargeTree(self.root, selection, partial(_read, self.root)))
+        else:
+            self._current = (selection, _Indexed(*self.segments.update(selection, report)))
+        return self._current
+
+
+class _Files:
+    """The files of a call's places as one corpus. If there are several, each is a folder in it, named by its number."""
+
+    def __init__(self, indexed: Mapping[Place, _Indexed]) -> None:
+        self.indexed, self._places = indexed, list(indexed)
+        folders = [f"{number}/" if len(indexed) > 1 else "" for number in range(len(indexed))]
+        placed = list(zip(folders, self._places, strict=True))
+        parts = [part._replace(folder=folder) for folder, place in placed for part in indexed[place].parts]
+        self.corpus = Corpus(parts, tuple(folder + each for folder, place in placed for each in place.tree.worktrees()))
 
     @cached_property
     def layout(self) -> Layout:
         return Layout(self.corpus)
 
+    def locate(self, path: str) -> tuple[Place, str]:
+        number, _, inside = path.partition("/")
+        return (self._places[int(number)], inside) if len(self._places) > 1 else (self._places[0], path)
+
+    def read(self, path: str) -> str:
+        place, inside = self.locate(path)
+        return _read(place.root, inside)
+
 
 class Finder:
-    def __init__(self, root: Path, store: DiskStore) -> None:
-        self._root = root
-        self._index = SegmentIndex(root, store)
-        self._selected: tuple[object, FileSelection] | None = None
-        self._current: tuple[FileSelection, _Indexed | LargeTree] | None = None
+    def __init__(self, store: DiskStore) -> None:
+        self._store = store
+        self._indexes: dict[Place, _PlaceIndex] = {}
+        self._files: _Files | None = None
         # Calls wait their turn on the loop, where they hold no thread. The second lock makes the next one wait for the
         # thread of a cancelled call, which runs on to its next checkpoint.
         self._turn = asyncio.Lock()
@@ -89,82 +139,101 @@ class Finder:
 
     async def find(self, targets: Sequence[Target], request: FindRequest) -> CodeMatches:
         scan_deadline = time.monotonic() + request.timeout * _SCAN_SHARE
-        snapshots = [await target.snapshot() for target in targets]
-        problems, shortlist = [problem for snapshot in snapshots for problem in snapshot.problems], None
+        groups = by_place(targets)
+        snapshots = {place: [await target.snapshot() for target in own] for place, own in groups.items()}
+        problems = [problem for own in snapshots.values() for snapshot in own for problem in snapshot.problems]
+        indexed, selections, shortlists = dict[Place, _Indexed](), list[FileSelection](), list[Shortlist]()
         async with self._turn:
             query = await in_thread(_parse, request.query)
-            selection, files = await in_thread(self._prepare, targets, snapshots, _reporter(request))
-            if isinstance(files, LargeTree):
-                name = query.code.names[0][-1] if query.code.is_name and not query.report else None
-                probes = [] if name else await in_thread(files.probes, request.query, query.report)
-                with targets[0].tree.throttle.scanning():
-                    scan = await files.scan(probes, name, scan_deadline - time.monotonic())
-                shortlist = await in_thread(files.shortlist, scan, probes, *query, request.limit)
-                files = _Indexed(*await in_thread(self._index.transient, selection, shortlist.paths))
-                problems += scan.problems
-            matches = await in_thread(self._rank, selection, files, query, request)
-        if shortlist:
+            for place, index in self._indexes_of(list(groups)).items():
+                prepare = partial(index.prepare, groups[place], snapshots[place], _reporter(request))
+                selection, files = await in_thread(self._alone, prepare)
+                if isinstance(files, LargeTree):
+                    name = query.code.names[0][-1] if query.code.is_name and not query.report else None
+                    probes = [] if name else await in_thread(files.probes, request.query, query.report)
+                    with place.tree.throttle.scanning():
+                        scan = await files.scan(probes, name, scan_deadline - time.monotonic())
+                    shortlists.append(await in_thread(files.shortlist, scan, probes, *query, request.limit))
+                    files = _Indexed(*await in_thread(index.segments.transient, selection, shortlists[-1].paths))
+                    problems += groups[place][0].named(scan.problems)
+                indexed[place] = files
+                selections.append(selection)
+                problems += groups[place][0].named(files.problems)
+            if not self._files or not _are_same(self._files.indexed, indexed):
+                self._files = None
+                self._files = await in_thread(_Files, indexed)
+            matches = await in_thread(_rank, self._files, query, request)
+        if shortlists:
+            shortlist = _merged(shortlists)
+            unranked = max(0, shortlist.matching_files - len(shortlist.paths))
             matches = matches._replace(
-                matching_files=shortlist.matching_files,
-                searched_files=len(selection.files),
+                matching_files=matches.matching_files + unranked if len(groups) > 1 else shortlist.matching_files,
+                searched_files=sum(len(each.files) for each in selections),
                 absent_words=[],
                 shortlist=shortlist,
             )
-        return matches._replace(problems=list(dict.fromkeys([*problems, *files.problems, *matches.problems])))
+        return matches._replace(
+            large_files=sum(each.large_files for each in selections),
+            problems=list(dict.fromkeys([*problems, *matches.problems])),
+        )
 
-    def _prepare(
-        self, targets: Sequence[Target], snapshots: Sequence[Snapshot], report: Callable[[int, int], None]
-    ) -> tuple[FileSelection, _Indexed | LargeTree]:
+    def _indexes_of(self, places: list[Place]) -> dict[Place, _PlaceIndex]:
+        wanted = {place: self._indexes.get(place) or _PlaceIndex(place.root, self._store) for place in places}
+        idle = [each for each in self._indexes.items() if each[0] not in wanted]
+        self._indexes = dict(idle[-MAX_IDLE_PLACES:]) | wanted
+        return wanted
+
+    def _alone(self, work: Callable[[], Value]) -> Value:
         with self._working:
-            listed = [
-                FolderFiles(t.relative, each.files, t.permits) for t, each in zip(targets, snapshots, strict=True)
-            ]
-            key = (listed, targets[0].tree.worktrees())
-            if not self._selected or self._selected[0] != key:
-                self._selected = (key, select(*key))
-            selection = self._selected[1]
-            if self._current and _serves(*self._current, selection):
-                return selection, self._current[1]
-            self._current = None
-            if selection.is_too_large:
-                self._current = (selection, LargeTree(self._root, selection, self._read))
-            else:
-                self._current = (selection, _Indexed(*self._index.update(selection, report)))
-            return self._current
+            return work()
 
-    def _rank(
-        self, selection: FileSelection, files: _Indexed, query: _PreparedQuery, request: FindRequest
-    ) -> CodeMatches:
-        corpus, snippets, problems = files.corpus, [], []
-        ranker: FileRanker | ReportRanker
-        if query.report:
-            ranker = ReportRanker(corpus, files.layout, query.report, self._read)
-            absent_words, undefined, words_used = [], None, MAX_TERMS if query.report.is_cut else None
+
+def _rank(files: _Files, query: _PreparedQuery, request: FindRequest) -> CodeMatches:
+    corpus, snippets, problems = files.corpus, [], []
+    ranker: FileRanker | ReportRanker
+    if query.report:
+        ranker = ReportRanker(corpus, files.layout, query.report, files.read)
+        absent_words, undefined, words_used = [], None, MAX_TERMS if query.report.is_cut else None
+    else:
+        ranker = FileRanker(corpus, query.code)
+        undefined = ".".join(query.code.names[0]) if ranker.wants_definition and not ranker.is_defined else None
+        absent_words, words_used = ranker.absent_words, None
+    ranked, terms = ranker.ranked_files().tolist(), [word.term for word in query.code.words]
+    for file, room in zip(ranked, _snippet_sizes(min(request.limit, len(ranked))), strict=False):
+        place, path = files.locate(corpus.paths[file])
+        name = place.name(path)
+        try:
+            text = request.redact(read_text(place.root, path) or "")
+        except OSError as error:
+            problems.append(Problem(name, error.strerror or str(error)))
+            continue
+        request.redact.has_redacted |= holds_npm_tokens(path) and MARK in text  # `read_text` hid those.
+        if isinstance(ranker, ReportRanker):
+            snippet = report_snippet(ranker, file, text, room - len(name))
         else:
-            ranker = FileRanker(corpus, query.code)
-            undefined = ".".join(query.code.names[0]) if ranker.wants_definition and not ranker.is_defined else None
-            absent_words, words_used = ranker.absent_words, None
-        ranked, terms = ranker.ranked_files().tolist(), [word.term for word in query.code.words]
-        for file, room in zip(ranked, _snippet_sizes(min(request.limit, len(ranked))), strict=False):
-            path = corpus.paths[file]
-            try:
-                text = request.redact(read_text(self._root, path) or "")
-            except OSError as error:
-                problems.append(Problem(path, error.strerror or str(error)))
-                continue
-            request.redact.has_redacted |= holds_npm_tokens(path) and MARK in text  # `read_text` hid those.
-            if isinstance(ranker, ReportRanker):
-                snippets.append(report_snippet(ranker, file, text, room - len(path)))
-            else:
-                snippets.append(snippet_at(path, text, best_line(ranker, file), room - len(path), terms))
-        counts = len(ranked), len(corpus.paths), selection.large_files
-        return CodeMatches(snippets, *counts, absent_words, undefined, words_used, None, problems)
+            snippet = snippet_at(path, text, best_line(ranker, file), room - len(name), terms)
+        snippets.append(snippet._replace(path=name))
+    return CodeMatches(snippets, len(ranked), len(corpus.paths), 0, absent_words, undefined, words_used, None, problems)
 
-    def _read(self, path: str) -> str:
-        """For a text that only adds to a score. A file that is to be shown and cannot be read is reported then."""
-        with suppress(OSError):
-            return read_text(self._root, path) or ""
-        return ""
+
+def _read(root: Path, path: str) -> str:
+    """For a text that only adds to a score. A file that is to be shown and cannot be read is reported then."""
+    with suppress(OSError):
+        return read_text(root, path) or ""
+    return ""
+
+
+def _are_same(first: Mapping[Place, _Indexed], second: Mapping[Place, _Indexed]) -> bool:
+    return list(first) == list(second) and all(first[place] is second[place] for place in first)
+
+
+def _merged(shortlists: Sequence[Shortlist]) -> Shortlist:
+    return Shortlist(
+        [path for each in shortlists for path in each.paths],
+        list(dict.fromkeys(word for each in shortlists for word in each.words)),
+        sum(each.matching_files for each in shortlists),
+        all(each.is_complete for each in shortlists),
+    )
 
 
 def _parse(text: str) -> _PreparedQuery:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import Stemmer
 
-from nearfar.find.corpus import Corpus
+from nearfar.find.corpus import SegmentPart
 from nearfar.find.segment import FORMAT, Segment
 from nearfar.find.selection import MAX_FILE_BYTES, MAX_INDEXED_BYTES, FileSelection
 from nearfar.permissions.redaction import Redactor, holds_npm_tokens, npm_tokens
@@ -51,7 +51,9 @@ class SegmentIndex:
         self._prefix = hashlib.sha256(ascii((FORMAT, __version__, Stemmer.version(), root)).encode()).hexdigest()[:24]
         self._segments: dict[str, Segment] = {}
 
-    def update(self, selection: FileSelection, report: Callable[[int, int], None]) -> tuple[Corpus, list[Problem]]:
+    def update(
+        self, selection: FileSelection, report: Callable[[int, int], None]
+    ) -> tuple[list[SegmentPart], list[Problem]]:
         """Index the selected files, and say which could not be read.
 
         `report` is told how many files have been read, of how many. If cancelled, the finished segments are kept.
@@ -75,14 +77,13 @@ class SegmentIndex:
             name = f"{self._prefix}-{os.urandom(8).hex()}"
             self._store.write("code", name, [segment.paths, segment.stamps], segment.to_bytes())
             self._segments[name], current[name] = segment, list(range(len(segment.paths)))
-        parts = [(self._segments[name], numbers) for name, numbers in current.items()]
-        return Corpus(parts, selection.worktrees), problems
+        return [SegmentPart(self._segments[name], numbers) for name, numbers in current.items()], problems
 
-    def transient(self, selection: FileSelection, paths: list[str]) -> tuple[Corpus, list[Problem]]:
+    def transient(self, selection: FileSelection, paths: list[str]) -> tuple[list[SegmentPart], list[Problem]]:
         """Like `update`, for a few of the selected files. Nothing is kept."""
         problems: list[Problem] = []
         segment = Segment.of(self._read(paths, selection.files, problems, lambda *_: None))
-        return Corpus([(segment, list(range(len(segment.paths))))], selection.worktrees), problems
+        return [SegmentPart(segment, list(range(len(segment.paths))))], problems
 
     def _load(self, selection: FileSelection) -> None:
         """Read the stored segments that are not yet in memory, and that have a file in the selection's folder."""

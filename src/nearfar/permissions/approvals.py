@@ -20,7 +20,8 @@ class Approvals:
         self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
 
     def add_rule(self, rule: str, private: bool) -> None:
-        self._rules.add((rule, private))
+        if rule:  # A request that no rule can allow is asked about every time.
+            self._rules.add((rule, private))
 
     def has_rule(self, rule: str, private: bool) -> bool:
         return (rule, True) in self._rules or (rule, private) in self._rules

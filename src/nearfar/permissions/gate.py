@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 from nearfar.errors import NobodyToAsk, Refused
 from nearfar.permissions.approvals import Approvals, page_of
-from nearfar.permissions.policy import Decision, Policy
+from nearfar.permissions.policy import FIRST_ROOT, WITHIN, Decision, Mount, Policy
 from nearfar.permissions.rules import FETCH, READ, Action, Rule, rule_for_path
 from nearfar.permissions.secret_files import WHY_DENIED
 from nearfar.text.printable import one_line
@@ -25,12 +26,21 @@ class ApprovalRequest(NamedTuple):
     question: str
     """The text to show, safe to print."""
     rule: str
-    """The narrowest allow rule that covers this request, such as `web_fetch(example.com)`."""
+    """The narrowest allow rule that covers this request, such as `web_fetch(example.com)`. Empty if none can."""
     private: bool = False
     """The host is not a public address."""
 
 
 Approve = Callable[[ApprovalRequest], Awaitable[bool]]
+
+
+class Outside(NamedTuple):
+    """A folder beyond the roots that a call would read."""
+
+    folder: str
+    """Its real path."""
+    rule: str = ""
+    """The one that allows it. There is none for a folder that only a repository vouches for."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +86,7 @@ class Gate:
         self._postponed: dict[Url, Url | None] = {}
         """URLs that need no question if their approved copy is still cached, each with the URL that led to it."""
         self._page_lock: asyncio.Lock | None = None
+        self._approved_folders: set[Outside] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -91,26 +102,50 @@ class Gate:
             subject = json.dumps(given, ensure_ascii=False, default=str)
             await self._enforce(decision, self._request(subject, self._tool), f"Calling {self._tool}")
 
-    async def admit_path(self, names: Sequence[str]) -> Callable[[str], bool]:
-        """Admit a path under each of its names (as written, and with links resolved).
+    async def admit_path(
+        self, names: Sequence[str], shown: str, mounts: tuple[Mount, ...] = FIRST_ROOT, outside: Outside | None = None
+    ) -> Callable[[str], bool]:
+        """Admit a path in a place under each of its names (as written, and with links resolved).
 
-        Returns the test for which other paths the call may show.
+        Returns the test for which other paths of that place the call may show.
         """
-        decisions = [self._policy.for_path(self._tool, self._default, name) for name in names]
+        default: Action = "ask" if outside else self._default
+        decisions = [self._policy.for_path(self._tool, default, name, mounts) for name in names]
         decision = max(decisions, key=lambda each: (("allow", "ask", "deny").index(each.action), not each.secret))
-        shown = one_line(names[0] or ".")
+        place, outer, _ = mounts[0]
         if decision.secret:
             flags = (
-                _allow_flag(rule_for_path(READ, name))
+                _allow_flag(rule_for_path(READ, outer + name, place))
                 for name, each in zip(names, decisions, strict=True)
                 if each.secret
             )
-            raise Refused(
-                f"Access to {shown} is denied: {WHY_DENIED[decision.secret]}. "
-                f"The user can allow it with {' '.join(flags)}."
-            )
-        await self._enforce(decision, self._request(shown, rule_for_path(self._tool, names[0])), f"Access to {shown}")
-        return self._policy.path_filter(self._tool, names)
+            remedy = "" if place == WITHIN else f" The user can allow it with {' '.join(flags)}."
+            raise Refused(f"Access to {shown} is denied: {WHY_DENIED[decision.secret]}.{remedy}")
+        if outside and decision.action != "deny" and not (outside.rule and decision.action == "allow"):
+            await self.admit_outside(shown, outside, decision.rule if decision.action == "ask" else None)
+        else:
+            rule = "" if place == WITHIN else rule_for_path(self._tool, outer + names[0], place)
+            await self._enforce(decision, self._request(shown, rule), f"Access to {shown}")
+        return self._policy.path_filter(self._tool, names, mounts)
+
+    async def admit_outside(self, shown: str, outside: Outside, asking: Rule | None = None) -> None:
+        """Ask whether `shown` may be read from a folder beyond the roots. One yes covers that folder for the call."""
+        if outside not in self._approved_folders:
+            folder = one_line(outside.folder)
+            why = "" if outside.rule else "\nThe project points there, and it is no known home of packages."
+            question = f"About to call {self._tool}:\n{shown}\nIt lies outside the roots, in {folder}{why}"
+            request = ApprovalRequest(self._tool, shown, f"{question}\nConfirm {self._tool}?", outside.rule)
+            await self._enforce(Decision("ask", asking), request, f"Access to {shown}, in {folder} outside the roots,")
+            self._approved_folders.add(outside)
+
+    def undenied(self, mounts: tuple[Mount, ...], path: str) -> bool:
+        """Whether no rule denies the path, so that a listing may name it. Nobody is asked."""
+        return self._policy.for_path(self._tool, "allow", path, mounts).action != "deny"
+
+    @property
+    def seconds_left(self) -> float:
+        due = self._deadline.when() if self._deadline else None
+        return math.inf if due is None else due - asyncio.get_running_loop().time()
 
     async def admit_url(self, url: Url, *, redirected_from: Url | None = None) -> None:
         """Admit a request before anything, even a DNS query, is sent for it."""
@@ -210,8 +245,10 @@ class Gate:
             by = _named(decision.rule) if decision.rule else "default"
             raise Refused(f"{what} is denied by {by}. Only the user can change that.")
         remedy = f"allow it with {_allow_flag(request.rule)}, or put that rule in the configuration's allow list"
+        if not request.rule:
+            remedy = "" if decision.rule else "add that folder as a root, with --root"
         if decision.rule:
-            remedy = f"remove {_named(decision.rule, 'ask rule')} and {remedy}"
+            remedy = f"remove {_named(decision.rule, 'ask rule')}{remedy and f' and {remedy}'}"
         try:
             if self._approve is None:
                 raise NobodyToAsk

@@ -1,12 +1,42 @@
 """What a set of rules decides. Nothing here asks anyone or touches anything."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 from nearfar.permissions.rules import FETCH, READ, STRONGEST_FIRST, Action, Rule
 from nearfar.permissions.secret_files import SecretKind, is_own, secret_kinds
 
-_SEARCHING_TOOLS = ("references",)
+ABSOLUTE, WITHIN = "/", "."
+"""Two mounts that no rule can name: a file's absolute path, and its path from the top of its package or clone."""
+MAX_PATH_FILTERS = 500
+
+_SEARCHING_TOOLS = ("references", "history")
+
+Spelling = tuple[str, str]
+"""A place as rules name it, and a path in it."""
+
+
+class Mount(NamedTuple):
+    """One way to name a place's files: its `inner + rest` is `outer + rest` in `place`.
+
+    A file has several names if it lies in a package in a root, or in two roots. A restriction on any of them holds.
+    """
+
+    place: str
+    outer: str = ""
+    inner: str = ""
+
+
+FIRST_ROOT = (Mount(""),)
+
+
+def spellings(path: str, mounts: Sequence[Mount]) -> list[Spelling]:
+    return [
+        (place, (outer + path[len(inner) :]).removesuffix("/"))
+        for place, outer, inner in mounts
+        if not inner or f"{path}/".startswith(inner)
+    ]
 
 
 class Decision(NamedTuple):
@@ -20,11 +50,11 @@ class Decision(NamedTuple):
 class Policy:
     """A set of rules. Deny beats ask, ask beats allow, and any rule beats a default."""
 
-    def __init__(self, rules: Iterable[Rule], own_paths: Sequence[str] = ()) -> None:
-        """`own_paths` are nearfar's own files and folders that lie in the root, relative to it."""
+    def __init__(self, rules: Iterable[Rule], own_paths: Mapping[str, Sequence[str]] = MappingProxyType({})) -> None:
+        """`own_paths` are nearfar's own files and folders, by the place that they lie in."""
         self.rules = sorted(rules, key=lambda rule: STRONGEST_FIRST.index(rule.action))
         self._own_paths = own_paths
-        self._path_filters: dict[tuple[Sequence[Rule], Sequence[Rule]], Callable[[str], bool]] = {}
+        self._path_filters: dict[object, Callable[[str], bool]] = {}
 
     def for_tool(self, tool: str, default: Action) -> Decision:
         return _strongest([rule for rule in self.rules if rule.tool == tool and rule.pattern is None], default)
@@ -33,40 +63,47 @@ class Policy:
         rules = [rule for rule in self.rules if rule.tool == FETCH and rule.covers(f"{host}:{port}")]
         return _strongest([rule for rule in rules if not private or rule.action != "allow" or rule.names_host], "ask")
 
-    def for_path(self, tool: str, default: Action, path: str) -> Decision:
-        rules = [rule for rule in self._file_rules(tool) if rule.covers(path)]
+    def for_path(self, tool: str, default: Action, path: str, mounts: Sequence[Mount] = FIRST_ROOT) -> Decision:
+        names = spellings(path, mounts)
+        rules = [rule for rule in self._file_rules(tool) if _covers(rule, names)]
         decision = _strongest(rules, default)
-        if decision.action != "deny" and (locked := self._locked(path, rules)):
+        if decision.action != "deny" and (locked := self._locked(names, rules)):
             return Decision("deny", secret=min(locked))
         return decision
 
-    def path_filter(self, tool: str, approved: Sequence[str]) -> Callable[[str], bool]:
-        """Which paths a call may show, given that it was admitted for the paths in `approved`.
+    def path_filter(
+        self, tool: str, approved: Sequence[str], mounts: tuple[Mount, ...] = FIRST_ROOT
+    ) -> Callable[[str], bool]:
+        """Which paths of a place a call may show, given that it was admitted for the paths in `approved`.
 
         Calls with the same view get the same function, so what they derive from it can be cached.
         """
-        rules = self._file_rules(tool)
+        rules, admitted = self._file_rules(tool), [name for path in approved for name in spellings(path, mounts)]
         barring = tuple(
-            rule
-            for rule in rules
-            if rule.action == "deny" or (rule.action == "ask" and not any(map(rule.covers, approved)))
+            rule for rule in rules if rule.action == "deny" or (rule.action == "ask" and not _covers(rule, admitted))
         )
         unlocking = tuple(rule for rule in rules if rule.unlocks and rule.action != "deny")
+        is_plain = mounts == FIRST_ROOT
 
         def permits(path: str) -> bool:
+            names = [("", path)] if is_plain else spellings(path, mounts)
             for rule in barring:
-                if rule.covers(path):
+                if _covers(rule, names):
                     return False
-            return not self._locked(path, unlocking)
+            return not self._locked(names, unlocking)
 
-        return self._path_filters.setdefault((barring, unlocking), permits)
+        if len(self._path_filters) > MAX_PATH_FILTERS:
+            self._path_filters.clear()
+        return self._path_filters.setdefault((barring, unlocking, mounts), permits)
 
-    def _locked(self, path: str, rules: Sequence[Rule]) -> frozenset[SecretKind]:
-        """The reasons to deny the path by default that none of the rules lifts."""
-        kinds = secret_kinds(path)
-        if self._own_paths and is_own(path, self._own_paths):
-            kinds |= {"own"}
-        return kinds and kinds.difference(*(rule.unlocks for rule in rules if rule.covers(path)))
+    def _locked(self, names: Sequence[Spelling], rules: Sequence[Rule]) -> frozenset[SecretKind]:
+        """The reasons to deny a file by default that none of the rules lifts."""
+        kinds = frozenset[SecretKind]()
+        for place, path in names:
+            kinds |= secret_kinds(path)
+            if (own := self._own_paths.get(place)) and is_own(path, own):
+                kinds |= {"own"}
+        return kinds and kinds.difference(*(rule.unlocks for rule in rules if _covers(rule, names)))
 
     def _file_rules(self, tool: str) -> list[Rule]:
         # What may not be searched may not be searched by another tool either.
@@ -74,6 +111,15 @@ class Policy:
         return [
             rule for rule in self.rules if rule.tool in (tool, READ) or (rule.tool == also and rule.action != "allow")
         ]
+
+
+def _covers(rule: Rule, names: Sequence[Spelling]) -> bool:
+    """Without a place, a restriction holds in every one, and a permission only in the first root."""
+    wanted = "" if rule.place is None and rule.action == "allow" else rule.place
+    for place, path in names:
+        if (place != ABSOLUTE if wanted is None else place == wanted) and rule.covers(path):
+            return True
+    return False
 
 
 def _strongest(rules: Sequence[Rule], default: Action) -> Decision:

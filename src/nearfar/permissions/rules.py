@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from nearfar.errors import ConfigError
@@ -19,6 +20,8 @@ STRONGEST_FIRST: tuple[Action, ...] = ("deny", "ask", "allow")
 READ, FETCH = "read", "web_fetch"
 """The rules for these two tools name capabilities, and bind every tool that reads a file or fetches a URL."""
 ALIASES = {"fetch": FETCH}
+PACKAGES, REVISIONS, CATALOG = "pkg", "rev", "catalog"
+"""The places that every toolkit has, beside its roots."""
 MAX_READINGS = 32
 
 # read(secrets/**)
@@ -40,6 +43,8 @@ class Rule(NamedTuple):
     unlocks: frozenset[SecretKind] = frozenset()
     """The kinds of secret file that it spells out, which a broad rule does not unlock."""
     is_quotable: bool = True
+    place: str | None = None
+    """The one that its subject names, as `api` in `read(api:secrets/**)`. Empty stands for the first root."""
 
     def covers(self, subject: str) -> bool:
         if self.action != "allow" and not subject.isascii():
@@ -54,6 +59,10 @@ class RuleParser(NamedTuple):
     """The root's real path, and then any other by which the user named it."""
     own_paths: Sequence[str] = ()
     """nearfar's own files and folders that lie in the root, relative to it."""
+    named_roots: Mapping[str, "RuleParser"] = MappingProxyType({})
+    """The parser for the paths in each root that has a name."""
+    place: str = ""
+    """The name of its own root, unless that is the first."""
 
     def parse(self, action: Action, texts: Iterable[str]) -> Iterator[Rule]:
         for text in [texts] if isinstance(texts, str) else texts:
@@ -75,7 +84,19 @@ class RuleParser(NamedTuple):
             raise ValueError(f"{rule.tool} takes no subject; write just {rule.tool}")
         if not (subject := subject.strip()):
             raise ValueError(f"the subject is empty; write just {rule.tool} to cover every call")
-        return _for_hosts(rule, subject) if self.tools[rule.tool] == "url" else self._for_paths(rule, subject)
+        return _for_hosts(rule, subject) if self.tools[rule.tool] == "url" else self._for_places(rule, subject)
+
+    def _for_places(self, rule: Rule, subject: str) -> Rule:
+        name, colon, path = subject.partition(":")
+        if colon and (parser := self.named_roots.get(name)):
+            return parser._for_paths(rule._replace(place=parser.place), path or "**")
+        if not colon or name not in (PACKAGES, REVISIONS, CATALOG):
+            return self._for_paths(rule, subject)
+        if name == REVISIONS:  # A commit has many names, so a rule holds for all revisions.
+            path = path.partition(":")[2] if ":" in path else path
+        elif rule.action == "allow" and path:  # Or `pkg:lib` would allow the folder `lib` of every package.
+            path = f"/{path}"
+        return RuleParser(self.tools)._for_paths(rule._replace(place=name), path or "**")
 
     def _for_paths(self, rule: Rule, subject: str) -> Rule:
         if ".." in subject.split("/") or subject.startswith("~/") or re.search(r"\\\w", subject.replace("\\\\", "")):
@@ -190,7 +211,7 @@ def _for_hosts(rule: Rule, subject: str) -> Rule:
     return rule._replace(pattern=re.compile(rf"{wildcard}{name}:{port}\Z"), names_host=not wildcard)
 
 
-def rule_for_path(tool: str, path: str) -> str:
-    """The rule that covers this root-relative path, and no other. `?` stands for a character that cannot be printed."""
+def rule_for_path(tool: str, path: str, place: str = "") -> str:
+    """The rule that covers this path in a place, and no other. `?` stands for a character that cannot be printed."""
     pattern = "".join(each if each.isprintable() else "?" for each in escape_glob(path))
-    return f"{tool}(/{re.sub(r' $', '[ ]', pattern)})"
+    return f"{tool}({place and f'{place}:'}{'' if place == PACKAGES else '/'}{re.sub(r' $', '[ ]', pattern)})"

@@ -17,8 +17,10 @@ WHY_DENIED: dict[SecretKind, str] = {
 
 _KEY_ENDINGS = (".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore")
 # /.git/config, /app/.env.local (but not /.env.example), /id_rsa (but not /id_rsa.pub), /etc/ssh_host_rsa_key
+# A virtual environment may be named `.env`, and its packages are no secret.
 _KEYS = re.compile(
-    r"""/(?: \.git | \.env(?:rc)? | \.env[._-](?![^/]*(?:example|sample|template|dist)(?:/|\Z))[^/]* )(?:/|\Z)
+    r"""/(?: \.git | \.env(?:rc)?(?!/lib(?:/python[^/]*)?/site-packages/)
+           | \.env[._-](?![^/]*(?:example|sample|template|dist)(?:/|\Z))[^/]* )(?:/|\Z)
       | /id_(?:rsa|dsa|ecdsa|ed25519)[^/]*(?<!\.pub)\Z
       | /ssh_host_\w+_key\Z""",
     re.VERBOSE,

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from hashlib import blake2b
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from nearfar.errors import WorkerFailed
 from nearfar.languages.kinds import FileKind
@@ -24,9 +24,6 @@ from nearfar.search.searching import SearchOutcome, search_areas
 from nearfar.sources.stamps import stamp_files
 from nearfar.sources.target import Target
 
-if TYPE_CHECKING:
-    from nearfar.search.prefilter.candidates import Prefilter
-
 MAX_ROUNDS = 4
 """Each further one follows the names that the one before found the symbol exported under."""
 MAX_ALIASES = 20
@@ -40,6 +37,7 @@ _USUAL_FILE_BYTES = 30_000
 
 
 class Lookup(NamedTuple):
+    targets: Sequence[Target]
     findings: Occurrences
     search: SearchOutcome
     failure: str
@@ -53,34 +51,35 @@ class _Aliases(NamedTuple):
 
 
 class ReferenceFinder:
-    def __init__(self, workers: Workers, cache: MemoryCache, prefilter: "Prefilter | None") -> None:
-        self._workers, self._cache, self._prefilter = workers, cache, prefilter
+    def __init__(self, workers: Workers, cache: MemoryCache) -> None:
+        self._workers, self._cache = workers, cache
 
     async def look_up(self, names: tuple[str, ...], targets: Sequence[Target], seconds: float) -> Lookup:
-        """Definitions are sought in the whole root, and uses in `targets`, unless that is the defining file."""
+        """Definitions are sought in the whole place, and uses in `targets` there, unless that is the defining file."""
         clock = asyncio.get_running_loop().time
         deadline, first = clock() + seconds, targets[0]
-        areas = await areas_of([*filter(None, [first.beside("")]), *targets], [], False, with_contents=True)
+        areas = await areas_of([*first.whole_place(), *targets], [], False, with_contents=True)
         at = (first.relative, first.lines.first if first.lines else 0) if len(targets) == 1 else ("", 0)
         within, copies = tuple(target.relative for target in targets), first.tree.worktrees()
         # Starting with the aliases of the last time saves the searches that found them.
-        aliases = (self._cache.get(_Aliases, (names, at)) or _Aliases(frozenset())).words
+        aliases = (self._cache.get(_Aliases, (first.root, names, at)) or _Aliases(frozenset())).words
         async with alongside(_readable_paths(areas)) as listing:
             for _ in range(MAX_ROUNDS):
                 words = (names[-1], *sorted(aliases))
                 pattern = Pattern(words, case_sensitive=True, word=all(map(str.isidentifier, words)))
-                search = await search_areas(areas, pattern, self._prefilter, counting=False)
+                search = await search_areas(areas, pattern, counting=False)
                 files = search.hits.files()
-                mentioning = tuple(await in_thread(likely_definers, files, names[-1], ".".join(names)))
+                likely = await in_thread(likely_definers, files, names[-1], ".".join(names))
+                mentioning = tuple(file.path for file in likely)
                 question = Question(str(first.root), names, aliases, at, within, mentioning, await listing, 0, copies)
                 findings, failure = await self._answer(question, first, (deadline - clock()) * WORKER_SHARE)
                 aliases = frozenset(sorted(findings.aliases)[:MAX_ALIASES])
                 if aliases <= question.aliases or findings.past_limit:
                     break
                 aliases |= question.aliases
-        self._cache.put((names, at), _Aliases(question.aliases & findings.aliases), 0)
+        self._cache.put((first.root, names, at), _Aliases(question.aliases & findings.aliases), 0)
         findings = await in_thread(_with_unparsed, findings, files, question)
-        return Lookup(findings, search, failure, sorted(findings.aliases - question.aliases))
+        return Lookup(targets, findings, search, failure, sorted(findings.aliases - question.aliases))
 
     async def _answer(self, question: Question, target: Target, seconds: float) -> tuple[Occurrences, str]:
         from nearfar.references.uses import find_uses

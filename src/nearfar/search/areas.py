@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from nearfar.search.filters import FileFilter, Globs
-from nearfar.sources.target import Target
+from nearfar.sources.target import Target, by_place
 from nearfar.sources.walking import Scope, is_inside
 
 
@@ -24,6 +24,17 @@ async def areas_of(
     include_ignored: bool,
     types: FileFilter | None = None,
     *,
+    with_contents: bool,
+) -> list[SearchArea]:
+    groups = by_place(targets).values()
+    return [area for own in groups for area in await _areas_in_place(own, globs, include_ignored, types, with_contents)]
+
+
+async def _areas_in_place(
+    targets: Sequence[Target],
+    globs: Sequence[str],
+    include_ignored: bool,
+    types: FileFilter | None,
     with_contents: bool,
 ) -> list[SearchArea]:
     """The innermost first, so that a path that was named keeps what naming it brings, such as its ignored files."""
@@ -52,12 +63,12 @@ async def areas_of(
 
 async def skipped_in(areas: Sequence[SearchArea], known: Collection[str] | None = None) -> list[str] | None:
     """The ignored and hidden entries that none of the areas covers. None stands for too many to tell."""
-    entries = []
+    entries: list[str] = []
     for area in areas:
         if (own := await area.target.skipped(area.scope, area.accepts, known)) is None:
             return None
-        entries += own
-    covered = {f"{area.scope.path}/" for area in areas}
+        entries += map(area.target.place.name, own)
+    covered = {area.target.place.name(f"{area.scope.path}/") for area in areas}
     return sorted(set(entries) - covered, key=lambda entry: (not entry.endswith("/"), entry.count("/"), entry))
 
 

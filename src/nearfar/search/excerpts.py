@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
+from nearfar.permissions.redaction import Redactor
 from nearfar.runtime.threads import checkpoint, in_thread
 from nearfar.search.hits import LARGE_FILE_FLAGS, MAX_WHOLE_LINE_BYTES, Collector
 from nearfar.search.order import RawHit
 from nearfar.search.patterns import Pattern
-from nearfar.sources.reading import MAX_LINE_CHARS, open_lines
+from nearfar.sources.place import Place
+from nearfar.sources.reading import MAX_LINE_CHARS, open_lines, secrets_in
 from nearfar.sources.ripgrep import argument_batches
 from nearfar.text.decoding import LATIN_1_FALLBACK
 
@@ -24,7 +26,9 @@ Wanted = dict[str, dict[int, int]]
 
 
 class Match(NamedTuple):
+    hit: RawHit
     path: str
+    """As replies print it."""
     line: int
     end_line: int
     text: str
@@ -33,8 +37,17 @@ class Match(NamedTuple):
     after: Sequence[str] = ()
 
 
-async def as_matches(
-    root: Path, pattern: Pattern, hits: list[RawHit], before: int, after: int, redact: Callable[[str], str]
+async def as_matches(pattern: Pattern, hits: list[RawHit], before: int, after: int, redact: Redactor) -> list[Match]:
+    matches: dict[RawHit, Match] = {}
+    for place in dict.fromkeys(hit.place for hit in hits):
+        own = [hit for hit in hits if hit.place is place]
+        redact.add(secrets_in(place.root, {hit.path for hit in own}))
+        matches.update(zip(own, await _as_matches(place, pattern, own, before, after, redact), strict=True))
+    return [matches[hit] for hit in hits]
+
+
+async def _as_matches(
+    place: Place, pattern: Pattern, hits: list[RawHit], before: int, after: int, redact: Callable[[str], str]
 ) -> list[Match]:
     wanted: Wanted = defaultdict(dict)
     for hit in hits:
@@ -45,19 +58,19 @@ async def as_matches(
                 *range(hit.end_line + 1, hit.end_line + after + 1),
             )
             wanted[hit.path].update(dict.fromkeys(numbers, 0))
-    await _find_columns(root, pattern, {hit.path for hit in hits if hit.text is None}, wanted)
-    lines = await in_thread(_read_lines, root, wanted, redact) if wanted else {}
+    await _find_columns(place, pattern, {hit.path for hit in hits if hit.text is None}, wanted)
+    lines = await in_thread(_read_lines, place.root, wanted, redact) if wanted else {}
 
     def existing(path: str, numbers: range) -> list[str]:
         return [lines[path, number] for number in numbers if (path, number) in lines]
 
     def as_match(hit: RawHit) -> Match:
-        path, line, raw, end_line = hit
+        path, line, raw, end_line, _ = hit
         own = existing(path, _shown(hit)) if raw is None or end_line > line else [raw.decode("utf-8", LATIN_1_FALLBACK)]
         if end_line - line >= MAX_MATCH_LINES:
             own.append(f"… (the match goes on to line {end_line})")
         around = existing(path, range(line - before, line)), existing(path, range(end_line + 1, end_line + after + 1))
-        return Match(path, line, end_line, "\n".join(own or ["(unreadable)"]), *around)
+        return Match(hit, place.name(path), line, end_line, "\n".join(own or ["(unreadable)"]), *around)
 
     return list(map(as_match, hits))
 
@@ -66,13 +79,11 @@ def _shown(hit: RawHit) -> range:
     return range(hit.line, min(hit.end_line + 1, hit.line + MAX_MATCH_LINES))
 
 
-async def _find_columns(root: Path, pattern: Pattern, paths: set[str], wanted: Wanted) -> None:
+async def _find_columns(place: Place, pattern: Pattern, paths: set[str], wanted: Wanted) -> None:
     """Ask ripgrep at which byte each wanted line first matches."""
-    collector = Collector(paths.__contains__, counting=False)
+    collector = Collector(place, paths.__contains__, counting=False)
     for batch in argument_batches(paths):
-        await collector.run(
-            root, [*pattern.flags(), *LARGE_FILE_FLAGS, "--no-ignore", "--column", "--max-columns=1", *batch]
-        )
+        await collector.run([*pattern.flags(), *LARGE_FILE_FLAGS, "--no-ignore", "--column", "--max-columns=1", *batch])
     for file in collector.files():
         for line in file.lines.split(b"\n")[: file.hit_count]:
             number, column, *_ = line.split(b":", 2)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
+from nearfar.sources.place import Place
 from nearfar.sources.ripgrep import run_ripgrep
 from nearfar.sources.target import Target
 from nearfar.sources.walking import is_inside
@@ -36,7 +37,7 @@ class Globs:
         try:
             for text in written:
                 for glob in split_globs(text):
-                    choices = expand_braces(_from_root(with_slashes(glob.removeprefix("!")), target.root))
+                    choices = expand_braces(_from_root(with_slashes(glob.removeprefix("!")), target.place))
                     if glob.startswith("!"):
                         unwanted += choices
                     else:
@@ -111,7 +112,10 @@ class Globs:
         return glob
 
 
-def _from_root(glob: str, root: Path) -> str:
+def _from_root(glob: str, place: Place) -> str:
+    if place.prefix and glob.startswith(place.prefix):
+        glob = f"/{glob.removeprefix(place.prefix)}"
+    root = place.root
     if ".." in glob.split("/"):
         raise ToolError(f"The glob {glob:.200} has `..` in it, but file tools stay inside the root.")
     # On Windows, editors write the drive as `c:` and the system as `C:`.

@@ -2,11 +2,11 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from nearfar.languages.kinds import FileKind, file_kind
 from nearfar.runtime.processes import MAX_MESSAGE_BYTES
+from nearfar.sources.place import Place
 from nearfar.sources.ripgrep import Diagnostics, run_ripgrep
 
 MAX_RANKED_HITS = 100_000
@@ -33,18 +33,24 @@ class FileHits(NamedTuple):
     kind: FileKind
     end_lines: Mapping[int, int]
     """For each hit that spans lines, by its first."""
+    place: Place
+
+    @property
+    def name(self) -> str:
+        return self.place.prefix + self.path
 
 
-def by_interest(file: FileHits) -> tuple[FileKind, str]:
-    return file.kind, file.path
+def by_interest(file: FileHits) -> tuple[FileKind, str, str]:
+    return file.kind, file.place.prefix, file.path
 
 
 class Collector:
     """Counts every hit in an accepted file, and keeps the best files' lines."""
 
-    def __init__(self, accepts: Callable[[str], bool], *, counting: bool, copies: tuple[str, ...] = ()) -> None:
-        """Files in the folders `copies` rank last, as generated ones do."""
-        self._copies = copies
+    def __init__(self, place: Place, accepts: Callable[[str], bool], *, counting: bool) -> None:
+        self._place = place
+        self._copies = place.tree.worktrees()
+        """Files in these folders rank last, as generated ones do."""
         self.counting = counting
         self.total = 0
         self.total_files = 0
@@ -53,9 +59,9 @@ class Collector:
         self._accepts = accepts
         self._files: list[FileHits] = []
         self._kept_hits = self._kept_bytes = 0
-        self._first_dropped: tuple[FileKind, str] | None = None
+        self._first_dropped: tuple[FileKind, str, str] | None = None
 
-    async def run(self, root: Path, arguments: Sequence[str], max_log_bytes: int = MAX_MESSAGE_BYTES) -> Diagnostics:
+    async def run(self, arguments: Sequence[str], max_log_bytes: int = MAX_MESSAGE_BYTES) -> Diagnostics:
         """Add the hits of one ripgrep process. Several may run at once."""
         path: bytes | None = None
         unfinished: list[bytes] = []
@@ -71,7 +77,10 @@ class Collector:
                 path = record if path is None else self._take(path, record)
 
         diagnostics = await run_ripgrep(
-            root, [*((*_FLAGS, "--count") if self.counting else _LINE_FLAGS), *arguments], consume, max_log_bytes
+            self._place.root,
+            [*((*_FLAGS, "--count") if self.counting else _LINE_FLAGS), *arguments],
+            consume,
+            max_log_bytes,
         )
         consume(b"\0")
         # Text with no NUL after it is the message about a binary file that was named as an argument.
@@ -81,7 +90,7 @@ class Collector:
     def add(self, path: str, hit_count: int, lines: bytes, end_lines: Mapping[int, int]) -> None:
         if self._accepts(path):
             kind = FileKind.GENERATED if path.startswith(self._copies) else file_kind(path)
-            self._add(FileHits(path, hit_count, b"" if self.counting else lines, kind, end_lines))
+            self._add(FileHits(path, hit_count, b"" if self.counting else lines, kind, end_lines, self._place))
 
     def absorb(self, other: "Collector") -> None:
         """Add the hits that another collector found in other files."""
@@ -92,10 +101,10 @@ class Collector:
         self.is_lower_bound |= other.is_lower_bound
 
     def files(self) -> list[FileHits]:
-        """The files that were kept, by path."""
+        """The files that were kept, by place and path."""
         if self._first_dropped or self._kept_hits >= MAX_RANKED_HITS or self._kept_bytes >= MAX_RANKED_BYTES:
             self._prune()
-        return sorted(self._files)
+        return sorted(self._files, key=lambda file: (file.place.prefix, file.path))
 
     def _take(self, raw_path: bytes, record: bytes) -> bytes:
         """`record` lies between two NULs: this file's hits, then the next file's path, which is returned."""

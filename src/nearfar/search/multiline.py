@@ -4,7 +4,6 @@ import json
 import os
 from base64 import b64decode
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from nearfar.errors import ToolError
@@ -19,7 +18,7 @@ MAX_EVENT_BYTES = 30_000_000
 class MultilineCollector(Collector):
     """A hit is a match, under its first line. Matches that start on one line are one hit, as they are for grep."""
 
-    async def run(self, root: Path, arguments: Sequence[str], max_log_bytes: int = MAX_MESSAGE_BYTES) -> Diagnostics:
+    async def run(self, arguments: Sequence[str], max_log_bytes: int = MAX_MESSAGE_BYTES) -> Diagnostics:
         unfinished = bytearray()
         first_lines: dict[int, bytes] = {}
         end_lines: dict[int, int] = {}
@@ -44,7 +43,7 @@ class MultilineCollector(Collector):
                         self.add(os.fsdecode(_bytes_of(event["data"]["path"])[2:]), len(first_lines), lines, end_lines)
                     first_lines, end_lines = {}, {}
 
-        return await run_ripgrep(root, ["--json", "--no-mmap", *arguments], consume, max_log_bytes)
+        return await run_ripgrep(self._place.root, ["--json", "--no-mmap", *arguments], consume, max_log_bytes)
 
 
 def _note_matches(event: dict[str, Any], first_lines: dict[int, bytes], end_lines: dict[int, int]) -> None:

@@ -10,6 +10,7 @@ from nearfar.languages.definition import DefinitionKind
 from nearfar.languages.kinds import FileKind
 from nearfar.languages.recognition import defining_hits
 from nearfar.search.hits import FileHits, by_interest
+from nearfar.sources.place import Place
 
 MAX_HITS_FOR_MEMBERS = 2_000
 """Among more hits, the lines that look like a field are mostly local variables, and slow to find."""
@@ -23,6 +24,7 @@ class RawHit(NamedTuple):
     text: bytes | None
     """None for a line too long to have been kept."""
     end_line: int
+    place: Place
 
 
 class _Claim(NamedTuple):
@@ -30,8 +32,8 @@ class _Claim(NamedTuple):
 
     is_other_case: bool
     is_declaration: bool
-    place: int
-    """Of the file, in the list of files."""
+    file: int
+    """Its number in the list of files."""
 
 
 def ranked_page(files: list[FileHits], names: frozenset[str], offset: int, limit: int) -> list[RawHit]:
@@ -40,33 +42,33 @@ def ranked_page(files: list[FileHits], names: frozenset[str], offset: int, limit
     return list(itertools.islice(_ranked(files, names), offset, offset + limit))
 
 
-def likely_definers(files: list[FileHits], name: str, symbol: str) -> list[str]:
-    """The paths of the files, from the likeliest to define `name`. Of those, the ones that `symbol` mentions lead."""
-    claims = sorted(_claims(files, frozenset([name]), members=False), key=lambda each: (files[each.place].kind, each))
-    defining = [files[claim.place].path for claim in claims]
+def likely_definers(files: list[FileHits], name: str, symbol: str) -> list[FileHits]:
+    """The files, from the likeliest to define `name`. Of those, the ones that `symbol` mentions lead."""
+    claims = sorted(_claims(files, frozenset([name]), members=False), key=lambda each: (files[each.file].kind, each))
+    defining = [files[claim.file] for claim in claims]
     owners = set(re.findall(r"\w+", symbol.lower())) - {name.lower()}
-    defining.sort(key=lambda path: owners.isdisjoint(re.findall(r"\w+", path.lower())))
-    return list(dict.fromkeys([*defining, *(file.path for file in sorted(files, key=by_interest))]))
+    defining.sort(key=lambda file: owners.isdisjoint(re.findall(r"\w+", file.path.lower())))
+    return list({file.name: file for file in (*defining, *sorted(files, key=by_interest))}.values())
 
 
 def _ranked(files: list[FileHits], names: frozenset[str]) -> Iterator[RawHit]:
     hit_count = sum(file.hit_count for file in files)
     claims = _claims(files, names, members=False) if names and hit_count > 1 else {}
-    defined_in = {files[claim.place].kind for claim in claims if not claim.is_declaration}
+    defined_in = {files[claim.file].kind for claim in claims if not claim.is_declaration}
     # One line cannot tell a field from a local variable, so such lines lead only if no other defines the name.
     if names and 1 < hit_count <= MAX_HITS_FOR_MEMBERS and all(claim.is_other_case for claim in claims):
         claims = _claims(files, names, members=True) | claims
-    given: set[tuple[str, int]] = set()
+    given: set[RawHit] = set()
 
     def not_yet_given(file: FileHits, lines: set[int] | None = None) -> Iterator[RawHit]:
         for hit in hits_of(file):
-            if hit[:2] not in given and (lines is None or hit.line in lines):
-                given.add(hit[:2])
+            if hit not in given and (lines is None or hit.line in lines):
+                given.add(hit)
                 yield hit
 
     def definitions_in(kind: FileKind) -> Iterator[RawHit]:
-        for claim in sorted(claim for claim in claims if files[claim.place].kind is kind):
-            yield from not_yet_given(files[claim.place], claims[claim])
+        for claim in sorted(claim for claim in claims if files[claim.file].kind is kind):
+            yield from not_yet_given(files[claim.file], claims[claim])
 
     # A name that the source only uses is defined in a vendored file or a test, if anywhere.
     for kind in (FileKind.GENERATED, FileKind.TEST):
@@ -83,9 +85,9 @@ def _claims(files: list[FileHits], names: frozenset[str], *, members: bool) -> d
     """Each claim to one of `names`, with the lines that make it."""
     wanted = {name.lower() for name in names}
     claims: dict[_Claim, set[int]] = {}
-    for place, file in enumerate(files):
+    for number, file in enumerate(files):
         for found in defining_hits(file.path, file.lines, wanted, members=members):
-            claim = _Claim(found.name not in names, found.kind is DefinitionKind.DECLARATION, place)
+            claim = _Claim(found.name not in names, found.kind is DefinitionKind.DECLARATION, number)
             claims.setdefault(claim, set()).add(found.line)
     return claims
 
@@ -94,4 +96,6 @@ def hits_of(file: FileHits) -> Iterator[RawHit]:
     for line in file.lines.split(b"\n")[: file.hit_count]:
         number, _, text = line.removesuffix(b"\r").partition(b":")
         first = int(number)
-        yield RawHit(file.path, first, None if _LONG_LINE.fullmatch(text) else text, file.end_lines.get(first, first))
+        yield RawHit(
+            file.path, first, None if _LONG_LINE.fullmatch(text) else text, file.end_lines.get(first, first), file.place
+        )

@@ -39,10 +39,8 @@ class SearchOutcome(NamedTuple):
     """The ignored and hidden entries that the walk passed over, if the search learned that anyway."""
 
 
-async def search_areas(
-    areas: Sequence[SearchArea], pattern: Pattern, prefilter: "Prefilter | None", *, counting: bool
-) -> SearchOutcome:
-    whole, *others = [await _Search(area, pattern, counting).run(prefilter) for area in areas]
+async def search_areas(areas: Sequence[SearchArea], pattern: Pattern, *, counting: bool) -> SearchOutcome:
+    whole, *others = [await _Search(area, pattern, counting).run() for area in areas]
     for other in others:
         whole.hits.absorb(other.hits)
         problems, large_files = whole.problems + other.problems, whole.large_files + other.large_files
@@ -68,7 +66,8 @@ class _Search:
         self._pattern, self._counting = pattern, counting
         self._hits = self._new_collector(reads_json=pattern.spans_lines)
 
-    async def run(self, prefilter: "Prefilter | None") -> SearchOutcome:
+    async def run(self) -> SearchOutcome:
+        prefilter = self._target.place.prefilter
         try:
             if self._target.absolute.is_file():
                 outcome = await self._search_file()
@@ -80,13 +79,14 @@ class _Search:
             if self._pattern.regex and ("regex" in str(error) or "not allowed" in str(error)):
                 raise _regex_error(error) from None
             raise
-        return outcome._replace(problems=self._target.reportable(outcome.problems, self._scope))
+        problems = self._target.reportable(outcome.problems, self._scope)
+        return outcome._replace(problems=problems, large_files=list(map(self._target.place.name, outcome.large_files)))
 
     def _new_collector(self, *, reads_json: bool) -> Collector:
         kind = Collector
         if reads_json:
             from nearfar.search.multiline import MultilineCollector as kind
-        return kind(self._accepts, counting=self._counting, copies=self._tree.worktrees())
+        return kind(self._target.place, self._accepts, counting=self._counting)
 
     async def _search_file(self) -> SearchOutcome:
         file = self._target
@@ -98,7 +98,7 @@ class _Search:
             raise binary_file_error(file.absolute, file.shown)
         # Only in JSON can a hit hold a NUL, which in ripgrep's other output ends a path.
         hits, flags = self._new_collector(reads_json=True), [*self._pattern.flags(), *LARGE_FILE_FLAGS]
-        ended = await hits.run(self._root, [*flags, "--no-ignore", "--text", as_argument(file.relative)])
+        ended = await hits.run([*flags, "--no-ignore", "--text", as_argument(file.relative)])
         return SearchOutcome(hits, ended.problems, [])
 
     async def _search_candidates(self, prefilter: "Prefilter") -> SearchOutcome | None:
@@ -132,7 +132,7 @@ class _Search:
         # With no file, ripgrep must still have its say on whether a regex is valid.
         batches = argument_batches(paths, processes) or ([[os.devnull]] if self._pattern.regex else [])
         flags = [*self._pattern.flags(), "--no-ignore", "--threads=1"]
-        runs = (self._hits.run(self._root, [*flags, *batch]) for batch in batches)
+        runs = (self._hits.run([*flags, *batch]) for batch in batches)
         problems = []
         for ended in await asyncio.gather(*runs, return_exceptions=True):
             if isinstance(ended, BaseException):
@@ -183,7 +183,7 @@ class _Search:
         async def attempt(walk_flags: list[str]) -> Diagnostics:
             self._hits = self._new_collector(reads_json=self._pattern.spans_lines)
             arguments = [*self._pattern.flags(), *walk_flags, *self._filter_flags, *flags]
-            return await self._hits.run(self._root, [*arguments, as_argument(self._scope.path)], max_log_bytes)
+            return await self._hits.run([*arguments, as_argument(self._scope.path)], max_log_bytes)
 
         return await self._tree.walker.run(self._scope, attempt)
 

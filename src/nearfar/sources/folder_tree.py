@@ -10,7 +10,7 @@ from nearfar.runtime.threads import checkpoint, in_thread
 from nearfar.sources.listing import FolderEntry, permitted_entries
 from nearfar.sources.ripgrep import Problem
 from nearfar.sources.target import Target
-from nearfar.sources.walking import Scope, is_skipped_name
+from nearfar.sources.walking import Scope
 
 MAX_FOLDERS_A_WALK = 200
 """They are ripgrep's arguments, and a command line has a limit."""
@@ -33,6 +33,7 @@ Take = Callable[[Sequence[TreeEntry]], bool]
 class FolderTree:
     def __init__(self, target: Target, scope: Scope) -> None:
         self._target, self._scope = target, scope
+        self.place = target.place
         self._files: set[str] = set()
         self._file_counts = Counter[str]()
         self._subfolder_counts = Counter[str]()
@@ -131,5 +132,5 @@ class FolderTree:
 
     def _is_kept(self, entry: FolderEntry) -> bool:
         return self._scope.include_ignored or not (
-            entry.type == "file" or entry.path in self._skipped or is_skipped_name(entry.name)
+            entry.type == "file" or entry.path in self._skipped or self._target.tree.walker.skips_name(entry.name)
         )

@@ -7,7 +7,6 @@ from nearfar.errors import Refused, ToolError
 from nearfar.runtime.threads import in_thread
 from nearfar.sources.paths import locate
 from nearfar.sources.target import Target
-from nearfar.sources.walking import is_skipped_name
 
 
 class FolderEntry(NamedTuple):
@@ -28,7 +27,7 @@ async def list_folder(folder: Target, include_ignored: bool) -> tuple[list[Folde
     shown = [
         entry
         for entry in entries
-        if not (entry.path in skipped or is_skipped_name(entry.name))
+        if not (entry.path in skipped or folder.tree.walker.skips_name(entry.name))
         or any(map(folder.permits, tracked.under(entry.path)))
     ]
     return shown, len(entries) - len(shown)

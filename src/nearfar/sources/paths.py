@@ -11,7 +11,7 @@ from typing import NamedTuple
 from nearfar.errors import Refused
 from nearfar.runtime.threads import checkpoint
 from nearfar.text.printable import one_line, unescape
-from nearfar.text.similar import did_you_mean
+from nearfar.text.similar import most_similar
 
 MAX_SUGGESTIONS_COMPARED = 5_000
 
@@ -39,6 +39,10 @@ class LineRange(NamedTuple):
     """In place of lines, a part of a document, as in `spec.pdf#page=3`."""
 
 
+class OutsideRoot(Refused):
+    """A path leads out of the folder that it was looked for in."""
+
+
 def locate(root: Path, written: str) -> Location:
     """The refusal is the same whether or not a path outside the root exists."""
     if written.startswith("~/") and not os.path.lexists(root / "~"):
@@ -53,7 +57,7 @@ def locate(root: Path, written: str) -> Location:
         if (resolved := literal).is_relative_to(root):
             raise Refused(f"Cannot open {one_line(written)}: {error.strerror}.") from None
     if not resolved.is_relative_to(root):
-        raise Refused(
+        raise OutsideRoot(
             f"{one_line(written)} is outside the root, and file tools stay inside it. "
             "Give a path relative to the root; ls shows what is there. The user can choose another root with --root."
         )
@@ -85,6 +89,13 @@ def _read_path(root: Path, written: str) -> tuple[Location, LineRange | None]:
     return _existing_spelling(root, written[: found.start()]), lines
 
 
+def without_lines(written: str) -> str:
+    """The path, less anything at its end that could name lines or a part of a document."""
+    if (found := _LINES.search(written)) and found.start():
+        return written[: found.start()]
+    return written[: part.start(1) - 1] if (part := _DOCUMENT_PART.search(written)) else written
+
+
 def _existing_spelling(root: Path, written: str) -> Location:
     r"""A backslash may be part of a name, Windows' separator as in `src\x64`, or spell a byte as our replies do."""
     if "\\" not in written:
@@ -98,8 +109,11 @@ def _existing_spelling(root: Path, written: str) -> Location:
     return as_written
 
 
-def complete_path(missing: str, files: list[str], permits: Callable[[str], bool]) -> tuple[list[str], str]:
-    """Among these files and their folders: the paths that end with `missing`, and a hint for when that is not one."""
+def complete_path(missing: str, files: list[str], permits: Callable[[str], bool], prefix: str) -> tuple[list[str], str]:
+    """Among these files and their folders: the paths that end with `missing`, and a hint for when that is not one.
+
+    The hint puts `prefix` before a path.
+    """
     known = set(files)
     for path in {path.rpartition("/")[0] for path in files}:
         while path and path not in known:
@@ -117,10 +131,10 @@ def complete_path(missing: str, files: list[str], permits: Callable[[str], bool]
     endings = sorted((path for path in namesakes if path.endswith(f"/{missing}")), key=len)
     if len(endings) > 1:
         more = f" and {len(endings) - 5} more" if len(endings) > 5 else ""
-        return endings, f" Several paths end that way: {', '.join(endings[:5])}{more}."
-    if namesakes:
-        return endings, did_you_mean(missing, namesakes) or f" Did you mean {namesakes[0]}?"
-    return [], did_you_mean(missing, permitted(lambda path: path.rpartition("/")[0] == folder) or permitted(bool))
+        return endings, f" Several paths end that way: {', '.join(prefix + each for each in endings[:5])}{more}."
+    known_here = namesakes or permitted(lambda path: path.rpartition("/")[0] == folder) or permitted(bool)
+    nearest = most_similar(missing, known_here) or namesakes[:1]
+    return endings, "".join(f" Did you mean {prefix}{path}?" for path in nearest)
 
 
 def wide_root_warning(root: Path) -> str | None:

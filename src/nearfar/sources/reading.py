@@ -4,13 +4,14 @@ import io
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from nearfar.errors import ToolError
+from nearfar.permissions.redaction import holds_npm_tokens, npm_tokens
 from nearfar.runtime.threads import checkpoint
-from nearfar.text.decoding import BINARY_PROBE_BYTES, LATIN_1_FALLBACK, encoding_of, has_stray_nuls, is_binary
+from nearfar.text.decoding import BINARY_PROBE_BYTES, LATIN_1_FALLBACK, decode, encoding_of, has_stray_nuls, is_binary
 from nearfar.text.signatures import signed_type, with_dimensions
 
 MAX_LINE_CHARS = 10_000_000
@@ -69,6 +70,12 @@ def read_start(file: Path | str, most_bytes: int = 1 << 20) -> bytes:
             with open(file, "rb") as opened:
                 return opened.read(most_bytes)
     return b""
+
+
+def secrets_in(root: Path, paths: Iterable[str]) -> Iterator[str]:
+    """What a reply that quotes these files must hide."""
+    for path in filter(holds_npm_tokens, paths):
+        yield from npm_tokens(decode(read_start(root / path)))
 
 
 def starts_as_text(file: Path | str) -> bool:

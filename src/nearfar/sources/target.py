@@ -1,62 +1,39 @@
-"""What a file tool's `path` names once the gate has admitted it: a place in a tree where denied paths are not there."""
+"""What a file tool's `path` names once the gate has admitted it: a file or folder in a place, less what is denied."""
 
 import asyncio
 import errno
 import os
 import stat
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from os.path import isdir, isfile
 from pathlib import Path
 
 from nearfar.errors import Refused, ToolError
-from nearfar.permissions.gate import Gate
-from nearfar.permissions.redaction import holds_npm_tokens, npm_tokens
 from nearfar.runtime.threads import checkpoint, in_thread
 from nearfar.sources.git import TrackedFiles
-from nearfar.sources.paths import LineRange, Location, complete_path, locate, read_paths
-from nearfar.sources.reading import read_start
+from nearfar.sources.paths import LineRange, Location, complete_path, locate
+from nearfar.sources.place import Permits, Place
 from nearfar.sources.ripgrep import Problem, require_root
 from nearfar.sources.stamps import Snapshot
-from nearfar.sources.tree import Tree
-from nearfar.sources.walking import Scope, ignore_file_problems, may_be_ignored_from_above
-from nearfar.text.decoding import decode
+from nearfar.sources.walking import Scope
 from nearfar.text.printable import one_line
 
-MAX_TARGETS = 50
 MAX_COMPLETION_FILES = 200_000
 MAX_COMPLETION_SECONDS = 1.5
 
 
-async def admit_targets(tree: Tree, gate: Gate, written: Sequence[str], notes: list[str]) -> list["Target"]:
-    """The files and folders that a call's paths name; the root if it has none. `notes` is told of any guess."""
-    named = [each for text in written or ["."] for each in read_paths(tree.root, text)]
-    if len(named) > MAX_TARGETS:
-        raise ToolError(f"There are {len(named)} paths, and the most is {MAX_TARGETS}. Name a folder, or use a glob.")
-    targets = []
-    for location, lines in dict.fromkeys(named):
-        target = Target(tree, location, await gate.admit_path(location.names), lines)
-        if not target.exists():
-            location = locate(tree.root, await target.completed())
-            notes.append(f"{target.shown} was taken to be {one_line(location.names[0])}.")
-            target = Target(tree, location, await gate.admit_path(location.names), lines)
-            target.exists()
-        targets.append(target)
-    return targets
-
-
 class Target:
-    def __init__(
-        self, tree: Tree, location: Location, permits: Callable[[str], bool], lines: LineRange | None = None
-    ) -> None:
-        self.tree = tree
-        self.root = tree.root
+    def __init__(self, place: Place, location: Location, permits: Permits, lines: LineRange | None = None) -> None:
+        self.place, self.tree, self.root = place, place.tree, place.root
         self.relative, self.absolute, self.names = location
-        self.shown = one_line(self.names[0] or ".")
+        self.name = place.name(self.relative)
+        """As a reply's data gives it."""
+        self.shown = one_line(place.name(self.names[0]) or ".")
+        """As it was written, for a message."""
         self.lines = lines
         """Those that the path named after the file, as in `app.py:120-125`."""
         self.permits = permits
-        """Whether this call may show a root-relative path."""
 
     def exists(self) -> bool:
         """Raises ToolError if something is there that is neither a regular file nor a folder."""
@@ -86,41 +63,39 @@ class Target:
 
         with suppress(TimeoutError, ToolError):
             async with asyncio.timeout(MAX_COMPLETION_SECONDS):
-                await self.tree.walk_at_once(Scope("", include_ignored=False), take)
+                for folder in self.tree.tops:
+                    await self.tree.walk_at_once(Scope(folder, include_ignored=False), take)
                 is_whole = len(files) <= MAX_COMPLETION_FILES
-        endings, hint = await in_thread(complete_path, self.names[0], files, self.permits)
+        endings, hint = await in_thread(complete_path, self.names[0], files, self.permits, self.place.prefix)
         if is_whole and len(endings) == 1:
             return endings[0]
         raise ToolError(f"No file or folder {self.shown}.{one_line(hint) or ' Use ls or glob to see what exists.'}")
 
     def beside(self, path: str) -> "Target | None":
-        """Another root-relative path, if it exists and this call may show it."""
+        """Another path in its place, if it exists and this call may show it."""
         with suppress(Refused):
             location = locate(self.root, path)
             if all(map(self.permits, location.names)) and (isdir(location.absolute) or isfile(location.absolute)):
-                return Target(self.tree, location, self.permits)
+                return Target(self.place, location, self.permits)
         return None
 
+    def whole_place(self) -> list["Target"]:
+        return [each for each in map(self.beside, self.tree.tops) if each]
+
     async def scope(self, include_ignored: bool = False) -> Scope:
-        """What the call covers. Naming a path that would be skipped asks for all of it, unless it is a repository."""
-        if include_ignored or not (self.relative or may_be_ignored_from_above(self.root)):
-            return Scope(self.relative, include_ignored)
-        if not (is_folder := self.absolute.is_dir()) or not await self.tree.is_skipped(self.relative):
-            return Scope(self.relative, include_ignored=not is_folder)
-        above = (each for each in (self.absolute, *self.absolute.parents) if self.root in each.parents)
-        if top := next((each for each in above if os.path.lexists(each / ".git")), None):
-            repository = top.relative_to(self.root).as_posix()
-            if repository == self.relative or not await self.tree.walker.is_skipped_folder(self.relative, repository):
-                return Scope(self.relative, include_ignored=False, repository=repository)
-        return Scope(self.relative, include_ignored=True)
+        return await self.tree.scope(self.relative, include_ignored)
 
     def reportable(self, problems: Sequence[Problem], scope: Scope) -> list[Problem]:
         """What a reply should say could not be read. If that is the whole of `scope`, the call has failed."""
         for path, cause in problems:
             if path == scope.path:
-                raise ToolError(f"Cannot read {one_line(path or '.')}: {cause}.")
-        unsaid = [] if scope.include_ignored else ignore_file_problems(self.root)
-        return [problem for problem in (*problems, *unsaid) if self.permits(problem.path)]
+                raise ToolError(f"Cannot read {one_line(self.place.name(path) or '.')}: {cause}.")
+        unsaid = [] if scope.include_ignored else self.tree.ignore_file_problems()
+        return self.named([*problems, *unsaid])
+
+    def named(self, problems: Iterable[Problem]) -> list[Problem]:
+        """Those that the call may show, with their paths as replies print them."""
+        return [Problem(self.place.name(path), cause) for path, cause in problems if self.permits(path)]
 
     async def skipped(
         self, scope: Scope, accepts: Callable[[str], bool], known: Collection[str] | None = None
@@ -152,11 +127,13 @@ class Target:
         paths, searched = (file.relative_to(self.root).as_posix() for file in inside), set(covered)
         return f"{entry}/" if any(path not in searched and accepts(path) for path in paths) else None
 
-    def secrets_in(self, paths: Iterable[str]) -> Iterator[str]:
-        """What a reply that quotes these files must hide."""
-        for path in filter(holds_npm_tokens, paths):
-            yield from npm_tokens(decode(read_start(self.root / path)))
-
     async def snapshot(self) -> Snapshot:
         snapshot = await self.tree.snapshot(scope := await self.scope())
         return snapshot._replace(problems=self.reportable(snapshot.problems, scope))
+
+
+def by_place(targets: Iterable[Target]) -> dict[Place, list[Target]]:
+    groups: dict[Place, list[Target]] = {}
+    for target in targets:
+        groups.setdefault(target.place, []).append(target)
+    return groups

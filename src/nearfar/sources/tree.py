@@ -5,6 +5,7 @@ By default a tool covers the files that ripgrep's walk reaches, and those that g
 
 import asyncio
 import itertools
+import os
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +16,7 @@ from nearfar.runtime.threads import in_thread
 from nearfar.sources.git import Checkout, TrackedFiles, stamp_tracked
 from nearfar.sources.ripgrep import Problem
 from nearfar.sources.stamps import Snapshot, stamp_files
-from nearfar.sources.walking import Scope, TakePaths, Walker
+from nearfar.sources.walking import Scope, TakePaths, Walker, ignore_file_problems, may_be_ignored_from_above
 from nearfar.sources.watching.throttle import Throttle
 
 if TYPE_CHECKING:
@@ -34,29 +35,56 @@ _BATCH_FILES = 2_000
 Value = TypeVar("Value")
 
 
+class ScanQueue:
+    """The turns that scans and listings take, in whichever of a toolkit's trees they run."""
+
+    def __init__(self) -> None:
+        self.throttle = Throttle()
+        self.scans = Slots(max(1, usable_cores() // CORES_PER_SCAN), STUCK_SECONDS)
+        self.short_scans = asyncio.Semaphore(MAX_SHORT_SCANS)
+        self.listings = Slots(MAX_LISTINGS, STUCK_SECONDS)
+
+
 class Tree:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, queue: ScanQueue | None = None) -> None:
         self.root = root
+        self.tops: Sequence[str] = ("",)
+        """The files and folders that hold all of it."""
         self.walker = Walker(root)
         self._checkouts = {"": Checkout(root)}
-        self.throttle = Throttle()
+        self._queue = queue or ScanQueue()
+        self.throttle = self._queue.throttle
         self._feed: ChangeFeed | None = None
-        self._scans = Slots(max(1, usable_cores() // CORES_PER_SCAN), STUCK_SECONDS)
-        self._short_scans = asyncio.Semaphore(MAX_SHORT_SCANS)
-        self._listings = Slots(MAX_LISTINGS, STUCK_SECONDS)
         self._versions = itertools.count(1)
         self._last_snapshot: Snapshot | None = None
         self._snapshot_holds_for: Scope | None = None
 
+    async def scope(self, path: str, include_ignored: bool) -> Scope:
+        """What a call covers. Naming a path that would be skipped asks for all of it, unless it is a repository."""
+        if include_ignored or not (path or may_be_ignored_from_above(self.root)):
+            return Scope(path, include_ignored)
+        absolute = self.root / path
+        if not (is_folder := absolute.is_dir()) or not await self._is_skipped(path):
+            return Scope(path, include_ignored=not is_folder)
+        above = (each for each in (absolute, *absolute.parents) if self.root in each.parents)
+        if top := next((each for each in above if os.path.lexists(each / ".git")), None):
+            repository = top.relative_to(self.root).as_posix()
+            if repository == path or not await self.walker.is_skipped_folder(path, repository):
+                return Scope(path, include_ignored=False, repository=repository)
+        return Scope(path, include_ignored=True)
+
+    def ignore_file_problems(self) -> list[Problem]:
+        return ignore_file_problems(self.root)
+
     async def in_turn(self, scan: Callable[[], Awaitable[Value]]) -> Value:
         """Run a scan of files' contents when there are cores for it. It may be stopped, and started over later."""
         with self.throttle.scanning():
-            if self._scans.are_taken:
-                async with self._short_scans:
+            if self._queue.scans.are_taken:
+                async with self._queue.short_scans:
                     with suppress(TimeoutError):
                         async with asyncio.timeout(SHORT_SCAN_SECONDS):
                             return await scan()
-            async with self._scans.take():
+            async with self._queue.scans.take():
                 return await scan()
 
     async def tracked_files(self, scope: Scope) -> TrackedFiles:
@@ -72,17 +100,17 @@ class Tree:
         """The ignored and hidden files and folders that a walk of `scope` passes over. None if they are very many."""
         if scope.is_part_of_root and (feed := await self._current_feed()):
             return feed.skipped_in(scope.path)
-        async with self._listings.take():
+        async with self._queue.listings.take():
             return await self.walker.all_skipped(scope)
 
-    async def is_skipped(self, folder: str) -> bool:
+    async def _is_skipped(self, folder: str) -> bool:
         if (feed := await self._current_feed()) and feed.has_files_in(folder):
             return False
         return await self.walker.is_skipped_folder(folder)
 
     async def walk(self, scope: Scope, take: TakePaths, flags: Sequence[str] = ()) -> list[Problem]:
         """Hand the files in `scope` to `take`, each once. `flags` only save time, and may be ignored."""
-        async with self._listings.take():
+        async with self._queue.listings.take():
             return await self.walk_at_once(scope, take, flags)
 
     async def walk_at_once(self, scope: Scope, take: TakePaths, flags: Sequence[str] = ()) -> list[Problem]:

@@ -94,6 +94,9 @@ class Walker:
     def ignore_files_passed_over(self) -> list[Problem]:
         return self._problems(self._unusable_ignore_files())
 
+    def skips_name(self, name: str) -> bool:
+        return is_skipped_name(name)
+
     async def list_files(self, scope: Scope, take: TakePaths, flags: Sequence[str] = ()) -> Diagnostics:
         """Hand `take` the files that ripgrep finds in `scope`. If the walk starts over, it gets some twice."""
         return await self.run(scope, lambda own: _list(self.root, [*own, *flags, as_argument(scope.path)], take))
@@ -155,6 +158,30 @@ class Walker:
         path = file.relative_to(self.root).as_posix() if file.is_relative_to(self.root) else file.name
         kind = ".ignore or .rgignore" if file.name in IGNORE_FILES[1:] else ".gitignore"
         return Problem(path.replace(".git/", "git's "), f"it is not an ordinary text file, so no {kind} was applied")
+
+
+class FullWalker(Walker):
+    """For a folder whose files all count, as a package's do: no ignore file applies, and nothing is hidden."""
+
+    def __init__(self, root: Path, without: Sequence[str] = ()) -> None:
+        """It does not enter what the globs `without` name."""
+        super().__init__(root)
+        self._own_flags = ["--no-ignore", "--hidden", *(f"--glob=!{glob}" for glob in without)]
+
+    async def run(self, scope: Scope, attempt: Callable[[list[str]], Awaitable[Diagnostics]]) -> Diagnostics:
+        return await attempt(self._own_flags)
+
+    def ignore_files_passed_over(self) -> list[Problem]:
+        return []
+
+    def skips_name(self, name: str) -> bool:
+        return False
+
+    async def all_skipped(self, scope: Scope) -> set[str]:
+        return set()
+
+    async def skipped_entries(self, folders: Sequence[str], repository: str = "") -> set[str]:
+        return set()
 
 
 def _is_device_or_pipe(file: Path) -> bool:

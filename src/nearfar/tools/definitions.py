@@ -17,7 +17,7 @@ from nearfar.search.patterns import Pattern
 from nearfar.search.searching import search_areas
 from nearfar.settings import Settings
 from nearfar.sources.reading import open_lines
-from nearfar.sources.target import Target
+from nearfar.sources.target import Target, by_place
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call
 from nearfar.tools.key_values import one_a_line, outermost, within
@@ -105,17 +105,17 @@ async def read_outline(call: Call, file: Target, key: str, page: Page) -> FileOu
     """All of the file's definitions, or with a `key`, the keys inside that one."""
     outline = await call.services.outliner.of_text(file.relative, await in_thread(_whole_text, call, file), key)
     if key:
-        chosen, _ = await in_thread(_look_up, file.relative, key, outline)
+        chosen, _ = await in_thread(_look_up, file.name, key, outline)
         outline = outline._replace(definitions=await in_thread(within, outline.definitions, chosen))
-    return await in_thread(_select_outline, file.relative, outline, page, call.settings)
+    return await in_thread(_select_outline, file.name, outline, page, call.settings)
 
 
 async def read_symbol(call: Call, file: Target, symbol: str, page: Page) -> DefinitionLines:
     """The definitions of that name in the file."""
     text = await in_thread(_whole_text, call, file)
     outline = await call.services.outliner.of_text(file.relative, text, symbol)
-    chosen, others = await in_thread(_look_up, file.relative, symbol, outline)
-    return await in_thread(_select_lines, file.relative, text, outline, chosen, others, page, call.settings)
+    chosen, others = await in_thread(_look_up, file.name, symbol, outline)
+    return await in_thread(_select_lines, file.name, text, outline, chosen, others, page, call.settings)
 
 
 async def read_around(call: Call, file: Target, line: int) -> DefinitionLines | None:
@@ -127,7 +127,7 @@ async def read_around(call: Call, file: Target, line: int) -> DefinitionLines | 
     if not (around := outline.enclosing(line)) or not 0 < around.end_line - around.start_line < MAX_LINES_AROUND:
         return None
     reply = await in_thread(
-        _select_lines, file.relative, text, outline, [around], [], Page(1, MAX_LINES_AROUND), call.settings
+        _select_lines, file.name, text, outline, [around], [], Page(1, MAX_LINES_AROUND), call.settings
     )
     return (
         reply._replace(notices=[f"Line {line} is in {_with_lines(around)}.", *reply.notices])
@@ -139,55 +139,52 @@ async def read_around(call: Call, file: Target, line: int) -> DefinitionLines | 
 async def find_and_read(call: Call, folders: Sequence[Target], symbol: str, page: Page) -> DefinitionLines:
     """The definition of `symbol` in whichever file has it. Of several, source comes before tests and generated code."""
     name = symbol_parts(symbol)[-1]
-    found = await _files_with(call, folders, name)
-    paths = [path for path in await in_thread(likely_definers, found, name, symbol) if not has_keys(path)]
-    defining = await _defining(call, folders[0], paths[:MAX_FILES_PARSED], symbol)
+    found = await _files_with(folders, name)
+    files = [file for file in await in_thread(likely_definers, found, name, symbol) if not has_keys(file.path)]
+    defining = await _defining(call, files[:MAX_FILES_PARSED], symbol)
     # Tests, exports and keys bear the names of what they are about, so they count only if nothing else has the name.
-    defining = {path: each for path, each in defining.items() if each[0].kind < DefinitionKind.TEST} or defining
+    defining = [(file, first) for file, first in defining if first.kind < DefinitionKind.TEST] or defining
     if not defining:
         key = next((step for step in reversed(key_path(symbol)) if isinstance(step, str) and step), name)
-        found = found if key == name else await _files_with(call, folders, key)
+        found = found if key == name else await _files_with(folders, key)
         data_files = sorted(
             (file for file in found if has_keys(file.path)), key=lambda file: (file.kind, file.path.count("/"))
         )
-        defining = await _defining(call, folders[0], [file.path for file in data_files], symbol)
-    kinds, last = {file.path: file.kind for file in found}, name_parts(symbol)[-1]
-    ranked = sorted(
-        defining,
-        key=lambda path: (
-            defining[path][0].names[-1] != last and not has_keys(path),
-            kinds[path] is FileKind.DOCS,
-            defining[path][0].kind >= DefinitionKind.DECLARATION or is_stub(path),
-            kinds[path],
-            len(defining[path][0].names),
-        ),
-    )
-    if not ranked or not (file := folders[0].beside(ranked[0])):
+        defining = await _defining(call, data_files, symbol)
+    last = name_parts(symbol)[-1]
+
+    def rank(file: FileHits, first: Definition) -> tuple[int, ...]:
+        is_other_name = first.names[-1] != last and not has_keys(file.path)
+        only_declares = first.kind >= DefinitionKind.DECLARATION or is_stub(file.path)
+        return is_other_name, file.kind is FileKind.DOCS, only_declares, file.kind, len(first.names)
+
+    ranked = sorted(defining, key=lambda each: rank(*each))
+    if not ranked or not (file := by_place(folders)[ranked[0][0].place][0].beside(ranked[0][0].path)):
         cause = f"the name is in {plural(len(found), 'file')}, which search lists" if found else "no file has that name"
         raise ToolError(
             f"No definition of {one_line(symbol[:200])} was found{where_phrase(folders)}: {cause}. Try find_code."
         )
     reply = await read_symbol(call, file, symbol, page)
-    places = [
-        f"{one_line(path)}:{defining[path][0].name_line} ({one_line(defining[path][0].name)})" for path in ranked[1:]
-    ]
+    places = [one_line(f"{file.name}:{first.name_line} ({first.name})") for file, first in ranked[1:]]
     more = len(places) - MAX_OTHER_FILES_LISTED
     elsewhere = ", ".join(places[:MAX_OTHER_FILES_LISTED]) + (f" and {more} more" if more > 0 else "")
     notices = [f"Also defined in: {elsewhere}."] if places else []
     return reply._replace(names_path=True, notices=[*reply.notices, *notices])
 
 
-async def _files_with(call: Call, folders: Sequence[Target], name: str) -> list[FileHits]:
+async def _files_with(folders: Sequence[Target], name: str) -> list[FileHits]:
     areas = await areas_of(folders, [], include_ignored=False, with_contents=True)
-    pattern = Pattern((name,), word=name.isidentifier())
-    return (await search_areas(areas, pattern, call.services.prefilter, counting=False)).hits.files()
+    return (await search_areas(areas, Pattern((name,), word=name.isidentifier()), counting=False)).hits.files()
 
 
-async def _defining(call: Call, folder: Target, paths: list[str], symbol: str) -> dict[str, list[Definition]]:
-    outlines = await call.services.outliner.of_files(folder.root, paths, symbol)
-    return await in_thread(
-        lambda: {path: chosen for path, each in outlines.items() if (chosen := each.look_up(symbol)[0])}
-    )
+async def _defining(call: Call, files: list[FileHits], symbol: str) -> list[tuple[FileHits, Definition]]:
+    """Those of the files that define the symbol, each with its first such definition."""
+    outlines = {
+        place: await call.services.outliner.of_files(place.root, [f.path for f in files if f.place is place], symbol)
+        for place in dict.fromkeys(file.place for file in files)
+    }
+    parsed = [(file, outline) for file in files if (outline := outlines[file.place].get(file.path))]
+    return await in_thread(lambda: [(file, chosen[0]) for file, each in parsed if (chosen := each.look_up(symbol)[0])])
 
 
 def _look_up(path: str, symbol: str, outline: Outline) -> tuple[list[Definition], list[Definition]]:

@@ -81,7 +81,7 @@ async def read_document(call: Call, file: Target, request: DocumentRequest) -> D
                     found.data["passages"], found.data["total"], found.left_out, request.query or name
                 )
             elif name and not part:
-                view = DocumentView(file.relative, [], [], {})
+                view = DocumentView(file.name, [], [], {})
             else:
                 view = await in_thread(document.outline if request.outline else document.page, part)
         except ToolError as error:
@@ -118,7 +118,7 @@ def _load(file: Target) -> tuple[Resource, str]:
 
 class _LinedDocument:
     def __init__(self, call: Call, file: Target, sections: Sections, request: DocumentRequest) -> None:
-        self._settings, self._path, self._sections, self._request = call.settings, file.relative, sections, request
+        self._settings, self._path, self._sections, self._request = call.settings, file.name, sections, request
         self._text = sections.document.text
         self._starts = [found.start() for found in re.finditer(r"^(?!\Z)", self._text, re.MULTILINE)]
 

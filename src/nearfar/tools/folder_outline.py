@@ -94,8 +94,9 @@ async def outline_folder(call: Call, folder: Target, offset: int, limit: int, sh
             f"offset={offset} is past the end of {folder.shown}, which has {plural(len(overview.files), 'file')}."
         )
     page = overview.files[offset - 1 :][: limit if "limit" in call.given else DEFAULT_FILES]
-    overview = overview._replace(problems=[*problems, *overview.problems])
-    return FolderOutline(folder.relative, overview, offset, page[: count_fitting(map(_show, page), call.settings)])
+    page = [file._replace(path=folder.place.name(file.path)) for file in page]
+    overview = overview._replace(problems=[*problems, *folder.named(overview.problems)])
+    return FolderOutline(folder.name, overview, offset, page[: count_fitting(map(_show, page), call.settings)])
 
 
 def _show(file: FileSummary) -> StyledText:

@@ -84,16 +84,16 @@ class _FirstPaths:
 async def _walk(area: SearchArea, found: _FirstPaths) -> list[Problem]:
     assert area.globs
     target, scope, is_wanted_folder = area.target, area.scope, area.globs.folder_filter()
-    wants_files, seen = not area.globs.wants_only_folders, {""}
+    wants_files, seen, prefix = not area.globs.wants_only_folders, {""}, target.place.prefix
 
     def take(paths: list[str]) -> None:
-        found.add(list(filter(area.accepts, paths)) if wants_files else [])
+        found.add([prefix + path for path in filter(area.accepts, paths)] if wants_files else [])
         # ripgrep lists only files, so a folder is known by the files in it.
         for file in paths if is_wanted_folder else ():
             if (folder := file.rpartition("/")[0]) not in seen and target.permits(file):
                 while folder not in seen and is_inside(folder, scope.path):
                     seen.add(folder)
-                    found.add([f"{folder}/"] if is_wanted_folder and is_wanted_folder(folder) else [])
+                    found.add([f"{prefix}{folder}/"] if is_wanted_folder and is_wanted_folder(folder) else [])
                     folder = folder.rpartition("/")[0]
 
     return target.reportable(await target.tree.walk(scope, take, area.type_flags), scope)

@@ -1,7 +1,6 @@
 """The two ways to write search hits: a path on every line as grep does, or grouped by file and definition."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nearfar.search.excerpts import Match
@@ -19,10 +18,14 @@ Within = Mapping[tuple[str, int], str]
 """By path and line, the name of the definition that encloses a hit."""
 
 
-async def enclosing_names(outliner: "Outliner", root: Path, matches: Sequence[Match]) -> Within:
-    outlines = await outliner.of_files(root, [match.path for match in matches])
-    around = ((each, outlines[each.path].enclosing(each.line)) for each in matches if each.path in outlines)
-    return {(match.path, match.line): found.name if found else "" for match, found in around}
+async def enclosing_names(outliner: "Outliner", matches: Sequence[Match]) -> Within:
+    names: dict[tuple[str, int], str] = {}
+    for place in dict.fromkeys(match.hit.place for match in matches):
+        own = [match for match in matches if match.hit.place is place]
+        outlines = await outliner.of_files(place.root, [match.hit.path for match in own])
+        around = ((each, outlines[each.hit.path].enclosing(each.line)) for each in own if each.hit.path in outlines)
+        names |= {(match.path, match.line): found.name if found else "" for match, found in around}
+    return names
 
 
 def show_lines(matches: Sequence[Match]) -> Iterator[StyledText]:

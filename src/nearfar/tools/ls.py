@@ -1,10 +1,12 @@
 """The `ls` tool: what is directly inside a folder, or a tree of several levels."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 from nearfar.sources.folder_tree import FolderTree, TreeEntry
 from nearfar.sources.listing import FolderEntry, list_folder
+from nearfar.sources.place import Place
 from nearfar.sources.ripgrep import Problem
 from nearfar.sources.target import Target
 from nearfar.text.printable import one_line
@@ -81,30 +83,37 @@ async def ls(
     offset: Annotated[int, Arg("Entries to skip.", minimum=0)] = 0,
 ) -> Listing | TreeListing:
     """List a folder's entries. Folders come first, and end with /."""
+    if "path" not in call.given and (further := [each.place.prefix for each in path[1:]]):
+        call.notes.append(f"Further roots: {' '.join(further)}")
     listed = [await list_folder(folder, include_ignored) for folder in path]
-    entries, skipped = [entry for own, _ in listed for entry in own], sum(count for _, count in listed)
-    page = entries[offset : offset + limit]
+    owned = [(folder, entry) for folder, (own, _) in zip(path, listed, strict=True) for entry in own]
+    skipped, total, owned = sum(count for _, count in listed), len(owned), owned[offset : offset + limit]
+    page = [_named(entry, folder.place) for folder, entry in owned]
     shown = count_fitting(map(_show, page), call.settings)
     names = ", ".join(folder.shown for folder in path)
-    unapplied = [] if include_ignored else path[0].tree.walker.ignore_files_passed_over()
-    problems = [problem for problem in unapplied if path[0].permits(problem.path)]
-    listing = Listing(page[:shown], Paging(offset, shown, len(entries)), names, skipped, problems)
+    unapplied = (each.named(each.tree.walker.ignore_files_passed_over()) for each in path if not include_ignored)
+    problems = list(dict.fromkeys(problem for own in unapplied for problem in own))
+    listing = Listing(page[:shown], Paging(offset, shown, total), names, skipped, problems)
     if depth == 1 or not page:
         return listing
-    trees = [FolderTree(folder, await folder.scope(include_ignored)) for folder in path]
-    owners = [tree for tree, (own, _) in zip(trees, listed, strict=True) for _ in own][offset : offset + shown]
+    trees = {folder: FolderTree(folder, await folder.scope(include_ignored)) for folder in path}
+    owners = [(trees[folder], entry) for folder, entry in owned[:shown]]
     return await _as_tree(call, listing, owners, min(depth, MAX_DEPTH), limit)
 
 
-async def _as_tree(call: Call, top: Listing, owners: list[FolderTree], depth: int, limit: int) -> TreeListing:
-    """`owners` has the tree of each of the entries in `top`."""
-    problems = [problem for tree in dict.fromkeys(owners) for problem in await tree.count_files()]
+async def _as_tree(
+    call: Call, top: Listing, owners: list[tuple[FolderTree, FolderEntry]], depth: int, limit: int
+) -> TreeListing:
+    """`owners` has each of the entries in `top`, as its tree knows it."""
+    problems = [problem for tree in dict(owners) for problem in await tree.count_files()]
     room, entries_left, is_reply_full = Room(call.settings), limit, False
 
-    def take(rows: Sequence[TreeEntry]) -> bool:
+    def take(place: Place, rows: Sequence[TreeEntry]) -> bool:
         nonlocal entries_left, is_reply_full
         # Whether a folder will have entries folded is not known yet, so each gets the room to say so.
-        longest = (plain(_show_row(row._replace(folded=10 * row.files))) for row in rows)
+        longest = (
+            plain(_show_row(row._replace(entry=_named(row.entry, place), folded=10 * row.files))) for row in rows
+        )
         if fits := len(rows) <= entries_left and room.take_all(longest):
             entries_left -= len(rows)
         else:
@@ -112,12 +121,12 @@ async def _as_tree(call: Call, top: Listing, owners: list[FolderTree], depth: in
         return fits
 
     pages: dict[FolderTree, list[FolderEntry]] = {}
-    for tree, entry in zip(owners, top.entries, strict=True):
-        if not take([tree.entry(entry, 0)]) and pages:
+    for tree, entry in owners:
+        if not take(tree.place, [tree.entry(entry, 0)]) and pages:
             break
         pages.setdefault(tree, []).append(entry)
     for tree, page in pages.items():
-        await tree.unfold(page, depth, entries_left, take)
+        await tree.unfold(page, depth, entries_left, partial(take, tree.place))
     shown = sum(map(len, pages.values()))
     top = top._replace(
         entries=top.entries[:shown],
@@ -125,8 +134,14 @@ async def _as_tree(call: Call, top: Listing, owners: list[FolderTree], depth: in
         skipped=top.skipped + sum(tree.ignored for tree in pages),
         problems=list(dict.fromkeys([*top.problems, *problems])),
     )
-    rows = [row for tree, page in pages.items() for row in tree.rows(page)]
+    rows = [
+        row._replace(entry=_named(row.entry, tree.place)) for tree, page in pages.items() for row in tree.rows(page)
+    ]
     return TreeListing(top, rows, any(tree.is_cut for tree in pages), is_reply_full)
+
+
+def _named(entry: FolderEntry, place: Place) -> FolderEntry:
+    return entry._replace(path=place.name(entry.path))
 
 
 def _show_row(row: TreeEntry) -> StyledText:

@@ -174,7 +174,7 @@ def _read_page(call: Call, file: Target, offset: int, limit: int, column: int) -
         start = f"Line {file.lines.first}" if file.lines and file.lines.first >= offset else f"offset={offset}"
         raise ToolError(f"{start} is past the end of {file.shown}, which has {plural(reader.lines_read, 'line')}.")
     total = reader.lines_read if is_counted else None
-    return FileLines(file.relative, offset, lines, has_more, total, reader.size, cut_notice)
+    return FileLines(file.name, offset, lines, has_more, total, reader.size, cut_notice)
 
 
 def _lines_that_fit(call: Call, reader: LineReader, limit: int, column: int) -> tuple[list[str], str]:

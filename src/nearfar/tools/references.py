@@ -7,7 +7,7 @@ from nearfar.errors import ToolError
 from nearfar.search.excerpts import Match, as_matches
 from nearfar.search.order import RawHit
 from nearfar.search.patterns import Pattern
-from nearfar.sources.target import Target
+from nearfar.sources.target import Target, by_place
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Arg, Call, tool
 from nearfar.tools.hit_formats import Within, enclosing_names, show_grouped
@@ -102,32 +102,43 @@ async def references(
     names = symbol_parts(symbol)
     if len(names[-1].split()) != 1:
         raise ToolError("symbol must be one name, such as parse or Class.method. For other text, use search.")
-    lookup = await call.services.reference_finder.look_up(names, path, call.settings.timeout)
-    findings = lookup.findings
-    hits = [RawHit(use.path, use.line, use.text, use.line) for use in findings.uses[offset : offset + limit]]
-    call.redact.add(path[0].secrets_in({hit.path for hit in hits}))
-    uses = await as_matches(path[0].root, Pattern(names[-1:], case_sensitive=True), hits, 0, 0, call.redact)
+    groups = by_place(path).values()
+    finder, seconds = call.services.reference_finder, call.settings.timeout / len(groups)
+    lookups = [await finder.look_up(names, targets, seconds) for targets in groups]
+    # Each place is resolved by itself, so of two that define the name, nothing tells which was meant.
+    is_ambiguous = sum(bool(each.findings.definitions) for each in lookups) > 1
+    found = [(each.targets[0].place, use) for each in lookups for use in each.findings.uses]
+    found.sort(key=lambda each: is_ambiguous or not each[1].is_certain)
+    hits = [RawHit(use.path, use.line, use.text, use.line, place) for place, use in found[offset : offset + limit]]
+    uses = await as_matches(Pattern(names[-1:], case_sensitive=True), hits, 0, 0, call.redact)
+    notices = [notice for each in lookups for notice in _notices(each, names)]
+    if is_ambiguous or any(each.findings.is_ambiguous for each in lookups):
+        notices.insert(0, "The name is ambiguous, so no use is certain. Qualify it, or give the defining file as path.")
+    if not found:
+        where = "" if lookups[0].findings.is_root_wide else where_phrase(path)
+        notices.insert(0, f"No uses of {one_line('.'.join(names))}{where}.")
     reply = References(
-        findings.definitions,
+        [line for each in lookups for line in _named(each, each.findings.definitions)],
         uses,
-        await enclosing_names(call.services.outliner, path[0].root, uses),
-        sum(use.is_certain for use in findings.uses),
-        Paging(offset, 0, len(findings.uses)),
-        list(_notices(lookup, names, path)),
+        await enclosing_names(call.services.outliner, uses),
+        0 if is_ambiguous else sum(use.is_certain for _, use in found),
+        Paging(offset, 0, len(found)),
+        list(dict.fromkeys(notices)),
     )
     shown = count_fitting(reply.entries(), call.settings)
     return reply._replace(uses=uses[:shown], paging=reply.paging._replace(shown=shown))
 
 
-def _notices(lookup: "Lookup", names: tuple[str, ...], targets: Sequence[Target]) -> Iterator[str]:
-    findings, search = lookup.findings, lookup.search
-    if not findings.uses:
-        yield f"No uses of {one_line('.'.join(names))}{'' if findings.is_root_wide else where_phrase(targets)}."
+def _named(lookup: "Lookup", lines: Sequence["SourceLine"]) -> list["SourceLine"]:
+    return [line._replace(path=lookup.targets[0].place.name(line.path)) for line in lines]
+
+
+def _notices(lookup: "Lookup", names: tuple[str, ...]) -> Iterator[str]:
+    findings, search, first = lookup.findings, lookup.search, lookup.targets[0]
     if findings.is_root_wide:
-        yield f"{targets[0].shown} defines it, so uses were sought in the whole root."
-    if findings.is_ambiguous:
-        yield "The name is ambiguous, so no use is certain. Qualify it, or give the defining file as path."
-    if namesakes := findings.namesakes:
+        whole = where_phrase(first.whole_place()) or " in the whole root"
+        yield f"{first.shown} defines it, so uses were sought{whole}."
+    if namesakes := _named(lookup, findings.namesakes):
         listed = (f"{each.name} ({each.path}:{each.line})" for each in namesakes[:MAX_NAMESAKES_SHOWN])
         more = f" and {len(namesakes) - MAX_NAMESAKES_SHOWN} more" if len(namesakes) > MAX_NAMESAKES_SHOWN else ""
         yield f"Also so named: {one_line(', '.join(listed))}{more}."

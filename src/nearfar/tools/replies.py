@@ -136,7 +136,7 @@ def plural(count: int, noun: str, many: str = "") -> str:
 
 def where_phrase(targets: Sequence[Target]) -> str:
     """As in ` in src, tests`. Empty for the root."""
-    paths = [one_line(target.relative or ".") for target in targets]
+    paths = [one_line(target.name or ".") for target in targets]
     return "" if paths == ["."] else f" in {', '.join(paths)}"
 
 

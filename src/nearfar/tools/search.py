@@ -73,7 +73,7 @@ class SearchResults(NamedTuple):
         return bool(self.paging.shown)
 
     def data(self) -> dict[str, Any]:
-        files = [{"path": file.path, "count": file.hit_count} for file in self.files]
+        files = [{"path": file.name, "count": file.hit_count} for file in self.files]
         return {
             "matches": list(map(self._match_data, self.matches)),
             "total": self.total_files if self.display.output == "files" else self.total_hits,
@@ -159,8 +159,8 @@ async def search(
     areas = await areas_of(path, glob, include_ignored, types, with_contents=True)
 
     async def run(query: Pattern) -> tuple[SearchResults, SearchOutcome]:
-        outcome = await search_areas(areas, query, call.services.prefilter, counting=display.lists_files)
-        return await _results(call, path[0], outcome, query, display), outcome
+        outcome = await search_areas(areas, query, counting=display.lists_files)
+        return await _results(call, outcome, query, display), outcome
 
     results, outcome = await run(query)
     if results.total_hits:
@@ -173,9 +173,7 @@ async def search(
     return results._replace(miss=await _no_matches(shown, query, areas, outcome))
 
 
-async def _results(
-    call: Call, target: Target, outcome: SearchOutcome, query: Pattern, display: _Display
-) -> SearchResults:
+async def _results(call: Call, outcome: SearchOutcome, query: Pattern, display: _Display) -> SearchResults:
     hits, offset = outcome.hits, display.offset
     results = SearchResults(
         display,
@@ -195,12 +193,11 @@ async def _results(
         page = await in_thread(ranked_page, files, query.names(), offset, display.limit)
     else:
         page = ranked_page(files, query.names(), offset, display.limit)
-    call.redact.add(target.secrets_in({hit.path for hit in page}))
     # With a high limit few of the hits may fit, so their context is read for a growing number of them.
     for count in (*_HITS_TRIED, len(page)):
-        matches = await as_matches(target.root, query, page[:count], display.before, display.after, call.redact)
+        matches = await as_matches(query, page[:count], display.before, display.after, call.redact)
         is_grouped = display.output == "grouped"
-        within = await enclosing_names(call.services.outliner, target.root, matches) if is_grouped else {}
+        within = await enclosing_names(call.services.outliner, matches) if is_grouped else {}
         # Counted in the order of rank, in which paths repeat. Grouping them afterwards only saves room.
         shown = count_fitting(show_grouped(matches, within) if within else show_lines(matches), call.settings)
         if shown < count or count == len(page):
@@ -216,7 +213,7 @@ def _show_matches(matches: Sequence[Match], within: Within, display: _Display) -
 
 def _show_files(files: Sequence[FileHits], output: Output) -> Iterator[StyledText]:
     for file in files:
-        yield [(one_line(file.path), "path"), (f": {file.hit_count}" if output == "count" else "", "")]
+        yield [(one_line(file.name), "path"), (f": {file.hit_count}" if output == "count" else "", "")]
 
 
 async def _no_matches(shown: str, query: Pattern, areas: list[SearchArea], outcome: SearchOutcome) -> str:

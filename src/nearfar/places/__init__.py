@@ -1,0 +1,1 @@
+"""Where the code is: roots, installed packages, revisions and remote repositories."""

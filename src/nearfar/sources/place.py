@@ -1,0 +1,68 @@
+"""A place: a folder that file tools work in, with how replies and rules name its files.
+
+A root is one. So are a package, a revision and a clone, which is all that the engines need to know of them.
+"""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from nearfar.permissions.gate import Outside
+from nearfar.permissions.policy import FIRST_ROOT, Mount
+from nearfar.sources.tree import Tree
+
+if TYPE_CHECKING:
+    from nearfar.search.prefilter.candidates import Prefilter
+
+Permits = Callable[[str], bool]
+"""Whether a call may show a path, which is relative to its place."""
+
+
+class Place:
+    def __init__(
+        self,
+        tree: Tree,
+        prefix: str = "",
+        mounts: Sequence[Mount] = FIRST_ROOT,
+        *,
+        notice: str = "",
+        holds: Permits | None = None,
+        outside: Outside | None = None,
+        is_untrusted: bool = False,
+    ) -> None:
+        self.tree = tree
+        self.prefix = prefix
+        """What replies put before its paths, such as `api:` or `pkg:express/`. Empty for the first root."""
+        self.mounts = tuple(mounts)
+        self.notice = notice
+        """What every reply says of it, such as its version."""
+        self.holds = holds
+        """Which of the folder's paths belong to it, if not all: packages share a folder such as `site-packages`."""
+        self.outside = outside
+        self.is_untrusted = is_untrusted
+        self.prefilter: Prefilter | None = None
+        self._filters: dict[tuple[Permits, tuple[str, ...]], Permits] = {}
+
+    @property
+    def root(self) -> Path:
+        return self.tree.root
+
+    def name(self, path: str) -> str:
+        """A path in it, as replies print it and every file tool takes it."""
+        return self.prefix + path if path else self.prefix.removesuffix("/")
+
+    def narrowed(self, permits: Permits, without: Sequence[str] = ()) -> Permits:
+        """`permits`, for only its own paths, less the folders `without`. The same arguments give the same function."""
+        holds, folders = self.holds, tuple(f"{folder}/" for folder in without)
+        if not (holds or folders):
+            return permits
+
+        def permits_here(path: str) -> bool:
+            return (not holds or holds(path)) and not f"{path}/".startswith(folders) and permits(path)
+
+        return self._filters.setdefault((permits, folders), permits_here)
+
+    async def aclose(self) -> None:
+        if self.prefilter:
+            await self.prefilter.aclose()
+        await self.tree.aclose()
