@@ -19,9 +19,11 @@ if TYPE_CHECKING:
     from nearfar.reader.reader import Reader
     from nearfar.references.lookup import ReferenceFinder
     from nearfar.runtime.store import DiskStore
+    from nearfar.runtime.trees import TreeStore
     from nearfar.runtime.workers import Workers
     from nearfar.sources.outlines import Outliner
     from nearfar.web.client import WebClient
+    from nearfar.web.git_remotes import GitRemotes
     from nearfar.web.network import Network
     from nearfar.web.search import WebSearch
 
@@ -43,7 +45,7 @@ class Services:
         self._closers = AsyncExitStack()
         self.cache = MemoryCache()
         self.body_budget = ByteBudget(patience_seconds=settings.timeout * _BUDGET_PATIENCE)
-        self.places = self._closing(Places(roots, settings))
+        self.places = self._closing(Places(roots, settings, self.cache, lambda: self.trees, lambda: self.remotes))
 
     async def aclose(self) -> None:
         """End every connection, process and watch, in the reverse of the order in which they were built."""
@@ -61,6 +63,18 @@ class Services:
 
         settings = self._settings
         return DiskStore(settings.cache_folder, {"web": settings.max_cache_bytes, "code": MAX_STORED_INDEX_BYTES})
+
+    @cached_property
+    def trees(self) -> "TreeStore":
+        from nearfar.runtime.trees import TreeStore
+
+        return self._closing(TreeStore(self._settings.cache_folder / "trees", self._settings.max_clone_bytes))
+
+    @cached_property
+    def remotes(self) -> "GitRemotes":
+        from nearfar.web.git_remotes import GitRemotes
+
+        return GitRemotes(self._settings, self.cache, self.store, self.body_budget, lambda: self.network)
 
     @cached_property
     def network(self) -> "Network":

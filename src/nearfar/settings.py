@@ -100,6 +100,10 @@ class Settings:
     cache_dir: str | os.PathLike[str] | None = None
     max_cache_bytes: int = 200_000_000
     """The size limit of the web cache on disk. 0 keeps pages off the disk."""
+    max_clone_bytes: int = 500_000_000
+    """The size limit of the remote repositories and revisions on disk, each and together."""
+    python_environment: str | os.PathLike[str] | None = None
+    """The project's Python environment or its interpreter, where that cannot be told. Relative to the first root."""
     index: bool = False
     browser_path: str | None = None
     credentials: Sequence[Credentials] = ()
@@ -122,13 +126,14 @@ class Settings:
             ("max_reply_bytes", 0, 4 * MAX_LENGTH_LIMIT),
             ("max_download_bytes", 1, 2**31),
             ("max_cache_bytes", 0, 2**40),
+            ("max_clone_bytes", 1, 2**40),
         ):
             if type(getattr(self, name)) is not int or not least <= getattr(self, name) <= most:
                 self._reject(name, f"a whole number from {least} to {most:,}")
         for name in ("respect_robots", "fake_ip_dns", "group_hits", "index"):
             if not isinstance(getattr(self, name), bool):
                 self._reject(name, "true or false")
-        for name in ("cache_dir", "browser_path"):
+        for name in ("cache_dir", "browser_path", "python_environment"):
             if not isinstance(getattr(self, name), str | os.PathLike | None):
                 self._reject(name, "a path")
         for name in ("brave_url", "tavily_url", "duckduckgo_url", *(["searxng_url"] if self.searxng_url else [])):

@@ -15,18 +15,16 @@ from nearfar.permissions.gate import Approve, Gate
 from nearfar.permissions.policy import ABSOLUTE, Policy
 from nearfar.permissions.redaction import MARK, NOTICE, Redactor
 from nearfar.permissions.rules import ALIASES, FETCH, READ, Action, Rule, RuleParser
-from nearfar.places.places import PathRequest
 from nearfar.services import Services
 from nearfar.settings import Settings
 from nearfar.sources.paths import locate, wide_root_warning
-from nearfar.sources.reading import secrets_in
 from nearfar.sources.roots import Root, mounts_of, with_roots
 from nearfar.text.printable import printable
 from nearfar.text.similar import did_you_mean
 from nearfar.tools import REPLACEABLE, built_in_tools
-from nearfar.tools.aliases import with_path_as_glob
 from nearfar.tools.arguments import CheckedArguments, validate
 from nearfar.tools.declaration import Call, Progress, Tool, tool_from_function
+from nearfar.tools.placing import run_in_places
 from nearfar.tools.replies import Reply, StyledText, TextReply, plain
 from nearfar.tools.schemas import Dialect, definition
 from nearfar.urls import requested_url
@@ -232,6 +230,8 @@ class Toolkit:
                 gate = Gate(self._policy, tool.name, tool.policy, approve, may_fetch=may_fetch, deadline=deadline)
                 with gate:
                     call = Call(self._settings, services, gate, redactor, report, given, notes)
+                    if tool.subject == "path":
+                        return await run_in_places(tool, arguments, call)
                     return await tool.run(call, **await _authorize(tool, arguments, call))
         except TimeoutError:
             if not deadline.expired():
@@ -297,17 +297,7 @@ class Toolkit:
 
 
 async def _authorize(tool: Tool, arguments: dict[str, Any], call: Call) -> dict[str, Any]:
-    """The arguments, with a path or URL replaced by what the gate has admitted for it."""
-    if tool.subject == "path":
-        if tool.command == "search":
-            arguments = with_path_as_glob(arguments, call.services.places.first.root, call.notes)
-        request = PathRequest(tool.name, call.gate, call.notes, call.progress)
-        targets = await call.services.places.admit(arguments["path"], request)
-        for target in targets:
-            call.redact.add(secrets_in(target.root, target.names))
-            if target.lines and tool.name not in (READ, "references"):
-                call.notes.append(f"All of {target.shown} was used, since only read takes line numbers.")
-        return arguments | {"path": targets}
+    """The arguments, with a URL replaced by what the gate has admitted for it."""
     if tool.subject == "url":
         await call.gate.admit_url(url := requested_url(arguments["url"]))
         return arguments | {"url": url}

@@ -16,5 +16,6 @@ def run(options: argparse.Namespace) -> int:
     if options.action == "path":
         print(folder)
     else:
-        print(f"Cleared {Services([], toolkit.settings).store.clear():,} bytes from {folder}.")
+        services = Services([], toolkit.settings)
+        print(f"Cleared {services.store.clear() + services.trees.clear():,} bytes from {folder}.")
     return 0

@@ -12,6 +12,7 @@ from nearfar.cli.grep_flags import add_grep_flags, apply_grep_flags
 from nearfar.cli.options import open_toolkit, roots_of
 from nearfar.errors import ToolError
 from nearfar.permissions.gate import ApprovalRequest
+from nearfar.permissions.rules import FETCH
 from nearfar.toolkit import Result
 from nearfar.tools.declaration import Parameter, Tool
 from nearfar.urls import parse_url, requested_url
@@ -105,8 +106,11 @@ class ToolCommand:
 
     def _was_typed(self, request: ApprovalRequest, arguments: dict[str, Any]) -> bool:
         """The user need not confirm a URL that they gave, but a redirect to another host is not one."""
-        is_fetch = self._tool.subject == "url"
-        return is_fetch and parse_url(request.subject).authority == requested_url(arguments["url"]).authority
+        if not request.rule.startswith(f"{FETCH}("):
+            return False
+        paths = (path for path in arguments.get("path") or () if path.lower().startswith(("http://", "https://")))
+        typed = [requested_url(arguments["url"])] if self._tool.subject == "url" else map(parse_url, paths)
+        return any(url.authority == parse_url(request.subject).authority for url in typed)
 
 
 def _as_typed(value: Any) -> Any:

@@ -138,9 +138,16 @@ class Gate:
             await self._enforce(Decision("ask", asking), request, f"Access to {shown}, in {folder} outside the roots,")
             self._approved_folders.add(outside)
 
-    def undenied(self, mounts: tuple[Mount, ...], path: str) -> bool:
-        """Whether no rule denies the path, so that a listing may name it. Nobody is asked."""
-        return self._policy.for_path(self._tool, "allow", path, mounts).action != "deny"
+    def denies(self, path: str, mounts: tuple[Mount, ...]) -> bool:
+        return self._policy.for_path(self._tool, "allow", path, mounts).action == "deny"
+
+    def denials(self) -> str:
+        """Differs wherever `denies` could, also between processes."""
+        return self._policy.denials(self._tool)
+
+    def unasked(self, mounts: tuple[Mount, ...]) -> Callable[[str], bool]:
+        """The test for the paths that need no question."""
+        return self._policy.path_filter(self._tool, (), mounts)
 
     @property
     def seconds_left(self) -> float:

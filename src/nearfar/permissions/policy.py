@@ -96,6 +96,10 @@ class Policy:
             self._path_filters.clear()
         return self._path_filters.setdefault((barring, unlocking, mounts), permits)
 
+    def denials(self, tool: str) -> str:
+        rules = (rule for rule in self._file_rules(tool) if rule.action == "deny" or rule.unlocks)
+        return ascii([[(rule.action, rule.text, rule.place, sorted(rule.unlocks)) for rule in rules], self._own_paths])
+
     def _locked(self, names: Sequence[Spelling], rules: Sequence[Rule]) -> frozenset[SecretKind]:
         """The reasons to deny a file by default that none of the rules lifts."""
         kinds = frozenset[SecretKind]()

@@ -1,34 +1,52 @@
-"""From a call's `path` arguments to the targets that the gate has admitted, in whichever places they lie."""
+"""From a call's `path` arguments to the targets that the gate has admitted, in whichever places they lie.
+
+Each kind of place beyond the roots is imported when a path first names one.
+"""
 
 import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from nearfar.errors import ToolError
-from nearfar.permissions.gate import Gate
+from nearfar.permissions.rules import PACKAGES, REVISIONS
+from nearfar.places.opening import Found, OpenPlaces, PathRequest, found_in, leads_out
+from nearfar.runtime.cache import MemoryCache
 from nearfar.settings import Settings
-from nearfar.sources.paths import LineRange, Location, OutsideRoot, locate, read_paths, without_lines
+from nearfar.sources.paths import OutsideRoot, locate, without_lines
 from nearfar.sources.place import Place
 from nearfar.sources.roots import Root, mounts_of
 from nearfar.sources.target import Target
 from nearfar.sources.tree import ScanQueue, Tree
 from nearfar.text.printable import one_line
 
+if TYPE_CHECKING:
+    from nearfar.places.packages.places import Packages
+    from nearfar.places.remotes import Remotes
+    from nearfar.places.revisions import Revisions
+    from nearfar.runtime.trees import TreeStore
+    from nearfar.web.git_remotes import GitRemotes
+
 MAX_TARGETS = 50
 
-
-class PathRequest(NamedTuple):
-    tool: str
-    gate: Gate
-    notes: list[str]
-    progress: Callable[[float, float | None, str], None]
+_OTHER_REMOTE = re.compile(r"(?:ssh|git|git\+\w+|ftps?)://|git@[\w.-]+:", re.IGNORECASE)
+_PACKAGE_FOLDER = re.compile(r"[/\\](?:(?:site|dist)-packages|node_modules)[/\\]")
 
 
 class Places:
-    def __init__(self, roots: Sequence[Root], settings: Settings) -> None:
-        self._settings, self._queue = settings, ScanQueue()
+    def __init__(
+        self,
+        roots: Sequence[Root],
+        settings: Settings,
+        cache: MemoryCache,
+        trees: Callable[[], "TreeStore"],
+        git_remotes: Callable[[], "GitRemotes"],
+    ) -> None:
+        self._roots, self._settings, self._cache = roots, settings, cache
+        self._trees, self._git_remotes = trees, git_remotes
+        self._queue, self._open_places = ScanQueue(), OpenPlaces()
         self.roots = [
             Place(Tree(root.folder, self._queue), root.place and f"{root.place}:", mounts_of(root.folder, roots))
             for root in roots
@@ -39,31 +57,50 @@ class Places:
     def first(self) -> Place:
         return self.roots[0]
 
+    @cached_property
+    def packages(self) -> "Packages":
+        from nearfar.places.packages.places import Packages
+
+        return Packages(self._roots, self._settings, self._open_places, self._queue)
+
     async def start_indexing(self) -> None:
         for place in map(self._indexed, self.roots):
             if place.prefilter:
                 await place.prefilter.start()
 
     async def aclose(self) -> None:
-        for place in self.roots:
-            await place.aclose()
+        await self._open_places.aclose()
+        for root in self.roots:
+            await root.aclose()
+
+    def place_named(self, text: str) -> str:
+        """What a path has before its colon, if that names a place. A file that really has such a name wins."""
+        name, colon, _ = text.partition(":")
+        name = name if name in self._named else name.lower()
+        if not colon or name not in (*self._named, PACKAGES, REVISIONS, "http", "https"):
+            return ""
+        spellings = (each for each in (text, without_lines(text)) if ":" in each)
+        return "" if any(os.path.lexists(self.first.root / each) for each in spellings) else name
 
     async def admit(self, written: Sequence[str], request: PathRequest) -> list[Target]:
         """The files and folders that a call's paths name; every root if it has none."""
         if not written:
             return await self._admit_roots(request)
-        named = [each for text in written for piece in self._pieces(text) for each in await self._open(piece, request)]
-        if len(named) > MAX_TARGETS:
-            raise ToolError(
-                f"There are {len(named)} paths, and the most is {MAX_TARGETS}. Name a folder, or use a glob."
-            )
-        return [await self._admit_existing(*each, request) for each in dict.fromkeys(named)]
+        pieces = [piece for text in written for piece in self._pieces(text)]
+        _check_count(len(pieces))
+        named = [await self._open(piece, request) for piece in pieces]
+        # A package may have any number of modules, which count as the one path that named them.
+        _check_count(sum(len(found) if "," in piece else 1 for piece, found in zip(pieces, named, strict=True)))
+        return [
+            await self._admit_existing(each, request)
+            for each in dict.fromkeys(each for found in named for each in found)
+        ]
 
     async def _admit_roots(self, request: PathRequest) -> list[Target]:
         targets = []
         for place in self.roots:
             try:
-                target = await self._admit_existing(place, locate(place.root, "."), None, request)
+                target = await self._admit_existing(found_in(place, ".")[0], request)
             except ToolError as error:
                 if place is self.first:
                     raise
@@ -76,42 +113,94 @@ class Places:
 
     def _pieces(self, text: str) -> list[str]:
         """A comma before a place starts a new path. Any other is left to the place, where a file may have it."""
-        return re.split(rf",\s*(?=(?:{'|'.join(map(re.escape, self._named))}):)", text) if self._named else [text]
+        names = "|".join(map(re.escape, (*self._named, PACKAGES, REVISIONS, "http", "https")))
+        is_one = "," not in text or os.path.lexists(self.first.root / text)
+        return [text] if is_one else re.split(rf",\s*(?=(?:{names}):)", text)
 
-    async def _open(self, text: str, request: PathRequest) -> list[tuple[Place, Location, LineRange | None]]:
-        name, colon, rest = text.partition(":")
-        if colon and name in self._named and not self._is_file_name(text):
-            return _within(self._named[name], rest or ".")
-        for place in self.roots:
-            with suppress(OutsideRoot):
-                return _within(place, text if place is self.first else os.path.join(self.first.root, text))
-        return _within(self.first, text)
+    async def _open(self, text: str, request: PathRequest) -> list[Found]:
+        name, rest = self.place_named(text), text.partition(":")[2]
+        if name == PACKAGES:
+            if not rest.strip("/"):
+                raise ToolError("Name one package, as in pkg:requests. To list them, use ls with only pkg: as path.")
+            return await self.packages.open(rest)
+        if name == REVISIONS:
+            ref, _, path = rest.partition(":")
+            root, colon, inner = path.partition(":")
+            place, path = (self._named[root], inner) if colon and root in self._named else (self.first, path)
+            return await self._revisions.open(place, ref, path, request)
+        if name in self._named:
+            if rest.startswith(f"{REVISIONS}:") and not os.path.lexists(self._named[name].root / rest):
+                return await self._revisions.open(self._named[name], *rest[4:].partition(":")[::2], request)
+            return found_in(self._named[name], rest)
+        if name and rest.startswith("//"):
+            return await self._remotes.open(text, request)
+        if _OTHER_REMOTE.match(text) and not os.path.lexists(self.first.root / text):
+            raise ToolError("A remote repository is fetched over http or https only. Give its https:// address.")
+        return await self._open_file(text, request)
 
-    def _is_file_name(self, text: str) -> bool:
-        return any(os.path.lexists(self.first.root / each) for each in (text, without_lines(text)) if ":" in each)
+    async def _open_file(self, text: str, request: PathRequest) -> list[Found]:
+        """A path with no place may still lie in a further root or in a package, as one from a stack trace does."""
+        if text.startswith("file:///") and not os.path.lexists(self.first.root / "file:"):
+            from urllib.request import url2pathname
 
-    async def _admit_existing(
-        self, place: Place, location: Location, lines: LineRange | None, request: PathRequest
-    ) -> Target:
-        target = await self._admit_one(place, location, lines, request.gate)
-        if not target.exists():
-            found = await self._admit_one(place, locate(place.root, await target.completed()), lines, request.gate)
-            request.notes.append(f"{target.shown} was taken to be {found.shown}.")
-            (target := found).exists()
+            text = url2pathname(text.removeprefix("file://"))
+        whole = os.path.join(self.first.root, os.path.expanduser(text))
+        try:
+            found = found_in(self.first, text)
+        except OutsideRoot:
+            if len(pieces := [piece.strip() for piece in text.split(",")]) > 1 and all(pieces):
+                _check_count(len(pieces))
+                return [found for piece in pieces for found in await self._open(piece, request)]
+            for place in self.roots[1:]:
+                with suppress(OutsideRoot):
+                    return found_in(place, whole)
+            if not (found := await self.packages.open_absolute(whole)):
+                raise
+            return found
+        if os.path.isabs(text) and _PACKAGE_FOLDER.search(text[len(str(self.first.root)) :]):
+            with suppress(ToolError):
+                versions = [each.place.version for each in await self.packages.open_absolute(whole)]
+                request.notes.extend(version.notice for version in versions if version)
+        return found
+
+    async def _admit_existing(self, found: Found, request: PathRequest) -> Target:
+        target = await self._admit(found, request)
+        if not target.exists() and request.tool != "history":  # A file that is gone has a history.
+            location = locate(found.place.root, await target.completed())
+            meant = await self._admit(found._replace(location=location), request)
+            request.notes.append(f"{target.shown} was taken to be {meant.shown}.")
+            (target := meant).exists()
         return target
 
-    async def _admit_one(self, place: Place, location: Location, lines: LineRange | None, gate: Gate) -> Target:
+    async def _admit(self, found: Found, request: PathRequest) -> Target:
+        place, location, lines = found
+        if place.holds and not all(map(place.holds, location.names)):
+            raise leads_out(place, location.names[0])
         shown = one_line(place.name(location.names[0]) or ".")
-        permits = await gate.admit_path(location.names, shown, place.mounts, place.outside)
+        permits = await request.gate.admit_path(location.names, shown, place.mounts, place.outside)
+        request.opened.append(place)
         return Target(self._indexed(place), location, place.narrowed(permits), lines)
 
     def _indexed(self, place: Place) -> Place:
-        if self._settings.index and not place.prefilter:
+        if self._settings.index and place.tree.can_be_indexed and not place.prefilter:
             from nearfar.search.prefilter.candidates import Prefilter
 
             place.prefilter = Prefilter(place.tree)
         return place
 
+    @cached_property
+    def _revisions(self) -> "Revisions":
+        from nearfar.places.revisions import Revisions
 
-def _within(place: Place, text: str) -> list[tuple[Place, Location, LineRange | None]]:
-    return [(place, *each) for each in read_paths(place.root, text)]
+        return Revisions(self._trees(), self._cache, self._open_places, self._queue)
+
+    @cached_property
+    def _remotes(self) -> "Remotes":
+        from nearfar.places.remotes import Remotes
+
+        return Remotes(self._git_remotes(), self._trees(), self._open_places, self._queue)
+
+
+def _check_count(count: int) -> None:
+    if count > MAX_TARGETS:
+        raise ToolError(f"There are {count} paths, and the most is {MAX_TARGETS}. Name a folder, or use a glob.")

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from subprocess import DEVNULL
-from typing import NamedTuple, TypeVar
+from typing import IO, NamedTuple, TypeVar
 
 from nearfar.errors import ToolError
 
@@ -84,13 +84,14 @@ async def run_program(
     *,
     max_memory_bytes: int,
     max_message_bytes: int = MAX_MESSAGE_BYTES,
+    stdin: IO[bytes] | None = None,
 ) -> Exit:
     """The program has ended by the time this returns, fails or is cancelled. Raises OSError if it cannot start.
 
     Only Linux enforces `max_memory_bytes`. Past `max_message_bytes` of standard error, it raises TooManyMessages.
     """
     run, loop = _Run(consume, max_memory_bytes, max_message_bytes), asyncio.get_running_loop()
-    starting = loop.subprocess_exec(lambda: run, *command, cwd=folder, env=environment, stdin=DEVNULL)
+    starting = loop.subprocess_exec(lambda: run, *command, cwd=folder, env=environment, stdin=stdin or DEVNULL)
     transport, _ = await spawn(starting, lambda _: run.end())
     try:
         await run.ended.wait()

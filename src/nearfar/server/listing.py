@@ -19,6 +19,7 @@ _WHEN_TO_USE = {
     "glob": "files by name or pattern.",
     "ls": "what a folder holds.",
     "references": "the callers and other uses of a function, method, class or constant, as before a rename.",
+    "history": "why lines or a definition changed, when a text came or went, or a diff, in place of git log and blame.",
     FETCH: (
         "a web page or PDF, in place of curl. It returns the page's own words, not a summary. On a long page pass "
         "query or outline, or add a #fragment."

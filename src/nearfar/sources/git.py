@@ -3,8 +3,9 @@
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
 from nearfar.runtime.processes import Consumer, Exit, find_program, run_program
 from nearfar.runtime.threads import checkpoint, in_thread
@@ -17,6 +18,7 @@ MAX_GIT_BYTES = 1_000_000_000
 _SAFE_OPTIONS = ("--no-pager", "--no-optional-locks", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
 # A partial clone fetches the objects that it lacks, through a program that its configuration can name.
 _SAFE_VARIABLES = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
+_LEADS_OUT = re.compile(r"^/|(?:^|/)\.\.?(?:/|\Z)" + ("" if os.sep == "/" else r"|[\\:]|[. ](?:/|\Z)"))
 _SUBMODULE_PATH = re.compile(rb"^\s*path\s*=\s*(.*\S)", re.MULTILINE)
 
 
@@ -60,7 +62,7 @@ class Checkout:
     async def _list(self, top: Path, folder: Path) -> "TrackedFiles":
         output = bytearray()
         arguments = [f"--git-dir={folder}", f"--work-tree={top}", "ls-files", "-z", "--recurse-submodules"]
-        if (ended := await _run_git(self._root, arguments, output.extend)) is None:
+        if (ended := await run_git(self._root, arguments, output.extend)) is None:
             return TrackedFiles([])
         if ended.status:
             # Its message could quote a file that a link in `.git` leads to, so it is not passed on.
@@ -89,6 +91,11 @@ class TrackedFiles:
         return self._paths[first:last] or [each for each in self._paths[itself : itself + 1] if each == path]
 
 
+def stays_inside(path: str) -> bool:
+    """Whether a path that a repository gives leads nowhere but down, links aside. git does not check what it reads."""
+    return not _LEADS_OUT.search(path)
+
+
 def stamp_tracked(root: Path, paths: Iterable[str]) -> dict[str, Stamp]:
     """Those of the paths that are regular files inside the root, with no link on the way to them."""
     prefix, stamps = os.path.join(root, ""), {}
@@ -102,8 +109,7 @@ def stamp_tracked(root: Path, paths: Iterable[str]) -> dict[str, Stamp]:
 
     for path in paths:
         checkpoint()
-        is_plain = not re.search(r"^/|(?:^|/)\.\.?/" if os.sep == "/" else r"^/|(?:^|/)\.\.?/|[\\:]", path)
-        if is_plain and is_real_folder(path.rpartition("/")[0]) and (status := regular_status(prefix + path)):
+        if stays_inside(path) and is_real_folder(path.rpartition("/")[0]) and (status := regular_status(prefix + path)):
             stamps[path] = stamp_of(status)
     return stamps
 
@@ -122,11 +128,18 @@ def _submodule_indexes(checkout: Path, depth: int = 4) -> Iterator[str]:
                 yield from _submodule_indexes(submodule, depth - 1)
 
 
-async def _run_git(folder: Path, arguments: Sequence[str], consume: Consumer) -> Exit | None:
+async def run_git(
+    folder: Path,
+    arguments: Sequence[str],
+    consume: Consumer,
+    variables: Mapping[str, str] | None = None,
+    stdin: IO[bytes] | None = None,
+) -> Exit | None:
     """None if git is not installed."""
     if not (program := find_program("git", os.get_exec_path())):
         return None
     # A hook that runs nearfar has GIT_DIR and the like set, for a repository that need not be this one.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment |= {**_SAFE_VARIABLES, **(variables or {})}
     command = [program, *_SAFE_OPTIONS, *arguments]
-    return await run_program(command, folder, consume, environment | _SAFE_VARIABLES, max_memory_bytes=MAX_GIT_BYTES)
+    return await run_program(command, folder, consume, environment, max_memory_bytes=MAX_GIT_BYTES, stdin=stdin)

@@ -5,7 +5,7 @@ A root is one. So are a package, a revision and a clone, which is all that the e
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from nearfar.permissions.gate import Outside
 from nearfar.permissions.policy import FIRST_ROOT, Mount
@@ -18,6 +18,15 @@ Permits = Callable[[str], bool]
 """Whether a call may show a path, which is relative to its place."""
 
 
+class Version(NamedTuple):
+    """Which state of a package or repository a place holds. Every reply about the place says so."""
+
+    path: str
+    number: str
+    """A package's version, or a commit's id."""
+    notice: str
+
+
 class Place:
     def __init__(
         self,
@@ -25,7 +34,7 @@ class Place:
         prefix: str = "",
         mounts: Sequence[Mount] = FIRST_ROOT,
         *,
-        notice: str = "",
+        version: Version | None = None,
         holds: Permits | None = None,
         outside: Outside | None = None,
         is_untrusted: bool = False,
@@ -34,12 +43,15 @@ class Place:
         self.prefix = prefix
         """What replies put before its paths, such as `api:` or `pkg:express/`. Empty for the first root."""
         self.mounts = tuple(mounts)
-        self.notice = notice
-        """What every reply says of it, such as its version."""
+        self.version = version
         self.holds = holds
         """Which of the folder's paths belong to it, if not all: packages share a folder such as `site-packages`."""
         self.outside = outside
         self.is_untrusted = is_untrusted
+        self.checkout: Place | None = None if version else self
+        """The root whose history it has."""
+        self.commit = ""
+        """If it is a revision of that root."""
         self.prefilter: Prefilter | None = None
         self._filters: dict[tuple[Permits, tuple[str, ...]], Permits] = {}
 
@@ -62,7 +74,11 @@ class Place:
 
         return self._filters.setdefault((permits, folders), permits_here)
 
+    async def drop_index(self) -> None:
+        prefilter, self.prefilter = self.prefilter, None
+        if prefilter:
+            await prefilter.aclose()
+
     async def aclose(self) -> None:
-        if self.prefilter:
-            await self.prefilter.aclose()
+        await self.drop_index()
         await self.tree.aclose()

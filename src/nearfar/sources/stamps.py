@@ -65,3 +65,18 @@ def stamp_files(root: Path, paths: Iterable[str]) -> dict[str, Stamp]:
         if status := regular_status(prefix + path):
             stamps[path] = stamp_of(status)
     return stamps
+
+
+class Witness:
+    """The files and folders that a result was worked out from, so that it is kept only while they stay as they are."""
+
+    def __init__(self) -> None:
+        self._stamps: dict[str, Stamp | None] = {}
+
+    def note(self, path: Path) -> Path:
+        """Call this before reading it. It need not exist."""
+        self._stamps.setdefault(str(path), file_stamp(str(path)))
+        return path
+
+    def holds(self) -> bool:
+        return all(file_stamp(path) == stamp for path, stamp in self._stamps.items())

@@ -46,6 +46,8 @@ class ScanQueue:
 
 
 class Tree:
+    can_be_indexed = True
+
     def __init__(self, root: Path, queue: ScanQueue | None = None) -> None:
         self.root = root
         self.tops: Sequence[str] = ("",)

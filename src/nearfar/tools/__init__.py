@@ -4,8 +4,8 @@ from importlib import import_module
 
 from nearfar.tools.declaration import Tool
 
-BUILT_IN = ("search", "find_code", "read", "glob", "ls", "references", "web_fetch", "web_search")
-REPLACEABLE = ("references",)
+BUILT_IN = ("search", "find_code", "read", "glob", "ls", "references", "history", "web_fetch", "web_search")
+REPLACEABLE = ("references", "history")
 """Users may have had tools of these names before nearfar did. Theirs replace ours."""
 
 

@@ -33,6 +33,7 @@ _ALIASES = {
     "glob": {"pattern": "query glob glob_pattern include patterns", "path": _PATH, "limit": _LIMIT},
     "ls": {"path": _PATH, "depth": "max_depth", "limit": _LIMIT},
     "references": {"symbol": "name query pattern symbol_name", "path": _PATH, "limit": _LIMIT},
+    "history": {"path": _PATH, "pattern": "query", "revision": "rev ref commit range", "limit": _LIMIT},
     "web_fetch": {"url": "uri", "query": "pattern prompt question"},
     "web_search": {"query": "q pattern prompt search_term", "max_results": "limit head_limit count num_results"},
 }

@@ -137,7 +137,14 @@ async def read_around(call: Call, file: Target, line: int) -> DefinitionLines | 
 
 
 async def find_and_read(call: Call, folders: Sequence[Target], symbol: str, page: Page) -> DefinitionLines:
-    """The definition of `symbol` in whichever file has it. Of several, source comes before tests and generated code."""
+    """The definition of `symbol` in whichever file has it."""
+    file, notices = await find_definer(call, folders, symbol)
+    reply = await read_symbol(call, file, symbol, page)
+    return reply._replace(names_path=True, notices=[*reply.notices, *notices])
+
+
+async def find_definer(call: Call, folders: Sequence[Target], symbol: str) -> tuple[Target, list[str]]:
+    """The file that defines `symbol`, and a notice of any others. Source comes before tests and generated code."""
     name = symbol_parts(symbol)[-1]
     found = await _files_with(folders, name)
     files = [file for file in await in_thread(likely_definers, found, name, symbol) if not has_keys(file.path)]
@@ -164,12 +171,10 @@ async def find_and_read(call: Call, folders: Sequence[Target], symbol: str, page
         raise ToolError(
             f"No definition of {one_line(symbol[:200])} was found{where_phrase(folders)}: {cause}. Try find_code."
         )
-    reply = await read_symbol(call, file, symbol, page)
     places = [one_line(f"{file.name}:{first.name_line} ({first.name})") for file, first in ranked[1:]]
     more = len(places) - MAX_OTHER_FILES_LISTED
     elsewhere = ", ".join(places[:MAX_OTHER_FILES_LISTED]) + (f" and {more} more" if more > 0 else "")
-    notices = [f"Also defined in: {elsewhere}."] if places else []
-    return reply._replace(names_path=True, notices=[*reply.notices, *notices])
+    return file, [f"Also defined in: {elsewhere}."] if places else []
 
 
 async def _files_with(folders: Sequence[Target], name: str) -> list[FileHits]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import ssl
-from collections.abc import AsyncIterable, AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import NamedTuple, cast
 from weakref import WeakValueDictionary
@@ -93,8 +93,12 @@ class Network:
         *,
         max_bytes: int | None = None,
         lease: Lease | None = None,
+        sink: Callable[[bytes], None] | None = None,
     ) -> Response:
-        """Send one request, to one of `addresses` and no other. Header names are in lower case."""
+        """Send one request, to one of `addresses` and no other. Header names are in lower case.
+
+        A `sink` gets the body of a reply with status 200 piece by piece, and keeps its own limit.
+        """
         proxy = None if addresses else proxy_for(url, self._settings)
         if not addresses and not proxy:
             raise NetworkFailure(url, "the proxy variables changed during the call. Try again")
@@ -109,6 +113,8 @@ class Network:
                         raise
                     reply = await pool.handle_async_request(self._request(method, url, addresses, headers, content))
                 try:
+                    if sink and reply.status == 200:
+                        return await _pour(reply, sink)
                     return await _read(reply, max_bytes or self._settings.max_download_bytes, lease)
                 finally:
                     await reply.aclose()
@@ -166,6 +172,15 @@ async def _read(reply: httpcore2.Response, max_bytes: int, lease: Lease | None) 
         async with asyncio.timeout(_REDIRECT_BODY_SECONDS):
             await read_body(stream, response.headers, _REDIRECT_BODY_BYTES)
     return response
+
+
+async def _pour(reply: httpcore2.Response, sink: Callable[[bytes], None]) -> Response:
+    headers = httpx2.Headers(reply.headers, encoding="latin-1")
+    encoded = httpx2.Response(200, headers=headers, content=cast(AsyncIterable[bytes], reply.stream))
+    async for piece in encoded.aiter_bytes():
+        sink(piece)
+        await asyncio.sleep(0)
+    return Response(reply.status, headers, Body(b""))
 
 
 def _describe(proxy: Proxy, url: Url) -> str:

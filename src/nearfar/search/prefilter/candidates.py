@@ -90,6 +90,7 @@ class Prefilter:
         return await self._feed.refresh(wait=False) and all(map(self._files.__contains__, paths))
 
     async def aclose(self) -> None:
+        self._feed.listeners.remove(self._note_changes)
         if self._build and self._build.cancel():
             await asyncio.wait([self._build])
 

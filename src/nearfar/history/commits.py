@@ -1,0 +1,92 @@
+"""Commits and the files that they changed, as git's log streams them."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from nearfar.errors import ToolError
+from nearfar.history.repository import Objects
+from nearfar.text.decoding import LATIN_1_FALLBACK
+
+MAX_RECORD_BYTES = 50_000_000
+LIST_CHANGES = ("--raw", "-z", "--no-abbrev", "--find-renames")
+
+_FIELDS = ("%H", "%P", "%as", "%ct", "%an", "%B")
+_SUBMODULE_MODE = "160000"
+
+
+class Change(NamedTuple):
+    status: str
+    """git's letter: A for added, D for deleted, R for renamed, C for copied, and M or T for modified."""
+    old: str
+    new: str
+    """The same as `old`, unless the file was renamed or copied."""
+    old_mode: str = ""
+    new_mode: str = ""
+
+    @property
+    def is_submodule(self) -> bool:
+        return _SUBMODULE_MODE in (self.old_mode, self.new_mode)
+
+
+class Commit(NamedTuple):
+    id: str
+    parents: list[str]
+    date: str
+    """When it was written, as in 2024-03-01."""
+    time: int
+    """When it was committed."""
+    author: str
+    message: str
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
+
+TakeCommit = Callable[[Commit, bytes], bool | None]
+"""Receives a commit, and what the log printed after it. Returning True ends the log."""
+
+
+async def read_log(objects: Objects, arguments: Sequence[str], take: TakeCommit) -> None:
+    # A message or a diff can hold any text, but cannot guess this.
+    boundary, unfinished, is_ended = os.urandom(12).hex().encode(), bytearray(), False
+
+    def consume(data: bytes) -> bool:
+        nonlocal is_ended
+        searched = max(0, len(unfinished) - len(boundary))
+        unfinished.extend(data)
+        if (last := unfinished.rfind(boundary, searched)) >= 0:
+            records = bytes(unfinished[:last]).split(boundary)
+            del unfinished[: last + len(boundary)]
+            is_ended = any(take(*_parse(record)) for record in records if record)
+        if len(unfinished) > MAX_RECORD_BYTES:
+            raise ToolError(f"A commit's record is over {MAX_RECORD_BYTES:,} bytes. Try a narrower path.")
+        return is_ended
+
+    shape = f"--format={boundary.decode()}{'%x00'.join(_FIELDS)}%x00"
+    await objects.stream(["log", shape, "--no-color", *arguments], consume)
+    if not is_ended:
+        consume(boundary)
+
+
+async def commit_with_id(objects: Objects, commit: str) -> Commit:
+    found: list[Commit] = []
+    await read_log(objects, ["--max-count=1", commit], lambda each, _: found.append(each))
+    return found[0]
+
+
+def changes_in(listing: bytes) -> Iterator[Change]:
+    """From the output of LIST_CHANGES: `:100644 100644 OLD NEW R90`, then one path or two, each ended by NUL."""
+    fields = iter(os.fsdecode(listing).split("\0"))
+    for field in fields:
+        if (entry := field.lstrip("\n")).startswith(":"):
+            old_mode, new_mode, _, _, status = entry[1:].split(" ")
+            old = next(fields)
+            yield Change(status[0], old, next(fields) if status[0] in "RC" else old, old_mode, new_mode)
+
+
+def _parse(record: bytes) -> tuple[Commit, bytes]:
+    *fields, rest = record.split(b"\0", len(_FIELDS))
+    commit, parents, date, time, author, message = (each.decode("utf-8", LATIN_1_FALLBACK) for each in fields)
+    return Commit(commit, parents.split(), date, int(time or 0), author, message.replace("\r\n", "\n").strip()), rest

@@ -1,0 +1,111 @@
+"""Writing a commit's files into a folder, byte for byte. A checkout would run filters, and make links."""
+
+import errno
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from nearfar.errors import ToolError
+from nearfar.history.repository import GitFailed, Objects
+from nearfar.runtime.threads import checkpoint, in_joined_thread, in_thread
+from nearfar.runtime.trees import Building
+from nearfar.sources.git import stays_inside
+from nearfar.text.printable import one_line
+
+MAX_LISTING_BYTES = 60_000_000
+"""About half a million files. A few small trees that name each other can list billions."""
+_FILE_OVERHEAD_BYTES = 1_024
+_PIECE_BYTES = 1 << 20
+
+
+class TooLarge(ToolError):
+    def __init__(self, max_bytes: int) -> None:
+        super().__init__(f"It is over the size limit of {max_bytes:,} bytes. The user can raise max_clone_bytes.")
+
+
+class TreeFile(NamedTuple):
+    path: str
+    id: str
+    size: int
+    """-1 for a submodule."""
+
+
+async def files_of(objects: Objects, commit: str, paths: Sequence[str] = ()) -> list[TreeFile]:
+    """A link counts as a file that holds its target."""
+    listing = bytearray()
+
+    def take(data: bytes) -> None:
+        listing.extend(data)
+        if len(listing) > MAX_LISTING_BYTES:
+            raise ToolError("The commit has too many files: the limit is about half a million.")
+
+    def parse() -> list[TreeFile]:
+        files = []
+        for entry in os.fsdecode(bytes(listing)).split("\0")[:-1]:
+            about, _, path = entry.partition("\t")
+            _, kind, blob, size = about.split()
+            if kind == "blob" and not size.isdecimal():
+                raise GitFailed(b"missing")
+            files.append(TreeFile(path, blob, int(size) if kind == "blob" else -1))
+        return files
+
+    await objects.stream(["ls-tree", "-r", "-z", "--long", "--full-tree", commit, "--", *paths], take)
+    return await in_thread(parse)
+
+
+async def unpack(
+    objects: Objects, files: Sequence[TreeFile], name_of: Callable[[str], str | None], building: Building
+) -> tuple[int, list[str]]:
+    """Write each file under the name that `name_of` gives it, if any. Returns their size, and what is left out."""
+    named = await in_thread(lambda: [file._replace(path=name) for file in files if (name := name_of(file.path))])
+    submodules = [file.path for file in named if file.size < 0]
+    wanted = [file for file in named if file.size >= 0 and stays_inside(file.path) and not _is_in_git(file.path)]
+    if (size := sum(file.size + _FILE_OVERHEAD_BYTES for file in wanted)) > building.max_bytes:
+        raise TooLarge(building.max_bytes)
+    building.stage = "Unpacking"
+    with tempfile.TemporaryFile(dir=building.folder) as ids, tempfile.TemporaryFile(dir=building.folder) as contents:
+
+        def keep(data: bytes) -> None:
+            building.done_bytes += contents.write(data)
+
+        ids.write("".join(f"{file.id}\n" for file in wanted).encode())
+        ids.seek(0)
+        await objects.stream(["cat-file", "--batch", "--buffer"], keep, ids)
+        written = await in_joined_thread(lambda: _write(wanted, contents, building.folder / "files"))
+    notices = []
+    if submodules:
+        more = f" and {len(submodules) - 3} more" if len(submodules) > 3 else ""
+        notices.append(f"Submodules are left out: {one_line(', '.join(submodules[:3]))[:300]}{more}.")
+    if unwritten := len(named) - len(submodules) - written:
+        notices.append(f"Left out, as their names are unsafe or cannot be used here: {unwritten} of its files.")
+    return size, notices
+
+
+def _is_in_git(path: str) -> bool:
+    return "/.git/" in f"/{path.lower()}/"
+
+
+def _write(files: Sequence[TreeFile], contents: IO[bytes], folder: Path) -> int:
+    """`contents` has, for each file, a line about it, its bytes and a line end. Returns how many were written."""
+    contents.seek(0)
+    written, made = 0, {""}
+    for file in files:
+        checkpoint()
+        if not contents.readline().endswith(b" blob %d\n" % file.size):
+            raise GitFailed(b"missing")
+        end = contents.tell() + file.size
+        try:
+            if (parent := file.path.rpartition("/")[0]) not in made:
+                os.makedirs(folder / parent, exist_ok=True)
+                made.add(parent)
+            with open(os.path.join(folder, file.path), "xb") as output:
+                while piece := contents.read(min(_PIECE_BYTES, end - contents.tell())):
+                    output.write(piece)
+            written += 1
+        except (OSError, RecursionError) as error:  # The name is too long, or differs from another only in case.
+            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                raise
+        contents.seek(end + 1)
+    return written

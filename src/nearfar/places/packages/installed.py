@@ -1,0 +1,166 @@
+"""All of a project's packages, and which of them a path after `pkg:` means."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from nearfar.errors import ToolError
+from nearfar.places.packages import cargo, go, python
+from nearfar.places.packages.node import node_packages
+from nearfar.places.packages.package import Package, Survey
+from nearfar.sources.paths import without_lines
+from nearfar.sources.stamps import file_stamp
+from nearfar.sources.walking import is_inside
+from nearfar.text.printable import one_line
+from nearfar.text.similar import most_similar
+
+# `ms@2.0.0/index.js`, `@trpc/server@11.0.0`. The second `@` of `a/@b` starts a folder's name.
+_VERSIONED = re.compile(r"(?P<name>.*?[^/])@(?P<version>[^/:#]+)(?:/(?P<rest>.*))?", re.DOTALL)
+
+
+class Choice(NamedTuple):
+    package: Package
+    paths: Sequence[str]
+    """In its folder, as written."""
+
+
+class Installed:
+    """Takes a while to make, in a thread."""
+
+    def __init__(self, roots: Sequence[Path], python_environment: str | os.PathLike[str] | None) -> None:
+        survey = Survey(roots)
+        found = [
+            *python.python_packages(survey, python_environment),
+            *node_packages(survey),
+            *cargo.cargo_packages(survey),
+            *go.go_packages(survey),
+        ]
+        self.hints, self.witness = list(dict.fromkeys(survey.hints)), survey.witness
+        # Of several with one name, the first is what the name alone means.
+        found.sort(key=lambda each: not each.is_direct)
+        self._by_name: dict[str, list[Package]] = {}
+        self._by_module: dict[str, list[Package]] = {}
+        for package in (each for each in found if each.is_well_named):
+            same_name = self._by_name.setdefault(python.normalized(package.name), [])
+            if all(each[:3] != package[:3] for each in same_name):
+                same_name.append(package)
+                for alias in {*(_top_module(each) for each in package.modules), *_short_names(package)}:
+                    self._by_module.setdefault(alias, []).append(package)
+        self.packages = [package for name in sorted(self._by_name) for package in self._by_name[name]]
+        self._stamps = {each.manifest: file_stamp(str(each.manifest)) for each in self.packages}
+
+    def is_current(self, choices: Sequence[Choice]) -> bool:
+        manifests = (choice.package.manifest for choice in choices if choice.package.folder)
+        stamps = [file_stamp(str(file)) == self._stamps[file] for file in manifests]
+        return bool(stamps) and all(stamps) and self.witness.holds()
+
+    def namesakes(self, package: Package) -> list[Package]:
+        """All of its name, itself included. Only Python's and Cargo's names can be spelled in several ways."""
+        return self._named(package.name)
+
+    def choose(self, text: str) -> list[Choice]:
+        """Several, if it names a namespace that Python packages share. None, if it names nothing."""
+        if (pinned := _VERSIONED.fullmatch(text)) and (
+            named := self._named(pinned["name"]) or self._by_module.get(pinned["name"])
+        ):
+            versions = (pinned["version"], f"v{pinned['version']}", pinned["version"].removeprefix("v"))
+            return [_inside(each, pinned["rest"] or "") for each in named if each.version in versions][:1]
+        readings = list(self._readings(text))
+        present = (each for each in readings if all(_exists(choice) for choice in each))
+        return next(present, None) or next(iter(readings), [])
+
+    def containing(self, file: Path) -> Choice | None:
+        """The innermost package in which an absolute path lies."""
+        found = [
+            Choice(package, [path])
+            for package in self.packages
+            if package.folder and (path := _path_in(file, package.folder)) is not None and holds(package, path)
+        ]
+        return min(found, key=lambda choice: len(choice.paths[0]), default=None)
+
+    def missing(self, text: str) -> ToolError:
+        pinned = _VERSIONED.fullmatch(text)
+        if pinned and (named := self._named(pinned["name"]) or self._by_module.get(pinned["name"])):
+            installed = ", ".join(f"pkg:{each.name}@{each.version}" for each in named)
+            return ToolError(
+                one_line(f"pkg:{pinned['name']}@{pinned['version']} is not installed. The project has {installed}.")
+            )
+        name = "/".join(text.split("/")[: 2 if text.startswith("@") else 3 if "." in text.partition("/")[0] else 1])
+        near = most_similar(name, [*(each.name for each in self.packages), *self._by_module], 3)
+        hint = f"Nearest: {', '.join(f'pkg:{each}' for each in near)}." if near else ""
+        listing = "ls of pkg: lists the packages." if self.packages else "The project has none installed."
+        return ToolError(one_line(" ".join(filter(None, [f"No package {name[:200]}.", hint, listing, *self.hints]))))
+
+    def _readings(self, text: str) -> Iterator[list[Choice]]:
+        parts = text.split("/")
+        for count in range(min(len(parts), 8), 0, -1):
+            for package in self._named("/".join(parts[:count])):
+                yield [_inside(package, "/".join(parts[count:]), is_folder=len(parts) > count)]
+        for spelling in dict.fromkeys([text, *([text.replace(".", "/")] if "/" not in text else [])]):
+            top = _top_module(without_lines(spelling))
+            owners = self._by_module.get(top, [])
+            yield from ([_inside(each, spelling[len(top) + 1 :])] for each in owners if not each.modules)
+            if found := [choice for each in owners if (choice := _by_import_path(each, spelling))]:
+                is_namespace = all(choice.paths[0] not in (spelling, f"{spelling}.py") for choice in found)
+                yield from [found] if is_namespace else ([choice] for choice in found)
+            for library in self._named(python.STANDARD_LIBRARY):
+                if library.folder and any(os.path.exists(library.folder / each) for each in (top, f"{top}.py") if top):
+                    yield [_inside(library, spelling)]
+
+    def _named(self, name: str) -> list[Package]:
+        alike = self._by_name.get(python.normalized(name), [])
+        return [
+            each
+            for each in alike
+            if each.ecosystem in (python.ECOSYSTEM, cargo.ECOSYSTEM) or each.name.lower() == name.lower()
+        ]
+
+
+def holds(package: Package, path: str) -> bool:
+    is_owned = not package.modules or any(is_inside(path, each) for each in package.modules)
+    return is_owned and not any(f"/{name}/" in f"/{path}/" for name in package.without)
+
+
+def _inside(package: Package, rest: str, *, is_folder: bool = False) -> Choice:
+    """`pkg:attrs` is all of that distribution, and `pkg:attrs/` its folder of that name."""
+    if not package.modules:
+        return _as_module(Choice(package, [rest])) if package.ecosystem == python.ECOSYSTEM else Choice(package, [rest])
+    if not rest:
+        return Choice(package, package.modules[: 1 if is_folder else None])
+    paths = [*(f"{each}/{rest}" for each in package.modules), *([rest] if holds(package, without_lines(rest)) else [])]
+    choices = [_as_module(Choice(package, [path])) for path in paths]
+    return next(filter(_exists, choices), choices[0])
+
+
+def _by_import_path(package: Package, text: str) -> Choice | None:
+    path = without_lines(text).rstrip("/")
+    if inner := [each for each in package.modules if each.startswith(f"{path}/")]:
+        return Choice(package, inner)
+    is_held = holds(package, path) or f"{path}.py" in package.modules
+    return _as_module(Choice(package, [text])) if package.modules and is_held else None
+
+
+def _as_module(choice: Choice) -> Choice:
+    """`json/decoder` is `json/decoder.py`."""
+    module = choice._replace(paths=[f"{choice.paths[0]}.py"])
+    return module if not _exists(choice) and _exists(module) else choice
+
+
+def _exists(choice: Choice) -> bool:
+    folder, path = choice.package.folder, choice.paths[0]
+    return folder is not None and any(os.path.lexists(folder / each) for each in (path, without_lines(path)))
+
+
+def _top_module(path: str) -> str:
+    return path.partition("/")[0].removesuffix(".py")
+
+
+def _short_names(package: Package) -> list[str]:
+    """A Go module is imported under the last part of its path, less a major version."""
+    return [re.sub(r"[/.]v\d+\Z", "", package.name).rpartition("/")[2]] if package.ecosystem == go.ECOSYSTEM else []
+
+
+def _path_in(file: Path, folder: Path) -> str | None:
+    return "/".join(file.parts[len(folder.parts) :]) if file.parts[: len(folder.parts)] == folder.parts else None

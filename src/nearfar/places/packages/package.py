@@ -1,0 +1,120 @@
+"""An installed package, and the project folders in which each ecosystem looks for some."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from nearfar.runtime.threads import checkpoint
+from nearfar.sources.reading import read_start
+from nearfar.sources.stamps import Witness
+from nearfar.text.decoding import decode
+
+MAX_PROJECT_DEPTH = 3
+MAX_FOLDERS_SEEN = 3_000
+MAX_MANIFEST_BYTES = 20_000_000
+
+_MANIFESTS = frozenset(
+    "package.json node_modules Cargo.toml Cargo.lock go.mod pyproject.toml setup.py requirements.txt Pipfile "  # noqa: SIM905
+    "environment.yml environment.yaml .venv venv".split()
+)
+_NO_PROJECTS = ("node_modules", "vendor", "target", "site-packages", "venv", "testdata", "fixtures")
+# A name is printed as part of a path, and a version in a notice, so neither may be free text.
+_NAME = re.compile(r"@?[\w~][\w.~+-]*(?:/[\w~][\w.~+-]*)*", re.ASCII)
+_VERSION = re.compile(r"\w[\w.+!~-]{0,99}", re.ASCII)
+
+
+class Package(NamedTuple):
+    name: str
+    version: str
+    ecosystem: str
+    folder: Path | None
+    """With links resolved. None if the project names the package and it is not on disk."""
+    manifest: Path
+    """A file that changes or goes when the package does."""
+    is_vouched_for: bool
+    """It lies in a standard library, a package store or one of the user's own environments."""
+    is_direct: bool = True
+    linked_from: Path | None = None
+    """The path by which the project reaches the folder, where that is another."""
+    modules: tuple[str, ...] = ()
+    """For a Python package, which shares its folder with others: its own files and folders there."""
+    without: tuple[str, ...] = ()
+    """The names of folders in it that are no part of it."""
+
+    @property
+    def is_well_named(self) -> bool:
+        return len(self.name) <= 214 and bool(_NAME.fullmatch(self.name) and _VERSION.fullmatch(self.version))
+
+
+@dataclass
+class Survey:
+    """One look at the roots for packages."""
+
+    roots: Sequence[Path]
+    witness: Witness = field(default_factory=Witness)
+    hints: list[str] = field(default_factory=list)
+    """Why some packages may not have been found."""
+    projects: list[Path] = field(default_factory=list)
+    """Each root, then the folders with a manifest above it and in it."""
+
+    def __post_init__(self) -> None:
+        found = (folder for root in self.roots for folder in (root, *_projects_above(root), *_projects_in(root)))
+        self.projects = list(dict.fromkeys(found))
+
+    def text(self, file: Path) -> str:
+        return text_of(self.witness.note(file))
+
+    def name_of(self, file: Path) -> str:
+        return next((file.relative_to(root).as_posix() for root in self.roots if root in file.parents), file.name)
+
+
+def text_of(file: Path) -> str:
+    """Empty if it cannot be read."""
+    return decode(read_start(file, MAX_MANIFEST_BYTES)).replace("\r\n", "\n")
+
+
+def names_in(folder: Path) -> list[str]:
+    checkpoint()
+    with suppress(OSError, ValueError):
+        return sorted(os.listdir(folder))
+    return []
+
+
+def real(path: Path | str) -> Path:
+    # Merely resolving a Windows network path would contact its server.
+    is_unusable = "\0" in str(path) or (os.name == "nt" and str(path).startswith("\\\\"))
+    return Path(os.devnull if is_unusable else os.path.realpath(path))
+
+
+def user_folder(variable: str, default: str) -> Path:
+    return real(os.path.expanduser(os.environ.get(variable) or default))
+
+
+def _projects_above(root: Path) -> Iterator[Path]:
+    """A workspace keeps its members' packages at its top."""
+    for inner, folder in zip((root, *root.parents), root.parents, strict=False):
+        if os.path.lexists(inner / ".git") or folder == Path.home():
+            return
+        if any(os.path.exists(folder / name) for name in ("package.json", "Cargo.toml", "go.mod", "pyproject.toml")):
+            yield folder
+
+
+def _projects_in(root: Path) -> Iterator[Path]:
+    waiting = deque([(root, 0)])
+    for _ in range(MAX_FOLDERS_SEEN):
+        if not waiting:
+            return
+        checkpoint()
+        folder, depth = waiting.popleft()
+        with suppress(OSError), os.scandir(folder) as listed:
+            entries = {entry.name: entry for entry in listed}
+            if not _MANIFESTS.isdisjoint(entries):
+                yield folder
+            if depth < MAX_PROJECT_DEPTH and "pyvenv.cfg" not in entries and "conda-meta" not in entries:
+                inner = (name for name in sorted(entries) if name[0] != "." and name not in _NO_PROJECTS)
+                waiting += ((folder / name, depth + 1) for name in inner if entries[name].is_dir(follow_symlinks=False))

@@ -1,0 +1,132 @@
+"""A package as a place: how its files are named, by which rules they are judged, and what a reply says of it."""
+
+import asyncio
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from nearfar.errors import ToolError
+from nearfar.permissions.gate import Outside
+from nearfar.permissions.policy import ABSOLUTE, WITHIN, Mount
+from nearfar.permissions.rules import PACKAGES, READ
+from nearfar.places.opening import Found, OpenPlaces, found_in
+from nearfar.places.packages import go, python
+from nearfar.places.packages.installed import Choice, Installed, holds
+from nearfar.places.packages.package import Package, real
+from nearfar.runtime.threads import in_thread
+from nearfar.settings import Settings
+from nearfar.sources.full_tree import PackageTree
+from nearfar.sources.paths import without_lines
+from nearfar.sources.place import Place, Version
+from nearfar.sources.roots import Root, folder_prefix, mounts_of
+from nearfar.sources.tree import ScanQueue
+from nearfar.text.printable import one_line
+
+MAX_NAMESAKES_SHOWN = 5
+
+
+class Packages:
+    def __init__(self, roots: Sequence[Root], settings: Settings, open_places: OpenPlaces, queue: ScanQueue) -> None:
+        self._roots, self._settings, self._open_places, self._queue = roots, settings, open_places, queue
+        self._installed: Installed | None = None
+        self._surveying = asyncio.Lock()
+
+    async def installed(self, *, fresh: bool = False) -> Installed:
+        async with self._surveying:
+            if fresh or not self._installed or not self._installed.witness.holds():
+                folders = [root.folder for root in self._roots]
+                self._installed = await in_thread(Installed, folders, self._settings.python_environment)
+            return self._installed
+
+    async def open(self, text: str) -> list[Found]:
+        """`text` is what follows `pkg:`."""
+        installed, choices = await self._choose(lambda installed: installed.choose(text))
+        if not choices:
+            raise installed.missing(text)
+        return [found for choice in choices for found in await self._open(installed, choice)]
+
+    async def open_absolute(self, text: str) -> list[Found]:
+        """Empty unless the path lies in a package."""
+        file, lines = real(path := without_lines(text)), text[len(path) :]
+        installed, choices = await self._choose(lambda installed: list(filter(None, [installed.containing(file)])))
+        return await self._open(installed, Choice(choices[0].package, [choices[0].paths[0] + lines])) if choices else []
+
+    def path_of(self, installed: Installed, package: Package) -> str:
+        """The shortest that means this one."""
+        is_first = installed.namesakes(package)[0] == package
+        return f"{PACKAGES}:{package.name}" + ("" if is_first else f"@{package.version}")
+
+    def mounts(self, package: Package) -> tuple[Mount, ...]:
+        """Rules may name it with or without its version, and its files by where they lie on disk."""
+        names = dict.fromkeys([package.name, python.normalized(package.name)])
+        stems = [f"{name}{version}/" for name in names for version in ("", f"@{package.version}")]
+        mounts = [Mount(PACKAGES)] if package.modules else []
+        mounts += [
+            Mount(PACKAGES, stem, inner) for inner in ("", *(f"{each}/" for each in package.modules)) for stem in stems
+        ]
+        mounts += [Mount(WITHIN, inner=f"{each}/") for each in package.modules] or [Mount(WITHIN)]
+        for folder in filter(None, (package.folder, package.linked_from)):
+            mounts += mounts_of(folder, self._roots)
+        if package.folder and self.lies_outside(package):
+            mounts.append(Mount(ABSOLUTE, folder_prefix(package.folder, Path(package.folder.anchor))))
+        return tuple(dict.fromkeys(mounts))
+
+    def lies_outside(self, package: Package) -> bool:
+        tops = [package.folder / each for each in package.modules or ("",)] if package.folder else []
+        return not all(any(top.is_relative_to(root.folder) for root in self._roots) for top in tops)
+
+    async def _choose(self, choose: Callable[[Installed], list[Choice]]) -> tuple[Installed, list[Choice]]:
+        """Packages are surveyed again if the chosen ones have changed, and before one is said to be missing."""
+        if (known := self._installed) and known.is_current(choices := choose(known)):
+            return known, choices
+        installed = await self.installed(fresh=True)
+        return installed, choose(installed)
+
+    async def _open(self, installed: Installed, choice: Choice) -> list[Found]:
+        if not (package := choice.package).folder:
+            command = "go mod download" if package.ecosystem == go.ECOSYSTEM else "cargo fetch"
+            raise ToolError(
+                f"The project uses {package.name} {package.version}, but that version is not on disk, and nothing is "
+                f"downloaded. The user can run {command}."
+            )
+        key = (package, *installed.namesakes(package))
+        place = await self._open_places.get(key, partial(self._new_place, installed, package, package.folder))
+        return [found for path in choice.paths for found in found_in(place, path)]
+
+    def _new_place(self, installed: Installed, package: Package, folder: Path) -> Place:
+        path = self.path_of(installed, package)
+        # Python's files go by their import paths, which start with a name of their own.
+        prefix = f"{PACKAGES}:" if package.modules and "@" not in path else f"{path}/"
+        rule = f"{READ}({PACKAGES}:{package.name})" if package.is_vouched_for else ""
+        own = folder / package.modules[0] if len(package.modules) == 1 else folder
+        return Place(
+            PackageTree(folder, self._queue, package.modules or ("",), package.without),
+            prefix,
+            self.mounts(package),
+            version=Version(path, package.version, self._notice(installed, package, path, folder)),
+            holds=partial(holds, package),
+            outside=Outside(str(own), rule) if self.lies_outside(package) else None,
+        )
+
+    def _notice(self, installed: Installed, package: Package, path: str, folder: Path) -> str:
+        is_library = package.name == python.STANDARD_LIBRARY and package.ecosystem == python.ECOSYSTEM
+        what = (
+            f"the standard library of Python {package.version}" if is_library else f"{package.name} {package.version}"
+        )
+        notice = f"{path} is {what}"
+        # In a root, the project has named the environment. Elsewhere it was worked out, so the reply shows the choice.
+        if package.modules and self.lies_outside(package):
+            notice += f", in {os.fspath(folder)}"
+        if others := [each for each in installed.namesakes(package) if each != package]:
+            listed = [f"{PACKAGES}:{each.name}@{each.version} ({_role(each, package)})" for each in others]
+            more = f" and {len(listed) - MAX_NAMESAKES_SHOWN} more" if len(listed) > MAX_NAMESAKES_SHOWN else ""
+            use = "which the project uses directly" if package.is_direct else "which only other packages use"
+            notice += f", {use}. Also installed: {', '.join(listed[:MAX_NAMESAKES_SHOWN])}{more}"
+        return one_line(f"{notice}.")
+
+
+def _role(other: Package, package: Package) -> str:
+    return ("" if other.ecosystem == package.ecosystem else f"{other.ecosystem}, ") + (
+        "direct" if other.is_direct else "indirect"
+    )

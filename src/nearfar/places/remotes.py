@@ -1,0 +1,162 @@
+"""Remote repositories: one commit's files, fetched into the cache."""
+
+import re
+import tempfile
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from nearfar.errors import ToolError
+from nearfar.history.repository import SHORT_ID_CHARS, GitFailed, near_refs, new_objects
+from nearfar.history.unpacking import TooLarge, files_of, unpack
+from nearfar.permissions.policy import WITHIN, Mount
+from nearfar.places.opening import Found, OpenPlaces, PathRequest, found_in
+from nearfar.runtime.trees import Building, TreeStore, Waiting, tree_key
+from nearfar.sources.full_tree import CommitTree
+from nearfar.sources.place import Place, Version
+from nearfar.sources.tree import ScanQueue
+from nearfar.text.printable import one_line
+from nearfar.text.untrusted import quote_untrusted
+from nearfar.urls import Url, parse_url
+from nearfar.web.git_protocol import Advertisement
+from nearfar.web.git_remotes import GitRemotes, Sink
+
+_COMMIT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+# Forges are told by the shape of their paths, so that self-hosted ones work too. The earliest match counts.
+_REPOSITORY_ENDS = (
+    # /group/subgroup/repo/-/blob/main/app.py
+    re.compile(r"(?P<repository>/.+?)/-/(?:tree|blob|raw|blame|commits?|tags)/"),
+    # /owner/repo/src/branch/main/app.py
+    re.compile(r"(?P<repository>/[^/]+/[^/]+|/.+?\.git)/(?:src|raw|blame)/(?P<kind>branch|tag|commit)/"),
+    # /owner/repo/blob/main/app.py
+    re.compile(r"(?P<repository>/[^/]+/[^/]+|/.+?\.git)/(?:tree|blob|raw|blame|commits?|releases/tag)/"),
+    # /owner/repo@main/app.py
+    re.compile(r"(?P<repository>/.*?[^/])@"),
+    # /owner/repo.git/app.py
+    re.compile(r"(?P<repository>/.+?\.git)(?P<no_ref>/)"),
+)
+_REF_KINDS = {"branch": "refs/heads/", "tag": "refs/tags/"}
+
+
+class RemotePath(NamedTuple):
+    url: Url
+    rest: str
+    """The ref and then the path. A ref can hold slashes, so only the server's list tells where it ends."""
+
+
+class _Ref(NamedTuple):
+    name: str
+    commit: str
+    path: str
+
+
+def parse_remote(text: str) -> RemotePath:
+    origin, path = re.fullmatch(r"(.*?//[^/]*)(.*)", text.strip(), re.DOTALL).groups()  # type: ignore[union-attr]
+    if origin.lower() == "https://raw.githubusercontent.com":
+        origin, path = "https://github.com", re.sub(r"^(/[^/]+/[^/]+)/", r"\1/raw/", path)
+    ends = [found for pattern in _REPOSITORY_ENDS if (found := pattern.match(path))]
+    if not (end := min(ends, key=lambda found: found.end("repository"), default=None)):
+        return RemotePath(_repository_url(origin + path), "HEAD")
+    rest, groups = path[end.end() :], end.groupdict()
+    if not end[0].endswith("@"):  # A browser's address is encoded, and may have a query such as `?plain=1`.
+        rest = unquote(re.sub(r"\?[^#]*", "", rest), errors="surrogateescape")
+    start = "HEAD/" if "no_ref" in groups else _REF_KINDS.get(groups.get("kind", ""), "")
+    return RemotePath(_repository_url(origin + end["repository"]), start + rest)
+
+
+def _repository_url(text: str) -> Url:
+    url = parse_url(text)
+    return url._replace(target=url.target.partition("?")[0].rstrip("/"), fragment="")
+
+
+class Remotes:
+    def __init__(self, remotes: GitRemotes, trees: TreeStore, open_places: OpenPlaces, queue: ScanQueue) -> None:
+        self._remotes, self._trees, self._open_places, self._queue = remotes, trees, open_places, queue
+
+    async def open(self, text: str, request: PathRequest) -> list[Found]:
+        (url, rest), gate = parse_remote(text), request.gate
+        shown = url.origin + url.target
+        await gate.admit_url(url)
+        refs = await self._remotes.known_refs(url, gate)
+        ref = refs and _ref_in(rest, refs.advertisement)
+        if not refs or not ref or not (refs.is_fresh or ref.name == ref.commit):
+            other = re.match(r"(?:refs/)?((?:pull|merge-requests|changes)/\d+/)", rest)
+            refs = await self._remotes.ask_for_refs(url, gate, [f"refs/{other[1]}"] if other else [])
+            if not (ref := _ref_in(rest, refs.advertisement)):
+                raise _no_such_ref(shown, rest, refs.advertisement)
+        key, prefix = tree_key(self._remotes.identity(url), ref.commit), f"{shown}@{ref.name}/"
+        if not (tree := self._trees.find(key)):
+            fetch, commit = await self._remotes.fetcher(url, refs, gate), ref.commit
+            waiting = Waiting(one_line(prefix[:-1]), gate.seconds_left, request.progress)
+            try:
+                tree = await self._trees.build(key, lambda building: _clone(fetch, commit, building), waiting)
+            except ToolError as error:
+                if str(error).startswith("Timeout"):
+                    raise
+                raise ToolError(f"Cannot fetch {waiting.subject}. {error}", error.data) from None
+
+        def new_place() -> Place:
+            notice = " ".join([one_line(f"{prefix[:-1]} is commit {ref.commit}."), *tree.notices])
+            version = Version(prefix[:-1], ref.commit, notice)
+            return Place(
+                CommitTree(tree.files, self._queue), prefix, [Mount(WITHIN)], version=version, is_untrusted=True
+            )
+
+        return found_in(await self._open_places.get((prefix, tree.files), new_place), ref.path)
+
+
+async def _clone(
+    fetch: Callable[[str, Sink], Awaitable[None]], commit: str, building: Building
+) -> tuple[int, list[str]]:
+    async with new_objects(commit, None, building.folder) as objects:
+        await objects.output("version")  # Without git, fail before the download.
+        with tempfile.TemporaryFile(dir=building.folder) as pack:
+
+            def write(data: bytes) -> None:
+                building.done_bytes += pack.write(data)
+                if building.done_bytes > building.max_bytes:
+                    raise TooLarge(building.max_bytes)
+
+            building.stage = "Downloading"
+            await fetch(commit, write)
+            pack.seek(0)
+            try:
+                await objects.stream(["index-pack", "--stdin"], lambda _: None, pack)
+                files = await files_of(objects, f"{commit}^{{commit}}")
+            except GitFailed:
+                raise ToolError(f"The server sent no whole commit {commit[:SHORT_ID_CHARS]}.") from None
+        return await unpack(objects, files, lambda path: path, building)
+
+
+def _ref_in(rest: str, advertisement: Advertisement) -> _Ref | None:
+    """The longest start of `rest` that names a commit. As in git, a tag comes before a branch of its name."""
+    refs = advertisement.refs
+
+    def commit_of(name: str) -> str | None:
+        return next(
+            (refs[each] for kind in ("", "refs/", "refs/tags/", "refs/heads/") if (each := kind + name) in refs), None
+        )
+
+    ends = [found.start() for found in re.finditer(r"[/:]|\Z", rest)]
+    for name, path in ((rest[:end], rest[end + 1 :]) for end in reversed(ends)):
+        if commit := commit_of(name):
+            short = advertisement.default_branch if name == "HEAD" else re.sub(r"^refs/(?:heads|tags)/", "", name)
+            return _Ref(short if commit_of(short) == commit else name, commit, path)
+    name, path = rest[: ends[0]].lower(), rest[ends[0] + 1 :]
+    tips = {each for each in refs.values() if each.startswith(name)} if len(name) >= 7 else set()
+    commit = name if _COMMIT_ID.fullmatch(name) else tips.pop() if len(tips) == 1 else None
+    return _Ref(commit, commit, path) if commit else None
+
+
+def _no_such_ref(repository: str, rest: str, advertisement: Advertisement) -> ToolError:
+    names = [re.sub(r"^refs/(?:heads|tags)/", "", name) for name in advertisement.refs if name != "HEAD"]
+    if not names:
+        return ToolError(f"{repository} is empty.")
+    rest = re.sub(r"^refs/(?:heads|tags)/", "", rest)
+    # `feature/typo/app.py` is compared with as many parts as the refs under `feature/` have.
+    first = rest.partition("/")[0]
+    depth = max((name.count("/") + 1 for name in names if name.startswith(f"{first}/")), default=1)
+    wanted = "/".join(rest.split("/")[:depth])
+    what = "default branch" if wanted == "HEAD" else f"branch or tag {one_line(wanted[:200])}"
+    hint = " A commit needs its whole id." if re.fullmatch(r"[0-9a-f]{4,39}", wanted) else ""
+    return ToolError(f"{repository} has no {what}.{hint}{quote_untrusted(one_line(near_refs(wanted, names)))}")

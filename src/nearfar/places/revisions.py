@@ -1,0 +1,127 @@
+"""`rev:REF:path`: a root's files as a commit has them, written out in the cache."""
+
+import os
+import posixpath
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from nearfar.errors import ToolError
+from nearfar.history.commits import Commit, commit_with_id
+from nearfar.history.repository import SHORT_ID_CHARS, Repository, open_repository
+from nearfar.history.unpacking import TooLarge, files_of, unpack
+from nearfar.history.visibility import UNTRACED_NOTICE, visibility
+from nearfar.permissions.policy import Mount
+from nearfar.permissions.rules import REVISIONS
+from nearfar.places.opening import Found, OpenPlaces, PathRequest, found_in
+from nearfar.runtime.cache import MemoryCache
+from nearfar.runtime.trees import Building, StoredTree, TreeStore, Waiting, tree_key
+from nearfar.sources.full_tree import CommitTree
+from nearfar.sources.paths import without_lines
+from nearfar.sources.place import Permits, Place, Version
+from nearfar.sources.reading import read_start
+from nearfar.sources.stamps import Witness
+from nearfar.sources.tree import ScanQueue
+from nearfar.text.printable import one_line
+
+_WHOLE_TREE_TOOLS = ("references",)
+"""They read files beyond their path."""
+
+
+class _Resolved(NamedTuple):
+    commit: Commit
+    barred: frozenset[str]
+    """Files in it that have since been given a denied name."""
+    is_traced: bool
+    witness: Witness
+
+
+class Revisions:
+    def __init__(self, trees: TreeStore, cache: MemoryCache, open_places: OpenPlaces, queue: ScanQueue) -> None:
+        self._trees, self._cache, self._open_places, self._queue = trees, cache, open_places, queue
+
+    async def open(self, root: Place, ref: str, text: str, request: PathRequest) -> list[Found]:
+        if not ref:
+            raise ToolError("Name the revision, as in rev:HEAD~1 or rev:v2.0:src/app.py.")
+        gate, mounts = request.gate, (*root.mounts, Mount(REVISIONS))
+        prefix = f"{REVISIONS}:{ref}:{root.prefix}"
+        if os.path.isabs(text) and text.startswith(f"{root.root}{os.sep}"):
+            text = os.path.relpath(text, root.root)
+        path = _tidy(without_lines(text))
+        if gate.denies(path, mounts):  # Refuse before anything is read.
+            await gate.admit_path([path], one_line(prefix + path), mounts)
+        repository = await open_repository(root.root, path, gate, one_line(root.name(path) or "The root"))
+        commit, barred, is_traced, _ = await self._resolve(repository, ref, gate.unasked(mounts))
+        identity = (repository.folders.common, root.root, commit.id, mounts, gate.denials(), sorted(barred))
+
+        def name_of(own_path: str) -> str | None:
+            name = repository.path_in_root(own_path)
+            return None if name is None or own_path in barred or gate.denies(name, mounts) else name
+
+        async def tree_of(paths: Sequence[str]) -> StoredTree:
+            async def build(building: Building) -> tuple[int, list[str]]:
+                async with repository.objects(commit.id) as objects:
+                    own = list(filter(None, map(repository.own_path, paths)))
+                    return await unpack(objects, await files_of(objects, commit.id, own), name_of, building)
+
+            key, waiting = (
+                tree_key(identity, paths),
+                Waiting(one_line(prefix + path), gate.seconds_left, request.progress),
+            )
+            return self._trees.find(key) or await self._trees.build(key, build, waiting)
+
+        # Only what the path names is written out, unless the whole is there already, or is needed for a hint.
+        is_part = path and request.tool not in _WHOLE_TREE_TOOLS and "," not in text
+        tree = self._trees.find(tree_key(identity, [""]))
+        try:
+            if not tree and is_part and (part := await tree_of(sorted({path, _tidy(text)}))).size_bytes:
+                tree = part
+            tree = tree or await tree_of([""])
+        except TooLarge as error:
+            raise ToolError(one_line(f"Cannot open {prefix}{path}. {error} A file or folder in it may fit.")) from None
+
+        def new_place() -> Place:
+            about = f"{prefix[:-1]} is commit {commit.id[:SHORT_ID_CHARS]}, of {commit.date}."
+            notice = " ".join([one_line(about), *tree.notices, *([] if is_traced else [UNTRACED_NOTICE])])
+            place = Place(
+                CommitTree(tree.files, self._queue), prefix, mounts, version=Version(prefix, commit.id, notice)
+            )
+            place.checkout, place.commit = root, commit.id
+            return place
+
+        return found_in(await self._open_places.get((prefix, tree.files), new_place), text)
+
+    async def _resolve(self, repository: Repository, ref: str, permits: Permits) -> _Resolved:
+        """Starting git would be a large part of a search, so the answer is kept until a file of refs changes."""
+        key = (repository.folders, repository.root_prefix, ref, permits)
+        if (known := self._cache.get(_Resolved, key)) and known.witness.holds():
+            return known
+        witness = _witness_of(repository, ref)
+        commit_id = await repository.commit_named(ref)
+        async with repository.objects(commit_id) as objects:
+            commit = await commit_with_id(objects, commit_id)
+            former = (await visibility(repository, objects, permits, self._cache)).former
+        is_head = former.until and commit_id == await repository.find_commit("HEAD")
+        barred = frozenset(path for path, time in former.until.items() if time >= commit.time and not is_head)
+        resolved = _Resolved(commit, barred, former.is_complete, witness)
+        if "@{" not in ref:  # Those forms depend on the reflog, the configuration or the clock.
+            self._cache.put(key, resolved, len(commit.message))
+        return resolved
+
+
+def _witness_of(repository: Repository, ref: str) -> Witness:
+    witness, (_, own, common) = Witness(), repository.folders
+    name = re.split(r"[~^]", ref)[0]
+    names = ["HEAD", "packed-refs", "reftable/tables.list", f"refs/remotes/{name}/HEAD"]
+    names += [kind + name for kind in ("", "refs/", "refs/tags/", "refs/heads/", "refs/remotes/")]
+    for folder in {own, common}:
+        for file in (witness.note(folder / each.lstrip("/")) for each in names if "//" not in each):
+            if (content := read_start(file, 1_000)).startswith(b"ref: refs/"):
+                witness.note(common / os.fsdecode(content[5:].strip()))
+    return witness
+
+
+def _tidy(path: str) -> str:
+    """A path in the form that git takes. Empty for the root, and for one that leads out, which is refused later."""
+    tidy = posixpath.normpath(path.replace(os.sep, "/"))
+    return "" if tidy == "." or f"{tidy}/".startswith(("/", "../")) else tidy

@@ -1,0 +1,177 @@
+"""The store of whole folders, for revisions and remote repositories. All of the user's processes share it.
+
+A tree is built under a name of its own and put in place by a rename, and it leaves by one too. So no process ever
+sees half of one, whichever is killed or runs at the same time.
+"""
+
+import asyncio
+import json
+import os
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from nearfar.errors import ToolError
+from nearfar.runtime.threads import in_joined_thread
+
+MAX_BUILD_SECONDS = 1_800
+ABANDONED_SECONDS = 2 * MAX_BUILD_SECONDS
+
+_OWN_FOLDER = re.compile(r"[0-9a-f]{32}(\.\w+\.part)?")
+_REPORT_SECONDS = 0.2
+_REPLY_SECONDS = 0.3
+"""A call stops waiting this long before its deadline, to say what is going on."""
+
+
+class StoredTree(NamedTuple):
+    files: Path
+    size_bytes: int
+    notices: list[str]
+    """What it lacks."""
+
+
+@dataclass
+class Building:
+    """What a builder works with. It writes the tree into `folder / "files"`, and may use the rest of `folder`."""
+
+    folder: Path
+    max_bytes: int
+    done_bytes: int = 0
+    stage: str = "Starting"
+
+
+Builder = Callable[[Building], Awaitable[tuple[int, list[str]]]]
+"""Returns the tree's size and notices."""
+
+
+class Waiting(NamedTuple):
+    subject: str
+    seconds: float
+    progress: Callable[[float, float | None, str], None]
+
+
+class TreeStore:
+    """A key is 32 hexadecimal digits."""
+
+    def __init__(self, folder: Path, max_bytes: int) -> None:
+        self._folder, self._max_bytes = folder, max_bytes
+        self._builds: dict[str, tuple[asyncio.Task[StoredTree], Building]] = {}
+
+    def find(self, key: str) -> StoredTree | None:
+        """Also makes the tree the last to be evicted."""
+        with suppress(OSError):
+            if tree := self._read(key):
+                os.utime(self._folder / key)
+                return tree
+        return None
+
+    def is_being_built(self, key: str) -> bool:
+        return key in self._builds
+
+    async def build(self, key: str, builder: Builder, waiting: Waiting) -> StoredTree:
+        """Calls that want one tree share its build, which goes on without them until the store is closed."""
+        if key not in self._builds:
+            building = Building(self._folder, self._max_bytes)
+            task = asyncio.create_task(self._build(key, builder, building))
+            self._builds[key] = task, building
+            task.add_done_callback(lambda _: (self._builds.pop(key), task.cancelled() or task.exception()))
+        task, building = self._builds[key]
+        give_up = time.monotonic() + max(waiting.seconds - _REPLY_SECONDS, waiting.seconds / 2)
+        while not (await asyncio.wait([task], timeout=max(0, min(_REPORT_SECONDS, give_up - time.monotonic()))))[0]:
+            waiting.progress(building.done_bytes, None, f"{building.stage}: {building.done_bytes / 1e6:.1f} MB")
+            if time.monotonic() >= give_up:
+                raise ToolError(
+                    f"Timeout: {waiting.subject} is not ready yet ({building.stage.lower()}, "
+                    f"{building.done_bytes / 1e6:.1f} MB so far). In a server or chat this goes on in the background, "
+                    "so call again. A single command ends it, and needs a longer NEARFAR_TIMEOUT."
+                )
+        return task.result()
+
+    def clear(self) -> int:
+        """Remove every tree, and return the number of bytes freed."""
+        freed = 0
+        for name in self._names():
+            freed += tree.size_bytes if (tree := self._read(name)) else 0
+            self._remove(name)
+        return freed
+
+    async def aclose(self) -> None:
+        tasks = [task for task, _ in self._builds.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _build(self, key: str, builder: Builder, building: Building) -> StoredTree:
+        try:
+            for folder in (self._folder.parent, self._folder):
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            building.folder = Path(tempfile.mkdtemp(".part", f"{key}.", self._folder))
+            try:
+                (building.folder / "files").mkdir()
+                async with asyncio.timeout(MAX_BUILD_SECONDS):
+                    size, notices = await builder(building)
+                return await in_joined_thread(lambda: self._put_in_place(key, building.folder, size, notices))
+            finally:
+                # A plain thread, as this must also run when the task is cancelled.
+                await asyncio.to_thread(shutil.rmtree, building.folder, ignore_errors=True)
+        except TimeoutError:
+            raise ToolError(f"Fetching or unpacking took over {MAX_BUILD_SECONDS // 60} minutes.") from None
+        except OSError as error:
+            raise ToolError(f"Cannot write to the cache: {error.strerror}. The user can set cache_dir.") from None
+
+    def _put_in_place(self, key: str, built: Path, size: int, notices: list[str]) -> StoredTree:
+        (built / "about.json").write_text(json.dumps([size, notices]))
+        if not self._read(key):
+            self._remove(key)
+            with suppress(OSError):  # Another process was quicker.
+                os.rename(built, self._folder / key)
+        if not (tree := self.find(key)):
+            raise ToolError("The cache was cleared while this was written to it. Try again.")
+        self._stay_in_limit(key)
+        return tree
+
+    def _stay_in_limit(self, newest: str) -> None:
+        used: list[tuple[bool, float, str]] = []
+        for name in self._names():
+            with suppress(OSError):
+                used.append((name == newest, os.stat(self._folder / name).st_mtime, name))
+        room = self._max_bytes
+        for _, used_at, name in sorted(used, reverse=True):
+            if name.endswith(".part"):
+                is_kept = time.time() - used_at < ABANDONED_SECONDS
+            else:
+                room -= tree.size_bytes if (tree := self._read(name)) else 0
+                is_kept = name == newest or (tree is not None and room >= 0)
+            if not is_kept:
+                self._remove(name)
+
+    def _read(self, key: str) -> StoredTree | None:
+        folder = self._folder / key
+        with suppress(OSError, ValueError, TypeError):
+            size, notices = json.loads((folder / "about.json").read_bytes())
+            # In a shared folder, another user could have planted the tree.
+            if os.stat(folder / "files").st_uid == (os.geteuid() if hasattr(os, "geteuid") else 0):
+                return StoredTree(Path(os.path.realpath(folder / "files")), int(size), list(map(str, notices)))
+        return None
+
+    def _remove(self, name: str) -> None:
+        with suppress(OSError):
+            os.rename(self._folder / name, gone := self._folder / f"{name[:32]}.{os.urandom(6).hex()}.part")
+            shutil.rmtree(gone, ignore_errors=True)
+
+    def _names(self) -> list[str]:
+        with suppress(OSError):
+            return list(filter(_OWN_FOLDER.fullmatch, os.listdir(self._folder)))
+        return []
+
+
+def tree_key(*parts: object) -> str:
+    from hashlib import blake2b
+
+    return blake2b(ascii(parts).encode(), digest_size=16).hexdigest()

@@ -1,0 +1,72 @@
+"""Trees whose files all count, whatever ignore files they hold: a package's, and a commit's."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from nearfar.errors import ToolError
+from nearfar.runtime.threads import in_thread
+from nearfar.sources.git import Checkout, TrackedFiles
+from nearfar.sources.ripgrep import Problem
+from nearfar.sources.stamps import stamp_files
+from nearfar.sources.tree import ScanQueue, Tree
+from nearfar.sources.walking import FullWalker, Scope
+from nearfar.sources.watching.feed import ChangeFeed
+
+
+class _FullTree(Tree):
+    def __init__(self, root: Path, queue: ScanQueue, without: Sequence[str] = ()) -> None:
+        super().__init__(root, queue)
+        self.walker = FullWalker(root, without)
+
+    async def tracked_files(self, scope: Scope) -> TrackedFiles:
+        return TrackedFiles([])
+
+    def worktrees(self) -> tuple[str, ...]:
+        return ()
+
+    def ignore_file_problems(self) -> list[Problem]:
+        return []
+
+
+class PackageTree(_FullTree):
+    """A package's code is often one large bundle, so files of any size are searched."""
+
+    can_be_indexed = False
+
+    def __init__(self, root: Path, queue: ScanQueue, tops: Sequence[str], without: Sequence[str]) -> None:
+        super().__init__(root, queue, without)
+        self.tops = tops
+
+    async def scope(self, path: str, include_ignored: bool) -> Scope:
+        return Scope(path, include_ignored=True)
+
+
+class CommitTree(_FullTree):
+    """A commit's files, written out in the cache. They never change."""
+
+    async def scope(self, path: str, include_ignored: bool) -> Scope:
+        return Scope(path, include_ignored or (self.root / path).is_file())
+
+    def open_feed(self) -> ChangeFeed:
+        self._feed = self._feed or _FixedFeed(self.walker, Checkout(self.root), self.throttle)
+        return self._feed
+
+
+class _FixedFeed(ChangeFeed):
+    """Lists the files once, and watches nothing."""
+
+    async def refresh(self, *, wait: bool) -> bool:
+        self._update = self._update or asyncio.create_task(self._list_once())
+        if wait:
+            await asyncio.wait([self._update])
+        return bool(self.files)
+
+    async def _list_once(self) -> None:
+        paths: list[str] = []
+        with suppress(ToolError):  # Without a list, calls walk the tree, and report what is wrong.
+            await self._walker.list_files(Scope("", include_ignored=False), paths.extend)
+            self.files.update(await in_thread(stamp_files, self._root, paths))
+        for listener in self.listeners:
+            listener(set(self.files))

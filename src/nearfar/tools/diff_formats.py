@@ -1,0 +1,60 @@
+"""How `history` writes a commit and a file's diff."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from nearfar.history.commits import Change, Commit
+from nearfar.history.patches import Patch
+from nearfar.history.repository import SHORT_ID_CHARS
+from nearfar.permissions.redaction import Redactor, holds_npm_tokens, npm_tokens
+from nearfar.text.printable import one_line
+from nearfar.tools.replies import Highlight, StyledText
+
+MAX_LINE_CHARS = 400
+
+_STATUS_WORDS = {"A": "added", "D": "deleted", "?": "untracked", "!": "untracked; too much to show, so use read"}
+_HIGHLIGHTS: dict[str, Highlight] = {"+": "hit", "-": "notice"}
+
+
+class DiffFormat(NamedTuple):
+    name: Callable[[str], str]
+    """From a path in the repository to the one that replies print."""
+    redact: Redactor
+
+    def title(self, change: Change, is_binary: bool = False) -> StyledText:
+        remarks = [_STATUS_WORDS.get(change.status, "")]
+        if change.old != change.new:
+            remarks.append(f"{'copied' if change.status == 'C' else 'renamed'} from {one_line(self.name(change.old))}")
+        if change.status not in "AD" and change.old_mode != change.new_mode:
+            remarks.append(f"mode {change.old_mode} to {change.new_mode}")
+        remarks += ["submodule" if change.is_submodule else "", "binary" if is_binary else ""]
+        said = ", ".join(filter(None, remarks))
+        return [(one_line(self.name(change.new)), "path"), (said and f" ({said})", "")]
+
+    def lines(self, patch: Patch, wanted: str = "") -> Iterator[StyledText]:
+        """Of a long line, the part with the text `wanted` is shown."""
+        if holds_npm_tokens(patch.change.old) or holds_npm_tokens(patch.change.new):
+            texts = (text for hunk in patch.hunks for text in (hunk.heading, *(line[1:] for line in hunk.lines)))
+            self.redact.add(token for text in texts for token in npm_tokens(text))
+        for hunk in patch.hunks:
+            # git cuts the line that it quotes as a heading, perhaps in the middle of a secret.
+            yield [(hunk._replace(heading=hunk.heading if len(hunk.heading) < 75 else "").header(), "number")]
+            for line in hunk.lines:
+                yield [(self.cut(line, wanted), _HIGHLIGHTS.get(line[0], "context"))]
+
+    def cut(self, line: str, wanted: str = "") -> str:
+        if len(line) <= MAX_LINE_CHARS:
+            return line
+        line = self.redact(line)
+        start = max(1, line.find(wanted) - MAX_LINE_CHARS // 4)
+        shown = line[start : start + MAX_LINE_CHARS]
+        ending = "…" if start + len(shown) < len(line) else ""
+        return f"{line[0]}{'…' if start > 1 else ''}{shown}{ending} ({len(line) - 1:,} characters)"
+
+    def heading(self, commit: Commit) -> StyledText:
+        about = f" {commit.date} {one_line(self.cut(commit.author))}{' (merge)' if len(commit.parents) > 1 else ''}: "
+        return [(commit.id[:SHORT_ID_CHARS], "number"), (about, "context"), (one_line(self.cut(commit.subject)), "")]
+
+
+def commit_data(commit: Commit) -> dict[str, Any]:
+    return {"id": commit.id, "date": commit.date, "author": commit.author, "subject": commit.subject}

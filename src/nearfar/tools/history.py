@@ -1,0 +1,25 @@
+"""The `history` tool: the commits behind a path or a text, or what a revision changed."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from nearfar.sources.target import Target
+from nearfar.tools.declaration import Arg, Call, tool
+from nearfar.tools.replies import Reply
+
+
+@tool(policy="allow", command="history", positional=("path",))
+async def history(
+    call: Call,
+    *,
+    path: Annotated[Sequence[Target], Arg("File, folder or FILE:10-20.")] = (),
+    symbol: Annotated[str, Arg("Only this definition.")] = "",
+    pattern: Annotated[str, Arg("Commits that added or removed this text.", short="-S")] = "",
+    revision: Annotated[str, Arg("Diff a commit, main...HEAD or uncommitted.", short="-r")] = "",
+    limit: Annotated[int, Arg("Most commits.", minimum=1, maximum=1_000, short="-n")] = 10,
+    offset: Annotated[int, Arg("Where to continue.", minimum=0)] = 0,
+) -> Reply:
+    """Git commits, newest first, each with its message and the relevant diff."""
+    from nearfar.tools.commit_lists import HistoryRequest, show_history
+
+    return await show_history(call, path, HistoryRequest(symbol, pattern, revision.strip(), limit, offset))

@@ -1,0 +1,106 @@
+"""Running a file tool: its paths are admitted before, and what their places are is said after."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from nearfar.errors import Refused, ToolError
+from nearfar.permissions.rules import PACKAGES, READ
+from nearfar.places.opening import PathRequest
+from nearfar.sources.place import Place, Version
+from nearfar.sources.reading import secrets_in
+from nearfar.sources.target import Target
+from nearfar.text.printable import printable
+from nearfar.text.untrusted import mark_untrusted
+from nearfar.tools.aliases import with_path_as_glob
+from nearfar.tools.declaration import Call, Tool
+from nearfar.tools.replies import Reply, StyledText, plain
+
+_TAKE_LINES = (READ, "references", "history")
+
+
+class PlacedReply(NamedTuple):
+    reply: Reply
+    places: Sequence[Place]
+    notes: Sequence[str]
+    """They can name a remote repository's files, and so must stand between the marks too."""
+
+    @property
+    def found(self) -> bool:
+        return self.reply.found
+
+    def data(self) -> dict[str, Any]:
+        return self.reply.data() | {
+            "places": [{"path": each.path, "version": each.number} for each in _versions(self.places)]
+        }
+
+    def render(self) -> StyledText:
+        text = self.reply.render()
+        gap = "\n" if text and text[-1][0] and text[-1][1] == "notice" else "\n\n"
+        text = [*text, (gap + "\n".join([*self.notes, *(each.notice for each in _versions(self.places))]), "notice")]
+        if not any(place.is_untrusted for place in self.places):
+            return text
+        opening, *_, closing = mark_untrusted(printable(plain(text))).split("\n")
+        return [(f"{opening}\n\n", "notice"), *text, (f"\n\n{closing}", "notice")]
+
+
+async def run_in_places(tool: Tool, arguments: dict[str, Any], call: Call) -> Reply:
+    places, paths = call.services.places, arguments["path"]
+    if (
+        len(paths) == 1
+        and paths[0].rstrip("/") == f"{PACKAGES}:"
+        and places.place_named(paths[0])
+        and tool.name in ("ls", READ)
+    ):
+        from nearfar.tools.packages import list_packages
+
+        return await list_packages(call, arguments["offset"] - (tool.name == READ), arguments["limit"])
+    if tool.name == "search" and not any(map(places.place_named, paths)):
+        arguments = with_path_as_glob(arguments, places.first.root, call.notes)
+    request, targets = PathRequest(tool.name, call.gate, call.notes, call.progress, []), list[Target]()
+    try:
+        targets = await places.admit(arguments["path"], request)
+        for target in targets:
+            call.redact.add(secrets_in(target.root, target.names))
+            if target.lines and tool.name not in _TAKE_LINES:
+                call.notes.append(f"All of {target.shown} was used, since only read and history take line numbers.")
+        reply = await tool.run(call, **arguments | {"path": targets})
+    except Refused:
+        raise
+    except ToolError as error:
+        _require_trees(request.opened)
+        hint = await _import_hint(call, targets, [arguments.get("symbol", "")]) if "No definition" in str(error) else ""
+        message = " ".join(filter(None, [str(error), hint, *(each.notice for each in _versions(request.opened))]))
+        is_untrusted = any(place.is_untrusted for place in request.opened)
+        raise ToolError(mark_untrusted(message) if is_untrusted else message, error.data) from None
+    _require_trees(request.opened)
+    # A single word that is in no file is in no import either.
+    if (
+        tool.name == "search"
+        and not reply.found
+        and (call.given & {"path", "glob", "type"} or not all(map(str.isidentifier, arguments["pattern"])))
+    ):
+        call.notes.extend(filter(None, [await _import_hint(call, targets, arguments["pattern"])]))
+    elif tool.name == "references" and not reply.data()["definitions"]:
+        call.notes.extend(filter(None, [await _import_hint(call, targets, [arguments["symbol"]])]))
+    if not _versions(request.opened):
+        return reply
+    reply = PlacedReply(reply, request.opened, list(call.notes))
+    call.notes.clear()
+    return reply
+
+
+async def _import_hint(call: Call, targets: Sequence[Target], texts: Sequence[str]) -> str:
+    from nearfar.tools.packages import import_hint
+
+    return await import_hint(call, [each for each in targets if not each.place.version], texts)
+
+
+def _versions(places: Sequence[Place]) -> list[Version]:
+    return list(dict.fromkeys(place.version for place in places if place.version))
+
+
+def _require_trees(places: Sequence[Place]) -> None:
+    """Another process can evict a tree from the cache, or remove a package, in the middle of a search."""
+    for place in places:
+        if place.version and not place.root.is_dir():
+            raise ToolError(f"{place.version.path} was removed from the disk during the call. Call again.")
