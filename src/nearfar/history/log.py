@@ -56,19 +56,30 @@ class Log:
     async def of_paths(self, paths: Sequence[str], is_file: bool, text: str) -> None:
         """`paths` are one file, or any files and folders."""
 
+        # A file that came from a denied path may have matched by what it held there.
+        doubtful: list[Entry] = []
+
         def take(commit: Commit, rest: bytes) -> bool:
             changes = list(changes_in(rest))
             if (shown := list(self._visible.of(changes, commit.time))) or not (changes or text):
                 self.entries.append(Entry(commit, shown))
+                doubtful.extend(self.entries[-1:] if text and not set(shown) <= set(changes) else ())
             is_hidden = is_file and any(self._comes_from_hiding(change, commit) for change in changes)
-            return self._is_full(commit) or is_hidden
+            return self._is_full(commit, len(doubtful)) or is_hidden
 
         options, revisions = [*LIST_CHANGES, *([f"-S{text}"] if text else [])], self._revisions
         # With a text, git would follow a file only through the renames that also add or remove that text.
         follows = is_file and not text
         while True:
             named = ["--", *paths] if all(paths) else []
-            await read_log(self._objects, [*options, *(["--follow"] if follows else []), *revisions, *named], take)
+            try:
+                await read_log(self._objects, [*options, *(["--follow"] if follows else []), *revisions, *named], take)
+            finally:
+                found, self.entries = self.entries, [each for each in self.entries if each not in doubtful]
+            self.entries = [
+                each for each in [await self._checked(e, text) if e in doubtful else e for e in found] if each
+            ]
+            doubtful.clear()
             is_over = follows or len(self.entries) >= self._wanted or len(paths) > 1 or not paths[0]
             if is_over or not (move := await self._move_to(paths[0], revisions)):
                 return
@@ -88,9 +99,18 @@ class Log:
 
         return await asyncio.gather(*map(with_own, entries))
 
-    def _is_full(self, commit: Commit) -> bool:
+    async def _checked(self, entry: Entry, text: str) -> Entry | None:
+        """With only the changes that add or remove the text, each file taken by itself."""
+        listing = await self._objects.output(
+            "diff-tree", "-r", *LIST_CHANGES, "--no-renames", f"-S{text}", entry.commit.id
+        )
+        matching = {change.new for change in changes_in(listing)}
+        changes = [change for change in entry.changes if change.status != "A" or change.new in matching]
+        return entry._replace(changes=changes) if changes else None
+
+    def _is_full(self, commit: Commit, uncounted: int = 0) -> bool:
         self.last = commit
-        return len(self.entries) >= self._wanted
+        return len(self.entries) - uncounted >= self._wanted
 
     def _comes_from_hiding(self, change: Change, commit: Commit) -> bool:
         self.has_hidden_origin |= not self._visible.shows(change.old, commit.time)

@@ -99,17 +99,14 @@ async def find_code(
     query: Annotated[
         str,
         Arg(
-            'A question ("how are redirects handled"), a name, or a whole bug report or trace.',
+            "A question, a name, or a whole bug report or trace.",
             max_chars=MAX_QUERY_CHARS,
         ),
     ],
-    path: Annotated[Sequence[Target], Arg("Folder to look in.")] = (),
+    path: Annotated[Sequence[Target], Arg("Folder.")] = (),
     limit: Annotated[int, Arg("Most files.", minimum=1, maximum=100, short="-n")] = 10,
 ) -> RankedFiles:
-    """Find where something is implemented or defined. Ranks files by relevance, and shows the best lines of each.
-
-    For every occurrence of an exact text, use search.
-    """
+    """Find where something is implemented: the best files and their best lines. For an exact text, use search."""
     if not any(map(str.isalnum, query)):
         raise ToolError("The query has no words. Describe the code or give a name; to match punctuation, use search.")
     from nearfar.find.finder import FindRequest

@@ -46,12 +46,12 @@ async def glob(
     call: Call,
     *,
     pattern: Annotated[Sequence[str], Arg("Such as *.py (at any depth) or src/**/*.{ts,tsx}.")],
-    path: Annotated[Sequence[Target], Arg("Folder to look in.")] = (),
-    include_ignored: Annotated[bool, Arg("Also ignored and hidden files.", short="-u")] = False,
+    path: Annotated[Sequence[Target], Arg("Folder.")] = (),
+    include_ignored: Annotated[bool, Arg("Also ignored and hidden.", short="-u")] = False,
     limit: Annotated[int, Arg("Most paths.", minimum=1, maximum=10_000, short="-n")] = 200,
     offset: Annotated[int, Arg("Paths to skip.", minimum=0)] = 0,
 ) -> MatchingPaths:
-    """List the files and folders whose paths match a pattern, sorted by path."""
+    """List the files and folders that match a pattern."""
     areas = await areas_of(path, pattern, include_ignored, with_contents=False)
     first, problems = _FirstPaths(offset + limit), []
     for area in areas:

@@ -76,13 +76,13 @@ class TreeListing(NamedTuple):
 async def ls(
     call: Call,
     *,
-    path: Annotated[Sequence[Target], Arg("Folder to list.")] = (),
+    path: Annotated[Sequence[Target], Arg("Folder; pkg: lists installed packages.")] = (),
     depth: Annotated[int, Arg("Levels, as a tree.", minimum=1, short="-L")] = 1,
-    include_ignored: Annotated[bool, Arg("Also ignored and hidden entries.", short="-a")] = False,
+    include_ignored: Annotated[bool, Arg("Also ignored and hidden.", short="-a")] = False,
     limit: Annotated[int, Arg("Most entries.", minimum=1, maximum=10_000, short="-n")] = 200,
     offset: Annotated[int, Arg("Entries to skip.", minimum=0)] = 0,
 ) -> Listing | TreeListing:
-    """List a folder's entries. Folders come first, and end with /."""
+    """List a folder's entries."""
     if "path" not in call.given and (further := [each.place.prefix for each in path[1:]]):
         call.notes.append(f"Further roots: {' '.join(further)}")
     listed = [await list_folder(folder, include_ignored) for folder in path]

@@ -81,20 +81,16 @@ class SeveralFiles(NamedTuple):
 async def read(
     call: Call,
     *,
-    path: Annotated[
-        Sequence[Target], Arg("File to read; FILE:120 gives the definition there, FILE#page=3 a page.")
-    ] = (),
+    path: Annotated[Sequence[Target], Arg("FILE:120 gives the definition there, FILE#page=3 a page.")] = (),
     offset: Annotated[int, Arg("First line, from 1.", minimum=0)] = 1,
     limit: Annotated[int, Arg("Most lines.", minimum=1, short="-n")] = 500,
     symbol: Annotated[str, Arg("Only this definition or key: Class.method, a.b[3]. Needs no path.")] = "",
-    outline: Annotated[bool, Arg("List a file's or folder's definitions, or headings or keys.")] = False,
-    column: Annotated[int, Arg("Where to resume a line too long for one reply.", minimum=0)] = 0,
+    outline: Annotated[bool, Arg("A file's or folder's definitions, headings or keys.")] = False,
+    column: Annotated[int, Arg("Where to resume a long line.", minimum=0)] = 0,
     query: Annotated[str, Arg("Only the passages of a document that match.", short="-q")] = "",
     raw: Annotated[bool, Arg("A notebook's or feed's source, unconverted.")] = False,
 ) -> Reply:
-    """Read text, a PDF, an Office file or a notebook as numbered lines. For code, symbol and outline cost less
-    than reading it all.
-    """
+    """Read text, a PDF, an Office file or a notebook as numbered lines. For code, prefer symbol or outline."""
     is_one_file = len(path) == 1 and not path[0].absolute.is_dir()
     if symbol and outline and not (is_one_file and has_keys(path[0].relative)):
         raise ToolError("Give symbol or outline, not both.")

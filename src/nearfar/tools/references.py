@@ -93,10 +93,7 @@ async def references(
     limit: Annotated[int, Arg("Most uses.", minimum=1, maximum=10_000, short="-n")] = 100,
     offset: Annotated[int, Arg("Uses to skip.", minimum=0)] = 0,
 ) -> References:
-    """List every use of a function, method, class or constant, each marked certain or possible.
-
-    Follows imports and types, and leaves out comments and strings.
-    """
+    """List every use of a function, method, class or constant, each marked certain or possible."""
     from nearfar.languages.outline import symbol_parts
 
     names = symbol_parts(symbol)

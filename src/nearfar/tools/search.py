@@ -129,14 +129,16 @@ class SearchResults(NamedTuple):
 async def search(
     call: Call,
     *,
-    pattern: Annotated[Sequence[str], Arg("Literal text, unless regex is set.")],
-    path: Annotated[Sequence[Target], Arg("File or folder.")] = (),
-    regex: Annotated[bool, Arg("Read the pattern as a Rust regex.", short="-E")] = False,
-    case_sensitive: Annotated[bool, Arg("Match letter case.", short="-s")] = False,
-    word: Annotated[bool, Arg("Only whole words.", short="-w")] = False,
-    multiline: Annotated[bool, Arg("Let a match span lines.", short="-U")] = False,
-    glob: Annotated[Sequence[str], Arg("Only these files, such as *.py, src/** or !*.md.", short="-g")] = (),
-    type: Annotated[Sequence[str], Arg("Only this language, such as py or rust.", short="-t")] = (),
+    pattern: Annotated[Sequence[str], Arg("Literal unless regex is set.")],
+    path: Annotated[
+        Sequence[Target], Arg("File or folder. In any tool also pkg:NAME, rev:REF:PATH or GIT_URL@REF/PATH.")
+    ] = (),
+    regex: Annotated[bool, Arg("Rust regex syntax.", short="-E")] = False,
+    case_sensitive: Annotated[bool, Arg("Match case.", short="-s")] = False,
+    word: Annotated[bool, Arg("Whole words.", short="-w")] = False,
+    multiline: Annotated[bool, Arg("May span lines.", short="-U")] = False,
+    glob: Annotated[Sequence[str], Arg("Such as *.py, src/** or !*.md.", short="-g")] = (),
+    type: Annotated[Sequence[str], Arg("Language, such as py.", short="-t")] = (),
     context: Annotated[int, Arg("Lines around each hit.", minimum=0, maximum=100, short="-C")] = 0,
     before: Annotated[int | None, Arg("Lines before.", minimum=0, maximum=100, short="-B")] = None,
     after: Annotated[int | None, Arg("Lines after.", minimum=0, maximum=100, short="-A")] = None,
@@ -145,9 +147,9 @@ async def search(
     limit: Annotated[int, Arg("Most hits.", minimum=1, maximum=10_000, short="-m")] = 50,
     offset: Annotated[int, Arg("Hits to skip.", minimum=0)] = 0,
 ) -> SearchResults:
-    """Search file contents for a known name or text, ignoring case. Gives path:line: text, definitions first.
+    """Search files for a known name or text, ignoring case. Gives path:line: text, definitions first.
 
-    Skips binary files, those over 1 MB, and ignored or hidden ones that git does not track.
+    Skips binaries, files over 1 MB, and untracked ignored or hidden ones.
     """
     query = Pattern(tuple(pattern), regex, case_sensitive, word, multiline)
     display = _Display(
