@@ -11,7 +11,7 @@ from calling import Answering
 import nearfar
 from nearfar import ConfigError, Settings, Toolkit
 
-TOOLS = ["search", "find_code", "read", "glob", "ls", "references", "web_fetch", "web_search"]
+TOOLS = ["search", "find_code", "read", "glob", "ls", "references", "history", "web_fetch", "web_search"]
 
 
 def test_every_format_has_the_same_flat_schemas_within_the_budget():

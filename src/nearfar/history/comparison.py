@@ -10,7 +10,7 @@ from nearfar.errors import ToolError
 from nearfar.history.commits import LIST_CHANGES, Change, Commit, changes_in, commit_with_id, read_log
 from nearfar.history.patches import Hunk, Patch, patches_of
 from nearfar.history.repository import GitFailed, Objects, Repository
-from nearfar.history.visibility import Visibility
+from nearfar.history.visibility import VisiblePaths
 from nearfar.runtime.threads import checkpoint, in_thread
 from nearfar.sources.git import stamp_tracked
 from nearfar.sources.reading import read_start
@@ -26,7 +26,7 @@ _STATES = dict.fromkeys(("uncommitted", "working", "workingtree", "worktree", "w
 _STATES |= {"staged": STAGED, "cached": STAGED, "index": STAGED, "unstaged": UNSTAGED}
 
 
-class Revision(NamedTuple):
+class Selection(NamedTuple):
     tip: str
     """A commit's id. For uncommitted work, HEAD's."""
     base: str = ""
@@ -47,18 +47,18 @@ class Comparison(NamedTuple):
     hidden_files: int
 
 
-async def parse_revision(repository: Repository, written: str) -> Revision:
+async def parse_revision(repository: Repository, written: str) -> Selection:
     """A branch that is really named `uncommitted` wins."""
     state = _STATES.get(re.sub(r"[^a-z]|changes", "", written.lower()))
     if state and not await repository.find_commit(written):
-        return Revision(await repository.commit_named("HEAD"), state=state)
+        return Selection(await repository.commit_named("HEAD"), state=state)
     if not (ends := re.fullmatch(r"(.*?)\.\.(\.?)(.*)", written)):
-        return Revision(await repository.commit_named(written))
+        return Selection(await repository.commit_named(written))
     base, tip = [await repository.commit_named(each or "HEAD") for each in (ends[1], ends[3])]
-    return Revision(tip, base, bool(ends[2]))
+    return Selection(tip, base, bool(ends[2]))
 
 
-async def compare(objects: Objects, visible: Visibility, revision: Revision, paths: Sequence[str]) -> Comparison:
+async def compare(objects: Objects, visible: VisiblePaths, revision: Selection, paths: Sequence[str]) -> Comparison:
     commits, command, time = await _sides(objects, visible.repository, revision, paths)
     # Renames are sought in the whole tree, so that a file that moved into or out of `paths` is seen to have moved.
     changes = [
@@ -82,7 +82,7 @@ async def checkout_diff(objects: Objects, repository: Repository) -> list[str]:
 
 
 async def _sides(
-    objects: Objects, repository: Repository, revision: Revision, paths: Sequence[str]
+    objects: Objects, repository: Repository, revision: Selection, paths: Sequence[str]
 ) -> tuple[list[Commit], list[str], float]:
     """The commits, the command that compares before and after, and the time of the oldest state that it reads."""
     if revision.state:
@@ -99,7 +99,7 @@ async def _sides(
     return commits, ["diff-tree", "-r", base.id, tip.id], min(base.time, tip.time)
 
 
-async def _fork(objects: Objects, revision: Revision) -> str:
+async def _fork(objects: Objects, revision: Selection) -> str:
     try:
         return (await objects.output("merge-base", revision.base, revision.tip)).decode().strip()
     except GitFailed as error:
@@ -108,7 +108,7 @@ async def _fork(objects: Objects, revision: Revision) -> str:
         raise ToolError("The two revisions have no commit in common here. To compare them, use two dots.") from None
 
 
-async def _untracked(visible: Visibility, paths: Sequence[str]) -> list[Patch]:
+async def _untracked(visible: VisiblePaths, paths: Sequence[str]) -> list[Patch]:
     top = visible.repository.folders.top
     listed = await visible.repository.ask("ls-files", "-z", "--others", "--exclude-standard")
     if listed is None:

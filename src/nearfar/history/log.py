@@ -8,7 +8,7 @@ from typing import NamedTuple
 from nearfar.history.commits import LIST_CHANGES, Change, Commit, changes_in, read_log
 from nearfar.history.patches import CONTEXT_LINES, Patch, around, patches_of, split_patches
 from nearfar.history.repository import Objects
-from nearfar.history.visibility import Visibility
+from nearfar.history.visibility import VisiblePaths
 
 MAX_FILES_DIFFED = 10
 """Of one commit in a list."""
@@ -25,7 +25,7 @@ class Entry(NamedTuple):
 class Log:
     """Collects up to `wanted` entries, newest first. If a call is cancelled, those found so far stay."""
 
-    def __init__(self, objects: Objects, visible: Visibility, revisions: Sequence[str], wanted: int) -> None:
+    def __init__(self, objects: Objects, visible: VisiblePaths, revisions: Sequence[str], wanted: int) -> None:
         self._objects, self._visible, self._revisions, self._wanted = objects, visible, revisions, wanted
         self.entries: list[Entry] = []
         self.has_hidden_origin = False

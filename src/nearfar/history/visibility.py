@@ -23,7 +23,7 @@ class FormerNames(NamedTuple):
     is_complete: bool
 
 
-class Visibility(NamedTuple):
+class VisiblePaths(NamedTuple):
     repository: Repository
     permits: Permits
     former: FormerNames
@@ -40,7 +40,7 @@ class Visibility(NamedTuple):
                 yield change if is_plain else change._replace(status="A", old=change.new)
 
 
-async def visibility(repository: Repository, objects: Objects, permits: Permits, cache: MemoryCache) -> Visibility:
+async def visibility(repository: Repository, objects: Objects, permits: Permits, cache: MemoryCache) -> VisiblePaths:
     head = await repository.find_commit("HEAD")
 
     async def trace() -> tuple[FormerNames, int]:
@@ -53,7 +53,7 @@ async def visibility(repository: Repository, objects: Objects, permits: Permits,
         return FormerNames(until, False), 200 * len(until)
 
     key = (repository.folders, repository.root_prefix, head, permits)
-    return Visibility(repository, permits, await cache.get_or_make(FormerNames, key, trace))
+    return VisiblePaths(repository, permits, await cache.get_or_make(FormerNames, key, trace))
 
 
 async def _trace(repository: Repository, objects: Objects, permits: Permits, head: str, until: dict[str, int]) -> None:

@@ -8,11 +8,18 @@ from typing import Any, NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.history.commits import Change, Commit
-from nearfar.history.comparison import MAX_COMMITS_COUNTED, Comparison, Revision, checkout_diff, compare, parse_revision
+from nearfar.history.comparison import (
+    MAX_COMMITS_COUNTED,
+    Comparison,
+    Selection,
+    checkout_diff,
+    compare,
+    parse_revision,
+)
 from nearfar.history.log import HIDDEN_ORIGIN_NOTICE, Entry, Log
 from nearfar.history.patches import old_lines, patches_of
 from nearfar.history.repository import SHALLOW_NOTICE, SHORT_ID_CHARS, GitFailed, Objects, open_repository
-from nearfar.history.visibility import UNTRACED_NOTICE, Visibility, visibility
+from nearfar.history.visibility import UNTRACED_NOTICE, VisiblePaths, visibility
 from nearfar.runtime.threads import in_thread
 from nearfar.sources.reading import require_text
 from nearfar.sources.target import Target, by_place
@@ -126,8 +133,8 @@ class _CommitList:
         self,
         call: Call,
         objects: Objects,
-        visible: Visibility,
-        revision: Revision,
+        visible: VisiblePaths,
+        revision: Selection,
         form: DiffFormat,
         request: HistoryRequest,
     ) -> None:
