@@ -1,4 +1,4 @@
-"""Packages, history, revisions and clones through a real MCP client: the calls and characters, and the cost of a search.
+"""Packages, history, revisions and clones through a real MCP client: calls, characters, and what a search costs.
 
 It installs requests and Django with pip, and express with pnpm, into a scratch folder, so it needs `npx`.
 """
