@@ -11,7 +11,7 @@ from nearfar.text.printable import one_line
 
 MAX_OPEN_PLACES = 64
 MAX_INDEXED_PLACES = 4
-"""Of those, how many keep a search index in memory."""
+"""Of those, how many keep their search index and their watches."""
 
 
 class PathRequest(NamedTuple):
@@ -53,10 +53,10 @@ class OpenPlaces:
 
     async def get(self, key: Hashable, make: Callable[[], Place]) -> Place:
         self._places[key] = place = self._places.pop(key) if key in self._places else make()
-        for idle in [each for each in self._places.values() if each.prefilter][:-MAX_INDEXED_PLACES]:
-            await idle.drop_index()
-        while len(self._places) > MAX_OPEN_PLACES:
-            await self._places.pop(next(iter(self._places))).aclose()
+        idle = list(self._places.values())[:-MAX_INDEXED_PLACES]
+        self._places = dict(list(self._places.items())[-MAX_OPEN_PLACES:])
+        for each in idle:
+            await each.aclose()
         return place
 
     async def aclose(self) -> None:

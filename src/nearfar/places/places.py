@@ -179,10 +179,14 @@ class Places:
         shown = one_line(place.name(location.names[0]) or ".")
         permits = await request.gate.admit_path(location.names, shown, place.mounts, place.outside)
         request.opened.append(place)
-        return Target(self._indexed(place), location, place.narrowed(permits), lines)
+        place.searches += request.tool in ("search", "references")
+        # Many packages and revisions are looked at only once, which an index would not repay.
+        if not place.version or place.searches > 1:
+            self._indexed(place)
+        return Target(place, location, place.narrowed(permits), lines)
 
     def _indexed(self, place: Place) -> Place:
-        if self._settings.index and place.tree.can_be_indexed and not place.prefilter:
+        if self._settings.index and not place.prefilter:
             from nearfar.search.prefilter.candidates import Prefilter
 
             place.prefilter = Prefilter(place.tree)

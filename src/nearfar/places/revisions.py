@@ -4,9 +4,11 @@ import os
 import posixpath
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
+from nearfar.history.checkout import foreign_folder, git_folders
 from nearfar.history.commits import Commit, commit_with_id
 from nearfar.history.repository import SHORT_ID_CHARS, Repository, open_repository
 from nearfar.history.unpacking import TooLarge, files_of, unpack
@@ -15,6 +17,7 @@ from nearfar.permissions.policy import Mount
 from nearfar.permissions.rules import REVISIONS
 from nearfar.places.opening import Found, OpenPlaces, PathRequest, found_in
 from nearfar.runtime.cache import MemoryCache
+from nearfar.runtime.threads import in_thread
 from nearfar.runtime.trees import Building, StoredTree, TreeStore, Waiting, tree_key
 from nearfar.sources.full_tree import CommitTree
 from nearfar.sources.paths import without_lines
@@ -29,6 +32,7 @@ _WHOLE_TREE_TOOLS = ("references",)
 
 
 class _Resolved(NamedTuple):
+    repository: Repository
     commit: Commit
     barred: frozenset[str]
     """Files in it that have since been given a denied name."""
@@ -50,8 +54,15 @@ class Revisions:
         path = _tidy(without_lines(text))
         if gate.denies(path, mounts):  # Refuse before anything is read.
             await gate.admit_path([path], one_line(prefix + path), mounts)
-        repository = await open_repository(root.root, path, gate, one_line(root.name(path) or "The root"))
-        commit, barred, is_traced, _ = await self._resolve(repository, ref, gate.unasked(mounts))
+        admit_repository = partial(open_repository, root.root, path, gate, one_line(root.name(path) or "The root"))
+        key = (root.root, git_folders(root.root / path), ref, permits := gate.unasked(mounts))
+        # Starting git would be most of a search, so what it said is kept until a file of refs changes.
+        if not (known := self._cache.get(_Resolved, key)) or not known.witness.holds():
+            known = await self._resolve(await admit_repository(), ref, permits)
+            # `@{` forms depend on the reflog or the clock, and a foreign repository must ask every time.
+            if "@{" not in ref and not await in_thread(foreign_folder, known.repository.folders):
+                self._cache.put(key, known, len(known.commit.message))
+        repository, commit, barred, is_traced, _ = known
         identity = (repository.folders.common, root.root, commit.id, mounts, gate.denials(), sorted(barred))
 
         def name_of(own_path: str) -> str | None:
@@ -68,7 +79,10 @@ class Revisions:
                 tree_key(identity, paths),
                 Waiting(one_line(prefix + path), gate.seconds_left, request.progress),
             )
-            return self._trees.find(key) or await self._trees.build(key, build, waiting)
+            if tree := self._trees.find(key):
+                return tree
+            await admit_repository()
+            return await self._trees.build(key, build, waiting)
 
         # Only what the path names is written out, unless the whole is there already, or is needed for a hint.
         is_part = path and request.tool not in _WHOLE_TREE_TOOLS and "," not in text
@@ -92,10 +106,6 @@ class Revisions:
         return found_in(await self._open_places.get((prefix, tree.files), new_place), text)
 
     async def _resolve(self, repository: Repository, ref: str, permits: Permits) -> _Resolved:
-        """Starting git would be a large part of a search, so the answer is kept until a file of refs changes."""
-        key = (repository.folders, repository.root_prefix, ref, permits)
-        if (known := self._cache.get(_Resolved, key)) and known.witness.holds():
-            return known
         witness = _witness_of(repository, ref)
         commit_id = await repository.commit_named(ref)
         async with repository.objects(commit_id) as objects:
@@ -103,10 +113,7 @@ class Revisions:
             former = (await visibility(repository, objects, permits, self._cache)).former
         is_head = former.until and commit_id == await repository.find_commit("HEAD")
         barred = frozenset(path for path, time in former.until.items() if time >= commit.time and not is_head)
-        resolved = _Resolved(commit, barred, former.is_complete, witness)
-        if "@{" not in ref:  # Those forms depend on the reflog, the configuration or the clock.
-            self._cache.put(key, resolved, len(commit.message))
-        return resolved
+        return _Resolved(repository, commit, barred, former.is_complete, witness)
 
 
 def _witness_of(repository: Repository, ref: str) -> Witness:

@@ -106,6 +106,8 @@ class _Search:
         if (candidates := await prefilter.candidates(self._pattern, self._scope)) is None:
             return None
         large = [path for path in prefilter.large_files if is_inside(path, self._scope.path) and self._accepts(path)]
+        if self._tree.searches_large_files:
+            candidates, large = candidates + large, []
         # Whatever goes wrong, a scan will either not meet it or report it in the usual words.
         with suppress(ToolError):
             wanted = list(filter(self._accepts, candidates)) if self._is_filtered else candidates
@@ -132,6 +134,7 @@ class _Search:
         # With no file, ripgrep must still have its say on whether a regex is valid.
         batches = argument_batches(paths, processes) or ([[os.devnull]] if self._pattern.regex else [])
         flags = [*self._pattern.flags(), "--no-ignore", "--threads=1"]
+        flags += LARGE_FILE_FLAGS if self._tree.searches_large_files and not self._counting else ()
         runs = (self._hits.run([*flags, *batch]) for batch in batches)
         problems = []
         for ended in await asyncio.gather(*runs, return_exceptions=True):
@@ -141,7 +144,7 @@ class _Search:
         return problems
 
     async def _scan(self) -> SearchOutcome:
-        if self._scope.include_ignored:
+        if self._scope.include_ignored or self._tree.searches_large_files:
             diagnostics = await self._walk_and_search([] if self._counting else LARGE_FILE_FLAGS)
             return SearchOutcome(self._hits, diagnostics.problems, [])
         async with alongside(self._tree.tracked_files(self._scope)) as listing:

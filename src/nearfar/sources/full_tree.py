@@ -3,11 +3,12 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from nearfar.errors import ToolError
 from nearfar.runtime.threads import in_thread
-from nearfar.sources.git import Checkout, TrackedFiles
+from nearfar.sources.git import TrackedFiles
 from nearfar.sources.ripgrep import Problem
 from nearfar.sources.stamps import stamp_files
 from nearfar.sources.tree import ScanQueue, Tree
@@ -19,9 +20,13 @@ class _FullTree(Tree):
     def __init__(self, root: Path, queue: ScanQueue, without: Sequence[str] = ()) -> None:
         super().__init__(root, queue)
         self.walker = FullWalker(root, without)
+        self._untracked = TrackedFiles([])
+
+    async def scope(self, path: str, include_ignored: bool) -> Scope:
+        return Scope(path, include_ignored or (self.root / path).is_file())
 
     async def tracked_files(self, scope: Scope) -> TrackedFiles:
-        return TrackedFiles([])
+        return self._untracked
 
     def worktrees(self) -> tuple[str, ...]:
         return ()
@@ -33,24 +38,18 @@ class _FullTree(Tree):
 class PackageTree(_FullTree):
     """A package's code is often one large bundle, so files of any size are searched."""
 
-    can_be_indexed = False
+    searches_large_files = True
 
     def __init__(self, root: Path, queue: ScanQueue, tops: Sequence[str], without: Sequence[str]) -> None:
         super().__init__(root, queue, without)
         self.tops = tops
 
-    async def scope(self, path: str, include_ignored: bool) -> Scope:
-        return Scope(path, include_ignored=True)
-
 
 class CommitTree(_FullTree):
     """A commit's files, written out in the cache. They never change."""
 
-    async def scope(self, path: str, include_ignored: bool) -> Scope:
-        return Scope(path, include_ignored or (self.root / path).is_file())
-
     def open_feed(self) -> ChangeFeed:
-        self._feed = self._feed or _FixedFeed(self.walker, Checkout(self.root), self.throttle)
+        self._feed = self._feed or _FixedFeed(self.walker, partial(self.tracked_files, Scope("", False)), self.throttle)
         return self._feed
 
 
@@ -58,7 +57,8 @@ class _FixedFeed(ChangeFeed):
     """Lists the files once, and watches nothing."""
 
     async def refresh(self, *, wait: bool) -> bool:
-        self._update = self._update or asyncio.create_task(self._list_once())
+        if not self._update or self._update.cancelled():
+            self._update = asyncio.create_task(self._list_once())
         if wait:
             await asyncio.wait([self._update])
         return bool(self.files)

@@ -52,6 +52,7 @@ class Place:
         """The root whose history it has."""
         self.commit = ""
         """If it is a revision of that root."""
+        self.searches = 0
         self.prefilter: Prefilter | None = None
         self._filters: dict[tuple[Permits, tuple[str, ...]], Permits] = {}
 
@@ -74,11 +75,9 @@ class Place:
 
         return self._filters.setdefault((permits, folders), permits_here)
 
-    async def drop_index(self) -> None:
+    async def aclose(self) -> None:
+        """End its index and its watches. It can still be used, and then starts them again."""
         prefilter, self.prefilter = self.prefilter, None
         if prefilter:
             await prefilter.aclose()
-
-    async def aclose(self) -> None:
-        await self.drop_index()
         await self.tree.aclose()

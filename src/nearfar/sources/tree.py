@@ -8,6 +8,7 @@ import itertools
 import os
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -46,7 +47,7 @@ class ScanQueue:
 
 
 class Tree:
-    can_be_indexed = True
+    searches_large_files = False
 
     def __init__(self, root: Path, queue: ScanQueue | None = None) -> None:
         self.root = root
@@ -170,7 +171,8 @@ class Tree:
         if self._feed is None:
             from nearfar.sources.watching.feed import ChangeFeed
 
-            self._feed = ChangeFeed(self.walker, self._checkouts[""], self.throttle)
+            folders = [top for top in self.tops if (self.root / top).is_dir()]
+            self._feed = ChangeFeed(self.walker, partial(self.tracked_files, Scope("", False)), self.throttle, folders)
             self._feed.listeners.append(self._forget_snapshot)
         return self._feed
 

@@ -164,9 +164,10 @@ class FullWalker(Walker):
     """For a folder whose files all count, as a package's do: no ignore file applies, and nothing is hidden."""
 
     def __init__(self, root: Path, without: Sequence[str] = ()) -> None:
-        """It does not enter what the globs `without` name."""
+        """It does not enter what has one of the names `without`."""
         super().__init__(root)
-        self._own_flags = ["--no-ignore", "--hidden", *(f"--glob=!{glob}" for glob in without)]
+        self._without = without
+        self._own_flags = ["--no-ignore", "--hidden", *(f"--glob=!{name}" for name in without)]
 
     async def run(self, scope: Scope, attempt: Callable[[list[str]], Awaitable[Diagnostics]]) -> Diagnostics:
         return await attempt(self._own_flags)
@@ -175,7 +176,7 @@ class FullWalker(Walker):
         return []
 
     def skips_name(self, name: str) -> bool:
-        return False
+        return name in self._without
 
     async def all_skipped(self, scope: Scope) -> set[str]:
         return set()

@@ -3,11 +3,11 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from nearfar.errors import ToolError
 from nearfar.runtime.threads import in_thread
-from nearfar.sources.git import Checkout, TrackedFiles, stamp_tracked
+from nearfar.sources.git import TrackedFiles, stamp_tracked
 from nearfar.sources.ripgrep import ripgrep_version
 from nearfar.sources.stamps import Stamp, regular_status, stamp_of
 from nearfar.sources.walking import (
@@ -16,7 +16,6 @@ from nearfar.sources.walking import (
     Scope,
     Walker,
     is_inside,
-    is_skipped_name,
     require_skip_reports,
 )
 from nearfar.sources.watching.folders import WatchedFolders, join
@@ -33,14 +32,22 @@ _log = logging.getLogger(__name__)
 
 
 class ChangeFeed:
-    def __init__(self, walker: Walker, checkout: Checkout, throttle: Throttle) -> None:
+    def __init__(
+        self,
+        walker: Walker,
+        tracked_files: Callable[[], Awaitable[TrackedFiles]],
+        throttle: Throttle,
+        tops: Sequence[str] = ("",),
+    ) -> None:
+        """It covers the folders `tops`."""
+        self._tops = tops
         self.files: dict[str, Stamp] = {}
         """By root-relative path. Valid only straight after `refresh` has returned True."""
         self.scan_reason: str | None = None
         """Why the feed has given up for now, if it has."""
         self.listeners: list[Callable[[set[str]], None]] = []
         """Each is told the paths that have changed in `files`."""
-        self._walker, self._checkout, self._root = walker, checkout, walker.root
+        self._walker, self._tracked_files, self._root = walker, tracked_files, walker.root
         self._prefix = f"{self._root}/"
         self._tracked: TrackedFiles | None = None
         self._polled: set[str] = set()
@@ -62,7 +69,7 @@ class ChangeFeed:
         return await self._refresh_watched(wait) and await self._refresh_polled()
 
     async def _refresh_polled(self) -> bool:
-        if (tracked := await self._checkout.tracked_files()).problems:
+        if (tracked := await self._tracked_files()).problems:
             self.scan_reason = tracked.problems[0].cause
             return False
         if tracked is not self._tracked:
@@ -146,16 +153,16 @@ class ChangeFeed:
         if not (folder := folders.by_watch.get(event.watch)):
             return True
         if not event.name:
-            return bool(folder.path)  # For any folder but the root, its parent reports the same.
+            return folder.path not in self._tops  # For any other folder, its parent reports the same.
         path = join(folder.path, event.name)
         if event.mask & DISAPPEARED:
             folder.skipped.discard(path)
-        elif is_skipped_name(event.name):
+        elif self._walker.skips_name(event.name):
             folder.skipped.add(path)
         if event.name in IGNORE_FILES or (event.name in REPOSITORY_MARKERS and event.mask & (APPEARED | DISAPPEARED)):
             self._relist_folder(folder.path, folders)
-            return bool(folder.path)
-        if is_skipped_name(event.name):
+            return folder.path not in self._tops
+        if self._walker.skips_name(event.name):
             return True
         if event.mask & IS_FOLDER:
             self._relist_folder(path, folders)
@@ -177,8 +184,9 @@ class ChangeFeed:
                 if await ripgrep_version(self._root) < 15:
                     raise ScanNeeded("ripgrep before release 15 applies ignore rules differently in subfolders")
                 await require_skip_reports()
-                self._folders, self._gone = WatchedFolders(self._root), set(self.files)
-                await self._add_folder("", self._folders)
+                self._folders, self._gone = WatchedFolders(self._walker, self._tops), set(self.files)
+                for top in self._tops:
+                    await self._add_folder(top, self._folders)
             for path in sorted(self._to_relist):
                 await self._relist(path, self._folders)
             found: dict[str, Stamp | None] = dict.fromkeys(self._gone)

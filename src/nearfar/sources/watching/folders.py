@@ -1,7 +1,7 @@
 """The watched folders: every one that a search from the root would enter."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 from nearfar.sources.git import git_folder
 from nearfar.sources.reading import read_start
 from nearfar.sources.stamps import file_stamp
-from nearfar.sources.walking import IGNORE_FILES, REPOSITORY_MARKERS, is_skipped_name
+from nearfar.sources.walking import IGNORE_FILES, REPOSITORY_MARKERS, Walker
 from nearfar.sources.watching.inotify import Inotify, ScanNeeded, check_watchable, watch_allowance
 
 
@@ -28,10 +28,11 @@ def join(folder: str, name: str) -> str:
 
 
 class WatchedFolders:
-    def __init__(self, root: Path) -> None:
-        check_watchable(root)
+    def __init__(self, walker: Walker, tops: Sequence[str]) -> None:
+        check_watchable(root := walker.root)
+        self._skips_name = walker.skips_name
         self.inotify = Inotify()
-        self.ignore_sources = IgnoreSources(root)
+        self.ignore_sources = IgnoreSources(root, tops)
         self.by_path: dict[str, WatchedFolder] = {}
         self.by_watch: dict[int, WatchedFolder] = {}
         self._root = root
@@ -54,7 +55,7 @@ class WatchedFolders:
         subfolders = []
         with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self._root / path) as entries:
             for entry in entries:
-                if not is_skipped_name(entry.name):
+                if not self._skips_name(entry.name):
                     if entry.is_dir(follow_symlinks=False):
                         subfolders.append(join(path, entry.name))
                 elif entry.name in REPOSITORY_MARKERS or (entry.name in IGNORE_FILES and entry.is_symlink()):
@@ -85,8 +86,8 @@ class WatchedFolders:
         if watch in self.by_watch:
             raise ScanNeeded("a folder was moved while it was being listed, or is mounted twice")
         self.by_path[path] = self.by_watch[watch] = WatchedFolder(path, watch)
-        if path:
-            self.by_path[path.rpartition("/")[0]].subfolders.add(path)
+        if path and (parent := self.by_path.get(path.rpartition("/")[0])):
+            parent.subfolders.add(path)
         return True
 
 
@@ -96,8 +97,8 @@ class IgnoreSources:
     They are the ignore files above the root, those behind links, and each repository's `info/exclude`.
     """
 
-    def __init__(self, root: Path) -> None:
-        self._identities = {str(root): _identity(str(root))}
+    def __init__(self, root: Path, tops: Sequence[str]) -> None:
+        self._identities = {str(root / top): _identity(str(root / top)) for top in tops}
         self._stamps: dict[str, object] = {}
         for folder in root.parents:
             for name in (*IGNORE_FILES, *REPOSITORY_MARKERS):
