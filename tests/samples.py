@@ -2,7 +2,10 @@
 
 import io
 import json
+import random
 import zipfile
+
+from PIL import Image
 
 SCHEMAS = "http://schemas.openxmlformats.org"
 LINKS = f"{SCHEMAS}/officeDocument/2006/relationships"
@@ -95,3 +98,14 @@ def notebook(*cells):
 
     metadata = {"kernelspec": {"language": "python"}}
     return json.dumps({"cells": list(map(cell, cells)), "metadata": metadata, "nbformat": 4}, indent=1).encode()
+
+
+def picture(kind="PNG", size=(64, 48), mode="RGB", noisy=False, **options):
+    """Noise does not compress, so it makes a large file."""
+    image = (
+        Image.frombytes("RGB", size, random.Random(0).randbytes(3 * size[0] * size[1]))
+        if noisy
+        else Image.new(mode, size)
+    )
+    image.save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()

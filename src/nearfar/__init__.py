@@ -8,6 +8,7 @@ from nearfar.version import __version__
 if TYPE_CHECKING:
     from nearfar.errors import ConfigError, NearfarError, NobodyToAsk, ToolError
     from nearfar.pages.html import to_markdown
+    from nearfar.pages.images import Image
     from nearfar.permissions.gate import ApprovalRequest
     from nearfar.settings import Credentials, Settings
     from nearfar.shortcuts import web_fetch, web_search
@@ -18,6 +19,7 @@ __all__ = [
     "ApprovalRequest",
     "ConfigError",
     "Credentials",
+    "Image",
     "NearfarError",
     "NobodyToAsk",
     "Result",
@@ -36,6 +38,7 @@ _MODULE_OF = {
     "ApprovalRequest": "permissions.gate",
     "ConfigError": "errors",
     "Credentials": "settings",
+    "Image": "pages.images",
     "NearfarError": "errors",
     "NobodyToAsk": "errors",
     "Result": "toolkit",

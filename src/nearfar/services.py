@@ -102,9 +102,11 @@ class Services:
 
     @cached_property
     def reader(self) -> "Reader":
+        from nearfar.reader.pdfs import PdfConverter
         from nearfar.reader.reader import Reader
 
-        return Reader(self.workers, self.cache)
+        pdfs = PdfConverter(self.workers, self.cache, self.store, self._settings.timeout)
+        return Reader(self.workers, self.cache, pdfs)
 
     @cached_property
     def web(self) -> "WebClient":

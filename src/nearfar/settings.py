@@ -86,6 +86,8 @@ class Settings:
     max_length: int = 50_000
     max_reply_bytes: int = 0
     """A further limit on a reply's content, as UTF-8, for clients that count bytes. 0 is none."""
+    max_image_bytes: int = 700_000
+    """For the images of one reply, which as base64 then stay under the 1 MB that some clients allow. 0 sends none."""
     group_hits: bool = False
     """Whether a search with context is grouped by file unless it asks for another output."""
     max_download_bytes: int = 20_000_000
@@ -124,6 +126,7 @@ class Settings:
         for name, least, most in (
             ("max_length", 1, MAX_LENGTH_LIMIT),
             ("max_reply_bytes", 0, 4 * MAX_LENGTH_LIMIT),
+            ("max_image_bytes", 0, 20_000_000),
             ("max_download_bytes", 1, 2**31),
             ("max_cache_bytes", 0, 2**40),
             ("max_clone_bytes", 1, 2**40),

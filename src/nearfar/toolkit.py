@@ -30,6 +30,7 @@ from nearfar.tools.schemas import Dialect, definition
 from nearfar.urls import requested_url
 
 if TYPE_CHECKING:
+    from nearfar.pages.images import Image
     from nearfar.skills import Skill, Skills
 
 NOTICE_ALLOWANCE_CHARS = 10_000
@@ -41,7 +42,7 @@ _DEFAULT_SETTINGS = Settings()
 _log = logging.getLogger(__name__)
 
 
-class Result(NamedTuple):
+class _ResultFields(NamedTuple):
     ok: bool
     """Whether the call worked. Finding nothing is no failure."""
     text: str
@@ -50,6 +51,13 @@ class Result(NamedTuple):
     """The same in plain JSON values."""
     found: bool = False
     """Whether there is anything in the reply but notices."""
+
+
+class Result(_ResultFields):
+    """What a call gives. It unpacks as `ok, text, data, found`."""
+
+    images: "Sequence[Image]" = ()
+    """For a model that can see: an image file, or a scanned page. `text` says what each is."""
 
 
 class Toolkit:
@@ -188,8 +196,10 @@ class Toolkit:
             self._warn_of_wide_root([tool])
             checked = validate(tool, arguments)
             limit = max(limit, checked.values.get("max_length") or 0) if tool.command else limit
-            reply = await self._run(tool, checked, approve or self._approve, progress, redactor)
-            return self._result(reply, redactor, limit, checked.notes, ok=True)
+            reply, images = await self._run(tool, checked, approve or self._approve, progress, redactor)
+            result = self._result(reply, redactor, limit, checked.notes, ok=True)
+            result.images = tuple(images)
+            return result
         except ToolError as error:
             failure = TextReply(f"Error: {error}", error.data, found=False)
         except Exception as error:
@@ -221,7 +231,7 @@ class Toolkit:
         approve: Approve | None,
         progress: Progress | None,
         redactor: Redactor,
-    ) -> Reply:
+    ) -> "tuple[Reply, list[Image]]":
         seconds, (arguments, given, notes) = self._settings.timeout, checked
         try:
             async with asyncio.timeout(seconds) as deadline:
@@ -229,10 +239,10 @@ class Toolkit:
                 may_fetch = FETCH in self._available()
                 gate = Gate(self._policy, tool.name, tool.policy, approve, may_fetch=may_fetch, deadline=deadline)
                 with gate:
-                    call = Call(self._settings, services, gate, redactor, report, given, notes)
+                    call = Call(self._settings, services, gate, redactor, report, given, notes, [])
                     if tool.subject == "path":
-                        return await run_in_places(tool, arguments, call)
-                    return await tool.run(call, **await _authorize(tool, arguments, call))
+                        return await run_in_places(tool, arguments, call), call.images
+                    return await tool.run(call, **await _authorize(tool, arguments, call)), call.images
         except TimeoutError:
             if not deadline.expired():
                 raise

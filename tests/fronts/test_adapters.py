@@ -4,10 +4,12 @@ import json
 import re
 import runpy
 import sys
+from base64 import b64encode
 from pathlib import Path
 
 import pytest
 from fronts.scripted import call
+from samples import picture
 
 from nearfar import Toolkit
 from nearfar.adapters import for_langchain, for_openai_agents, for_pydantic_ai
@@ -126,3 +128,23 @@ async def test_the_manuals_examples_run(root, model, monkeypatch):
             exec(example, names := {})
             assert await names["answer"](scripted, "What is here?") == "Done."
     assert "app.py" in model.said_by("tool")[0]
+
+
+async def test_each_framework_passes_an_image_on(root, model, write):
+    from agents import Agent, OpenAIResponsesModel, RunConfig, Runner
+    from openai import AsyncOpenAI
+
+    write({"project/a.png": picture()})
+    calls, encoded = [call("read", path="a.png")], b64encode(picture()).decode()
+    async with Toolkit(root) as toolkit, AsyncOpenAI() as client:
+        await run_pydantic_ai(toolkit, model, calls, lambda: None)
+        assert f"data:image/png;base64,{encoded}" in str(model.requests[-1])
+        # This framework can send only a tool's text through chat completions.
+        assert "64x48 pixels" in str(await run_openai_agents(toolkit, model, calls, lambda: None))
+        model.will(calls, "Done.")
+        agent = Agent(name="a", model=OpenAIResponsesModel("scripted", client), tools=for_openai_agents(toolkit))
+        await Runner.run(agent, "Go.", run_config=RunConfig(tracing_disabled=True))
+        assert f"data:image/png;base64,{encoded}" in str(model.requests[-1])
+        (read,) = (tool for tool in for_langchain(toolkit) if tool.name == "read")
+        message = await read.ainvoke({"type": "tool_call", "id": "1", "name": "read", "args": {"path": "a.png"}})
+        assert [block.get("base64") for block in message.content_blocks] == [None, encoded]

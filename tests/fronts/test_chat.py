@@ -5,15 +5,18 @@ import io
 import os
 import sys
 import threading
+from base64 import b64encode
 from contextlib import asynccontextmanager
 
 import pytest
 from fronts.scripted import call, chunk, failure, stream
 from loopback import Reply, redirect, serve
+from samples import picture
 
 from nearfar import Toolkit
 from nearfar.chat.confirming import Confirmations
 from nearfar.chat.conversation import MAX_ROUNDS, Conversation
+from nearfar.chat.history import MAX_REPLIES_WITH_IMAGES
 from nearfar.chat.models import choose_endpoint
 from nearfar.chat.saving import ConversationFile
 from nearfar.chat.views import PlainView
@@ -336,3 +339,30 @@ async def test_a_cancelled_turn_keeps_finished_results_and_answers_every_call(ro
         await conversation.ask("second")
     finished, cancelled = model.said_by("tool")
     assert turn.cancelled() and "import" in finished and "cancelled" in cancelled
+
+
+@pytest.mark.parametrize("choice", ["scripted", "anthropic:scripted", "openai-responses:scripted"])
+def test_an_image_is_sent_to_the_model_but_not_saved(chat, model, write, choice):
+    write({"project/a.png": picture()})
+    model.will([call("read", path="a.png")], "Black.", "Still black.")
+    assert chat("what colour?", "--model", choice)[:2] == (0, "Black.\n")
+    assert b64encode(picture()).decode() in str(model.requests[-1])
+    assert chat("--continue", "and now?", "--model", choice)[0] == 0
+    assert "64x48 pixels" in str(model.requests[-1]) and "iVBOR" not in str(model.requests[-1])
+
+
+@pytest.mark.parametrize(
+    "refusal", [failure(400, "Invalid content type."), failure(500, "image input is not supported")]
+)
+def test_a_model_that_cannot_see_goes_on_without_the_image(chat, model, write, refusal):
+    write({"project/a.png": picture()})
+    model.will([call("read", path="a.png")], refusal, "I cannot see it.")
+    status, out, err = chat("what colour?")
+    assert (status, out) == (0, "I cannot see it.\n") and "images, so they were left out" in err
+    assert "iVBOR" not in str(model.requests[-1]) and "64x48 pixels" in model.said_by("tool")[0]
+
+
+def test_only_the_latest_images_are_sent_again(chat, model, write):
+    write({"project/a.png": picture()})
+    model.will(*[[call("read", path="a.png")]] * (MAX_REPLIES_WITH_IMAGES + 3), "Done.")
+    assert chat("look")[0] == 0 and str(model.requests[-1]).count("iVBOR") == MAX_REPLIES_WITH_IMAGES + 1

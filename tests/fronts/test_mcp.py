@@ -8,6 +8,7 @@ import re
 import signal
 import subprocess
 import sys
+from base64 import b64decode
 from contextlib import asynccontextmanager
 
 import jsonschema
@@ -16,6 +17,7 @@ from calling import run_command
 from fronts.mcp_user import User, choosing, text_of
 from loopback import Reply, redirect
 from mcp import Client, StdioServerParameters, types
+from samples import picture
 
 from nearfar import Skill, Toolkit
 from nearfar.cli import main
@@ -350,3 +352,10 @@ def test_a_client_that_has_gone_ends_the_server_quietly(root):
 def test_a_wrong_option_stops_the_server_from_starting(root, capsys, arguments, message):
     assert main(["serve", "--root", str(root), *arguments]) == 2
     assert message in capsys.readouterr().err
+
+
+async def test_an_image_comes_after_its_description(connect, write):
+    write({"project/a.png": picture()})
+    async with connect() as client:
+        text, image = (await client.call_tool("read", {"path": "a.png"})).content
+    assert "64x48 pixels" in text.text and (image.mime_type, b64decode(image.data)) == ("image/png", picture())

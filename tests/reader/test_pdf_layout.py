@@ -129,8 +129,7 @@ async def test_one_page_of_a_long_pdf_is_converted_alone(publish, make_pdf, tool
         assert result.data["content"].startswith("--- Page 301 of 301 ---\n\n| a | b |")
         assert "only page 301 was converted" in result.text
     assert "the PDF has 301" in (await fetch("#page=302")).text
-    whole = await fetch()
-    assert whole.data["content"].split()[-6:] == list("ab1234") and "After page 300" in whole.text
+    assert (await fetch()).data["content"].rstrip().endswith("| 3 | 4 |")
 
 
 @pytest.mark.parametrize("seed", range(8))

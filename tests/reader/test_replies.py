@@ -12,7 +12,7 @@ from nearfar import Settings, Toolkit
 PAGE = """<!doctype html><title>Kettles</title><nav><a href="/shop">Shop for teapots</a></nav>
 <main><h1>Kettles</h1><p>A kettle <b>boils</b> water, as <a href="/tea">the tea guide</a> explains at length.</p>
 <pre><code class="language-python">boil(1)</code></pre></main><script>track()</script>"""
-PNG = b"\x89PNG\r\n\x1a\n" + bytes(500)
+BMP = b"BM\xfe\x01\0\0\0\0\0\0\x36\0\0\0" + bytes(500)
 
 
 async def test_html_comes_back_as_markdown_between_marks(publish, site):
@@ -110,9 +110,9 @@ async def test_text_is_decoded_as_a_browser_would(publish, body, content_type, e
 @pytest.mark.parametrize(
     ("body", "content_type", "named"),
     [
-        (PNG, "image/png", "image/png"),
-        (PNG, "text/html", "image/png"),
-        (PNG, None, "image/png"),
+        (BMP, "image/bmp", "image/bmp"),
+        (BMP, "text/html", "image/bmp"),
+        (BMP, None, "image/bmp"),
         (random.Random(1).randbytes(3000), "text/plain", "text/plain"),
         (b"\x00\x01\x02", "application/octet-stream", "application/octet-stream"),
         (b"\x00\x01\x02", None, "unknown type"),

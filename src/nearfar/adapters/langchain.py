@@ -24,11 +24,12 @@ def tools(toolkit: Toolkit) -> list[BaseTool]:
 class _LangChainTool(BaseTool):
     toolkit: Toolkit
 
-    async def _arun(self, /, **arguments: Any) -> str:
+    async def _arun(self, /, **arguments: Any) -> str | list[dict[str, str]]:
         result = await self.toolkit.call(self.name, arguments)
         if not result.ok:
             raise ToolException(result.text)
-        return result.text
+        images = [{"type": "image", "base64": image.base64, "mime_type": image.media_type} for image in result.images]
+        return [{"type": "text", "text": result.text}, *images] if images else result.text
 
     def _run(self, /, **arguments: Any) -> NoReturn:
         raise NotImplementedError("nearfar's tools are asynchronous: use ainvoke or astream, not invoke or stream.")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agents import FunctionTool, Tool
+from agents import FunctionTool, Tool, ToolOutputImage, ToolOutputText
 
 from nearfar.toolkit import Toolkit
 
@@ -14,8 +14,10 @@ def tools(toolkit: Toolkit) -> list[Tool]:
 def _tool(toolkit: Toolkit, definition: dict[str, Any]) -> Tool:
     name = definition["name"]
 
-    async def invoke(_context: object, arguments: str) -> str:
-        return (await toolkit.call(name, arguments)).text
+    async def invoke(_context: object, arguments: str) -> str | list[ToolOutputText | ToolOutputImage]:
+        result = await toolkit.call(name, arguments)
+        images = [ToolOutputImage(image_url=f"data:{each.media_type};base64,{each.base64}") for each in result.images]
+        return [ToolOutputText(text=result.text), *images] if images else result.text
 
     def is_offered(*_: object) -> bool:
         return any(each["name"] == name for each in toolkit.definitions("openai-responses"))

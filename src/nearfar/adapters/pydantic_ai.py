@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from pydantic_ai import RunContext, ToolDefinition, ToolFailed
+from pydantic_ai import BinaryContent, RunContext, ToolDefinition, ToolFailed
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 from pydantic_core import SchemaValidator, core_schema
 
-from nearfar.toolkit import Toolkit
+from nearfar.toolkit import Result, Toolkit
 
 MAX_RETRIES = 3
 """For arguments that are not JSON, which the framework sends back to the model itself."""
@@ -20,6 +20,11 @@ def tool_definitions(toolkit: Toolkit) -> list[ToolDefinition]:
         )
         for each in toolkit.definitions("openai-responses")
     ]
+
+
+def tool_content(result: Result) -> str | list[str | BinaryContent]:
+    images = [BinaryContent(image.data, media_type=image.media_type) for image in result.images]
+    return [result.text, *images] if images else result.text
 
 
 class Toolset(AbstractToolset[Any]):
@@ -47,8 +52,8 @@ class Toolset(AbstractToolset[Any]):
 
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
-    ) -> str:
+    ) -> str | list[str | BinaryContent]:
         result = await self._toolkit.call(name, tool_args)
         if not result.ok:
             raise ToolFailed(result.text)
-        return result.text
+        return tool_content(result)

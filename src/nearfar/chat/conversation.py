@@ -20,10 +20,10 @@ from pydantic_ai.exceptions import ModelRequestRejectedError
 from pydantic_ai.messages import InstructionPart
 from pydantic_ai.models import ModelRequestParameters
 
-from nearfar.adapters.pydantic_ai import tool_definitions
+from nearfar.adapters.pydantic_ai import tool_content, tool_definitions
 from nearfar.chat.confirming import Confirmations
-from nearfar.chat.history import without_oldest_results, without_oldest_turns
-from nearfar.chat.models import Endpoint, is_context_full
+from nearfar.chat.history import drop_old_images, without_images, without_oldest_results, without_oldest_turns
+from nearfar.chat.models import Endpoint, is_context_full, may_be_about_images
 from nearfar.chat.saving import ConversationFile, mark_if_private
 from nearfar.chat.views import View, describe_call
 from nearfar.errors import ConfigError, NearfarError
@@ -117,7 +117,8 @@ class Conversation:
         return forgotten
 
     async def _next_response(self) -> ModelResponse:
-        messages = self._messages
+        drop_old_images(messages := self._messages)
+        notices = {}
         while True:
             try:
                 response = await self._stream(messages)
@@ -125,12 +126,18 @@ class Conversation:
             except Exception as error:  # A server that is only nearly compatible can raise anything in its SDK.
                 if is_closed_pipe(error):
                     raise  # Ours, from showing the answer. The provider's arrive wrapped.
-                if not (is_context_full(error) and (shorter := without_oldest_results(messages))):
+                if is_context_full(error) and (shorter := without_oldest_results(messages)):
+                    notices["context"] = (
+                        "The model's context was full, so the oldest tool results were dropped from it."
+                    )
+                elif may_be_about_images(error) and (shorter := without_images(messages)):
+                    notices["images"] = "The provider refused a request with images, so they were left out."
+                else:
                     raise self._failure(error) from error
                 messages = shorter
-        if messages is not self._messages:
-            self.view.notice("The model's context was full, so the oldest tool results were dropped from it.")
-            self._messages = messages
+        for notice in notices.values():
+            self.view.notice(notice)
+        self._messages = messages
         return response
 
     async def _stream(self, messages: list[ModelMessage]) -> ModelResponse:
@@ -180,7 +187,7 @@ class Conversation:
                 approve=self._confirmations.approver,
                 progress=lambda _done, _total, message: self.view.update(message),
             )
-            reply.content = result.text
+            reply.content = tool_content(result)
             mark_if_private(reply, result)
             async with self._confirmations.screen_lock:
                 self.view.tool_call(describe_call(call, self.toolkit.redact), result)

@@ -51,6 +51,13 @@ def is_context_full(error: Exception) -> bool:
     )
 
 
+def may_be_about_images(error: Exception) -> bool:
+    """For a model that cannot see, most servers reject the request. llama.cpp and Ollama give a 500 that says why."""
+    return isinstance(error, exceptions.ModelRequestRejectedError) or (
+        isinstance(error, exceptions.ModelHTTPError) and "image" in str(error.body).lower()
+    )
+
+
 def choose_endpoint(choice: str | None) -> Endpoint:
     """The model that `--model` names, or else OPENAI_MODEL. Nothing is sent yet."""
     provider, colon, name = (choice or "").partition(":")

@@ -22,6 +22,7 @@ from pydantic_ai import (
     UserPromptPart,
 )
 
+from nearfar.chat.history import text_of
 from nearfar.config import state_folder
 from nearfar.errors import ConfigError
 from nearfar.permissions.redaction import Redactor, passwords_in
@@ -112,7 +113,7 @@ def _saved(messages: Sequence[ModelMessage]) -> list[_SavedMessage]:
                     id=call.tool_call_id,
                     tool=call.tool_name,
                     arguments=call.args if isinstance(call.args, str) else call.args_as_json_str(),
-                    result=_NOT_SAVED if reply.metadata == _PRIVATE else str(reply.content),
+                    result=_NOT_SAVED if reply.metadata == _PRIVATE else text_of(reply),
                 )
                 for call, reply in zip(message.tool_calls, replies, strict=True)
             ]

@@ -13,6 +13,7 @@ from nearfar.cli.options import open_toolkit, roots_of
 from nearfar.errors import ToolError
 from nearfar.permissions.gate import ApprovalRequest
 from nearfar.permissions.rules import FETCH
+from nearfar.settings import Settings
 from nearfar.toolkit import Result
 from nearfar.tools.declaration import Parameter, Tool
 from nearfar.urls import parse_url, requested_url
@@ -96,7 +97,8 @@ class ToolCommand:
         async def approve(request: ApprovalRequest) -> bool:
             return self._was_typed(request, arguments) or await terminal.confirm(request.question)
 
-        toolkit = open_toolkit(options, terminal.command_toolkit(self._tool, arguments))
+        settings = Settings(max_image_bytes=0)  # A terminal shows none.
+        toolkit = open_toolkit(options, terminal.command_toolkit(self._tool, arguments), settings=settings)
         # Not `async with`, which would start an index that one call cannot use.
         try:
             with terminal.progress_line() as progress:

@@ -16,8 +16,6 @@ from nearfar.text.printable import printable, without_invisible
 MAX_HTML_ELEMENTS = 250_000
 BYTES_PER_ELEMENT = 125
 """An element takes up to a kilobyte while it is converted, and so does this much source, which counts as one more."""
-MAX_LAID_OUT_PAGES = 300
-"""Later pages of a PDF come as plain lines, which is faster. One that is asked for by number is converted alone."""
 MAX_GUNZIPPED_BYTES = 20_000_000
 MAX_CONTROL_CHARS = 500_000
 """Each is spelled out, which takes time and makes it four times as long."""
@@ -33,32 +31,26 @@ class ConversionOptions(NamedTuple):
     full_page: bool = False
     raw: bool = False
     only_page: int = 0
-    """Of a PDF. 0 is all of them."""
+    last_page: int = 0
+    """Of a PDF: the one page to convert, or else how many from its start. `Reader.narrowed` sets one of the two."""
 
 
 def convert(body: bytes, kind: MediaKind, content_type: str | None, url: str, options: ConversionOptions) -> Sections:
-    """Call this in a worker: it parses bytes that nobody has vouched for."""
-    document = with_bounded_sections(_read(body, kind, content_type, url, options))
-    visible = replace(rewrite(document, without_invisible), title=without_invisible(document.title))
+    """Call this in a worker: it parses bytes that nobody has vouched for. For a PDF, see `batches.py`."""
     # From HTML, all that a reader cannot see is dropped without a word. Other text is expected to arrive as it is.
-    if (dropped := len(document.text) - len(visible.text)) and (kind != "html" or options.raw):
+    return finished(_read(body, kind, content_type, url, options), reports_invisible=kind != "html" or options.raw)
+
+
+def finished(document: Document, *, reports_invisible: bool = True) -> Sections:
+    document = with_bounded_sections(document)
+    visible = replace(rewrite(document, without_invisible), title=without_invisible(document.title))
+    if (dropped := len(document.text) - len(visible.text)) and reports_invisible:
         notice = f"{dropped:,} invisible characters, which can hide text or reorder it, were removed."
         visible = replace(visible, notices=[*visible.notices, notice])
     return Sections(rewrite(visible, printable))
 
 
-def count_pages(pdf: bytes) -> int:
-    """Call this in a worker too. Only that then loads PDFium."""
-    from nearfar.pages.pdf import count_pages
-
-    return count_pages(pdf)
-
-
 def _read(body: bytes, kind: MediaKind, content_type: str | None, url: str, options: ConversionOptions) -> Document:
-    if kind == "pdf":
-        from nearfar.pages.pdf import read_pdf
-
-        return read_pdf(body, options.only_page, MAX_LAID_OUT_PAGES)
     if kind == "office":
         from nearfar.pages.office import read_office
 

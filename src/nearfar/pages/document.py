@@ -45,6 +45,8 @@ class Document:
     """For a name on an element that holds several blocks, the index of the first block after that element."""
     repeated_links: Collection[str] = ()
     """The targets of links that the HTML converter wrote more than once. A reply need show each only once."""
+    scanned_pages: Collection[int] = ()
+    """The pages of a PDF that say more as an image than as text."""
 
     def __getstate__(self) -> dict[str, Any]:
         """A document comes from a worker as a pickle. Its blocks go as columns, which is many times faster."""

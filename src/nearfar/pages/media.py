@@ -9,9 +9,9 @@ from typing import Literal
 
 from turbohtml.detect import detect
 
-from nearfar.text.signatures import SIGNATURES, signed_type
+from nearfar.text.signatures import IMAGE_TYPES, SIGNATURES, signed_type
 
-MediaKind = Literal["html", "markdown", "text", "pdf", "office", "notebook", "feed", "gzip", "binary"]
+MediaKind = Literal["html", "markdown", "text", "pdf", "office", "notebook", "feed", "gzip", "image", "binary"]
 
 _HEAD_BYTES = 1445
 """As much as the MIME Sniffing standard looks at."""
@@ -71,6 +71,8 @@ def kind_of(body: bytes, content_type: str | None, path: str) -> MediaKind:
     declared_text = bool(_TEXT_TYPE.match(media))
     if not declared_text and _HTML_START.match(head):
         return "html"
+    if signed_type(body) in IMAGE_TYPES:
+        return "image"
     if media == "application/pdf":
         return "pdf"
     if media == "application/zip" and _OFFICE_PART.search(body):

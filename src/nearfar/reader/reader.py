@@ -8,16 +8,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from nearfar.errors import ToolError, WorkerFailed
 from nearfar.pages.blocks import rewrite
-from nearfar.pages.conversion import MAX_LAID_OUT_PAGES, ConversionOptions, convert, count_pages
+from nearfar.pages.conversion import ConversionOptions, convert
 from nearfar.pages.document import Document
-from nearfar.pages.media import kind_of, known_media_type
+from nearfar.pages.images import fit_image, render_page
+from nearfar.pages.media import kind_of, known_media_type, media_type
 from nearfar.pages.sections import Sections
 from nearfar.reader.fragments import MAX_NAME_CHARS, Part, find_part, names_a_position, page_number
+from nearfar.reader.pdfs import PdfConverter
 from nearfar.reader.views import PageView, outline_view, page_view, query_view, section_view, unknown_fragment_view
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.threads import in_thread
 from nearfar.runtime.workers import Workers
-from nearfar.text.signatures import signed_type, with_dimensions
+from nearfar.text.signatures import dimensions, signed_type, with_dimensions
 
 if TYPE_CHECKING:
     from nearfar.reader.lookup.index import PassageIndex
@@ -44,6 +46,8 @@ class Resource(NamedTuple):
     """What links resolve against, without a login or fragment."""
     declared_bytes: int | None = None
     """The size of the whole, if `body` may be only its start."""
+    is_storable: bool = False
+    """What is made of it may be written to disk."""
 
 
 class ViewRequest(NamedTuple):
@@ -60,6 +64,8 @@ class ViewRequest(NamedTuple):
     """A further limit on the content, as UTF-8. 0 is none."""
     guide: bool = True
     """Whether to say how else the document could be read. An error page needs no such advice."""
+    max_image_bytes: int = 0
+    """0 if the caller has no use for an image."""
 
 
 class Reading(NamedTuple):
@@ -72,58 +78,87 @@ class Reading(NamedTuple):
 
 
 class Reader:
-    def __init__(self, workers: Workers, cache: MemoryCache) -> None:
+    def __init__(self, workers: Workers, cache: MemoryCache, pdfs: PdfConverter) -> None:
         self._workers = workers
         self._cache = cache
+        self._pdfs = pdfs
 
     async def warm_up(self) -> None:
         """Call this before waiting for a download, so that the converter loads meanwhile."""
         await self._workers.warm_up("nearfar.pages.html")
 
-    async def narrowed(self, resource: Resource, options: ConversionOptions, fragment: str) -> ConversionOptions:
-        """The options for converting just the page that `fragment` names, if this is a long PDF."""
-        if not (number := page_number(fragment)) or signed_type(resource.body) != "application/pdf":
+    async def narrowed(self, resource: Resource, options: ConversionOptions, request: ViewRequest) -> ConversionOptions:
+        """`options` with the pages of a PDF that this call covers. Pass them to each later step of the same call."""
+        body, _, content_type, *_ = resource
+        is_pdf = media_type(body, content_type) == "application/pdf" and kind_of(body, content_type, "") == "pdf"
+        if not is_pdf or options.only_page or options.last_page:
             return options
-
-        async def count() -> tuple[int, int]:
-            return await self._workers.run(count_pages, resource.body, input_bytes=len(resource.body)), 0
-
+        is_search = bool(request.query or request.outline)
+        number = 0 if is_search else page_number(request.fragment)
         try:
-            total = await self._cache.get_or_make(int, resource.digest, count)
+            return await self._pdfs.choose_pages(resource, number, needs_all=is_search or bool(request.fragment))
         except WorkerFailed as error:
-            raise ToolError(f"conversion failed: {error}.") from None
-        if number > total > MAX_LAID_OUT_PAGES:
-            raise ToolError(f"there is no page {number}: the PDF has {total}.")
-        return options._replace(only_page=number) if total > MAX_LAID_OUT_PAGES else options
+            raise ToolError(f"conversion failed: {error}. Look for another copy.") from None
 
     async def sections(self, resource: Resource, options: ConversionOptions, redact: Callable[[str], str]) -> Sections:
         """The whole document, of a resource that is not binary. Raises ToolError, as `read` does."""
+        options = await self.narrowed(resource, options, ViewRequest(0, 0, 0, outline=True))
         try:
-            return await _CachedDocument(self._workers, self._cache, resource, options, redact).sections()
+            return await self._document(resource, options, redact).sections()
         except WorkerFailed as error:
             raise ToolError(f"conversion failed: {error}.") from None
+
+    async def picture(self, resource: Resource, max_bytes: int, page: int = 0) -> PageView:
+        """An image file, or a page of a PDF, as an image. The notes say what it is, and what was done to it."""
+        body, size = resource.body, max(len(resource.body), resource.declared_bytes or 0)
+        if page:
+            view = PageView("", notes=[] if max_bytes else [f"Page {page} is an image, and none is shown here."])
+        else:
+            media, (width, height) = signed_type(body), dimensions(body) or (None, None)
+            facts = {"media_type": media, "width": width, "height": height, "size_bytes": size}
+            note = f"This is an image ({with_dimensions(media, body)}, {size:,} bytes)."
+            view = PageView("", notes=[note], data={"image": facts})
+        if not max_bytes:
+            return view
+        job = partial(render_page, number=page) if page else fit_image
+        try:
+            image, remarks = await self._workers.run(job, body, max_bytes, input_bytes=len(body))
+        except (ToolError, WorkerFailed) as error:
+            return view._replace(notes=[*view.notes, f"It cannot be shown as an image: {error}."])
+        facts = {"media_type": image.media_type, "width": image.width, "height": image.height}
+        data = view.data or {"image": {**facts, "size_bytes": len(image.data)}}
+        return PageView("", notes=[*view.notes, *remarks], data=data, image=image)
 
     async def read(
         self, resource: Resource, options: ConversionOptions, request: ViewRequest, redact: Callable[[str], str]
     ) -> Reading:
         """Raises ToolError, whose message is a clause for the caller to put after the document's name."""
-        if not (request.query or request.outline):
-            options = await self.narrowed(resource, options, request.fragment)
+        options = await self.narrowed(resource, options, request)
         document, view = await self._read(resource, options, request, redact)
         while request.max_bytes and request.limit > 1 and (size := len(view.content.encode())) > request.max_bytes:
             limit = max(1, min(len(view.content), request.limit) * request.max_bytes // size - 1)
             request = request._replace(limit=limit, passages_limit=min(limit, request.passages_limit))
             document, view = await self._read(resource, options, request, redact)
+        if (page := page_number(request.fragment)) in document.scanned_pages and not (request.query or request.outline):
+            scan = await self.picture(resource, request.max_image_bytes, page)
+            view = view._replace(notes=[*view.notes, *scan.notes], data={**view.data, **scan.data}, image=scan.image)
         # A view that found nothing still has the keys that its caller will look for.
         unfilled: dict[str, Any] = (
             {"outline": []} if request.outline else {"passages": [], "total": 0} if request.query else {}
         )
         return Reading(document, view._replace(data={**unfilled, **view.data}))
 
+    def _document(
+        self, resource: Resource, options: ConversionOptions, redact: Callable[[str], str]
+    ) -> "_CachedDocument":
+        return _CachedDocument(self._workers, self._cache, self._pdfs, resource, options, redact)
+
     async def _read(
         self, resource: Resource, options: ConversionOptions, request: ViewRequest, redact: Callable[[str], str]
     ) -> Reading:
-        document = _CachedDocument(self._workers, self._cache, resource, options, redact)
+        document = self._document(resource, options, redact)
+        if document.kind == "image":
+            return Reading(Document(""), await self.picture(resource, request.max_image_bytes))
         if document.kind == "binary":
             media = known_media_type(resource.body, resource.content_type) or "unknown type"
             size = max(len(resource.body), resource.declared_bytes or 0)
@@ -156,21 +191,23 @@ class _CachedDocument:
         self,
         workers: Workers,
         cache: MemoryCache,
+        pdfs: PdfConverter,
         resource: Resource,
         options: ConversionOptions,
         redact: Callable[[str], str],
     ) -> None:
-        self._workers, self._cache, self._resource, self._redact = workers, cache, resource, redact
+        self._workers, self._cache, self._pdfs = workers, cache, pdfs
+        self._resource, self._redact = resource, redact
         self.kind = kind_of(resource.body, resource.content_type, resource.url.partition("?")[0])
         self.has_lines = self.kind in ("text", "markdown", "gzip") or options.raw
         """The text is a file's own, so a fragment can name its lines."""
-        self._options = options if self.kind not in ("text", "pdf") else ConversionOptions(only_page=options.only_page)
+        self._options = ConversionOptions() if self.kind == "text" else options
         self.key: Hashable = (resource.digest, resource.content_type, resource.url, self._options)
         self._sections: Sections | None = None
 
     def full_page(self) -> "_CachedDocument":
         options = self._options._replace(full_page=True)
-        return _CachedDocument(self._workers, self._cache, self._resource, options, self._redact)
+        return _CachedDocument(self._workers, self._cache, self._pdfs, self._resource, options, self._redact)
 
     async def sections(self) -> Sections:
         self._sections = self._sections or await self._cache.get_or_make(Sections, self.key, self._convert)
@@ -193,9 +230,12 @@ class _CachedDocument:
         return await in_thread(function, sections) if _size_of(sections) > LARGE_DOCUMENT_BYTES else function(sections)
 
     async def _convert(self) -> tuple[Sections, int]:
-        body, _, content_type, url, _ = self._resource
-        arguments = (body, self.kind, content_type, url, self._options)
-        sections = await self._workers.run(convert, *arguments, input_bytes=len(body))
+        body, _, content_type, url, *_ = self._resource
+        if self.kind == "pdf":
+            sections = await self._pdfs.convert(self._resource, self._options)
+        else:
+            arguments = (body, self.kind, content_type, url, self._options)
+            sections = await self._workers.run(convert, *arguments, input_bytes=len(body))
         # Secrets go now, before a view can cut one in two.
         if (redacted := await in_thread(rewrite, sections.document, self._redact)) is not sections.document:
             sections = await in_thread(Sections, replace(redacted, is_redacted=True))
@@ -211,9 +251,9 @@ class _ViewChooser:
         self._notes: list[str] = []
 
     async def view(self) -> PageView:
-        start, limit, _, name, query, *_, guide = self._request
+        start, limit, _, name, query, *_ = self._request
         document = (await self.document.sections()).document
-        if not guide:
+        if not self._request.guide:
             return await self.document.compute(partial(page_view, start=start, limit=limit, guide=False))
         if not document.text and not (document.omitted_chars and (query or name)):
             is_explained = document.notices or document.needs_scripts or document.omitted_chars

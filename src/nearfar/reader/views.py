@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from nearfar.errors import ToolError
+from nearfar.pages.images import Image
 from nearfar.pages.repeats import RepeatedLinks
 from nearfar.pages.sections import Sections
 from nearfar.reader.fragments import Part, in_url, nearest_names
@@ -33,6 +34,7 @@ class PageView(NamedTuple):
     data: Mapping[str, Any] = {}
     left_out: int = 0
     """Passages that match a query and are not shown."""
+    image: Image | None = None
 
 
 def page_view(sections: Sections, start: int, limit: int, *, guide: bool = True) -> PageView:

@@ -45,8 +45,9 @@ def build_server(toolkit: Toolkit, fetch_name: str = FETCH, client: SoleClient |
         result = await _call_with_progress(toolkit, context, call, questions.approver())
         if questions.unanswered:
             return questions.unanswered
-        # Text alone: given structured content as well, some clients show the model only that.
-        return types.CallToolResult(content=[types.TextContent(text=result.text)], is_error=not result.ok)
+        images = [types.ImageContent(data=image.base64, mime_type=image.media_type) for image in result.images]
+        # No structured content: given that as well, some clients show the model only that.
+        return types.CallToolResult(content=[types.TextContent(text=result.text), *images], is_error=not result.ok)
 
     return Server(
         "nearfar",

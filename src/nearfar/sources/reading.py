@@ -12,14 +12,16 @@ from nearfar.errors import ToolError
 from nearfar.permissions.redaction import holds_npm_tokens, npm_tokens
 from nearfar.runtime.threads import checkpoint
 from nearfar.text.decoding import BINARY_PROBE_BYTES, LATIN_1_FALLBACK, decode, encoding_of, has_stray_nuls, is_binary
-from nearfar.text.signatures import signed_type, with_dimensions
+from nearfar.text.signatures import IMAGE_TYPES, signed_type, with_dimensions
 
 MAX_LINE_CHARS = 10_000_000
 """Of a longer line, only this much is read."""
 HTML_SUFFIXES = (".html", ".htm", ".xhtml")
+PACKED_SUFFIXES = (".pdf", ".docx", ".xlsx", ".xlsm", ".pptx", ".epub", ".ipynb")
+"""Files whose text is not in them as it is written, so that `search` must convert them."""
 
 _BLOCK_CHARS = 1 << 18
-_DOCUMENT_SUFFIXES = (".pdf", ".docx", ".xlsx", ".xlsm", ".pptx", ".epub", ".ipynb", ".atom", ".rss", ".gz")
+_DOCUMENT_SUFFIXES = (*PACKED_SUFFIXES, ".atom", ".rss", ".gz")
 _UTF_16_TEXT = re.compile(rb"\0?(?:[\t-~]\0){3}")
 _SAFE_OPENING = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
@@ -121,6 +123,14 @@ def binary_file_error(file: Path, shown: str, *, may_convert: bool = True) -> To
     )
 
 
+def is_packed(path: str) -> bool:
+    return path.lower().endswith(PACKED_SUFFIXES)
+
+
 def is_document(file: Path) -> bool:
     """Whether `read` converts it, unless asked for its source."""
     return file.suffix.lower() in _DOCUMENT_SUFFIXES or read_start(file, 5) == b"%PDF-"
+
+
+def is_image(file: Path) -> bool:
+    return signed_type(read_start(file, 12)) in IMAGE_TYPES

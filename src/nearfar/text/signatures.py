@@ -10,6 +10,19 @@ SIGNATURES = {
     "image/jpeg": rb"\xff\xd8\xff",
     "image/gif": rb"GIF8[79]a",
     "image/webp": rb"RIFF....WEBP",
+    "image/bmp": rb"BM....\0\0\0\0..\0\0",
+    "image/tiff": rb"II\*\0|MM\0\*",
+    "image/avif": rb"\0\0..ftypavif",
+    "image/heic": rb"\0\0..ftyphei[cx]",
+    "video/mp4": rb"\0\0..ftyp(?:iso|mp4)",
+    "audio/mpeg": rb"ID3[\x02-\x04]\0",
+    "audio/wav": rb"RIFF....WAVE",
+    "application/x-xz": rb"\xfd7zXZ\0",
+    "application/x-bzip2": rb"BZh\d1AY&SY",
+    "application/zstd": rb"\x28\xb5\x2f\xfd",
+    "application/x-7z-compressed": rb"7z\xbc\xaf\x27\x1c",
+    "application/x-tar": rb".{257}ustar(?:\x0000|  \0)",
+    "application/x-msdownload": rb"MZ[\x90xP]\0",
     "application/zip": rb"PK\x03\x04",
     "application/gzip": rb"\x1f\x8b\x08",
     "application/wasm": rb"\0asm",
@@ -17,6 +30,7 @@ SIGNATURES = {
     "application/vnd.sqlite3": rb"SQLite format 3\0",
     "application/x-ole-storage": rb"\xd0\xcf\x11\xe0",
 }
+IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 _HEAD_BYTES = 1445
 _JPEG_FRAMES = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
@@ -31,10 +45,14 @@ def signed_type(data: bytes) -> str:
 
 def with_dimensions(media: str, data: bytes) -> str:
     """As in `image/png, 640x480 pixels`. For anything but an image with a whole header, just the type."""
+    return f"{media}, {size[0]}x{size[1]} pixels" if (size := dimensions(data)) else media
+
+
+def dimensions(data: bytes) -> tuple[int, ...] | None:
+    """An image's width and height."""
     with suppress(struct.error):
-        if size := _dimensions(signed_type(data), data):
-            return f"{media}, {size[0]}x{size[1]} pixels"
-    return media
+        return _dimensions(signed_type(data), data)
+    return None
 
 
 def _dimensions(media: str, data: bytes) -> tuple[int, ...] | None:

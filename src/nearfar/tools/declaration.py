@@ -19,6 +19,7 @@ from nearfar.tools.replies import Reply, TextReply
 from nearfar.urls import Url
 
 if TYPE_CHECKING:
+    from nearfar.pages.images import Image
     from nearfar.services import Services
 
 JSON_TYPES: dict[Any, str] = {str: "string", int: "integer", float: "number", bool: "boolean"}
@@ -44,6 +45,18 @@ class Call(NamedTuple):
     """The arguments that the caller gave, under our names and its own."""
     notes: list[str]
     """Sentences for the end of the reply, on how the call was read where that could matter."""
+    images: "list[Image]"
+    """Those that go with the reply."""
+
+    @property
+    def image_room(self) -> int:
+        """The bytes left for images: the limit holds for all in one reply together. Only a setting of 0 gives 0."""
+        most = self.settings.max_image_bytes
+        return most and max(1, most - sum(len(image.data) for image in self.images))
+
+    def attach(self, image: "Image | None") -> None:
+        if image:
+            self.images.append(image)
 
 
 class Arg(NamedTuple):

@@ -10,8 +10,9 @@ from nearfar.errors import ToolError
 from nearfar.pages.conversion import ConversionOptions
 from nearfar.pages.media import kind_of
 from nearfar.pages.sections import Sections
-from nearfar.reader.fragments import Part, find_part, nearest_names
+from nearfar.reader.fragments import Part, find_part, nearest_names, page_number
 from nearfar.reader.reader import Resource, ViewRequest
+from nearfar.reader.views import PageView
 from nearfar.runtime.limits import Lease
 from nearfar.runtime.threads import in_thread
 from nearfar.sources.reading import HTML_SUFFIXES, binary_file_error, open_checked, require_text
@@ -23,6 +24,9 @@ from nearfar.tools.replies import StyledText, count_fitting, fitting_start, join
 from nearfar.tools.web_fetch import QUERY_LENGTH
 
 MAX_DOCUMENT_BYTES = 100_000_000
+
+_WHOLE = ConversionOptions(full_page=True)
+"""A file of the user's has no clutter to leave out."""
 
 
 class DocumentRequest(NamedTuple):
@@ -42,7 +46,7 @@ class DocumentView(NamedTuple):
 
     @property
     def found(self) -> bool:
-        return bool(self.entries)
+        return bool(self.entries) or "image" in self.values
 
     def data(self) -> dict[str, Any]:
         usual = {"path": self.path, "content": plain(join_lines(self.entries)), "next_offset": None}
@@ -61,15 +65,14 @@ async def read_document(call: Call, file: Target, request: DocumentRequest) -> D
             offset=offset, limit=max(1, lines.last - offset + 1) if lines.last else request.limit
         )
     with Lease(call.services.body_budget) as lease:
-        if (size := file.absolute.stat().st_size) > MAX_DOCUMENT_BYTES:
-            raise ToolError(f"{file.shown} has {size:,} bytes, and the limit for a document is {MAX_DOCUMENT_BYTES:,}.")
-        await lease.take(size)
-        resource, kind = await in_thread(_load, file)
-        # A file of the user's has no clutter to leave out.
-        options = ConversionOptions(full_page=True)
+        resource, kind = await _load(file, lease)
+        if kind == "image":
+            return _with_picture(
+                call, DocumentView(file.name, [], [], {}), await reader.picture(resource, call.image_room)
+            )
         try:
-            if not (request.query or request.outline):
-                options = await reader.narrowed(resource, options, name)
+            asked = ViewRequest(0, 0, 0, name, request.query, request.outline)
+            options = await reader.narrowed(resource, _WHOLE, asked)
             sections = await reader.sections(resource, options, call.redact)
             document = await in_thread(_LinedDocument, call, file, sections, request)
             part = await in_thread(document.part, name) if name else None
@@ -84,11 +87,14 @@ async def read_document(call: Call, file: Target, request: DocumentRequest) -> D
                 view = DocumentView(file.name, [], [], {})
             else:
                 view = await in_thread(document.outline if request.outline else document.page, part)
+            is_scan = page_number(name) in sections.document.scanned_pages and not (request.query or request.outline)
+            if is_scan:
+                view = _with_picture(call, view, await reader.picture(resource, call.image_room, page_number(name)))
         except ToolError as error:
             raise ToolError(f"Cannot read {file.shown}: {error}") from None
     call.redact.has_redacted |= sections.document.is_redacted
     notices = [*sections.document.notices, *view.notices]
-    if name and not part:
+    if name and not (part or is_scan):
         nearest = await in_thread(nearest_names, sections, name)
         guess = ", so it was looked up as words" if view.entries and not request.query else ""
         offered = f" Nearest: {', '.join(nearest)}." if nearest else ""
@@ -100,7 +106,32 @@ async def read_document(call: Call, file: Target, request: DocumentRequest) -> D
     return view._replace(notices=notices)
 
 
-def _load(file: Target) -> tuple[Resource, str]:
+async def converted(call: Call, file: Target) -> Sections:
+    """The text that `read` numbers."""
+    with Lease(call.services.body_budget) as lease:
+        resource, _ = await _load(file, lease)
+        sections = await call.services.reader.sections(resource, _WHOLE, call.redact)
+    call.redact.has_redacted |= sections.document.is_redacted
+    return sections
+
+
+def line_starts(text: str) -> list[int]:
+    return [found.start() for found in re.finditer(r"^(?!\Z)", text, re.MULTILINE)]
+
+
+def _with_picture(call: Call, view: DocumentView, picture: PageView) -> DocumentView:
+    call.attach(picture.image)
+    return view._replace(notices=[*view.notices, *picture.notes], values={**view.values, **picture.data})
+
+
+async def _load(file: Target, lease: Lease) -> tuple[Resource, str]:
+    if (size := file.absolute.stat().st_size) > MAX_DOCUMENT_BYTES:
+        raise ToolError(f"{file.shown} has {size:,} bytes, and the limit for a document is {MAX_DOCUMENT_BYTES:,}.")
+    await lease.take(size)
+    return await in_thread(_read_file, file)
+
+
+def _read_file(file: Target) -> tuple[Resource, str]:
     try:
         with open_checked(file.absolute) as opened:
             body = opened.read(MAX_DOCUMENT_BYTES)
@@ -113,14 +144,14 @@ def _load(file: Target) -> tuple[Resource, str]:
     if kind in ("text", "markdown", "notebook"):  # Decoded and numbered as every other file tool does it.
         require_text(file.absolute, file.shown)
         body, content_type = re.sub(r"\r(?!\n)", " ", decode(body)).encode(), "text/plain; charset=utf-8"
-    return Resource(body, hashlib.sha256(body).hexdigest(), content_type, name), kind
+    return Resource(body, hashlib.sha256(body).hexdigest(), content_type, name, is_storable=True), kind
 
 
 class _LinedDocument:
     def __init__(self, call: Call, file: Target, sections: Sections, request: DocumentRequest) -> None:
         self._settings, self._path, self._sections, self._request = call.settings, file.name, sections, request
         self._text = sections.document.text
-        self._starts = [found.start() for found in re.finditer(r"^(?!\Z)", self._text, re.MULTILINE)]
+        self._starts = line_starts(self._text)
 
     def part(self, name: str) -> Part | None:
         return find_part(self._sections, name, has_lines=False)

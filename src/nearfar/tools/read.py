@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 from nearfar.errors import ToolError
 from nearfar.languages.registry import has_keys
 from nearfar.runtime.threads import in_thread
-from nearfar.sources.reading import HTML_SUFFIXES, MAX_LINE_CHARS, LineReader, is_document, open_lines
+from nearfar.sources.reading import HTML_SUFFIXES, MAX_LINE_CHARS, LineReader, is_document, is_image, open_lines
 from nearfar.sources.target import Target
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Arg, Call, tool
@@ -90,7 +90,7 @@ async def read(
     query: Annotated[str, Arg("Only the passages of a document that match.", short="-q")] = "",
     raw: Annotated[bool, Arg("A notebook's or feed's source, unconverted.")] = False,
 ) -> Reply:
-    """Read text, a PDF, an Office file or a notebook as numbered lines. For code, prefer symbol or outline."""
+    """Read an image, or text, PDF, Office or notebook as numbered lines. For code, prefer symbol or outline."""
     is_one_file = len(path) == 1 and not path[0].absolute.is_dir()
     if symbol and outline and not (is_one_file and has_keys(path[0].relative)):
         raise ToolError("Give symbol or outline, not both.")
@@ -120,19 +120,26 @@ async def read(
         return await read_file(call, path[0], symbol)
     whole, share = call.settings, len(path)
     length, size_bytes = math.ceil(whole.max_length / share), math.ceil(whole.max_reply_bytes / share)
-    call = call._replace(settings=replace(whole, max_length=length, max_reply_bytes=size_bytes))
-    return SeveralFiles(
-        {file.shown + (f":{file.lines.first}" if file.lines else ""): await read_file(call, file, "") for file in path}
-    )
+    own = replace(whole, max_length=length, max_reply_bytes=size_bytes)
+    replies = {}
+    for count, file in enumerate(path, 1):  # An image may use its share of the room, and what those before it left.
+        settings = replace(own, max_image_bytes=math.ceil(whole.max_image_bytes * count / share))
+        part = "" if not file.lines else f"#{file.lines.fragment}" if file.lines.fragment else f":{file.lines.first}"
+        replies[file.shown + part] = await read_file(call._replace(settings=settings), file, "")
+    return SeveralFiles(replies)
 
 
 def _is_converted(file: Target, is_structure_asked_for: bool) -> bool:
-    """`search` prints the lines of a notebook's source, so a path with a line means that source."""
+    """`search` prints the lines of a page's or a feed's source, so a path with a line means that source."""
     is_html = (name := file.relative.lower()).endswith(HTML_SUFFIXES)
-    has_source = is_html or name.endswith((".ipynb", ".atom", ".rss"))
+    has_source = is_html or name.endswith((".atom", ".rss"))
     if not file.absolute.is_file() or (has_source and file.lines and not file.lines.fragment):
         return False
-    return is_document(file.absolute) or (is_html and bool(is_structure_asked_for or file.lines))
+    return (
+        is_document(file.absolute)
+        or is_image(file.absolute)
+        or (is_html and bool(is_structure_asked_for or file.lines))
+    )
 
 
 async def _read_file(

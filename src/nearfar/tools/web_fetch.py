@@ -37,7 +37,7 @@ class FetchedPage(NamedTuple):
 
     @property
     def found(self) -> bool:
-        return bool(self.reading.view.content or self.reading.view.data.get("total"))
+        return bool((view := self.reading.view).content or view.data.get("total") or view.data.get("image"))
 
     def data(self) -> dict[str, Any]:
         from nearfar.pages.media import media_type
@@ -158,6 +158,7 @@ async def web_fetch(
         query=query and query.strip(),
         max_bytes=0 if max_length else call.settings.max_reply_bytes,
         outline=outline,
+        max_image_bytes=call.image_room,
     )
     options = ConversionOptions(plain=format == "text", full_page=full_page, raw=raw)
     is_from_top = not (start_index or url.fragment or request.query or outline)
@@ -193,7 +194,9 @@ async def _read(
     elif not (was_rendered and fragment.startswith(("/", "!"))):  # That is a route, which the scripts have followed.
         request = request._replace(fragment=fragment, fragment_is_asked_for=download.url.fragment == asked.fragment)
     base = str(download.url._replace(userinfo="", fragment=""))
-    resource = Resource(download.body, download.digest, download.content_type, base, download.declared_bytes)
+    resource = Resource(
+        download.body, download.digest, download.content_type, base, download.declared_bytes, download.is_storable
+    )
     opening = "Contents of {}:" if is_ok else _http_failure(download)
     try:
         reading = await call.services.reader.read(resource, options, request, call.redact)
@@ -201,6 +204,7 @@ async def _read(
         reading = Reading.empty() if is_ok else Reading.empty(f"Its body could not be read: {error}")
         opening, is_ok = f"Cannot read {{}}: {error}" if is_ok else opening, False
     call.redact.has_redacted |= reading.document.is_redacted  # By the call that put it in the cache.
+    call.attach(reading.view.image)
     page = FetchedPage(opening, asked, download, reading, was_rendered)
     if not is_ok:
         raise ToolError(plain(page.render()), page.data())

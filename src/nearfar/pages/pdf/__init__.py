@@ -1,24 +1,32 @@
 """A PDF as Markdown with page markers. Call it only in a worker: PDFium is not thread-safe, and a hostile file can
 crash it."""
 
-import re
+import json
+import time
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from nearfar.errors import ToolError
+from nearfar.pages.batches import MAX_PAGES, MAX_TEXT_CHARS, PageBatch
 from nearfar.pages.document import Document
 from nearfar.pages.pdf.layout import Piece, lay_out
-from nearfar.pages.pdf.words import BROKEN, read_content, web_links
+from nearfar.pages.pdf.words import read_content, web_links
 from nearfar.pages.pdf.writing import comparable, write
 
-MAX_PAGES = 10_000
-MAX_TEXT_CHARS = 10_000_000
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
 MAX_BOOKMARKS = 20_000
 
+_MIN_DRAWN_OBJECTS = 20
+"""A page with no text and this many shapes is a drawing, or has its letters as outlines."""
 _MAX_STAMP_CHARS = 200
 _SCAN_SHARE = 0.7
 """A page is taken for a scan if one image covers this much of it, and it has no more text than a stamp."""
@@ -29,10 +37,64 @@ def count_pages(body: bytes) -> int:
         return len(pdf)
 
 
-def read_pdf(body: bytes, only_page: int, laid_out_pages: int) -> Document:
+def read_batch(body: bytes, first: int, last: int, seconds: float) -> PageBatch:
+    """The pages from `first` to `last`, or as many as there is time for, which is at least one."""
+    stop = time.monotonic() + seconds
     with closing(_open(body)) as pdf:
         pdf.init_forms()
-        return _read_pages(pdf, only_page, laid_out_pages)
+        total, chars = len(pdf), 0
+        pages: list[tuple[str, list[Piece]]] = []
+        for index in range(first - 1, min(last, total)):
+            pages.append(page := _read_page(pdf, index))
+            chars += sum(len(piece.text) for piece in page[1])
+            if chars > MAX_TEXT_CHARS or time.monotonic() > stop:
+                break
+        numbers, bookmarks = range(first, first + len(pages)), _bookmarks(pdf)
+    content = [(*page, bookmarks.get(number)) for number, page in zip(numbers, pages, strict=True)]
+    return PageBatch(first, numbers.stop - 1, total, chars, bool(bookmarks), json.dumps(content).encode())
+
+
+def join_batches(batches: Sequence[PageBatch], *, is_one_page: bool) -> Document:
+    pages: dict[int, list[Piece]] = {}
+    faults: dict[str, list[int]] = defaultdict(list)
+    bookmarks: dict[int, dict[str, int]] = {}
+    for batch in batches:
+        for number, (fault, pieces, titles) in enumerate(json.loads(batch.content), batch.first):
+            pages[number] = [Piece(*piece) for piece in pieces]
+            faults[fault].append(number)
+            if batch.has_bookmarks:
+                bookmarks[number] = titles or {}
+    last, total, chars = batches[-1].last, batches[-1].total, sum(batch.chars for batch in batches)
+    notices = []
+    if is_one_page:
+        notices.append(f"The PDF is long, so only page {last} was converted, and positions count from its start.")
+    elif last < total and (last >= MAX_PAGES or chars > MAX_TEXT_CHARS):
+        notices.append(
+            f"Only the first {last} of {total} pages were read: the limits are {MAX_PAGES:,} pages and "
+            f"{MAX_TEXT_CHARS:,} characters. Ask for a later one with #page=N."
+        )
+    elif last < total:
+        notices.append(
+            f"Only pages 1-{last} of {total} have been converted so far, so this reply covers only those. "
+            f"Repeat the call to go on from page {last + 1}, or ask for one page with #page=N."
+        )
+    if damaged := faults["damaged"]:
+        notices.append(f"The PDF is damaged: these pages could not be read: {_some(damaged)}.")
+    scanned, advice = faults["scanned"], "" if is_one_page else " #page=N gives one as an image."
+    if not chars and not is_one_page and len(damaged) < len(pages):
+        cause = "it is probably scanned, and reading its images takes OCR, which nearfar does not do"
+        notices.append(f"This PDF of {total} page(s) has no text layer: {cause}.{advice}")
+    elif scanned:
+        notices.append(f"These pages are images with little or no text, probably scanned: {_some(scanned)}.{advice}")
+    document = write(pages, total, bookmarks, notices) if chars or is_one_page else Document("", notices=notices)
+    return replace(document, scanned_pages=scanned)
+
+
+def render_page(body: bytes, number: int, longest_side: int) -> "Image":
+    with closing(_open(body)) as pdf, closing(pdf[number - 1]) as page:
+        # The size is rounded up, so half a pixel less keeps it within the limit.
+        image: Image = page.render(scale=(longest_side - 0.5) / max(page.get_size())).to_pil().copy()
+        return image
 
 
 def _open(body: bytes) -> pdfium.PdfDocument:
@@ -44,41 +106,14 @@ def _open(body: bytes) -> pdfium.PdfDocument:
         raise ToolError("the PDF is damaged, incomplete or not a PDF. Look for another copy.") from None
 
 
-def _read_pages(pdf: pdfium.PdfDocument, only_page: int, laid_out_pages: int) -> Document:
-    pages: dict[int, list[Piece]] = {}
-    scanned, damaged, notices = [], [], []
-    size, total = 0, len(pdf)
-    for number in [only_page] if only_page else range(1, total + 1):
-        if len(pages) == MAX_PAGES or size > MAX_TEXT_CHARS:
-            notices.append(
-                f"Only the first {number - 1} of {total} pages were read: "
-                f"the limits are {MAX_PAGES:,} pages and {MAX_TEXT_CHARS:,} characters."
-            )
-            break
-        try:
-            pieces = _laid_out(pdf, number - 1) if len(pages) < laid_out_pages else _plain(pdf, number - 1)
-            size += (chars := sum(len(piece.text) for piece in pieces))
-            if chars <= _MAX_STAMP_CHARS and _is_scan(pdf, number - 1, has_text=chars > 0):
-                scanned.append(number)
-        except pdfium.PdfiumError:
-            pieces = []
-            damaged.append(number)
-        pages[number] = pieces
-    if damaged:
-        notices.append(f"The PDF is damaged: these pages could not be read: {_some(damaged)}.")
-    if not size and not only_page:
-        cause = "it is probably scanned, and reading its images takes OCR, which nearfar does not do"
-        return Document("", notices=notices or [f"This PDF of {total} page(s) has no text layer: {cause}."])
-    if scanned:
-        notices.append(f"These pages are images with little or no text, probably scanned: {_some(scanned)}.")
-    if only_page:
-        notices.append(f"The PDF is long, so only page {only_page} was converted, and positions count from its start.")
-    elif len(pages) > laid_out_pages:
-        notices.append(
-            f"After page {laid_out_pages}, tables, raised numbers and forms are not recognised. "
-            "Ask for such a page alone, with #page=N."
-        )
-    return write(pages, total, _bookmarks(pdf), notices)
+def _read_page(pdf: pdfium.PdfDocument, index: int) -> tuple[str, list[Piece]]:
+    """What is wrong with the page, if anything, and its text."""
+    try:
+        pieces = _laid_out(pdf, index)
+        chars = sum(len(piece.text) for piece in pieces)
+        return "scanned" if chars <= _MAX_STAMP_CHARS and _is_scan(pdf, index, has_text=chars > 0) else "", pieces
+    except pdfium.PdfiumError:
+        return "damaged", []
 
 
 def _laid_out(pdf: pdfium.PdfDocument, index: int) -> list[Piece]:
@@ -102,15 +137,10 @@ def _has_fields(page: pdfium.PdfPage) -> bool:
     return False
 
 
-def _plain(pdf: pdfium.PdfDocument, index: int) -> list[Piece]:
-    with closing(pdf[index]) as page, closing(page.get_textpage()) as layer:
-        text: str = layer.get_text_range()
-    lines = re.sub(f"[\x02{BROKEN}]", f"{BROKEN}\n", text).splitlines()
-    return [Piece("text", line.strip(), follows_gap=False) for line in lines if line.strip()]
-
-
 def _is_scan(pdf: pdfium.PdfDocument, index: int, *, has_text: bool) -> bool:
     with closing(pdf[index]) as page:
+        if not has_text and raw.FPDFPage_CountObjects(page.raw) >= _MIN_DRAWN_OBJECTS:
+            return True
         least = _SCAN_SHARE * page.get_width() * page.get_height() if has_text else 0
         images = (image.get_bounds() for image in page.get_objects(filter=[raw.FPDF_PAGEOBJ_IMAGE]))
         return any((right - left) * (top - bottom) >= least for left, bottom, right, top in images)

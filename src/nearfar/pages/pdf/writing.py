@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator, Mapping
 
+from nearfar.pages.batches import RUNNING_HEADS_NOTICE
 from nearfar.pages.document import Block, BlockKind, Document
 from nearfar.pages.pdf.layout import Piece
 from nearfar.pages.pdf.words import BROKEN
@@ -27,7 +28,7 @@ def write(pages: Pages, total: int, bookmarks: Mapping[int, dict[str, int]], not
     levels = _levels_by_size(pages)
     whole, pages = pages, _without_running_heads(pages, bookmarks, levels)
     if pages != whole:
-        notices = [*notices, "Lines that repeat at the top or bottom of the pages are shown once."]
+        notices = [*notices, RUNNING_HEADS_NOTICE]
     everything = "\n".join(piece.text for pieces in pages.values() for piece in pieces)
     mender = _WordMender(everything if BROKEN in everything else "")
     parts: list[str] = []
