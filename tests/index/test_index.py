@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 from calling import call, places
 from random_trees import WORDS, IndexLog, add_filler, random_edit, random_regex, random_search
+from samples import notebook
 
 from nearfar import Settings, Toolkit
 from nearfar.search import plain
@@ -302,3 +303,13 @@ async def test_text_beyond_ascii_gives_the_replies_of_a_scan(root, toolkit, log,
             arguments = {"pattern": "task_list", "word": word}
             assert (result := await toolkit.call("search", arguments)).found
             assert result == await scanning.call("search", arguments)
+
+
+async def test_notebooks_and_skipped_documents_are_those_of_a_scan(root, toolkit, log):
+    (root / "study.ipynb").write_bytes(notebook(('find("needle")',)))
+    (root / "spec.pdf").write_bytes(b"%PDF-1.7\nneedle")
+    assert len(await hits(toolkit, log, '("needle")')) == 1
+    assert (await toolkit.call("search", {"pattern": "needle"})).data["documents_skipped"] == 1
+    for name in ("study.ipynb", "spec.pdf"):
+        (root / name).unlink()
+    assert not await hits(toolkit, log)

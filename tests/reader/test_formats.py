@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import struct
 
 import pytest
@@ -117,8 +118,9 @@ async def test_a_notebook_has_an_outline_and_symbols(save, toolkit):
     read = save("study.ipynb", STUDY)
     assert (await read(outline=True)).text == "3-26\tTides\n19-26\t  Fitting\n21-26\t    fit_curve"
     assert (await read(symbol="fit_curve")).data["content"] == f"--- Cell 4 of 4 (code) ---\n\n```python\n{CODE}\n```"
-    hit = (await toolkit.call("search", {"pattern": "def fit_curve"})).text.partition(": ")[0]
-    assert '"def fit_curve(levels):\\n",' in (await toolkit.call("read", {"path": hit})).text
+    for tool, arguments in (("search", {"pattern": "def fit_curve"}), ("find_code", {"query": "fit curve"})):
+        place = re.search(r"study.ipynb:[\d-]+", (await toolkit.call(tool, arguments)).text)[0]
+        assert "24\tdef fit_curve(levels):" in (await toolkit.call("read", {"path": place})).text
 
 
 async def test_long_and_coloured_outputs_are_made_short(save):

@@ -16,6 +16,8 @@ class SearchArea(NamedTuple):
     type_flags: list[str]
     globs: Globs | None
     is_filtered: bool
+    is_converted: bool = False
+    """Its files are the text of documents, under the documents' own names."""
 
 
 async def areas_of(

@@ -35,6 +35,8 @@ class Match(NamedTuple):
     """Of all its lines, or of the first MAX_MATCH_LINES and then a note."""
     before: Sequence[str] = ()
     after: Sequence[str] = ()
+    part: str = ""
+    """In a document: its heading, and its page, slide or cell."""
 
 
 async def as_matches(pattern: Pattern, hits: list[RawHit], before: int, after: int, redact: Redactor) -> list[Match]:

@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from nearfar.errors import ToolError
@@ -15,7 +16,14 @@ from nearfar.search.areas import SearchArea
 from nearfar.search.hits import LARGE_FILE_FLAGS, Collector
 from nearfar.search.patterns import Pattern
 from nearfar.sources.git import TrackedFiles, stamp_tracked
-from nearfar.sources.reading import binary_file_error, read_start, require_text, starts_as_text
+from nearfar.sources.reading import (
+    PACKED_SUFFIXES,
+    binary_file_error,
+    is_packed,
+    read_start,
+    require_text,
+    starts_as_text,
+)
 from nearfar.sources.ripgrep import Diagnostics, Problem, RipgrepError, argument_batches, as_argument
 from nearfar.sources.stamps import stamp_files
 from nearfar.sources.walking import MAX_FILE_BYTES, MAX_LOG_BYTES, is_inside, require_skip_reports
@@ -28,6 +36,9 @@ MIN_CANDIDATES_A_PROCESS = 100
 MAX_PROCESSES = 8
 
 _SIZE_FLAG = f"--max-filesize={MAX_FILE_BYTES}"
+_DOCUMENT_TYPE = [
+    f"--type-add=document:*.{''.join(f'[{each}{each.upper()}]' for each in suffix[1:])}" for suffix in PACKED_SUFFIXES
+]
 
 
 class SearchOutcome(NamedTuple):
@@ -37,6 +48,8 @@ class SearchOutcome(NamedTuple):
     """The text files in scope that were not searched, for their size."""
     skipped: set[str] | None = None
     """The ignored and hidden entries that the walk passed over, if the search learned that anyway."""
+    documents: Sequence[tuple[SearchArea, str]] = ()
+    """The PDFs, Office files and notebooks in scope. They are not searched here, as their text must be converted."""
 
 
 async def search_areas(areas: Sequence[SearchArea], pattern: Pattern, *, counting: bool) -> SearchOutcome:
@@ -44,7 +57,9 @@ async def search_areas(areas: Sequence[SearchArea], pattern: Pattern, *, countin
     for other in others:
         whole.hits.absorb(other.hits)
         problems, large_files = whole.problems + other.problems, whole.large_files + other.large_files
-        whole = SearchOutcome(whole.hits, list(dict.fromkeys(problems)), large_files)
+        whole = SearchOutcome(
+            whole.hits, list(dict.fromkeys(problems)), large_files, None, [*whole.documents, *other.documents]
+        )
     return whole
 
 
@@ -61,7 +76,9 @@ async def covers_any_file(area: SearchArea) -> bool:
 
 class _Search:
     def __init__(self, area: SearchArea, pattern: Pattern, counting: bool) -> None:
-        self._target, self._scope, self._accepts, self._filter_flags, _, self._is_filtered = area
+        self._area = area
+        self._target, self._scope, _, self._filter_flags, _, self._is_filtered, self._is_converted = area
+        self._documents: set[str] = set()
         self._tree, self._root = self._target.tree, self._target.root
         self._pattern, self._counting = pattern, counting
         self._hits = self._new_collector(reads_json=pattern.spans_lines)
@@ -69,7 +86,9 @@ class _Search:
     async def run(self) -> SearchOutcome:
         prefilter = self._target.place.prefilter
         try:
-            if self._target.absolute.is_file():
+            if is_packed(self._target.relative) and self._target.absolute.is_file():
+                self._documents, outcome = {self._target.relative}, SearchOutcome(self._hits, [], [])
+            elif self._target.absolute.is_file():
                 outcome = await self._search_file()
             else:
                 outcome = (prefilter and await self._search_candidates(prefilter)) or await self._tree.in_turn(
@@ -80,7 +99,14 @@ class _Search:
                 raise _regex_error(error) from None
             raise
         problems = self._target.reportable(outcome.problems, self._scope)
-        return outcome._replace(problems=problems, large_files=list(map(self._target.place.name, outcome.large_files)))
+        return outcome._replace(
+            problems=problems,
+            large_files=list(map(self._target.place.name, outcome.large_files)),
+            documents=[(self._area, path) for path in sorted(self._documents) if self._area.accepts(path)],
+        )
+
+    def _accepts(self, path: str) -> bool:
+        return self._area.accepts(path) and (self._is_converted or not is_packed(path))
 
     def _new_collector(self, *, reads_json: bool) -> Collector:
         kind = Collector
@@ -108,12 +134,14 @@ class _Search:
         large = [path for path in prefilter.large_files if is_inside(path, self._scope.path) and self._accepts(path)]
         if self._tree.searches_large_files:
             candidates, large = candidates + large, []
+        documents = {path for path in prefilter.documents if is_inside(path, self._scope.path)}
         # Whatever goes wrong, a scan will either not meet it or report it in the usual words.
         with suppress(ToolError):
             wanted = list(filter(self._accepts, candidates)) if self._is_filtered else candidates
             problems = [] if self._search_plainly(prefilter, wanted) else await self._search_named(wanted)
             # ripgrep follows a link that it is given by name, so none may have replaced a candidate meanwhile.
             if not problems and not self._hits.met_binary and await prefilter.still_holds(candidates):
+                self._documents = documents
                 return SearchOutcome(self._hits, [], sorted(large))
         return None
 
@@ -146,11 +174,16 @@ class _Search:
     async def _scan(self) -> SearchOutcome:
         if self._scope.include_ignored or self._tree.searches_large_files:
             diagnostics = await self._walk_and_search([] if self._counting else LARGE_FILE_FLAGS)
+            if self._target.absolute.is_dir() and not self._is_converted:
+                await self._tree.walker.list_files(
+                    self._scope, self._documents.update, [*_DOCUMENT_TYPE, "--type=document"]
+                )
             return SearchOutcome(self._hits, diagnostics.problems, [])
         async with alongside(self._tree.tracked_files(self._scope)) as listing:
             logged, tracked = await self._scan_with_log(), await listing
         diagnostics = logged or await self._scan_and_list(tracked)
         unreached = sorted({path for entry in diagnostics.skipped for path in tracked.under(entry)})
+        self._documents = diagnostics.of_unwanted_type | {*stamp_tracked(self._root, filter(is_packed, unreached))}
         texts, large = await in_thread(self._sort_out, unreached, diagnostics.too_large)
         problems = await self._search_named(texts) if texts else []
         return SearchOutcome(
@@ -165,7 +198,7 @@ class _Search:
                 if not diagnostics.skipped:
                     await require_skip_reports()
                 # The log has U+FFFD for bytes that are not UTF-8, and such a name matches no file.
-                if not any("\ufffd" in path for path in diagnostics.skipped | diagnostics.too_large):
+                if not any("\ufffd" in path for path in chain(*diagnostics[1:])):
                     return diagnostics
         return None
 
@@ -178,7 +211,8 @@ class _Search:
         def compare() -> Diagnostics:
             sizes = stamp_files(self._root, listed)
             too_large = {path for path in sizes if sizes[path].size > MAX_FILE_BYTES}
-            return diagnostics._replace(skipped=set(tracked.under(self._scope.path)) - listed, too_large=too_large)
+            skipped = set(tracked.under(self._scope.path)) - listed
+            return Diagnostics(diagnostics.problems, skipped, too_large, set(filter(is_packed, listed)))
 
         return await in_thread(compare)
 
@@ -186,6 +220,7 @@ class _Search:
         async def attempt(walk_flags: list[str]) -> Diagnostics:
             self._hits = self._new_collector(reads_json=self._pattern.spans_lines)
             arguments = [*self._pattern.flags(), *walk_flags, *self._filter_flags, *flags]
+            arguments += [] if self._is_converted else [*_DOCUMENT_TYPE, "--type-not=document"]
             return await self._hits.run([*arguments, as_argument(self._scope.path)], max_log_bytes)
 
         return await self._tree.walker.run(self._scope, attempt)

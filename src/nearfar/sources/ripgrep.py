@@ -21,7 +21,7 @@ _MESSAGE_START = re.compile(r"\n(?=rg: )")
 # /home/me/.gitignore: line 3: error parsing glob '[z-a]': invalid range
 _ABOUT_A_PATH = re.compile(r"(\./.*?|.*?ignore|.*?exclude): (line \d+: .*|.*\(os error \d+\))", re.DOTALL)
 # DEBUG|ignore::walk|crates/ignore/src/walk.rs:1942: ignoring ./build: Ignore(IgnoreMatch(Gitignore(...
-_SKIPPED = re.compile(r"DEBUG\|ignore::walk\|\S+ ignoring \./(.*?): Ignore\(IgnoreMatch\(", re.DOTALL)
+_SKIPPED = re.compile(r"DEBUG\|ignore::walk\|\S+ ignoring \./(.*?): Ignore\(IgnoreMatch\((Types)?", re.DOTALL)
 # DEBUG|ignore::walk|crates/ignore/src/walk.rs:1998: ignoring ./data.json: 1371533 bytes
 _TOO_LARGE = re.compile(r"DEBUG\|ignore::walk\|\S+ ignoring \./(.*): \d+ bytes", re.DOTALL)
 
@@ -47,6 +47,8 @@ class Diagnostics(NamedTuple):
     """What the ignore rules left out. Only a run with `--debug` tells."""
     too_large: set[str]
     """The same for `--max-filesize`."""
+    of_unwanted_type: set[str]
+    """The same for `--type-not`."""
 
 
 def find_ripgrep() -> str:
@@ -118,11 +120,11 @@ def _with_slashes(path: str) -> str:
 def _diagnostics(status: int | None, messages: str) -> Diagnostics:
     if status and status < 0 and re.search(r"memory allocation of \d+ bytes failed", messages):
         raise OutOfMemory("ripgrep failed: it ran out of memory. A line may be too long, or the pattern too large.")
-    found, failures = Diagnostics([], set(), set()), []
+    found, failures = Diagnostics([], set(), set(), set()), []
     for message in _MESSAGE_START.split(messages) if messages.startswith("rg: ") else messages.splitlines():
         message = message.removeprefix("rg: ")
         if skipped := _SKIPPED.match(message):
-            found.skipped.add(_with_slashes(skipped[1]))
+            (found.of_unwanted_type if skipped[2] else found.skipped).add(_with_slashes(skipped[1]))
         elif large := _TOO_LARGE.fullmatch(message):
             found.too_large.add(_with_slashes(large[1]))
         elif message.startswith("DEBUG|"):

@@ -19,9 +19,9 @@ Within = Mapping[tuple[str, int], str]
 
 
 async def enclosing_names(outliner: "Outliner", matches: Sequence[Match]) -> Within:
-    names: dict[tuple[str, int], str] = {}
+    names = {(match.path, match.line): match.part for match in matches if match.part}
     for place in dict.fromkeys(match.hit.place for match in matches):
-        own = [match for match in matches if match.hit.place is place]
+        own = [match for match in matches if match.hit.place is place and not match.part]
         outlines = await outliner.of_files(place.root, [match.hit.path for match in own])
         around = ((each, outlines[each.hit.path].enclosing(each.line)) for each in own if each.hit.path in outlines)
         names |= {(match.path, match.line): found.name if found else "" for match, found in around}
@@ -35,6 +35,8 @@ def show_lines(matches: Sequence[Match]) -> Iterator[StyledText]:
         shown: list[StyledText] = [[("--", "")]] if has_context and place and not adjoins else []
         for number, mark, text in lines:
             shown.append([(one_line(match.path), "path"), (mark, ""), *_line(number, mark, text, " ")])
+            if match.part and number == match.line:
+                shown[-1].append((f"  ({one_line(match.part)})", "context"))
         yield join_lines(shown)
 
 

@@ -1,6 +1,8 @@
 """The `search` tool: lines that match a text or a regex."""
 
-from collections.abc import Iterator, Sequence
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from types import MappingProxyType
 from typing import Annotated, Any, Literal, NamedTuple
@@ -32,6 +34,8 @@ from nearfar.tools.replies import (
 
 MAX_HITS_RANKED_ON_THE_LOOP = 10_000
 _HITS_TRIED = (200, 1_500)
+_DOCUMENTS_TIME_SHARE = 0.75
+"""Of the call's time. Documents that are not converted by then are counted as not searched."""
 _NARROW_WITH = "path, glob, type or a longer pattern"
 
 Output = Literal["lines", "files", "count", "grouped"]
@@ -67,6 +71,8 @@ class SearchResults(NamedTuple):
     """If nothing matched: what was searched, and what was not."""
     as_regex: "SearchResults | None" = None
     """What a literal that found nothing finds when it is read as a regex."""
+    skipped_documents: Sequence[str] = ()
+    document_notices: Sequence[str] = ()
 
     @property
     def found(self) -> bool:
@@ -81,6 +87,7 @@ class SearchResults(NamedTuple):
             "total_is_exact": not self.is_lower_bound,
             "next_offset": self.paging.next_offset,
             "large_files_skipped": len(self.large_files),
+            "documents_skipped": len(self.skipped_documents),
             **({"files": files} if self.display.lists_files else {}),
             **({"as_regex": self.as_regex.data()} if self.as_regex else {}),
         }
@@ -88,14 +95,17 @@ class SearchResults(NamedTuple):
     def render(self) -> StyledText:
         if self.as_regex:
             return [(f"{self.miss}\n\n", "notice"), *self.as_regex.render()]
+        of_documents = [_skipped_documents_notice(self.skipped_documents), *self.document_notices]
         if self.miss:
-            return with_notices([], self.miss, problem_notice(self.problems))
+            return with_notices([], self.miss, *of_documents, problem_notice(self.problems))
         if self.display.lists_files:
             entries, notices = _show_files(self.files, self.display.output), self._file_notices()
         else:
             entries, notices = _show_matches(self.matches, self.within, self.display), self._hit_notices()
         large = skipped_notice("searched", [], self.large_files)
-        return with_notices(entries, " ".join(filter(None, notices)), large, problem_notice(self.problems))
+        return with_notices(
+            entries, " ".join(filter(None, notices)), large, *of_documents, problem_notice(self.problems)
+        )
 
     def _match_data(self, match: Match) -> dict[str, Any]:
         data: dict[str, Any] = {"path": match.path, "line": match.line, "text": match.text}
@@ -103,7 +113,9 @@ class SearchResults(NamedTuple):
             data["end_line"] = match.end_line
         if self.display.before or self.display.after:
             data |= {"before": match.before, "after": match.after}
-        if self.display.output == "grouped":
+        if match.part:
+            data["within"] = match.part
+        elif self.display.output == "grouped":
             data["within"] = self.within.get((match.path, match.line))
         return data
 
@@ -157,12 +169,22 @@ async def search(
     )
     if call.settings.group_hits and "output" not in call.given and (display.before or display.after):
         display = display._replace(output="grouped")
+    deadline = time.monotonic() + _DOCUMENTS_TIME_SHARE * call.settings.timeout
     types = await type_filter(type, path[0].root) if type else None
     areas = await areas_of(path, glob, include_ignored, types, with_contents=True)
 
     async def run(query: Pattern) -> tuple[SearchResults, SearchOutcome]:
         outcome = await search_areas(areas, query, counting=display.lists_files)
-        return await _results(call, outcome, query, display), outcome
+        wanted, skipped = _split_documents(outcome, [*glob, *type])
+        if not wanted:
+            return (await _results(call, outcome, query, display))._replace(skipped_documents=skipped), outcome
+        from nearfar.tools.document_search import DocumentSearch
+
+        with DocumentSearch(call, deadline) as documents:
+            outcome = await documents.add_hits(outcome, wanted, query)
+            results = await _results(call, outcome, query, display, documents.located)
+        notices = documents.notices(has_hits=bool(results.total_hits))
+        return results._replace(skipped_documents=skipped, document_notices=notices), outcome
 
     results, outcome = await run(query)
     if results.total_hits:
@@ -175,7 +197,33 @@ async def search(
     return results._replace(miss=await _no_matches(shown, query, areas, outcome))
 
 
-async def _results(call: Call, outcome: SearchOutcome, query: Pattern, display: _Display) -> SearchResults:
+def _split_documents(outcome: SearchOutcome, filters: Sequence[str]) -> tuple[list[Target], list[str]]:
+    """Those to search, which are notebooks and the ones that a path, glob or type names; and the names of the rest."""
+    extensions = {"ipynb", *re.findall(r"\w+", " ".join(filters).lower())}
+    wanted, skipped = [], []
+    for area, path in outcome.documents:
+        if path != area.target.relative and path.rpartition(".")[2].lower() not in extensions:
+            skipped.append(area.target.place.name(path))
+        elif file := area.target.beside(path):
+            wanted.append(file)
+    return wanted, skipped
+
+
+def _skipped_documents_notice(names: Sequence[str]) -> str:
+    if not names:
+        return ""
+    globs = ",".join(sorted({f"*.{name.rpartition('.')[2]}" for name in names}))
+    which = f"{plural(len(names), 'PDF or Office file')} ({one_line(names[0])}{', …' * (len(names) > 1)})"
+    return f"Not searched: {which}; name one in path, or set glob={globs}."
+
+
+async def _results(
+    call: Call,
+    outcome: SearchOutcome,
+    query: Pattern,
+    display: _Display,
+    locate: Callable[[Match], Match] | None = None,
+) -> SearchResults:
     hits, offset = outcome.hits, display.offset
     results = SearchResults(
         display,
@@ -198,6 +246,7 @@ async def _results(call: Call, outcome: SearchOutcome, query: Pattern, display: 
     # With a high limit few of the hits may fit, so their context is read for a growing number of them.
     for count in (*_HITS_TRIED, len(page)):
         matches = await as_matches(query, page[:count], display.before, display.after, call.redact)
+        matches = list(map(locate, matches)) if locate else matches
         is_grouped = display.output == "grouped"
         within = await enclosing_names(call.services.outliner, matches) if is_grouped else {}
         # Counted in the order of rank, in which paths repeat. Grouping them afterwards only saves room.

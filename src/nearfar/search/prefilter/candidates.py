@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from nearfar.runtime.threads import in_thread
 from nearfar.search.patterns import Pattern
 from nearfar.search.prefilter.literals import fold_file, requirement_of
-from nearfar.sources.reading import open_checked, starts_as_text
+from nearfar.sources.reading import is_packed, open_checked, starts_as_text
 from nearfar.sources.stamps import Stamp
 from nearfar.sources.tree import Tree
 from nearfar.sources.walking import MAX_FILE_BYTES, Scope, is_inside
@@ -62,6 +62,8 @@ class Prefilter:
         self._unreadable: set[str] = set()
         self.large_files: set[str] = set()
         """The text files that are too large to search. Valid straight after `candidates` has given a list."""
+        self.documents: set[str] = set()
+        """The same for PDFs, Office files and notebooks."""
         self._build: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
@@ -141,6 +143,8 @@ class Prefilter:
         self.large_files -= self._stale
         large = (path for path in self._stale if path in self._files and path not in sizes)
         self.large_files.update(path for path in large if starts_as_text(self._prefix + path))
+        self.documents -= self._stale
+        self.documents.update(path for path in self._stale if is_packed(path) and path in self._files)
         self._stale = set()
         return sizes
 
