@@ -1,6 +1,7 @@
 """Writing a commit's files into a folder, byte for byte. A checkout would run filters, and make links."""
 
 import errno
+import io
 import os
 import tempfile
 from collections.abc import Callable, Sequence
@@ -30,6 +31,7 @@ class TreeFile(NamedTuple):
     id: str
     size: int
     """-1 for a submodule."""
+    is_link: bool = False
 
 
 async def files_of(objects: Objects, commit: str, paths: Sequence[str] = ()) -> list[TreeFile]:
@@ -45,10 +47,10 @@ async def files_of(objects: Objects, commit: str, paths: Sequence[str] = ()) -> 
         files = []
         for entry in os.fsdecode(bytes(listing)).split("\0")[:-1]:
             about, _, path = entry.partition("\t")
-            _, kind, blob, size = about.split()
+            mode, kind, blob, size = about.split()
             if kind == "blob" and not size.isdecimal():
                 raise GitFailed(b"missing")
-            files.append(TreeFile(path, blob, int(size) if kind == "blob" else -1))
+            files.append(TreeFile(path, blob, int(size) if kind == "blob" else -1, mode == "120000"))
         return files
 
     await objects.stream(["ls-tree", "-r", "-z", "--long", "--full-tree", commit, "--", *paths], take)
@@ -83,6 +85,25 @@ async def unpack(
     return size, notices
 
 
+async def contents_of(objects: Objects, files: Sequence[TreeFile]) -> list[bytes]:
+    """For as many files as may be in memory at once."""
+    received = bytearray()
+    with tempfile.TemporaryFile() as ids:
+        ids.write("".join(f"{file.id}\n" for file in files).encode())
+        ids.seek(0)
+        await objects.stream(["cat-file", "--batch", "--buffer"], received.extend, ids)
+    output, contents = io.BytesIO(received), []
+    for file in files:
+        _skip_header(output, file)
+        contents.append(output.read(file.size + 1)[:-1])
+    return contents
+
+
+def _skip_header(contents: IO[bytes], file: TreeFile) -> None:
+    if not contents.readline().endswith(b" blob %d\n" % file.size):
+        raise GitFailed(b"missing")
+
+
 def _is_in_git(path: str) -> bool:
     return "/.git/" in f"/{path.lower()}/"
 
@@ -93,8 +114,7 @@ def _write(files: Sequence[TreeFile], contents: IO[bytes], folder: Path) -> int:
     written, made = 0, {""}
     for file in files:
         checkpoint()
-        if not contents.readline().endswith(b" blob %d\n" % file.size):
-            raise GitFailed(b"missing")
+        _skip_header(contents, file)
         end = contents.tell() + file.size
         try:
             if (parent := file.path.rpartition("/")[0]) not in made:

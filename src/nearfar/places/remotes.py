@@ -2,13 +2,14 @@
 
 import re
 import tempfile
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from nearfar.errors import ToolError
-from nearfar.history.repository import SHORT_ID_CHARS, GitFailed, near_refs, new_objects
-from nearfar.history.unpacking import TooLarge, files_of, unpack
+from nearfar.history.repository import SHORT_ID_CHARS, GitFailed, Objects, near_refs, new_objects
+from nearfar.history.unpacking import TooLarge, TreeFile, files_of, unpack
 from nearfar.permissions.policy import WITHIN, Mount
 from nearfar.places.opening import Found, OpenPlaces, PathRequest, found_in
 from nearfar.runtime.trees import Building, TreeStore, Waiting, tree_key
@@ -37,6 +38,8 @@ _REPOSITORY_ENDS = (
 )
 _REF_KINDS = {"branch": "refs/heads/", "tag": "refs/tags/"}
 
+Fetch = Callable[[str, Sink], Awaitable[None]]
+
 
 class RemotePath(NamedTuple):
     url: Url
@@ -44,7 +47,7 @@ class RemotePath(NamedTuple):
     """The ref and then the path. A ref can hold slashes, so only the server's list tells where it ends."""
 
 
-class _Ref(NamedTuple):
+class RemoteRef(NamedTuple):
     name: str
     commit: str
     path: str
@@ -78,12 +81,12 @@ class Remotes:
         shown = url.origin + url.target
         await gate.admit_url(url)
         refs = await self._remotes.known_refs(url, gate)
-        ref = refs and _ref_in(rest, refs.advertisement)
+        ref = refs and ref_in(rest, refs.advertisement)
         if not refs or not ref or not (refs.is_fresh or ref.name == ref.commit):
             other = re.match(r"(?:refs/)?((?:pull|merge-requests|changes)/\d+/)", rest)
             refs = await self._remotes.ask_for_refs(url, gate, [f"refs/{other[1]}"] if other else [])
-            if not (ref := _ref_in(rest, refs.advertisement)):
-                raise _no_such_ref(shown, rest, refs.advertisement)
+            if not (ref := ref_in(rest, refs.advertisement)):
+                raise no_such_ref(shown, rest, refs.advertisement)
         key, prefix = tree_key(self._remotes.identity(url), ref.commit), f"{shown}@{ref.name}/"
         if not (tree := self._trees.find(key)):
             fetch, commit = await self._remotes.fetcher(url, refs, gate), ref.commit
@@ -105,9 +108,16 @@ class Remotes:
         return found_in(await self._open_places.get((prefix, tree.files), new_place), ref.path)
 
 
-async def _clone(
-    fetch: Callable[[str, Sink], Awaitable[None]], commit: str, building: Building
-) -> tuple[int, list[str]]:
+async def _clone(fetch: Fetch, commit: str, building: Building) -> tuple[int, list[str]]:
+    async with fetched_commit(fetch, commit, building) as (objects, files):
+        return await unpack(objects, files, lambda path: path, building)
+
+
+@asynccontextmanager
+async def fetched_commit(
+    fetch: Fetch, commit: str, building: Building
+) -> AsyncIterator[tuple[Objects, list[TreeFile]]]:
+    """The commit's objects, in a repository that lasts as long as the context, and its files."""
     async with new_objects(commit, None, building.folder) as objects:
         await objects.output("version")  # Without git, fail before the download.
         with tempfile.TemporaryFile(dir=building.folder) as pack:
@@ -125,10 +135,10 @@ async def _clone(
                 files = await files_of(objects, f"{commit}^{{commit}}")
             except GitFailed:
                 raise ToolError(f"The server sent no whole commit {commit[:SHORT_ID_CHARS]}.") from None
-        return await unpack(objects, files, lambda path: path, building)
+        yield objects, files
 
 
-def _ref_in(rest: str, advertisement: Advertisement) -> _Ref | None:
+def ref_in(rest: str, advertisement: Advertisement) -> RemoteRef | None:
     """The longest start of `rest` that names a commit. As in git, a tag comes before a branch of its name."""
     refs = advertisement.refs
 
@@ -141,14 +151,14 @@ def _ref_in(rest: str, advertisement: Advertisement) -> _Ref | None:
     for name, path in ((rest[:end], rest[end + 1 :]) for end in reversed(ends)):
         if commit := commit_of(name):
             short = advertisement.default_branch if name == "HEAD" else re.sub(r"^refs/(?:heads|tags)/", "", name)
-            return _Ref(short if commit_of(short) == commit else name, commit, path)
+            return RemoteRef(short if commit_of(short) == commit else name, commit, path)
     name, path = rest[: ends[0]].lower(), rest[ends[0] + 1 :]
     tips = {each for each in refs.values() if each.startswith(name)} if len(name) >= 7 else set()
     commit = name if _COMMIT_ID.fullmatch(name) else tips.pop() if len(tips) == 1 else None
-    return _Ref(commit, commit, path) if commit else None
+    return RemoteRef(commit, commit, path) if commit else None
 
 
-def _no_such_ref(repository: str, rest: str, advertisement: Advertisement) -> ToolError:
+def no_such_ref(repository: str, rest: str, advertisement: Advertisement) -> ToolError:
     names = [re.sub(r"^refs/(?:heads|tags)/", "", name) for name in advertisement.refs if name != "HEAD"]
     if not names:
         return ToolError(f"{repository} is empty.")

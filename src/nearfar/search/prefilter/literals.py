@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum
 from itertools import pairwise
 from typing import NamedTuple
@@ -42,7 +42,7 @@ class AnyOf(NamedTuple):
 
 
 Requirement = bytes | AllOf | AnyOf
-"""Bytes are folded text, of at least GRAM_BYTES."""
+"""Bytes are folded text."""
 
 
 def fold(text: str) -> bytes:
@@ -62,13 +62,28 @@ def fold_file(data: bytes) -> bytes:
     return b" %b %b " % (folded, folded.translate(_ONLY_ASCII))
 
 
-def requirement_of(pattern: Pattern) -> Requirement | None:
-    """None when any file might match."""
+def _if_whole_gram(text: bytes) -> bytes | None:
+    return text if len(text) >= GRAM_BYTES else None
+
+
+def requirement_of(pattern: Pattern, usable: Callable[[bytes], bytes | None] = _if_whole_gram) -> Requirement | None:
+    """None when any file might match. `usable` gives each text as an index can look it up, or None if it cannot."""
     edges = [Edge.OF_WORD] * pattern.word
     if pattern.regex:
-        return _any_of([_regex_requirement(text) for text in pattern.regexes()])
-    texts = [spelling for text in pattern.texts for spelling in spellings(text)]
-    return _any_of([_sequence([*edges, *(c if _is_dependable(c) else None for c in text), *edges]) for text in texts])
+        choices = [_regex_requirement(text) for text in pattern.regexes()]
+    else:
+        texts = [spelling for text in pattern.texts for spelling in spellings(text)]
+        choices = [_sequence([*edges, *(c if _is_dependable(c) else None for c in text), *edges]) for text in texts]
+    return usable_part(_any_of(choices), usable)
+
+
+def usable_part(requirement: Requirement | None, usable: Callable[[bytes], bytes | None]) -> Requirement | None:
+    if isinstance(requirement, AnyOf):
+        return _any_of([usable_part(choice, usable) for choice in requirement.choices])
+    if isinstance(requirement, AllOf):
+        parts = tuple(filter(None, (usable_part(part, usable) for part in requirement.parts)))
+        return AllOf(parts) if parts else None
+    return usable(requirement) if requirement else None
 
 
 def _regex_requirement(regex: str) -> Requirement | None:
@@ -105,8 +120,8 @@ def _sequence(items: "Sequence[str | Edge | Requirement | None]") -> Requirement
             run += item
             continue
         run += edge * (item is Edge.OF_WORD and _is_word(run[-1:]))
-        if len(folded := fold(run)) >= GRAM_BYTES:
-            parts.append(folded)
+        if run:
+            parts.append(fold(run))
         run = edge * (item is Edge.OF_WORD and _is_word(following))
         if item is not None and item is not Edge.OF_WORD:
             parts.append(item)
