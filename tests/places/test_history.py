@@ -238,7 +238,7 @@ async def test_a_repository_that_points_elsewhere_asks_first(repo, tmp_path, tri
             own.write({".git/objects/info/alternates": f"{repo.folder}/.git/objects\n"})
     for tool, written in (("history", path), ("ls", f"rev:HEAD:{path}")):
         refused = await call(root, tool, path=written, rules={"allow": ["read", "history"]})
-        assert "approval" in refused.text and "Wait" not in refused.text
+        assert "a clone of its own" in refused.text and "Wait" not in refused.text
     yes = Answering(True)
     assert "Wait longer" in subjects(await call(root, "history", path=path, rules={"approve": yes}))
     assert len(yes.requests) == 1 and str(repo.folder / ".git") in yes.requests[0].question
@@ -253,6 +253,7 @@ async def test_true_worktrees_and_submodules_need_no_question(repo, tmp_path):
     assert subjects(await call(outer.folder / "lib", "history", limit=1)) == ["Close with a status"]
     result = await call(outer.folder, "history", path="lib/README.md")
     assert subjects(result) == ["Wait longer", "Add the client"] and "lib/README.md (added)" in result.text
+    assert "in the repository lib/" in (await call(outer.folder, "ls", path="rev:v1:lib")).text
     assert "Submodules are left out: lib." in (await call(outer.folder, "ls", path="rev:HEAD")).text
 
 
@@ -264,8 +265,10 @@ async def test_a_clone_that_lacks_history_says_so_and_fetches_nothing(repo, tmp_
     assert "shallow" in (await call(tmp_path / "shallow", "ls", path="rev:HEAD~3")).text
     repo.git("clone", "-q", "--filter=blob:none", repo.folder.as_uri(), tmp_path / "partial")
     packs = sorted((tmp_path / "partial/.git/objects/pack").iterdir())
-    for tool, arguments in (("history", {"revision": "v1"}), ("read", {"path": "rev:v1:net.py"})):
-        assert "partial clone" in (await call(tmp_path / "partial", tool, **arguments)).text
+    assert "partial clone" in (await call(tmp_path / "partial", "read", path="rev:v1:net.py")).text
+    for arguments in ({"revision": "v1"}, {"path": "src/client.py"}):
+        result = await call(tmp_path / "partial", "history", **arguments)
+        assert subjects(result)[-1] == "Add the client" and "This clone is partial" in result.text
     assert sorted((tmp_path / "partial/.git/objects/pack").iterdir()) == packs
 
 

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.history.repository import Objects
+from nearfar.runtime.threads import in_thread
 from nearfar.text.decoding import LATIN_1_FALLBACK
 
 MAX_RECORD_BYTES = 50_000_000
-LIST_CHANGES = ("--raw", "-z", "--no-abbrev", "--find-renames")
+LIST_CHANGES = ("--raw", "-z", "--no-abbrev")
 
 _FIELDS = ("%H", "%P", "%as", "%ct", "%an", "%B")
 _SUBMODULE_MODE = "160000"
@@ -17,7 +18,8 @@ _SUBMODULE_MODE = "160000"
 
 class Change(NamedTuple):
     status: str
-    """git's letter: A for added, D for deleted, R for renamed, C for copied, and M or T for modified."""
+    """git's letter: A for added, D for deleted, R for renamed, C for copied, U for in conflict, M or T for modified.
+    An untracked file has `?`."""
     old: str
     new: str
     """The same as `old`, unless the file was renamed or copied."""
@@ -76,14 +78,28 @@ async def commit_with_id(objects: Objects, commit: str) -> Commit:
     return found[0]
 
 
+def pathspec(paths: Sequence[str]) -> list[str]:
+    """The arguments that limit a command to `paths`, of which an empty one is the whole tree."""
+    return ["--", *dict.fromkeys(paths)] if all(paths) else []
+
+
 def changes_in(listing: bytes) -> Iterator[Change]:
     """From the output of LIST_CHANGES: `:100644 100644 OLD NEW R90`, then one path or two, each ended by NUL."""
     fields = iter(os.fsdecode(listing).split("\0"))
     for field in fields:
         if (entry := field.lstrip("\n")).startswith(":"):
-            old_mode, new_mode, _, _, status = entry[1:].split(" ")
+            old_mode, new_mode, *_, status = entry.lstrip(":").split(" ")
             old = next(fields)
-            yield Change(status[0], old, next(fields) if status[0] in "RC" else old, old_mode, new_mode)
+            if status == "U" or entry.startswith("::"):
+                yield Change("U", old, old)
+            else:
+                yield Change(status[0], old, next(fields) if status[0] in "RC" else old, old_mode, new_mode)
+
+
+async def changes_of(objects: Objects, command: Sequence[str]) -> list[Change]:
+    """`command` is a diff command with what it compares."""
+    listing = await objects.output(*command, *LIST_CHANGES, objects.rename_option)
+    return await in_thread(lambda: list(changes_in(listing)))
 
 
 def _parse(record: bytes) -> tuple[Commit, bytes]:

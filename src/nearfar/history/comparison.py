@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
-from nearfar.history.commits import LIST_CHANGES, Change, Commit, changes_in, commit_with_id, read_log
-from nearfar.history.patches import Hunk, Patch, patches_of
+from nearfar.history.commits import Change, Commit, changes_of, commit_with_id, pathspec, read_log
+from nearfar.history.patches import BINARY, Hunk, Patch, patches_of
 from nearfar.history.repository import GitFailed, Objects, Repository
 from nearfar.history.visibility import VisiblePaths
 from nearfar.runtime.threads import checkpoint, in_thread
@@ -28,7 +28,7 @@ _STATES |= {"staged": STAGED, "cached": STAGED, "index": STAGED, "unstaged": UNS
 
 class Selection(NamedTuple):
     tip: str
-    """A commit's id. For uncommitted work, HEAD's."""
+    """A commit's id. For uncommitted work, HEAD's, or the empty tree's if there is none yet."""
     base: str = ""
     """For a range: the commit whose ancestors it leaves out."""
     from_fork: bool = False
@@ -51,9 +51,9 @@ async def parse_revision(repository: Repository, written: str) -> Selection:
     """A branch that is really named `uncommitted` wins."""
     state = _STATES.get(re.sub(r"[^a-z]|changes", "", written.lower()))
     if state and not await repository.find_commit(written):
-        return Selection(await repository.commit_named("HEAD"), state=state)
+        return Selection(await repository.find_commit("HEAD") or await repository.empty_tree(), state=state)
     if not (ends := re.fullmatch(r"(.*?)\.\.(\.?)(.*)", written)):
-        return Selection(await repository.commit_named(written))
+        return Selection(await repository.commit_named(written.removesuffix("^!")))
     base, tip = [await repository.commit_named(each or "HEAD") for each in (ends[1], ends[3])]
     return Selection(tip, base, bool(ends[2]))
 
@@ -61,19 +61,30 @@ async def parse_revision(repository: Repository, written: str) -> Selection:
 async def compare(objects: Objects, visible: VisiblePaths, revision: Selection, paths: Sequence[str]) -> Comparison:
     commits, command, time = await _sides(objects, visible.repository, revision, paths)
     # Renames are sought in the whole tree, so that a file that moved into or out of `paths` is seen to have moved.
-    changes = [
-        change
-        for change in changes_in(await objects.output(*command, *LIST_CHANGES))
-        if any(is_inside(name, path) for path in paths for name in (change.old, change.new))
-    ]
-    in_root = [change for change in changes if visible.repository.path_in_root(change.new) is not None]
-    left = [Change("D", each.old, each.old) for each in changes if each.status == "R" and each not in in_root]
-    shown = await in_thread(lambda: list(visible.of([*in_root, *left], time)))
+    changes = await changes_of(objects, command)
+    shown, hidden = await in_thread(_shown, changes, visible, paths, time)
     within = [*paths, *(name for change in shown if change.status == "R" for name in (change.old, change.new))]
     patches = await patches_of(objects, command, shown, [""] if "" in paths else within)
     if revision.state in (UNCOMMITTED, UNSTAGED):
         patches += await _untracked(visible, paths)
-    return Comparison(commits, patches, max(0, len(in_root) - len(shown)))
+    return Comparison(commits, patches, hidden)
+
+
+def _shown(changes: list[Change], visible: VisiblePaths, paths: Sequence[str], time: float) -> tuple[list[Change], int]:
+    """Those in `paths` that the call may see, and the number of the others in the root."""
+    conflicts = {change.new for change in changes if change.status == "U"}
+    in_root = []
+    for change in changes:
+        checkpoint()
+        is_repeat = change.new in conflicts and change.status != "U"
+        if is_repeat or not any(is_inside(name, path) for path in paths for name in (change.old, change.new)):
+            continue
+        if visible.repository.path_in_root(change.new) is not None:
+            in_root.append(change)
+        elif change.status == "R" and visible.shows(change.old, time):  # It moved out of the root.
+            in_root.append(Change("D", change.old, change.old))
+    shown = list(visible.of(in_root, time))
+    return shown, len(in_root) - len(shown)
 
 
 async def checkout_diff(objects: Objects, repository: Repository) -> list[str]:
@@ -86,14 +97,13 @@ async def _sides(
 ) -> tuple[list[Commit], list[str], float]:
     """The commits, the command that compares before and after, and the time of the oldest state that it reads."""
     if revision.state:
-        against = {UNCOMMITTED: [revision.tip], STAGED: ["--cached", revision.tip], UNSTAGED: []}[revision.state]
-        return [], [*await checkout_diff(objects, repository), *against], math.inf
+        against = {UNCOMMITTED: [revision.tip], STAGED: ["--cached", revision.tip], UNSTAGED: ["--ours"]}
+        return [], [*await checkout_diff(objects, repository), *against[revision.state]], math.inf
     tip = await commit_with_id(objects, revision.tip)
     if not revision.base:
         return [tip], ["diff-tree", "-r", "--root", *tip.parents[:1], tip.id], tip.time
     commits: list[Commit] = []
-    named = ["--", *paths] if all(paths) else []
-    arguments = [f"--max-count={MAX_COMMITS_COUNTED}", *revision.log_arguments, *named]
+    arguments = [f"--max-count={MAX_COMMITS_COUNTED}", *revision.log_arguments, *pathspec(paths)]
     await read_log(objects, arguments, lambda commit, _: commits.append(commit))
     base = await commit_with_id(objects, await _fork(objects, revision) if revision.from_fork else revision.base)
     return commits, ["diff-tree", "-r", base.id, tip.id], min(base.time, tip.time)
@@ -115,16 +125,28 @@ async def _untracked(visible: VisiblePaths, paths: Sequence[str]) -> list[Patch]
         raise ToolError("git could not list the untracked files. For the tracked ones, stage them and give staged.")
 
     def read_all() -> list[Patch]:
-        names = (name for name in listed.split("\0")[:-1] if any(is_inside(name, path) for path in paths))
-        patches, room = [], MAX_UNTRACKED_BYTES
-        for name, stamp in stamp_tracked(top, (name for name in names if visible.shows(name, math.inf))).items():
+        # The name of a repository inside this one ends with a slash.
+        names = [name.rstrip("/") for name in listed.split("\0")[:-1]]
+        names = [name for name in names if any(is_inside(name, path) for path in paths)]
+        names = [name for name in names if visible.shows(name, math.inf)]
+        stamps, patches, room = stamp_tracked(top, names), [], MAX_UNTRACKED_BYTES
+        for name in names:
             checkpoint()
-            is_read = stamp.size <= min(MAX_FILE_BYTES, room)
-            data = read_start(os.path.join(top, name)) if is_read else b""
-            room -= len(data)
-            text = "" if is_binary(data) else decode(data).replace("\r\n", "\n")
-            hunks = [Hunk(1, 1, [f"+{line}" for line in text.removesuffix("\n").split("\n")])] if text else []
-            patches.append(Patch(Change("?" if is_read else "!", name, name), hunks, is_binary(data)))
+            change = Change("?", name, name)
+            if name not in stamps:
+                patches.append(Patch(change, [], "link" if os.path.islink(top / name) else "repository"))
+            elif stamps[name].size > min(MAX_FILE_BYTES, room):
+                patches.append(Patch(change, [], "too much to show, so use read"))
+            else:
+                room -= stamps[name].size
+                patches.append(_as_added(change, read_start(top / name)))
         return patches
 
     return await in_thread(read_all)
+
+
+def _as_added(change: Change, data: bytes) -> Patch:
+    if is_binary(data):
+        return Patch(change, [], BINARY)
+    lines = decode(data).replace("\r\n", "\n").removesuffix("\n").split("\n")
+    return Patch(change, [Hunk(1, 1, [f"+{line}" for line in lines])] if data else [])

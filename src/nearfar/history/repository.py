@@ -27,9 +27,16 @@ from nearfar.text.similar import most_similar
 SHORT_ID_CHARS = 10
 MAX_NEAR_REFS = 5
 SHALLOW_NOTICE = "This clone is shallow, so its history is cut; the user can run git fetch --unshallow."
+PARTIAL_NOTICE = (
+    "This clone is partial and nothing is fetched, so diffs and older commits may be missing, "
+    "and a file that was edited as it was renamed is not followed."
+)
 
+_UNREADABLE = "git cannot open this repository: it may be damaged, or need a newer git."
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+_ANCESTOR = re.compile(r"([^~^]+)[~^][~^\d]*")  # HEAD~3, main^2
 _OWN_VARIABLES = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_LITERAL_PATHSPECS": "1"}
+_MISSING_OBJECTS = r"unable to read|bad (?:tree )?object|missing|could not (?:read|get)"
 _CHECKOUT_SETTINGS = r"^core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode)$"
 
 
@@ -60,17 +67,24 @@ class Repository:
         shown = one_line(ref[:200])
         if ":" in ref or await self._id_of(ref, "object"):
             raise ToolError(f"{shown} is not a commit. Give a branch, a tag, a commit's id or a form such as HEAD~2.")
+        cut = f" {SHALLOW_NOTICE}" if self.cut_commits() else ""
+        if (ancestor := _ANCESTOR.fullmatch(ref)) and await self.find_commit(ancestor[1]):
+            raise ToolError(f"No revision {shown}: {one_line(ancestor[1][:200])} has no such ancestor.{cut}")
         if (listed := await self.ask("for-each-ref", "--format=%(refname:short)")) is None:
-            raise ToolError("git cannot open this repository: it may be damaged, or need a newer git.")
+            raise ToolError(_UNREADABLE)
         if not listed.strip():
             raise ToolError("This repository has no commits yet.")
-        near = near_refs(ref, listed.split("\n")[:-1])
-        raise ToolError(
-            f"No revision {shown}. {one_line(near)} {SHALLOW_NOTICE if self.cut_commits() else ''}".rstrip()
-        )
+        near = await in_thread(near_refs, ref, listed.split("\n")[:-1])
+        raise ToolError(f"No revision {shown}. {one_line(near)}{cut}")
 
     async def find_commit(self, ref: str) -> str | None:
         return await self._id_of(ref, "commit")
+
+    async def empty_tree(self) -> str:
+        """Its id, with which the files are compared before the first commit."""
+        if not (found := await self.ask("hash-object", "--no-filters", "-t", "tree", os.devnull)):
+            raise ToolError(_UNREADABLE)
+        return found.strip()
 
     async def ask(self, *arguments: str) -> str | None:
         """The output of a command that reads only refs, settings or the index. None if it fails."""
@@ -110,6 +124,10 @@ class Objects:
     def __init__(self, folder: Path, lender: GitFolders | None) -> None:
         self.folder = folder
         self._lender = lender
+        self.is_partial = lender is not None and any((lender.common / "objects/pack").glob("*.promisor"))
+        """It was cloned with a filter, and so lacks the contents of most old files."""
+        # Finding a rename with edits means reading both files.
+        self.rename_option = "--find-renames=100%" if self.is_partial else "--find-renames"
 
     async def stream(self, arguments: Sequence[str], consume: Consumer, stdin: IO[bytes] | None = None) -> None:
         lender = self._lender
@@ -130,8 +148,9 @@ class GitFailed(ToolError):
 
     def __init__(self, messages: bytes) -> None:
         self.messages = messages.decode("utf-8", "replace")
+        self.lacks_objects = bool(re.search(_MISSING_OBJECTS, self.messages))
         cause = "the repository may be damaged, or need a newer git"
-        if re.search(r"unable to read|bad (?:tree )?object|missing|could not (?:read|get)", self.messages):
+        if self.lacks_objects:
             cause = "objects are missing. If this is a partial clone, the user can fetch them; nearfar never does"
         elif re.search("out of memory|cannot allocate", self.messages, re.IGNORECASE):
             cause = "it ran out of memory"
@@ -159,7 +178,7 @@ async def open_repository(root: Path, path: str, gate: Gate, shown: str) -> Repo
     if not folders:
         raise ToolError(f"{shown} is not in a git repository, so it has no history.")
     if foreign:
-        await gate.admit_outside(f"the history of {shown}", Outside(str(foreign)))
+        await gate.admit_outside(f"the history of {shown}", Outside(str(foreign), is_repository=True))
     return Repository(folders, root)
 
 

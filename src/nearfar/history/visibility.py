@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from nearfar.history.commits import LIST_CHANGES, Change, Commit, changes_in, read_log
+from nearfar.history.commits import Change, Commit, changes_of, read_log
 from nearfar.history.repository import Objects, Repository
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.threads import in_thread
@@ -73,8 +73,8 @@ async def _trace(repository: Repository, objects: Objects, permits: Permits, hea
             await read_log(objects, arguments, lambda commit, _, into=adding: into.append(commit))  # type: ignore[misc]
         older = set()
         for commit in (each for each in adding if each.parents):
-            listing = await objects.output("diff-tree", "-r", *LIST_CHANGES, "--diff-filter=R", commit.id)
-            for change in (each for each in changes_in(listing) if each.new in wanted):
+            renames = await changes_of(objects, ["diff-tree", "-r", "--diff-filter=R", commit.id])
+            for change in (each for each in renames if each.new in wanted):
                 until[change.old] = max(commit.time, until.get(change.old, 0))
                 older.add(change.old)
         wanted = older - seen

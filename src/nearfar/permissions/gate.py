@@ -34,6 +34,9 @@ class ApprovalRequest(NamedTuple):
 Approve = Callable[[ApprovalRequest], Awaitable[bool]]
 
 
+_ADD_ROOT = "add that folder as a root, with --root"
+
+
 class Outside(NamedTuple):
     """A folder beyond the roots that a call would read."""
 
@@ -41,6 +44,8 @@ class Outside(NamedTuple):
     """Its real path."""
     rule: str = ""
     """The one that allows it. There is none for a folder that only a repository vouches for."""
+    is_repository: bool = False
+    """It holds another checkout's history, and not a package."""
 
 
 @dataclass(frozen=True)
@@ -132,10 +137,15 @@ class Gate:
         """Ask whether `shown` may be read from a folder beyond the roots. One yes covers that folder for the call."""
         if outside not in self._approved_folders:
             folder = one_line(outside.folder)
-            why = "" if outside.rule else "\nThe project points there, and it is no known home of packages."
+            unknown = (
+                "that repository does not know of it" if outside.is_repository else "it is no known home of packages"
+            )
+            why = "" if outside.rule else f"\nThe project points there, and {unknown}."
             question = f"About to call {self._tool}:\n{shown}\nIt lies outside the roots, in {folder}{why}"
             request = ApprovalRequest(self._tool, shown, f"{question}\nConfirm {self._tool}?", outside.rule)
-            await self._enforce(Decision("ask", asking), request, f"Access to {shown}, in {folder} outside the roots,")
+            what = f"Access to {shown}, in {folder} outside the roots,"
+            unruled = "give the project a clone of its own" if outside.is_repository else _ADD_ROOT
+            await self._enforce(Decision("ask", asking), request, what, unruled)
             self._approved_folders.add(outside)
 
     def denies(self, path: str, mounts: tuple[Mount, ...]) -> bool:
@@ -245,7 +255,8 @@ class Gate:
         question = "\n".join([*lines, "Confirm fetch?"])
         return ApprovalRequest(self._tool, str(url), question, _rule_for_host(url), private)
 
-    async def _enforce(self, decision: Decision, request: ApprovalRequest, what: str) -> None:
+    async def _enforce(self, decision: Decision, request: ApprovalRequest, what: str, unruled: str = _ADD_ROOT) -> None:
+        """`unruled` is what the user can do if no rule can allow the request."""
         if decision.action == "allow":
             return
         if decision.action == "deny":
@@ -253,7 +264,7 @@ class Gate:
             raise Refused(f"{what} is denied by {by}. Only the user can change that.")
         remedy = f"allow it with {_allow_flag(request.rule)}, or put that rule in the configuration's allow list"
         if not request.rule:
-            remedy = "" if decision.rule else "add that folder as a root, with --root"
+            remedy = "" if decision.rule else unruled
         if decision.rule:
             remedy = f"remove {_named(decision.rule, 'ask rule')}{remedy and f' and {remedy}'}"
         try:

@@ -96,6 +96,8 @@ class Revisions:
 
         def new_place() -> Place:
             about = f"{prefix[:-1]} is commit {commit.id[:SHORT_ID_CHARS]}, of {commit.date}."
+            if inner := repository.path_in_root(""):
+                about += f" That is in the repository {root.name(inner)}, which has revisions of its own."
             notice = " ".join([one_line(about), *tree.notices, *([] if is_traced else [UNTRACED_NOTICE])])
             place = Place(
                 CommitTree(tree.files, self._queue), prefix, mounts, version=Version(prefix, commit.id, notice)

@@ -1,6 +1,6 @@
-"""How `history` writes a commit and a file's diff."""
+"""The reply of `history`, and how it writes a commit and a file's diff."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from nearfar.history.commits import Change, Commit
@@ -8,12 +8,42 @@ from nearfar.history.patches import Patch
 from nearfar.history.repository import SHORT_ID_CHARS
 from nearfar.permissions.redaction import Redactor, holds_npm_tokens, npm_tokens
 from nearfar.text.printable import one_line
-from nearfar.tools.replies import Highlight, StyledText
+from nearfar.tools.replies import Highlight, StyledText, with_notices
 
 MAX_LINE_CHARS = 400
 
-_STATUS_WORDS = {"A": "added", "D": "deleted", "?": "untracked", "!": "untracked; too much to show, so use read"}
+_STATUS_WORDS = {"A": "added", "D": "deleted", "?": "untracked", "U": "in conflict"}
 _HIGHLIGHTS: dict[str, Highlight] = {"+": "hit", "-": "notice"}
+
+
+class HistoryRequest(NamedTuple):
+    symbol: str
+    pattern: str
+    revision: str
+    limit: int
+    offset: int
+
+
+class History(NamedTuple):
+    commits: Sequence[Commit]
+    lines: Sequence[StyledText]
+    notices: list[str]
+    next_offset: int | None = None
+    files: Sequence[dict[str, Any]] | None = None
+
+    @property
+    def found(self) -> bool:
+        return bool(self.lines)
+
+    def data(self) -> dict[str, Any]:
+        files = {} if self.files is None else {"files": list(self.files)}
+        commits = [
+            {"id": each.id, "date": each.date, "author": each.author, "subject": each.subject} for each in self.commits
+        ]
+        return {"commits": commits, **files, "next_offset": self.next_offset}
+
+    def render(self) -> StyledText:
+        return with_notices(self.lines, *self.notices)
 
 
 class DiffFormat(NamedTuple):
@@ -21,13 +51,13 @@ class DiffFormat(NamedTuple):
     """From a path in the repository to the one that replies print."""
     redact: Redactor
 
-    def title(self, change: Change, is_binary: bool = False) -> StyledText:
+    def title(self, change: Change, remark: str = "") -> StyledText:
         remarks = [_STATUS_WORDS.get(change.status, "")]
         if change.old != change.new:
             remarks.append(f"{'copied' if change.status == 'C' else 'renamed'} from {one_line(self.name(change.old))}")
         if change.status not in "AD" and change.old_mode != change.new_mode:
             remarks.append(f"mode {change.old_mode} to {change.new_mode}")
-        remarks += ["submodule" if change.is_submodule else "", "binary" if is_binary else ""]
+        remarks += ["submodule" if change.is_submodule else "", remark]
         said = ", ".join(filter(None, remarks))
         return [(one_line(self.name(change.new)), "path"), (said and f" ({said})", "")]
 
@@ -54,7 +84,3 @@ class DiffFormat(NamedTuple):
     def heading(self, commit: Commit) -> StyledText:
         about = f" {commit.date} {one_line(self.cut(commit.author))}{' (merge)' if len(commit.parents) > 1 else ''}: "
         return [(commit.id[:SHORT_ID_CHARS], "number"), (about, "context"), (one_line(self.cut(commit.subject)), "")]
-
-
-def commit_data(commit: Commit) -> dict[str, Any]:
-    return {"id": commit.id, "date": commit.date, "author": commit.author, "subject": commit.subject}

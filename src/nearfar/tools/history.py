@@ -20,6 +20,7 @@ async def history(
     offset: Annotated[int, Arg("Where to continue.", minimum=0)] = 0,
 ) -> Reply:
     """Git commits, newest first, each with its message and the relevant diff."""
-    from nearfar.tools.commit_lists import HistoryRequest, show_history
+    from nearfar.tools.diff_formats import HistoryRequest
+    from nearfar.tools.history_subjects import show_history
 
     return await show_history(call, path, HistoryRequest(symbol, pattern, revision.strip(), limit, offset))
