@@ -67,7 +67,7 @@ class TreeStore:
         """Also makes the tree the last to be evicted."""
         with suppress(OSError):
             if tree := self._read(key):
-                os.utime(self._folder / key)
+                os.utime(self._folder / key, ns=(now := time.time_ns(), now))  # The kernel's own clock is too coarse.
                 return tree
         return None
 
