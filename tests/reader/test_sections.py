@@ -113,6 +113,19 @@ async def test_a_heading_in_a_box_has_its_text_and_ends_no_section_outside(publi
     assert (await fetch("#d")).data["content"] == "Last."
 
 
+@pytest.mark.parametrize("label", ["Note", "Note on sizes"])
+async def test_a_note_box_is_no_heading_for_the_terms_after_it(publish, label):
+    box = f'<div class="note"><h3 class="title">{label}</h3><p>Mind the heat.</p></div>'
+    fetch = publish(f"<h2>Settings</h2><p>These exist.</p>{box}<dl><dt>kiln_size</dt><dd>In litres.</dd></dl>")
+    assert (await fetch(query="kiln_size")).data["passages"][0]["trail"] == ["Settings"]
+
+
+async def test_a_note_box_is_no_heading_for_the_text_after_it(publish):
+    box = '<div class="note"><h3 class="title">Note</h3><p>Mind the heat.</p></div>'
+    fetch = publish(f"<h2>Firing</h2>{box}<p>{'Wait. ' * 60}</p><p>Then unload the shelves.</p>")
+    assert (await fetch(query="unload shelves")).data["passages"][0]["trail"] == ["Firing"]
+
+
 async def test_a_long_section_is_paged_to_its_own_end(publish):
     fetch = publish(MANUAL)
     pages, start = [], 0

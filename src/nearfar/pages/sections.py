@@ -13,6 +13,7 @@ TOP = -1
 MAX_TRAIL_STEPS = 8
 MAX_LABEL_CHARS = 80
 
+_BYTES_PER_BLOCK = 250
 _MAX_HEADING_CHARS = 1_000
 _ORNAMENT = re.compile(r"[\W\d]{0,30}(\[[^\]]{1,30}\]\(\S*\))?")
 """What can stand between an anchor and its heading: a rule, a version number, a link back to the top."""
@@ -117,11 +118,16 @@ class Sections:
                 seen[slug] += 1
 
 
+def size_of(sections: Sections) -> int:
+    """Roughly its bytes in memory. Its index takes about as many."""
+    return len(sections.document.text) + _BYTES_PER_BLOCK * len(sections.document.blocks)
+
+
 def _holds(section: Block, first: Block, block: Block) -> bool:
     """Whether `block` lies under a heading or term, given the `first` block after that."""
     if section.kind == "heading" and first.depth <= block.depth < section.depth:
         # A heading in a box is deeper than the text around it, so that it ends no section outside the box.
-        return block.kind != "heading"
+        return block.kind not in ("heading", "term")
     if block.depth != section.depth:
         return block.depth > section.depth
     if section.kind == "term":

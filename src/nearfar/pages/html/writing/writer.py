@@ -168,8 +168,12 @@ class _DocumentWriter:
         start = self._length + len(gap)
         self._length = start + len(text)
         self.parts += (gap, text)
-        level = block.box.level if block.kind == "heading" else 0
-        self.written.append(Block(_BLOCK_KINDS.get(block.kind, "text"), start, self._length, level, block.depth))
+        # The "Note" above a callout is a label. As a heading, it would have all the text after the box under it.
+        parent = block.box.parent
+        is_label = block.kind == "heading" and parent and parent.is_callout and len(block.text.split()) == 1
+        level = block.box.level if block.kind == "heading" and not is_label else 0
+        kind = "text" if is_label else _BLOCK_KINDS.get(block.kind, "text")
+        self.written.append(Block(kind, start, self._length, level, block.depth))
 
     def _gap_before(self, containers: tuple[Box, ...]) -> str:
         """Items of one list stand on adjacent lines, and the blank lines of one quotation are part of it."""
