@@ -210,7 +210,10 @@ def cross_validate(questions, dropped=None):
     from nearfar.reader.lookup.excerpts import pack
     from nearfar.reader.lookup.ranking import WEIGHTS, PassageRanker
 
-    rankers, examples = [PassageRanker(each["query"], each["index"], each["sections"]) for each in questions], []
+    rankers, examples = (
+        [PassageRanker.of_document(each["query"], each["index"], each["sections"]) for each in questions],
+        [],
+    )
     for each, ranker in zip(questions, rankers, strict=True):
         best = ranker.rank().passages[:CANDIDATES]
         # A lone name is ranked without the weights.

@@ -8,7 +8,7 @@ import operator
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -87,6 +87,24 @@ def index_lines(
     places: Integers = np.repeat((range_ends - ends).astype(np.int32), range_ends - range_starts)
     places += np.arange(len(places), dtype=np.int32)
     return Postings(terms, np.append(0, ends)[first_tokens].astype(np.uint32), token_lines[places]), lengths
+
+
+def join_postings(parts: Sequence[Postings], first_lines: Iterable[int]) -> Postings:
+    """One index of them all, in which each part's lines are numbered from its first."""
+    terms, places = np.unique(np.concatenate([part.terms for part in parts]), return_inverse=True)
+    sizes = np.concatenate([np.diff(part.starts) for part in parts])
+    lines = np.concatenate([part.lines + np.int32(first) for part, first in zip(parts, first_lines, strict=True)])
+    starts, lines = _group(np.repeat(places.astype(np.int32), sizes), lines, len(terms))
+    return Postings(terms, starts.astype(np.uint32), lines)
+
+
+def count_forms(words: Sequence[Mapping[str, float]], postings: Postings, total: int) -> Floats:
+    """A row for each word: how often its forms occur in each of `total` lines, with each form at its weight."""
+    counts = np.zeros((len(words), total))
+    for row, forms in zip(counts, words, strict=True):
+        for weight, lines in postings.lookup(forms):
+            np.add.at(row, lines, float(weight))
+    return counts
 
 
 def token_words(token: str) -> list[str]:

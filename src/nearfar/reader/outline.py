@@ -62,6 +62,24 @@ class Contents:
             lines = deeper
         return "".join(lines)
 
+    def fragment_of(self, section: int) -> tuple[str, int]:
+        """The fragment of the nearest section around `section` that has one, and where that starts."""
+        sections = self._sections
+        for index in (section, *sections.ancestors(section)):
+            if index != TOP and (name := self._best_name(index, sections.label(index))):
+                return in_url(name), sections.document.blocks[index].start
+        return "", 0
+
+    def anchor_before(self, block: int, after: int) -> tuple[str, int] | None:
+        """The last anchor up to `block` that lies past the offset `after`, and where it is."""
+        blocks = self._sections.document.blocks
+        index = max((each for each in self._names if each <= block and self._names[each]), default=TOP)
+        return (
+            (in_url(self._names[index][0]), blocks[index].start)
+            if index != TOP and blocks[index].start > after
+            else None
+        )
+
     def _describe(self, listed: list[int], top: int) -> Iterator[ContentsEntry]:
         sections = self._sections
         for index in listed:

@@ -4,17 +4,17 @@ from typing import NamedTuple
 
 from nearfar.pages.repeats import RepeatedLinks
 from nearfar.pages.sections import TOP, Sections
-from nearfar.reader.lookup.index import PassageIndex
+from nearfar.reader.lookup.index import PassageMap, text_of, without_link_targets
 from nearfar.reader.lookup.passages import Passage
 from nearfar.reader.paging import page_end
 
-_LEADING = 3
+LEADING = 3
 """The best few passages bring along what they introduce, and are pointed to when they don't fit."""
-_MAX_MISFITS = 25
+MAX_MISFITS = 25
 _MAX_TRAIL_CHARS = 120
 _ROOT_SHARE = 0.9
-_STEP = " > "
-_BETWEEN = "\n\n"
+STEP = " > "
+BETWEEN = "\n\n"
 
 
 class Excerpt(NamedTuple):
@@ -31,29 +31,29 @@ class PackedExcerpts(NamedTuple):
     left_out: int
 
     def shown(self) -> str:
-        return _BETWEEN.join(_label(each.trail, each.start_index) + each.text for each in self.excerpts)
+        return BETWEEN.join(_label(each.trail, each.start_index) + each.text for each in self.excerpts)
 
 
-def pack(ranked: list[int], index: PassageIndex, sections: Sections, limit: int) -> PackedExcerpts:
+def pack(ranked: list[int], index: PassageMap, sections: Sections, limit: int) -> PackedExcerpts:
     """Excerpts, best first, that come to at most `limit` characters when shown."""
-    packer = _Packer(index.passages, sections, limit)
+    packer = Packer(index.passages, sections, limit)
     too_long, misfits = [], 0
     for place, number in enumerate(ranked):
         passage = index.passages[number]
         if packer.add(number):
-            if place < _LEADING:
+            if place < LEADING:
                 packer.add_companions(number)
         elif not place and (opening := _opening(passage, sections, limit)):
             return PackedExcerpts([opening], [passage], len(ranked) - 1)
         else:
-            if not place or (place < _LEADING and _cuts_code_or_row(passage.end - 1, sections)):
+            if not place or (place < LEADING and _cuts_code_or_row(passage.end - 1, sections)):
                 too_long.append(passage)
-            if (misfits := misfits + 1) > _MAX_MISFITS:
+            if (misfits := misfits + 1) > MAX_MISFITS:
                 break
     return PackedExcerpts(packer.excerpts(), too_long, len(set(ranked) - set(packer.chosen)))
 
 
-class _Packer:
+class Packer:
     """Takes passages in ranked order. Neighbours that read on from each other share one label."""
 
     def __init__(self, passages: list[Passage], sections: Sections, limit: int) -> None:
@@ -66,14 +66,14 @@ class _Packer:
         self._root = next(iter(sections.headings), TOP)
         if self._root != TOP and len(range(*sections.span(self._root))) < _ROOT_SHARE * len(self._text):
             self._root = TOP
-        self._room = limit + len(_BETWEEN) - (0 if self._root == TOP else len(sections.label(self._root) + _STEP))
+        self.room = limit + len(BETWEEN) - (0 if self._root == TOP else len(sections.label(self._root) + STEP))
 
     def add(self, number: int) -> bool:
         if number in self.chosen:
             return True
         passage = self._passages[number]
         cost = passage.end - passage.start
-        if cost > self._room:
+        if cost > self.room:
             return False
         joins = {number} if number - 1 in self.chosen and self._reads_on(number) else set()
         cost += self._gap(number) if joins else self._label_cost(number)
@@ -82,9 +82,9 @@ class _Packer:
         if following and following.block not in self._sections.stops and self._reads_on(number + 1):
             joins.add(number + 1)
             cost += self._gap(number + 1) - self._label_cost(number + 1)
-        if cost > self._room:
+        if cost > self.room:
             return False
-        self._room -= cost
+        self.room -= cost
         self._joined |= joins
         self.chosen[number] = len(self.chosen)
         return True
@@ -96,6 +96,11 @@ class _Packer:
             self.add(number + 1)
 
     def excerpts(self) -> list[Excerpt]:
+        links = RepeatedLinks(self._sections.document)
+        return [self.excerpt(run, links, with_root=not place) for place, run in enumerate(self.runs())]
+
+    def runs(self) -> list[list[int]]:
+        """The chosen passages, best first, with those that share a label together."""
         runs: list[list[int]] = []
         for number in sorted(self.chosen):
             if number in self._joined:
@@ -107,15 +112,16 @@ class _Packer:
         for run in runs:
             group = self._group(run[0])
             best_rank[group] = min(best_rank.get(group, len(self.chosen)), *map(self.chosen.__getitem__, run))
-        runs.sort(key=lambda run: best_rank[self._group(run[0])])
-        excerpts: list[Excerpt] = []
-        links = RepeatedLinks(self._sections.document)
-        for run in runs:
-            whole = self._passages[run[0]]._replace(end=self._passages[run[-1]].end)
-            trail = self._trail(run[0], with_root=not excerpts)
-            text = (links.text(*whole.header) if whole.header else "") + links.text(whole.start, whole.end)
-            excerpts.append(Excerpt(trail, whole.start, whole.end, text.rstrip()))
-        return excerpts
+        return sorted(runs, key=lambda run: best_rank[self._group(run[0])])
+
+    def excerpt(self, run: list[int], links: RepeatedLinks, *, with_root: bool) -> Excerpt:
+        whole = self._passages[run[0]]._replace(end=self._passages[run[-1]].end)
+        text = (links.text(*whole.header) if whole.header else "") + links.text(whole.start, whole.end)
+        return Excerpt(self._trail(run[0], with_root=with_root), whole.start, whole.end, text.rstrip())
+
+    def label(self, number: int) -> str:
+        """What stands above an excerpt that starts with this passage."""
+        return _label(self._trail(number, with_root=False), self._passages[number].start)
 
     def _group(self, number: int) -> tuple[str, int]:
         section = self._passages[number].section
@@ -135,19 +141,25 @@ class _Packer:
     def _label_cost(self, number: int) -> int:
         passage = self._passages[number]
         header = len(range(*passage.header)) if passage.header else 0
-        return len(_label(self._trail(number, with_root=False), passage.start)) + header + len(_BETWEEN)
+        return len(self.label(number)) + header + len(BETWEEN)
 
     def _trail(self, number: int, *, with_root: bool) -> list[str]:
         block = self._passages[number].block
         trail = self._sections.trail(block)
         root = [trail.pop(0)] if len(trail) > 1 and self._root in self._sections.ancestors(block) else []
-        while len(trail) > 2 and len(_STEP.join(trail)) > _MAX_TRAIL_CHARS:
+        while len(trail) > 2 and len(STEP.join(trail)) > _MAX_TRAIL_CHARS:
             del trail[0]
         return root + trail if with_root else trail
 
 
+def with_trail(passage: Passage, sections: Sections) -> str:
+    """A passage as a reranker reads it."""
+    text = without_link_targets(text_of(passage, sections.document.text))
+    return f"{STEP.join(sections.trail(passage.block))}\n{text}"
+
+
 def _label(trail: list[str], start: int) -> str:
-    return f"[{_STEP.join(trail)}{' | ' if trail else ''}start_index={start}]\n\n"
+    return f"[{STEP.join(trail)}{' | ' if trail else ''}start_index={start}]\n\n"
 
 
 def _opening(passage: Passage, sections: Sections, limit: int) -> Excerpt | None:

@@ -2,15 +2,15 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 import numpy as np
 
 from nearfar.pages.document import BlockKind
 from nearfar.pages.sections import Sections
 from nearfar.ranking.postings import Floats
-from nearfar.reader.lookup.index import PassageIndex
+from nearfar.reader.lookup.index import PassageMap
 
 MAX_MENTIONS = 5_000
 MAX_QUALIFIERS = 4
@@ -65,21 +65,33 @@ def as_name(token: str) -> str:
     return _CALL.split(bare)[0] if any(map(str.isalnum, bare)) else token.strip("`") or token
 
 
+def name_parts(name: str) -> list[str]:
+    """The `os` and `walk` of `os.walk`."""
+    return _QUALIFIER.split(name)
+
+
 def is_identifier(token: str) -> bool:
     return token.startswith("`") or bool(_IDENTIFIER.search(as_name(token))) or "()" in token
 
 
-def grade_passages(name: str, index: PassageIndex, sections: Sections) -> Floats:
-    """For each passage, from 0 where `name` is absent to about 1 where it is defined."""
+def grade_passages(
+    name: str, index: PassageMap, sections: Sections, known: Iterable[tuple[int, int, float]] = (), fading: float = 1
+) -> Floats:
+    """For each passage, from 0 where `name` is absent to about 1 where it is defined.
+
+    `known` has the start, end and grade of definitions that were learnt of elsewhere. With a `fading` above 1, the
+    later parts of a definition give way to other matches so many times sooner.
+    """
     grades = np.zeros(len(index.passages))
-    for start, end, grade in _graded_spans(name, index, sections):
+    for start, end, grade in chain(known, _graded_spans(name, index, sections)):
         first, last = index.passage_at(start), index.passage_at(min(end - 1, start + FADING_CHARS))
         distances = index.starts[first : last + 1] - index.starts[first]
-        grades[first : last + 1] = np.maximum(grades[first : last + 1], grade * (1 - distances / FADING_CHARS))
+        kept = np.maximum(1 - distances / FADING_CHARS, 0) ** fading
+        grades[first : last + 1] = np.maximum(grades[first : last + 1], grade * kept)
     return grades
 
 
-def _graded_spans(name: str, index: PassageIndex, sections: Sections) -> Iterator[tuple[int, int, float]]:
+def _graded_spans(name: str, index: PassageMap, sections: Sections) -> Iterator[tuple[int, int, float]]:
     """The start, end and grade of each part of the text that may define `name`."""
     if (anchored := sections.document.anchors.get(name)) is not None and anchored in sections.stops:
         yield *sections.span(anchored), ANCHOR
@@ -122,7 +134,7 @@ def _whole_name(name: str, flags: int = 0) -> re.Pattern[str]:
     return re.compile(literal + before + after, flags)
 
 
-def _grade_title(found: re.Match[str], index: PassageIndex) -> tuple[int, float]:
+def _grade_title(found: re.Match[str], index: PassageMap) -> tuple[int, float]:
     """The block of the title in which a name was found, and the grade."""
     number = bisect_right(index.title_starts, found.start()) - 1
     before = index.titles[index.title_starts[number] : found.start()]

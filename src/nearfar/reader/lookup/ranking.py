@@ -1,20 +1,22 @@
 """Ranking the passages of a document for a query. A passage's score is a weighted sum of signals."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import compress
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nearfar.pages.sections import Sections
 from nearfar.ranking import bm25
-from nearfar.ranking.postings import Floats, Postings
+from nearfar.ranking.postings import Floats, count_forms
 from nearfar.ranking.query import MAX_WORDS, STOP_WORDS, parse_words
 from nearfar.ranking.words import split_words
-from nearfar.reader.fragments import Part
-from nearfar.reader.lookup.index import PassageIndex
+from nearfar.reader.lookup.index import PassageIndex, WordIndex
 from nearfar.reader.lookup.names import as_name, grade_passages, is_identifier
+
+Mask = NDArray[np.bool_]
 
 MAX_NAMES = 6
 MAX_NAME_CHARS = 200
@@ -39,51 +41,74 @@ class Ranking(NamedTuple):
     """The query's words and names that the document lacks."""
     coverage: float
     """The largest share of the query's words that one passage holds."""
+    is_by_name: bool = False
+    """The query is one name, and its definition is first."""
 
 
 class PassageRanker:
-    """Where one query's words and names occur in a document, and how that ranks the passages."""
+    """Where one query's words occur in an index, and how that ranks the passages.
 
-    def __init__(self, query: str, index: PassageIndex, sections: Sections) -> None:
-        self._index, total = index, len(index.passages)
+    Only a document's text shows what defines a name, so give `add_grades` those of each of `names` before ranking.
+    """
+
+    def __init__(self, query: str, index: WordIndex) -> None:
+        self._index, total = index, len(index.lengths)
         self._words = parse_words(query)
-        self._counts = _count([word.forms for word in self._words], index.by_passage, total)
-        self._holds = _count([{word.term: 1} for word in self._words], index.by_passage, total) > 0
+        self._counts = count_forms([word.forms for word in self._words], index.by_passage, total)
+        self._holds = count_forms([{word.term: 1} for word in self._words], index.by_passage, total) > 0
         """Whether each passage has each word itself, and not only another form of it."""
-        self._coverage = self._holds.sum(axis=0) / max(1, len(self._words))
+        self.coverage: Floats = self._holds.sum(axis=0) / max(1, len(self._words))
+        """The share of the query's words that each passage holds."""
 
         written = query.split()[:MAX_WORDS]
         tokens = [token for token in written if as_name(token) not in STOP_WORDS] or written
         self._is_one_token, self._only_identifiers = len(written) == 1, all(map(is_identifier, tokens))
         names = [as_name(token) for token in tokens if is_identifier(token) or len(tokens) == 1]
         names = [name for name in dict.fromkeys(names) if len(name) <= MAX_NAME_CHARS][:MAX_NAMES]
-        self._grades = {name: grade_passages(name, index, sections) for name in names}
-        self._named = sum(self._grades.values(), np.zeros(total)) * len(names) / max(1, len(tokens))
-        if 1 < len(written) <= MAX_PHRASE_WORDS and len(query) <= MAX_NAME_CHARS and (self._coverage == 1).any():
-            self._named += grade_passages(" ".join(written), index, sections)
+        self.names = dict.fromkeys(names, len(names) / max(1, len(tokens)))
+        """What a passage may define, each with its weight: the identifiers, and the whole query if it is short."""
+        if 1 < len(written) <= MAX_PHRASE_WORDS and len(query) <= MAX_NAME_CHARS and (self.coverage == 1).any():
+            self.names[" ".join(written)] = 1
+        self._unseen = [name for name in names if is_identifier(name)]
+        self._named: Floats = np.zeros(total)
 
-    def rank(self, within: Part | None = None) -> Ranking:
-        index = self._index
-        inside = (index.ends > within.start) & (index.starts < within.end) if within else index.ends >= 0
-        has_name, has_all_words = inside & (self._named > 0), inside & (self._coverage == 1)
+    @classmethod
+    def of_document(cls, query: str, index: PassageIndex, sections: Sections) -> Self:
+        ranker = cls(query, index.words)
+        for name in ranker.names:
+            ranker.add_grades(name, grade_passages(name, index, sections))
+        return ranker
+
+    def add_grades(self, name: str, grades: Floats) -> None:
+        self._named += self.names[name] * grades
+        if name in self._unseen and grades.any():
+            self._unseen.remove(name)
+
+    def rank(self, inside: Mask | None = None, scores: Floats | None = None) -> Ranking:
+        """Only the passages `inside` are ranked: by `scores` if they are given, and else as WEIGHTS says."""
+        inside = np.ones(len(self.coverage), bool) if inside is None else inside
+        has_name, has_all_words = inside & (self._named > 0), inside & (self.coverage == 1)
         if self._is_one_token and has_name.any():
             # Equal definitions, such as overloads, keep the page's order.
             matching = has_name if self._only_identifiers else has_name | has_all_words
-            return Ranking(_best_first(self._named, matching), [], 1)
+            return Ranking(_best_first(self._named, matching), [], 1, is_by_name=True)
 
-        coverage, matching = float(self._coverage[inside].max(initial=0)), inside & self._counts.any(axis=0) | has_name
+        coverage, matching = float(self.coverage[inside].max(initial=0)), inside & self._counts.any(axis=0) | has_name
         if self._only_identifiers and not has_name.any():
             # The page lacks `oven_heat`, but may have `ovenHeat`. A passage with only `oven` is about something else.
             coverage, matching = coverage / 2, has_all_words
         elif not coverage and not (len(self._words) > 1 and self._counts[:, inside].any(axis=1).all()):
             # With none of the query's own words, it takes a synonym for each of several words to make a match.
             matching = has_name
-        signals = self.signals()
-        scores = sum((weight * signals[name] for name, weight in WEIGHTS.items()), np.zeros(len(index.passages)))
-        return Ranking(_repeats_last(_best_first(scores, matching), index), self._absent(), coverage)
+        ranked = _best_first(weighted(self.signals(), WEIGHTS) if scores is None else scores, matching)
+        return Ranking(_repeats_last(ranked, self._index), self._absent(), coverage)
 
     def signals(self) -> dict[str, Floats]:
         """The value of each signal in WEIGHTS for every passage."""
+        return self._word_signals | {"code": self._index.code_shares, "name": self._named}
+
+    @cached_property
+    def _word_signals(self) -> dict[str, Floats]:
         index, counts = self._index, self._counts
         section_of, parent_of = index.section_of, index.parent_of
         containing = np.minimum(counts, 1).sum(axis=1)
@@ -92,7 +117,7 @@ class PassageRanker:
         scale = np.sqrt(max(1, idf.sum()))
         weights = idf / scale
 
-        in_label = np.minimum(1, _count([word.forms for word in self._words], index.by_label, len(parent_of)))
+        in_label = np.minimum(1, count_forms([word.forms for word in self._words], index.by_label, len(parent_of)))
         in_headings = np.maximum.reduce([in_label, in_label[:, parent_of], in_label[:, parent_of[parent_of]]])
         in_section = np.zeros(in_label.shape)
         for row, word_counts in enumerate(counts):
@@ -108,33 +133,25 @@ class PassageRanker:
             "neighbour": bm25.weighted_sum(weights, in_neighbour),
             "section": bm25.weighted_sum(weights, bm25.saturate(in_section, index.section_lengths, K1))[section_of],
             "headings": bm25.weighted_sum(weights, in_headings)[section_of],
-            "code": index.code_shares,
-            "name": self._named,
         }
 
     def _absent(self) -> list[str]:
-        names = [name for name, grades in self._grades.items() if is_identifier(name) and not grades.any()]
         words = [word.text for word, holds in zip(self._words, self._holds, strict=True) if not holds.any()]
-        return names + [word for word in words if word not in split_words(" ".join(names))]
+        return self._unseen + [word for word in words if word not in split_words(" ".join(self._unseen))]
 
 
-def _count(words: list[Mapping[str, float]], postings: Postings, total: int) -> Floats:
-    """A row for each word: how often its forms occur in each of `total` lines, with each form at its weight."""
-    counts = np.zeros((len(words), total))
-    for row, forms in zip(counts, words, strict=True):
-        for weight, lines in postings.lookup(forms):
-            np.add.at(row, lines, float(weight))
-    return counts
+def weighted(signals: Mapping[str, Floats], weights: Mapping[str, float]) -> Floats:
+    return sum((weight * signals[name] for name, weight in weights.items()), np.zeros(len(signals["passage"])))
 
 
-def _repeats_last(ranked: list[int], index: PassageIndex) -> list[int]:
+def _repeats_last(ranked: list[int], index: WordIndex) -> list[int]:
     """Moves each passage that has the same text as a better one, as the overloads of a method do, to the end."""
     is_first = np.zeros(len(ranked), bool)
     is_first[np.unique(index.checksums[ranked], return_index=True)[1]] = True
     return [*compress(ranked, is_first.tolist()), *compress(ranked, (~is_first).tolist())]
 
 
-def _best_first(scores: Floats, matching: NDArray[np.bool_]) -> list[int]:
+def _best_first(scores: Floats, matching: Mask) -> list[int]:
     numbers = np.flatnonzero(matching)
     best: list[int] = numbers[np.argsort(-scores[numbers], kind="stable")].tolist()
     return best
