@@ -24,11 +24,13 @@ class Confirmations:
     async def _confirm(self, request: ApprovalRequest) -> bool:
         if self._ask is None:
             raise NobodyToAsk
-        scope = request.rule[len(FETCH) + 1 : -1] if request.rule.startswith(f"{FETCH}(") else request.rule
+        rules = dict(request.lasting_rules())
+        scope = ", ".join(rule[len(FETCH) + 1 : -1] if rule.startswith(f"{FETCH}(") else rule for rule in rules)
         async with self.screen_lock:
             always = f"(a: allow {scope} for this conversation) " if scope else ""
             answer = await self._ask(f"{request.question} [y/N] {always}")
         answer = answer.strip().lower()
         if answer in ("a", "always"):
-            self._approvals.add_rule(request.rule, request.private)
+            for rule, private in rules.items():
+                self._approvals.add_rule(rule, private)
         return answer in ("y", "yes", "a", "always")

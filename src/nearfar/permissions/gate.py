@@ -4,8 +4,8 @@ import asyncio
 import json
 import math
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from nearfar.errors import NobodyToAsk, Refused
@@ -14,7 +14,7 @@ from nearfar.permissions.policy import FIRST_ROOT, WITHIN, Decision, Mount, Poli
 from nearfar.permissions.rules import FETCH, READ, Action, Rule, rule_for_path
 from nearfar.permissions.secret_files import WHY_DENIED
 from nearfar.text.printable import one_line
-from nearfar.urls import Url, canonical_host, is_private
+from nearfar.urls import Url, canonical_host, is_private, parse_url
 
 
 class ApprovalRequest(NamedTuple):
@@ -29,6 +29,16 @@ class ApprovalRequest(NamedTuple):
     """The narrowest allow rule that covers this request, such as `web_fetch(example.com)`. Empty if none can."""
     private: bool = False
     """The host is not a public address."""
+
+    def lasting_rules(self) -> list[tuple[str, bool]]:
+        """What a lasting yes would allow: each rule, with whether its host was called private.
+
+        Where one question covers several hosts, `subject` has their URLs and `rule` their rules, joined by spaces.
+        """
+        if not (self.rule.startswith(f"{FETCH}(") and " " in self.rule):
+            return [(self.rule, self.private)]
+        urls = map(parse_url, self.subject.split())
+        return list({_rule_for_host(url): is_private(url.host) for url in urls}.items())
 
 
 Approve = Callable[[ApprovalRequest], Awaitable[bool]]
@@ -92,6 +102,7 @@ class Gate:
         """URLs that need no question if their approved copy is still cached, each with the URL that led to it."""
         self._page_lock: asyncio.Lock | None = None
         self._approved_folders: set[Outside] = set()
+        self._is_crawl = False
 
     def __enter__(self) -> Self:
         return self
@@ -168,7 +179,7 @@ class Gate:
         """Admit a request before anything, even a DNS query, is sent for it."""
         if not self._may_fetch:
             raise Refused(f"Fetching {url} is refused, because {FETCH} is not available here.", {"url": str(url)})
-        if self._approvals and self._would_ask(url, self._approvals):
+        if self._approvals and self._needs_yes(url):
             if not (redirected_from or self._page_lock):
                 # Models ask for several parts of a page at once. The later calls wait for the first one's copy.
                 with self._off_the_clock():
@@ -178,6 +189,36 @@ class Gate:
                 self._postponed[url] = redirected_from
                 return
         await self._admit_host(url, is_private(url.host), redirected_from)
+
+    async def admit_site(self, url: Url) -> None:
+        """Admit a crawl from `url`. Its questions say so, and a yes to one page does not stand for them."""
+        self._is_crawl, self._approvals = True, None
+        await self.admit_url(url)
+
+    async def admit_urls(self, urls: Sequence[Url]) -> dict[Url, str]:
+        """Admit several requests, with one question for all that need one. Returns why each of the rest is refused."""
+        asking = [url for url in urls if self._may_fetch and self._needs_yes(url)]
+        refusals = {}
+        if asking and self._approve:
+            with suppress(NobodyToAsk), self._off_the_clock():
+                if await self._approve(self._joint_request(asking)):
+                    self._approved_hosts |= {url.authority: is_private(url.host) for url in asking}
+                else:
+                    refusals = dict.fromkeys(asking, "The user declined.")
+        self.stop_asking()
+        for url in urls:
+            try:
+                await self.admit_url(url)
+            except Refused as refusal:
+                refusals.setdefault(url, str(refusal))
+        return refusals
+
+    def stop_asking(self) -> None:
+        """For the rest of the call, refuse whatever would need another question."""
+        if isinstance(approver := self._approve, RememberingApprover):
+            self._approve = replace(approver, ask=_ask_nobody)
+        else:
+            self._approve = None
 
     async def admit_sending(self) -> None:
         """Ask what `admit_url` postponed, now that an approved copy will not do."""
@@ -233,10 +274,12 @@ class Gate:
     def _decide(self, host: str, port: int, *, private: bool) -> Decision:
         return self._policy.for_host(host, port, private=private)
 
-    def _would_ask(self, url: Url, approvals: Approvals) -> bool:
-        private = is_private(url.host)
-        return self._decide(url.host, url.port, private=private).action == "ask" and not (
-            self._was_approved(url, private) or approvals.has_rule(_rule_for_host(url), private)
+    def _needs_yes(self, url: Url) -> bool:
+        private, approver = is_private(url.host), self._approve
+        if isinstance(approver, RememberingApprover) and approver.approvals.has_rule(_rule_for_host(url), private):
+            return False
+        return self._decide(url.host, url.port, private=private).action == "ask" and not self._was_approved(
+            url, private
         )
 
     def _was_approved(self, url: Url, private: bool) -> bool:
@@ -248,12 +291,20 @@ class Gate:
 
     def _fetch_request(self, url: Url, private: bool, redirected_from: Url | None) -> ApprovalRequest:
         lines = ["About to fetch:", str(url)]
+        if self._is_crawl:
+            lines.append("This is a crawl: many pages in that folder will be read, and the site's index files.")
         if redirected_from:
             lines.append(f"This is a redirect from {redirected_from.authority}.")
         if private:
-            lines.append(f"{url.authority} is a private address, on this machine or its network.")
+            lines.append(_private_warning(url))
         question = "\n".join([*lines, "Confirm fetch?"])
         return ApprovalRequest(self._tool, str(url), question, _rule_for_host(url), private)
+
+    def _joint_request(self, urls: Sequence[Url]) -> ApprovalRequest:
+        warnings = dict.fromkeys(_private_warning(url) for url in urls if is_private(url.host))
+        question = "\n".join(["About to fetch:", *map(str, urls), *warnings, "Confirm fetch?"])
+        rules = " ".join(dict.fromkeys(map(_rule_for_host, urls)))
+        return ApprovalRequest(self._tool, " ".join(map(str, urls)), question, rules, bool(warnings))
 
     async def _enforce(self, decision: Decision, request: ApprovalRequest, what: str, unruled: str = _ADD_ROOT) -> None:
         """`unruled` is what the user can do if no rule can allow the request."""
@@ -299,6 +350,14 @@ class Gate:
             yield
         finally:
             deadline.reschedule(clock() + remaining)
+
+
+async def _ask_nobody(_: ApprovalRequest) -> bool:
+    raise NobodyToAsk
+
+
+def _private_warning(url: Url) -> str:
+    return f"{url.authority} is a private address, on this machine or its network."
 
 
 def _rule_for_host(url: Url) -> str:

@@ -114,7 +114,8 @@ class Questions:
 
     def _remember(self, request: ApprovalRequest, choice: str) -> None:
         if self._client and choice == HOST and HOST in self._choices(request):
-            self._client.approvals.add_rule(request.rule, request.private)
+            for rule, private in request.lasting_rules():
+                self._client.approvals.add_rule(rule, private)
 
     def _choices(self, request: ApprovalRequest) -> list[str]:
         return [ONCE, HOST, NO] if self._client and request.rule.startswith(f"{FETCH}(") else [ONCE, NO]

@@ -21,6 +21,7 @@ from nearfar.web.cache import WebCache
 from nearfar.web.hop import Download, Hop
 from nearfar.web.proxies import proxy_for
 from nearfar.web.redirects import RedirectChain, login_headers
+from nearfar.web.visits import Visit
 
 if TYPE_CHECKING:
     from nearfar.web.downloader import Downloader
@@ -47,11 +48,13 @@ class WebClient:
         fresh: bool = False,
         render: bool = False,
         revalidate_loopback: bool = False,
+        visit: Visit | None = None,
     ) -> Download:
         """Get a URL that `gate` has admitted. An HTTP error is a Download; other failures raise ToolError.
 
         The body is charged to `lease`, which the caller holds until it has done with the body. With
         `revalidate_loopback`, a server on this machine is asked whether its page has changed, however new the copy.
+        With a `visit`, the fetch is part of a crawl, and keeps to its rules.
         """
         chain = RedirectChain(
             url,
@@ -59,14 +62,19 @@ class WebClient:
             lease,
             fresh=fresh,
             render=render,
-            obeys_robots=self._settings.respect_robots,
+            obeys_robots=self._settings.respect_robots or bool(visit),
             revalidates_loopback=revalidate_loopback,
             fake_ip_dns=self._settings.fake_ip_dns,
+            visit=visit,
         )
         try:
             return await self._follow(chain)
         except ToolError as error:
             raise chain.with_addresses_marked(error) from None
+
+    def key_of(self, url: Url) -> str:
+        """A name for what is made from `url`, which differs wherever a login or a setting could change the answer."""
+        return self._key(url, login_headers(url, self._settings))
 
     async def aclose(self) -> None:
         if "_downloader" in vars(self):
@@ -80,7 +88,7 @@ class WebClient:
             login = login_headers(chain.url, self._settings)
             # What a login leads to, such as a signed link, is as private as the login. Any cookie may be one.
             logged_in = logged_in or bool(login or chain.cookies)
-            key = self._key(chain, login)
+            key = self._key(chain.url, login, chain.cookies, chain.obeys_robots, chain.render and [chain.route])
             hop = None if chain.fresh or key in passed else await self._cache.get(key, chain.lease)
             passed.add(key)
             if hop and await _may_reuse(hop, key, chain):
@@ -94,7 +102,8 @@ class WebClient:
                 break
             await chain.follow(hop.location)
         if 200 <= hop.status_code < 300:
-            for key, each in received.items():
+            # A crawl keeps its pages converted. Their sources would only push other entries out of the cache.
+            for key, each in {} if chain.visit and chain.visit.origin else received.items():
                 await self._cache.put(key, each)
         else:
             # The redirects that led to an error are as doubtful as the error.
@@ -108,26 +117,21 @@ class WebClient:
             from nearfar.web.robots import obey_robots
 
             fetch = partial(self._fetch_robots_file, chain)
-            await obey_robots(chain.url, self._settings.user_agent, self._memory, fetch)
+            await obey_robots(chain.url, self._settings.user_agent, self._memory, fetch, chain.visit)
         return await self._downloader.download(chain, key, login, stale)
 
     async def _fetch_robots_file(self, page: RedirectChain, url: Url) -> Download:
-        chain = RedirectChain(url, page.gate, page.lease, fresh=page.fresh, fake_ip_dns=page.fake_ip_dns)
+        chain = RedirectChain(
+            url, page.gate, page.lease, fresh=page.fresh, fake_ip_dns=page.fake_ip_dns, visit=page.visit
+        )
         return await self._follow(chain)
 
-    def _key(self, chain: RedirectChain, login: dict[str, str]) -> str:
+    def _key(self, url: Url, *variations: object) -> str:
         """A digest of all that shapes the answer, so that no file's name shows what was read."""
-        url, settings = chain.url, self._settings
+        settings = self._settings
         proxy = proxy_for(url, settings)
-        request = (url.origin, url.target, login, chain.cookies, settings.user_agent, proxy and proxy.url)
-        handling = (
-            __version__,
-            Hop._fields,
-            settings.max_download_bytes,
-            settings.fake_ip_dns,
-            chain.obeys_robots,
-            chain.render and [chain.route],
-        )
+        request = (url.origin, url.target, variations, settings.user_agent, proxy and proxy.url)
+        handling = (__version__, Hop._fields, settings.max_download_bytes, settings.fake_ip_dns)
         return hashlib.sha256(repr((request, handling)).encode()).hexdigest()
 
     @cached_property

@@ -5,6 +5,7 @@ import hashlib
 import re
 import time
 from collections.abc import Sequence
+from functools import partial
 
 from nearfar.settings import Settings
 from nearfar.web.browser.renderer import Renderer
@@ -60,7 +61,11 @@ class Downloader:
     ) -> Hop:
         validators = stale.validators() if stale else {}
         headers = chain.with_cookies({"accept": ACCEPT} | login | validators)
-        response = await self._network.send("GET", chain.url, addresses, headers, lease=chain.lease)
+        send = partial(self._network.send, "GET", chain.url, addresses, headers, lease=chain.lease)
+        if visit := chain.visit:
+            response = await visit.send(chain.url, partial(send, before_repeat=visit.count_request))
+        else:
+            response = await send()
         if stale and validators and response.status_code == 304:
             renewed = stale._replace(
                 received_at=time.time(),

@@ -42,6 +42,7 @@ class Download(NamedTuple):
     """Those that a caller of an API needs: `link` and the rate limits. A server chose their names and values."""
     is_storable: bool = False
     """It may be written to disk: it is whole, no login or cookie led to it, and its server did not forbid that."""
+    addresses: Sequence[str] = ()
 
 
 class Hop(NamedTuple):
@@ -85,6 +86,7 @@ class Hop(NamedTuple):
             notices=self.notices,
             quoted=self.quoted,
             headers=self.headers,
+            addresses=self.addresses,
         )
 
     def validators(self) -> dict[str, str]:

@@ -94,6 +94,7 @@ class Network:
         max_bytes: int | None = None,
         lease: Lease | None = None,
         sink: Callable[[bytes], None] | None = None,
+        before_repeat: Callable[[], None] | None = None,
     ) -> Response:
         """Send one request, to one of `addresses` and no other. Header names are in lower case.
 
@@ -111,6 +112,8 @@ class Network:
                     # A server may close an idle connection just as it is reused.
                     if method != "GET" or not hung_up(error):
                         raise
+                    if before_repeat:
+                        before_repeat()
                     reply = await pool.handle_async_request(self._request(method, url, addresses, headers, content))
                 try:
                     if sink and reply.status == 200:

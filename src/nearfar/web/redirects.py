@@ -14,6 +14,7 @@ from nearfar.settings import Settings
 from nearfar.text.untrusted import quote_untrusted
 from nearfar.urls import MAX_URL_CHARS, Url, join_url
 from nearfar.web.proxies import FAKE_IP_RANGE, is_fake_ip
+from nearfar.web.visits import Visit
 
 MAX_REDIRECTS = 5
 MAX_NEW_WORDS = 2
@@ -75,6 +76,7 @@ class RedirectChain:
         obeys_robots: bool = False,
         revalidates_loopback: bool = False,
         fake_ip_dns: bool = False,
+        visit: Visit | None = None,
     ) -> None:
         self.gate = gate
         self.lease = lease
@@ -83,6 +85,7 @@ class RedirectChain:
         self.obeys_robots = obeys_robots
         self.revalidates_loopback = revalidates_loopback
         self.fake_ip_dns = fake_ip_dns
+        self.visit = visit
         self._trail = [url]
         self._cookies: dict[str, dict[str, str]] = {}
 
@@ -134,7 +137,8 @@ class RedirectChain:
                 rule = f", so the rule is {FETCH}({url.authority})" if f"{FETCH}({url.authority})" in message else ""
                 message = message.replace(url.authority, name).replace(url.host, name)
                 quoted.append(f"{name} is {url.authority}{rule}")
-        return ToolError(message + quote_untrusted("\n".join(quoted), MAX_URL_CHARS), error.data) if quoted else error
+        error.args = (message + quote_untrusted("\n".join(quoted), MAX_URL_CHARS),)
+        return error
 
     async def follow(self, location: str) -> None:
         """Move to where the current URL redirects, if the gate admits that."""
@@ -144,6 +148,8 @@ class RedirectChain:
             cause = "a URL that is not valid" if location.lower().startswith(("http", "/")) else "no http or https URL"
             said = quote_untrusted(f"Location: {location}", _MAX_QUOTED_LOCATION_CHARS)
             raise ToolError(f"{self.url} redirects to {cause}, which cannot be fetched.{said}") from None
+        if self.visit and self.obeys_robots:  # Only robots.txt itself may be anywhere.
+            self.visit.check_redirect(target)
         if len(self._trail) > MAX_REDIRECTS:
             is_loop = target in self._trail
             self._trail.append(target)

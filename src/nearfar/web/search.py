@@ -40,6 +40,10 @@ class DatedHit(NamedTuple):
     date: str | None
     """The day of publication, as in `2026-03-01`."""
 
+    def listed(self, number: int) -> str:
+        """Each field is one numbered or indented line."""
+        return "\n   ".join(filter(None, [f"{number}. {self.title}", self.url, self.date, self.snippet]))
+
 
 class BackendAnswer(NamedTuple):
     backend: str
