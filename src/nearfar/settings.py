@@ -108,6 +108,8 @@ class Settings:
     """The project's Python environment or its interpreter, where that cannot be told. Relative to the first root."""
     index: bool = False
     browser_path: str | None = None
+    reranker: str | os.PathLike[str] | None = None
+    """A cross-encoder that reorders the passages for a web query: its name on the Hugging Face hub, or its folder."""
     credentials: Sequence[Credentials] = ()
     search_backends: "Sequence[str | SearchBackend]" = ()
     """The backends to try, in order, by name or as your own objects. Empty means every one that is configured."""
@@ -139,6 +141,8 @@ class Settings:
         for name in ("cache_dir", "browser_path", "python_environment"):
             if not isinstance(getattr(self, name), str | os.PathLike | None):
                 self._reject(name, "a path")
+        if not isinstance(self.reranker, str | os.PathLike | None):
+            self._reject("reranker", "a model's name or folder")
         for name in ("brave_url", "tavily_url", "duckduckgo_url", *(["searxng_url"] if self.searxng_url else [])):
             if not re.fullmatch(r"(?i)https?://[^\s/]\S*", str(getattr(self, name))):
                 self._reject(name, "a URL that starts with http:// or https://")

@@ -19,16 +19,20 @@ SIZE_BYTES = 8
 """Each job and each answer is a pickle, after its size in this many bytes."""
 
 
-def serve(preload: str) -> None:
-    """Answer jobs until the parent closes the pipe. `preload` names a module that the first job will need."""
+def serve(preload: str, max_bytes: str) -> None:
+    """Answer jobs until the parent closes the pipe.
+
+    `preload` names a module that the first job will need. A `max_bytes` of 0 is no limit.
+    """
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
     gc.set_threshold(100_000)  # Jobs build many objects that all stay alive, so frequent collections find nothing.
     if sys.platform == "linux":
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        with suppress(ValueError):  # A lower limit is already in force.
-            resource.setrlimit(resource.RLIMIT_DATA, (MAX_WORKER_BYTES, MAX_WORKER_BYTES))
+        if limit := int(max_bytes):
+            with suppress(ValueError):  # A lower limit is already in force.
+                resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
     with open(os.dup(sys.stdout.fileno()), "wb") as answers:
         # Whatever a library prints must not land among the answers.
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())

@@ -14,7 +14,7 @@ from nearfar.errors import WorkerFailed
 from nearfar.runtime.limits import Slots
 from nearfar.runtime.processes import UnsuitableLoop, spawn
 from nearfar.runtime.threads import in_thread
-from nearfar.runtime.worker_main import SIZE_BYTES
+from nearfar.runtime.worker_main import MAX_WORKER_BYTES, SIZE_BYTES
 
 MAX_WORKERS = 8
 MAX_IDLE_WORKERS = 2
@@ -31,7 +31,7 @@ MAX_REUSE_BYTES = 4_000_000
 
 _PIECE_BYTES = 1 << 20
 _PARENT_GRACE_SECONDS = 5
-_START = "import sys; sys.path += sys.argv[2:]; from nearfar.runtime.worker_main import serve; serve(sys.argv[1])"
+_START = "import sys; sys.path += sys.argv[3:]; from nearfar.runtime.worker_main import serve; serve(*sys.argv[1:3])"
 
 Value = TypeVar("Value")
 
@@ -39,9 +39,10 @@ Value = TypeVar("Value")
 class Workers:
     """Processes start on first use. A job that is cancelled takes its process with it."""
 
-    def __init__(self, job_seconds: float) -> None:
+    def __init__(self, job_seconds: float, *, limits_memory: bool = True) -> None:
         """Past `job_seconds` a worker ends itself, in case its parent was killed and cannot."""
         self._job_seconds = job_seconds + _PARENT_GRACE_SECONDS
+        self._max_bytes = MAX_WORKER_BYTES if limits_memory else 0
         self._all_slots = asyncio.Semaphore(MAX_WORKERS)
         self._large_slots = asyncio.Semaphore(MAX_LARGE_JOBS)
         self._huge_slots = Slots(1, HUGE_JOB_SECONDS)
@@ -95,7 +96,7 @@ class Workers:
         self._is_warm = True
         environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
         starting = asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-c", _START, preload, *_import_path()),
+            *(sys.executable, "-P", "-c", _START, preload, str(self._max_bytes), *_import_path()),
             stdin=PIPE,
             stdout=PIPE,
             stderr=DEVNULL,
