@@ -16,7 +16,9 @@ from nearfar.sources.roots import Root
 
 if TYPE_CHECKING:
     from nearfar.find.finder import Finder
+    from nearfar.ranking.reranker import Reranker
     from nearfar.reader.reader import Reader
+    from nearfar.reader.site.crawler import Crawler
     from nearfar.references.lookup import ReferenceFinder
     from nearfar.runtime.store import DiskStore
     from nearfar.runtime.trees import TreeStore
@@ -107,6 +109,20 @@ class Services:
 
         pdfs = PdfConverter(self.workers, self.cache, self.store, self._settings.timeout)
         return Reader(self.workers, self.cache, pdfs)
+
+    @cached_property
+    def crawler(self) -> "Crawler":
+        from nearfar.reader.site.crawler import Crawler
+
+        return Crawler(self.web, self.workers, self.cache, self.store, self.body_budget)
+
+    @cached_property
+    def reranker(self) -> "Reranker | None":
+        if not self._settings.reranker:
+            return None
+        from nearfar.ranking.reranker import Reranker
+
+        return self._closing(Reranker(self._settings.reranker))
 
     @cached_property
     def web(self) -> "WebClient":

@@ -309,7 +309,8 @@ class Toolkit:
 async def _authorize(tool: Tool, arguments: dict[str, Any], call: Call) -> dict[str, Any]:
     """The arguments, with a URL replaced by what the gate has admitted for it."""
     if tool.subject == "url":
-        await call.gate.admit_url(url := requested_url(arguments["url"]))
+        admit = call.gate.admit_site if arguments.get("site") else call.gate.admit_url
+        await admit(url := requested_url(arguments["url"]))
         return arguments | {"url": url}
     await call.gate.admit_call(arguments)
     return arguments

@@ -93,16 +93,17 @@ def test_every_package_that_is_imported_is_declared():
 
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))["project"]
     providers, undeclared = packages_distributions(), set()
+    extras = {"chat": "chat", "browser": "browser", "reranker.py": "rerank"}
     for file in SOURCE.rglob("*.py"):
         if "adapters" in file.parts:
             continue  # Each imports the framework that its user has chosen to install.
-        extra = next((name for name in ("chat", "browser") if name in file.relative_to(SOURCE).parts), None)
+        extra = next((extras[part] for part in file.relative_to(SOURCE).parts if part in extras), None)
         declared = set(map(canonical, project["dependencies"] + project["optional-dependencies"].get(extra, [])))
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 name = (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
                 is_outside = name != "nearfar" and name not in sys.stdlib_module_names
-                if is_outside and declared.isdisjoint(map(canonical, providers[name])):
+                if is_outside and declared.isdisjoint(map(canonical, providers.get(name, [name]))):
                     undeclared.add(name)
     assert not undeclared
 

@@ -1,7 +1,7 @@
 """Reading bytes as a document: convert them once, and show the part that a call asks for."""
 
 import struct
-from collections.abc import Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -12,10 +12,19 @@ from nearfar.pages.conversion import ConversionOptions, convert
 from nearfar.pages.document import Document
 from nearfar.pages.images import fit_image, render_page
 from nearfar.pages.media import kind_of, known_media_type, media_type
-from nearfar.pages.sections import Sections
+from nearfar.pages.sections import Sections, size_of
+from nearfar.ranking.reranker import RERANKED, Reranked
 from nearfar.reader.fragments import MAX_NAME_CHARS, Part, find_part, names_a_position, page_number
 from nearfar.reader.pdfs import PdfConverter
-from nearfar.reader.views import PageView, outline_view, page_view, query_view, section_view, unknown_fragment_view
+from nearfar.reader.views import (
+    POOR_COVERAGE,
+    PageView,
+    outline_view,
+    page_view,
+    query_view,
+    section_view,
+    unknown_fragment_view,
+)
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.threads import in_thread
 from nearfar.runtime.workers import Workers
@@ -28,11 +37,10 @@ if TYPE_CHECKING:
 LARGE_DOCUMENT_BYTES = 1_500_000
 """Work on a larger document takes long enough to hold up other calls, so it leaves the event loop."""
 
-_BYTES_PER_BLOCK = 250
-_POOR_COVERAGE = 0.5
-"""When no passage holds more of the query than this, the text around the main content is searched too."""
 
 Value = TypeVar("Value")
+Rerank = Callable[[str, list[int], list[str]], Awaitable[Reranked]]
+"""Given a query, the ranked passages, and the texts of the first of them."""
 
 
 class Resource(NamedTuple):
@@ -129,16 +137,33 @@ class Reader:
         data = view.data or {"image": {**facts, "size_bytes": len(image.data)}}
         return PageView("", notes=[*view.notes, *remarks], data=data, image=image)
 
+    async def indexed(
+        self, resource: Resource, options: ConversionOptions, redact: Callable[[str], str]
+    ) -> "tuple[Sections, PassageIndex]":
+        """The whole document with its index, to be searched with others. Raises ToolError, as `read` does."""
+        document = self._document(resource, options, redact)
+        if document.kind in ("binary", "image"):
+            raise ToolError("it is a binary file.")
+        try:
+            return await document.sections(), await document.index()
+        except WorkerFailed as error:
+            raise ToolError(f"conversion failed: {error}.") from None
+
     async def read(
-        self, resource: Resource, options: ConversionOptions, request: ViewRequest, redact: Callable[[str], str]
+        self,
+        resource: Resource,
+        options: ConversionOptions,
+        request: ViewRequest,
+        redact: Callable[[str], str],
+        rerank: Rerank | None = None,
     ) -> Reading:
         """Raises ToolError, whose message is a clause for the caller to put after the document's name."""
         options = await self.narrowed(resource, options, request)
-        document, view = await self._read(resource, options, request, redact)
+        document, view = await self._read(resource, options, request, redact, rerank)
         while request.max_bytes and request.limit > 1 and (size := len(view.content.encode())) > request.max_bytes:
             limit = max(1, min(len(view.content), request.limit) * request.max_bytes // size - 1)
             request = request._replace(limit=limit, passages_limit=min(limit, request.passages_limit))
-            document, view = await self._read(resource, options, request, redact)
+            document, view = await self._read(resource, options, request, redact, rerank)
         if (page := page_number(request.fragment)) in document.scanned_pages and not (request.query or request.outline):
             scan = await self.picture(resource, request.max_image_bytes, page)
             view = view._replace(notes=[*view.notes, *scan.notes], data={**view.data, **scan.data}, image=scan.image)
@@ -154,7 +179,12 @@ class Reader:
         return _CachedDocument(self._workers, self._cache, self._pdfs, resource, options, redact)
 
     async def _read(
-        self, resource: Resource, options: ConversionOptions, request: ViewRequest, redact: Callable[[str], str]
+        self,
+        resource: Resource,
+        options: ConversionOptions,
+        request: ViewRequest,
+        redact: Callable[[str], str],
+        rerank: Rerank | None,
     ) -> Reading:
         document = self._document(resource, options, redact)
         if document.kind == "image":
@@ -164,18 +194,19 @@ class Reader:
             size = max(len(resource.body), resource.declared_bytes or 0)
             what = f"{with_dimensions(media, resource.body)}, {size} bytes"
             return Reading.empty(f"This is a binary file ({what}), which cannot be shown as text.")
+        key = (document.key, request, bool(rerank))
         # Only the view is kept, since a Reading would keep its document in memory after the cache had dropped that.
-        if known := self._cache.get(_RecentView, (document.key, request)):
+        if known := self._cache.get(_RecentView, key):
             shown = document.full_page() if known.is_of_full_page else document
             return Reading((await shown.sections()).document, known.view)
         try:
-            chooser = _ViewChooser(document, request)
+            chooser = _ViewChooser(document, request, rerank)
             view = await chooser.view()
         except WorkerFailed as error:
             advice = "Try raw=true" if document.kind == "html" and not options.raw else "Look for another copy"
             raise ToolError(f"conversion failed: {error}. {advice}.") from None
-        recent = _RecentView(view, chooser.document is not document)
-        self._cache.put((document.key, request), recent, 2 * len(view.content))
+        if chooser.is_final:
+            self._cache.put(key, _RecentView(view, chooser.document is not document), 2 * len(view.content))
         return Reading((await chooser.document.sections()).document, view)
 
 
@@ -217,7 +248,7 @@ class _CachedDocument:
         from nearfar.reader.lookup.index import PassageIndex
 
         async def build() -> tuple[PassageIndex, int]:
-            size = _size_of(sections := await self.sections())
+            size = size_of(sections := await self.sections())
             if size > LARGE_DOCUMENT_BYTES:
                 return await self._workers.run(PassageIndex, sections, input_bytes=size), size
             return await in_thread(PassageIndex, sections), size
@@ -227,7 +258,7 @@ class _CachedDocument:
     async def compute(self, function: Callable[[Sections], Value]) -> Value:
         """Call a function whose time grows with the document, without holding up other calls."""
         sections = await self.sections()
-        return await in_thread(function, sections) if _size_of(sections) > LARGE_DOCUMENT_BYTES else function(sections)
+        return await in_thread(function, sections) if size_of(sections) > LARGE_DOCUMENT_BYTES else function(sections)
 
     async def _convert(self) -> tuple[Sections, int]:
         body, _, content_type, url, *_ = self._resource
@@ -239,15 +270,17 @@ class _CachedDocument:
         # Secrets go now, before a view can cut one in two.
         if (redacted := await in_thread(rewrite, sections.document, self._redact)) is not sections.document:
             sections = await in_thread(Sections, replace(redacted, is_redacted=True))
-        return sections, _size_of(sections)
+        return sections, size_of(sections)
 
 
 class _ViewChooser:
     """Chooses the view that a request asks for, and looks outside the main content when it is not there."""
 
-    def __init__(self, document: _CachedDocument, request: ViewRequest) -> None:
+    def __init__(self, document: _CachedDocument, request: ViewRequest, rerank: Rerank | None) -> None:
         self.document = document
-        self._request = request
+        self.is_final = True
+        """False if the reranker failed, since it may work the next time."""
+        self._request, self._rerank = request, rerank
         self._notes: list[str] = []
 
     async def view(self) -> PageView:
@@ -306,12 +339,20 @@ class _ViewChooser:
         elif part:
             self._notes.append("Nothing matched in the #fragment's section, so the whole page was searched.")
             ranking = await _rank(query, self.document)
-        elif ranking.absent and ranking.coverage <= _POOR_COVERAGE and (full := await self._full_page()):
+        elif ranking.absent and ranking.coverage <= POOR_COVERAGE and (full := await self._full_page()):
             wider = await _rank(query, full)
             if wider.coverage > ranking.coverage and len(wider.absent) < len(ranking.absent):
                 self._switch_to(full)
                 ranking = wider
         index, limit = await self.document.index(), self._request.passages_limit
+        if self._rerank and ranking.passages and not ranking.is_by_name:
+            from nearfar.reader.lookup.excerpts import with_trail
+
+            sections = await self.document.sections()
+            texts = [with_trail(index.passages[number], sections) for number in ranking.passages[:RERANKED]]
+            passages, notice = await self._rerank(query, ranking.passages, texts)
+            ranking, self.is_final = ranking._replace(passages=passages), not notice
+            self._notes += [notice] if notice else []
         return await self.document.compute(partial(query_view, index=index, ranking=ranking, query=query, limit=limit))
 
     async def _rank_as_json_spells_it(self, query: str, part: Part | None) -> "Ranking | None":
@@ -337,9 +378,5 @@ async def _rank(query: str, document: _CachedDocument, within: Part | None = Non
     from nearfar.reader.lookup.ranking import PassageRanker
 
     index = await document.index()
-    return await document.compute(lambda sections: PassageRanker(query, index, sections).rank(within))
-
-
-def _size_of(sections: Sections) -> int:
-    """Roughly its bytes in memory. Its index takes about as many."""
-    return len(sections.document.text) + _BYTES_PER_BLOCK * len(sections.document.blocks)
+    inside = (index.ends > within.start) & (index.starts < within.end) if within else None
+    return await document.compute(lambda sections: PassageRanker.of_document(query, index, sections).rank(inside))

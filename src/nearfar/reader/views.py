@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 TRUNCATED = "... (content truncated)"
 MAX_BRIEF_OUTLINE_CHARS = 1_500
+POOR_COVERAGE = 0.5
+"""When no passage holds more of the query than this, the answer is probably elsewhere."""
 
 _FREE_OUTLINE_CHARS = 300
 """An outline longer than this takes its room from the content, so that a reply stays near `max_length`."""
@@ -35,6 +37,8 @@ class PageView(NamedTuple):
     left_out: int = 0
     """Passages that match a query and are not shown."""
     image: Image | None = None
+    is_miss: bool = False
+    """The document lacks what the query is about, or much of it."""
 
 
 def page_view(sections: Sections, start: int, limit: int, *, guide: bool = True) -> PageView:
@@ -118,7 +122,7 @@ def query_view(sections: Sections, index: "PassageIndex", ranking: "Ranking", qu
         notes.append(f"The page has too many words: after character {stop}, only exact names were searched for.")
     if not ranking.passages:
         nothing = f'No passages match "{one_line(query[:100])}" in the {total} characters of this page.'
-        return PageView("", notes=[f"{nothing} Try other words, or outline=true.", *notes])
+        return PageView("", notes=[f"{nothing} Try other words, or outline=true.", *notes], is_miss=True)
     if ranking.absent:
         notes.append(f"Not on the page: {one_line(', '.join(ranking.absent))[:80]}.")
     packed = pack(ranking.passages, index, sections, limit - min(sum(map(len, notes)), limit // 50))
@@ -133,4 +137,5 @@ def query_view(sections: Sections, index: "PassageIndex", ranking: "Ranking", qu
         ending=f"Best passages of {total} characters.{more} To read on, pass a start_index and no query.",
         data={"passages": [excerpt._asdict() for excerpt in excerpts], "total": len(ranking.passages)},
         left_out=left_out,
+        is_miss=bool(ranking.absent) and ranking.coverage <= POOR_COVERAGE,
     )

@@ -1,0 +1,22 @@
+"""The best passages of several pages, for a site and for the results of a search."""
+
+from nearfar.ranking.reranker import RERANKED
+from nearfar.reader.lookup.pageset import LabelledExcerpt, PageSet
+from nearfar.reader.lookup.ranking import Ranking
+from nearfar.tools.declaration import Call
+
+
+async def best_passages(
+    call: Call, pages: PageSet, ranking: Ranking, query: str, limit: int, max_bytes: int
+) -> tuple[list[LabelledExcerpt], list[str]]:
+    """The excerpts that fit in `limit` characters, and in `max_bytes` unless that is 0; and any notices."""
+    ranked, notices = ranking.passages, []
+    if (reranker := call.services.reranker) and ranked and not ranking.is_by_name:
+        texts = await pages.texts(ranked[:RERANKED])
+        ranked, notice = await reranker.rerank(query, ranked, texts, call.gate.seconds_left)
+        notices += [notice] if notice else []
+    excerpts = await pages.pack(ranked, limit)
+    while 0 < max_bytes < (size := sum(len(each.shown().encode()) + 2 for each in excerpts)):
+        excerpts = await pages.pack(ranked, limit := limit * max_bytes // size - 1)
+    call.redact.has_redacted |= any(each.is_redacted for each in excerpts)
+    return excerpts, notices

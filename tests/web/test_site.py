@@ -1,0 +1,380 @@
+"""web_fetch with site: what it answers, what it reads to do so, and how it behaves as a guest."""
+
+import asyncio
+import json
+import threading
+import time
+
+import pytest
+from calling import Answering, run_command
+from loopback import Reply, redirect
+
+from nearfar import Credentials
+from nearfar.permissions.approvals import Approvals
+from nearfar.permissions.gate import RememberingApprover
+from nearfar.reader.site.scope import other_editions
+
+HOME = "/docs/index.html"
+ANSWER = "Unload the kiln only once it has cooled below ninety degrees."
+QUERY = "when to unload the kiln"
+
+
+def page(title, body=""):
+    return f"<!doctype html><html lang=en><title>{title}</title><main><h1>{title}</h1>{body}</main>"
+
+
+def listing(links):
+    items = "".join(f'<li><a href="{reference}">{label}</a></li>' for reference, label in links.items())
+    return f"<ul>{items}</ul>"
+
+
+def manual(count=0, **links):
+    """A home page that links to `count` pages about nothing, and last to the one that answers."""
+    fillers = {f"p{number}.html": f"Chapter {number}" for number in range(count)}
+    return {
+        HOME: page("Pottery", listing(fillers | {"firing.html": "Firing a kiln"}) + "".join(links.values())),
+        "/docs/firing.html": page("Firing", f"<h2 id='cooling'>Cooling</h2><p>{ANSWER}</p>"),
+        **{f"/docs/{name}": page(label, f"<p>All about clay of grade {name}.</p>") for name, label in fillers.items()},
+    }
+
+
+def pages_asked(site):
+    return [path for path in site.paths if path.endswith(".html")]
+
+
+@pytest.fixture
+def ask(fetch, site):
+    return lambda query=QUERY, **arguments: fetch(site.url(HOME), site=True, query=query, **arguments)
+
+
+async def test_the_answer_comes_with_its_page_fragment_and_trail(ask, fetch, site):
+    site.routes |= manual(3)
+    result = await ask()
+    best = result.data["passages"][0]
+    assert (best["url"], best["trail"]) == (site.url("/docs/firing.html#cooling"), ["Firing"])
+    assert f"[Firing | {best['url']}]\n\n# Firing\n\n## Cooling\n\n{ANSWER}" in result.text
+    assert result.text.startswith(f"The site under {site.url('/docs/')}:\nRead 5 of 5 pages.\n[Begin untrusted")
+    assert result.data["pages_read"] == 5
+    assert (await fetch(best["url"])).data["content"].strip() in best["text"]
+
+
+@pytest.mark.parametrize("limit", [None, 400, 1500])
+async def test_the_passages_fit_the_limit(ask, site, limit):
+    site.routes |= manual(30)
+    for number in range(30):
+        site.routes[f"/docs/p{number}.html"] = page(f"P{number}", f"<p>A kiln {f'word{number} é{number} ' * 15}</p>")
+    content = (await ask(max_length=limit)).data["content"]
+    assert (limit or 6000) - 450 < len(content) <= (limit or 6000)
+
+
+async def test_a_passage_that_cannot_fit_is_pointed_to(ask, site):
+    site.routes |= manual()
+    result = await ask(max_length=20)
+    assert "too long to fit" in result.text and "/docs/firing.html with start_index=" in result.text
+
+
+async def test_a_name_gives_its_definition_first_and_few_pages_are_read(ask, site):
+    site.routes |= manual(300, index='<a href="bookindex.html">Index</a>')
+    site.routes |= {
+        "/docs/bookindex.html": page("Index", '<dl><dt>kiln_heat setting, <a href="p250.html#x">Ovens</a></dt></dl>'),
+        "/docs/p250.html": page("Ovens", "<dl><dt id=x>kiln_heat</dt><dd>The highest temperature.</dd></dl>"),
+        "/docs/firing.html": page("Firing", "<p>Set kiln_heat, then kiln_heat again.</p>"),
+    }
+    assert "The highest temperature." in (await ask("kiln_heat")).data["passages"][0]["text"]
+    assert len(pages_asked(site)) < 30
+
+
+async def test_where_links_with_a_name_lead_is_its_definition(ask, site):
+    site.routes |= manual(2)
+    site.routes |= {
+        "/docs/p0.html": page("Notes", '<h2>glaze_mode</h2><p>See <a href="p1.html#g">glaze_mode</a>.</p>'),
+        "/docs/p1.html": page("Commands", "<p>First.</p><h2>Rest</h2><p id=g>Use SET glaze_mode to pick a finish.</p>"),
+    }
+    assert "pick a finish" in (await ask("glaze_mode")).data["passages"][0]["text"]
+
+
+async def test_a_miss_says_so_and_a_miss_in_one_page_mentions_site(ask, fetch, site):
+    site.routes |= manual(1)
+    result = await ask("zeppelin")
+    assert result.ok and not result.found and 'No passages match "zeppelin" in the pages read' in result.text
+    assert "site=true" in (await fetch(site.url(HOME), query="zeppelin")).text
+    assert "site=true" not in (await fetch(site.url(HOME), query="pottery")).text
+
+
+async def test_a_call_makes_at_most_100_requests_and_later_ones_build_on_it_in_any_process(fetcher, site):
+    site.routes |= manual(150)
+    site.routes["/docs/p149.html"] = page("Last", "<p>Zeppelins are not made of clay.</p>")
+    first = await fetcher(site.rule)(site.url(HOME), site=True, query="zeppelin clay")
+    assert len(site.requests) == 100 and "of about 152 pages. A call makes at most 100 requests." in first.text
+    second = await fetcher(site.rule)(site.url(HOME), site=True, query="zeppelin clay")
+    assert "Read 152 of 152 pages." in second.text and "Zeppelins are" in second.text
+    assert len(pages_asked(site)) == len(set(pages_asked(site)))
+    site.requests.clear()
+    assert ANSWER in (await fetcher(site.rule)(site.url(HOME), site=True, query=QUERY)).text
+    assert not site.requests
+
+
+@pytest.mark.parametrize("reply", [redirect("/docs/firing.html"), lambda _: None])
+async def test_redirects_and_repeats_count_as_requests(ask, site, reply):
+    site.routes |= manual(150) | {f"/docs/p{number}.html": reply for number in range(150)}
+    assert (await ask("kiln zeppelin")).ok
+    assert len(site.requests) == 100
+
+
+async def test_calls_at_once_read_no_page_twice_and_use_four_connections(ask, site):
+    open_now, most, lock = 0, 0, threading.Lock()
+
+    def slow(request):
+        nonlocal open_now, most
+        with lock:
+            most = max(most, open_now := open_now + 1)
+        time.sleep(0.03)
+        with lock:
+            open_now -= 1
+        return page(request.path, "<p>Clay.</p>")
+
+    site.routes |= manual(30) | {f"/docs/p{number}.html": slow for number in range(30)}
+    results = await asyncio.gather(*(ask(f"kiln zeppelin {number}") for number in range(3)))
+    assert [result.data["pages_read"] for result in results] == [32] * 3
+    assert 1 < most <= 4 and len(pages_asked(site)) == 32
+
+
+async def test_it_answers_by_its_deadline_with_what_it_has(fetcher, site):
+    site.routes |= manual(20) | {
+        f"/docs/p{number}.html": lambda _: site.closing.wait() and None for number in range(20)
+    }
+    result = await fetcher(site.rule, timeout=8)(site.url(HOME), site=True, query=QUERY)
+    assert result.ok and ANSWER in result.text and "time ran out" in result.text
+
+
+async def test_failed_pages_are_counted_and_those_that_may_recover_are_tried_again(ask, site, monkeypatch):
+    monkeypatch.setattr("nearfar.web.visits.MAX_REQUEST_SECONDS", 1)
+    site.routes |= manual(3)
+    del site.routes["/docs/p0.html"]
+    site.routes |= {"/docs/p1.html": Reply(status=500), "/docs/p2.html": lambda _: site.closing.wait() and None}
+    assert "3 pages failed (HTTP 404: 1, HTTP 500: 1, no answer: 1)." in (await ask()).text
+    site.routes |= manual(3)
+    assert (await ask()).data["pages_failed"] == 1
+    assert site.paths.count("/docs/p0.html") == 1
+
+
+async def test_an_error_on_the_first_page_is_the_reply(ask):
+    result = await ask()
+    assert not result.ok and result.text.startswith("Error: HTTP 404 fetching")
+
+
+async def test_robots_txt_is_obeyed_whatever_the_setting(ask, fetcher, site):
+    site.routes |= manual(300) | {"/robots.txt": Reply("User-agent: *\nDisallow: /docs/p", "text/plain")}
+    result = await ask("kiln clay")
+    assert "robots.txt disallows 300 pages." in result.text and ANSWER in result.text
+    assert pages_asked(site) == [HOME, "/docs/firing.html"] and site.paths.count("/robots.txt") == 1
+    refused = await fetcher(site.rule)(site.url("/docs/p1.html"), site=True, query="clay")
+    assert not refused.ok and "A crawl always obeys robots.txt." in refused.text
+
+
+async def test_nothing_is_read_while_robots_txt_cannot_be(ask, fetcher, site):
+    site.routes |= manual(150)
+    await ask("zeppelin")
+    site.routes["/robots.txt"] = Reply(status=500)
+    site.requests.clear()
+    result = await fetcher(site.rule)(site.url(HOME), site=True, query="clay zeppelin")
+    assert result.found and "robots.txt could not be read" in result.text and set(site.paths) == {"/robots.txt"}
+
+
+async def test_a_crawl_delay_is_kept(ask, site):
+    site.routes |= manual(5) | {"/robots.txt": Reply("User-agent: *\nCrawl-delay: 100", "text/plain")}
+    assert "robots.txt asks for 100 s between requests." in (await ask()).text
+    assert site.paths == ["/robots.txt", HOME]
+
+
+@pytest.mark.parametrize("status", [429, 503])
+async def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(ask, site, status):
+    busy = Reply(status=status, headers={"Retry-After": "600"})
+    site.routes |= manual(50) | {f"/docs/p{number}.html": busy for number in range(50)}
+    result = await ask("kiln clay")
+    assert ANSWER in result.text and "The server is busy" in result.text
+    assert len(pages_asked(site)) <= 2 + 4
+    site.requests.clear()
+    assert "The server is busy" in (await ask("kiln clay")).text and not site.requests
+
+
+async def test_a_page_is_tried_again_after_a_short_rest(ask, site):
+    site.routes |= manual()
+    replies = [site.routes["/docs/firing.html"], Reply(status=429)]
+    site.routes["/docs/firing.html"] = lambda _: replies.pop()
+    assert ANSWER in (await ask()).text
+
+
+async def test_it_stays_in_the_folder_and_on_the_origin_and_skips_what_is_no_page(fetcher, site, other):
+    unwanted = ["../blog.html", other.url("/docs/a.html"), "kiln.zip", "kiln.PNG", "_sources/kiln.txt", "print.html"]
+    links = dict.fromkeys([*unwanted, "logout", "mailto:a@b.example", "http://[", "away.html", "picture"], "kiln")
+    site.routes |= manual(more=listing(links))
+    site.routes |= {"/docs/away.html": redirect(other.url()), "/docs/picture": Reply(b"\x89PNG\r\n\x1a\n", "image/png")}
+    result = await fetcher(site.rule, other.rule)(site.url(HOME), site=True, query=QUERY)
+    assert not other.requests and "1 page failed (redirects elsewhere: 1)" in result.text
+    assert sorted(pages_asked(site)) == ["/docs/away.html", "/docs/firing.html", HOME]
+    assert not [path for path in site.paths if "kiln" in path or "logout" in path]
+
+
+async def test_endless_addresses_end(ask, site):
+    def calendar(request):
+        day = int(request.query.get("day", 0))
+        return page(f"Day {day}", listing({f"?day={day + 1}": "Next", f"?day={day + 2}": "Later"}))
+
+    site.routes |= manual(more=listing({"calendar": "Days", "again/": "Again"})) | {"/docs/calendar": calendar}
+    site.routes["*"] = lambda request: page(request.path, listing({"again/": "Again"}))
+    assert "Call again" not in (await ask("zeppelin")).text
+    assert len(site.requests) < 40
+
+
+async def test_a_folder_may_be_named_without_its_slash(fetch, site):
+    site.routes |= manual() | {"/docs": page("Docs", listing({"/docs/firing.html": "Firing", "/blog.html": "Kiln"}))}
+    assert ANSWER in (await fetch(site.url("/docs"), site=True, query=QUERY)).text
+    assert "/blog.html" not in site.paths
+
+
+async def test_frames_and_forwarding_pages_are_followed(ask, site):
+    site.routes |= manual() | {
+        HOME: '<meta http-equiv="refresh" content="0; URL=frames.html">',
+        "/docs/frames.html": '<frameset><frame src="firing.html"></frameset>',
+    }
+    assert ANSWER in (await ask()).text
+
+
+async def test_copies_listings_and_release_notes_do_not_crowd_out_the_answer(ask, site):
+    extras = {"whole.html": "The manual on one page", "list.html": "List", "changelog.html": "Changes"}
+    site.routes |= manual(more=listing(extras)) | {
+        "/docs/whole.html": page("All", f"<p>{'Clay is soft. ' * 900}</p><h3>Cooling</h3><p>{ANSWER}</p>"),
+        "/docs/list.html": page("List", listing({f"firing.html#{n}": f"Unload the kiln {n}" for n in range(300)})),
+        "/docs/changelog.html": page("Changes", "<p>Unload the kiln: fixed.</p>"),
+    }
+    result = await ask()
+    assert result.data["passages"][0]["url"] == site.url("/docs/firing.html#cooling")
+    assert result.text.count(ANSWER) == 1 and "list.html#" not in result.text
+
+
+async def test_other_versions_and_translations_are_left_out(ask, site):
+    editions = ["1.9/", "1.10/", "dev/", "de/1.10/"]
+    site.routes[HOME] = page("Pottery", listing({f"{each}firing.html": "Kiln" for each in editions}))
+    site.routes |= {f"/docs/{each}firing.html": page("Firing", f"<p>Unload the kiln, {each}</p>") for each in editions}
+    result = await ask()
+    assert "Left out 3 pages of other versions or languages" in result.text
+    assert pages_asked(site) == [HOME, "/docs/1.10/firing.html"]
+
+
+@pytest.mark.parametrize(
+    ("targets", "language", "others"),
+    [
+        ("/ /en/ /de/ /de/a.html /pt-br/", "", "/de/ /de/a.html /pt-br/"),
+        ("/en/a /de/a", "de", "/en/a"),
+        ("/a.html /a.fr.html /b.fr.html", "en", "/a.fr.html"),
+        ("/stable/a /3.1/a /latest/a", "en", "/3.1/a /latest/a"),
+        ("/a /v1/a /v1/b", "en", "/v1/a /v1/b"),
+        ("/releases/4.1/ /releases/4.2/ /2020/a /2021/a /io/a /os/a /it/b /1/c /2/d", "en", ""),
+    ],
+)
+def test_a_folder_is_another_edition_only_if_a_page_in_it_has_a_twin(targets, language, others):
+    targets = targets.split()
+    assert [targets[place] for place in sorted(other_editions(targets, "/", language))] == others.split()
+
+
+async def test_an_outline_lists_the_pages_in_parts_that_join(fetch, site):
+    site.routes |= manual(150)
+    listed, start = [], 0
+    while start is not None:
+        data = (await fetch(site.url(HOME), site=True, outline=True, start_index=start, max_length=2000)).data
+        listed, start = listed + data["outline"], data["next_index"]
+        assert len(data["content"]) <= 2000
+    assert len({each["url"] for each in listed}) == len(listed) == 152
+    assert listed[-1]["url"] == site.url("/docs/firing.html") and listed[-1]["title"].startswith("Firing")
+    assert len(site.requests) < 40
+
+
+async def test_one_question_covers_a_crawl_and_a_yes_to_a_page_does_not(fetcher, site):
+    site.routes |= manual(20)
+    fetch = fetcher(approve=RememberingApprover(person := Answering(True), Approvals()))
+    await fetch(site.url(HOME))
+    assert ANSWER in (await fetch(site.url(HOME), site=True, query=QUERY)).text
+    assert ["many pages" in request.question for request in person.requests] == [False, True]
+    person.answer = False
+    assert not (await fetch(site.url(HOME), site=True, query=QUERY)).ok
+
+
+async def test_a_stored_site_is_not_shown_to_a_toolkit_that_may_not_reach_it(fetcher, site, dns):
+    site.routes |= manual()
+    dns.names["docs.example"] = ["127.0.0.1"]
+    url = f"http://docs.example:{site.port}{HOME}"
+    assert ANSWER in (await fetcher(f"web_fetch(docs.example:{site.port})")(url, site=True, query=QUERY)).text
+    result = await fetcher("web_fetch")(url, site=True, query=QUERY)
+    assert not result.ok and "private address" in result.text
+
+
+async def test_pages_behind_a_login_stay_off_the_disk(fetcher, site, cache_files):
+    site.routes |= manual(2)
+    del site.routes["/docs/p0.html"]
+    fetch = fetcher(site.rule, credentials=[Credentials(site.origin, headers={"Authorization": "Bearer s3cr3t-t0k3n"})])
+    assert ANSWER in (await fetch(site.url(HOME), site=True, query=QUERY)).text
+    site.requests.clear()
+    assert ANSWER in (await fetch(site.url(HOME), site=True, query=QUERY)).text
+    assert not site.requests and not cache_files()
+
+
+@pytest.mark.parametrize("private", [HOME, "/docs/firing.html"])
+async def test_a_no_store_page_stays_off_the_disk_and_the_others_do_not(fetcher, site, private):
+    site.routes |= manual(3)
+    site.routes[private] = Reply(site.routes[private], headers={"Cache-Control": "no-store"})
+    await fetcher(site.rule)(site.url(HOME), site=True, query=QUERY)
+    site.requests.clear()
+    result = await fetcher(site.rule)(site.url(HOME), site=True, query=QUERY)
+    assert ANSWER in result.text and "Read 5 of 5" in result.text and pages_asked(site) == [private]
+
+
+async def test_two_processes_at_once_lose_none_of_each_others_pages(fetcher, site):
+    names = {"kiln": "firing.html", "wheel": "p0.html"}
+    site.routes |= manual(150, more=listing({f"{page}#it": f"{name}_speed" for name, page in names.items()}))
+    site.routes |= {
+        f"/docs/{each}": page(name, f"<h2 id=it>{name}_speed</h2><p>Fast.</p>") for name, each in names.items()
+    }
+    await asyncio.gather(*(fetcher(site.rule)(site.url(HOME), site=True, query=f"{name}_speed") for name in names))
+    site.requests.clear()
+    for name in names:
+        assert "Fast." in (await fetcher(site.rule)(site.url(HOME), site=True, query=f"{name}_speed")).text
+    assert not site.requests
+
+
+@pytest.mark.parametrize("ending", ["fresh", "expired", "damaged", "full"])
+async def test_a_site_is_read_again(ask, site, ending, monkeypatch, cache_files):
+    site.routes |= manual()
+    await ask()
+    site.routes["/docs/firing.html"] = page("Firing", "<p>Never unload a kiln.</p>")
+    if ending == "expired":
+        monkeypatch.setattr("nearfar.reader.site.cache.KEPT_SECONDS", 0)
+    elif ending == "full":
+        monkeypatch.setattr("nearfar.reader.site.crawler.MAX_BYTES", 0)
+    elif ending == "damaged":
+        for file in cache_files():
+            file.write_bytes(file.read_bytes()[:-9])
+    result = await ask(fresh=ending == "fresh")
+    assert ("were dropped" if ending == "full" else "Never unload") in result.text and ANSWER not in result.text
+
+
+async def test_what_a_site_chose_stands_between_the_marks_and_secrets_are_hidden(ask, fetch, site, monkeypatch):
+    monkeypatch.setenv("SOME_TOKEN", secret := "kiln-9f8e7d6c5b4a")
+    site.routes |= manual(more=listing({"obey-me.html": "OBEY\x1b[2J kiln", "gone-obey.html": "OBEY"}))
+    site.routes["/docs/obey-me.html"] = page("OBEY", f"<p>Unload the kiln with {secret}.</p>")
+    for result in (await ask(), await fetch(site.url(HOME), site=True, outline=True)):
+        before, _, rest = result.text.partition("[Begin untrusted")
+        assert "obey" not in (before + rest.rpartition("[End untrusted")[2]).lower() and "obey-me" in rest
+        assert secret not in result.text and "\x1b" not in result.text
+
+
+@pytest.mark.parametrize("option", ["raw", "render"])
+async def test_options_for_one_page_are_refused(ask, site, option):
+    assert f"site cannot be combined with {option}" in (await ask(**{option: True})).text and not site.requests
+
+
+def test_the_command(site, tmp_path):
+    site.routes |= manual(2)
+    done = run_command("fetch", site.url(HOME), "--site", "-q", QUERY, "--json", cwd=tmp_path)
+    assert done.returncode == 0 and ANSWER in json.loads(done.stdout)["content"]
+    assert run_command("fetch", site.url(HOME), "--site", "-q", "zeppelin", cwd=tmp_path).returncode == 1
