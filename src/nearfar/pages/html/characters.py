@@ -31,8 +31,9 @@ def without_unseen_in_code(code: str) -> str:
 
 def one_line(text: str) -> str:
     """The text as a browser shows it: with white space collapsed, and without unseen characters."""
+    text = text.strip()
     if is_all_seen(text):
-        return collapse_spaces(text) if "  " in text else text.strip()
+        return collapse_spaces(text) if "  " in text else text
     line = collapse_spaces(text)
     return line if (seen := without_unseen(line)) == line else collapse_spaces(seen)
 

@@ -181,7 +181,8 @@ def _read_image(element: Element, style: InlineStyle, out: FlowBuilder) -> bool:
     """An image without `alt` text says nothing to a reader of text, so it is dropped."""
     if not (description := (element.attr("alt") or "").strip()) or element.attr("width") in ("0", "1"):
         return True
-    if _TEX_DESCRIPTION.search(description) and read_mathematics(element, style, out):
+    may_be_tex = "\\" in description or "{" in description
+    if may_be_tex and _TEX_DESCRIPTION.search(description) and read_mathematics(element, style, out):
         return True
     if "emoji" in (element.attr("class") or ""):
         out.spans.append((description, style))

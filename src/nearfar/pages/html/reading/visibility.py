@@ -7,7 +7,7 @@ from functools import cached_property
 from turbohtml import Document, Element, Node, Text
 
 _HIDING_CLASSES = {"hidden", "hide", "d-none", "is-hidden", "u-hidden", "invisible", "displaynone", "display-none"}
-_HINT_OF_HIDING = re.compile(r"hid|none|invis|sr|screen|assistive")
+_HINTS_OF_HIDING = ("hid", "none", "invis", "sr", "screen", "assistive")
 # "sr-only", "u-visually-hidden", "screen-reader-text"
 _SCREEN_READER_CLASS = re.compile(
     r"(?:^|[\s_-])(?:sr-?only|visually-?hidden|screen-?reader(?:-?text|-?only)?|show-for-sr|off-?screen"
@@ -46,10 +46,11 @@ _MAX_STYLE_SHEET_CHARS = 20_000
 
 def class_hides(classes: str) -> bool:
     """Whether a CSS framework hides an element with these lower-case classes at every screen size."""
-    if not _HINT_OF_HIDING.search(classes):
-        return False
-    hides = not _HIDING_CLASSES.isdisjoint(classes.split()) or _SCREEN_READER_CLASS.search(classes)
-    return bool(hides) and not _SHOWN_ON_CONDITION.search(classes)
+    for hint in _HINTS_OF_HIDING:
+        if hint in classes:
+            hides = not _HIDING_CLASSES.isdisjoint(classes.split()) or _SCREEN_READER_CLASS.search(classes)
+            return bool(hides) and not _SHOWN_ON_CONDITION.search(classes)
+    return False
 
 
 def style_hides(style: str, element: Element | None = None) -> bool:
@@ -194,13 +195,13 @@ def _names_hidden_by_style_sheets(tree: Document) -> set[str]:
 
     Large sheets belong to themes, whose scripts show and hide things in ways that can't be told from here.
     """
-    sheets = [
-        own_text(sheet) for sheet in tree.iter_elements("style") if sheet.attr("media") in (None, "all", "screen")
-    ]
-    if sum(map(len, sheets)) > _MAX_STYLE_SHEET_CHARS:
-        return set()
+    sheets = ""
+    for sheet in tree.iter_elements("style"):
+        sheets += own_text(sheet) if sheet.attr("media") in (None, "all", "screen") else ""
+        if len(sheets) > _MAX_STYLE_SHEET_CHARS:
+            return set()
     hidden, mentioned, open_conditions = set(), set(), 0
-    for rule in _CSS_COMMENT.sub("", "".join(sheets)).split("}"):
+    for rule in _CSS_COMMENT.sub("", sheets).split("}"):
         *preludes, body = rule.split("{")
         open_conditions = max(0, open_conditions + len(preludes) - 1)
         selectors = preludes[-1].rpartition(";")[2] if preludes else ""

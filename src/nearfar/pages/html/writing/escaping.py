@@ -5,7 +5,6 @@ from itertools import pairwise
 
 from nearfar.pages.markdown import longest_backtick_run
 
-_SPECIAL = re.compile(r"[\\`*<\]&~]")
 # TeX in its delimiters: \(a*b\), \[a*b\], $$a*b$$, or $a^2$ (but not "$5 or $6").
 _TEX = (
     r"\\\([^\n]{1,500}?\\\)|\\\[[^\n]{1,500}?\\]|\$\$[^$]{1,2000}\$\$|\$(?=[^$]{0,200}[\\^_])[^\s$][^$]{0,200}(?<!\s)\$"
@@ -36,7 +35,8 @@ def escape_text(text: str, among_marks: bool = False) -> str:
 
     `among_marks` says that the paragraph has Markdown of its own, which a lone `*` or backtick could pair with.
     """
-    if not _SPECIAL.search(text):
+    # Seven scans for one character each take a fraction of the time of one regular expression.
+    if not ("*" in text or "]" in text or "&" in text or "<" in text or "`" in text or "~" in text or "\\" in text):
         return text
     opening = _OPENING_STAR.search(text)
     stars_pair = among_marks or bool(opening and _CLOSING_STAR.search(text, opening.start() + 1))

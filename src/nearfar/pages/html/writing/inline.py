@@ -36,7 +36,8 @@ def markdown_text(block: TextBlock, links: LinkResolver) -> str:
     for text, following in (*block.spans, ("", _END)):
         if following != style:
             emphasis, href, role, _ = style
-            shown = "".join(run)
+            # With these three gone, most text needs no search for unseen characters.
+            shown = "".join(run).replace("\n", " ").replace("\t", " ").replace("\xa0", " ")
             if not is_all_seen(shown):
                 shown = LINE_BREAK.join(without_unseen(line.replace("\r", " ")) for line in shown.split(LINE_BREAK))
             parts.append(escape_text(shown, may_pair) if role == "text" else _marked(shown, style, links))

@@ -67,16 +67,16 @@ def _place_anchors(flow: Flow, positions: list[int], first_blocks: list[int]) ->
     starts: dict[str, int] = {}
     stops: dict[str, int] = {}
     for name, position, box in flow.anchors:
-        if (name := without_unseen(name)) in starts:
-            continue
         at = bisect_left(positions, position)
         end = box.end if box and box.end > box.start else None
         if at < len(positions) and positions[at] < (end or position + _ANCHOR_REACH):
+            if (name := without_unseen(name)) in starts:
+                continue
             starts[name] = first_blocks[at]
             if end and (after := bisect_left(positions, end)) > at + 1:
                 stops[name] = first_blocks[after]
         elif positions and position > positions[-1] == len(flow.blocks) - 1:
-            starts[name] = first_blocks[-2]
+            starts.setdefault(without_unseen(name), first_blocks[-2])
     return starts, stops
 
 
