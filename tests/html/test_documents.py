@@ -98,6 +98,26 @@ def test_an_empty_shell_is_recognised(body, is_shell):
     assert not convert_html(body).needs_scripts
 
 
+STORY = "Measure the table from edge to edge, and add twice the drop that you want. " * 40
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        f'<script type="application/json">{{"body": "{STORY}"}}</script>',
+        f'<script>window.state = {{html: "\\u003cp\\u003e{STORY}"}}</script>',
+        f"""<div data-props='{{"text": "{STORY}"}}'></div>""",
+        f'<script>start({{"text": "{"港务处九点开门，管理员记下潮汐的高度。" * 80}"}})</script>',
+    ],
+    ids=["json", "escaped html", "attribute", "chinese"],
+)
+def test_a_page_whose_text_is_only_in_data_is_a_shell(data):
+    frame = '<script src="app.js"></script><h1>Cloth</h1><p>Your browser is out of date.</p>'
+    assert convert_html(frame + data).needs_scripts
+    assert not convert_html(f"{frame}<p>{STORY}</p>{data}").needs_scripts
+    assert not convert_html(f"{frame}<script>{'var a = b(c, 1); ' * 500}</script>").needs_scripts
+
+
 @pytest.mark.parametrize(
     ("source", "content_type"),
     [

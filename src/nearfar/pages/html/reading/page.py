@@ -20,6 +20,7 @@ from nearfar.pages.html.reading.rewriting import (
     separate_kickers,
     simplify_generated_markup,
 )
+from nearfar.pages.html.reading.shells import is_shell
 from nearfar.pages.html.reading.visibility import Visibility, own_text
 from nearfar.pages.html.reading.walker import MAX_NESTED_SEARCHES, TreeWalker
 
@@ -33,12 +34,6 @@ _DOCUMENTATION_GENERATORS = re.compile(
 # The themes of Sphinx, MkDocs and mdBook often name no generator.
 _DOCUMENTATION_MARKS = 'a.headerlink, main a.header[href^="#"], script[src*="_static/doctools"]'
 _SCHEMA_TYPE = re.compile(r'"@type"\s*:\s*"(\w+)')  # "@type": "NewsArticle"
-_MAX_SHELL_CHARS = 400
-_MOUNT_POINTS = (
-    "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #main, #app-root, #react-root, #swagger-ui, #mount, "
-    "app-root, redoc, [ng-app], [ng-view], [data-reactroot], main"
-)
-_WAITING = re.compile(r"(?i)\b(?:loading|please wait|just a moment)\b|(?:enable|requires?|turn on) javascript")
 
 _COPIES_NOTICE = (
     f"An unclosed tag has over {MAX_COPIED_ATTRIBUTE_CHARS} characters of attributes. Its link or style was applied to "
@@ -114,19 +109,6 @@ def read_page(source: str | bytes, url: str, content_type: str | None, *, keep_n
     walker = TreeWalker(visibility)
     flow = walker.read(tree)
     notices += [_NESTING_NOTICE] if walker.is_too_deep else []
-    is_shell = metadata.has_scripts and _is_shell(tree, flow)
+    needs_scripts = metadata.has_scripts and is_shell(tree, flow, found["script"])
     base_url = (tree if found["base"] else parse("")).base_url(url)  # An empty page only normalises `url`.
-    return ParsedPage(flow, metadata, base_url, navigation_chars, is_shell, notices)
-
-
-def _is_shell(tree: Document, flow: Flow) -> bool:
-    """A shell is short, and is also blank, asks for JavaScript, says "loading", or has an empty root for an app."""
-    prose = [block.text for block in flow.blocks if 2 * block.link_chars < len(block.text)]
-    if sum(map(len, prose)) > _MAX_SHELL_CHARS or sum(block.link_chars for block in flow.blocks) > 2 * _MAX_SHELL_CHARS:
-        return False
-    has_article = len(prose) > 1 and any(block.box.level == 1 for block in flow.blocks)
-    if (flow.asks_for_scripts and not has_article) or not any(block.text for block in flow.blocks):
-        return True
-    if any(len(text) < 120 and _WAITING.search(text) and (len(text) < 40 or "cript" in text) for text in prose):
-        return True
-    return any(not mount.select_one(_MOUNT_POINTS) and not mount.text.strip() for mount in tree.select(_MOUNT_POINTS))
+    return ParsedPage(flow, metadata, base_url, navigation_chars, needs_scripts, notices)
