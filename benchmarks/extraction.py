@@ -1,9 +1,10 @@
 """Compare nearfar's main-content extraction with trafilatura's, on public labelled pages.
 
-    python -m benchmarks.extraction WCXB/test ARTICLES                  the shipped model
-    python -m benchmarks.extraction WCXB/dev ARTICLES --cross-validate  models that never saw the page's site
+    python -m benchmarks.extraction WCXB/test ARTICLES STRINGS                  the shipped model
+    python -m benchmarks.extraction WCXB/dev ARTICLES STRINGS --cross-validate  models that never saw the page's site
 
-WCXB pages are scored by F1 over words, and news pages by F1 over runs of four words, as their authors score them.
+WCXB pages are scored by F1 over words, news pages by F1 over runs of four words, and trafilatura's own pages by F1 over
+their labelled strings, as their authors score them.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from nearfar.pages.repeats import RepeatedLinks
 from training.datasets import read_pages
 from training.examples import example_of
 from training.fit import fit_model, fold_of
+from training.labels import bare
 
 FOLDS = 5
 RENDERER = MarkdownIt("commonmark").enable("table")
@@ -35,6 +37,8 @@ def with_nearfar(html, page):
 def with_trafilatura(html, page):
     import trafilatura
 
+    if page.kind == "strings":  # As its authors run it on these pages, whose labels count comments as clutter.
+        return trafilatura.extract(html, include_comments=False) or ""
     return trafilatura.extract(html, url=page.url or None, output_format="markdown") or ""
 
 
@@ -75,6 +79,11 @@ def source_code(pre):
 def measure(page, html, markdown):
     """Yield (name, value) for each sample that this page gives."""
     shown = turbohtml.parse(RENDERER.render(markdown))
+    if page.kind == "strings":
+        text = bare(shown.text)
+        yield from (("strings kept", bare(string) in text) for string in page.wanted)
+        yield from (("strings leaked", bare(string) in text) for string in page.unwanted)
+        return
     if page.kind == "news":
         got, wanted = runs_of(shown.text, 4), runs_of(page.content, 4)
         for name, whole in (("news precision", got), ("news recall", wanted)):
@@ -114,7 +123,9 @@ def compare(pages, converters):
             for measured, value in measure(page, html, markdown):
                 samples[name][measured].append(value)
     means = {name: {measured: fmean(values) for measured, values in found.items()} for name, found in samples.items()}
-    for scores in means.values():
+    for name, scores in means.items():
+        if kept := samples[name].get("strings kept"):
+            scores["strings F1"] = 2 * sum(kept) / (len(kept) + sum(kept) + sum(samples[name]["strings leaked"]))
         if "news precision" in scores:
             scores["news F1"] = harmonic_mean([scores.pop("news precision"), scores.pop("news recall")])
     return means
@@ -122,7 +133,7 @@ def compare(pages, converters):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folders", nargs="+", type=Path, help="a split of WCXB, or the article extraction benchmark")
+    parser.add_argument("folders", nargs="+", type=Path, help="labelled pages; see docs/extraction.md")
     parser.add_argument("--cross-validate", action="store_true", help=f"train {FOLDS} models, in folds by site")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="score only every Nth page")
     parser.add_argument("--alone", action="store_true", help="leave trafilatura out")

@@ -1,6 +1,6 @@
 """Rebuild the model that selects a page's main content.
 
-python -m training WCXB/dev ARTICLES
+python -m training WCXB/dev ARTICLES STRINGS
 """
 
 import argparse
@@ -17,7 +17,7 @@ SHIPPED_MODEL = Path(__file__).parent.parent / "src/nearfar/pages/html/selecting
 
 def main():
     parser = argparse.ArgumentParser("python -m training", description="Rebuild the content model from labelled pages.")
-    parser.add_argument("folders", nargs="+", type=Path, help="a split of WCXB, or the article extraction benchmark")
+    parser.add_argument("folders", nargs="+", type=Path, help="labelled pages; see docs/extraction.md")
     parser.add_argument("--output", type=Path, default=SHIPPED_MODEL, help="where to write it (default: the package)")
     arguments = parser.parse_args()
     pages = [page for folder in arguments.folders for page in read_pages(folder)]

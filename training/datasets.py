@@ -1,4 +1,4 @@
-"""Read labelled pages from a folder of WCXB or of the article extraction benchmark."""
+"""Read labelled pages from a folder of WCXB, the article extraction benchmark, or trafilatura's evaluation set."""
 
 import gzip
 import json
@@ -12,11 +12,16 @@ class LabelledPage(NamedTuple):
     file: Path
     url: str
     kind: str
-    """WCXB's page type, or "news" for the article benchmark."""
-    content: str
+    """WCXB's page type, "news" for the article benchmark, or "strings" for trafilatura's set."""
+    content: str = ""
+    wanted: tuple[str, ...] = ()
+    """In place of `content`, a few strings that must be kept."""
+    unwanted: tuple[str, ...] = ()
 
-    def html(self) -> str:
+    def html(self) -> str | bytes:
         data = self.file.read_bytes()
+        if self.kind == "strings":  # Saved as they were served, in any encoding.
+            return data
         return (gzip.decompress(data) if self.file.suffix == ".gz" else data).decode("utf-8", "replace")
 
     @property
@@ -28,10 +33,17 @@ class LabelledPage(NamedTuple):
 
 
 def read_pages(folder: Path) -> list[LabelledPage]:
-    pages = list(_articles(folder) if (folder / "ground-truth.json").exists() else _wcxb(folder))
-    if not pages:
-        raise SystemExit(f"{folder} has neither ground-truth.json nor ground-truth/*.json. See docs/extraction.md.")
-    return pages
+    for name, read in (("ground-truth", _wcxb), ("ground-truth.json", _articles), ("labels.json", _strings)):
+        if (folder / name).exists():
+            return list(read(folder))
+    raise SystemExit(f"{folder} has no ground-truth/, ground-truth.json or labels.json. See docs/extraction.md.")
+
+
+def _strings(folder: Path) -> Iterator[LabelledPage]:
+    for key, label in sorted(json.loads((folder / "labels.json").read_bytes()).items()):
+        file = folder / "html" / label["file"]
+        url = key if key.startswith("http") else ""  # Without one, the file's name stands for the site.
+        yield LabelledPage(file, url, "strings", wanted=tuple(label["with"]), unwanted=tuple(label["without"]))
 
 
 def _articles(folder: Path) -> Iterator[LabelledPage]:

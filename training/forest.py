@@ -6,12 +6,12 @@ import numpy as np
 from nearfar.pages.html.selecting.model import MAX_LEAVES
 
 TREES = 130
-ROWS = 130_000
+ROWS = 300_000
 PARAMETERS = {
     "objective": "cross_entropy",
     "learning_rate": 0.12,
     "num_leaves": MAX_LEAVES,
-    "min_data_in_leaf": 150,
+    "min_data_in_leaf": 300,
     "feature_fraction": 0.3,
     "lambda_l2": 100,
     "min_data_in_bin": 1,

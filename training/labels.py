@@ -1,11 +1,15 @@
 """Turn a page's labelled text into a label for each of its blocks."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from itertools import compress
 
 import numpy as np
 
+from nearfar.pages.html.flow import Box, Flow
+
+INFERRED = 0.5
 SEED_WORDS = 3
 MAX_CANDIDATES = 40
 MAX_DISTANCE = 8
@@ -68,3 +72,51 @@ def _label_reworded(blocks: list[list[str]], labels: np.ndarray, unmatched: Coun
                 labels[at] = min(1, labels[at] + share)
                 unmatched.subtract(found)
     return labels
+
+
+def bare(text: str) -> str:
+    return re.sub(r"[\s\xad\u200b]+", "", unicodedata.normalize("NFC", text))
+
+
+def blocks_holding(texts: list[str], strings: tuple[str, ...]) -> list[list[range]]:
+    """For each string, the runs of blocks in which it occurs."""
+    blocks = [bare(text) for text in texts]
+    page, ends = "".join(blocks), np.cumsum([len(block) for block in blocks])
+    return [
+        [
+            range(np.searchsorted(ends, found.start(), "right"), np.searchsorted(ends, found.end()) + 1)
+            for found in re.finditer(re.escape(string), page)
+        ]
+        for string in filter(None, map(bare, strings))
+    ]
+
+
+def label_by_strings(flow: Flow, wanted: tuple[str, ...], unwanted: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Each block's label, and how sure that is: 1 if it holds a string, INFERRED if its place tells, and else 0.
+
+    Paragraphs between wanted strings are content, and the largest box that holds only unwanted ones is clutter.
+    """
+    texts = [block.text for block in flow.blocks]
+    # Of several places, as when a teaser quotes the text, none is known to be the one meant.
+    content = [at for runs in blocks_holding(texts, wanted) if len(runs) == 1 for at in runs[0]]
+    clutter = [at for runs in blocks_holding(texts, unwanted) for run in runs for at in run if at not in content]
+    labels, certainty = np.zeros((2, len(texts)))
+    if not content:
+        return labels, certainty
+    for at in clutter:
+        box, start, end = flow.blocks[at].box, at, at + 1
+        while box and not any(box.start <= each < box.end for each in content) and not _has_title(flow, box):
+            box, start, end = box.parent, box.start, box.end
+        certainty[start:end] = INFERRED
+    bodies = {flow.blocks[at].box.parent for at in content}
+    for at in range(min(content), max(content)):
+        box = flow.blocks[at].box
+        if box.parent in bodies and box.tag in ("p", "li", "h2", "h3", "h4") and not certainty[at]:
+            labels[at], certainty[at] = 1, INFERRED
+    labels[clutter], labels[content] = 0, 1
+    certainty[clutter + content] = 1
+    return labels, certainty
+
+
+def _has_title(flow: Flow, box: Box) -> bool:
+    return any(block.box.tag == "h1" for block in flow.blocks[box.start : box.end])

@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 import numpy as np
 from scipy import optimize, sparse, special
 
-from nearfar.pages.html.selecting.lexicon import PAGE_TYPES
+from nearfar.pages.html.selecting.lexicon import END, PAGE_TYPES
 
 MIN_SITES_FOR_NAME = 6
-MIN_SITES_FOR_TEXT = 12
-NAME_PENALTY = 10
+MIN_SITES_FOR_TEXT = 8
+NAME_PENALTY = 6
 PAGE_PENALTY = 0.1
 TEXT_PENALTY = 8
 
@@ -18,10 +18,13 @@ class LexiconData:
     """The examples as sparse matrices, built once so that each fold only picks its rows."""
 
     def __init__(self, examples):
-        self.names = _vocabulary(examples, lambda example: example.features.words.names, MIN_SITES_FOR_NAME)
-        self.text = _vocabulary(examples, lambda example: example.features.words.openings, MIN_SITES_FOR_TEXT)
-        self.name_counts = [_counts(example.features.words.names, self.names) for example in examples]
-        self.text_counts = [_counts(example.features.words.openings, self.text) for example in examples]
+        pages = [example.features.words for example in examples]
+        names = [[[tag, *words] for tag, words in zip(page.tags, _lists(page.names), strict=True)] for page in pages]
+        openings = [_lists(page.openings) for page in pages]
+        self.names = _vocabulary(examples, names, MIN_SITES_FOR_NAME)
+        self.text = _vocabulary(examples, openings, MIN_SITES_FOR_TEXT)
+        self.name_counts = [_counts(word_lists, self.names) for word_lists in names]
+        self.text_counts = [_counts(word_lists, self.text) for word_lists in openings]
         self.name_targets = [_name_targets(example) for example in examples]
         self.examples = examples
 
@@ -33,20 +36,21 @@ class LexiconData:
 
         names = sparse.vstack([self.name_counts[at] for at in chosen], format="csr")
         precision, recall, weights = np.concatenate([self.name_targets[at] for at in chosen], axis=1)
-        weights = weights * np.repeat(page_weights, [len(example.features.words.names) for example in examples])
+        weights = weights * np.repeat(page_weights, [len(example.features.words.tags) for example in examples])
         columns = [_logistic(names, precision, weights, NAME_PENALTY), _logistic(names, recall, weights, NAME_PENALTY)]
 
         present = sparse.csr_array(np.array([self.name_counts[at].sum(axis=0) > 0 for at in chosen], float))
         present = sparse.diags_array((present.sum(axis=1) + 1) ** -0.5) @ present
+        has_kind = np.array([example.page.kind != "strings" for example in examples])
         for kinds in PAGE_TYPES:
             is_kind = np.array([example.page.kind in kinds for example in examples], float)
-            columns.append(_logistic(present, is_kind, page_weights, PAGE_PENALTY))
+            columns.append(_logistic(present, is_kind, page_weights * has_kind, PAGE_PENALTY))
 
         text = sparse.vstack([self.text_counts[at] for at in chosen], format="csr")
         labels = np.concatenate([example.labels for example in examples])
         weights = np.concatenate(
             [
-                weight * min(1, 200 / example.features.tree.count) / _copies(example.features.tree.texts)
+                weight * example.is_known * min(1, 200 / example.is_known.sum()) / _copies(example.features.tree.texts)
                 for example, weight in zip(examples, page_weights, strict=True)
             ]
         )
@@ -58,10 +62,14 @@ class LexiconData:
         }
 
 
-def _vocabulary(examples, word_lists, min_sites):
+def _lists(words):
+    return [line.split() for line in " ".join(words).split(END)[:-1]]
+
+
+def _vocabulary(examples, pages, min_sites):
     sites = defaultdict(set)
-    for example in examples:
-        for word in {word for words in word_lists(example) for word in words}:
+    for example, word_lists in zip(examples, pages, strict=True):
+        for word in {word for words in word_lists for word in words}:
             sites[word].add(example.page.site)
     common = sorted(word for word, seen in sites.items() if len(seen) >= min_sites)
     return {word: column for column, word in enumerate(common)}
@@ -89,10 +97,11 @@ def _name_targets(example):
         running = np.concatenate(([0], values.cumsum()))
         return np.bincount(owners, np.concatenate((running[page.box_end] - running[page.box_start], values)))
 
-    size, held = by_names(page.size), by_names(content)
-    weights = np.sqrt(np.minimum(size / 400, 1)) * min(1, 150 / len(size))
-    is_wrapper = size > 0.9 * page.size.sum()
-    return np.array([np.where(is_wrapper, 0.5, held / size), np.minimum(held / (content.sum() + 1), 1), weights])
+    known, held = by_names(page.size * example.is_known), by_names(content)
+    weights = np.sqrt(np.minimum(known / 400, 1)) * min(1, 150 / len(known))
+    is_wrapper = by_names(page.size) > 0.9 * page.size.sum()
+    precision = np.where(is_wrapper, 0.5, held / np.maximum(known, 1))
+    return np.array([precision, np.minimum(held / (content.sum() + 1), 1), weights])
 
 
 def _logistic(matrix, targets, weights, penalty):

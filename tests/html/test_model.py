@@ -24,19 +24,19 @@ from nearfar.pages.html.selecting.model import ContentModel
 CORPUS = Path(__file__).parent / "corpus"
 # About 0.04 under the shipped model's F1 over words. Set them again after training it.
 F1_FLOORS = {
-    "article-blog": 0.80,
-    "article-finnish": 0.76,
-    "article-news": 0.81,
-    "article-untitled": 0.96,
-    "forum-question": 0.81,
-    "forum-thread": 0.91,
-    "listing-courses": 0.96,
+    "article-blog": 0.77,
+    "article-finnish": 0.71,
+    "article-news": 0.90,
+    "article-untitled": 0.91,
+    "forum-question": 0.72,
+    "forum-thread": 0.84,
+    "listing-courses": 0.95,
     "listing-seeds": 0.85,
-    "listing-walks": 0.96,
+    "listing-walks": 0.89,
     "product-kettle": 0.95,
-    "product-lamp": 0.70,
+    "product-lamp": 0.57,
 }
-DISCRIMINATION_FLOOR = 0.51
+DISCRIMINATION_FLOOR = 0.506
 
 
 @pytest.fixture

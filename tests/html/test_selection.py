@@ -103,3 +103,81 @@ def test_a_page_that_is_only_a_menu_is_not_empty(convert):
 
 def test_a_misplaced_main_does_not_hide_the_article(convert):
     assert convert(f"<main><h1>Tides</h1></main>{paragraphs(prose(3))}").texts("p") == prose(3)
+
+
+def article(head="", tail="", before="", after="", site=busy_site):
+    body = f'<div class="entry-content">{paragraphs(prose(8))}{tail}</div>'
+    rail = "".join(
+        f'<div class="box {name}"><b>{name}</b> <a href="/{name}">See all</a></div>' for name in NAMES.split()
+    )
+    story = f"{before}<article><header><h1>Tides</h1>{head}</header>{body}</article>{after}"
+    return site(story) + f'<div class="rail">{rail}</div>' * (site is busy_site)
+
+
+SUMMARY = "Fees rise by a tenth in April to pay for the new wall at Oban"
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        f'<p class="standfirst">{SUMMARY}</p><div class="byline">By A. Writer</div>',
+        f'<div class="x9f">{SUMMARY}</div><div class="share"><a href="/s">Share</a></div>',
+        f'<div class="byline">By A. Writer</div><div class="articleDek"><p>{SUMMARY}</p></div>',
+        f'<h2 class="sub-head">{SUMMARY}</h2><div class="meta">3 May</div><div class="share">Share</div>',
+    ],
+)
+def test_the_summary_under_a_title_stays(convert, head):
+    assert SUMMARY in convert(article(head)).markdown
+
+
+@pytest.mark.parametrize("introduction", ["The board used these three sources:", "委员会使用了下面三个数据来源："])
+@pytest.mark.parametrize("wrapper", ["<ol>{}</ol>", '<div class="links"><ul class="list">{}</ul></div>'])
+def test_a_list_that_a_sentence_introduces_stays(convert, introduction, wrapper):
+    items = "".join(f'<li><a href="https://example.org/{at}">Source {at}</a>' for at in range(3))
+    page = convert(article(tail=f"<p>{introduction}</p>{wrapper.format(items)}"))
+    assert introduction in page.markdown and page.texts("li") == [f"Source {at}" for at in range(3)]
+
+
+@pytest.mark.parametrize(
+    ("box", "item"),
+    [
+        ('<div class="card"><ul>{}</ul></div>', '<li><span>{}</span> <a href="/shop">{}</a>'),
+        ('<div class="ingredients">{}</div>', '<div class="row">{} <a href="/shop">{}</a></div>'),
+        ('<div class="card"><table>{}</table></div>', '<tr><td>{}<td><a href="/shop">{}</a>'),
+    ],
+)
+def test_ingredients_stay(convert, box, item):
+    wanted = [("250 g", "wholemeal flour"), ("½ tsp", "baking powder"), ("2", "large eggs"), ("1 l", "buttermilk")]
+    items = "".join(item.format(*each) for each in wanted)
+    page = convert(article(tail=f'<div class="print"><a href="/p">Print</a></div>{box.format(items)}'))
+    assert all(amount in page.markdown and name in page.markdown for amount, name in wanted)
+
+
+@pytest.mark.parametrize("label", ["Step {}", "{}", "Schritt {} von 4", "STEP 0{}:", "Étape {}/4"])
+def test_the_labels_of_steps_stay(convert, label):
+    step = '<div class="mod"><div class="badge meta">{}</div><p>{}</p><div class="credit">Staff photo</div></div>'
+    steps = "".join(step.format(label.format(at), text) for at, text in enumerate(prose(4, start=20), 1))
+    assert {label.format(at) for at in range(1, 5)} <= set(convert(article(tail=steps)).texts("p"))
+
+
+CARDS = [
+    '<div class="x"><div class="t">Another story</div><p>TEASER {0} and they...</p></div>',
+    '<div class="x"><p>TEASER {0} and they […] <a href="/{1}">Read more</a></p></div>',
+    '<div class="x"><h3><a href="/{1}">The title of story {1}</a></h3><p>TEASER {0}</p></div>',
+    '<div class="x"><h3><a href="/{1}">Story {1}</a></h3><p>TEASER {0}</p><a href="/{1}">More</a></div>',
+]
+
+
+@pytest.mark.parametrize("side", ["before", "after", "tail"])
+@pytest.mark.parametrize("card", CARDS)
+@sites
+def test_teasers_beside_an_article_go(convert, card, side, site):
+    cards = "".join(card.format(text, at) for at, text in enumerate(prose(3, start=20)))
+    page = convert(article(site=site, **{side: f"<div>{cards}</div>"}))
+    assert "TEASER" not in page.markdown and all(text in page.markdown for text in prose(8))
+
+
+@pytest.mark.parametrize("card", CARDS)
+def test_a_page_of_teasers_keeps_them(convert, card):
+    cards = "".join(card.format(text, at) for at, text in enumerate(prose(8)))
+    assert convert(busy_site(f"<h1>News</h1><div>{cards}</div>")).markdown.count("TEASER") == 8

@@ -8,6 +8,8 @@ from turbohtml import Document, Element, Text
 from nearfar.pages.html.characters import one_line
 
 EMBEDDING_TAGS = ("iframe", "object", "embed")
+EMBED_LABEL = "Embedded"
+PROTECTED_ADDRESSES = "[data-cfemail]"
 
 _MAX_EMBEDS = 200
 _MAX_TITLE_CHARS = 100
@@ -27,21 +29,19 @@ def link_embeds(embeds: list[Element], scripts: list[Element]) -> None:
             element.clear()
             element.tag = "a"  # It keeps its attributes, since they may hide it.
             element.attrs["href"] = address
-            element.append(Text(f"Embedded: {title}" if title else "Embedded"))
+            element.append(Text(f"{EMBED_LABEL}: {title}" if title else EMBED_LABEL))
 
 
-def reveal_addresses(tree: Document) -> None:
+def reveal_addresses(tree: Document, placeholders: list[Element]) -> None:
     """Cloudflare hides all that looks like an e-mail address, `npm@2.4.1` too, and has a script put it back."""
-    for hidden in tree.select("[data-cfemail]"):
+    if not placeholders:
+        return
+    for hidden in placeholders:
         if text := _unscrambled(hidden.attr("data-cfemail") or ""):
             hidden.replace_with(Text(text))
     for link in tree.select(f'a[href*="{_PROTECTED_LINK}#"]'):
         if address := _unscrambled((link.attr("href") or "").partition("#")[2]):
             link.attrs["href"] = f"mailto:{address}"
-
-
-def has_protected_addresses(source: str | bytes) -> bool:
-    return "data-cfemail" in source if isinstance(source, str) else b"data-cfemail" in source
 
 
 def _unscrambled(digits: str) -> str:

@@ -7,7 +7,7 @@ from turbohtml import Document, Element, Namespace, parse
 
 from nearfar.pages.html.characters import one_line
 from nearfar.pages.html.flow import Flow
-from nearfar.pages.html.reading.embedding import EMBEDDING_TAGS, has_protected_addresses, link_embeds, reveal_addresses
+from nearfar.pages.html.reading.embedding import EMBEDDING_TAGS, PROTECTED_ADDRESSES, link_embeds, reveal_addresses
 from nearfar.pages.html.reading.parsing import (
     FORMATTING_TAGS,
     MAX_COPIED_ATTRIBUTE_CHARS,
@@ -15,6 +15,7 @@ from nearfar.pages.html.reading.parsing import (
     parse_page,
 )
 from nearfar.pages.html.reading.rewriting import (
+    WIDGETS,
     emulate_scripts,
     remove_navigation,
     separate_kickers,
@@ -25,7 +26,7 @@ from nearfar.pages.html.reading.visibility import Visibility, own_text
 from nearfar.pages.html.reading.walker import MAX_NESTED_SEARCHES, TreeWalker
 
 _WANTED_METAS = ("generator", "description", "og:description", "og:type")
-_MAX_SUMMARY_CHARS = 20_000
+_MAX_SCHEMA_CHARS = 20_000
 _DOCUMENTATION_GENERATORS = re.compile(
     r"sphinx|docutils|mkdocs|zensical|javadoc|doxygen|rustdoc|docbook|asciidoc|antora|makeinfo|texi2|pandoc|groff"
     r"|gtk-doc|pdoc|docusaurus|vitepress|starlight|docfx|haddock|latex2html|mediawiki",
@@ -53,8 +54,7 @@ class PageMetadata(NamedTuple):
     is_documentation: bool
     """A documentation tool made it."""
     has_scripts: bool
-    summary: str
-    """Its descriptions and structured data, which often quote the main content."""
+    description: str
     types: list[str]
     """Its Open Graph and schema.org types."""
 
@@ -64,14 +64,14 @@ def _read_metadata(tree: Document, found: dict[str, list[Element]]) -> PageMetad
     names = [((meta.attr("name") or meta.attr("property") or "").lower(), meta) for meta in found["meta"]]
     metas = {name: meta.attr("content") or "" for name, meta in reversed(names) if name in _WANTED_METAS}
     scripts = [(script.attr("type") or "", script) for script in found["script"]]
-    data = " ".join(own_text(script) for kind, script in scripts if kind == "application/ld+json")[:_MAX_SUMMARY_CHARS]
+    data = " ".join(own_text(script) for kind, script in scripts if kind == "application/ld+json")[:_MAX_SCHEMA_CHARS]
     generator = metas.get("generator", "")
     return PageMetadata(
         title=one_line(titles[0].text if titles else ""),
         generator=generator,
         is_documentation=bool(_DOCUMENTATION_GENERATORS.search(generator) or tree.select_one(_DOCUMENTATION_MARKS)),
         has_scripts=any("json" not in kind and "math" not in kind for kind, _ in scripts),
-        summary=f"{metas.get('description', '')[:1000]} {metas.get('og:description', '')[:1000]} {data}",
+        description=one_line((metas.get("og:description") or metas.get("description", ""))[:1000]),
         types=["og:" + "".join(metas.get("og:type", "").split()), *_SCHEMA_TYPE.findall(data)],
     )
 
@@ -98,15 +98,15 @@ def read_page(source: str | bytes, url: str, content_type: str | None, *, keep_n
         found.get(element.tag, formatting).append(element)
     notices = [_COPIES_NOTICE] if drop_large_copies(formatting, len(source)) else []
     metadata = _read_metadata(tree, found)
-    if has_protected_addresses(source):
-        reveal_addresses(tree)
+    marked = tree.select(f"{WIDGETS}, {PROTECTED_ADDRESSES}")
+    reveal_addresses(tree, [each for each in marked if each.matches(PROTECTED_ADDRESSES)])
     link_embeds([each for tag in EMBEDDING_TAGS for each in found[tag]], found["script"])
     separate_kickers(found["h1"])
-    emulate_scripts(tree, found["template"])
+    emulate_scripts(tree, found["template"], [each for each in marked if each.matches(WIDGETS)])
     simplify_generated_markup(tree, metadata.generator)
     visibility = Visibility(tree)
     navigation_chars = 0 if keep_navigation else remove_navigation(tree, is_documentation=metadata.is_documentation)
-    walker = TreeWalker(visibility)
+    walker = TreeWalker(tree, visibility)
     flow = walker.read(tree)
     notices += [_NESTING_NOTICE] if walker.is_too_deep else []
     needs_scripts = metadata.has_scripts and is_shell(tree, flow, found["script"])

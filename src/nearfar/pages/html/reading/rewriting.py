@@ -12,6 +12,7 @@ from nearfar.pages.html.reading.tables import replace_with_table
 _STREAMED_ID = re.compile(r"(.*)S:([0-9a-f]+)")  # "S:1f", or with an app's prefix, "shop-S:1f"
 _TAB_STRIPS = "[role=tablist], .tabbed-labels, .nav-tabs"
 _GRIDS = "div[role=table], div[role=grid]"
+WIDGETS = f"{_TAB_STRIPS}, {_GRIDS}"
 _KICKER = re.compile(r"kicker|overline|eyebrow|topline")
 _MAX_TITLES = 5
 _MAX_TAB_LABEL_CHARS = 80
@@ -21,19 +22,21 @@ _MAX_NESTED_CANDIDATES = 20
 _MIN_PARAGRAPHS = 4
 _MIN_PARAGRAPH_CHARS = 80
 _MAX_ELEMENTS_TRIED = 1000
+_MIN_LAYOUT_DIVS = 200
 _BOILERPLATE = "nav, footer, header, [role=navigation]"
 _LIKELY_BOILERPLATE = (
-    "aside, [class*=menu], [class*=footer], [class*=sidebar], [class*=nav], #footer, #header, #sidebar"
+    "aside, :is(div, ul, section)"
+    ":is([class*=menu], [class*=footer], [class*=sidebar], [class*=nav], #footer, #header, #sidebar)"
 )
 _CONTENT = "main, [role=main], article"
 
 
-def emulate_scripts(tree: Document, templates: list[Element]) -> None:
-    """Attach shadow roots, put streamed parts in place, and turn tabs and ARIA grids into plain HTML."""
+def emulate_scripts(tree: Document, templates: list[Element], widgets: list[Element]) -> None:
+    """Attach shadow roots, put streamed parts in place, and turn `widgets`, tabs and ARIA grids, into plain HTML."""
     if templates:
         _attach_shadow_roots(tree, templates)
         _place_streamed_parts(tree, {template.attr("id"): template for template in templates})
-    widgets = tree.select(f"{_TAB_STRIPS}, {_GRIDS}")
+        widgets = tree.select(WIDGETS)
     _label_tab_panels(tree, [widget for widget in widgets if widget.matches(_TAB_STRIPS)])
     for widget in reversed(widgets):
         if not widget.matches(_TAB_STRIPS):
@@ -223,20 +226,24 @@ def _paragraph_of(labels: list[Element], lead: str = "") -> Element:
 def remove_navigation(tree: Document, *, is_documentation: bool) -> int:
     """Remove what is certainly a menu, header or footer, and return the length of its text.
 
-    This saves time, as menus are half of many pages. A page without prose is left whole: it may be only an index.
+    This saves time, as menus are half of many pages. A page without prose may be only an index: a small
+    one is left whole, and one without a `<main>` keeps its menus.
     """
+    has_main = tree.select_one("main, [role=main]") is not None
     paragraphs = islice(tree.iter_elements("p"), _MAX_ELEMENTS_TRIED)
     prose = (p for p in paragraphs if not p.closest("nav, footer, header") and _is_prose(p))
-    if len(list(islice(prose, _MIN_PARAGRAPHS))) < _MIN_PARAGRAPHS:
+    if len(list(islice(prose, _MIN_PARAGRAPHS))) == _MIN_PARAGRAPHS:
+        candidates = _BOILERPLATE if is_documentation else f"{_BOILERPLATE}, {_LIKELY_BOILERPLATE}"
+    elif next(islice(tree.iter_elements("div"), _MIN_LAYOUT_DIVS, None), None):
+        candidates = _BOILERPLATE if has_main else "header, footer"
+    else:
         return 0
-    candidates = _BOILERPLATE if is_documentation else f"{_BOILERPLATE}, {_LIKELY_BOILERPLATE}"
-    content = set(tree.select(_CONTENT))
-    has_main = any(each.matches("main, [role=main]") for each in content)
     removed_chars, kept = 0, set[Node]()
     for element in tree.select(candidates)[:_MAX_ELEMENTS_TRIED]:
-        path = [element, *element.ancestors]
-        if path[-1] != tree or not content.isdisjoint(path) or len(kept.intersection(path)) > _MAX_NESTED_CANDIDATES:
-            continue  # It went with an ancestor, it is content, or it has been searched often enough.
+        if not element.closest("html") or element.closest(_CONTENT):
+            continue  # It went with an ancestor, or it is content.
+        if len(kept) > _MAX_NESTED_CANDIDATES and len(kept.intersection(element.ancestors)) > _MAX_NESTED_CANDIDATES:
+            continue  # It has been searched often enough.
         if _is_only_boilerplate(element, has_main):
             removed_chars += len(collapse_spaces(element.extract().remove("script, style, svg, template").text))
         else:

@@ -112,7 +112,9 @@ class _ClassRoles(dict[str | None, _ClassRole]):
 
 
 class TreeWalker:
-    def __init__(self, visibility: Visibility) -> None:
+    def __init__(self, tree: Node, visibility: Visibility) -> None:
+        self._attributed = set(tree.select("[id], [style], [hidden], [role], [itemprop]"))
+        """Most elements have none of these, and one search is faster than asking each."""
         self._visibility = visibility
         self._roles = _ClassRoles(visibility.hidden_names)
         self._hidden_ids = {name[1:] for name in visibility.hidden_names if name[0] == "#"}
@@ -123,7 +125,7 @@ class TreeWalker:
     def read(self, root: Node, *, is_cell: bool = False) -> Flow:
         """Pages nest deeper than Python can recurse, so this keeps its own stack. It is long because it is hot."""
         out, roles, hidden_ids = FlowBuilder(self._wrappers, is_cell), self._roles, self._hidden_ids
-        spans = out.spans
+        spans, attributed = out.spans, self._attributed
         stack: list[tuple[Iterator[Node], InlineStyle, Box | None, str, bool, int]] = []
         # An entry restores these four when an element ends, and has the box to close or the text that closes it.
         children, style, in_row, searches = iter(root), PLAIN, False, 0
@@ -140,12 +142,14 @@ class TreeWalker:
                 kind = _KIND_OF_TAG.get(tag)
                 if kind == "skipped" or (tag == "script" and "math" not in (node.attr("type") or "")):
                     continue
-                classes, css, name = node.attr("class"), node.attr("style"), node.attr("id")
-                size = len(node)
+                classes, size = node.attr("class"), len(node)
+                css, name = (
+                    (node.attr("style"), node.attr("id")) if (is_attributed := node in attributed) else (None, None)
+                )
                 if not size and not name and not spans and (tag == "div" or tag == "span" or tag == "i"):
                     continue  # An icon or a spacer.
                 role = roles[classes]
-                may_hide = css or role == "hidden" or node.attr("hidden") is not None or name in hidden_ids
+                may_hide = role == "hidden" or (is_attributed and (css or name in hidden_ids or "hidden" in node.attrs))
                 if (may_hide or tag == "dialog") and self._is_hidden(node):
                     if css and "visibility" in css and self._may_search(searches):  # A descendant can undo that.
                         stack.append((children, style, None, "", in_row, searches))
@@ -168,7 +172,10 @@ class TreeWalker:
 
                 box, closing, inner = None, "", style
                 if kind == "block" or kind == "block link" or (kind is None and not spans and _is_component(node)):
-                    box = _open_box(node, tag, role, classes or "", name, out)
+                    if is_attributed or role or tag == "ol" or out.box.tag == "ol":
+                        box = _open_box(node, tag, role, classes or "", name, out)
+                    else:
+                        box = out.open_box(tag, classes or "", classes or "")
                 else:
                     if classes and not spans and len(out.names) < _MAX_NAME_CHARS:
                         out.names += " " + classes

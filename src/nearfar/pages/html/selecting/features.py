@@ -4,7 +4,6 @@ A feature is a whole number from 0 to 31, and its name starts with its family. A
 with `python -m training`.
 """
 
-import re
 from typing import NamedTuple, get_args
 
 import numpy as np
@@ -25,8 +24,10 @@ _ENDINGS = {
     for rank, characters in enumerate(("0123456789", ")", ":：", "?？؟", '!！"”', ".。।۔", "…]»›→"), 1)
     for character in characters
 }
-_PRICE = re.compile("[$€£¥₹]")
-_QUOTED_CHARS = 30
+
+_Features = dict[str, tuple[tuple[float, float, bool], Array | float]]
+"""By name: how to scale it to levels (a factor, an offset, and whether to take the logarithm first), and its value for
+each block, or for the whole page. All are scaled at once, which is faster."""
 
 
 class BoxTree:
@@ -80,11 +81,10 @@ class BoxTree:
         length = self.count + 1
         return (np.bincount(self.start, values, length) - np.bincount(self.end, values, length)).cumsum()[:-1]
 
-    def around(self, values: Array, reach: int) -> tuple[Array, Array]:
-        """The sums over the `reach` blocks before, and after, each block."""
-        running = np.concatenate((np.zeros(reach + 1), values, np.zeros(reach))).cumsum()
-        sums = running[reach:] - running[:-reach]
-        return sums[: self.count], sums[reach + 1 :]
+    def sum_after(self, values: Array, reach: int) -> Array:
+        """The sum over the `reach` blocks after each block."""
+        running = np.concatenate((values, np.zeros(reach))).cumsum()
+        return np.asarray(running[reach:] - running[:-reach])
 
     def last_where(self, marked: Array) -> Array:
         return np.maximum.accumulate(self.positions * marked)
@@ -119,56 +119,45 @@ class PageFeatures:
         parent = np.where((tree.end - tree.start)[tree.group] > 1, tree.group, tree.parent[tree.group])
         section, region = tree.nearest(self._prose_share >= 0.08), tree.nearest(self._prose_share >= 0.4)
         self._ancestors = _Ancestors(parent, tree.parent[parent], tree.parent[tree.parent[parent]], section, region)
-        self._fixed = self._text_features(metadata) | self._structure_features(flow, landmarks)
+        self._fixed = self._text_features() | self._structure_features(flow, landmarks)
 
-    def named(self, scores: WordScores) -> dict[str, Array]:
+    def named(self, scores: WordScores) -> _Features:
         return self._fixed | self._word_features(scores)
 
     def matrix(self, lexicon: Lexicon) -> Array:
         """A row for each feature, and a column for each block."""
-        table = np.array(list(self.named(lexicon.score(self.words)).values()))
-        return np.asarray((table + 0.5).clip(0, LEVELS - 1), np.uint8)
+        features = self.named(lexicon.score(self.words)).values()
+        table, scales = np.empty((len(features), self.tree.count), np.float32), [scale for scale, _ in features]
+        for row, (_, values) in zip(table, features, strict=True):
+            row[:] = values
+        factors, offsets, logarithmic = np.array(scales, np.float32).T
+        amounts = logarithmic.nonzero()[0]
+        table[amounts] = np.log2(np.maximum(table[amounts], 0) + 1)
+        return np.asarray((table * factors[:, None] + offsets[:, None] + 0.5).clip(0, LEVELS - 1), np.uint8)
 
-    def _text_features(self, metadata: PageMetadata) -> dict[str, Array]:
-        tree, texts, summary = self.tree, self.tree.texts, metadata.summary
-        parent, _, great_grandparent, section, region = self._ancestors
+    def _text_features(self) -> _Features:
+        tree, texts = self.tree, self.tree.texts
+        parent, *_, section, region = self._ancestors
         first_seen: dict[str, int] = {}
         since_copy = tree.positions - [first_seen.setdefault(text, at) for at, text in enumerate(texts)]
-        is_quoted = np.array([len(text) > _QUOTED_CHARS and text[:_QUOTED_CHARS] in summary for text in texts])
-        is_price = np.array([len(text) < 60 and _PRICE.search(text) is not None for text in texts])
-        blocks = tree.end - tree.start
-        copies, prices, headings, images = (
-            np.sqrt(tree.totals(marked) / blocks)
-            for marked in (since_copy > 0, is_price, self._kind == _KINDS["heading"], self._kind == _KINDS["image"])
-        )
+        blocks, is_image = tree.end - tree.start, self._kind == _KINDS["image"]
+        copies, images = (np.sqrt(tree.totals(marked) / blocks) for marked in (since_copy > 0, is_image))
         links = tree.totals(tree.size * tree.linked) / self._group_size
-        quoted = np.sqrt(tree.totals(tree.size * is_quoted) / self._group_size)
-        before, after = tree.around(tree.prose, 4)
         return {
-            "text_kind": self._kind,
-            "text_ending": np.array([_ENDINGS.get(text[-1:], 0) for text in texts]),
+            **_levels(text_kind=self._kind, text_ending=np.array([_ENDINGS.get(text[-1:], 0) for text in texts])),
             **_amounts(text_size=tree.size, text_blocks_since_copy=since_copy),
-            **_amounts(text_mean_size_parent=(self._group_size / blocks)[parent]),
-            **_amounts(prose_just_before=before, prose_just_after=after),
-            **_shares(links_block=tree.linked, links_parent=links[parent]),
-            **_shares(links_great_grandparent=links[great_grandparent], links_section=links[section]),
-            **_shares(links_page=self._all(links[0])),
+            **_amounts(prose_just_after=tree.sum_after(tree.prose, 4)),
+            **_shares(links_block=tree.linked, links_parent=links[parent], links_section=links[section]),
             **_shares(text_copies_parent=copies[parent], text_copies_region=copies[region]),
-            **_shares(text_prices_great_grandparent=prices[great_grandparent], text_prices_region=prices[region]),
-            **_shares(text_headings_region=headings[region], text_images_region=images[region]),
-            **_shares(summary_block=is_quoted, summary_parent=quoted[parent]),
-            **_shares(summary_great_grandparent=quoted[great_grandparent], summary_section=quoted[section]),
+            **_shares(text_images_region=images[region]),
         }
 
-    def _structure_features(self, flow: Flow, landmarks: Landmarks) -> dict[str, Array]:
+    def _structure_features(self, flow: Flow, landmarks: Landmarks) -> _Features:
         tree, share, at, total = self.tree, self._prose_share, self.tree.positions, self.tree.prose.sum()
         parent, grandparent, great_grandparent, section, region = self._ancestors
-        in_main, in_post = np.zeros((2, tree.count))
+        in_main = np.zeros(tree.count)
         in_main[landmarks.main_region] = 1
-        for post in landmarks.post_bodies():
-            in_post[post.start : post.end] = 1
         title = landmarks.title.start if landmarks.title else int(np.argmax(self._kind == _KINDS["heading"]))
-        with_title = tree.nearest((tree.start <= title) & (title < tree.end))
         # The top candidate is the group with the most prose in its children and grandchildren, as in Readability.
         own_prose = np.bincount(parent, tree.prose, len(tree.start)) / total
         top = np.argmax(own_prose + np.bincount(tree.parent, own_prose, len(tree.start)) / 2)
@@ -179,49 +168,42 @@ class PageFeatures:
         peers = np.unique(style[tree.box] * len(styles) + style[tree.box_parent[tree.box]], return_inverse=True)[1]
         so_far, root, blocks = tree.prose.cumsum() / total, np.sqrt(share), tree.end - tree.start
         return {
-            **_shares(place_in_main=in_main, place_in_post=in_post, place_page=at / tree.count),
+            **_shares(place_in_main=in_main, place_page=at / tree.count),
             **_shares(place_prose_so_far=so_far, place_prose_since_title=so_far - so_far[title]),
             **_shares(prose_parent=root[parent], prose_grandparent=root[grandparent]),
             **_shares(prose_great_grandparent=root[great_grandparent], prose_section=root[section]),
-            **_shares(prose_with_title=share[with_title], place_in_top_candidate=with_top == top),
-            **_shares(prose_top_candidate=self._all(own_prose[top])),
+            **_shares(place_in_top_candidate=with_top == top),
+            **_shares(prose_top_candidate=own_prose[top]),
             **_shares(place_region=(at - tree.start[region]) / blocks[region]),
             **_shares(prose_peers=np.sqrt(np.bincount(peers, tree.prose)[peers] / total)),
             **_amounts(text_peers=np.bincount(peers)[peers]),
-            **_amounts(text_blocks_grandparent=blocks[grandparent], text_blocks_section=blocks[section]),
-            **_amounts(prose_page=self._all(total / 16), place_after_heading=at - self._heading),
+            **_amounts(place_before_parent_end=tree.end[parent] - at - 1),
+            **_amounts(prose_page=total / 16, place_after_heading=at - self._heading),
             **_amounts(place_after_title=at - title, place_before_title=title - at),
             **_amounts(place_before_prose=tree.next_where(tree.prose >= PROSE_SIZE) - at),
         }
 
-    def _word_features(self, scores: WordScores) -> dict[str, Array]:
+    def _word_features(self, scores: WordScores) -> _Features:
         tree, words, openings = self.tree, self.words, scores.openings
-        parent, grandparent, _, section, region = self._ancestors
+        parent, *_, section, region = self._ancestors
         # A group has a score for each of its boxes' names.
         worst = np.minimum.reduceat(scores.precision[words.box_names], tree.first_box)
         best = np.maximum.reduceat(scores.precision[words.box_names], tree.first_box)
         recall = np.maximum.reduceat(scores.recall[words.box_names], tree.first_box)
         is_part = self._prose_share < 0.9  # The names of a wrapper around everything say nothing about its parts.
         mean = tree.totals(openings * tree.size) / self._group_size
-        before, after = tree.around(openings / 2, 2)
         types = zip(PAGE_TYPES, scores.page_types, strict=True)
         return {
             **_log_odds(words_block=openings, words_heading=openings[self._heading]),
-            **_log_odds(words_just_before=before, words_just_after=after, words_parent=mean[parent]),
-            **_log_odds(words_grandparent=mean[grandparent], words_section=mean[section]),
+            **_log_odds(words_just_after=tree.sum_after(openings / 2, 2), words_parent=mean[parent]),
             **_log_odds(classes_inline=scores.precision[words.block_names]),
-            **_log_odds(classes_worst_block=worst[tree.group], classes_best_block=best[tree.group]),
-            **_log_odds(classes_worst_parent=worst[parent], classes_worst_section=worst[section]),
+            **_log_odds(classes_worst_block=worst[tree.group], classes_worst_parent=worst[parent]),
             **_log_odds(classes_recall_section=recall[section], classes_recall_region=recall[region]),
             **_log_odds(classes_worst_part_above=tree.lowest_above(worst * is_part)),
             **_log_odds(classes_worst_above=tree.lowest_above(worst)),
             **_log_odds(classes_sum_above=tree.sum_above((worst + best) * is_part) / 4),
-            **_log_odds(**{f"classes_suggest_{names[0]}": self._all(score) for names, score in types}),
+            **_log_odds(**{f"classes_suggest_{names[0]}": score for names, score in types}),
         }
-
-    def _all(self, value: float) -> Array:
-        """A fact about the page, repeated for each block."""
-        return np.full(self.tree.count, value)
 
 
 def feature_names() -> list[str]:
@@ -232,16 +214,21 @@ def feature_names() -> list[str]:
     return list(features.named(WordScores(np.zeros(2), np.zeros(2), np.zeros(1), np.zeros(len(PAGE_TYPES)))))
 
 
-def _shares(**features: Array) -> dict[str, Array]:
-    """Levels for values from 0 to 1."""
-    return {name: values * (LEVELS - 1.0) for name, values in features.items()}
+def _levels(**features: Array) -> _Features:
+    """For values that are levels already."""
+    return {name: ((1, 0, False), values) for name, values in features.items()}
 
 
-def _amounts(**features: Array) -> dict[str, Array]:
-    """Levels on a log scale, for values from 0 to about 2,000."""
-    return {name: np.log2(np.maximum(values, 0) + 1) * 2.8 for name, values in features.items()}
+def _shares(**features: Array | float) -> _Features:
+    """For values from 0 to 1."""
+    return {name: ((LEVELS - 1, 0, False), values) for name, values in features.items()}
 
 
-def _log_odds(**features: Array) -> dict[str, Array]:
-    """Levels for values from -4 to 4."""
-    return {name: values * 4 + LEVELS / 2 for name, values in features.items()}
+def _amounts(**features: Array | float) -> _Features:
+    """For values from 0 to about 2,000, on a log scale."""
+    return {name: ((2.8, 0, True), values) for name, values in features.items()}
+
+
+def _log_odds(**features: Array | float) -> _Features:
+    """For values from -4 to 4."""
+    return {name: ((4, LEVELS / 2, False), values) for name, values in features.items()}

@@ -78,16 +78,25 @@ class Landmarks:
         bodies = self._outermost_named(_DOCUMENTATION_BODIES)
         return 3 * sum(map(self.chars_in, bodies)) > self.chars_in(self.main or self._flow.boxes[0])
 
+    @cached_property
     def post_bodies(self) -> list[Box]:
         """What members wrote, in the markup of common forum software."""
         return [
             post for post in self._outermost_named(_POST_BODIES) if post.parent and "signature" not in post.parent.names
         ]
 
+    @cached_property
     def lists(self) -> list[Box]:
         """The lists to keep or drop whole. One with headings, or a very long one, only lays out posts or cards."""
         lists = (box for box in self._flow.boxes if box.tag in ("ul", "ol", "dl") and not box.has_heading)
         return _outermost(box for box in lists if box.tag == "dl" or self.chars_in(box) < _MAX_LIST_CHARS)
+
+    def named_with(self, parts: Iterable[str]) -> list[Box]:
+        """The boxes with a name that holds one of these lower-case parts."""
+        everything = " ".join(self._all_names)
+        present = [part for part in parts if part in everything]
+        marked = self._having(frozenset(name for part in present for name in self._all_names if part in name))
+        return [box for box in self._flow.boxes if box.names in marked] if marked else []
 
     def callouts(self) -> list[Box]:
         return _outermost(box for box in self._flow.boxes if box.is_callout)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from nearfar.pages.html.flow import Flow
 from nearfar.pages.html.reading.page import PageMetadata
+from nearfar.pages.html.selecting.article import teasers
 from nearfar.pages.html.selecting.landmarks import Landmarks
 
 if TYPE_CHECKING:
@@ -18,32 +19,36 @@ _COPY_LABEL = re.compile(
     r"(?i)(?: ?(?:click to |code |snippet )?cop(?:y|ied)(?: code| snippet| command)?(?: to clipboard)?[!.]?)+"
 )
 _MAX_PLAIN_CLASSES = 8
-_MAX_SIMPLE_PAGE_CLASSES = 24
+_MAX_SIMPLE_PAGE_CLASSES = 12
 """For a page that is short or has no scripts."""
+_MAX_SIMPLE_MANUAL_CLASSES = 24
+"""For such a page with code or definitions."""
 _MAX_SHORT_PAGE_BLOCKS = 25
 
 
 def select_main_content(flow: Flow, metadata: PageMetadata, model: "ContentModel | None" = None) -> list[int]:
     """The indexes of the blocks to keep."""
     landmarks = Landmarks(flow)
-    if _needs_model(flow, metadata, landmarks):
+    # Documentation must lose nothing.
+    if metadata.is_documentation or len(flow.blocks) > MAX_CLASSIFIED_BLOCKS or landmarks.has_documentation_body():
+        kept = landmarks.main_region
+    elif _is_plain(flow, metadata, landmarks):
+        kept = sorted(set(landmarks.main_region) - teasers(landmarks.main_region, flow))
+    else:
         from nearfar.pages.html.selecting.classification import classify  # Loads numpy.
 
         kept = classify(flow, metadata, landmarks, model)
-    else:
-        kept = landmarks.main_region
     if labels := _code_labels(flow):
         kept = [position for position in kept if position not in labels]
     return kept or list(range(len(flow.blocks)))
 
 
-def _needs_model(flow: Flow, metadata: PageMetadata, landmarks: Landmarks) -> bool:
-    """Documentation must lose nothing, and a page with few different classes has little clutter to lose."""
-    is_simple = not metadata.has_scripts or len(flow.blocks) <= _MAX_SHORT_PAGE_BLOCKS
-    most_classes = _MAX_SIMPLE_PAGE_CLASSES if is_simple else _MAX_PLAIN_CLASSES
-    if landmarks.distinct_classes <= most_classes or len(flow.blocks) > MAX_CLASSIFIED_BLOCKS:
-        return False
-    return not (metadata.is_documentation or landmarks.has_documentation_body())
+def _is_plain(flow: Flow, metadata: PageMetadata, landmarks: Landmarks) -> bool:
+    """A page with few different classes has little clutter to lose."""
+    if metadata.has_scripts and len(flow.blocks) > _MAX_SHORT_PAGE_BLOCKS:
+        return landmarks.distinct_classes <= _MAX_PLAIN_CLASSES
+    is_manual = any(block.kind in ("code", "term", "signature") for block in flow.blocks)
+    return landmarks.distinct_classes <= (_MAX_SIMPLE_MANUAL_CLASSES if is_manual else _MAX_SIMPLE_PAGE_CLASSES)
 
 
 def _code_labels(flow: Flow) -> set[int]:
