@@ -376,3 +376,120 @@ async def test_go_modules_come_from_the_cache_a_replacement_or_vendor(write, tmp
         )
         result = await toolkit.call("read", {"path": "pkg:toml/a.go"})
     assert (result.data["path"], result.data["content"]) == ("pkg:a.example/Burnt/toml/a.go", "vendored")
+
+
+EDITABLES = {
+    "poetry": lambda site, source: {f"{site}/tool.pth": f"{source}\n"},
+    "pdm": lambda site, source: {"_tool.pth": f"{source}\n", ".gitignore": "*\n"},
+    "hatch": lambda site, source: {
+        "_editable_impl_tool.pth": "import _editable_impl_tool",
+        "_editable_impl_tool.py": f"F.map_module('corp.tool', {str(source / 'corp/tool/__init__.py')!r})",
+    },
+    "meson": lambda site, source: {"tool-editable.pth": "import _tool_editable_loader", "_tool_editable_loader.py": ""},
+}
+
+
+@pytest.mark.parametrize("builder", EDITABLES)
+async def test_each_builders_editable_install_is_followed_into_a_namespace(app, write, builder):
+    write({"app/libs/src/corp/tool/__init__.py": "edited = 1\n"})
+    site = app / ".venv" / SITE
+    files = EDITABLES[builder](site, app / "libs/src")
+    write({site / path: text for path, text in files.items()})
+    origin = {"url": (app / "libs").as_uri(), "dir_info": {"editable": True}}
+    records = {"RECORD": "".join(f"{path},,\n" for path in files), "direct_url.json": json.dumps(origin)}
+    write({site / "my_tool-0.1.dist-info" / name: text for name, text in records.items()})
+    for path in ("pkg:my-tool", "pkg:corp.tool"):
+        assert places(await call(app, "search", pattern="edited", path=path)) == ["pkg:corp/tool/__init__.py:1"]
+
+
+async def test_an_editable_is_found_by_an_egg_link_or_under_another_folder_name(app, write):
+    finder = {"__editable___a_finder.py": f"MAPPING = {{'mapped': {str(app / 'lib')!r}}}\n"}
+    write(distribution(f"app/.venv/{SITE}", "a", "0.1", finder) | {"app/lib/core.py": "edited\n"})
+    write({f"app/.venv/{SITE}/old.egg-link": f"{app / 'src'}\n.", "app/src/old/core.py": "edited\n"})
+    write({"app/src/old.egg-info/PKG-INFO": "Name: old\nVersion: 2\n"})
+    for path, printed in (("pkg:mapped", "pkg:a/core.py:1"), ("pkg:old", "pkg:old/core.py:1")):
+        assert places(await call(app, "search", pattern="edited", path=path)) == [printed]
+
+
+@pytest.mark.parametrize(("home", "is_store"), [("uv/archive-v0/x", True), ("private", False)])
+async def test_a_package_whose_files_are_links_is_read_where_they_lead(
+    app, write, tmp_path, monkeypatch, home, is_store
+):
+    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
+    write({f"{home}/yaml/__init__.py": "linked = 1\n"})
+    (link := app / ".venv" / SITE / "yaml/__init__.py").unlink()
+    link.symlink_to(tmp_path / home / "yaml/__init__.py")
+    result = await call(app, "search", pattern="linked", path="pkg:yaml", rules={"allow": ["read(pkg:*)"]})
+    assert result.found == is_store and str(tmp_path / home) in result.text
+
+
+async def test_a_package_inside_the_folder_of_another_has_its_own_version(app, write):
+    site = f"app/.venv/{SITE}"
+    write(distribution(site, "otel-api", "1.0", {"otel/py.typed": "", "otel/trace/span.py": "mark\n"}))
+    write(distribution(site, "otel-sdk", "2.0", {"otel/sdk/span.py": "mark\n"}))
+    for path, versions in {
+        "otel-api": ["1.0"],
+        "otel-api/trace": ["1.0"],
+        "otel.sdk": ["2.0"],
+        "otel/sdk/span.py": ["2.0"],
+        "otel": ["1.0", "2.0"],
+    }.items():
+        result = await call(app, "search", pattern="mark", path=f"pkg:{path}")
+        assert [each["version"] for each in result.data["places"]] == versions and len(places(result)) == len(versions)
+    denied = await call(app, "read", path="pkg:otel/trace/span.py", rules={"deny": ["read(pkg:otel-api/trace/**)"]})
+    assert "denied" in denied.text
+
+
+async def test_each_root_has_its_own_versions_and_every_copy_takes_an_absolute_path(app, write, tmp_path):
+    write(environment("api/.venv", tmp_path / "base") | {"api/setup.py": ""})
+    write(distribution(f"api/.venv/{SITE}", "six", "1.17.0", {"six.py": ""}))
+    write(distribution(f"api/.venv/{SITE}", "requests", "2.31.0", {"requests/api.py": "copy\n"}))
+    async with Toolkit(app, roots={"api": tmp_path / "api"}) as toolkit:
+        assert "Also installed: pkg:six@1.17.0 (direct in api:)" in (await toolkit.call("ls", {"path": "pkg:six"})).text
+    write({"package.json": "{}"} | node_package("node_modules/a", "1.0.0"))
+    for folder in ("node_modules/ms", "node_modules/a/node_modules/ms"):
+        write(node_package(folder, "2.0.0", {"index.js": "copy\n"}))
+    frame = str(tmp_path / "node_modules/a/node_modules/ms/index.js")
+    assert "pkg:ms is ms 2.0.0." in (await call(app, "read", path=frame, rules={"allow": ["read(pkg:*)"]})).text
+
+
+async def test_a_miss_says_what_to_do(app, write, tmp_path):
+    write(node_package("app/node_modules/@a/web", "1.0.0", {"all.js": "function big() {}\n" + "//\n" * 400_000}))
+    write({"app/a.js": 'import { dumps } from "json";\n'})
+    for path, expected in {
+        "pkg:@a": "Nearest: pkg:@a/web",
+        "pkg:sys": "no source file",
+        str(tmp_path / "other/lib/python3.9/os.py"): "python_environment",
+    }.items():
+        assert expected in (await call(app, "read", path=path)).text
+    assert "give it as path: pkg:@a/web/all.js" in (await call(app, "read", path="pkg:@a/web", symbol="big")).text
+    assert "pkg:python" not in (await call(app, "read", symbol="dumps")).text
+
+
+async def test_yarns_store_and_aliases(write, tmp_path):
+    store = tmp_path / "node_modules/.store"
+    write({"package.json": '{"dependencies": {"web": "1", "old": "npm:ms@1"}}'})
+    write(node_package(store / "web-1/package", "1.0.0") | node_package(store / "ms-1/package", "1.0.0", name="ms"))
+    (store / "web-1/node_modules").mkdir()
+    for link, target in (("../web", "web-1"), ("../old", "ms-1"), ("web-1/node_modules/ms", "ms-1")):
+        (store / link).symlink_to(store / target / "package")
+    for name in ("ms", "old"):
+        assert f"pkg:{name} is ms 1.0.0." in (await call(tmp_path, "ls", path=f"pkg:{name}")).text
+
+
+async def test_a_crate_is_found_by_its_path_and_by_the_name_of_its_library(write, tmp_path):
+    lock = '[[package]]\nname = "app"\nversion = "0.1.0"\n[[package]]\nname = "md-5"\nversion = "1.0.0"\n'
+    write({"Cargo.lock": lock, "Cargo.toml": '[package]\nname = "app"\n[patch.x]\nmd-5 = { path = "vendor/fix" }\n'})
+    write({"vendor/fix/Cargo.toml": '[package]\nname = "md-5"\n[lib]\nname = "md5"\n', "a.rs": "md5::digest();\n"})
+    assert "pkg:md-5 is md-5 1.0.0" in (await call(tmp_path, "ls", path="pkg:md5")).text
+    assert "imported from pkg:md-5" in (await call(tmp_path, "read", symbol="digest")).text
+
+
+async def test_go_modules_that_share_a_folder_or_a_short_name(write, tmp_path):
+    names = ("a.example/cloud", "a.example/cloud/errors", "b.example/go-errors")
+    write({"go.mod": "".join(f"require {name} v1.0.0\n" for name in names)})
+    write({"vendor/modules.txt": "".join(f"# {name} v1.0.0\n" for name in names)})
+    write({f"vendor/{name}/a.go": "mark\n" for name in names})
+    for path, expected in (("cloud", names[:1]), ("errors", names[1:])):
+        found = places(await call(tmp_path, "search", pattern="mark", path=f"pkg:{path}"))
+        assert found == [f"pkg:{name}/a.go:1" for name in expected]

@@ -17,7 +17,9 @@ from nearfar.search.patterns import Pattern
 from nearfar.search.searching import search_areas
 from nearfar.settings import Settings
 from nearfar.sources.reading import open_lines
+from nearfar.sources.stamps import file_stamp
 from nearfar.sources.target import Target, by_place
+from nearfar.sources.walking import MAX_FILE_BYTES
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call
 from nearfar.tools.key_values import one_a_line, outermost, within
@@ -166,15 +168,25 @@ async def find_definer(call: Call, folders: Sequence[Target], symbol: str) -> tu
         return is_other_name, file.kind is FileKind.DOCS, only_declares, file.kind, len(first.names)
 
     ranked = sorted(defining, key=lambda each: rank(*each))
+    unparsed = await in_thread(_too_large_notice, files[:MAX_FILES_PARSED])
     if not ranked or not (file := by_place(folders)[ranked[0][0].place][0].beside(ranked[0][0].path)):
         cause = f"the name is in {plural(len(found), 'file')}, which search lists" if found else "no file has that name"
         raise ToolError(
-            f"No definition of {one_line(symbol[:200])} was found{where_phrase(folders)}: {cause}. Try find_code."
+            f"No definition of {one_line(symbol[:200])} was found{where_phrase(folders)}: {cause}. "
+            + (unparsed or "Try find_code.")
         )
     places = [one_line(f"{file.name}:{first.name_line} ({first.name})") for file, first in ranked[1:]]
     more = len(places) - MAX_OTHER_FILES_LISTED
     elsewhere = ", ".join(places[:MAX_OTHER_FILES_LISTED]) + (f" and {more} more" if more > 0 else "")
-    return file, [f"Also defined in: {elsewhere}."] if places else []
+    return file, list(filter(None, [f"Also defined in: {elsewhere}." if places else "", unparsed]))
+
+
+def _too_large_notice(files: Sequence[FileHits]) -> str:
+    """A package's bundles are searched whatever their size, but are parsed only when they are named."""
+    stamps = ((file, file_stamp(str(file.place.root / file.path))) for file in files)
+    large = [file.name for file, stamp in stamps if stamp and stamp.size > MAX_FILE_BYTES]
+    listed = one_line(", ".join(large[:MAX_OTHER_FILES_LISTED]))
+    return f"The name is also in files over 1 MB; to look in one, give it as path: {listed}." if large else ""
 
 
 async def _files_with(folders: Sequence[Target], name: str) -> list[FileHits]:

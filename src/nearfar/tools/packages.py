@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from nearfar.errors import ToolError
 from nearfar.permissions.policy import Mount
 from nearfar.permissions.rules import PACKAGES
-from nearfar.places.packages.imports import PATTERNS, importers_of
+from nearfar.places.packages.imports import PATTERNS, ecosystem_of, importers_of
 from nearfar.places.packages.package import Package, text_of
 from nearfar.places.packages.python import normalized
 from nearfar.runtime.threads import checkpoint, in_thread
@@ -71,10 +71,10 @@ async def list_packages(call: Call, offset: int, limit: int) -> PackageList:
     def listed(package: Package) -> ListedPackage:
         checkpoint()
         is_foreign = packages.lies_outside(package) and not package.is_vouched_for
-        imported = sorted({each.partition("/")[0].removesuffix(".py") for each in package.modules})
-        imported = [name for name in imported if name.isidentifier() and normalized(name) != normalized(package.name)]
+        imported = [name for name in package.import_names if normalized(name) != normalized(package.name)]
         remarks = [
             f"import {', '.join(imported[:3])}" if imported and not is_foreign else "",
+            f"really {package.published_as}" if package.published_as and not is_foreign else "",
             "" if package.is_direct else "indirect",
             "not on disk" if not package.folder else "outside the roots" if is_foreign else "",
         ]
@@ -120,7 +120,7 @@ async def _import_hint(call: Call, targets: Sequence[Target], words: list[str]) 
         for file in sorted(hits.files(), key=by_interest)[:MAX_HINT_FILES]:
             checkpoint()
             for word, module in importers_of(words, file.path, text_of(file.place.root / file.path)):
-                for package, paths in installed.choose(module)[:1]:
+                for package, paths in installed.imported(module, ecosystem_of(file.path))[:1]:
                     path = packages.path_of(installed, package)
                     path += f"/{paths[0]}" if package.name == "python" else ""
                     if not call.gate.denies(paths[0], packages.mounts(package)):

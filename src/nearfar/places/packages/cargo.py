@@ -6,9 +6,13 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
-from nearfar.places.packages.package import Package, Survey, names_in, real, text_of, user_folder
+from nearfar.places.packages.package import Package, Survey, is_name, names_in, real, text_of, user_folder
 
 ECOSYSTEM = "Cargo"
+MAX_LOCAL_CRATES = 1_000
+
+# util = { path = "../util" }
+_PATH = re.compile(r"""\bpath *= *["']([^"'\n]+)""")
 
 
 def cargo_packages(survey: Survey) -> Iterator[Package]:
@@ -25,24 +29,47 @@ def cargo_packages(survey: Survey) -> Iterator[Package]:
                 if "source" not in crate
                 for each in crate.get("dependencies", ())
             }
-            locked = [
-                (str(each["name"]), str(each["version"]), str(each["source"])) for each in crates if "source" in each
-            ]
+            locked = [(str(each["name"]), str(each["version"]), str(each.get("source", ""))) for each in crates]
         except (ValueError, RecursionError, TypeError, KeyError, AttributeError):
             survey.hints.append(f"{survey.name_of(lock)} is not a valid lock file.")
             continue
-        for name, version, source in locked:
-            package = Package(name, version, ECOSYSTEM, None, lock, False, bool({(name,), (name, version)} & direct))
-            found = _folders(project, stores, name, version, source) if package.is_well_named else iter(())
-            if folder := next(filter(os.path.isdir, map(real, found)), None):
-                package = package._replace(folder=folder, is_vouched_for=any(map(folder.is_relative_to, stores)))
-            yield package._replace(without=("target",) if source.startswith("git+") else ())
+        local = _local_crates(project, survey) if locked else {}
+        for name, version, source in (each for each in locked if is_name(each[0]) and is_name(each[1])):
+            found = _folders(project, stores, name, version, source) if source else local.get(name, [])
+            folder = next(filter(os.path.isdir, map(real, found)), None)
+            if not source and folder in (None, project):
+                continue
+            library = _field(folder, "lib", "name") if folder else ""
+            yield Package(
+                name,
+                version,
+                ECOSYSTEM,
+                folder,
+                lock,
+                is_vouched_for=bool(folder and any(map(folder.is_relative_to, stores))),
+                is_direct=bool({(name,), (name, version)} & direct),
+                without=() if source.startswith(("registry+", "sparse+")) else ("target",),
+                aliases=tuple({library or name.replace("-", "_")} - {name}),
+                project=project,
+            )
+
+
+def _local_crates(project: Path, survey: Survey) -> dict[str, list[Path]]:
+    """By name: the workspace's members, and the crates that a manifest gives by their path, as a patch may."""
+    folders = [each for each in survey.projects if each.is_relative_to(project)]
+    for folder in folders:  # It grows meanwhile.
+        named = dict.fromkeys(real(folder / path) for path in _PATH.findall(text_of(folder / "Cargo.toml")))
+        folders += [each for each in named if each not in folders][: max(0, MAX_LOCAL_CRATES - len(folders))]
+    crates: dict[str, list[Path]] = {}
+    for folder in folders:
+        crates.setdefault(_field(folder, "package", "name"), []).append(folder)
+    return crates
 
 
 def _folders(project: Path, stores: list[Path], name: str, version: str, source: str) -> Iterator[Path]:
     registries, checkouts = stores
     vendored = (project / "vendor" / each for each in (f"{name}-{version}", name))
-    yield from (folder for folder in vendored if _declares(folder, "version", version))
+    yield from (folder for folder in vendored if _field(folder, "package", "version") == version)
     if not source.startswith("git+"):
         yield from (registries / registry / f"{name}-{version}" for registry in names_in(registries))
         return
@@ -51,9 +78,11 @@ def _folders(project: Path, stores: list[Path], name: str, version: str, source:
     for repository in (checkouts / each for each in names_in(checkouts)):
         for top in (repository / short for short in names_in(repository) if commit.startswith(short)):
             manifests = (file for pattern in ("", "*/", "*/*/") for file in top.glob(f"{pattern}Cargo.toml"))
-            yield from (file.parent for file in manifests if _declares(file.parent, "name", name))
+            yield from (file.parent for file in manifests if _field(file.parent, "package", "name") == name)
 
 
-def _declares(folder: Path, key: str, value: str) -> bool:
-    table = text_of(folder / "Cargo.toml").partition("[package]")[2].partition("\n[")[0]
-    return re.search(rf'^{key}\s*=\s*"{re.escape(value)}"', table, re.MULTILINE) is not None
+def _field(folder: Path, table: str, key: str) -> str:
+    """A string in the crate's manifest. Parsing hundreds of them whole would take a second."""
+    lines = text_of(folder / "Cargo.toml").partition(f"[{table}]")[2].partition("\n[")[0]
+    found = re.search(rf"""^[ \t]*{key} *= *["']([\w.+-]+)""", lines, re.MULTILINE)
+    return found[1] if found else ""

@@ -27,6 +27,7 @@ class Environment(NamedTuple):
     """As the project reaches it."""
     is_users: bool
     """The user's settings or tools name it, and not only a file in the project."""
+    project: Path | None = None
 
     def configuration(self) -> dict[str, str]:
         pairs = (line.partition("=") for line in text_of(self.folder / "pyvenv.cfg").split("\n"))
@@ -95,7 +96,7 @@ def _environments_of(project: Path, survey: Survey) -> list[Environment]:
         folders = list({real(each): each for each in candidates if _is_environment(each)}.values())
         folders = [each for each in folders if real(each) in _active()] or folders
         if len(folders) == 1:
-            return [Environment(folders[0], _is_users(folders[0], survey))]
+            return [Environment(folders[0], _is_users(folders[0], survey), project)]
         if folders:
             listed = ", ".join(map(survey.name_of, folders))
             survey.hints.append(f"There are several Python environments: {listed}. {SETTING_HINT}")

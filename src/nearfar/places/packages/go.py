@@ -7,7 +7,7 @@ from pathlib import Path
 
 import platformdirs
 
-from nearfar.places.packages.package import Package, Survey, real, text_of
+from nearfar.places.packages.package import Package, Survey, is_name, real, text_of
 
 ECOSYSTEM = "Go"
 
@@ -15,31 +15,56 @@ ECOSYSTEM = "Go"
 def go_packages(survey: Survey) -> Iterator[Package]:
     cache = _module_cache()
     for project in survey.projects:
-        lines = list(_directives(survey.text(manifest := project / "go.mod")))
-        replaced = {
-            tuple(words[: words.index("=>")]): words[words.index("=>") + 1 :]
-            for verb, words, _ in lines
-            if verb == "replace" and "=>" in words[:-1]
-        }
-        vendored = survey.text(project / "vendor/modules.txt") if lines else ""
-        for (name, version), is_direct in (
-            (words, direct) for verb, words, direct in lines if verb == "require" and len(words) == 2
-        ):
-            source, *other_version = replaced.get((name, version)) or replaced.get((name,)) or (name, version)
-            if re.search(rf"^# {re.escape(name)} {re.escape(version)}(?: |$)", vendored, re.MULTILINE):
-                folder = real(project / "vendor" / name)
-            elif other_version:
-                # The cache spells a capital as `!` and its lower case, for file systems that ignore case.
-                folder = real(
-                    cache / re.sub(r"[A-Z]", lambda capital: f"!{capital[0].lower()}", f"{source}@{other_version[0]}")
-                )
-            else:
-                folder = real(project / source)
-            version = other_version[0] if other_version else "local"
-            is_cached = cache in folder.parents and "@" in folder.name
-            yield Package(
-                name, version, ECOSYSTEM, folder if os.path.isdir(folder) else None, manifest, is_cached, is_direct
+        modules = list(_required(project, cache, survey))
+        # In `vendor/`, the module `cloud/storage` lies in the folder of the module `cloud`.
+        folders = {each.name: each.folder for each in modules}
+        for module in modules:
+            below = (name.removeprefix(f"{module.name}/") for name in folders if name.startswith(f"{module.name}/"))
+            nested = (
+                path for path in below if module.folder and folders[f"{module.name}/{path}"] == module.folder / path
             )
+            yield module._replace(nested=tuple(nested))
+
+
+def _required(project: Path, cache: Path, survey: Survey) -> Iterator[Package]:
+    lines = list(_directives(survey.text(manifest := project / "go.mod")))
+    replaced = {
+        tuple(words[: words.index("=>")]): words[words.index("=>") + 1 :]
+        for verb, words, _ in lines
+        if verb == "replace" and "=>" in words[:-1]
+    }
+    listing = survey.text(project / "vendor/modules.txt") if lines else ""
+    vendored = set(re.findall(r"^# (\S+) (\S+)", listing, re.MULTILINE))
+    for verb, words, is_direct in lines:
+        if verb != "require" or len(words) != 2:
+            continue
+        name, required = words
+        source, *version = replaced.get((name, required)) or replaced.get((name,)) or words
+        if (name, required) in vendored:
+            folder = real(project / "vendor" / name)
+        elif version:
+            # The cache spells a capital as `!` and its lower case, for file systems that ignore case.
+            folder = real(cache / re.sub(r"[A-Z]", lambda capital: f"!{capital[0].lower()}", f"{source}@{version[0]}"))
+        else:
+            folder = real(project / source)
+        yield Package(
+            name,
+            version[0] if version else "local",
+            ECOSYSTEM,
+            folder if os.path.isdir(folder) else None,
+            manifest,
+            is_vouched_for=cache in folder.parents and "@" in folder.name,
+            is_direct=is_direct,
+            aliases=_short_names(name),
+            published_as=source if version and source != name and is_name(source) else "",
+            project=project,
+        )
+
+
+def _short_names(module: str) -> tuple[str, ...]:
+    """Code calls `host/go-redis/v9` by the last part of its path, less a major version, and by custom less `go-`."""
+    last = re.sub(r"[/.]v\d+\Z", "", module).rpartition("/")[2]
+    return last, re.sub(r"\Ago-|[-.]go\Z", "", last)
 
 
 def _directives(text: str) -> Iterator[tuple[str, list[str], bool]]:

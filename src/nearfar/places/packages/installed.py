@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,8 @@ from nearfar.sources.stamps import file_stamp
 from nearfar.sources.walking import is_inside
 from nearfar.text.printable import one_line
 from nearfar.text.similar import most_similar
+
+MAX_IN_SCOPE_SHOWN = 10
 
 # `ms@2.0.0/index.js`, `@trpc/server@11.0.0`. The second `@` of `a/@b` starts a folder's name.
 _VERSIONED = re.compile(r"(?P<name>.*?[^/])@(?P<version>[^/:#]+)(?:/(?P<rest>.*))?", re.DOTALL)
@@ -42,14 +45,15 @@ class Installed:
         found.sort(key=lambda each: not each.is_direct)
         self._by_name: dict[str, list[Package]] = {}
         self._by_module: dict[str, list[Package]] = {}
-        for package in (each for each in found if each.is_well_named):
+        self._copies = [each for each in found if each.is_well_named]
+        for package in self._copies:
             same_name = self._by_name.setdefault(python.normalized(package.name), [])
-            if all(each[:3] != package[:3] for each in same_name):
+            if not any(map(package.is_copy_of, same_name)):
                 same_name.append(package)
-                for alias in {*(_top_module(each) for each in package.modules), *_short_names(package)}:
+                for alias in {*(_top_module(each) for each in package.modules), *package.aliases}:
                     self._by_module.setdefault(alias, []).append(package)
         self.packages = [package for name in sorted(self._by_name) for package in self._by_name[name]]
-        self._stamps = {each.manifest: file_stamp(str(each.manifest)) for each in self.packages}
+        self._stamps = {each.manifest: file_stamp(str(each.manifest)) for each in self._copies}
 
     def is_current(self, choices: Sequence[Choice]) -> bool:
         manifests = (choice.package.manifest for choice in choices if choice.package.folder)
@@ -61,7 +65,7 @@ class Installed:
         return self._named(package.name)
 
     def choose(self, text: str) -> list[Choice]:
-        """Several, if it names a namespace that Python packages share. None, if it names nothing."""
+        """Several, if they share that namespace or short name. None, if it names nothing."""
         if (pinned := _VERSIONED.fullmatch(text)) and (
             named := self._named(pinned["name"]) or self._by_module.get(pinned["name"])
         ):
@@ -71,11 +75,15 @@ class Installed:
         present = (each for each in readings if all(_exists(choice) for choice in each))
         return next(present, None) or next(iter(readings), [])
 
+    def imported(self, module: str, ecosystem: str) -> list[Choice]:
+        """What code in that ecosystem's language gets by importing it."""
+        return next((each for each in self._readings(module) if each[0].package.ecosystem == ecosystem), [])
+
     def containing(self, file: Path) -> Choice | None:
         """The innermost package in which an absolute path lies."""
         found = [
             Choice(package, [path])
-            for package in self.packages
+            for package in self._copies
             if package.folder and (path := _path_in(file, package.folder)) is not None and holds(package, path)
         ]
         return min(found, key=lambda choice: len(choice.paths[0]), default=None)
@@ -88,7 +96,11 @@ class Installed:
                 one_line(f"pkg:{pinned['name']}@{pinned['version']} is not installed. The project has {installed}.")
             )
         name = "/".join(text.split("/")[: 2 if text.startswith("@") else 3 if "." in text.partition("/")[0] else 1])
-        near = most_similar(name, [*(each.name for each in self.packages), *self._by_module], 3)
+        if name.partition(".")[0] in sys.stdlib_module_names and self._named(python.STANDARD_LIBRARY):
+            return ToolError(one_line(f"No package {name[:200]}, and pkg:python has no source file for such a module."))
+        names = list(dict.fromkeys(each.name for each in self.packages))
+        near = [each for each in names if each.startswith(f"{name.rstrip('/')}/")][:MAX_IN_SCOPE_SHOWN]
+        near = near or most_similar(name, [*names, *self._by_module], 3)
         hint = f"Nearest: {', '.join(f'pkg:{each}' for each in near)}." if near else ""
         listing = "ls of pkg: lists the packages." if self.packages else "The project has none installed."
         return ToolError(one_line(" ".join(filter(None, [f"No package {name[:200]}.", hint, listing, *self.hints]))))
@@ -101,10 +113,11 @@ class Installed:
         for spelling in dict.fromkeys([text, *([text.replace(".", "/")] if "/" not in text else [])]):
             top = _top_module(without_lines(spelling))
             owners = self._by_module.get(top, [])
-            yield from ([_inside(each, spelling[len(top) + 1 :])] for each in owners if not each.modules)
-            if found := [choice for each in owners if (choice := _by_import_path(each, spelling))]:
-                is_namespace = all(choice.paths[0] not in (spelling, f"{spelling}.py") for choice in found)
-                yield from [found] if is_namespace else ([choice] for choice in found)
+            aliased = [_inside(each, spelling[len(top) + 1 :]) for each in owners if not each.modules]
+            by_path = [choice for each in owners if (choice := _by_import_path(each, spelling))]
+            for found in filter(None, (aliased, by_path)):
+                yield _together(found)
+                yield from ([choice] for choice in found)
             for library in self._named(python.STANDARD_LIBRARY):
                 if library.folder and any(os.path.exists(library.folder / each) for each in (top, f"{top}.py") if top):
                     yield [_inside(library, spelling)]
@@ -120,7 +133,19 @@ class Installed:
 
 def holds(package: Package, path: str) -> bool:
     is_owned = not package.modules or any(is_inside(path, each) for each in package.modules)
+    is_owned = is_owned and not any(is_inside(path, each) for each in package.nested)
     return is_owned and not any(f"/{name}/" in f"/{path}/" for name in package.without)
+
+
+def _together(choices: Sequence[Choice]) -> list[Choice]:
+    """The packages that share a short name or a namespace: one version of each, and one owner for each path."""
+    first, kept = choices[0].package, dict[str, Choice]()
+    for choice in choices:
+        package = choice.package
+        is_repeat = package.modules and any(choice.paths == each.paths for each in kept.values())
+        if (package.ecosystem, package.is_direct) == (first.ecosystem, first.is_direct) and not is_repeat:
+            kept.setdefault(package.name, choice)
+    return list(kept.values())
 
 
 def _inside(package: Package, rest: str, *, is_folder: bool = False) -> Choice:
@@ -129,9 +154,9 @@ def _inside(package: Package, rest: str, *, is_folder: bool = False) -> Choice:
         return _as_module(Choice(package, [rest])) if package.ecosystem == python.ECOSYSTEM else Choice(package, [rest])
     if not rest:
         return Choice(package, package.modules[: 1 if is_folder else None])
-    paths = [*(f"{each}/{rest}" for each in package.modules), *([rest] if holds(package, without_lines(rest)) else [])]
-    choices = [_as_module(Choice(package, [path])) for path in paths]
-    return next(filter(_exists, choices), choices[0])
+    paths = [*(f"{each}/{rest}" for each in package.bases), rest]
+    choices = (choice for path in paths if (choice := _by_import_path(package, path)))
+    return next(filter(_exists, choices), Choice(package, paths[:1]))
 
 
 def _by_import_path(package: Package, text: str) -> Choice | None:
@@ -155,11 +180,6 @@ def _exists(choice: Choice) -> bool:
 
 def _top_module(path: str) -> str:
     return path.partition("/")[0].removesuffix(".py")
-
-
-def _short_names(package: Package) -> list[str]:
-    """A Go module is imported under the last part of its path, less a major version."""
-    return [re.sub(r"[/.]v\d+\Z", "", package.name).rpartition("/")[2]] if package.ecosystem == go.ECOSYSTEM else []
 
 
 def _path_in(file: Path, folder: Path) -> str | None:

@@ -10,7 +10,7 @@ from typing import Any
 
 import platformdirs
 
-from nearfar.places.packages.package import Package, Survey, names_in, real, text_of, user_folder
+from nearfar.places.packages.package import Package, Survey, is_name, names_in, real, text_of, user_folder
 
 ECOSYSTEM = "npm"
 MAX_PACKAGES = 20_000
@@ -23,49 +23,56 @@ def node_packages(survey: Survey) -> Iterator[Package]:
     tops = [survey.witness.note(project / _MODULES) for project in survey.projects]
     stores = [top for top in tops if real(top) == top]
     stores += [user_folder("PNPM_HOME", platformdirs.user_data_dir("pnpm", appauthor=False)) / "store"]
-    direct, waiting, seen = set(_direct_folders(survey)), deque(tops), set[Path]()
+    direct = dict(reversed(list(_direct_uses(survey))))
+    waiting, listed, seen = deque(tops), set[Path](), set[tuple[str, Path]]()
     for top in tops:
         waiting += (top / ".pnpm" / name / _MODULES for name in names_in(survey.witness.note(top / ".pnpm")))
     while waiting and len(seen) < MAX_PACKAGES:
-        if (modules := waiting.popleft()) in seen:
+        if (modules := waiting.popleft()) in listed:
             continue
-        seen.add(modules)
+        listed.add(modules)
         for name in _package_names(modules):
-            if (folder := real(modules / name)) in seen or not (manifest := _manifest(folder)):
+            if (key := (name, folder := real(modules / name))) in seen or not (manifest := _manifest(folder)):
                 continue
-            seen.add(folder)
-            is_stored = any(map(folder.is_relative_to, stores))
+            seen.add(key)
+            is_stored, own_name = any(map(folder.is_relative_to, stores)), str(manifest.get("name", name))
             yield Package(
                 name,
                 str(manifest.get("version") or "unversioned"),
                 ECOSYSTEM,
                 folder,
                 modules / name / "package.json",
-                is_stored,
-                folder in direct,
-                modules / name,
+                is_vouched_for=is_stored,
+                is_direct=key in direct,
+                linked_from=modules / name,
                 without=(_MODULES,),
+                published_as=own_name if own_name != name and is_name(own_name) else "",
+                project=direct.get(key),
             )
-            if is_stored:  # Its own dependencies lie in it, or with pnpm, beside it.
-                waiting += [folder / _MODULES, *(each for each in folder.parents[:2] if each.name == _MODULES)]
+            waiting += _dependency_folders(folder) if is_stored else ()
     if any(os.path.exists(project / ".pnp.cjs") for project in survey.projects):
         survey.hints.append("Yarn's Plug'n'Play keeps packages in archives, which are not read.")
     elif not any(map(os.path.isdir, tops)) and os.path.exists(survey.roots[0] / "package.json"):
         survey.hints.append("There is no node_modules, so the project's packages are not installed.")
 
 
-def _direct_folders(survey: Survey) -> Iterator[Path]:
+def _dependency_folders(folder: Path) -> Iterator[Path]:
+    yield folder / _MODULES
+    yield from (each for each in folder.parents[:2] if each.name == _MODULES)  # pnpm's are beside it.
+    if folder.parent.parent.name == ".store":  # Yarn's imitation of pnpm has `.store/NAME/{package,node_modules}`.
+        yield folder.parent / _MODULES
+
+
+def _direct_uses(survey: Survey) -> Iterator[tuple[tuple[str, Path], Path]]:
     """What each project's own dependencies resolve to, by Node's rule: the nearest `node_modules` on the way up."""
     for project in survey.projects:
         survey.witness.note(project / "package.json")
-        manifest, lineage = (
-            _manifest(project),
-            [each for each in (project, *project.parents) if each in survey.projects],
-        )
+        manifest = _manifest(project)
+        lineage = [each for each in (project, *project.parents) if each in survey.projects]
         for names in (manifest.get(kind) for kind in _DEPENDENCY_KINDS):
             for name in names if isinstance(names, dict) else ():
                 found = (real(folder / _MODULES / name) for folder in lineage)
-                yield from [folder for folder in found if os.path.isdir(folder)][:1]
+                yield from [((name, folder), project) for folder in found if os.path.isdir(folder)][:1]
 
 
 def _package_names(modules: Path) -> Iterator[str]:

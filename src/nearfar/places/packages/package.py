@@ -17,6 +17,7 @@ from nearfar.text.decoding import decode
 MAX_PROJECT_DEPTH = 3
 MAX_FOLDERS_SEEN = 3_000
 MAX_MANIFEST_BYTES = 20_000_000
+MAX_NAME_CHARS = 214
 
 _MANIFESTS = frozenset(
     "package.json node_modules Cargo.toml Cargo.lock go.mod pyproject.toml setup.py requirements.txt Pipfile "  # noqa: SIM905
@@ -45,10 +46,35 @@ class Package(NamedTuple):
     """For a Python package, which shares its folder with others: its own files and folders there."""
     without: tuple[str, ...] = ()
     """The names of folders in it that are no part of it."""
+    nested: tuple[str, ...] = ()
+    """The paths in it at which other packages lie."""
+    aliases: tuple[str, ...] = ()
+    """What code imports it as, where neither its name nor its modules tell."""
+    published_as: str = ""
+    """Its own name, if the project has installed it under another."""
+    project: Path | None = None
+    """The folder of the project that uses it directly."""
+
+    def is_copy_of(self, other: "Package") -> bool:
+        return (self.name, self.version, self.ecosystem) == (other.name, other.version, other.ecosystem)
 
     @property
     def is_well_named(self) -> bool:
-        return len(self.name) <= 214 and bool(_NAME.fullmatch(self.name) and _VERSION.fullmatch(self.version))
+        return is_name(self.name) and bool(_VERSION.fullmatch(self.version))
+
+    @property
+    def import_names(self) -> list[str]:
+        """Of a Python package, such as `yaml` or `google.auth`. Private ones come last."""
+        paths = sorted((each.removesuffix(".py").removesuffix("/__init__") for each in self.modules), key=len)
+        names = [path.replace("/", ".") for path in paths if path.replace("/", "").isidentifier()]
+        outermost = (name for name in names if name.rpartition(".")[0] not in names)
+        return sorted(outermost, key=lambda name: ("._" in f".{name}", name))
+
+    @property
+    def bases(self) -> list[str]:
+        """The folders that a path after its name may start in, as `pkg:PyYAML/loader.py` does in `yaml`."""
+        parents = (each.rpartition("/")[0] for each in self.modules)
+        return list(dict.fromkeys([*self.modules, *filter(None, parents)]))
 
 
 @dataclass
@@ -71,6 +97,10 @@ class Survey:
 
     def name_of(self, file: Path) -> str:
         return next((file.relative_to(root).as_posix() for root in self.roots if root in file.parents), file.name)
+
+
+def is_name(text: str) -> bool:
+    return len(text) <= MAX_NAME_CHARS and bool(_NAME.fullmatch(text))
 
 
 def text_of(file: Path) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,18 +13,21 @@ from nearfar.permissions.policy import ABSOLUTE, WITHIN, Mount
 from nearfar.permissions.rules import PACKAGES, READ
 from nearfar.places.opening import Found, OpenPlaces, found_in
 from nearfar.places.packages import go, python
+from nearfar.places.packages.environments import SETTING_HINT
 from nearfar.places.packages.installed import Choice, Installed, holds
 from nearfar.places.packages.package import Package, real
 from nearfar.runtime.threads import in_thread
 from nearfar.settings import Settings
 from nearfar.sources.full_tree import PackageTree
-from nearfar.sources.paths import without_lines
+from nearfar.sources.paths import OutsideRoot, without_lines
 from nearfar.sources.place import Place, Version
 from nearfar.sources.roots import Root, folder_prefix, mounts_of
 from nearfar.sources.tree import ScanQueue
 from nearfar.text.printable import one_line
 
 MAX_NAMESAKES_SHOWN = 5
+
+_PYTHON_FOLDER = re.compile(r"[/\\](?:(?:site|dist)-packages|python3\.\d+t?|Lib)[/\\]")
 
 
 class Packages:
@@ -41,7 +45,7 @@ class Packages:
 
     async def open(self, text: str) -> list[Found]:
         """`text` is what follows `pkg:`."""
-        installed, choices = await self._choose(lambda installed: installed.choose(text))
+        installed, choices = await self._choose(lambda installed: installed.choose(text.lstrip("/")))
         if not choices:
             raise installed.missing(text)
         return [found for choice in choices for found in await self._open(installed, choice)]
@@ -50,11 +54,15 @@ class Packages:
         """Empty unless the path lies in a package."""
         file, lines = real(path := without_lines(text)), text[len(path) :]
         installed, choices = await self._choose(lambda installed: list(filter(None, [installed.containing(file)])))
+        if not choices and _PYTHON_FOLDER.search(path):
+            raise OutsideRoot(
+                one_line(f"{path} is outside the root, and in none of the project's packages. {SETTING_HINT}")
+            )
         return await self._open(installed, Choice(choices[0].package, [choices[0].paths[0] + lines])) if choices else []
 
     def path_of(self, installed: Installed, package: Package) -> str:
         """The shortest that means this one."""
-        is_first = installed.namesakes(package)[0] == package
+        is_first = package.is_copy_of(installed.namesakes(package)[0])
         return f"{PACKAGES}:{package.name}" + ("" if is_first else f"@{package.version}")
 
     def mounts(self, package: Package) -> tuple[Mount, ...]:
@@ -63,9 +71,9 @@ class Packages:
         stems = [f"{name}{version}/" for name in names for version in ("", f"@{package.version}")]
         mounts = [Mount(PACKAGES)] if package.modules else []
         mounts += [
-            Mount(PACKAGES, stem, inner) for inner in ("", *(f"{each}/" for each in package.modules)) for stem in stems
+            Mount(PACKAGES, stem, inner) for inner in ("", *(f"{each}/" for each in package.bases)) for stem in stems
         ]
-        mounts += [Mount(WITHIN, inner=f"{each}/") for each in package.modules] or [Mount(WITHIN)]
+        mounts += [Mount(WITHIN, inner=f"{each}/") for each in package.bases] or [Mount(WITHIN)]
         for folder in filter(None, (package.folder, package.linked_from)):
             mounts += mounts_of(folder, self._roots)
         if package.folder and self.lies_outside(package):
@@ -111,22 +119,25 @@ class Packages:
 
     def _notice(self, installed: Installed, package: Package, path: str, folder: Path) -> str:
         is_library = package.name == python.STANDARD_LIBRARY and package.ecosystem == python.ECOSYSTEM
-        what = (
-            f"the standard library of Python {package.version}" if is_library else f"{package.name} {package.version}"
-        )
-        notice = f"{path} is {what}"
+        name = "the standard library of Python" if is_library else package.published_as or package.name
+        notice = f"{path} is {name} {package.version}"
         # In a root, the project has named the environment. Elsewhere it was worked out, so the reply shows the choice.
         if package.modules and self.lies_outside(package):
             notice += f", in {os.fspath(folder)}"
-        if others := [each for each in installed.namesakes(package) if each != package]:
-            listed = [f"{PACKAGES}:{each.name}@{each.version} ({_role(each, package)})" for each in others]
+        if others := [each for each in installed.namesakes(package) if not package.is_copy_of(each)]:
+            listed = [f"{PACKAGES}:{each.name}@{each.version} ({self._role(each, package)})" for each in others]
             more = f" and {len(listed) - MAX_NAMESAKES_SHOWN} more" if len(listed) > MAX_NAMESAKES_SHOWN else ""
-            use = "which the project uses directly" if package.is_direct else "which only other packages use"
+            user = self._user(package) or "the project"
+            use = f"which {user} uses directly" if package.is_direct else "which only other packages use"
             notice += f", {use}. Also installed: {', '.join(listed[:MAX_NAMESAKES_SHOWN])}{more}"
         return one_line(f"{notice}.")
 
+    def _role(self, other: Package, package: Package) -> str:
+        use = "indirect" if not other.is_direct else f"direct in {user}" if (user := self._user(other)) else "direct"
+        return use if other.ecosystem == package.ecosystem else f"{other.ecosystem}, {use}"
 
-def _role(other: Package, package: Package) -> str:
-    return ("" if other.ecosystem == package.ecosystem else f"{other.ecosystem}, ") + (
-        "direct" if other.is_direct else "indirect"
-    )
+    def _user(self, package: Package) -> str:
+        """The path of the project that uses it. Empty for the first root, and for a workspace above the roots."""
+        names = mounts_of(package.project, self._roots) if package.project else ()
+        paths = (f"{each.place}:{each.outer}" if each.place else each.outer for each in names if not each.inner)
+        return next(paths, "").removesuffix("/")[:200]

@@ -3,31 +3,33 @@
 import csv
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+import platformdirs
+
+from nearfar.places.packages.editables import Source, editable_source, existing
 from nearfar.places.packages.environments import Environment, environments
-from nearfar.places.packages.package import Package, Survey, names_in, real, text_of
+from nearfar.places.packages.package import Package, Survey, names_in, real, text_of, user_folder
+from nearfar.runtime.threads import checkpoint
 from nearfar.sources.git import stays_inside
 
 ECOSYSTEM, STANDARD_LIBRARY = "Python", "python"
 
 _NOT_SOURCE = ("__pycache__",)
-# MAPPING: dict[str, str] = {'app': '/home/me/app/src/app'}, in the module that setuptools installs for an editable
-_MAPPING = re.compile(r"^MAPPING\b[^=\n]*= *(\{.*\})$", re.MULTILINE)
-_MAPPED = re.compile(r"'([\w.]+)': '((?:[^'\\]|\\.)*)'")
-_NO_MODULES = ("tests", "test", "docs", "examples", "setup.py", "conftest.py", "noxfile.py")
 
 
 def python_packages(survey: Survey, setting: str | os.PathLike[str] | None) -> Iterator[Package]:
+    uv_cache = user_folder("UV_CACHE_DIR", platformdirs.user_cache_dir("uv", appauthor=False))
     for environment in environments(survey, setting):
         library = environment.standard_library()
+        homes = [uv_cache / "archive-v0", *([library] if library else [])]
+        homes += [real(environment.folder)] if environment.is_users else []
         for site in environment.site_folders():
-            homes = [*([real(environment.folder)] if environment.is_users else []), *([library] if library else [])]
-            for name in names_in(survey.witness.note(site)):
-                if name.endswith((".dist-info", ".egg-info")) and (package := _distribution(site, name)):
-                    assert package.folder
-                    yield package._replace(is_vouched_for=any(map(package.folder.is_relative_to, homes)))
+            for package in _distributions(survey.witness.note(site)):
+                is_vouched_for = bool(package.folder and any(map(package.folder.is_relative_to, homes)))
+                yield package._replace(is_vouched_for=is_vouched_for, project=environment.project)
         if library:
             yield _standard_library(environment, library)
         else:
@@ -40,73 +42,110 @@ def normalized(name: str) -> str:
 
 
 def _standard_library(environment: Environment, library: Path) -> Package:
-    without = ("site-packages", "dist-packages", *_NOT_SOURCE)
     return Package(
-        STANDARD_LIBRARY, environment.version(), ECOSYSTEM, library, library / "os.py", True, without=without
+        STANDARD_LIBRARY,
+        environment.version(),
+        ECOSYSTEM,
+        library,
+        library / "os.py",
+        is_vouched_for=True,
+        without=("site-packages", "dist-packages", *_NOT_SOURCE),
+        project=environment.project,
     )
 
 
-def _distribution(site: Path, record_name: str) -> Package | None:
-    records = site / record_name
-    manifest = next(filter(os.path.isfile, (records / "METADATA", records / "PKG-INFO")), records)
-    header = text_of(manifest).partition("\n\n")[0]
-    fields = dict(re.findall(r"^(Name|Version): *(\S+)", header, re.MULTILINE))
-    stem = record_name.rpartition(".")[0].split("-")
-    name, version = fields.get("Name", stem[0]), fields.get("Version", stem[1] if stem[1:] else "unknown")
-    declared = text_of(records / "top_level.txt").split()
+def _distributions(site: Path) -> Iterator[Package]:
+    files = {records: _recorded_files(records) for records in _records_in(site)}
+    folders = {records: _folders_of(paths) for records, paths in files.items()}
+    children = defaultdict(set)
+    for folder in set[str]().union(*folders.values()):
+        children[folder.rpartition("/")[0]].add(folder)
+    for records, paths in files.items():
+        if package := _distribution(records, paths, _shared(folders[records], children)):
+            yield package
+
+
+def _records_in(site: Path) -> Iterator[Path]:
+    for name in names_in(site):
+        if name.endswith((".dist-info", ".egg-info")):
+            yield site / name
+        elif name.endswith(".egg-link"):  # `setup.py develop` leaves its records beside the source.
+            source = real(site / text_of(site / name).partition("\n")[0].strip())
+            yield from (source / each for each in names_in(source) if each.endswith(".egg-info"))
+
+
+def _recorded_files(records: Path) -> list[str]:
+    checkpoint()
     rows = (
         next(csv.reader([line[:10_000]]))[0] if line.startswith('"') else line.partition(",")[0]
         for line in text_of(records / "RECORD").split("\n")
     )
-    files = [path for path in rows if path and not path.startswith(record_name) and not path.endswith(".pyc")]
-    folder, modules = real(site), _modules(files) if files else _existing(site, declared or [name.replace("-", "_")])
-    if editable := _editable(site, files, name, declared):
-        folder, modules = editable
-    elif modules and len(homes := {real(site / each).parent for each in modules if "/" not in each}) == 1:
-        folder = homes.pop() if all(real(site / each).name == each for each in modules) else folder
-    owned = tuple(sorted(_existing(folder, modules), key=lambda each: (normalized(each) != normalized(name), each)))
-    linked_from = site if folder == real(site) else None
-    package = Package(name, version, ECOSYSTEM, folder, manifest, False, True, linked_from, owned, _NOT_SOURCE)
-    return package if owned else None
+    # Poetry records the project's own files by their absolute paths.
+    written, resolved = os.path.join(records.parent, ""), os.path.join(real(records.parent), "")
+    paths = (path.removeprefix(written).removeprefix(resolved) for path in rows if not path.endswith(".pyc"))
+    return [path for path in paths if path and not path.startswith(records.name) and stays_inside(path)]
 
 
-def _modules(files: Iterable[str]) -> list[str]:
-    """The outermost folders that directly hold one of its files. Those above may be shared, as `google` is."""
-    owned = {path.rpartition("/")[0] or path for path in files if not path.endswith(".pth")}
+def _folders_of(paths: Iterable[str]) -> set[str]:
+    """All that the paths lie in, at any depth."""
+    folders = set[str]()
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and path not in folders:
+            folders.add(path)
+    return folders
+
+
+def _shared(own: set[str], children: Mapping[str, set[str]]) -> set[str]:
+    """Those of a distribution's folders in which another one has a folder, as opentelemetry-sdk does in the API's."""
+    return _folders_of(f"{folder}/" for folder in own if not children[folder] <= own)
+
+
+def _distribution(records: Path, files: Sequence[str], shared: Collection[str]) -> Package | None:
+    site = records.parent
+    manifest = next(filter(os.path.isfile, (records / "METADATA", records / "PKG-INFO")), records)
+    header = text_of(manifest).partition("\n\n")[0]
+    fields = dict(re.findall(r"^(Name|Version): *(\S+)", header, re.MULTILINE))
+    stem = records.stem.split("-")
+    name, version = fields.get("Name", stem[0]), fields.get("Version", stem[1] if stem[1:] else "unknown")
+    names = text_of(records / "top_level.txt").split() or [
+        *{name.replace("-", "_"), normalized(name).replace("-", "_")}
+    ]
+    source = editable_source(records, files, names) or Source(real(site), _modules(files, shared) if files else names)
+    modules = existing(source.folder, source.modules)
+    if not modules and not source.imported_as:
+        return None
+    folder = _behind_links(source.folder, modules)
+    return Package(
+        name,
+        version,
+        ECOSYSTEM,
+        folder,
+        manifest,
+        is_vouched_for=False,
+        linked_from=site if source.folder == real(site) else None,
+        modules=tuple(sorted(modules, key=lambda each: (normalized(each) != normalized(name), each))),
+        without=_NOT_SOURCE,
+        aliases=(source.imported_as,) if source.imported_as else (),
+    )
+
+
+def _modules(files: Iterable[str], shared: Collection[str]) -> list[str]:
+    """The outermost folders that directly hold one of its files and are its alone, and its other files."""
+    placed = ((path.rpartition("/")[0], path) for path in files if not path.endswith(".pth"))
+    owned = {folder if folder and folder not in shared else path for folder, path in placed}
     modules: list[str] = []
-    for path in sorted(filter(stays_inside, owned), key=lambda path: path.split("/")):
+    for path in sorted(owned, key=lambda path: path.split("/")):
         if not (modules and path.startswith(f"{modules[-1]}/")):
             modules.append(path)
     return modules
 
 
-def _existing(folder: Path, names: Iterable[str]) -> list[str]:
-    paths = (path for name in names if name and stays_inside(name) for path in (name, f"{name}.py"))
-    return [path for path in paths if os.path.lexists(folder / path)]
-
-
-def _editable(site: Path, files: list[str], name: str, declared: list[str]) -> tuple[Path, list[str]] | None:
-    """Where the source of an editable install lies, and its modules there. Its hooks are read as text, never run."""
-    hooks = [path for path in files if "/" not in path and stays_inside(path)]
-    for hook in (path for path in hooks if path.startswith("__editable__") and path.endswith(".py")):
-        mapping = _MAPPING.search(text_of(site / hook))
-        if sources := [real(path.replace("\\\\", "\\")) for _, path in _MAPPED.findall(mapping[1] if mapping else "")]:
-            return sources[0].parent, [each.name for each in sources if each.parent == sources[0].parent]
-    if any(not path.endswith(".pth") for path in _modules(files)):
-        return None  # It has code of its own here, and its `.pth` file serves some other end.
-    for hook in (path for path in hooks if path.endswith(".pth")):
-        for line in map(str.strip, text_of(site / hook).split("\n")):
-            if (
-                line
-                and not line.startswith(("#", "import ", "import\t"))
-                and os.path.isdir(folder := real(site / line))
-            ):
-                return folder, _existing(folder, declared or [normalized(name).replace("-", "_")]) or _importable(
-                    folder
-                )
-    return None
-
-
-def _importable(folder: Path) -> list[str]:
-    names = (name for name in names_in(folder) if name not in _NO_MODULES)
-    return [name for name in names if name.endswith(".py") or os.path.isfile(folder / name / "__init__.py")]
+def _behind_links(folder: Path, modules: Sequence[str]) -> Path:
+    """Where the modules really are, if they are links to one place: uv's cache, or a strict editable's source."""
+    homes = set[Path]()
+    for module in modules:
+        inner = next((name for name in names_in(folder / module) if os.path.isfile(folder / module / name)), "")
+        parts = Path(module, inner).parts
+        target = real(folder.joinpath(*parts))
+        homes.add(target.parents[len(parts) - 1] if target.parts[1:][-len(parts) :] == parts else folder)
+    return homes.pop() if len(homes) == 1 else folder
