@@ -76,6 +76,13 @@ async def test_an_address_names_a_ref_and_replies_name_its_commit(repo, site, ro
         ("https://forge.example/me/lib.git/src/x", "https://forge.example/me/lib.git", "HEAD/src/x"),
         ("https://forge.example/me/lib@main/tree/x", "https://forge.example/me/lib", "main/tree/x"),
         ("https://forge.example/me/lib/?tab=readme#top", "https://forge.example/me/lib", "HEAD"),
+        ("https://forge.example/me/lib/tree/main?tab=x#readme", "https://forge.example/me/lib", "main"),
+        ("https://forge.example/me/lib/blob/a%23b/c.md#usage", "https://forge.example/me/lib", "a#b/c.md"),
+        ("https://forge.example/me/lib/blob/main/c.pdf#page=2", "https://forge.example/me/lib", "main/c.pdf#page=2"),
+        ("https://forge.example/me/lib.git#v1", "https://forge.example/me/lib.git", "v1"),
+        ("https://forge.example/me/lib.git?ref=v1", "https://forge.example/me/lib.git", "v1"),
+        ("https://forge.example/me/lib/pull/7/files", "https://forge.example/me/lib", "pull/7/head"),
+        ("https://forge.example/a/b/c/-/merge_requests/7", "https://forge.example/a/b/c", "merge-requests/7/head"),
         ("https://raw.githubusercontent.com/me/lib/main/x", "https://github.com/me/lib", "main/x"),
     ],
 )
@@ -102,8 +109,11 @@ async def test_every_file_tool_works_there_from_one_download(repo, site, root):
         assert "without its history" in (await toolkit.call("history", {"path": url})).text
 
 
-async def test_a_missing_ref_is_an_error_that_lists_near_ones(site, root):
+async def test_a_missing_ref_is_an_error_that_lists_near_ones(repo, site, root):
+    for number in range(4):
+        repo.git("tag", f"t{number}")
     async with Toolkit(root, allow=[site.rule]) as toolkit:
+        assert "and 2 more" in (await toolkit.call("ls", {"path": site.url("/me/lib@zzzz")})).text
         for written, near in (("@1.0/src", "v1.0"), ("/tree/feature/y/src", "feature/x")):
             result = await toolkit.call("ls", {"path": site.url(f"/me/lib{written}")})
             assert not result.ok and f"Nearest: {near}" in result.text
@@ -216,3 +226,32 @@ async def test_a_clone_that_outlasts_the_deadline_goes_on(site, root):
         assert "goes on in the background" in first.text and "Downloading" in reports[-1][2]
         assert (await toolkit.call("ls", {"path": site.url("/me/lib")})).found
     assert sum(b"want" in each.body for each in site.requests) == 1
+
+
+async def test_a_clone_that_fails_in_the_background_is_reported_by_the_next_call(site, root, tmp_path):
+    backend, release, cache = site.routes["*"], threading.Event(), tmp_path / "cache"
+    site.routes["*"] = lambda request: (b"want" in request.body and release.wait(30), backend(request))[1]
+    settings = Settings(timeout=3, max_clone_bytes=1_000, cache_dir=cache)
+    async with Toolkit(root, allow=[site.rule], settings=settings) as toolkit:
+        assert "not ready yet" in (await toolkit.call("ls", {"path": site.url("/me/lib")})).text
+        release.set()
+        while stored(cache):
+            await asyncio.sleep(0.1)
+        await asyncio.sleep(0.1)
+        for downloads in (1, 2):
+            assert "max_clone_bytes" in (await toolkit.call("ls", {"path": site.url("/me/lib")})).text
+            assert sum(b"want" in each.body for each in site.requests) == downloads
+
+
+async def test_a_branch_that_was_rewritten_since_the_refs_came_is_fetched_as_it_is_now(repo, site, root):
+    async with Toolkit(root, allow=[site.rule]) as toolkit:
+        await toolkit.call("ls", {"path": site.url("/me/lib")})
+        repo.git("branch", "-f", "feature/x", "v1.0")
+        repo.git("update-ref", "refs/pull/7/head", "v1.0^0")
+        for written in ("@feature/x", "/pull/7/files"):
+            assert (await toolkit.call("search", {"pattern": "return 1", "path": site.url(f"/me/lib{written}")})).found
+
+
+async def test_a_redirect_to_a_page_suggests_credentials(site, root):
+    site.routes["*"] = lambda request: Reply(b"Sign in", "text/html") if request.path == "/in" else redirect("/in")
+    assert "credentials" in (await call(root, "ls", path=site.url("/me/lib"), rules={"allow": [site.rule]})).text

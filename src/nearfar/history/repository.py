@@ -186,7 +186,8 @@ def near_refs(ref: str, known: Sequence[str]) -> str:
     """A sentence. The names that end as `ref` does come first, as `v1.2` and `origin/main` do."""
     endings = [each for each in known if each.lower().endswith(ref.lower()) or ref.lower().endswith(each.lower())]
     near = list(dict.fromkeys([*sorted(endings, key=len), *most_similar(ref, known, MAX_NEAR_REFS, 0.4)]))
-    return f"{'Nearest' if near else 'It has'}: {', '.join((near or known)[:MAX_NEAR_REFS])}."
+    more = f" and {len(known) - MAX_NEAR_REFS:,} more" if not near and len(known) > MAX_NEAR_REFS else ""
+    return f"{'Nearest' if near else 'It has'}: {', '.join((near or known)[:MAX_NEAR_REFS])}{more}."
 
 
 def _started(ended: Exit | None) -> Exit:

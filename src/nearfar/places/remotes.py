@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -14,6 +15,7 @@ from nearfar.permissions.policy import WITHIN, Mount
 from nearfar.places.opening import Found, OpenPlaces, PathRequest, found_in
 from nearfar.runtime.trees import Building, TreeStore, Waiting, tree_key
 from nearfar.sources.full_tree import CommitTree
+from nearfar.sources.paths import without_lines
 from nearfar.sources.place import Place, Version
 from nearfar.sources.tree import ScanQueue
 from nearfar.text.printable import one_line
@@ -31,6 +33,10 @@ _REPOSITORY_ENDS = (
     re.compile(r"(?P<repository>/[^/]+/[^/]+|/.+?\.git)/(?:src|raw|blame)/(?P<kind>branch|tag|commit)/"),
     # /owner/repo/blob/main/app.py
     re.compile(r"(?P<repository>/[^/]+/[^/]+|/.+?\.git)/(?:tree|blob|raw|blame|commits?|releases/tag)/"),
+    # /owner/repo/pull/7/files, /group/repo/-/merge_requests/7/diffs
+    re.compile(r"(?P<repository>/[^/]+/[^/]+|/.+?(?=/-/))/(?P<request>pulls?|-/merge_requests)/(?P<number>\d+)\b"),
+    # /owner/repo.git#v1, as npm writes it, and /owner/repo.git?ref=v1, as Terraform does
+    re.compile(r"(?P<repository>/[^?#]+?\.git)(?:#|\?ref=)(?=.)"),
     # /owner/repo@main/app.py
     re.compile(r"(?P<repository>/.*?[^/])@"),
     # /owner/repo.git/app.py
@@ -54,17 +60,26 @@ class RemoteRef(NamedTuple):
 
 
 def parse_remote(text: str) -> RemotePath:
-    origin, path = re.fullmatch(r"(.*?//[^/]*)(.*)", text.strip(), re.DOTALL).groups()  # type: ignore[union-attr]
+    scheme, slashes, address = text.strip().partition("//")
+    host, slash, path = address.partition("/")
+    origin, path = scheme + slashes + host, slash + path
     if origin.lower() == "https://raw.githubusercontent.com":
         origin, path = "https://github.com", re.sub(r"^(/[^/]+/[^/]+)/", r"\1/raw/", path)
     ends = [found for pattern in _REPOSITORY_ENDS if (found := pattern.match(path))]
     if not (end := min(ends, key=lambda found: found.end("repository"), default=None)):
         return RemotePath(_repository_url(origin + path), "HEAD")
-    rest, groups = path[end.end() :], end.groupdict()
-    if not end[0].endswith("@"):  # A browser's address is encoded, and may have a query such as `?plain=1`.
-        rest = unquote(re.sub(r"\?[^#]*", "", rest), errors="surrogateescape")
+    url, rest, groups = _repository_url(origin + end["repository"]), path[end.end() :], end.groupdict()
+    if "request" in groups:
+        return RemotePath(url, f"{'pull' if 'pull' in end['request'] else 'merge-requests'}/{end['number']}/head")
     start = "HEAD/" if "no_ref" in groups else _REF_KINDS.get(groups.get("kind", ""), "")
-    return RemotePath(_repository_url(origin + end["repository"]), start + rest)
+    return RemotePath(url, start + (rest if end[0].endswith("@") else _from_browser(rest)))
+
+
+def _from_browser(rest: str) -> str:
+    """Decoded, and without a query such as `?plain=1` or a fragment such as `#readme`. Lines and pages stay."""
+    address = re.sub(r"\?[^#]*", "", rest)
+    path = address.partition("#")[0]
+    return unquote(address if without_lines(address) == path else path, errors="surrogateescape")
 
 
 def _repository_url(text: str) -> Url:
@@ -82,21 +97,19 @@ class Remotes:
         await gate.admit_url(url)
         refs = await self._remotes.known_refs(url, gate)
         ref = refs and ref_in(rest, refs.advertisement)
-        if not refs or not ref or not (refs.is_fresh or ref.name == ref.commit):
+        identity = self._remotes.identity(url)
+        # Before a download the refs are always asked for, since a forced push may have taken the commit away.
+        is_here = ref and (self._trees.find(key := tree_key(identity, ref.commit)) or self._trees.was_started(key))
+        if not refs or not ref or not is_here or not (refs.is_fresh or ref.name == ref.commit):
             other = re.match(r"(?:refs/)?((?:pull|merge-requests|changes)/\d+/)", rest)
             refs = await self._remotes.ask_for_refs(url, gate, [f"refs/{other[1]}"] if other else [])
             if not (ref := ref_in(rest, refs.advertisement)):
                 raise no_such_ref(shown, rest, refs.advertisement)
-        key, prefix = tree_key(self._remotes.identity(url), ref.commit), f"{shown}@{ref.name}/"
+        key, prefix = tree_key(identity, ref.commit), f"{shown}@{ref.name}/"
         if not (tree := self._trees.find(key)):
-            fetch, commit = await self._remotes.fetcher(url, refs, gate), ref.commit
+            fetch = await self._remotes.fetcher(url, refs, gate)
             waiting = Waiting(one_line(prefix[:-1]), gate.seconds_left, request.progress)
-            try:
-                tree = await self._trees.build(key, lambda building: _clone(fetch, commit, building), waiting)
-            except ToolError as error:
-                if str(error).startswith("Timeout"):
-                    raise
-                raise ToolError(f"Cannot fetch {waiting.subject}. {error}", error.data) from None
+            tree = await self._trees.build(key, partial(_clone, fetch, ref.commit, waiting.subject), waiting)
 
         def new_place() -> Place:
             notice = " ".join([one_line(f"{prefix[:-1]} is commit {ref.commit}."), *tree.notices])
@@ -108,9 +121,12 @@ class Remotes:
         return found_in(await self._open_places.get((prefix, tree.files), new_place), ref.path)
 
 
-async def _clone(fetch: Fetch, commit: str, building: Building) -> tuple[int, list[str]]:
-    async with fetched_commit(fetch, commit, building) as (objects, files):
-        return await unpack(objects, files, lambda path: path, building)
+async def _clone(fetch: Fetch, commit: str, subject: str, building: Building) -> tuple[int, list[str]]:
+    try:
+        async with fetched_commit(fetch, commit, building) as (objects, files):
+            return await unpack(objects, files, lambda path: path, building)
+    except ToolError as error:
+        raise ToolError(f"Cannot open {subject}. {error}", error.data) from None
 
 
 @asynccontextmanager

@@ -14,6 +14,8 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from hashlib import blake2b
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,16 +73,20 @@ class TreeStore:
                 return tree
         return None
 
-    def is_being_built(self, key: str) -> bool:
+    def was_started(self, key: str) -> bool:
+        """Whether `build` would join a build, or report its failure."""
         return key in self._builds
 
     async def build(self, key: str, builder: Builder, waiting: Waiting) -> StoredTree:
-        """Calls that want one tree share its build, which goes on without them until the store is closed."""
+        """Calls that want one tree share its build, which goes on without them until the store is closed.
+
+        If it fails while none is waiting, the next is told. Otherwise each call would start it again, and time out.
+        """
         if key not in self._builds:
             building = Building(self._folder, self._max_bytes)
             task = asyncio.create_task(self._build(key, builder, building))
             self._builds[key] = task, building
-            task.add_done_callback(lambda _: (self._builds.pop(key), task.cancelled() or task.exception()))
+            task.add_done_callback(partial(self._forget_unless_failed, key))
         task, building = self._builds[key]
         give_up = time.monotonic() + max(waiting.seconds - _REPLY_SECONDS, waiting.seconds / 2)
         while not (await asyncio.wait([task], timeout=max(0, min(_REPORT_SECONDS, give_up - time.monotonic()))))[0]:
@@ -91,6 +97,8 @@ class TreeStore:
                     f"{building.done_bytes / 1e6:.1f} MB so far). In a server or chat this goes on in the background, "
                     "so call again. A single command ends it, and needs a longer NEARFAR_TIMEOUT."
                 )
+        if self._builds.get(key) == (task, building):
+            del self._builds[key]
         return task.result()
 
     def clear(self) -> int:
@@ -106,6 +114,11 @@ class TreeStore:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+        self._builds.clear()
+
+    def _forget_unless_failed(self, key: str, task: asyncio.Task[StoredTree]) -> None:
+        if task.cancelled() or not task.exception():
+            self._builds.pop(key, None)
 
     async def _build(self, key: str, builder: Builder, building: Building) -> StoredTree:
         try:
@@ -172,6 +185,4 @@ class TreeStore:
 
 
 def tree_key(*parts: object) -> str:
-    from hashlib import blake2b
-
     return blake2b(ascii(parts).encode(), digest_size=16).hexdigest()

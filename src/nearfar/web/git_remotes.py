@@ -89,7 +89,7 @@ class GitRemotes:
                 if response.status_code == 200 and "x-git-upload-pack" in response.headers.get("content-type", ""):
                     break
             else:
-                raise _no_repository(url, response.status_code)
+                raise _no_repository(url, response.status_code, is_redirected=len(hops) > 1)
             advertisement = await in_thread(parse_advertisement, _whole(url, response))
             if advertisement.is_version_2:
                 request = advertisement.refs_request([*_USUAL_REFS, *further])
@@ -169,9 +169,9 @@ def _whole(url: Url, response: "Response") -> bytes:
     return response.body.content
 
 
-def _no_repository(url: Url, status: int) -> ToolError:
+def _no_repository(url: Url, status: int, *, is_redirected: bool = False) -> ToolError:
     shown = url.origin + url.target
-    if status in (401, 403):
+    if status in (401, 403) or (status == 200 and is_redirected):  # To a page for signing in.
         advice = f"It is private, or does not exist. The user can configure credentials for {url.origin}"
     elif status in (200, 404, 410):
         advice = "No git repository answers there. Write a path in one as URL@REF/PATH; for a page, use web_fetch"
