@@ -217,6 +217,12 @@ async def test_a_revision_must_be_a_commit(repo):
     assert "No revision 1. Nearest: v1" in (await call(repo.folder, "ls", path="rev:1")).text
 
 
+async def test_a_revision_may_hold_a_time_of_day(repo):
+    result = await call(repo.folder, "read", path="rev:main@{2030-01-01 10:00}:README.md")
+    assert result.ok and result.data["places"][0]["version"] == repo.git("rev-parse", "main")
+    assert not (await call(repo.folder, "history", revision="main@{2030-01-01 10:00}:README.md")).ok
+
+
 @pytest.mark.parametrize("trick", ["file", "alternates", "link", "commondir", "nested"])
 async def test_a_repository_that_points_elsewhere_asks_first(repo, tmp_path, trick):
     root, head, path = tmp_path / "download", repo.git("rev-parse", "HEAD"), "."

@@ -493,3 +493,11 @@ async def test_go_modules_that_share_a_folder_or_a_short_name(write, tmp_path):
     for path, expected in (("cloud", names[:1]), ("errors", names[1:])):
         found = places(await call(tmp_path, "search", pattern="mark", path=f"pkg:{path}"))
         assert found == [f"pkg:{name}/a.go:1" for name in expected]
+
+
+async def test_a_glob_may_start_with_its_place(app, write):
+    write({f"app/.venv/{SITE}/yaml/deep/more.py": "def safe_load(): pass\n"})
+    assert (await call(app, "glob", pattern="pkg:PyYAML/*.py")).data["paths"] == ["pkg:yaml/__init__.py"]
+    for argument in ("path", "glob"):
+        result = await call(app, "search", pattern="safe_load", **{argument: "pkg:yaml/**/m*.py"})
+        assert places(result) == ["pkg:yaml/deep/more.py:1"]

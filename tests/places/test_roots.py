@@ -133,3 +133,9 @@ async def test_a_profile_names_roots_and_each_root_has_its_own_project_file(two,
 def test_a_bad_root_is_an_error_at_start(two, name, folder):
     with pytest.raises(ConfigError, match="root"):
         Toolkit(two / "app", roots={name: two / folder})
+
+
+async def test_a_path_that_lacks_its_roots_name_gets_a_hint_unless_that_is_denied(two):
+    for written, meant in (("src/use.py", "api:src/use.py"), ("api/src", "api:src"), ("api", "api:")):
+        assert f"Did you mean {meant}?" in (await call(two, "ls", path=written)).text
+    assert "api:" not in (await call(two, "ls", {"deny": ["read(api:src/**)"]}, path="src/use.py")).text

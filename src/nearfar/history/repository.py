@@ -65,7 +65,7 @@ class Repository:
         if commit := await self.find_commit(ref):
             return commit
         shown = one_line(ref[:200])
-        if ":" in ref or await self._id_of(ref, "object"):
+        if _has_path(ref) or await self._id_of(ref, "object"):
             raise ToolError(f"{shown} is not a commit. Give a branch, a tag, a commit's id or a form such as HEAD~2.")
         cut = f" {SHALLOW_NOTICE}" if self.cut_commits() else ""
         if (ancestor := _ANCESTOR.fullmatch(ref)) and await self.find_commit(ancestor[1]):
@@ -110,7 +110,7 @@ class Repository:
         return [f"--work-tree={self.folders.top}", *(word for pair in pairs for word in ("-c", pair))]
 
     async def _id_of(self, ref: str, kind: str) -> str | None:
-        if ":" in ref or ref.startswith("-"):  # `HEAD:app.py` is a file, whichever rules bar it.
+        if _has_path(ref) or ref.startswith("-"):
             return None
         found = (
             await self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{{kind}}}") or ""
@@ -175,10 +175,13 @@ async def open_repository(root: Path, path: str, gate: Gate, shown: str) -> Repo
         return (folders := git_folders(root / path)), folders and foreign_folder(folders)
 
     folders, foreign = await in_thread(find)
+    is_root = shown in ("", ".")
     if not folders:
-        raise ToolError(f"{shown} is not in a git repository, so it has no history.")
+        raise ToolError(f"{'The root' if is_root else shown} is not in a git repository, so it has no history.")
     if foreign:
-        await gate.admit_outside(f"the history of {shown}", Outside(str(foreign), is_repository=True))
+        await gate.admit_outside(
+            f"the history of {'the root' if is_root else shown}", Outside(str(foreign), is_repository=True)
+        )
     return Repository(folders, root)
 
 
@@ -188,6 +191,11 @@ def near_refs(ref: str, known: Sequence[str]) -> str:
     near = list(dict.fromkeys([*sorted(endings, key=len), *most_similar(ref, known, MAX_NEAR_REFS, 0.4)]))
     more = f" and {len(known) - MAX_NEAR_REFS:,} more" if not near and len(known) > MAX_NEAR_REFS else ""
     return f"{'Nearest' if near else 'It has'}: {', '.join((near or known)[:MAX_NEAR_REFS])}{more}."
+
+
+def _has_path(ref: str) -> bool:
+    """`HEAD:app.py` is a file, whichever rules bar it. `main@{2024-05-01 10:00}` is a commit."""
+    return ":" in re.sub(r"@\{[\w .:+-]*\}", "", ref)
 
 
 def _started(ended: Exit | None) -> Exit:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from nearfar.errors import ToolError
+from nearfar.errors import Refused, ToolError
 from nearfar.permissions.rules import PACKAGES, REVISIONS
 from nearfar.places.opening import Found, OpenPlaces, PathRequest, found_in, leads_out
 from nearfar.runtime.cache import MemoryCache
@@ -124,13 +124,13 @@ class Places:
                 raise ToolError("Name one package, as in pkg:requests. To list them, use ls with only pkg: as path.")
             return await self.packages.open(rest)
         if name == REVISIONS:
-            ref, _, path = rest.partition(":")
+            ref, path = _ref_and_path(rest)
             root, colon, inner = path.partition(":")
             place, path = (self._named[root], inner) if colon and root in self._named else (self.first, path)
             return await self._revisions.open(place, ref, path, request)
         if name in self._named:
             if rest.startswith(f"{REVISIONS}:") and not os.path.lexists(self._named[name].root / rest):
-                return await self._revisions.open(self._named[name], *rest[4:].partition(":")[::2], request)
+                return await self._revisions.open(self._named[name], *_ref_and_path(rest[4:]), request)
             return found_in(self._named[name], rest)
         if name and rest.startswith("//"):
             return await self._remotes.open(text, request)
@@ -166,11 +166,27 @@ class Places:
     async def _admit_existing(self, found: Found, request: PathRequest) -> Target:
         target = await self._admit(found, request)
         if not target.exists() and request.tool != "history":  # A file that is gone has a history.
+            if other := self._in_further_root(found, request):
+                raise ToolError(one_line(f"No file or folder {target.shown}. Did you mean {other}?"))
             location = locate(found.place.root, await target.completed())
             meant = await self._admit(found._replace(location=location), request)
             request.notes.append(f"{target.shown} was taken to be {meant.shown}.")
             (target := meant).exists()
         return target
+
+    def _in_further_root(self, missing: Found, request: PathRequest) -> str:
+        """What `src/app.py` or `api/src/app.py` may mean, if the first root lacks it."""
+        if missing.place is not self.first:
+            return ""
+        path = missing.location.names[0]
+        name, _, rest = path.partition("/")
+        guesses = [(self._named[name], rest)] if name in self._named else []
+        for place, guess in (*guesses, *((each, path) for each in self.roots[1:])):
+            with suppress(Refused):
+                location = locate(place.root, guess or ".")
+                if all(map(request.gate.unasked(place.mounts), location.names)) and os.path.exists(location.absolute):
+                    return place.name(guess) or "."
+        return ""
 
     async def _admit(self, found: Found, request: PathRequest) -> Target:
         place, location, lines = found
@@ -203,6 +219,12 @@ class Places:
         from nearfar.places.remotes import Remotes
 
         return Remotes(self._git_remotes(), self._trees(), self._open_places, self._queue)
+
+
+def _ref_and_path(text: str) -> tuple[str, str]:
+    """The colon in `main@{2024-05-01 10:00}` is part of the ref."""
+    end = text.find(":", braced.end() if (braced := re.match(r"[^:{]*\{[^}]*\}", text)) else 0)
+    return (text, "") if end < 0 else (text[:end], text[end + 1 :])
 
 
 def _check_count(count: int) -> None:

@@ -54,7 +54,7 @@ class Revisions:
         path = _tidy(without_lines(text))
         if gate.denies(path, mounts):  # Refuse before anything is read.
             await gate.admit_path([path], one_line(prefix + path), mounts)
-        admit_repository = partial(open_repository, root.root, path, gate, one_line(root.name(path) or "The root"))
+        admit_repository = partial(open_repository, root.root, path, gate, one_line(root.name(path)))
         key = (root.root, git_folders(root.root / path), ref, permits := gate.unasked(mounts))
         # Starting git would be most of a search, so what it said is kept until a file of refs changes.
         if not (known := self._cache.get(_Resolved, key)) or not known.witness.holds():

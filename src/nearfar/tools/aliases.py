@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,8 @@ _ALIASES = {
     "web_search": {"query": "q pattern prompt search_term", "max_results": "limit head_limit count num_results"},
 }
 _OUTPUT_MODES = {"content": "lines", "files_with_matches": "files"}
+# pkg:requests/*.py, rev:HEAD:src/**/*.{ts,tsx}, but no list of them with commas
+_PLACE_AND_GLOB = re.compile(r"(?P<path>[^*,]*[/:])(?P<glob>[^/:*,]*\*(?:[^,{]|\{[^}]*\})*)")
 _UNLIMITED = 10**9
 
 
@@ -69,6 +72,17 @@ def with_path_as_glob(arguments: dict[str, Any], root: Path, notes: list[str]) -
         return arguments
     notes.append("The path was read as a glob.")
     return arguments | {"path": (), "glob": paths}
+
+
+def with_place_as_path(tool: str, arguments: dict[str, Any], names_place: Callable[[str], object]) -> dict[str, Any]:
+    """The arguments of `glob` or `search`, with one such as `pkg:requests/*.py` split into a path and a glob."""
+    key = "pattern" if tool == "glob" else "glob"
+    written = [*arguments["path"], *arguments[key]]
+    if len(written) != 1 or not names_place(written[0]) or not (found := _PLACE_AND_GLOB.fullmatch(written[0])):
+        return arguments
+    # As in a root, `*.py` matches at any depth, and `src/*.py` only there.
+    anchor = "/" if found["path"].endswith("/") else ""
+    return arguments | {"path": [found["path"].removesuffix("/")], key: [anchor + found["glob"]]}
 
 
 def _unquoted_list(name: str, value: Any) -> Any:

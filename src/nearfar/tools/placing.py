@@ -11,7 +11,7 @@ from nearfar.sources.reading import secrets_in
 from nearfar.sources.target import Target
 from nearfar.text.printable import printable
 from nearfar.text.untrusted import mark_untrusted
-from nearfar.tools.aliases import with_path_as_glob
+from nearfar.tools.aliases import with_path_as_glob, with_place_as_path
 from nearfar.tools.declaration import Call, Tool
 from nearfar.tools.replies import Reply, StyledText, plain
 
@@ -44,7 +44,10 @@ class PlacedReply(NamedTuple):
 
 
 async def run_in_places(tool: Tool, arguments: dict[str, Any], call: Call) -> Reply:
-    places, paths = call.services.places, arguments["path"]
+    places = call.services.places
+    if tool.name in ("glob", "search"):
+        arguments = with_place_as_path(tool.name, arguments, places.place_named)
+    paths = arguments["path"]
     if (
         len(paths) == 1
         and paths[0].rstrip("/") == f"{PACKAGES}:"
