@@ -501,3 +501,25 @@ async def test_a_glob_may_start_with_its_place(app, write):
     for argument in ("path", "glob"):
         result = await call(app, "search", pattern="safe_load", **{argument: "pkg:yaml/**/m*.py"})
         assert places(result) == ["pkg:yaml/deep/more.py:1"]
+
+
+async def test_a_hint_does_not_read_out_a_folder_that_only_a_link_calls_a_package(app, write, tmp_path):
+    write(node_package("private", "9.9.9") | {"app/node_modules/.keep": "", "app/a.js": 'const {bar} = require("s")'})
+    (app / "node_modules/s").symlink_to(tmp_path / "private")
+    assert "bar is imported from pkg:s (outside the roots)" in (await call(app, "read", symbol="bar")).text
+
+
+async def test_the_list_gives_import_names_whole_or_not_at_all(app, write):
+    site = f"app/.venv/{SITE}"
+    write(distribution(site, "tools", "1", {"tools/a.py": "", "_hack/a.py": ""}))
+    write(distribution(site, "attrs", "1", {"attrs/a.py": "", "attr/a.py": ""}))
+    assert {"pkg:tools 1", "pkg:attrs 1 (import attr, attrs)"} <= {
+        *(await call(app, "ls", path="pkg:")).text.split("\n")
+    }
+
+
+async def test_a_frame_of_a_go_stack_trace_is_read_and_gos_own_library_is_said_to_be_missing(write, tmp_path):
+    write({"go.mod": "require a.b/c v1.0.0\n", "vendor/modules.txt": "# a.b/c v1.0.0\n", "vendor/a.b/c/c.go": "mark\n"})
+    result = await call(tmp_path, "read", path=f"{tmp_path}/vendor/a.b/c/c.go:1 +0x1d")
+    assert result.ok and "mark" in result.text
+    assert "Go's standard library is not among them" in (await call(tmp_path, "ls", path="pkg:net/http")).text

@@ -5,6 +5,7 @@ import os
 
 import pytest
 from calling import Answering, places, run_command
+from repositories import Repo
 
 from nearfar import ConfigError, Toolkit
 
@@ -139,3 +140,17 @@ async def test_a_path_that_lacks_its_roots_name_gets_a_hint_unless_that_is_denie
     for written, meant in (("src/use.py", "api:src/use.py"), ("api/src", "api:src"), ("api", "api:")):
         assert f"Did you mean {meant}?" in (await call(two, "ls", path=written)).text
     assert "api:" not in (await call(two, "ls", {"deny": ["read(api:src/**)"]}, path="src/use.py")).text
+
+
+async def test_a_revision_of_a_further_root_is_named_as_a_path_that_works(two):
+    Repo(two / "api").commit("All")
+    printed = (await call(two, "ls", path="api:rev:HEAD")).text.split("\n")[-1].partition(" is commit")[0]
+    assert "rev:HEAD:api:src/" in (await call(two, "ls", path=printed)).text
+
+
+async def test_a_place_that_is_written_wrongly_gets_its_form(two):
+    Repo(two / "app").commit("All")
+    for written in ("HEAD:main.py", "rev:HEAD/main.py"):
+        assert "rev:HEAD:main.py" in (await call(two, "read", path=written)).text
+    assert "Further roots: api:" in (await call(two, "ls", path="apii:src")).text
+    assert "rev:" not in (await call(two, "read", path="main.py:checkout")).text

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 MAX_TARGETS = 50
 
+# Neither a drive's letter nor a file's name, as in `app.py:main`, comes before the colon.
+_UNKNOWN_PREFIX = re.compile(r"(?:[\w/~^-]|\.(?=\d)){2,}:(?!:)")
 _OTHER_REMOTE = re.compile(r"(?:ssh|git|git\+\w+|ftps?)://|git@[\w.-]+:", re.IGNORECASE)
 _PACKAGE_FOLDER = re.compile(r"[/\\](?:(?:site|dist)-packages|node_modules)[/\\]")
 
@@ -168,11 +170,23 @@ class Places:
         if not target.exists() and request.tool != "history":  # A file that is gone has a history.
             if other := self._in_further_root(found, request):
                 raise ToolError(one_line(f"No file or folder {target.shown}. Did you mean {other}?"))
-            location = locate(found.place.root, await target.completed())
+            try:
+                location = locate(found.place.root, await target.completed())
+            except ToolError as error:
+                if hint := self._prefix_hint(found):
+                    raise ToolError(f"{error} {hint}") from None
+                raise
             meant = await self._admit(found._replace(location=location), request)
             request.notes.append(f"{target.shown} was taken to be {meant.shown}.")
             (target := meant).exists()
         return target
+
+    def _prefix_hint(self, missing: Found) -> str:
+        """For git's own `HEAD~1:app.py`, or a root's name misspelt."""
+        if missing.place is not self.first or not _UNKNOWN_PREFIX.match(path := missing.location.names[0]):
+            return ""
+        roots = f" Further roots: {' '.join(each.prefix for each in self.roots[1:])}" if self.roots[1:] else ""
+        return one_line(f"For a revision, write {REVISIONS}:{path[:200]}.{roots}")
 
     def _in_further_root(self, missing: Found, request: PathRequest) -> str:
         """What `src/app.py` or `api/src/app.py` may mean, if the first root lacks it."""

@@ -95,7 +95,9 @@ class Revisions:
             raise ToolError(one_line(f"Cannot open {prefix}{path}. {error} A file or folder in it may fit.")) from None
 
         def new_place() -> Place:
-            about = f"{prefix[:-1]} is commit {commit.id[:SHORT_ID_CHARS]}, of {commit.date}."
+            about = (
+                f"{prefix if root.prefix else prefix[:-1]} is commit {commit.id[:SHORT_ID_CHARS]}, of {commit.date}."
+            )
             if inner := repository.path_in_root(""):
                 about += f" That is in the repository {root.name(inner)}, which has revisions of its own."
             notice = " ".join([one_line(about), *tree.notices, *([] if is_traced else [UNTRACED_NOTICE])])
@@ -109,7 +111,14 @@ class Revisions:
 
     async def _resolve(self, repository: Repository, ref: str, permits: Permits) -> _Resolved:
         witness = _witness_of(repository, ref)
-        commit_id = await repository.commit_named(ref)
+        try:
+            commit_id = await repository.commit_named(ref)
+        except ToolError as error:
+            start, slash, path = ref.partition("/")
+            if slash and await repository.find_commit(start):
+                meant = one_line(f"{REVISIONS}:{start}:{path}"[:200])
+                raise ToolError(f"{error} A colon goes before the path, as in {meant}.") from None
+            raise
         async with repository.objects(commit_id) as objects:
             commit = await commit_with_id(objects, commit_id)
             former = (await visibility(repository, objects, permits, self._cache)).former

@@ -18,7 +18,10 @@ MAX_SUGGESTIONS_COMPARED = 5_000
 # :120, :120-125, :120:8 (with a column), :120: (as a hit starts), #L120, #L120-L125
 # spec.pdf#page=3, guide.html#install
 _DOCUMENT_PART = re.compile(r"\.(?:pdf|docx|xls[xm]|pptx|epub|ipynb|x?html?)#([^/#]+)\Z", re.IGNORECASE)
-_LINES = re.compile(r"(?::(\d{1,9})(?:-(\d{1,9})|:\d{1,9})?:?|#L(\d{1,9})(?:C\d+)?(?:-L?(\d{1,9})(?:C\d+)?)?)\Z")
+# `:10`, `:10-20`, `:10:5:`, `:10 +0x1d` as in a Go stack trace, or `#L10-L20`
+_LINES = re.compile(
+    r"(?::(\d{1,9})(?:-(\d{1,9})|:\d{1,9}| \+0x[\da-f]{1,16})?:?|#L(\d{1,9})(?:C\d+)?(?:-L?(\d{1,9})(?:C\d+)?)?)\Z"
+)
 
 
 class Location(NamedTuple):

@@ -70,8 +70,10 @@ async def list_packages(call: Call, offset: int, limit: int) -> PackageList:
 
     def listed(package: Package) -> ListedPackage:
         checkpoint()
-        is_foreign = packages.lies_outside(package) and not package.is_vouched_for
-        imported = [name for name in package.import_names if normalized(name) != normalized(package.name)]
+        is_foreign = packages.is_foreign(package)
+        imported = package.import_names
+        if all(name.startswith("_") or normalized(name) == normalized(package.name) for name in imported):
+            imported = [] if normalized(package.name) in map(normalized, imported) else imported
         remarks = [
             f"import {', '.join(imported[:3])}" if imported and not is_foreign else "",
             f"really {package.published_as}" if package.published_as and not is_foreign else "",
@@ -124,7 +126,8 @@ async def _import_hint(call: Call, targets: Sequence[Target], words: list[str]) 
                     path = packages.path_of(installed, package)
                     path += f"/{paths[0]}" if package.name == "python" else ""
                     if not call.gate.denies(paths[0], packages.mounts(package)):
-                        found.setdefault(package, f"{word} is imported from {path} ({package.version})")
+                        about = "outside the roots" if packages.is_foreign(package) else package.version
+                        found.setdefault(package, f"{word} is imported from {path} ({about})")
         return found
 
     said = list((await in_thread(sentences)).values())[:MAX_HINTS]

@@ -19,6 +19,11 @@ from nearfar.text.similar import most_similar
 
 MAX_IN_SCOPE_SHOWN = 10
 
+_UNREAD_LIBRARIES = {
+    go.ECOSYSTEM: "Go's standard library is not among them.",
+    cargo.ECOSYSTEM: "Rust's standard library is not among them.",
+}
+
 # `ms@2.0.0/index.js`, `@trpc/server@11.0.0`. The second `@` of `a/@b` starts a folder's name.
 _VERSIONED = re.compile(r"(?P<name>.*?[^/])@(?P<version>[^/:#]+)(?:/(?P<rest>.*))?", re.DOTALL)
 
@@ -103,7 +108,10 @@ class Installed:
         near = near or most_similar(name, [*names, *self._by_module], 3)
         hint = f"Nearest: {', '.join(f'pkg:{each}' for each in near)}." if near else ""
         listing = "ls of pkg: lists the packages." if self.packages else "The project has none installed."
-        return ToolError(one_line(" ".join(filter(None, [f"No package {name[:200]}.", hint, listing, *self.hints]))))
+        ecosystems = {each.ecosystem for each in self.packages}
+        unread = (said for ecosystem, said in _UNREAD_LIBRARIES.items() if ecosystem in ecosystems and not near)
+        sentences = [f"No package {name[:200]}.", hint, listing, *unread, *self.hints]
+        return ToolError(one_line(" ".join(filter(None, sentences))))
 
     def _readings(self, text: str) -> Iterator[list[Choice]]:
         parts = text.split("/")

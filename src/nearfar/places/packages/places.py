@@ -84,6 +84,10 @@ class Packages:
         tops = [package.folder / each for each in package.modules or ("",)] if package.folder else []
         return not all(any(top.is_relative_to(root.folder) for root in self._roots) for top in tops)
 
+    def is_foreign(self, package: Package) -> bool:
+        """Only a file of the project says that this folder outside the roots is a package."""
+        return self.lies_outside(package) and not package.is_vouched_for
+
     async def _choose(self, choose: Callable[[Installed], list[Choice]]) -> tuple[Installed, list[Choice]]:
         """Packages are surveyed again if the chosen ones have changed, and before one is said to be missing."""
         if (known := self._installed) and known.is_current(choices := choose(known)):
