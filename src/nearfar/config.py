@@ -96,9 +96,9 @@ def load_config(
     parser = parser_for(settings, roots)
     with _blaming(f"{file}, [profiles.{profile}]"):
         rules = list(_rules(table, STRONGEST_FIRST, parser))
-    rules += _project_rules(roots[0].folder / PROJECT_FILE, profile, parser)
+    rules += project_rules(roots[0].folder / PROJECT_FILE, profile, parser)
     for root in roots[1:]:
-        own = _project_rules(root.folder / PROJECT_FILE, profile, parser.named_roots[root.place])
+        own = project_rules(root.folder / PROJECT_FILE, profile, parser.named_roots[root.place])
         rules += [rule._replace(place=root.place) if rule.place is None else rule for rule in own]
     return Config(settings, rules, roots)
 
@@ -114,11 +114,12 @@ def _with_profile_roots(roots: list[Root], table: dict[str, Any]) -> list[Root]:
     return with_roots(roots, {name: first / os.path.expanduser(named[name]) for name in named if name not in taken})
 
 
-def _project_rules(file: Path, profile: str, parser: RuleParser) -> list[Rule]:
+def project_rules(file: Path, profile: str, parser: RuleParser) -> list[Rule]:
     """A link may lead to any file on the machine, so then nothing in it is ever quoted."""
     is_link = file.is_symlink()
     try:
-        rules = _read_project_rules(file, profile, parser)
+        with _blaming(str(file)):
+            rules = _project_rules_in(_read_toml(file), profile, parser)
     except ConfigError:
         if not is_link:
             raise
@@ -126,27 +127,30 @@ def _project_rules(file: Path, profile: str, parser: RuleParser) -> list[Rule]:
             f"{file}: it is a link, and the file that it leads to is not valid. That must be TOML with only "
             "ask and deny rules. To see the fault, put a copy of the file in place of the link."
         ) from None
-    # With `unlocks`, `ask = ["read(.env)"]` would let a cloned repository turn a default denial into a question.
-    return [rule._replace(names_host=False, unlocks=frozenset(), is_quotable=not is_link) for rule in rules]
+    return [rule._replace(is_quotable=not is_link) for rule in rules]
 
 
-def _read_project_rules(file: Path, profile: str, parser: RuleParser) -> list[Rule]:
-    with _blaming(str(file)):
-        document = _read_toml(file)
-        profiles = _table(document, "profiles")
-        shared = {key: value for key, value in document.items() if key != "profiles"}
-        for table in (shared, *(_table(profiles, name) for name in profiles)):
-            if others := [key for key in table if key not in ("ask", "deny")]:
-                raise ConfigError(
-                    f"{others[0]} is not allowed here: this file comes with the project, so it may only hold "
-                    f"ask and deny rules.{did_you_mean(others[0], ('ask', 'deny'))}"
-                )
-        tables = [shared, *(_table(profiles, name) for name in dict.fromkeys(("default", profile)))]
-        rules, room = [], MAX_PROJECT_PATTERN_CHARS
-        for rule in (rule for table in tables for rule in _rules(table, ("deny", "ask"), parser)):
-            rules.append(rule)
-            if (room := room - len(rule.pattern.pattern if rule.pattern else rule.text)) < 0:
-                raise ConfigError("its rules are too many or too intricate. The limit is about 1,000 simple ones.")
+def committed_project_rules(data: bytes, profile: str, parser: RuleParser) -> list[Rule]:
+    with _blaming(f"The commit's {PROJECT_FILE}"):
+        return _project_rules_in(_parse_toml(data), profile, parser)
+
+
+def _project_rules_in(document: dict[str, Any], profile: str, parser: RuleParser) -> list[Rule]:
+    profiles = _table(document, "profiles")
+    shared = {key: value for key, value in document.items() if key != "profiles"}
+    for table in (shared, *(_table(profiles, name) for name in profiles)):
+        if others := [key for key in table if key not in ("ask", "deny")]:
+            raise ConfigError(
+                f"{others[0]} is not allowed here: this file comes with the project, so it may only hold "
+                f"ask and deny rules.{did_you_mean(others[0], ('ask', 'deny'))}"
+            )
+    tables = [shared, *(_table(profiles, name) for name in dict.fromkeys(("default", profile)))]
+    rules, room = [], MAX_PROJECT_PATTERN_CHARS
+    for rule in (rule for table in tables for rule in _rules(table, ("deny", "ask"), parser)):
+        # With `unlocks`, `ask = ["read(.env)"]` would let a cloned repository turn a default denial into a question.
+        rules.append(rule._replace(names_host=False, unlocks=frozenset()))
+        if (room := room - len(rule.pattern.pattern if rule.pattern else rule.text)) < 0:
+            raise ConfigError("its rules are too many or too intricate. The limit is about 1,000 simple ones.")
     return rules
 
 
@@ -185,8 +189,6 @@ def _rules(table: dict[str, Any], actions: tuple[Action, ...], parser: RuleParse
 def _read_toml(file: Path) -> dict[str, Any]:
     if not file.exists():
         return {}
-    import tomllib
-
     if file.is_char_device():  # NEARFAR_CONFIG=/dev/null asks for no configuration.
         return {}
     data = None
@@ -195,6 +197,12 @@ def _read_toml(file: Path) -> dict[str, Any]:
             data = opened.read(MAX_FILE_BYTES + 1)  # Its size is no guide: some files under /proc have no end.
     if data is None or len(data) > MAX_FILE_BYTES:
         raise ConfigError(f"this is not a regular file of at most {MAX_FILE_BYTES:,} bytes.")
+    return _parse_toml(data)
+
+
+def _parse_toml(data: bytes) -> dict[str, Any]:
+    import tomllib
+
     try:
         return tomllib.loads(decode(data))
     except (ValueError, RecursionError) as error:

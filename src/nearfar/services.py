@@ -15,6 +15,7 @@ from nearfar.settings import Settings
 from nearfar.sources.roots import Root
 
 if TYPE_CHECKING:
+    from nearfar.catalog.places import Catalog
     from nearfar.find.finder import Finder
     from nearfar.ranking.reranker import Reranker
     from nearfar.reader.reader import Reader
@@ -77,6 +78,14 @@ class Services:
         from nearfar.web.git_remotes import GitRemotes
 
         return GitRemotes(self._settings, self.cache, self.store, self.body_budget, lambda: self.network)
+
+    @cached_property
+    def catalog(self) -> "Catalog":
+        from nearfar.catalog.cluster import Cluster
+        from nearfar.catalog.places import Catalog
+
+        cluster, places = Cluster(self._settings, self.network), self.places
+        return Catalog(cluster, self._settings, self.cache, lambda: self.trees, places.open_places, places.queue)
 
     @cached_property
     def network(self) -> "Network":

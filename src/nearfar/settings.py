@@ -106,6 +106,10 @@ class Settings:
     """The size limit of the remote repositories and revisions on disk, each and together."""
     python_environment: str | os.PathLike[str] | None = None
     """The project's Python environment or its interpreter, where that cannot be told. Relative to the first root."""
+    catalog_url: str | Sequence[str] | None = None
+    """A team's OpenSearch cluster. Several of its nodes, as a list or with commas, are tried in turn."""
+    catalog_index: str = "nearfar"
+    """What the names of the catalog's two indexes start with."""
     index: bool = False
     browser_path: str | None = None
     reranker: str | os.PathLike[str] | None = None
@@ -152,7 +156,22 @@ class Settings:
             if getattr(self, name) is not None and not _fits_header(getattr(self, name)):
                 raise ConfigError(f"{name} must be one line of ASCII text.")
         self._check_proxy()
+        self._check_catalog()
         self._check_lists()
+
+    def _check_catalog(self) -> None:
+        given = self.catalog_url if isinstance(self.catalog_url, list | tuple) else [self.catalog_url or ""]
+        try:
+            if not all(isinstance(each, str) for each in given):
+                raise ToolError("")
+            for url in self.catalog_urls:
+                parse_url(url)
+        except ToolError:  # The value is not quoted, as it may hold a password.
+            raise ConfigError("catalog_url must be an http:// or https:// URL, or a list of them.") from None
+        if not isinstance(self.catalog_index, str) or not re.fullmatch(
+            r"[a-z0-9][a-z0-9_.-]{0,99}", self.catalog_index
+        ):
+            self._reject("catalog_index", "a name of lower-case letters, digits and _.-")
 
     def _check_proxy(self) -> None:
         if self.proxy_url not in (None, "") and not _is_proxy(self.proxy_url):
@@ -188,13 +207,18 @@ class Settings:
 
         return platformdirs.user_cache_path("nearfar", appauthor=False)
 
+    @property
+    def catalog_urls(self) -> list[str]:
+        given = [self.catalog_url] if isinstance(self.catalog_url, str) else self.catalog_url or []
+        return [url for text in given for url in re.split(r"(?i)[\s,]+(?=https?://)", text.strip()) if url]
+
     def secrets(self) -> list[str]:
         """The values that must never be shown."""
         keys = (self.brave_api_key, self.tavily_api_key, self.server_token)
         found = [key.strip() for key in keys if key] + [value for each in self.credentials for value in each.secrets()]
         proxy = with_proxy_scheme(self.proxy_url or "")
         urls = (self.brave_url, self.searxng_url or "", self.tavily_url, self.duckduckgo_url, proxy)
-        return found + [password for url in urls for password in passwords_in(url)]
+        return found + [password for url in (*urls, *self.catalog_urls) for password in passwords_in(url)]
 
 
 def _value_of(variable: str) -> str:

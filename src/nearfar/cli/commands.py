@@ -29,6 +29,7 @@ OTHER_COMMANDS = {
     "serve": "Serve the tools over MCP.",
     "setup": "Print the configuration for an MCP client.",
     "chat": "Ask a model about your code and the web.",
+    "catalog": "Fill a team's catalog of repositories, on OpenSearch.",
     "doctor": "Show the configuration in force and what is installed.",
     "cache": "Manage the cache of pages and code indexes.",
 }
@@ -142,7 +143,7 @@ def _take_command(argv: list[str], commands: dict[str, str], others: Container[s
     """
     if argv and (argv[0] in commands or argv[0] in others):
         return argv.pop(0)
-    listing = "\n".join(f"  {name:8}{summary}" for name, summary in commands.items())
+    listing = "\n".join(f"  {name:9}{summary}" for name, summary in commands.items())
     parser = _ArgumentParser(
         prog="nearfar",
         usage="nearfar COMMAND [ARGUMENT ...]",

@@ -130,6 +130,8 @@ def _changed_settings(settings: Settings) -> dict[str, Any]:
             continue
         if not field.repr:
             value = "set (hidden)"
+        elif field.name == "catalog_url":
+            value = list(map(_without_secrets, settings.catalog_urls))
         elif field.name.endswith("_url"):
             value = _without_secrets(value)
         elif field.name == "credentials":

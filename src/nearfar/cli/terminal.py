@@ -117,7 +117,13 @@ def progress_line() -> Iterator[Progress | None]:
         yield report if sys.stderr.isatty() else None
     finally:
         if is_showing:
-            print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
+            erase_progress()
+
+
+def erase_progress() -> None:
+    """Before a line that is to stay."""
+    if sys.stderr.isatty():
+        print(_ERASE_LINE, end="", file=sys.stderr, flush=True)
 
 
 async def confirm(question: str) -> bool:

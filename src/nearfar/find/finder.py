@@ -23,7 +23,7 @@ from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import in_thread
 from nearfar.sources.place import Place
 from nearfar.sources.ripgrep import Problem
-from nearfar.sources.stamps import Snapshot
+from nearfar.sources.stamps import Snapshot, stamp_files
 from nearfar.sources.target import Target, by_place
 
 PROGRESS_INTERVAL_SECONDS = 0.1
@@ -139,13 +139,21 @@ class Finder:
 
     async def find(self, targets: Sequence[Target], request: FindRequest) -> CodeMatches:
         scan_deadline = time.monotonic() + request.timeout * _SCAN_SHARE
-        groups = by_place(targets)
-        snapshots = {place: [await target.snapshot() for target in own] for place, own in groups.items()}
+        groups, query = by_place(targets), await in_thread(_parse, request.query)
+        snapshots = {
+            place: [await each.snapshot() for each in own] for place, own in groups.items() if not place.supply
+        }
         problems = [problem for own in snapshots.values() for snapshot in own for problem in snapshot.problems]
         indexed, selections, shortlists = dict[Place, _Indexed](), list[FileSelection](), list[Shortlist]()
+        searched = 0
+        for place, own in groups.items():
+            if place.supply:
+                shortlist, chosen_from = await place.supply.shortlist(own, *query)
+                indexed[place] = await in_thread(self._index_once, place.root, shortlist.paths)
+                shortlists.append(shortlist)
+                searched += chosen_from
         async with self._turn:
-            query = await in_thread(_parse, request.query)
-            for place, index in self._indexes_of(list(groups)).items():
+            for place, index in self._indexes_of(list(snapshots)).items():
                 prepare = partial(index.prepare, groups[place], snapshots[place], _reporter(request))
                 selection, files = await in_thread(self._alone, prepare)
                 if isinstance(files, LargeTree):
@@ -168,7 +176,7 @@ class Finder:
             unranked = max(0, shortlist.matching_files - len(shortlist.paths))
             matches = matches._replace(
                 matching_files=matches.matching_files + unranked if len(groups) > 1 else shortlist.matching_files,
-                searched_files=sum(len(each.files) for each in selections),
+                searched_files=searched + sum(len(each.files) for each in selections),
                 absent_words=[],
                 shortlist=shortlist,
             )
@@ -182,6 +190,10 @@ class Finder:
         idle = [each for each in self._indexes.items() if each[0] not in wanted]
         self._indexes = dict(idle[-MAX_IDLE_PLACES:]) | wanted
         return wanted
+
+    def _index_once(self, root: Path, paths: list[str]) -> _Indexed:
+        selection = select([FolderFiles("", stamp_files(root, paths), bool)])
+        return _Indexed(*SegmentIndex(root, self._store).transient(selection, sorted(selection.files)))
 
     def _alone(self, work: Callable[[], Value]) -> Value:
         with self._working:

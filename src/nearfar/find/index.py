@@ -15,7 +15,7 @@ from nearfar.find.corpus import SegmentPart
 from nearfar.find.segment import FORMAT, Segment
 from nearfar.find.selection import MAX_FILE_BYTES, MAX_INDEXED_BYTES, FileSelection
 from nearfar.pages.notebook import read_notebook
-from nearfar.permissions.redaction import Redactor, holds_npm_tokens, npm_tokens
+from nearfar.permissions.redaction import without_npm_tokens
 from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import checkpoint
 from nearfar.sources.reading import open_checked
@@ -40,9 +40,7 @@ def read_text(root: Path, path: str) -> str | None:
     text = decode(data).replace("\r\n", "\n")
     if path.lower().endswith(".ipynb") and (notebook := read_notebook(text, plain=False)):
         return notebook.text  # With the line numbers of `read` and `search`.
-    if holds_npm_tokens(path):
-        return "\n".join(Redactor(npm_tokens(line), {})(line) for line in text.split("\n"))
-    return text
+    return without_npm_tokens(path, text)
 
 
 class SegmentIndex:

@@ -9,6 +9,8 @@ from nearfar.permissions.secret_files import SecretKind, is_own, secret_kinds
 
 ABSOLUTE, WITHIN = "/", "."
 """Two mounts that no rule can name: a file's absolute path, and its path from the top of its package or clone."""
+ANY_FOLDER = "/*/"
+"""As a mount's `inner`: each folder at the top of the place, as the catalog has one for each repository."""
 MAX_PATH_FILTERS = 500
 
 _SEARCHING_TOOLS = ("references", "history")
@@ -33,9 +35,9 @@ FIRST_ROOT = (Mount(""),)
 
 def spellings(path: str, mounts: Sequence[Mount]) -> list[Spelling]:
     return [
-        (place, (outer + path[len(inner) :]).removesuffix("/"))
+        (place, path.partition("/")[2] if inner == ANY_FOLDER else (outer + path[len(inner) :]).removesuffix("/"))
         for place, outer, inner in mounts
-        if not inner or f"{path}/".startswith(inner)
+        if not inner or inner == ANY_FOLDER or f"{path}/".startswith(inner)
     ]
 
 

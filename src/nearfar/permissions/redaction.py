@@ -78,6 +78,13 @@ def npm_tokens(text: str) -> list[str]:
     return [*_NPM_TOKEN.findall(text), *passwords_in(text)][:MAX_TOKENS_A_FILE]
 
 
+def without_npm_tokens(path: str, text: str) -> str:
+    """A file's text as an index may hold it."""
+    if not holds_npm_tokens(path):
+        return text
+    return "\n".join(Redactor(npm_tokens(line), {})(line) for line in text.split("\n"))
+
+
 class Redactor:
     """Call it with a text. One serves one tool call, so that its reply can say whether anything was hidden."""
 

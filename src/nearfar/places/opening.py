@@ -1,6 +1,6 @@
 """What every kind of place needs in order to open a path: the call's side of it, and the places already open."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable
 from typing import NamedTuple
 
 from nearfar.errors import Refused
@@ -21,6 +21,8 @@ class PathRequest(NamedTuple):
     progress: Callable[[float, float | None, str], None]
     opened: list[Place]
     """Each place is added once the gate has admitted it, so that even an error can name its version."""
+    open_catalog: "OpenCatalog | None" = None
+    """If the call has a `catalog:` path."""
 
 
 class Found(NamedTuple):
@@ -29,6 +31,9 @@ class Found(NamedTuple):
     place: Place
     location: Location
     lines: LineRange | None
+
+
+OpenCatalog = Callable[[str, PathRequest], Awaitable[list[Found]]]
 
 
 def found_in(place: Place, text: str) -> list[Found]:

@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from nearfar.errors import Refused, ToolError
-from nearfar.permissions.rules import PACKAGES, REVISIONS
+from nearfar.permissions.rules import CATALOG, PACKAGES, REVISIONS
 from nearfar.places.opening import Found, OpenPlaces, PathRequest, found_in, leads_out
 from nearfar.runtime.cache import MemoryCache
 from nearfar.settings import Settings
@@ -33,6 +33,7 @@ MAX_TARGETS = 50
 
 # Neither a drive's letter nor a file's name, as in `app.py:main`, comes before the colon.
 _UNKNOWN_PREFIX = re.compile(r"(?:[\w/~^-]|\.(?=\d)){2,}:(?!:)")
+_OTHER_PLACES = (PACKAGES, REVISIONS, CATALOG, "http", "https")
 _OTHER_REMOTE = re.compile(r"(?:ssh|git|git\+\w+|ftps?)://|git@[\w.-]+:", re.IGNORECASE)
 _PACKAGE_FOLDER = re.compile(r"[/\\](?:(?:site|dist)-packages|node_modules)[/\\]")
 
@@ -48,9 +49,9 @@ class Places:
     ) -> None:
         self._roots, self._settings, self._cache = roots, settings, cache
         self._trees, self._git_remotes = trees, git_remotes
-        self._queue, self._open_places = ScanQueue(), OpenPlaces()
+        self.queue, self.open_places = ScanQueue(), OpenPlaces()
         self.roots = [
-            Place(Tree(root.folder, self._queue), root.place and f"{root.place}:", mounts_of(root.folder, roots))
+            Place(Tree(root.folder, self.queue), root.place and f"{root.place}:", mounts_of(root.folder, roots))
             for root in roots
         ]
         self._named = {name: place for root, place in zip(roots, self.roots, strict=True) for name in root.names}
@@ -63,7 +64,7 @@ class Places:
     def packages(self) -> "Packages":
         from nearfar.places.packages.places import Packages
 
-        return Packages(self._roots, self._settings, self._open_places, self._queue)
+        return Packages(self._roots, self._settings, self.open_places, self.queue)
 
     async def start_indexing(self) -> None:
         for place in map(self._indexed, self.roots):
@@ -71,7 +72,7 @@ class Places:
                 await place.prefilter.start()
 
     async def aclose(self) -> None:
-        await self._open_places.aclose()
+        await self.open_places.aclose()
         for root in self.roots:
             await root.aclose()
 
@@ -79,10 +80,13 @@ class Places:
         """What a path has before its colon, if that names a place. A file that really has such a name wins."""
         name, colon, _ = text.partition(":")
         name = name if name in self._named else name.lower()
-        if not colon or name not in (*self._named, PACKAGES, REVISIONS, "http", "https"):
+        if not colon or name not in (*self._named, *_OTHER_PLACES):
             return ""
         spellings = (each for each in (text, without_lines(text)) if ":" in each)
         return "" if any(os.path.lexists(self.first.root / each) for each in spellings) else name
+
+    def names_catalog(self, written: Sequence[str]) -> bool:
+        return any(self.place_named(piece) == CATALOG for text in written for piece in self._pieces(text))
 
     async def admit(self, written: Sequence[str], request: PathRequest) -> list[Target]:
         """The files and folders that a call's paths name; every root if it has none."""
@@ -115,7 +119,7 @@ class Places:
 
     def _pieces(self, text: str) -> list[str]:
         """A comma before a place starts a new path. Any other is left to the place, where a file may have it."""
-        names = "|".join(map(re.escape, (*self._named, PACKAGES, REVISIONS, "http", "https")))
+        names = "|".join(map(re.escape, (*self._named, *_OTHER_PLACES)))
         is_one = "," not in text or os.path.lexists(self.first.root / text)
         return [text] if is_one else re.split(rf",\s*(?=(?:{names}):)", text)
 
@@ -125,6 +129,8 @@ class Places:
             if not rest.strip("/"):
                 raise ToolError("Name one package, as in pkg:requests. To list them, use ls with only pkg: as path.")
             return await self.packages.open(rest)
+        if name == CATALOG and request.open_catalog:
+            return await request.open_catalog(rest, request)
         if name == REVISIONS:
             ref, path = _ref_and_path(rest)
             root, colon, inner = path.partition(":")
@@ -209,11 +215,15 @@ class Places:
         shown = one_line(place.name(location.names[0]) or ".")
         permits = await request.gate.admit_path(location.names, shown, place.mounts, place.outside)
         request.opened.append(place)
+        target = Target(place, location, place.narrowed(permits), lines)
+        if place.supply:
+            await place.supply.provide(target, request.tool)
+            return target
         place.searches += request.tool in ("search", "references")
         # Many packages and revisions are looked at only once, which an index would not repay.
         if not place.version or place.searches > 1:
             self._indexed(place)
-        return Target(place, location, place.narrowed(permits), lines)
+        return target
 
     def _indexed(self, place: Place) -> Place:
         if self._settings.index and not place.prefilter:
@@ -226,13 +236,13 @@ class Places:
     def _revisions(self) -> "Revisions":
         from nearfar.places.revisions import Revisions
 
-        return Revisions(self._trees(), self._cache, self._open_places, self._queue)
+        return Revisions(self._trees(), self._cache, self.open_places, self.queue)
 
     @cached_property
     def _remotes(self) -> "Remotes":
         from nearfar.places.remotes import Remotes
 
-        return Remotes(self._git_remotes(), self._trees(), self._open_places, self._queue)
+        return Remotes(self._git_remotes(), self._trees(), self.open_places, self.queue)
 
 
 def _ref_and_path(text: str) -> tuple[str, str]:

@@ -63,7 +63,8 @@ class ReferenceFinder:
         within, copies = tuple(target.relative for target in targets), first.tree.worktrees()
         # Starting with the aliases of the last time saves the searches that found them.
         aliases = (self._cache.get(_Aliases, (first.root, names, at)) or _Aliases(frozenset())).words
-        async with alongside(_readable_paths(areas)) as listing:
+        supply = first.place.supply
+        async with alongside(_readable_paths([] if supply else areas)) as listing:
             for _ in range(MAX_ROUNDS):
                 words = (names[-1], *sorted(aliases))
                 pattern = Pattern(words, case_sensitive=True, word=all(map(str.isidentifier, words)))
@@ -71,7 +72,8 @@ class ReferenceFinder:
                 files = search.hits.files()
                 likely = await in_thread(likely_definers, files, names[-1], ".".join(names))
                 mentioning = tuple(file.path for file in likely)
-                question = Question(str(first.root), names, aliases, at, within, mentioning, await listing, 0, copies)
+                paths = tuple(await supply.surround(areas, MANIFESTS)) if supply else await listing
+                question = Question(str(first.root), names, aliases, at, within, mentioning, paths, 0, copies)
                 findings, failure = await self._answer(question, first, (deadline - clock()) * WORKER_SHARE)
                 aliases = frozenset(sorted(findings.aliases)[:MAX_ALIASES])
                 if aliases <= question.aliases or findings.past_limit:

@@ -1,8 +1,8 @@
 """Work that runs beside the task that starts it, and never outlives it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, TypeVar
 
 Value = TypeVar("Value")
@@ -17,3 +17,15 @@ async def alongside(work: Coroutine[Any, Any, Value]) -> AsyncIterator[asyncio.T
     finally:
         task.cancel()
         await asyncio.gather(task, return_exceptions=True)
+
+
+async def each_of(items: Iterable[Value], work: Callable[[Value], Awaitable[None]], at_once: int) -> None:
+    """An item is taken only when there is room for it. The first error ends the rest, and is raised as it is."""
+    waiting = iter(items)
+
+    async def take_turns() -> None:
+        for item in waiting:
+            await work(item)
+
+    async with AsyncExitStack() as stack:
+        await asyncio.gather(*[await stack.enter_async_context(alongside(take_turns())) for _ in range(at_once)])

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from nearfar.search.filters import FileFilter, Globs
+from nearfar.search.filters import FileFilter, Globs, globs_in_flags
+from nearfar.sources.ripgrep import Problem
 from nearfar.sources.target import Target, by_place
-from nearfar.sources.walking import Scope, is_inside
+from nearfar.sources.walking import Scope, TakePaths, is_inside
 
 
 class SearchArea(NamedTuple):
@@ -18,6 +19,17 @@ class SearchArea(NamedTuple):
     is_filtered: bool
     is_converted: bool = False
     """Its files are the text of documents, under the documents' own names."""
+
+    def name_globs(self) -> list[Sequence[str]]:
+        """Lists of globs. A file that it accepts matches one of each list, or lies in a folder that does."""
+        return list(filter(None, [globs_in_flags(self.type_flags), self.globs.wanted if self.globs else []]))
+
+    async def walk(self, take: TakePaths, most: int | None = None) -> list[Problem]:
+        """`most` is how many accepted paths `take` will end the walk at, if it will."""
+        if supply := self.target.place.supply:
+            await supply.walk(self, take, most)
+            return []
+        return await self.target.tree.walk(self.scope, take, self.type_flags)
 
 
 async def areas_of(
@@ -43,7 +55,7 @@ async def _areas_in_place(
     wanted: dict[str, tuple[Target, Globs | None, bool]] = {}
     for target in targets:
         own = Globs(globs, target) if globs else None
-        wanted[target.relative] = target, own, bool(own and own.spells_hidden)
+        wanted[target.relative] = target, own, bool(own and own.spells_hidden and target.tree.walker.skips_name("."))
         for named in own.named if own else ():
             wanted.setdefault(named.relative, (named, own, False))
     areas: list[SearchArea] = []

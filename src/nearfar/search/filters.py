@@ -14,6 +14,7 @@ from nearfar.sources.walking import is_inside
 from nearfar.text.globs import check_size, escape_glob, expand_braces, glob_regex, split_globs, with_slashes
 from nearfar.text.similar import did_you_mean
 
+_ADD_TYPE = "--type-add=wanted:"
 _TYPE_NAMES = {"javascript": "js", "shell": "sh", "c++": "cpp", "c#": "cs", "golang": "go"}
 # `*`, `src/**`, `src/**/*`, `*.py`, `src/`
 _ASKS_FOR_FILES = re.compile(r"^\*\Z|\*\*(?:/\*)?\Z|\*\.\w+\Z|^[^*]*/\Z")
@@ -26,56 +27,60 @@ class FileFilter(NamedTuple):
 
 
 class Globs:
-    """A call's globs, each relative to the root or to its target. A leading `!` excludes."""
+    """A call's globs, each relative to the root, to its target, or in the catalog to any repository.
+
+    A leading `!` excludes.
+    """
 
     def __init__(self, written: Sequence[str], target: Target) -> None:
         self.named: list[Target] = []
         """The dot-folders and linked folders that a glob starts with. A walk would not enter them by itself."""
         self._prefix = f"{target.relative}/" if target.relative else ""
-        self._wanted: list[str] = []
+        self._has_repositories = bool(target.place.supply)
+        self._top = f"{target.relative.partition('/')[0]}/" if self._has_repositories and target.relative else ""
+        """The repository that stands for the root."""
+        self.wanted: list[str] = []
         unwanted: list[str] = []
         try:
             for text in written:
                 for glob in split_globs(text):
-                    choices = expand_braces(_from_root(with_slashes(glob.removeprefix("!")), target.place))
+                    choices = expand_braces(_from_root(with_slashes(glob.removeprefix("!")), target.place, self._top))
                     if glob.startswith("!"):
                         unwanted += choices
                     else:
-                        self._wanted += [self._follow(choice, target) for choice in choices]
-                check_size(self._wanted + unwanted)
+                        self.wanted += [self._follow(choice, target) for choice in choices]
+                check_size(self.wanted + unwanted)
             self._is_unwanted = _matcher(unwanted, with_contents=True)
-            self._is_wanted = _matcher(self._wanted, with_contents=False)
+            self._is_wanted = _matcher(self.wanted, with_contents=False)
         except ValueError as error:
             raise ToolError(f"Invalid glob {', '.join(written):.200}: {error}.") from None
-        inner_names = (name for glob in self._wanted for name in glob.split("/"))
+        inner_names = (name for glob in self.wanted for name in glob.split("/"))
         self._is_spelled = _matcher([f"/{name}" for name in inner_names if re.match(r"\.[^/]", name)], False)
         starts = tuple(f"/{escape_glob(each.relative)}/" for each in self.named)
         self.spells_hidden = any(
-            re.search(r"(?:^|/)\.[^/]", glob) for glob in self._wanted if not glob.startswith(starts)
+            re.search(r"(?:^|/)\.[^/]", glob) for glob in self.wanted if not glob.startswith(starts)
         )
         """A name that starts with a dot stands after a wildcard, or alone, so it could be anywhere."""
 
     def file_filter(self, *, with_contents: bool) -> FileFilter:
         """`with_contents` also accepts the files in a folder that a glob names, as `tests` or `src/api` do."""
-        folders = [glob for glob in self._wanted if with_contents and _may_name_folder(glob)]
+        folders = [glob for glob in self.wanted if with_contents and _may_name_folder(glob)]
         is_in_folder = _matcher(folders, with_contents=True)
 
         def accepts(path: str) -> bool:
-            is_wanted = not self._wanted or self._either(self._is_wanted, path)
+            is_wanted = not self.wanted or self._either(self._is_wanted, path)
             if not is_wanted and folders:
                 is_wanted = self._either(is_in_folder, path)
             return is_wanted and not self._either(self._is_unwanted, path)
 
-        extensions = [re.search(r"\*[^/]*(\.[A-Za-z0-9]+)\Z", glob) for glob in self._wanted]
+        extensions = [re.search(r"\*[^/]*(\.[A-Za-z0-9]+)\Z", glob) for glob in self.wanted]
         if not extensions or not all(extensions):
             return FileFilter(accepts, [])
-        return FileFilter(accepts, [*(f"--type-add=wanted:*{each[1]}" for each in extensions if each), "--type=wanted"])
+        return FileFilter(accepts, _type_flags([f"*{each[1]}" for each in extensions if each]))
 
     def folder_filter(self) -> Callable[[str], bool] | None:
         """For the folders that a glob matches. None if every glob asks for files."""
-        globs = [
-            "/*" if glob == "*/" else glob.rstrip("/") for glob in self._wanted if not _ASKS_FOR_FILES.search(glob)
-        ]
+        globs = ["/*" if glob == "*/" else glob.rstrip("/") for glob in self.wanted if not _ASKS_FOR_FILES.search(glob)]
         matches = _matcher(globs, with_contents=False)
         return (
             (lambda path: self._either(matches, path) and not self._either(self._is_unwanted, path)) if globs else None
@@ -84,13 +89,18 @@ class Globs:
     @property
     def wants_only_folders(self) -> bool:
         """As `packages/*/` does. `src/` means all that is in that folder."""
-        return bool(self._wanted) and all(re.search(r"(?<!\*)\*/\Z", glob) for glob in self._wanted)
+        return bool(self.wanted) and all(re.search(r"(?<!\*)\*/\Z", glob) for glob in self.wanted)
 
     def spells_out(self, path: str) -> bool:
         """Whether each name in the path that starts with a dot is one that a glob spells."""
         return all(self._is_spelled(name) for name in path.split("/") if name.startswith("."))
 
     def _either(self, matches: Callable[[str], object], path: str) -> bool:
+        if self._has_repositories:
+            if (inner := path.partition("/")[2]) and matches(inner):
+                return True
+            if self._top:
+                return path.startswith(self._prefix) and bool(matches(path[len(self._prefix) :]))
         return bool(matches(path) or (self._prefix and matches(path.removeprefix(self._prefix))))
 
     def _follow(self, glob: str, target: Target) -> str:
@@ -100,7 +110,7 @@ class Globs:
         if not (start := "/".join(name for name in names[:plain] if name not in ("", "."))):
             return glob
         for written in dict.fromkeys((self._prefix + start, start)):
-            if is_inside(written, target.relative) and (inner := target.beside(written)):
+            if is_inside(written, target.relative) and not self._has_repositories and (inner := target.beside(written)):
                 if inner.relative == written and "/." not in f"/{written.removeprefix(self._prefix)}":
                     break
                 self.named.append(inner)
@@ -112,9 +122,9 @@ class Globs:
         return glob
 
 
-def _from_root(glob: str, place: Place) -> str:
-    if place.prefix and glob.startswith(place.prefix):
-        glob = f"/{glob.removeprefix(place.prefix)}"
+def _from_root(glob: str, place: Place, top: str) -> str:
+    if place.prefix and glob.startswith(place.prefix + top):
+        glob = f"/{glob.removeprefix(place.prefix + top)}"
     root = place.root
     if ".." in glob.split("/"):
         raise ToolError(f"The glob {glob:.200} has `..` in it, but file tools stay inside the root.")
@@ -147,5 +157,12 @@ async def type_filter(written: Sequence[str], root: Path) -> FileFilter:
             )
         globs += types.get(name, [f"*.{name}"])
     matches = re.compile("|".join(glob_regex(f"/{glob}") for glob in globs)).match
-    flags = [*(f"--type-add=wanted:{glob}" for glob in globs), "--type=wanted"] if globs else []
-    return FileFilter(lambda path: bool(matches(path.rpartition("/")[2])), flags)
+    return FileFilter(lambda path: bool(matches(path.rpartition("/")[2])), _type_flags(globs))
+
+
+def _type_flags(globs: Sequence[str]) -> list[str]:
+    return [*(_ADD_TYPE + glob for glob in globs), "--type=wanted"] if globs else []
+
+
+def globs_in_flags(type_flags: Sequence[str]) -> list[str]:
+    return [flag.removeprefix(_ADD_TYPE) for flag in type_flags[:-1]]

@@ -70,7 +70,7 @@ async def covers_any_file(area: SearchArea) -> bool:
         nonlocal found
         return (found := any(map(area.accepts, paths)))
 
-    await area.target.tree.walk(area.scope, take, area.type_flags)
+    await area.walk(take, most=1)
     return found
 
 
@@ -91,6 +91,9 @@ class _Search:
             elif self._target.absolute.is_file():
                 outcome = await self._search_file()
             else:
+                if supply := self._target.place.supply:
+                    await self._search_named([])  # A bad regex fails before anything is fetched for it.
+                    await supply.gather(self._area, self._pattern)
                 outcome = (prefilter and await self._search_candidates(prefilter)) or await self._tree.in_turn(
                     self._scan
                 )

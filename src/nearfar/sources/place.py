@@ -13,6 +13,7 @@ from nearfar.sources.tree import Tree
 
 if TYPE_CHECKING:
     from nearfar.search.prefilter.candidates import Prefilter
+    from nearfar.search.supply import Supply
 
 Permits = Callable[[str], bool]
 """Whether a call may show a path, which is relative to its place."""
@@ -25,6 +26,8 @@ class Version(NamedTuple):
     number: str
     """A package's version, or a commit's id."""
     notice: str
+    """Empty if something else says it."""
+    synced_at: str = ""
 
 
 class Place:
@@ -38,6 +41,7 @@ class Place:
         holds: Permits | None = None,
         outside: Outside | None = None,
         is_untrusted: bool = False,
+        supply: "Supply | None" = None,
     ) -> None:
         self.tree = tree
         self.prefix = prefix
@@ -48,6 +52,8 @@ class Place:
         """Which of the folder's paths belong to it, if not all: packages share a folder such as `site-packages`."""
         self.outside = outside
         self.is_untrusted = is_untrusted
+        self.supply = supply
+        """What writes files into its folder, if they are not all there."""
         self.checkout: Place | None = None if version else self
         """The root whose history it has."""
         self.commit = ""

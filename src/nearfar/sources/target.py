@@ -66,9 +66,18 @@ class Target:
                 for folder in self.tree.tops:
                     await self.tree.walk_at_once(Scope(folder, include_ignored=False), take)
                 is_whole = len(files) <= MAX_COMPLETION_FILES
-        endings, hint = await in_thread(complete_path, self.names[0], files, self.permits, self.place.prefix)
+        # In the catalog, a path is completed within its repository.
+        top = f"{self.relative.partition('/')[0]}/" if self.place.supply else ""
+        own = [path[len(top) :] for path in files if path.startswith(top)] if top else files
+        endings, hint = await in_thread(
+            complete_path,
+            self.names[0][len(top) :],
+            own,
+            lambda path: self.permits(top + path),
+            self.place.prefix + top,
+        )
         if is_whole and len(endings) == 1:
-            return endings[0]
+            return top + endings[0]
         raise ToolError(f"No file or folder {self.shown}.{one_line(hint) or ' Use ls or glob to see what exists.'}")
 
     def beside(self, path: str) -> "Target | None":

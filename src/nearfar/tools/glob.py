@@ -96,7 +96,7 @@ async def _walk(area: SearchArea, found: _FirstPaths) -> list[Problem]:
                     found.add([f"{prefix}{folder}/"] if is_wanted_folder and is_wanted_folder(folder) else [])
                     folder = folder.rpartition("/")[0]
 
-    return target.reportable(await target.tree.walk(scope, take, area.type_flags), scope)
+    return target.reportable(await area.walk(take), scope)
 
 
 def _show(path: str) -> StyledText:

@@ -1,11 +1,12 @@
 """Running a file tool: its paths are admitted before, and what their places are is said after."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from nearfar.errors import Refused, ToolError
 from nearfar.permissions.rules import PACKAGES, READ
-from nearfar.places.opening import PathRequest
+from nearfar.places.opening import OpenCatalog, PathRequest
 from nearfar.sources.place import Place, Version
 from nearfar.sources.reading import secrets_in
 from nearfar.sources.target import Target
@@ -20,24 +21,28 @@ _TAKE_LINES = (READ, "references", "history")
 
 class PlacedReply(NamedTuple):
     reply: Reply
-    places: Sequence[Place]
+    versions: Sequence[Version]
     notes: Sequence[str]
     """They can name a remote repository's files, and so must stand between the marks too."""
+    is_untrusted: bool
 
     @property
     def found(self) -> bool:
         return self.reply.found
 
     def data(self) -> dict[str, Any]:
-        return self.reply.data() | {
-            "places": [{"path": each.path, "version": each.number} for each in _versions(self.places)]
-        }
+        places = [
+            {"path": each.path, "version": each.number} | ({"synced_at": each.synced_at} if each.synced_at else {})
+            for each in self.versions
+        ]
+        return self.reply.data() | {"places": places}
 
     def render(self) -> StyledText:
         text = self.reply.render()
         gap = "\n" if text and text[-1][0] and text[-1][1] == "notice" else "\n\n"
-        text = [*text, (gap + "\n".join([*self.notes, *(each.notice for each in _versions(self.places))]), "notice")]
-        if not any(place.is_untrusted for place in self.places):
+        notices = filter(None, [*self.notes, *(each.notice for each in self.versions)])
+        text = [*text, (gap + "\n".join(notices), "notice")]
+        if not self.is_untrusted:
             return text
         opening, *_, closing = mark_untrusted(printable(plain(text))).split("\n")
         return [(f"{opening}\n\n", "notice"), *text, (f"\n\n{closing}", "notice")]
@@ -59,9 +64,17 @@ async def run_in_places(tool: Tool, arguments: dict[str, Any], call: Call) -> Re
         return await list_packages(call, arguments["offset"] - (tool.name == READ), arguments["limit"])
     if tool.name == "search" and not any(map(places.place_named, paths)):
         arguments = with_path_as_glob(arguments, places.first.root, call.notes)
-    request, targets = PathRequest(tool.name, call.gate, call.notes, call.progress, []), list[Target]()
+    if places.names_catalog(paths):
+        from nearfar.tools.catalog import run_in_catalog
+
+        return await run_in_catalog(tool, arguments, call, partial(_run, tool, arguments, call))
+    return await _run(tool, arguments, call)
+
+
+async def _run(tool: Tool, arguments: dict[str, Any], call: Call, open_catalog: OpenCatalog | None = None) -> Reply:
+    request, targets = PathRequest(tool.name, call.gate, call.notes, call.progress, [], open_catalog), list[Target]()
     try:
-        targets = await places.admit(arguments["path"], request)
+        targets = await call.services.places.admit(arguments["path"], request)
         for target in targets:
             call.redact.add(secrets_in(target.root, target.names))
             if target.lines and tool.name not in _TAKE_LINES:
@@ -73,8 +86,7 @@ async def run_in_places(tool: Tool, arguments: dict[str, Any], call: Call) -> Re
         _require_trees(request.opened)
         hint = await _import_hint(call, targets, [arguments.get("symbol", "")]) if "No definition" in str(error) else ""
         message = " ".join(filter(None, [str(error), hint, *(each.notice for each in _versions(request.opened))]))
-        is_untrusted = any(place.is_untrusted for place in request.opened)
-        raise ToolError(mark_untrusted(message) if is_untrusted else message, error.data) from None
+        raise ToolError(mark_untrusted(message) if _has_untrusted(request.opened) else message, error.data) from None
     _require_trees(request.opened)
     # A single word that is in no file is in no import either.
     if (
@@ -87,7 +99,7 @@ async def run_in_places(tool: Tool, arguments: dict[str, Any], call: Call) -> Re
         call.notes.extend(filter(None, [await _import_hint(call, targets, [arguments["symbol"]])]))
     if not _versions(request.opened):
         return reply
-    reply = PlacedReply(reply, request.opened, list(call.notes))
+    reply = PlacedReply(reply, _versions(request.opened), list(call.notes), _has_untrusted(request.opened))
     call.notes.clear()
     return reply
 
@@ -99,7 +111,11 @@ async def _import_hint(call: Call, targets: Sequence[Target], texts: Sequence[st
 
 
 def _versions(places: Sequence[Place]) -> list[Version]:
-    return list(dict.fromkeys(place.version for place in places if place.version))
+    return list(dict.fromkeys(place.version for place in places if place.version and place.version.notice))
+
+
+def _has_untrusted(places: Sequence[Place]) -> bool:
+    return any(place.is_untrusted for place in places)
 
 
 def _require_trees(places: Sequence[Place]) -> None:

@@ -143,7 +143,8 @@ async def search(
     *,
     pattern: Annotated[Sequence[str], Arg("Literal unless regex is set.")],
     path: Annotated[
-        Sequence[Target], Arg("File or folder. In any tool also pkg:NAME, rev:REF:PATH or GIT_URL@REF/PATH.")
+        Sequence[Target],
+        Arg("File or folder. In any tool also pkg:NAME, rev:REF:PATH, GIT_URL@REF/PATH or catalog:[NAME]."),
     ] = (),
     regex: Annotated[bool, Arg("Rust regex syntax.", short="-E")] = False,
     case_sensitive: Annotated[bool, Arg("Match case.", short="-s")] = False,
