@@ -109,7 +109,7 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self.send(reply if isinstance(reply, Reply) else Reply(reply))
 
-    do_GET = do_POST = do_OPTIONS = do_CONNECT = answer
+    do_GET = do_POST = do_PUT = do_OPTIONS = do_CONNECT = answer
 
     def send(self, reply):
         body = reply.body.encode() if isinstance(reply.body, str) else reply.body
