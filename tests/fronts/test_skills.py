@@ -8,6 +8,7 @@ from importlib.resources import files
 from pathlib import Path
 
 import pytest
+from repositories import Repo
 
 from nearfar import ConfigError, Skill, Toolkit
 from nearfar.cli import main
@@ -212,12 +213,22 @@ def test_the_shipped_skill_loads_and_its_commands_run(root, folder, write, monke
         "class OpenerDirector:\n    def open(self):\n        urlopen()\n\ndef http_open():\n    'Handle redirects.'\n"
     )
     write({"project/urllib/request.py": source + "pass\n" * 300, "project/test_request.py": ""})
+    site = "project/.venv/lib/python3.12/site-packages"
+    write({"project/.venv/pyvenv.cfg": "", f"{site}/requests/sessions.py": "def send(): pass\n"})
+    write({f"{site}/requests-2.0.dist-info/RECORD": "requests/sessions.py,,\n"})
+    repo = Repo(root)
+    repo.commit("Start", {"src/app.py": "pass\n" * 200})
+    repo.git("tag", "v2.0")
+    repo.git("checkout", "-b", "feature")
+    repo.commit("Add a line", {"src/app.py": "pass\n" * 201})
     monkeypatch.chdir(root)
     commands = [shlex.split(line, comments=True) for line in re.findall(r"(?m)^nearfar (.*)", text)]
     assert len(commands) > 10
     for command in commands:
         status = main([*command, "--deny", "web_fetch", "--deny", "web_search"])
-        if command[0] in ("fetch", "web"):
+        if command[0] in ("fetch", "web") or "://" in command[-1]:
             assert "denied by the rule" in capsys.readouterr().err, command
+        elif command[-1] == "catalog:":
+            assert "catalog_url" in capsys.readouterr().err
         else:
             assert status == 0, command
