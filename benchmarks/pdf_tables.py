@@ -3,6 +3,7 @@
 python benchmarks/pdf_tables.py FOLDER
 """
 
+import math
 import re
 import sys
 import time
@@ -14,7 +15,7 @@ from statistics import harmonic_mean, mean
 
 import turbohtml
 
-from nearfar.pages.conversion import ConversionOptions, convert
+from nearfar.pages.batches import MAX_PAGES, join_batches, read_batch
 
 
 def pairs_in(slots):
@@ -52,13 +53,13 @@ def main(folder):
     precisions, recalls, seconds, pages = [], [], 0, 0
     for file in sorted(Path(folder).glob("*.pdf")):
         started = time.process_time()
-        sections = convert(file.read_bytes(), "pdf", None, "", ConversionOptions())
+        sections = join_batches([read_batch(file.read_bytes(), 1, MAX_PAGES, math.inf)], is_one_page=False)
         seconds, pages = seconds + time.process_time() - started, pages + len(sections.pages)
         got = sum(map(pairs_in, converted_tables(sections.document)), Counter())
         wanted = sum(map(pairs_in, labelled_tables(file.with_name(f"{file.stem}-str.xml"))), Counter())
         precisions.append((got & wanted).total() / max(1, got.total()))
         recalls.append((got & wanted).total() / wanted.total())
-    print(f"F1 {harmonic_mean([mean(precisions), mean(recalls)]):.3f}, {1000 * seconds / pages:.0f} ms a page")
+    print(f"F1 {harmonic_mean([mean(precisions), mean(recalls)]):.3f}, {1000 * seconds / pages:.1f} ms a page")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,9 @@ from loopback import Reply, serve
 from nearfar import Toolkit
 
 FONTS = "/F 3 0 R /C << /Type /Font /Subtype /Type1 /BaseFont /Courier >>"
+# In font S, "@" is drawn as a small raised 2, and its text is a plain 2, as with OpenType's superscripts.
+SUPERSCRIPT_FONT = "/Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding << /Differences [64 /twosuperior] >>"
+SUPERSCRIPT_TEXT = "1 beginbfchar <40> <0032> endbfchar"
 
 
 @pytest.fixture
@@ -47,6 +50,7 @@ def make_pdf():
 
         A bookmark is a title and a page's index."""
         first_mark = 6 + 2 * len(pages)
+        fonts = f"{FONTS} /S << {SUPERSCRIPT_FONT} /ToUnicode {first_mark + len(bookmarks)} 0 R >>"
         kids = " ".join(f"{6 + 2 * index} 0 R" for index in range(len(pages)))
         objects = [
             "<< /Type /Catalog /Pages 2 0 R /Outlines 5 0 R /AcroForm << /Fields [] >> >>",
@@ -63,13 +67,14 @@ def make_pdf():
             else:
                 drawing = "BT /F 10 Tf 14 TL 50 750 Td " + " ".join(f"({line}) '" for line in lines) + " ET"
             objects += [
-                f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Resources << /Font << {FONTS} >> >> "
+                f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Resources << /Font << {fonts} >> >> "
                 f"/Contents {len(objects) + 2} 0 R /Annots [{annotations}] >>",
                 f"<< /Length {len(drawing)} >>\nstream\n{drawing}\nendstream",
             ]
         for index, (title, page) in enumerate(bookmarks):
             following = f"/Next {first_mark + index + 1} 0 R" if index + 1 < len(bookmarks) else ""
             objects.append(f"<< /Title ({title}) /Parent 5 0 R /Dest [{6 + 2 * page} 0 R /Fit] {following} >>")
+        objects.append(f"<< /Length {len(SUPERSCRIPT_TEXT)} >>\nstream\n{SUPERSCRIPT_TEXT}\nendstream")
         body, offsets = "%PDF-1.4\n", ""
         for number, content in enumerate(objects, 1):
             offsets += f"{len(body):010} 00000 n \n"

@@ -1,9 +1,11 @@
 """Office files, notebooks, feeds and gzipped text, the same through `read` and `web_fetch`."""
 
 import gzip
+import io
 import json
 import re
 import struct
+import zipfile
 
 import pytest
 from samples import archive, docx, epub, notebook, pptx, xlsx
@@ -24,13 +26,13 @@ RSS = """<rss version="2.0"><channel><title>News</title><item><title>A &amp; B</
 <description><![CDATA[<p>First <i>item</i>]]></description></item></channel></rss>"""
 
 CONVERTED = {
-    "a.docx": (docx("# Rules", "Rated for 10^6", "The 1^st"), "# Rules\n\nRated for 10^6\n\nThe 1st"),
+    "a.docx": (docx("# Rules", "Rated for 10^6", "The 1^st", "2^n"), "# Rules\n\nRated for 10^6\n\nThe 1st\n\n2^n"),
     "a.xlsx": (xlsx({'name="Fees &amp; dues"': ROW}), "## Fees & dues\n\n|  |  |\n| --- | --- |\n| Slipway | 35 |"),
     "a.pptx": (
         pptx("Intro", "", "Plan"),
         "--- Slide 1 of 3 ---\n\n## Intro\n\n--- Slide 2 of 3 ---\n\n--- Slide 3 of 3 ---\n\n## Plan",
     ),
-    "a.epub": (epub("<h1>One</h1><p>It began.</p>"), "# One\n\nIt began."),
+    "a.epub": (epub("<h1>One</h1><p>It took 10<sup>6</sup> years.</p>"), "# One\n\nIt took 10^6 years."),
     "a.log.gz": (gzip.compress(b"first\n") + gzip.compress("café".encode()), "first\ncafé"),
     "a.rss": (RSS.encode(), "# News\n\n## A & B\n\nhttps://example.org/a\n\nFirst *item*"),
     "a.atom": (
@@ -202,3 +204,9 @@ async def test_a_query_of_a_file_counts_the_matches_that_it_leaves_out(write):
     async with Toolkit(root) as toolkit:
         many, one = [await toolkit.call("read", {"path": name, "query": "mooring"}) for name in ("many.md", "one.md")]
     assert f"{60 - len(many.data['passages'])} more match" in many.text and "more match" not in one.text
+
+
+async def test_comments_that_are_left_out_are_counted(publish):
+    with zipfile.ZipFile(body := io.BytesIO(docx("Rules")), "a") as packed:
+        packed.writestr("word/comments.xml", '<w:comments><w:comment w:id="0"/><w:comment w:id="1"/></w:comments>')
+    assert "2 comment(s), which are not shown" in (await publish(body.getvalue(), "application/zip")()).text

@@ -68,6 +68,39 @@ async def test_a_raised_number_does_not_join_its_base(text_of, base, raised, res
     assert await text_of(page) == wanted
 
 
+@pytest.mark.parametrize(("base", "rest", "wanted"), [("101", " it is", "101_2 it is"), ("H", "O", "H2O")])
+async def test_a_lowered_number_joins_letters_but_not_digits(text_of, base, rest, wanted):
+    page = f"BT /F 11 Tf 60 700 Td ({base}) Tj /F 7 Tf -3 Ts (2) Tj /F 11 Tf 0 Ts ({rest}) Tj ET"
+    assert await text_of(page) == wanted
+
+
+async def test_a_font_s_own_superscript_does_not_join_its_base(text_of):
+    assert await text_of(put(60, 700, "Rated 10@, not 102 or p2", "S")) == "Rated 10^2, not 102 or p2"
+
+
+async def test_rows_too_few_for_a_table_stay_aligned(text_of):
+    text = await text_of(cells([["Item", "Paid out", "Paid in"], ["Alder tree", "", "45.00"]]))
+    assert text == "```\nItem        Paid out  Paid in\nAlder tree            45.00\n```"
+
+
+async def test_a_line_of_code_that_stands_apart_is_fenced(text_of):
+    page = put(60, 700, "Run this:") + put(60, 675, "pip install tides", "C") + put(60, 650, "Then wait.")
+    assert await text_of(page) == "Run this:\n\n```\npip install tides\n```\n\nThen wait."
+
+
+async def test_a_drawn_bullet_starts_an_item(text_of):
+    assert (
+        await text_of("51 701 3.5 3.5 re f 51 688 3.5 3.5 re f " + column(60, ["Oars", "Sails"])) == "- Oars\n- Sails"
+    )
+
+
+async def test_a_check_box_shows_its_state(text_of):
+    box = "<< /Subtype /Widget /FT /Btn /T ({0}) /V /{1} /AS /{1} /F 4 /Rect [160 {0} 170 {2}] "
+    box += "/AP << /N << /Yes 5 0 R >> >> >> "
+    boxes = box.format(698, "Yes", 708) + box.format(685, "Off", 695)
+    assert "Insured  [x]\nSold     [ ]" in await text_of(column(60, ["Insured", "Sold"]), annotations=boxes)
+
+
 async def test_code_is_indented_by_where_it_stands(text_of):
     page = put(60, 700, "def depth\\(tide\\):", "C") + put(84, 688, "if  tide:", "C") + put(108, 676, "return 3", "C")
     assert await text_of(page) == "```\ndef depth(tide):\n    if  tide:\n        return 3\n```"

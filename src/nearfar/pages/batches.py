@@ -10,7 +10,7 @@ from nearfar.pages.conversion import finished
 from nearfar.pages.sections import Sections
 
 MAX_PAGES = 10_000
-MAX_TEXT_CHARS = 10_000_000
+MAX_TEXT_CHARS = 20_000_000
 RUNNING_HEADS_NOTICE = "Lines that repeat at the top or bottom of the pages are shown once."
 
 

@@ -29,7 +29,9 @@ def read_feed(source: str, url: str, *, plain: bool) -> Document | None:
     document = read_markdown(
         "\n\n".join(convert_html(page, url=url, full_page=True).text for page in pages), plain=plain
     )
-    notice = f"This is a feed with {len(entries):,} entries; raw=true gives its XML."
+    notice = (
+        f"This is a feed with {len(entries):,} {'entry' if len(entries) == 1 else 'entries'}; raw=true gives its XML."
+    )
     return replace(document, notices=[*document.notices, notice])
 
 

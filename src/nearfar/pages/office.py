@@ -26,11 +26,14 @@ _DAMAGED = "the file is damaged, incomplete or not a document. Look for another 
 _MEDIA = re.compile(
     r"\.(?:png|jpe?g|gif|webp|bmp|tiff?|[ew]mf|mp[34]|m4[av]|mov|wav|avi|[ot]tf|woff2?)\Z", re.IGNORECASE
 )
-# From the style of a raised run to a number that is its text: `<w:vertAlign w:val="superscript"/></w:rPr><w:t>` 6
+# From the style of a raised run to its number or letter: `<w:vertAlign w:val="superscript"/></w:rPr><w:t>` 6
 _RAISED_NUMBER = re.compile(
     rb"""(?:vertAlign (?:w:)?val=["']superscript|<a:rPr [^<>]{0,300}?baseline=["'][1-9])[^<>]*+>"""
-    rb"(?:<(?!/?(?:[wa]:)?[rt][ >])[^<>]*+>){0,30}+<(?:[wa]:)?t\b[^<>]*+>(?=[-+]?\d|\xe2\x88\x92)"
+    rb"(?:<(?!/?(?:[wa]:)?[rt][ >])[^<>]*+>){0,30}+<(?:[wa]:)?t\b[^<>]*+>(?=[-+]?\d|\xe2\x88\x92|[a-z]<)"
 )
+_RAISED_IN_HTML = re.compile(rb"<sup\b[^<>]*+>(?:<\w[^<>]*+>){0,3}+(?=[-+]?\d|\xe2\x88\x92|&#8722;|[a-z]<)")
+_COMMENTS_PART = re.compile(r"(?:word|xl|ppt)/(?:comments/)?(?:modernC|c)omments?[\w-]*\.xml")
+_COMMENT = re.compile(rb"<(?:\w+:)?(?:comment|cm) ")
 _SHEET = re.compile(rb"""(<(?:\w+:)?sheet [^<>]*?\bname="[^"]*+)("[^<>]*+>)""")  # <sheet name="Fees" sheetId="1"/>
 _HIDDEN_STATE = re.compile(rb' state="(?:hidden|veryHidden)"')
 _HIDDEN_LINE = re.compile(rb' hidden="(?:1|true)"')
@@ -53,6 +56,15 @@ def read_office(body: bytes, *, plain: bool) -> Document:
     for name, data in parts.items():
         if name.startswith(("word/", "ppt/", "xl/")):
             parts[name] = _RAISED_NUMBER.sub(rb"\g<0>^", data)
+        elif name.lower().endswith(("html", ".htm")):
+            parts[name] = _RAISED_IN_HTML.sub(rb"\g<0>^", data)
+    document = _read_parts(parts, plain)
+    comments = sum(len(_COMMENT.findall(data)) for name, data in parts.items() if _COMMENTS_PART.fullmatch(name))
+    notices = [f"The file has {comments:,} comment(s), which are not shown."] if comments else []
+    return replace(document, notices=[*document.notices, *notices])
+
+
+def _read_parts(parts: Parts, plain: bool) -> Document:
     if _WORKBOOK in parts:
         return _read_workbook(parts, plain)
     if _PRESENTATION in parts and _SLIDE_LINKS in parts:

@@ -17,7 +17,7 @@ from nearfar.errors import ToolError
 from nearfar.pages.batches import MAX_PAGES, MAX_TEXT_CHARS, PageBatch
 from nearfar.pages.document import Document
 from nearfar.pages.pdf.layout import Piece, lay_out
-from nearfar.pages.pdf.words import read_content, web_links
+from nearfar.pages.pdf.words import Annotations, read_content, web_links
 from nearfar.pages.pdf.writing import comparable, write
 
 if TYPE_CHECKING:
@@ -119,22 +119,27 @@ def _read_page(pdf: pdfium.PdfDocument, index: int) -> tuple[str, list[Piece]]:
 def _laid_out(pdf: pdfium.PdfDocument, index: int) -> list[Piece]:
     with closing(pdf[index]) as page:
         links = web_links(pdf, page)
-        if not (pdf.formenv and _has_fields(page)):
-            return lay_out(read_content(page, links), by_position=False)
+        has_fields, check_boxes = _fields(pdf, page) if pdf.formenv else (False, [])
+        if not has_fields:
+            return lay_out(read_content(page, links, []), by_position=False)
         raw.FPDFPage_Flatten(page.raw, raw.FLAT_NORMALDISPLAY)
     # What was typed into the form is text once the page is loaded again. It is drawn last, far from its labels.
     with closing(pdf[index]) as page:
-        return lay_out(read_content(page, links), by_position=True)
+        return lay_out(read_content(page, links, check_boxes), by_position=True)
 
 
-def _has_fields(page: pdfium.PdfPage) -> bool:
+def _fields(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> tuple[bool, Annotations]:
+    """Whether the page has a form's fields, and the state of its check boxes and radio buttons."""
+    has_fields, check_boxes = False, []
     for index in range(raw.FPDFPage_GetAnnotCount(page.raw)):
-        annotation = raw.FPDFPage_GetAnnot(page.raw, index)
-        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        annotation, place = raw.FPDFPage_GetAnnot(page.raw, index), raw.FS_RECTF()
+        if raw.FPDFAnnot_GetSubtype(annotation) == raw.FPDF_ANNOT_WIDGET:
+            has_fields, kind = True, raw.FPDFAnnot_GetFormFieldType(pdf.formenv.raw, annotation)
+            is_box = kind in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
+            if is_box and raw.FPDFAnnot_GetRect(annotation, place):
+                check_boxes.append((place, "[x]" if raw.FPDFAnnot_IsChecked(pdf.formenv.raw, annotation) else "[ ]"))
         raw.FPDFPage_CloseAnnot(annotation)
-        if kind == raw.FPDF_ANNOT_WIDGET:
-            return True
-    return False
+    return has_fields, check_boxes
 
 
 def _is_scan(pdf: pdfium.PdfDocument, index: int, *, has_text: bool) -> bool:

@@ -52,6 +52,10 @@ def rows_of(words: Iterable[Word]) -> list[Line]:
     return [sorted(row, key=lambda word: word.left) for row in rows]
 
 
+def is_list_mark(word: Word) -> bool:
+    return _LIST_MARK.fullmatch(word.text) is not None
+
+
 def _is_number(cell: Cell) -> bool:
     return bool(cell) and all(_NUMBER.fullmatch(word.text) for word in cell)
 
@@ -173,6 +177,9 @@ def _chunks(line: Line) -> list[Cell]:
     """The line, cut where a gap is too wide for a space."""
     chunks = [[line[0]]]
     for last, word in pairwise(line):
+        if word.left - last.right <= 0.36 * (last.bottom - last.top):  # As nearly all are, so this comes first.
+            chunks[-1].append(word)
+            continue
         gap = (word.left - last.right) / (max(word.height, last.height) or 1)
         ends_sentence = last.text[-1] in ".?!" and last.text[:-1][-1:].isalpha() and word.text[0].isupper()
         if gap > (1.5 if ends_sentence else 0.62) or (
@@ -260,9 +267,9 @@ def _spaced_table(run: list[list[Cell]]) -> PageTable | None:
     cells = [cell for row in grid for cell in row if cell]
     if _is_prose(grid):
         return PageTable(grid, is_prose=True)
-    is_list = len(columns) == 2 and 2 * sum(
-        len(row[0]) == 1 and bool(_LIST_MARK.fullmatch(row[0][0].text)) for row in grid
-    ) >= sum(bool(row[0]) for row in grid)
+    is_list = len(columns) == 2 and 2 * sum(len(row[0]) == 1 and is_list_mark(row[0][0]) for row in grid) >= sum(
+        bool(row[0]) for row in grid
+    )
     is_contents = len(columns) <= 4 and 2 * sum(
         any(_LEADER.fullmatch(word.text[-3:]) for word in chain(*row)) for row in grid
     ) > len(grid)
@@ -277,12 +284,12 @@ def _spaced_table(run: list[list[Cell]]) -> PageTable | None:
         or len(cells) < 0.5 * len(grid) * len(columns)
     ):
         return None
-    if sum(map(_aligned_cells, zip(*grid, strict=True))) < _MIN_ALIGNED * len(cells):
+    if sum(map(aligned_cells, zip(*grid, strict=True))) < _MIN_ALIGNED * len(cells):
         return None  # The gaps are those of formulas, of a chart's labels, or of justified text.
     return PageTable(_trimmed(_with_header_joined(_unwrapped(grid))))
 
 
-def _aligned_cells(column: Iterable[Cell]) -> int:
+def aligned_cells(column: Iterable[Cell]) -> int:
     """How many have their left edge, their right edge or their centre in line with another's."""
     places = [(cell[0].left, cell[-1].right, (cell[0].left + cell[-1].right) / 2) for cell in column if cell]
     aligned: set[int] = set()

@@ -3,6 +3,7 @@
 import ctypes
 import math
 import re
+import struct
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
@@ -19,8 +20,12 @@ MAX_PATHS = 5_000
 
 _WORD = re.compile(r"[^\s\0\ufffe]+\ufffe?")
 _DIGIT = re.compile(r"\d")
+_INNER_NUMBER_END = re.compile(r"\d(?=[^\d.,]|[.,](?!\d))")
+_FOUR_FLOATS = struct.Struct("4f")
 _EXPONENT = re.compile(r"[-−–+]?\d[\d.,]*|[^\W\d]")  # "6", "-3" or "n", but not the "st" of 1st
 _MONOSPACE = re.compile(rb"mono(?!type)|courier|consol|menlo|typewriter|cmtt|sftt|nimbusmon", re.IGNORECASE)
+_ENDS_IN_DIGITS = re.compile(r"\w[.,)]?(\d{1,3})[.,;:)]?\Z")  # "106", "people.2" or "m2,"
+_MAX_BULLET_SIZE = 6.5
 _MAX_SEGMENTS = 400
 _MAX_RULE_WIDTH = 3
 
@@ -64,16 +69,25 @@ class PageContent(NamedTuple):
     area: Rectangle
 
 
-def read_content(page: pdfium.PdfPage, links: list[tuple[raw.FS_RECTF, str]]) -> PageContent:
+Annotations = list[tuple[raw.FS_RECTF, str]]
+"""Places on the page, each with its text."""
+
+
+def read_content(page: pdfium.PdfPage, links: Annotations, check_boxes: Annotations) -> PageContent:
     with closing(page.get_textpage()) as layer:
         reader = _PageReader(layer.raw)
         lines = reader.lines()
     for place, address in links[: MAX_PATHS // 10]:
         _add_address(lines, reader.upright(place.left, place.bottom, place.right, place.top), address)
-    return PageContent(lines, list(reader.rules(page.raw)), reader.upright(*page.get_bbox()))
+    for place, mark in check_boxes[: MAX_PATHS // 10]:
+        _add_check_box(lines, reader.upright(place.left, place.bottom, place.right, place.top), mark)
+    rules, dots = reader.shapes(page.raw)
+    for dot in dots if len(dots) <= len(lines) else ():
+        _add_bullet(lines, dot)
+    return PageContent(lines, rules, reader.upright(*page.get_bbox()))
 
 
-def web_links(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> list[tuple[raw.FS_RECTF, str]]:
+def web_links(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> Annotations:
     links, position, link = [], ctypes.c_int(0), raw.FPDF_LINK()
     address = ctypes.create_string_buffer(2000)
     while raw.FPDFLink_Enumerate(page.raw, position, ctypes.byref(link)):
@@ -100,9 +114,35 @@ def _add_address(lines: list[Line], place: Rectangle, address: str) -> None:
                 return
 
 
+def _add_check_box(lines: list[Line], box: Rectangle, mark: str) -> None:
+    """In place of its tick, which is a letter of a symbol font if it is text at all."""
+    for line in lines:
+        line[:] = [
+            word
+            for word in line
+            if len(word.text) > 1
+            or not (box.left < (word.left + word.right) / 2 < box.right and box.top < word.middle < box.bottom)
+        ]
+    beside = [word for line in lines for word in line if box.top < word.middle < box.bottom]
+    label = min(beside, key=lambda word: abs(word.left - box.left), default=box)
+    lines[:] = [*filter(None, lines), [Word(mark, box.left, label.top, box.right, label.bottom)]]
+
+
+def _add_bullet(lines: list[Line], dot: Rectangle) -> None:
+    """Browsers draw a list's bullets as shapes."""
+    for line in lines:
+        first = line[0]
+        if first.top < dot.top and dot.bottom < first.bottom and 1 < first.left - dot.right < first.height:
+            if first.text != "•":
+                line.insert(0, Word("•", dot.left, first.top, dot.right, first.bottom, font_size=first.font_size))
+            return
+
+
 class _PageReader:
     def __init__(self, layer: raw.FPDF_TEXTPAGE) -> None:
         self._layer, self._box = layer, raw.FS_RECTF()
+        self._box_pointer = ctypes.pointer(self._box)
+        self._sides = [ctypes.c_double() for _ in range(4)]
         self._count = count = max(0, raw.FPDFText_CountChars(layer))
         angles = (raw.FPDFText_GetCharAngle(layer, index) for index in range(0, count, count // 15 + 1))
         turns = Counter(round(2 * angle / math.pi) % 4 for angle in angles)
@@ -126,21 +166,26 @@ class _PageReader:
         lines: list[Line] = []
         ends: list[list[int]] = []  # For each line, the indexes of its first and last characters.
         for found in _WORD.finditer(text):
-            word, last = self._word(found[0], found.start()), lines[-1][-1] if lines else None
-            is_break = not last or "\n" in text[end : found.start()] or last.text[-1] == BROKEN
-            end = found.end()
-            touches = last and abs(word.left - last.right) < last.height / 6 and _continues(word, last)
-            is_exponent = word.text[0].isdigit() or _EXPONENT.fullmatch(word.text)
-            if last and touches and is_exponent and self._is_raised(found.start(), ends[-1][1]):
+            (start, stop), last = found.span(), lines[-1][-1] if lines else None
+            word = self._word(found[0], start)
+            is_break = not last or "\n" in text[end:start] or last.text[-1] == BROKEN
+            # PDFium sometimes sees no line's end after a running head.
+            is_break |= bool(last and word.top > last.bottom and word.right < last.left)
+            end = stop
+            touches = last and 6 * abs(word.left - last.right) < last.bottom - last.top and _continues(word, last)
+            is_exponent = touches and (word.text[0].isdigit() or _EXPONENT.fullmatch(word.text))
+            if last and touches and is_exponent and self._is_raised(start, ends[-1][1]):
                 last.text, last.right = f"{last.text}^{word.text.removeprefix('^')}", word.right
-            elif last and touches and is_break and word.text[0] in ",.;:)":
+            elif last and touches and word.text[0].isdigit() and self._is_lowered(start, ends[-1][1]):
+                last.text, last.right = f"{last.text}{'_' * last.text[-1].isdigit()}{word.text}", word.right
+            elif last and touches and is_break and _goes_on_with(word, last):
                 last.text, last.right = last.text + word.text, word.right
             elif last and (not is_break or _continues(word, last)):
                 lines[-1].append(word)
                 ends[-1][1] = end - 1
             else:
                 lines.append([word])
-                ends.append([found.start(), end - 1])
+                ends.append([start, end - 1])
         for line, (first, final) in zip(lines, ends, strict=True):
             line[-1].font_size, line[0].font_size = self._font_size(final), self._font_size(first)
             line[0].is_monospaced = self._is_monospaced(first)
@@ -155,28 +200,60 @@ class _PageReader:
         codes = (raw.FPDFText_GetUnicode(self._layer, index) for index in range(self._count))
         return "".join(chr(min(code, 0x10FFFF)) for code in codes).replace("\x02", BROKEN)
 
-    def _place(self, index: int) -> Rectangle:
-        raw.FPDFText_GetLooseCharBox(self._layer, index, box := self._box)
-        return self.upright(box.left, box.bottom, box.right, box.top)
+    def _place(self, index: int) -> tuple[float, float, float, float]:
+        """As a `Rectangle` has it. Making one for each word would take a twentieth of the time."""
+        raw.FPDFText_GetLooseCharBox(self._layer, index, self._box_pointer)
+        left, top, right, bottom = _FOUR_FLOATS.unpack(self._box)
+        if self._quarter_turns or bottom > top:
+            return self.upright(left, bottom, right, top)
+        return left, -top, right, -bottom
 
     def _word(self, text: str, start: int) -> Word:
-        first = self._place(start)
-        last = self._place(start + len(text) - 1) if len(text) > 1 else first
-        word = Word(text, min(first.left, last.left), first.top, max(first.right, last.right), first.bottom)
-        if abs(first.bottom - last.bottom) > 1 or (not text[-1].isdigit() and _DIGIT.search(text)):
+        left, top, right, bottom = first = self._place(start)
+        last_left, _, last_right, last_bottom = self._place(start + len(text) - 1) if len(text) > 1 else first
+        word = Word(
+            text, left if left < last_left else last_left, top, right if right > last_right else last_right, bottom
+        )
+        is_uneven = abs(bottom - last_bottom) > 1
+        if not is_uneven and text.isalpha():
+            return word
+        # The last digit of each number inside the word stands for all of that number.
+        inner = (start + found.start() for found in _INNER_NUMBER_END.finditer(text))
+        if is_uneven or any(abs(self._baseline(index) - self._baseline(start)) > 1 for index in inner):
             baselines = {index: self._baseline(index) for index in range(start, start + len(text))}
             if max(baselines.values()) - min(baselines.values()) > 1:
                 base = max(baselines, key=self._font_size)
                 _, word.top, _, word.bottom = self._place(base)
-                word.text = _with_carets(
-                    text, "".join("^" if self._is_raised(index, base) else " " for index in baselines)
+                marks = (
+                    "^" if self._is_raised(index, base) else "_" if self._is_lowered(index, base) else " "
+                    for index in baselines
                 )
+                word.text = _with_marks(text, "".join(marks))
+                return word
+        digits = _ENDS_IN_DIGITS.search(text)
+        if digits and (raised := self._high_digits(start + digits.start(1) - 1, start + digits.end(1))):
+            word.text = _with_marks(text, " " * (digits.end(1) - raised) + "^" * raised)
         return word
 
+    def _high_digits(self, start: int, end: int) -> int:
+        """How many of the last of these characters are glyphs that their font itself draws small and high."""
+        baseline, count = self._baseline(end - 1), 0
+        while count < end - start:
+            _, top, _, bottom = self._ink(end - 1 - count)
+            if not 0 < (bottom - top) / 3 < baseline - bottom:
+                break
+            count += 1
+        return count if count < end - start else 0
+
+    def _ink(self, index: int) -> Rectangle:
+        left, right, bottom, top = self._sides
+        raw.FPDFText_GetCharBox(self._layer, index, left, right, bottom, top)
+        return self.upright(left.value, bottom.value, right.value, top.value)
+
     def _baseline(self, index: int) -> float:
-        x, y = ctypes.c_double(), ctypes.c_double()
+        x, y, _, _ = self._sides
         raw.FPDFText_GetCharOrigin(self._layer, index, x, y)
-        return self.upright(x.value, y.value, x.value, y.value).bottom
+        return self.upright(x.value, y.value, x.value, y.value).bottom if self._quarter_turns else -y.value
 
     def _font_size(self, index: int) -> float:
         """As it is drawn. Many files set a size of 1, and then scale it."""
@@ -190,13 +267,22 @@ class _PageReader:
             and 0.15 * size < self._baseline(base) - self._baseline(index) < 0.8 * size
         )
 
+    def _is_lowered(self, index: int, base: int) -> bool:
+        size = self._font_size(base)
+        return (
+            self._font_size(index) < 0.95 * size
+            and 0.08 * size < self._baseline(index) - self._baseline(base) < 0.6 * size
+        )
+
     def _is_monospaced(self, index: int) -> bool:
         name = ctypes.create_string_buffer(200)
         raw.FPDFText_GetFontInfo(self._layer, index, name, len(name), None)
         return _MONOSPACE.search(name.value) is not None
 
-    def rules(self, page: raw.FPDF_PAGE) -> Iterator[Rectangle]:
-        """Level and upright lines, and the edges of boxes."""
+    def shapes(self, page: raw.FPDF_PAGE) -> tuple[list[Rectangle], list[Rectangle]]:
+        """Level and upright lines with the edges of boxes, and what is as small as a bullet."""
+        rules: list[Rectangle] = []
+        dots: list[Rectangle] = []
         count = raw.FPDFPage_CountObjects(page)
         objects = (raw.FPDFPage_GetObject(page, index) for index in range(min(count, 4 * MAX_PATHS)))
         paths = [each for each in objects if raw.FPDFPageObj_GetType(each) == raw.FPDF_PAGEOBJ_PATH]
@@ -205,10 +291,14 @@ class _PageReader:
         for path in paths if len(paths) <= MAX_PATHS else ():
             raw.FPDFPageObj_GetBounds(path, *sides)
             bounds = self.upright(*(side.value for side in sides))
+            width, height = bounds.right - bounds.left, bounds.bottom - bounds.top
+            if 2 < width < _MAX_BULLET_SIZE and abs(width - height) < 0.3:
+                dots.append(bounds)
             if _is_thin(bounds):
-                yield bounds
+                rules.append(bounds)
             elif raw.FPDFPath_GetDrawMode(path, fill, is_stroked):
-                yield from self._rules_in(path, bool(is_stroked.value))
+                rules += self._rules_in(path, bool(is_stroked.value))
+        return rules, dots
 
     def _rules_in(self, path: raw.FPDF_PAGEOBJECT, is_stroked: bool) -> Iterator[Rectangle]:
         if (count := raw.FPDFPath_CountSegments(path)) > _MAX_SEGMENTS or (count <= 5 and not is_stroked):
@@ -240,10 +330,20 @@ def _continues(word: Word, last: Word) -> bool:
     return -1 < word.left - last.right < last.height and abs(word.middle - last.middle) < last.height / 2
 
 
-def _with_carets(text: str, marks: str) -> str:
-    """`marks` has a `^` under each raised character. Without a caret, 10⁶ would read as 106."""
-    for run in reversed(list(re.finditer(r"\^+", marks))):
+def _goes_on_with(word: Word, last: Word) -> bool:
+    """Whether it is punctuation after a raised or lowered character, or the rest of a formula such as H₂O."""
+    is_formula = word.text[0].isupper() and last.text[-1].isdigit() and last.text[-2:-1].isalpha()
+    return word.text[0] in ",.;:)" or (is_formula and word.left - last.right < last.height / 20)
+
+
+def _with_marks(text: str, marks: str) -> str:
+    """`marks` has a `^` under each raised character and a `_` under each lowered one. Else 10⁶ would read as 106."""
+    for run in reversed(list(re.finditer(r"\^+|_+", marks))):
         start, end = run.span()
+        if run[0][0] == "_":
+            if start and text[start - 1 : start + 1].isdigit():
+                text = f"{text[:start]}_{text[start:]}"
+            continue
         if start and (
             _EXPONENT.fullmatch(text, start, end) or (text[start - 1].isdigit() and _DIGIT.search(text, start, end))
         ):

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from turbohtml import Element, Node, Text
 
-from nearfar.pages.html.characters import without_unseen_in_code
+from nearfar.pages.html.characters import one_line, without_unseen_in_code
 from nearfar.pages.html.reading.visibility import class_hides, style_hides
 
 # A class of line numbers or of a control: "linenos", "cm-gutters", "copy-button", "code-header".
@@ -45,6 +45,14 @@ _BARE_LANGUAGES = frozenset(
     "ruby rust scala sh shell sql swift toml ts typescript xml yaml".split()
 )
 _LANGUAGE_ATTRIBUTES = ("data-language", "data-lang", "data-code-language", "data-tagsearch-lang", "language")
+_LABEL_CLASS = re.compile(
+    r"lang(?!uage-(?!name|label))|title|header|toolbar|caption|file-?name|badge|label", re.IGNORECASE
+)
+# "Python", "Code language: Python", "python Copy"
+_LANGUAGE_LABEL = re.compile(r"(?:(?:code )?language: ?)?([\w+#.-]*?) ?(?:copy(?: code)?)?", re.IGNORECASE)
+_LANGUAGE_ALIASES = frozenset({"py", "c++", "c#", "rb", "rs", "yml", "jsx", "tsx", "zsh", "text", "console", "code"})
+_MAX_LABEL_CHARS = 80
+_MAX_PARTS = 9
 _WRAPPERS_TO_ASK = 4
 _MAX_GUTTER_DEPTH = 20
 """Deeper inside a block than this, nothing is taken for a line number or a control: each test reads a whole element."""
@@ -84,6 +92,76 @@ def read_code(block: Element) -> str:
             children, line_start, keeps_spaces, tag = stack.pop()
             if line_start is not None:
                 lines.close(line_start, is_inline=tag not in _LINE_TAGS)
+
+
+def is_named_listing(element: Element) -> bool:
+    """`data-lang` also marks prose as English or German, so it must name a programming language."""
+    return (element.attr("data-lang") or element.attr("data-language")) in _BARE_LANGUAGES
+
+
+class CodeLabels(NamedTuple):
+    language: str
+    titles: list[str]
+    """Those that say more than the language, such as a file's name."""
+
+
+def take_labels(block: Element) -> CodeLabels:
+    """Remove the bars and badges that stand inside the block, before its code or beside the element that holds it."""
+    if len(block) > 1 and type(bar := block[0]) is Element and bar.tag == "div" and type(block[1]) is Text:
+        name = one_line(bar.text).lower()
+        if name in _BARE_LANGUAGES and _LABEL_CLASS.search(bar.attr("class") or ""):
+            bar.extract()
+            return CodeLabels(name, [])
+    parts = [block]
+    for _ in range(_WRAPPERS_TO_ASK):
+        if len(parts) != 1:
+            break
+        parts = _parts_of(parts[0])
+    if not 1 < len(parts) <= 3:
+        return CodeLabels("", [])
+    bodies = [part for part in parts if part.tag == "code" or part.select_one("code")]
+    is_marked = len(bodies) == 1
+    body = bodies[0] if is_marked else max(parts, key=lambda part: len(part.text))
+    if not is_marked and (bodies or body.tag != "div" or "\n" not in body.text.strip()):
+        return CodeLabels("", [])
+    language, titles = "", []
+    for part in parts:
+        text = one_line(" ".join(child.text for child in part if type(child) is Text or _is_shown(child)))
+        role = _role_of(part.attr("class"), part.attr("style"))
+        if (
+            part is body
+            or len(text) > _MAX_LABEL_CHARS
+            or role in ("line", "gutter", "hidden")
+            or part.attr("hidden") is not None
+        ):
+            continue
+        named = found[1].lower() if (found := _LANGUAGE_LABEL.fullmatch(text)) else None
+        is_language = named in _BARE_LANGUAGES or named in _LANGUAGE_ALIASES or named == _named_language(body, True)
+        is_bar = part.tag in ("header", "figcaption") or (
+            is_marked and part.tag == "div" and not _NUMBERS.fullmatch(text)
+        )
+        if (
+            is_bar
+            or _LABEL_CLASS.search(part.attr("class") or "")
+            or (is_language and (part.tag == "div" or "\n" in body.text))
+        ):
+            if is_language:
+                language = language or (named if named in _BARE_LANGUAGES else "") or ""
+            elif text and not part.select_one("[hidden], [style], [class*=hid], [class*=sr-]"):
+                titles.append(text)
+            part.extract()
+    return CodeLabels(language, titles)
+
+
+def _parts_of(holder: Element) -> list[Element]:
+    """Its few children, if no code stands between them."""
+    if len(holder) > _MAX_PARTS or any(type(child) is Text and not child.data.isspace() for child in holder):
+        return []
+    return [child for child in holder if type(child) is Element and _is_shown(child)]
+
+
+def _is_shown(node: Node) -> bool:
+    return type(node) is Element and node.tag not in _SKIPPED_TAGS
 
 
 class _CodeLines:

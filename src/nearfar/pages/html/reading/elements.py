@@ -2,31 +2,28 @@
 
 import re
 from collections.abc import Callable
+from itertools import islice
 
 from turbohtml import Element, Node, Text
 
 from nearfar.pages.html.characters import collapse_spaces, one_line
 from nearfar.pages.html.flow import PLAIN, InlineStyle
-from nearfar.pages.html.reading import code
+from nearfar.pages.html.reading import code, pictures
 from nearfar.pages.html.reading.builder import FlowBuilder
 from nearfar.pages.html.reading.formulas import read_formula
 
 _ASKS_FOR_SCRIPTS = re.compile(r"javascript|\bjs\b|scripts\b|browser", re.IGNORECASE)
 _MAX_NOTICE_CHARS = 300
-_IMAGE_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-orig-src", "src")
-"""A lazy loader keeps the address in one of the first, and a placeholder in `src`."""
-_TEX_DESCRIPTION = re.compile(r"(?<![\w:\\])\\[a-z]{2,12}[{_^]|[\^_]\{|\A\\[(\[]")  # \frac{a}{b}, x^{2} or \(a\)
-_MAX_ICON_LABEL_CHARS = 30
-# "icon-check", "fa-xmark", "tick"
-_TICK_OR_CROSS = re.compile(r"(?<![a-z])(?:(check(?:mark)?|tick)|cross|xmark|times)(?![a-z])")
 _SIMPLE_EXPONENT = re.compile(r"[-−+]?(?:\d++(?:\.\d++)?|[^\W\d])")  # "-3", "0.5" or "n"
 # Also "n + 1" or "2k", but not the "st" of 1st or a trade mark.
 _EXPONENT = re.compile(
     rf"{_SIMPLE_EXPONENT.pattern}(?: ?[-−+*/]? ?(?:\d++|[^\W\d]\b)){{0,4}}(?<!st|nd|rd|th|TM|SM|er|re)"
 )
-_KEEPS_SPACES = re.compile(r"white-space:\s*(?:pre|break-spaces)")
+_KEEPS_SPACES = re.compile(r"white-space:\s*(?:pre(-)?|break-spaces)")
 _MONOSPACE = re.compile(r"mono|courier|consolas|menlo", re.IGNORECASE)
 _CODE_LINES = ".line, .cm-line, .view-line, .ace_line, .crayon-line, .code-line, .token-line, .react-file-line"
+_AMBIGUOUS_NAMES = ".highlight, .fragment, .listing, .snippet"
+_BLOCK_TAGS = "p, div, pre, ul, ol, dl, table, figcaption, figure, blockquote, section, button, h1, h2, h3, h4, h5, h6"
 _PERMALINK_SIGNS = frozenset({"", "¶", "#", "§", "🔗", "⚓", "∞", "◆", "↩", "\uf0c1"})
 # "permanent link", "link to this heading", "section titled Tides"
 _PERMALINK_WORDS = re.compile(r"(?:perma(?:nent )?|direct |copy |anchor )?link(?: to .*)?|anchor|section titled .*")
@@ -71,44 +68,41 @@ def has_words(node: Node) -> bool:
 
 
 def is_code_without_pre(element: Element, is_named_code: bool, css: str | None) -> bool:
-    """Editors and some highlighters build a block from `<div>` lines or `<br>`."""
+    """Editors and highlighters build a block from `<div>` lines or `<br>`, or have a style sheet keep its lines."""
     if element.tag != "div":
-        return False
+        return element.tag == "p" and is_named_code and _is_preformatted(element)
     if element.has_class("CodeMirror-code"):
         return True
-    if css and _KEEPS_SPACES.search(css) and (is_named_code or _MONOSPACE.search(css)):
-        return not element.select_one("pre")
+    if css and (spaces := _KEEPS_SPACES.search(css)):
+        if is_named_code or _MONOSPACE.search(css):
+            return not element.select_one("pre")
+        return not spaces[1] and _is_preformatted(element)
     if not is_named_code or element.select_one("pre, table, p, h1, h2, h3, h4, ul, button"):
         return False
     if len(element.select("code")) > len(select_within(element, ".line", "code")) and not element.has_class("line"):
         return False
-    if any(map(element.attr, ("data-lang", "data-language"))) and not element.select_one("div, br"):
+    has_language = any(map(element.attr, ("data-lang", "data-language")))
+    if has_language and not element.select_one("div, br"):
         return True
-    is_ambiguous = element.has_class("highlight") or element.has_class("fragment")
-    return bool(element.select_one(_CODE_LINES) or (not is_ambiguous and element.select_one("br")))
+    if not element.matches(_AMBIGUOUS_NAMES) or element.matches("[class*=language-]"):
+        return bool(element.select_one(f"{_CODE_LINES}, br")) or _is_preformatted(element)
+    return bool(element.select_one(_CODE_LINES))
 
 
-def icon_label(cell: Element) -> str:
-    """What a cell without visible text means by its icon: a short label for screen readers, else a tick or a cross."""
-    if (icon := cell.select_one("svg, i, img, [class*=icon], [role=img]")) is None:
-        return ""
-    named = (each.attr("aria-label") or each.attr("title") or "" for each in (icon, cell))
-    hidden = (
-        each.text
-        for each in cell.select("svg > title, [class*=sr-only], [class*=visually], [class*=screen-reader]")[:1]
-    )
-    if (label := next(filter(None, map(one_line, (*hidden, *named))), "")) and len(label) <= _MAX_ICON_LABEL_CHARS:
-        return label
-    sign = _TICK_OR_CROSS.search((icon.attr("class") or "").lower())
-    return "" if not sign else "✓" if sign[1] else "✗"
+def _is_preformatted(element: Element) -> bool:
+    """It has only text, in several lines that are not all indented, as those of a page's own source would be."""
+    if element.select_one("div, p, pre, ul, ol, table, img, input"):
+        return False
+    lines = [line for line in element.text.split("\n") if line.strip()]
+    return len(lines) > 1 and not all(line[0].isspace() for line in lines)
 
 
-def add_code(element: Element, text: str, out: FlowBuilder) -> None:
+def add_code(element: Element, text: str, out: FlowBuilder, language: str = "") -> None:
     classes = element.attr("class") or ""
     out.open_box("pre", classes, classes)
     add_anchors_inside(element, out)
     if text:
-        out.add_block("code", text).language = out.wrappers.language_of(element)
+        out.add_block("code", text).language = out.wrappers.language_of(element) or language
     out.close_box()
 
 
@@ -121,7 +115,10 @@ def add_anchors_inside(element: Element, out: FlowBuilder) -> None:
 
 def read_code_block(element: Element, _style: InlineStyle, out: FlowBuilder) -> bool:
     if not out.wrappers.is_gutter(element):
-        add_code(element, code.read_code(element), out)
+        labels = code.take_labels(element)
+        for title in labels.titles:
+            out.add_block("text", title)
+        add_code(element, code.read_code(element), out, labels.language)
     return True
 
 
@@ -140,12 +137,19 @@ def _read_lone_code(element: Element, style: InlineStyle, out: FlowBuilder) -> b
     if out.box.kind != "text" or out.is_cell or (out.spans and not element.attr("style")):
         return False
     keeps_newlines = (
-        (out.box.tag == "div" and not element.select_one("a"))
+        ((out.box.tag == "div" or _stands_alone(element)) and not element.select_one("a"))
         or element.attr("style")
         or "language-" in (element.attr("class") or "")
     )
     has_lines = (keeps_newlines and "\n" in element.text.strip()) or element.select_one("br, div, .line")
     return bool(has_lines) and ends_line(element) and read_code_block(element, style, out)
+
+
+def _stands_alone(element: Element) -> bool:
+    for node in islice(element.next_siblings, 3):
+        if isinstance(node, Element):
+            return node.matches(_BLOCK_TAGS)
+    return True
 
 
 def _read_break(_element: Element, _style: InlineStyle, out: FlowBuilder) -> bool:
@@ -179,15 +183,17 @@ def _read_input(element: Element, _style: InlineStyle, out: FlowBuilder) -> bool
 
 def _read_image(element: Element, style: InlineStyle, out: FlowBuilder) -> bool:
     """An image without `alt` text says nothing to a reader of text, so it is dropped."""
-    if not (description := (element.attr("alt") or "").strip()) or element.attr("width") in ("0", "1"):
+    if not (description := (element.attr("alt") or "").strip()):
         return True
-    may_be_tex = "\\" in description or "{" in description
-    if may_be_tex and _TEX_DESCRIPTION.search(description) and read_mathematics(element, style, out):
+    address = pictures.lazy_address(element)
+    if not address and element.attr("width") in ("0", "1"):
+        return True
+    if pictures.is_tex(description) and read_mathematics(element, style, out):
         return True
     if "emoji" in (element.attr("class") or ""):
         out.spans.append((description, style))
     elif not (out.spans and any(text == description for text, _ in out.spans[-2:])):  # Lazy loaders add a second copy.
-        source = next(filter(None, map(element.attr, _IMAGE_SOURCES)), "")
+        source = address or element.attr("src") or ""
         out.spans.append((description, InlineStyle(style.emphasis, style.href, "image", source)))
     return True
 

@@ -2,29 +2,37 @@
 
 import re
 from contextlib import suppress
+from itertools import islice
 
-from turbohtml import Document, Element, Text
+from turbohtml import Element, Text
 
 from nearfar.pages.html.characters import one_line
 
-EMBEDDING_TAGS = ("iframe", "object", "embed")
+EMBEDDING_TAGS = ("iframe", "object", "embed", "video", "audio", "lite-youtube")
 EMBED_LABEL = "Embedded"
-PROTECTED_ADDRESSES = "[data-cfemail]"
+_PROTECTED_LINK = "/cdn-cgi/l/email-protection"
+PROTECTED_ADDRESSES = f'[data-cfemail], a[href*="{_PROTECTED_LINK}#"]'
 
 _MAX_EMBEDS = 200
 _MAX_TITLE_CHARS = 100
-_GIST = re.compile(r"((?:https?:)?//gist\.github\.com/[\w/-]+)\.js")  # https://gist.github.com/name/0123abcd.js
-_PROTECTED_LINK = "/cdn-cgi/l/email-protection"
+_MAX_WRAPPERS = 4
+_MIN_PARAGRAPH_CHARS = 30
+_ADDRESSES = ("data-src", "data-lazy-src", "src", "data")
+# A script that writes a gist, a recording or a snippet into the page: https://gist.github.com/name/0123abcd.js
+_EMBEDDING_SCRIPT = re.compile(
+    r"(?:https?:)?//(?:(?:gist\.github\.com|asciinema\.org/a|gitlab\.com(?=.*/snippets/))/[\w/-]+(?=\.js)"
+    r"|jsfiddle\.net/[\w/-]+(?=/embed)|pastebin\.com/embed_js/\w+)"
+)
+_ADVERTISEMENT = re.compile(r"(?<![a-z])(?:ads?|advert\w*|sponsor\w*|doubleclick|googletagmanager)(?![a-z])")
 
 
 def link_embeds(embeds: list[Element], scripts: list[Element]) -> None:
     """Leave a link where the content has a video, a figure or a gist that is not in the page itself."""
-    gists = [(script, gist[1]) for script in scripts if (gist := _GIST.match(script.attr("src") or ""))]
-    others = [(each, each.attr("data-src") or each.attr("src") or each.attr("data") or "") for each in embeds]
-    for element, address in (gists + others)[:_MAX_EMBEDS]:
+    gists = [(script, found[0]) for script in scripts if (found := _EMBEDDING_SCRIPT.match(script.attr("src") or ""))]
+    others = [(each, _address_of(each)) for each in embeds[:_MAX_EMBEDS]]
+    for element, address in gists[:_MAX_EMBEDS] + others:
         is_shown = element.attr("width") not in ("0", "1") and element.attr("height") not in ("0", "1")
-        is_address = address and not address.startswith(("about:", "javascript:", "data:"))
-        if is_shown and is_address and (element.tag == "script" or element.closest("article, main, figure")):
+        if is_shown and address and (element.tag == "script" or _is_in_content(element)):
             title = one_line(element.attr("title") or element.attr("aria-label") or "")[:_MAX_TITLE_CHARS]
             element.clear()
             element.tag = "a"  # It keeps its attributes, since they may hide it.
@@ -32,16 +40,38 @@ def link_embeds(embeds: list[Element], scripts: list[Element]) -> None:
             element.append(Text(f"{EMBED_LABEL}: {title}" if title else EMBED_LABEL))
 
 
-def reveal_addresses(tree: Document, placeholders: list[Element]) -> None:
+def _address_of(element: Element) -> str:
+    if element.tag == "lite-youtube":
+        return f"https://www.youtube.com/watch?v={name}" if (name := element.attr("videoid")) else ""
+    if element.tag in ("video", "audio") and element.attr("controls") is None:
+        return ""  # It is decoration.
+    holders = (element, *(child for child in islice(element, 5) if type(child) is Element and child.tag == "source"))
+    addresses = (address for holder in holders for name in _ADDRESSES if (address := holder.attr(name)))
+    return next((each for each in addresses if not each.startswith(("about:", "javascript:", "data:", "blob:"))), "")
+
+
+def _is_in_content(element: Element) -> bool:
+    """In an article, or next to a paragraph. The slot of an advertisement is neither."""
+    wrappers = [each for each in (element, *islice(element.ancestors, _MAX_WRAPPERS)) if isinstance(each, Element)]
+    names = " ".join(
+        (each.attr(name) or "")[:200] for each in wrappers[:3] if len(each) <= 5 for name in ("class", "id")
+    )
+    if _ADVERTISEMENT.search(names.lower()):
+        return False
+    beside = (node for each in wrappers for node in (each, *islice(each.previous_siblings, 2)))
+    paragraphs = (node for node in beside if type(node) is Element and node.tag == "p")
+    return bool(element.closest("article, main, figure")) or any(
+        len(p.text) >= _MIN_PARAGRAPH_CHARS for p in paragraphs
+    )
+
+
+def reveal_addresses(placeholders: list[Element]) -> None:
     """Cloudflare hides all that looks like an e-mail address, `npm@2.4.1` too, and has a script put it back."""
-    if not placeholders:
-        return
     for hidden in placeholders:
         if text := _unscrambled(hidden.attr("data-cfemail") or ""):
             hidden.replace_with(Text(text))
-    for link in tree.select(f'a[href*="{_PROTECTED_LINK}#"]'):
-        if address := _unscrambled((link.attr("href") or "").partition("#")[2]):
-            link.attrs["href"] = f"mailto:{address}"
+        elif address := _unscrambled((hidden.attr("href") or "").partition("#")[2]):
+            hidden.attrs["href"] = f"mailto:{address}"
 
 
 def _unscrambled(digits: str) -> str:

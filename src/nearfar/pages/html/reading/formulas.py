@@ -6,14 +6,17 @@ from typing import NamedTuple
 from turbohtml import Element, Text
 
 from nearfar.pages.html.characters import one_line
+from nearfar.pages.html.reading.drawn_formulas import as_mathml
 
 # \(x\), \[x\], $$x$$, $x$ or \begin{align}x\end{align}. The second, third and fifth are displayed.
 _DELIMITED = re.compile(r"\\\((.*)\\\)|\\\[(.*)\\]|\$\$(.*)\$\$|\$(.*)\$|(\\begin\{.*})", re.DOTALL)
 _COMMENT = re.compile(r"(?<!\\)%")
 _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style\s(.*)}", re.DOTALL)  # {\displaystyle x^2}
 _TEX_ATTRIBUTES = ("data-tex", "data-latex", "data-math", "alttext")
+_WRAPPER_ATTRIBUTES = (*_TEX_ATTRIBUTES, "data-formula", "data-value", "data-expr", "data-equation", "data-katex")
+_MAX_WRAPPERS = 4
 _DISPLAY_MARKS = "[display=block], [display=true], [class*=display i], [class*=math-block]"
-_NO_LINE = re.compile(r"0(?:\.0+)?[a-z]{0,2}")  # "0" or "0.0pt"
+_NO_LINE = re.compile(r" *0(?:\.0+)?[a-z%]{0,2} *")  # "0" or "0.0pt"
 _MAX_MATHML_DEPTH = 60
 _LAYOUTS = {
     "mfrac": r"\frac{%s}{%s}",
@@ -21,7 +24,17 @@ _LAYOUTS = {
     **dict.fromkeys(("msub", "munder"), "%s_{%s}"),
     **dict.fromkeys(("msubsup", "munderover"), "%s_{%s}^{%s}"),
 }
-_ACCENTS = {"^": "hat", "ˆ": "hat", "¯": "bar", "‾": "bar", "→": "vec", "\u20d7": "vec", "~": "tilde", "˙": "dot"}
+_ACCENTS = {
+    "^": "hat",
+    "ˆ": "hat",
+    "¯": "bar",
+    "–": "bar",
+    "‾": "bar",
+    "→": "vec",
+    "\u20d7": "vec",
+    "~": "tilde",
+    "˙": "dot",
+}
 _SYMBOLS = str.maketrans(
     {"−": "-", "{": r"\{", "}": r"\}", "%": r"\%", "$": r"\$", "\u2061": " ", "\u2062": "", "\u2063": "", "\u2064": ""}
 )
@@ -42,10 +55,12 @@ def read_formula(element: Element) -> Formula | None:
     display = element.matches(_DISPLAY_MARKS) or bool(mathml and mathml.attr("display") == "block")
     if tex := _stated_tex(element, mathml):
         return Formula(_tidy(tex), display)
-    if mathml:
-        return Formula(_tidy(_translate(mathml, 0)), display)
-    if script := element.select_one('script[type^="math/tex"]'):
+    if not mathml and (script := element.select_one('script[type^="math/tex"]')):
         return read_formula(script)
+    if not mathml and len(element.select(".katex, mjx-container")) > 1:
+        return None
+    if mathml := mathml or as_mathml(element):
+        return Formula(_tidy(_translate(mathml, 0)), display)
     text = element.text.strip()
     if image := element if element.tag == "img" else None if text else element.select_one("img[alt]"):
         text = (image.attr("alt") or "").strip()
@@ -76,15 +91,21 @@ def _stated_tex(element: Element, mathml: Element | None) -> str | None:
     if annotation := element.select_one("annotation[encoding*=tex i]:not([encoding^=text i])"):
         return annotation.text
     holders = [element, mathml, element.select_one("mjx-math, [data-mml-node=math]")]
-    wrapper = element.parent
-    if (
-        mathml is None
-        and isinstance(wrapper, Element)
-        and len(wrapper) <= 3
-        and "katex" in (element.attr("class") or "")
+    if tex := next(
+        (tex for holder in holders if holder for name in _TEX_ATTRIBUTES if (tex := holder.attr(name))), None
     ):
-        holders.append(wrapper)  # Without MathML, KaTeX's own text is in the order of drawing: "2h+l" for (h+l)/2.
-    return next((tex for holder in holders if holder for name in _TEX_ATTRIBUTES if (tex := holder.attr(name))), None)
+        return tex
+    # An editor keeps the source on an element around what KaTeX drew.
+    wrapper = element
+    for _ in range(_MAX_WRAPPERS if mathml is None and element.select_one(".katex-html") else 0):
+        if tex := next(filter(None, map(wrapper.attr, _WRAPPER_ATTRIBUTES)), None):
+            return tex
+        if not isinstance(parent := wrapper.parent, Element) or len(parent) > 3:
+            break
+        if any(child != wrapper and any(map(str.isalnum, child.text)) for child in parent):
+            break
+        wrapper = parent
+    return None
 
 
 def _tidy(tex: str) -> str:

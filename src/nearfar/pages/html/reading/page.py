@@ -91,7 +91,7 @@ def read_page(source: str | bytes, url: str, content_type: str | None, *, keep_n
     tree = parse_page(source, content_type)
     # Each search of the tree costs a hundredth of a conversion, so one finds what several steps need.
     found: dict[str, list[Element]] = {
-        tag: [] for tag in ("title", "meta", "script", "base", "template", "h1", *EMBEDDING_TAGS)
+        tag: [] for tag in ("title", "meta", "script", "base", "template", "h1", "h2", *EMBEDDING_TAGS)
     }
     formatting: list[Element] = []
     for element in tree.iter_elements((*found, *FORMATTING_TAGS)):
@@ -99,9 +99,9 @@ def read_page(source: str | bytes, url: str, content_type: str | None, *, keep_n
     notices = [_COPIES_NOTICE] if drop_large_copies(formatting, len(source)) else []
     metadata = _read_metadata(tree, found)
     marked = tree.select(f"{WIDGETS}, {PROTECTED_ADDRESSES}")
-    reveal_addresses(tree, [each for each in marked if each.matches(PROTECTED_ADDRESSES)])
+    reveal_addresses([each for each in marked if each.matches(PROTECTED_ADDRESSES)])
     link_embeds([each for tag in EMBEDDING_TAGS for each in found[tag]], found["script"])
-    separate_kickers(found["h1"])
+    separate_kickers(found["h1"] + found["h2"], metadata.title)
     emulate_scripts(tree, found["template"], [each for each in marked if each.matches(WIDGETS)])
     simplify_generated_markup(tree, metadata.generator)
     visibility = Visibility(tree)

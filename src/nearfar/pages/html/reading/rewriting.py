@@ -1,7 +1,7 @@
 """Changes to the tree before it is walked: what scripts would do, documentation tools' markup, and site navigation."""
 
 import re
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 
 from turbohtml import Document, Element, Node, Text
 
@@ -14,6 +14,8 @@ _TAB_STRIPS = "[role=tablist], .tabbed-labels, .nav-tabs"
 _GRIDS = "div[role=table], div[role=grid]"
 WIDGETS = f"{_TAB_STRIPS}, {_GRIDS}"
 _KICKER = re.compile(r"kicker|overline|eyebrow|topline")
+_KICKER_TAGS = ("span", "small", "strong", "b", "em")
+_JOINT = re.compile(r"\w\w[:.]?\0[A-ZÀ-ÞА-Я]")
 _MAX_TITLES = 5
 _MAX_TAB_LABEL_CHARS = 80
 _MAX_FALLBACK_NODES = 100
@@ -43,13 +45,24 @@ def emulate_scripts(tree: Document, templates: list[Element], widgets: list[Elem
             _make_table(widget)
 
 
-def separate_kickers(titles: list[Element]) -> None:
+def separate_kickers(headings: list[Element], page_title: str) -> None:
     """A style sheet can put the opening words of a title on a line of their own, with no space before the rest."""
-    for title in titles[:_MAX_TITLES]:
-        kicker = next((child for child in title if isinstance(child, Element)), None)
-        if kicker and kicker.tag in ("span", "small", "strong") and (rest := kicker.next_sibling):
-            is_phrase = " " in kicker.text.strip() or _KICKER.search(kicker.attr("class") or "")
-            if is_phrase and kicker.text[-1:].isalnum() and rest.text[:1].isupper():
+    for heading in headings[:_MAX_TITLES]:
+        if len(heading) == 1 and isinstance(wrapper := heading[0], Element):
+            heading = wrapper
+        parts = [part for part in islice(heading, 5) if not isinstance(part, Text) or part.data.strip()]
+        for kicker, rest in pairwise(parts):
+            styled = [each for each in (kicker, rest) if isinstance(each, Element) and each.tag in _KICKER_TAGS]
+            if (
+                not styled
+                or kicker.next_sibling != rest
+                or not (joint := _JOINT.search(f"{kicker.text[-30:]}\0{rest.text[:30]}"))
+            ):
+                continue
+            is_named = any(_KICKER.search(each.attr("class") or "") for each in styled)
+            is_phrase = " " in kicker.text.strip() or (" " in rest.text.strip() and any(each.attrs for each in styled))
+            # "<b>Git</b>Hub" is one word, as the page's title shows.
+            if is_named or (is_phrase and joint[0].replace("\0", "") not in page_title):
                 kicker.insert_after(Text(" "))
 
 

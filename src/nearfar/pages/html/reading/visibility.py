@@ -41,6 +41,7 @@ _PANEL_NAME = re.compile(
 _CONTROL_ATTRIBUTES = ("aria-controls", "data-target", "data-bs-target", "data-tab", "popovertarget")
 _SIMPLE_SELECTOR = re.compile(r"[a-z0-9]*([.#][\w-]+)")  # "div.note" or "#note"
 _SELECTOR_NAME = re.compile(r"[.#][\w-]+")
+_PREFORMATTED = re.compile(r"white-space\s*:\s*pre")
 _MAX_STYLE_SHEET_CHARS = 20_000
 
 
@@ -123,8 +124,8 @@ class Visibility:
 
     def __init__(self, tree: Document) -> None:
         self._tree = tree
-        self.hidden_names = _names_hidden_by_style_sheets(tree)
-        """Selectors such as `.name` and `#name`."""
+        self.hidden_names, self.code_classes = _read_style_sheets(tree)
+        """Selectors such as `.name` and `#name`, and the classes that keep their lines as `<pre>` does."""
         self._harmless_styles: set[str] = set()
         self._is_widget: dict[Element, bool] = {}
 
@@ -190,8 +191,8 @@ def _text_length(node: Node) -> int:
     return len(node.text) - sum(len(own_text(source)) for source in node.iter_elements(("script", "style")))
 
 
-def _names_hidden_by_style_sheets(tree: Document) -> set[str]:
-    """Classes and ids that one unconditional rule hides and no other rule mentions.
+def _read_style_sheets(tree: Document) -> tuple[set[str], set[str]]:
+    """Classes and ids that one unconditional rule hides and no other rule mentions, and the classes of code.
 
     Large sheets belong to themes, whose scripts show and hide things in ways that can't be told from here.
     """
@@ -199,8 +200,8 @@ def _names_hidden_by_style_sheets(tree: Document) -> set[str]:
     for sheet in tree.iter_elements("style"):
         sheets += own_text(sheet) if sheet.attr("media") in (None, "all", "screen") else ""
         if len(sheets) > _MAX_STYLE_SHEET_CHARS:
-            return set()
-    hidden, mentioned, open_conditions = set(), set(), 0
+            return set(), set()
+    hidden, mentioned, code_classes, open_conditions = set(), set(), set[str](), 0
     for rule in _CSS_COMMENT.sub("", sheets).split("}"):
         *preludes, body = rule.split("{")
         open_conditions = max(0, open_conditions + len(preludes) - 1)
@@ -211,4 +212,7 @@ def _names_hidden_by_style_sheets(tree: Document) -> set[str]:
                 hidden.add(simple[1])
             elif not hides:
                 mentioned.update(_SELECTOR_NAME.findall(selector))
-    return hidden - mentioned
+        if "white-space" in body and _PREFORMATTED.search(body) and ("mono" in body or "pre-" not in body):
+            found = (_SIMPLE_SELECTOR.fullmatch(selector.strip()) for selector in selectors.split(","))
+            code_classes.update(simple[1][1:] for simple in found if simple)
+    return hidden - mentioned, code_classes

@@ -8,7 +8,7 @@ from turbohtml import Element, Node, Text
 
 from nearfar.pages.html.characters import one_line
 from nearfar.pages.html.flow import PLAIN, Anchor, Box, Cell, Flow, InlineStyle
-from nearfar.pages.html.reading import code, elements, tables
+from nearfar.pages.html.reading import code, elements, icons, notes, tables
 from nearfar.pages.html.reading.builder import FlowBuilder
 from nearfar.pages.html.reading.visibility import Visibility, class_hides
 
@@ -24,7 +24,7 @@ _ClassRole = Literal[
     "signature title",
     "block",
     "row",
-    "aside",
+    "note",
 ]
 
 # What class names say about how to read an element, in order of precedence.
@@ -45,7 +45,8 @@ _CLASSES: dict[_ClassRole, str] = {
     # A code block, if it has no <pre> inside.
     "code": """
         codemirror-code cm-content view-lines fragment ace_text-layer crayon-pre w3-code react-code-lines code-block
-        codeblock highlight sourcecode programlisting hljs prism-code code
+        codeblock highlight sourcecode programlisting hljs prism-code code prettyprint listing snippet terminal
+        code-sample code-snippet code-example code-listing codebox code-box whitespace-pre
     """,
     "literal": "literal",
     "signature": "member-signature type-signature func_signature memproto doc-signature method-heading",
@@ -57,8 +58,6 @@ _CLASSES: dict[_ClassRole, str] = {
     """,
     # An inline element that is shown on a line of its own.
     "block": "block d-block",
-    # A note that is shown in the margin or on hover, but stands in the middle of its sentence.
-    "aside": "sidenote marginnote side-note margin-note footnote-content footnotecontent footnote-tooltip",
     # Its children are shown with gaps between them, so their texts need spaces.
     "row": "flex d-flex inline-flex grid",
 }
@@ -84,6 +83,11 @@ _EMPHASIS = {"b": "**", "strong": "**", "i": "*", "em": "*", "s": "~~", "del": "
 _OWN_LINE = re.compile(r"display:\s*(?:block|flex|grid|list-item)")
 _SPECIAL_ROLES = frozenset({"control", "formula", "code", "signature", "block"})
 _FORMULAS_AND_PROSE = 'math, p, script[type^="math/tex"]'  # With two of these, `class="math"` is not one formula.
+_NOTE_TAGS = frozenset({"span", "small"})
+_SENTENCE_TAGS = frozenset({"p", "td", "dd", "blockquote"})
+"""Elsewhere, what opens on hover explains a control."""
+# "list-style-type: lower-alpha", or Sphinx's and AsciiDoc's class "upperroman"
+_NUMERALS = re.compile(r"(lower|upper)-?(?:(alpha|latin)|roman)")
 _MAX_NAME_CHARS = 200
 # To read one of these, all that it holds is searched first. Its children may then be walked and searched in their turn.
 _SEARCHED_TAGS = frozenset({"table", "button", "code", "noscript", "sup", "math", "mjx-container"})
@@ -96,16 +100,20 @@ MAX_NESTED_SEARCHES = 20
 class _ClassRoles(dict[str | None, _ClassRole]):
     """The role of each `class` attribute, worked out on first use."""
 
-    def __init__(self, hidden_names: set[str]) -> None:
-        """`hidden_names` are the selectors that the page's own style sheets hide."""
+    def __init__(self, visibility: Visibility) -> None:
         super().__init__({None: ""})
-        self._hidden_classes = {name[1:] for name in hidden_names if name[0] == "."}
+        self._hidden_classes = {name[1:] for name in visibility.hidden_names if name[0] == "."}
+        self._code_classes = visibility.code_classes
 
     def __missing__(self, classes: str) -> _ClassRole:
         lowered = classes.lower()
         role: _ClassRole = ""
         if known := _ROLES.keys() & lowered.split():
             role = min([_ROLES[name] for name in known], key=_PRECEDENCE.index)
+        elif "language-" in lowered or (self._code_classes and not self._code_classes.isdisjoint(classes.split())):
+            role = "code"
+        elif ("note" in lowered or "tooltip" in lowered or "aside" in lowered) and notes.NOTE_CLASS.search(lowered):
+            role = "note"
         hidden = class_hides(lowered) or (self._hidden_classes and not self._hidden_classes.isdisjoint(classes.split()))
         self[classes] = role = "hidden" if hidden and role != "formula" else role
         return role
@@ -113,10 +121,12 @@ class _ClassRoles(dict[str | None, _ClassRole]):
 
 class TreeWalker:
     def __init__(self, tree: Node, visibility: Visibility) -> None:
-        self._attributed = set(tree.select("[id], [style], [hidden], [role], [itemprop]"))
+        self._attributed = set(
+            tree.select("[id], [style], [hidden], [role], [itemprop], div[data-lang], div[data-language]")
+        )
         """Most elements have none of these, and one search is faster than asking each."""
         self._visibility = visibility
-        self._roles = _ClassRoles(visibility.hidden_names)
+        self._roles = _ClassRoles(visibility)
         self._hidden_ids = {name[1:] for name in visibility.hidden_names if name[0] == "#"}
         self._wrappers = code.CodeWrappers()
         self.is_too_deep = False
@@ -149,8 +159,24 @@ class TreeWalker:
                 if not size and not name and not spans and (tag == "div" or tag == "span" or tag == "i"):
                     continue  # An icon or a spacer.
                 role = roles[classes]
+                if is_attributed and not role and tag == "div" and code.is_named_listing(node):
+                    role = "code"
                 may_hide = role == "hidden" or (is_attributed and (css or name in hidden_ids or "hidden" in node.attrs))
-                if (may_hide or tag == "dialog") and self._is_hidden(node):
+                is_hidden = (may_hide or tag == "dialog") and self._is_hidden(node)
+                may_be_note = spans and (may_hide or role == "note" or (is_attributed and node.attr("role")))
+                if (
+                    may_be_note
+                    and tag in _NOTE_TAGS
+                    and notes.is_note(node, is_hidden=is_hidden)
+                    and (not is_hidden or out.box.tag in _SENTENCE_TAGS)
+                ):
+                    spans.append((" (", style))
+                    if name:
+                        out.add_anchor(name)
+                    stack.append((children, style, None, ")", in_row, searches))
+                    children, in_row = iter(node), False
+                    break
+                if is_hidden:
                     if css and "visibility" in css and self._may_search(searches):  # A descendant can undo that.
                         stack.append((children, style, None, "", in_row, searches))
                         children, searches = iter(elements.outermost(node, "[style*=visible]")), searches + 1
@@ -288,7 +314,7 @@ class TreeWalker:
             return "" if keeps_its_place else None
         if len(cell) == 1 and type(only := cell[0]) is Text:
             return one_line(only.data)
-        return self.read(cell, is_cell=True).blocks or elements.icon_label(cell)
+        return self.read(cell, is_cell=True).blocks or icons.icon_label(cell, self._is_hidden)
 
 
 def _open_box(element: Element, tag: str, role: _ClassRole, classes: str, name: str | None, out: FlowBuilder) -> Box:
@@ -310,6 +336,9 @@ def _open_box(element: Element, tag: str, role: _ClassRole, classes: str, name: 
         box.step = 1 if element.attr("reversed") is None else -1
         first = 1 if box.step > 0 else sum(type(item) is Element and item.tag == "li" for item in element)
         box.number, box.numerals = _integer(element.attr("start"), first), element.attr("type") or ""
+        if styled := _NUMERALS.search(f"{element.attr('style')} {classes}"):
+            letter = "a" if styled[2] else "i"
+            box.numerals = letter.upper() if styled[1] == "upper" else letter
     elif tag == "li" and parent.tag == "ol":
         box.number = _integer(element.attr("value"), parent.number or 0)
         parent.number = box.number + parent.step
@@ -323,9 +352,6 @@ def _open_inline(tag: str, role: _ClassRole, style: InlineStyle, out: FlowBuilde
     if mark := _EMPHASIS.get(tag):
         is_outermost = not style.emphasis and style.href is None and style.role == "text"
         return InlineStyle(mark, style.href, style.role) if is_outermost or mark == "~~" else style, ""
-    if role == "aside" and out.spans:
-        out.spans.append((" (", style))
-        return style, ")"
     if tag in ("q", "rt"):
         out.spans.append(("“" if tag == "q" else "(", style))
         return style, "”" if tag == "q" else ")"

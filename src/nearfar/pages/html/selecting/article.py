@@ -14,26 +14,44 @@ from nearfar.pages.html.reading.embedding import EMBED_LABEL
 from nearfar.pages.html.reading.tables import text_of
 from nearfar.pages.html.selecting.landmarks import Landmarks
 
-_SUMMARY_REACH = 4
+_SUMMARY_REACH = 5
 _MAX_HEAD_BLOCKS = 30
 _SUMMARY_CHARS = range(40, 700)
 _MIN_UNNAMED_SUMMARY_WORDS = 10
 _SUMMARY_NAME = re.compile(
     r"sub-?_?(?:title|head|line)|standfirst|strapline|summary|excerpt|abstract|description|intro|teaser|perex|chapo"
-    r"|vorspann|dek(?![a-z])|(?<![a-z])(?:deck|lead|lede)(?![a-z])"
+    r"|vorspann|tagline|dek(?![a-z])|(?<![a-z])(?:deck|lead|lede)(?![a-z])"
 )
 _NOT_SUMMARY_NAME = re.compile(r"caption|credit|author|byline|meta|date|disclo|share|image|photo|figure")
 _MIN_SENTENCE_BYTES = 25
+_POINTS_AHEAD = re.compile(r"\b(?:these|following|below|[Hh]ere are|folgenden?|suivante?s|siguientes)\b[^.?!]*\.\Z")
+# The label of links to other pages: "Related stories", "Read more", "Mehr zum Thema", "À lire aussi"
+_ELSEWHERE = re.compile(
+    r"\b(?:related|more|read|next|like|share|follow|tag|filed|posted|recommend|mehr|auch|ähnlich|weiter|teilen|aussi)",
+    re.IGNORECASE,
+)
 _MAX_LIST_BLOCKS = 40
 _RECIPE_NAMES = ("ingredient", "zutat", "instructions", "directions", "recipe-step", "recipe-method")
 _QUANTITY = re.compile(r"(?:\d[\d.,/–-]{0,6}|\d? ?[½¼¾⅓⅔⅛]) ?[^\W\d].{1,80}")  # "250 g flour", "1½ cups of milk"
+_RECIPE_HEADING = re.compile(
+    r"(?:the )?(?:ingr[eé]di[eë]n\w+|zutaten|składniki|ингредиенты|材料|食材"
+    r"|materials|(?:what )?you(?: will|.ll)? need)\b.{0,30}",
+    re.IGNORECASE,
+)
 _RECIPE_REACH = 12
-# "Step 2", "2.", "Schritt 2 von 7", "Étape 2/7", "第2步"
-_STEP_LABEL = re.compile(r"(?:[^\W\d]{1,12} ?)?(\d\d?)(?:[.:)步]| [^\W\d]{2,3} \d\d?:?|(?<=[^\W\d] \d)/\d\d?)?")
+_NUMBER_WORDS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+# "Step 2", "2.", "#2", "Step two", "Schritt 2 von 7", "Étape 2/7", "第2步"
+_STEP_LABEL = re.compile(
+    rf"(?:[^\W\d]{{1,12}} ?)?#?(\d\d?|(?<= )(?ai:{'|'.join(_NUMBER_WORDS)}))"
+    r"(?:[.:)步]| [^\W\d]{2,3} \d\d?:?|(?<=[^\W\d] \d)/\d\d?)?"
+)
 _MAX_STEP_LABEL_CHARS = 20
 _STEP_REACH = 3
 # "they...", "they […]", "they… Read more »"
 _CUT_OFF = re.compile(r"(?:\.\.\.|…)[\])]?(?: ?[^\W\d]+(?: [^\W\d]+){0,2} ?[»›→>]*)?\Z")
+_READ_ON = re.compile(
+    r"(?i)read (?:more|on|the)|continue reading|full (?:story|article)|weiterlesen|lire la suite|leer más"
+)
 _MAX_TEASER_CHARS = 700
 _MAX_CARD_BLOCKS = 8
 _MIN_CARDS = 2
@@ -49,6 +67,8 @@ class _Card(NamedTuple):
     box: Box
     chars: int
     is_cut_off: bool
+    is_labelled: bool
+    """It says that it is about another page."""
 
 
 def keep_summary(kept: list[bool], flow: Flow, landmarks: Landmarks, description: str) -> None:
@@ -62,12 +82,16 @@ def keep_summary(kept: list[bool], flow: Flow, landmarks: Landmarks, description
         if block.kind not in ("text", "heading") or len(block.text) not in _SUMMARY_CHARS:
             continue
         names = f"{block.names} {_names_around(block.box)}".lower()
-        if 4 * block.link_chars > len(block.text) or _NOT_SUMMARY_NAME.search(f"{block.box.tag} {block.box.names}"):
+        own_names = f"{block.box.tag} {block.box.names}".lower()
+        if 4 * block.link_chars > len(block.text) or _NOT_SUMMARY_NAME.search(own_names.replace("meta-desc", "")):
             continue
-        is_sentence = position == start and block.text.count(" ") + 1 >= _MIN_UNNAMED_SUMMARY_WORDS
-        is_description = description.startswith(block.text[: _SUMMARY_CHARS.start])
-        if is_description or _SUMMARY_NAME.search(names) or (is_sentence and not _NOT_SUMMARY_NAME.search(names)):
+        if description.startswith(block.text[: _SUMMARY_CHARS.start]) or _SUMMARY_NAME.search(names):
             kept[position] = True
+        elif _NOT_SUMMARY_NAME.search(names):
+            continue
+        else:
+            is_first = position == start or block.box.parent is landmarks.title.parent
+            kept[position] |= is_first and block.text.count(" ") + 1 >= _MIN_UNNAMED_SUMMARY_WORDS
         return
 
 
@@ -80,21 +104,28 @@ def _names_around(box: Box) -> str:
 
 
 def keep_introduced_lists(kept: list[bool], flow: Flow) -> None:
-    """What a sentence of the text leads to with a colon, even if it is all links."""
+    """What a sentence of the text leads to, even if it is all links."""
     blocks = flow.blocks
     for position in range(1, len(blocks) - 1):
-        block, above = blocks[position], blocks[position - 1]
-        if not block.text.endswith((":", "：")) or not _is_sentence(block):
+        block = blocks[position]
+        if not (kept[position] or kept[position - 1] or kept[max(0, position - 2)]) or block.kind != "text":
             continue
-        if kept[position] or (kept[position - 1] and block.box.tag == "p" and block.box.parent is above.box.parent):
+        if not block.text.endswith((":", "：")):
+            if blocks[position + 1].box.tag != "li" or not _POINTS_AHEAD.search(block.text[-_PARAGRAPH_CHARS:]):
+                continue
+        elif not _is_sentence(block):
+            continue
+        above = (blocks[at] for at in range(max(0, position - 2), position) if kept[at])
+        if kept[position] or any(each.box.parent is block.box.parent and each.box.tag == "p" for each in above):
             end = _end_of_list(position + 1, blocks)
             if 0 < end - position <= _MAX_LIST_BLOCKS:
                 kept[position:end] = [True] * (end - position)
 
 
 def _is_sentence(block: TextBlock) -> bool:
-    """A label such as "Related:" is too short. Length is in bytes, since a Chinese character says more."""
-    return block.kind == "text" and len(block.text.encode()) - block.link_chars >= _MIN_SENTENCE_BYTES
+    """And not a label such as "Related:". Length is in bytes, since a Chinese character says more."""
+    size = len(block.text.encode()) - block.link_chars
+    return size >= _MIN_SENTENCE_BYTES or (size > 0 and " " in block.text and not _ELSEWHERE.search(block.text))
 
 
 def _end_of_list(start: int, blocks: list[TextBlock]) -> int:
@@ -112,17 +143,32 @@ def _end_of_list(start: int, blocks: list[TextBlock]) -> int:
 
 
 def keep_recipe(kept: list[bool], flow: Flow, landmarks: Landmarks) -> None:
-    """Ingredients and instructions, by their class names, or by their amounts if they are near kept text."""
+    """Ingredients and instructions, by their class names, or by their heading or amounts if they are near kept text."""
     for box in landmarks.named_with(_RECIPE_NAMES):
         if box.end - box.start <= _MAX_LIST_BLOCKS and box.start in landmarks.main_region:
             for position, block in enumerate(flow.blocks[box.start : box.end], box.start):
                 kept[position] |= block.link_chars < len(block.text) or block.box.tag == "li"
+    for position, block in enumerate(flow.blocks[:-1]):
+        if block.kind == "heading" and _RECIPE_HEADING.fullmatch(block.text):
+            end = _end_of_items(position + 1, flow.blocks)
+            if end > position + 2 and any(kept[max(0, position - _RECIPE_REACH) : end + _RECIPE_REACH]):
+                kept[position:end] = [True] * (end - position)
     for box in (*landmarks.lists, *(box for box in flow.boxes if box.tag == "table")):
         if kept[box.start] or box.end - box.start > _MAX_LIST_BLOCKS:
             continue
         is_near = any(kept[max(0, box.start - _RECIPE_REACH) : box.end + _RECIPE_REACH])
         if is_near and _are_ingredients(flow.blocks[box.start : box.end]):
             kept[box.start : box.end] = [True] * (box.end - box.start)
+
+
+def _end_of_items(start: int, blocks: list[TextBlock]) -> int:
+    """Of the run of blocks from here on that are marked up alike, if they are not only links, as a menu's would be."""
+    first, end = blocks[start].box, start
+    for block in blocks[start : start + _MAX_LIST_BLOCKS]:
+        if (block.box.tag, block.box.classes) != (first.tag, first.classes) or block.kind != "text":
+            break
+        end += 1
+    return end if any(block.link_chars < len(block.text) for block in blocks[start:end]) else start
 
 
 def _are_ingredients(blocks: list[TextBlock]) -> bool:
@@ -136,21 +182,29 @@ def _are_ingredients(blocks: list[TextBlock]) -> bool:
 
 
 def keep_step_labels(kept: list[bool], flow: Flow) -> None:
-    """Labels that count up from 1, each before kept text. The steps may refer to each other by them."""
+    """Labels that count up from 1, each before its text. The steps may refer to each other by them."""
+    blocks = flow.blocks
     series: dict[tuple[str, str], list[int]] = defaultdict(list)
-    for position, block in enumerate(flow.blocks):
+    for position, block in enumerate(blocks[:-1]):
         if block.link_chars or len(block.text) > _MAX_STEP_LABEL_CHARS or block.text.isalpha():
             continue
         if label := _STEP_LABEL.fullmatch(block.text):
             positions = series[block.box.tag, block.text[: label.start(1)]]
-            if int(label[1]) == len(positions) + 1 and positions[-1:] != [position - 1]:
+            number = int(label[1]) if label[1].isdecimal() else _NUMBER_WORDS.index(label[1].lower()) + 1
+            if number == len(positions) + 1 and positions[-1:] != [position - 1]:
                 positions.append(position)
     for positions in series.values():
-        if 2 * sum(any(kept[at + 1 : at + _STEP_REACH]) for at in positions) > len(positions) > 1:
+        first = positions[0] if positions else 0
+        goes_on = any(kept[max(0, first - _STEP_REACH) : first]) and all(_is_step(blocks[at + 1]) for at in positions)
+        before_kept = sum(any(kept[at + 1 : at + _STEP_REACH]) for at in positions)
+        if len(positions) > 1 and (goes_on or 2 * before_kept > len(positions)):
             for at in positions:
                 kept[at] = True
-                if at + 1 < len(kept) and flow.blocks[at + 1].kind == "text":
-                    kept[at + 1] = True
+                kept[at + 1] |= blocks[at + 1].kind == "text"
+
+
+def _is_step(block: TextBlock) -> bool:
+    return block.kind == "text" and len(block.text.encode()) - 2 * block.link_chars >= _MIN_SENTENCE_BYTES
 
 
 def teasers(kept: Iterable[int], flow: Flow) -> set[int]:
@@ -158,21 +212,32 @@ def teasers(kept: Iterable[int], flow: Flow) -> set[int]:
     blocks = flow.blocks
     rows: dict[Box | None, list[_Card]] = defaultdict(list)
     bodies: dict[Box | None, list[int]] = defaultdict(list)
-    paragraphs = [-1, *(at for at in kept if _is_paragraph(blocks[at])), len(blocks)]
+    paragraphs = [-1, *(at for at in kept if _is_paragraph(blocks[at], counts_links=True)), len(blocks)]
     for before, position, after in zip(paragraphs, paragraphs[1:], paragraphs[2:], strict=False):
         if card := _card_around(before, position, after, blocks):
             rows[card.box.parent].append(card)
-        else:
+        elif _is_paragraph(blocks[position]):
             bodies[blocks[position].box.parent].append(position)
     article = max(bodies.values(), key=len, default=[])
     if len(article) < _MIN_ARTICLE_PARAGRAPHS:
         return set()
-    cards = [card for row in rows.values() if len(row) >= _MIN_CARDS for card in row]
+    cards = [card for row in rows.values() for card in row if len(row) >= _MIN_CARDS or card.is_labelled]
     # A review may give each thing a linked title too, but has less to say beside them than about them.
     if sum(card.chars for card in cards) > sum(len(blocks[position].text) for position in article):
         cards = [card for card in cards if card.is_cut_off]
-    beside = (box for box, _, is_cut_off in cards if is_cut_off or not article[0] < box.start < article[-1])
-    return {at for box in beside for at in range(box.start, box.end)} if len(cards) <= _MAX_CARDS else set()
+    if len(cards) > _MAX_CARDS:
+        return set()
+    beside = [
+        card.box
+        for card in cards
+        if card.is_cut_off or card.is_labelled or not article[0] < card.box.start < article[-1]
+    ]
+    positions = {at for box in beside for at in range(box.start, box.end)}
+    # A heading right above them has nothing else under it.
+    last = max(positions, default=0)
+    is_end = last > article[-1] or (last + 1 < len(blocks) and blocks[last + 1].kind == "heading")
+    above = {box.start - 1 for box in beside if box.start and is_end}
+    return positions | {at for at in above if blocks[at].kind == "heading" and blocks[at].box.level > 1}
 
 
 def drop_links_to_other_stories(kept: list[bool], flow: Flow) -> None:
@@ -184,8 +249,8 @@ def drop_links_to_other_stories(kept: list[bool], flow: Flow) -> None:
             kept[position] &= block.text.startswith(EMBED_LABEL) or "://" in block.text or " " not in block.text
 
 
-def _is_paragraph(block: TextBlock) -> bool:
-    return block.kind == "text" and len(block.text) - block.link_chars >= _PARAGRAPH_CHARS
+def _is_paragraph(block: TextBlock, *, counts_links: bool = False) -> bool:
+    return block.kind == "text" and len(block.text) - (0 if counts_links else block.link_chars) >= _PARAGRAPH_CHARS
 
 
 def _card_around(before: int, position: int, after: int, blocks: list[TextBlock]) -> _Card | None:
@@ -197,8 +262,19 @@ def _card_around(before: int, position: int, after: int, blocks: list[TextBlock]
     if not card or (card.tag == "p" and not card.names) or len(text) > _MAX_TEASER_CHARS:
         return None
     is_cut_off = _CUT_OFF.search(text[-40:]) is not None
+    first, last = blocks[card.start], blocks[card.end - 1]
     has_linked_title = any(map(_is_linked_title, blocks[card.start : position]))
-    return _Card(card, len(text), is_cut_off) if is_cut_off or has_linked_title else None
+    is_labelled = (
+        has_linked_title
+        and first.kind == "text"
+        and len(first.text) < _MIN_HEADLINE_CHARS
+        and not first.link_chars
+        and bool(_ELSEWHERE.search(first.text))
+    )
+    leads_on = last.link_chars >= len(last.text) and (
+        _READ_ON.match(last.text) or (last.kind == "heading" and _is_linked_title(last))
+    )
+    return _Card(card, len(text), is_cut_off, is_labelled) if is_cut_off or has_linked_title or leads_on else None
 
 
 def _is_linked_title(block: TextBlock) -> bool:

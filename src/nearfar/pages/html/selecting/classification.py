@@ -19,7 +19,8 @@ _TECHNICAL_FACTOR = 0.7
 """On a page with code, what looks like clutter is more often content."""
 _MIN_LISTINGS = 2
 _HOPELESS = 0.1
-"""On any other page, a block with a lower probability is not brought back by the text around it."""
+"""Except there and in a thread, a block with a lower probability is not brought back by the text around it."""
+_THREAD_TYPES = frozenset({"DiscussionForumPosting", "QAPage", "Question"})
 _MIN_KEPT_SHARE = 0.8
 _LONG_BODY_SIZE = 30_000
 _MIN_TECHNICAL_BLOCKS = 3
@@ -48,7 +49,8 @@ def classify(flow: Flow, metadata: PageMetadata, landmarks: Landmarks, model: Co
     article.keep_step_labels(kept, flow)
     if any(name.endswith("NewsArticle") for name in metadata.types):
         article.drop_links_to_other_stories(kept, flow)
-    is_plausible: list[bool] = (probabilities >= (0 if is_technical or landmarks.post_bodies else _HOPELESS)).tolist()
+    is_thread = landmarks.post_bodies or not _THREAD_TYPES.isdisjoint(metadata.types)
+    is_plausible: list[bool] = (probabilities >= (0 if is_technical or is_thread else _HOPELESS)).tolist()
     _match_headings_to_sections(kept, is_plausible, flow)
     article.keep_summary(kept, flow, landmarks, metadata.description)
     _keep_whole_body(kept, is_plausible, flow, tree, landmarks)
@@ -113,7 +115,7 @@ def _fill_gaps(kept: list[bool], flow: Flow, landmarks: Landmarks) -> None:
         elif block.kind == "table" or (block.box.parent in prose_parents and _is_bare_paragraph(block)):
             kept[position] = 2 * block.link_chars < len(block.text) and is_among_kept(position, position + 1)
         elif block.link_chars and block.text.startswith(EMBED_LABEL):
-            kept[position] = any(predicted[max(0, position - 1) : position + 2])
+            kept[position] = any(kept[max(0, position - 2) : position + 2])
         elif block.box in tab_labels:
             kept[position] = any(predicted[position + 1 : position + 2])
 

@@ -143,6 +143,8 @@ class Landmarks:
         # Inside content, ids are ignored: id="navigation" may be a topic. An aside stays unless it is a list of links.
         marks = [*box.classes.lower().split(), *(name for name in names if name.startswith("role-"))]
         is_link_list = box.end - box.start > 2 and "footnote" not in box.classes and not self._is_mostly_prose(box)
+        if "recipe" in box.classes or "ingredient" in box.classes:
+            return False
         is_margin = box.tag in ("footer", "aside") or not _OUTER_BOILERPLATE_NAMES.isdisjoint(marks)
         return not _BOILERPLATE_NAMES.isdisjoint(marks) or (is_margin and is_link_list)
 

@@ -12,9 +12,9 @@ _TEX = (
 _ATTRIBUTES = r"(?:\s++[A-Za-z_:][\w.:-]*+(?:\s*=[^<>]{0,500})?)*+"
 # What Markdown passes on as HTML or makes a link of: <b class="x">, </b>, <!-- or <https://example.com>.
 _TAG = rf"<(?:/?[A-Za-z][A-Za-z0-9-]*+{_ATTRIBUTES}\s*/?>|[!?]|[^\s<>:@]*+[:@][^\s<>]*+>)"
-# TeX; a name with a tag in it, List<String>; or what needs a backslash: <b>, \*, `, *, ](, &amp; and ~~.
+# TeX; a name with a tag in it, List<String> or -S<string>; or what needs a backslash: <b>, \*, `, *, ](, &amp; and ~~.
 _MARKUP = re.compile(
-    rf"(?P<tex>{_TEX})|(?P<name>(?<![\w.\\`])[\w.]++{_TAG}(?:[\w.]*\w)?)|(?={_TAG})<"
+    rf"(?P<tex>{_TEX})|(?P<name>(?<![\w.\\`-])[\w.-]++{_TAG}(?:[\w.]*\w)?)|(?={_TAG})<"
     r"|\\(?=[!-/:-@\[-`{-~]|\s*+$)|`|\*++|](?=\()|&(?=#?\w{1,32};)|~(?=~)"
 )
 _TAG_OR_LINK = re.compile(rf"(?={_TAG})<|](?=\([^()]*[:/])")  # The "<" of <b>, or the "]" of [a](/b).

@@ -1,0 +1,61 @@
+"""What a table's cell means when all that it shows is an icon."""
+
+import re
+from collections.abc import Callable
+from itertools import chain
+
+from turbohtml import Element
+
+from nearfar.pages.html.characters import one_line
+
+MAX_LABEL_CHARS = 30
+"""A label is text that no sighted reader sees, so it must be too short for instructions."""
+
+_MAX_ELEMENTS = 12
+_ICONS = "svg, i, img, [class*=icon], [role=img], :is([class], [title], [aria-label]):empty"
+_NOT_DISPLAYED = "[hidden], [style*=none], .hidden, .d-none"
+_NAMING_ATTRIBUTES = ("class", "src", "href", "xlink:href", "data-icon", "data-testid", "name")
+# "fa-check", "#icon-close", "bi-x-lg" or "cross.svg", but not the "no" of "no-wrap" or the "x" of "gap-x-2"
+_SIGN = re.compile(
+    r"(?<![a-z])(?:(check(?:mark|icon)?|tick|yes|done)|cross|xmark|times|close(?:icon)?|cancel"
+    r"|no(?![\w-])|(?<=icon-)no|(?:(?<=bi-)|(?<=icon-)|(?<=lucide-))x)(?![a-z])"
+)
+
+
+def icon_label(cell: Element, is_hidden: Callable[[Element], bool]) -> str:
+    """The icon's label for screen readers if that is short, else a tick or a cross if its name says so."""
+    icons = cell.select(_ICONS)[:_MAX_ELEMENTS]
+    if not (icons := [icon for icon in icons if not _is_within(icon, cell, is_hidden)]):
+        return ""
+    holders = [*cell.select("*")[:_MAX_ELEMENTS], cell]
+    ligature = " ".join(icon.text for icon in icons if "material" in (icon.attr("class") or ""))
+    shown = (each for each in holders[:-1] if len(each) == 1 and each.tag not in ("script", "style"))
+    texts = (
+        each.text
+        for each in shown
+        if not ligature
+        and not each.select_one(f"script, style, {_NOT_DISPLAYED}")
+        and not _is_within(each, cell, _is_not_displayed)
+    )
+    attributes = (each.attr(name) or "" for each in holders for name in ("aria-label", "title"))
+    if (label := next(filter(None, map(one_line, chain(texts, attributes))), "")) and len(label) <= MAX_LABEL_CHARS:
+        return label
+    names = (each.attr(name) or "" for each in holders for name in _NAMING_ATTRIBUTES)
+    sign = _SIGN.search(" ".join((ligature, *(name.rpartition("/")[2][:200] for name in names))).lower())
+    return "" if not sign else "✓" if sign[1] else "✗"
+
+
+def _is_within(element: Element, cell: Element, test: Callable[[Element], bool]) -> bool:
+    """Whether the element, or one of the few that enclose it in the cell, passes the test."""
+    for _ in range(_MAX_ELEMENTS):
+        if test(element):
+            return True
+        if not isinstance(parent := element.parent, Element) or parent == cell:
+            return False
+        element = parent
+    return True
+
+
+def _is_not_displayed(element: Element) -> bool:
+    """Not even to a screen reader."""
+    return element.matches(_NOT_DISPLAYED)
