@@ -1,13 +1,15 @@
 """Quality and speed of `web_fetch` with `site`.
 
     sites.py quality DOCS   how often one call answers: as a site's first question, and with its questions in turn
-    sites.py ablate DOCS    what each signal adds to that
+    sites.py fit DOCS       fit the passages' weights, and say what each is worth with each site left out of the fit
+    sites.py ablate DOCS    what each signal that chooses pages adds to a first question
     sites.py speed DOCS     a query on Python's manual with all of it read, in one process and in a new one
 
 DOCS is a folder such as /usr/share/doc, with these Debian packages' documentation: mkdocs-doc, git-doc,
 postgresql-doc-15 and python3.11-doc for the first set of questions; sqlite3-doc, apache2-doc, python-django-doc,
 libcommons-lang3-java-doc, rust-doc, libeigen3-doc, octave-doc, postfix-doc and libglib2.0-doc for the second; and
-cmake-doc, nodejs-doc, libjsoup-java-doc and python-flask-doc as well for the third. A site that is absent is skipped.
+cmake-doc, nodejs-doc, libjsoup-java-doc, python-markdown-doc, zsh-doc, exim4-doc-html, libgtk-4-doc, ghc-doc, libssh-doc
+and ffmpeg-doc as well for the third. A site that is absent is skipped.
 
 The questions in site_questions/ are model-labelled. Each has short quotations, any of which answers it.
 """
@@ -27,13 +29,16 @@ from pathlib import Path
 from statistics import mean, median
 from unittest.mock import patch
 
-from lookups import QuietHandler, letters
+from lookups import BUDGETS, QuietHandler, letters
 
 from nearfar import Settings, Toolkit
 
 QUESTIONS = Path(__file__).parent / "site_questions"
 MANUAL = "python3.11/html/index.html"
 FIRST_PASSAGES = 3
+CANDIDATES = 150
+LABEL_CHARS = 80
+NOT_FITTED_ON = ("third",)
 
 
 class Server(ThreadingHTTPServer):
@@ -127,21 +132,73 @@ def converting_once():
         yield
 
 
-async def report_ablation(server, sites):
-    from nearfar.reader.lookup import pageset
-    from nearfar.reader.site import frontier
+async def examples_of(server, sites):
+    """Each question asked in turn, with the signals of its best passages, which of those answer, and their sizes."""
+    import numpy as np
+    from ablation import Example
 
-    async def row(name, in_turn):
-        groups = grouped(await ask_all(server, sites, in_turn=in_turn))
+    from nearfar.tools import site_replies
+
+    questions, examples = (each for listed in sites.values() for each in listed), []
+
+    async def record(call, search, query, *limits):
+        question, (ranking, signals) = next(questions), await search.pages.rank(query)
+        if not ranking.is_by_name and (best := ranking.passages[:CANDIDATES]):  # A name is ranked without the weights.
+            texts = await search.pages.texts(best)
+            answers = np.array([any(letters(each) in letters(text) for each in question["answers"]) for text in texts])
+            # With this offset, a score is the odds for each character, since a long passage takes more of the reply.
+            offset = np.log([len(text) + LABEL_CHARS for text in texts])
+            signals = {name: values[best] for name, values in signals.items()}
+            weight = question["set"] not in NOT_FITTED_ON
+            examples.append((question["set"], Example(question["home"], signals, answers, weight, offset)))
+        return await view(call, search, query, *limits)
+
+    view = site_replies.passages_view
+    with patch.object(site_replies, "passages_view", record):
+        await ask_all(server, sites, in_turn=True)
+    return examples
+
+
+def print_fit(listed):
+    import numpy as np
+    from ablation import fit, print_header, print_weights, print_worth
+
+    from nearfar.reader.lookup.pageset import WEIGHTS
+
+    def answered(by_group):
+        """For each question, the share of BUDGETS within which an answer ends."""
+        for each in examples:
+            order = np.argsort(-each.scores(by_group[each.group] | {"name": WEIGHTS["name"]}), kind="stable")
+            ends = np.exp(each.offset[order]).cumsum()[each.answers[order]]
+            yield mean(bool(len(ends) and ends[0] <= budget) for budget in BUDGETS)
+
+    sets, examples = zip(*listed, strict=True)
+    weights, by_group = fit(examples, list(WEIGHTS))
+    print_weights(weights, WEIGHTS)
+    columns = {"Tuning": [each not in NOT_FITTED_ON for each in sets], "Others": [each in NOT_FITTED_ON for each in sets]}
+    full = list(answered(by_group))
+    print_header(columns)
+    for name in [each for each in WEIGHTS if each != "name"]:
+        print_worth(name, full, list(answered(fit(examples, [each for each in WEIGHTS if each != name])[1])), columns)
+
+
+async def report_fit(server, sites):
+    print_fit(await examples_of(server, sites))
+
+
+async def report_ablation(server, sites):
+    from nearfar.reader.site.frontier import WEIGHTS
+
+    async def row(name):
+        groups = grouped(await ask_all(server, sites, in_turn=False))
         counts = (f"{sum(each['answered'] for each in group)}/{len(group)} {key}" for key, group in groups.items())
         print(f"{name:24}", *counts, sep=" | ", flush=True)
 
     with converting_once():
-        for weights, in_turn in ((pageset.WEIGHTS, True), (frontier.WEIGHTS, False)):
-            await row("in turn" if in_turn else "first", in_turn)
-            for name in weights:
-                with patch.dict(weights, {name: 0}):
-                    await row(f"  without {name}", in_turn)
+        await row("all signals")
+        for name in WEIGHTS:
+            with patch.dict(WEIGHTS, {name: 0}):
+                await row(f"  without {name}")
 
 
 async def report_speed(server, sites):
@@ -171,7 +228,7 @@ async def report_speed(server, sites):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("measure", choices=["quality", "ablate", "speed"])
+    parser.add_argument("measure", choices=["quality", "fit", "ablate", "speed"])
     parser.add_argument("docs", type=Path)
     parser.add_argument("--only", action="append", help="a set of questions, or the first folder of a site")
     parser.add_argument("--in-turn", action="store_true", help="do not also ask each question first")
@@ -182,6 +239,7 @@ def main():
         threading.Thread(target=server.serve_forever, daemon=True).start()
         reports = {
             "quality": partial(report_quality, options=options),
+            "fit": report_fit,
             "ablate": report_ablation,
             "speed": report_speed,
         }
