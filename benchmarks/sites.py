@@ -8,8 +8,8 @@
 DOCS is a folder such as /usr/share/doc, with these Debian packages' documentation: mkdocs-doc, git-doc,
 postgresql-doc-15 and python3.11-doc for the first set of questions; sqlite3-doc, apache2-doc, python-django-doc,
 libcommons-lang3-java-doc, rust-doc, libeigen3-doc, octave-doc, postfix-doc and libglib2.0-doc for the second; and
-cmake-doc, nodejs-doc, libjsoup-java-doc, python-markdown-doc, zsh-doc, exim4-doc-html, libgtk-4-doc, ghc-doc, libssh-doc
-and ffmpeg-doc as well for the third. A site that is absent is skipped.
+cmake-doc, nodejs-doc, libjsoup-java-doc, python-markdown-doc, zsh-doc, exim4-doc-html, libgtk-4-doc, ghc-doc,
+libssh-doc and ffmpeg-doc as well for the third. A site that is absent is skipped.
 
 The questions in site_questions/ are model-labelled. Each has short quotations, any of which answers it.
 """
@@ -175,7 +175,10 @@ def print_fit(listed):
     sets, examples = zip(*listed, strict=True)
     weights, by_group = fit(examples, list(WEIGHTS))
     print_weights(weights, WEIGHTS)
-    columns = {"Tuning": [each not in NOT_FITTED_ON for each in sets], "Others": [each in NOT_FITTED_ON for each in sets]}
+    columns = {
+        "Tuning": [each not in NOT_FITTED_ON for each in sets],
+        "Others": [each in NOT_FITTED_ON for each in sets],
+    }
     full = list(answered(by_group))
     print_header(columns)
     for name in [each for each in WEIGHTS if each != "name"]:

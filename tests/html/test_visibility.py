@@ -63,6 +63,8 @@ def test_other_unseen_text_goes(convert, html):
         "<details>Kept</details>",
         "<dialog open>Kept</dialog>",
         "<noscript><p>Kept</p></noscript>",
+        '<noscript><iframe src="/count" height="0"></noscript><p>Kept</p>',
+        '<noscript><iframe src="/count" height="0"/></noscript><p>Kept</p>',
         "<form><div><p>Kept</p><input></div></form>",
         "<font><center><my-box><p>Kept</p></my-box></center></font>",
         '<x-a><template shadowrootmode="open"><p><slot name="s">Secret</slot></p></template><i slot="z">Secret</i>'
@@ -78,6 +80,19 @@ def test_text_that_a_reader_can_reach_stays(convert, html):
 @pytest.mark.parametrize("wrapper", ['<body style="display:none">', '<div style="opacity:0">', "<main hidden>"])
 def test_a_page_hidden_until_its_scripts_load_stays(convert, wrapper):
     assert convert(wrapper + SHOWN).markdown == "# Title\n\nThe visible text."
+
+
+def test_a_page_that_hides_each_of_its_parts_until_its_scripts_load_stays(convert):
+    parts = "".join(f"<div class=part>{each}</div>" for each in ("<h1>Title</h1>", "<p>The visible text.</p>"))
+    html = f"<style>.part, .x {{ visibility: hidden }}</style>{parts}<p class=x>Secret</p>"
+    assert convert(html).markdown == "# Title\n\nThe visible text."
+
+
+def test_a_hidden_title_does_not_reveal_the_rest_of_its_class(convert):
+    html = (
+        "<style>.x { display: none }</style><div class=x><h1>A</h1></div><p>The visible text.</p><p class=x>Secret</p>"
+    )
+    assert convert(html).markdown == "The visible text."
 
 
 def test_streamed_parts_replace_their_placeholders(convert):

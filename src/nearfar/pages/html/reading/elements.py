@@ -11,6 +11,7 @@ from nearfar.pages.html.flow import PLAIN, InlineStyle
 from nearfar.pages.html.reading import code, pictures
 from nearfar.pages.html.reading.builder import FlowBuilder
 from nearfar.pages.html.reading.formulas import read_formula
+from nearfar.pages.html.reading.selectors import select_within
 
 _ASKS_FOR_SCRIPTS = re.compile(r"javascript|\bjs\b|scripts\b|browser", re.IGNORECASE)
 _MAX_NOTICE_CHARS = 300
@@ -27,21 +28,6 @@ _BLOCK_TAGS = "p, div, pre, ul, ol, dl, table, figcaption, figure, blockquote, s
 _PERMALINK_SIGNS = frozenset({"", "¶", "#", "§", "🔗", "⚓", "∞", "◆", "↩", "\uf0c1"})
 # "permanent link", "link to this heading", "section titled Tides"
 _PERMALINK_WORDS = re.compile(r"(?:perma(?:nent )?|direct |copy |anchor )?link(?: to .*)?|anchor|section titled .*")
-
-
-def outermost(root: Node, selector: str) -> list[Element]:
-    """The matches that lie in no other match. Searching each of these reads no part of the page twice."""
-    found, inner = [], set[Element]()
-    for element in root.select(selector):
-        if element not in inner:
-            found.append(element)
-            inner.update(element.select(selector))
-    return found
-
-
-def select_within(root: Node, outer: str, inner: str) -> list[Element]:
-    """As the selector `outer inner`, which would read the attributes of an ancestor again for each descendant."""
-    return [element for holder in outermost(root, outer) for element in holder.select(inner)]
 
 
 def ends_line(element: Element) -> bool:

@@ -3,6 +3,7 @@
 import re
 from codecs import BOM_UTF8
 from contextlib import suppress
+from functools import partial
 
 import turbohtml
 
@@ -72,7 +73,15 @@ def _parse(source: str | bytes, encoding: str | None = None) -> turbohtml.Docume
     else:  # Latin-1 maps each byte to one character and back, whatever the real encoding is.
         source = limit_nesting(source.decode("latin-1")).encode("latin-1")
     # The parser's own shadow roots are off: with them, a deeply nested page crashes it.
-    return turbohtml.parse(source, encoding=encoding, detect_encoding=True, allow_declarative_shadow_roots=False)
+    parse = partial(
+        turbohtml.parse, source, encoding=encoding, detect_encoding=True, allow_declarative_shadow_roots=False
+    )
+    tree = parse()
+    # An <iframe> left open in a <noscript> swallows the rest of the page, except in a browser that runs scripts.
+    if any("</noscript>" in frame.text and frame.closest("noscript") for frame in tree.iter_elements("iframe")):
+        del tree
+        (tree := parse(scripting=True)).remove("noscript")
+    return tree
 
 
 def _parse_bytes(source: bytes, content_type: str) -> turbohtml.Document:

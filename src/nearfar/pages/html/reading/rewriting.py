@@ -6,7 +6,7 @@ from itertools import islice, pairwise, takewhile
 from turbohtml import Document, Element, Node, Text
 
 from nearfar.pages.html.characters import collapse_spaces
-from nearfar.pages.html.reading.elements import outermost, select_within
+from nearfar.pages.html.reading.selectors import outermost, select_within
 from nearfar.pages.html.reading.tables import replace_with_table
 
 _STREAMED_ID = re.compile(r"(.*)S:([0-9a-f]+)")  # "S:1f", or with an app's prefix, "shop-S:1f"

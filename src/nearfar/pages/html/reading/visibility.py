@@ -6,6 +6,8 @@ from functools import cached_property
 
 from turbohtml import Document, Element, Node, Text
 
+from nearfar.pages.html.reading.selectors import outermost
+
 _HIDING_CLASSES = {"hidden", "hide", "d-none", "is-hidden", "u-hidden", "invisible", "displaynone", "display-none"}
 _HINTS_OF_HIDING = ("hid", "none", "invis", "sr", "screen", "assistive")
 # "sr-only", "u-visually-hidden", "screen-reader-text"
@@ -126,6 +128,7 @@ class Visibility:
         self._tree = tree
         self.hidden_names, self.code_classes = _read_style_sheets(tree)
         """Selectors such as `.name` and `#name`, and the classes that keep their lines as `<pre>` does."""
+        self.hidden_names -= self._page_classes() if self.hidden_names else set()
         self._harmless_styles: set[str] = set()
         self._is_widget: dict[Element, bool] = {}
 
@@ -171,6 +174,15 @@ class Visibility:
         holders, half = list(self._title_holders), _text_length(self._tree) / 2
         return set(holders[bisect_left(holders, True, key=lambda node: _text_length(node) > half) :])
 
+    def _page_classes(self) -> set[str]:
+        """A hidden class around the title and most of the text, as when each part is hidden until scripts load."""
+        around = (each for each in list(self._title_holders)[1:] if isinstance(each, Element))
+        name = next((name for each in around for name in _class_selectors(each) if name in self.hidden_names), None)
+        if name is None:
+            return set()
+        hidden_chars = sum(map(_text_length, outermost(self._tree, f'[class~="{name[1:]}"]')))
+        return {name} if 2 * hidden_chars > _text_length(self._tree) else set()
+
     @cached_property
     def _controlled(self) -> set[str]:
         """The ids that buttons and links refer to, as in `aria-controls="faq"` or `onclick="show('#faq')"`."""
@@ -185,6 +197,10 @@ class Visibility:
 def own_text(element: Element) -> str:
     """The text of a script or style sheet. Inside `<svg>` these can nest, and `.text` would reread the inner ones."""
     return "".join(child.data for child in element if isinstance(child, Text))
+
+
+def _class_selectors(element: Element) -> list[str]:
+    return [f".{name}" for name in (element.attr("class") or "").split()]
 
 
 def _text_length(node: Node) -> int:

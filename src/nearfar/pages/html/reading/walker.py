@@ -10,6 +10,7 @@ from nearfar.pages.html.characters import one_line
 from nearfar.pages.html.flow import PLAIN, Anchor, Box, Cell, Flow, InlineStyle
 from nearfar.pages.html.reading import code, elements, icons, notes, tables
 from nearfar.pages.html.reading.builder import FlowBuilder
+from nearfar.pages.html.reading.selectors import outermost
 from nearfar.pages.html.reading.visibility import Visibility, class_hides
 
 _ClassRole = Literal[
@@ -179,7 +180,7 @@ class TreeWalker:
                 if is_hidden:
                     if css and "visibility" in css and self._may_search(searches):  # A descendant can undo that.
                         stack.append((children, style, None, "", in_row, searches))
-                        children, searches = iter(elements.outermost(node, "[style*=visible]")), searches + 1
+                        children, searches = iter(outermost(node, "[style*=visible]")), searches + 1
                         break
                     continue
                 inner_searches = searches

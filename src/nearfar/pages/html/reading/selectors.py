@@ -1,0 +1,18 @@
+"""Searches of the tree whose time grows in line with it, however its elements nest."""
+
+from turbohtml import Element, Node
+
+
+def outermost(root: Node, selector: str) -> list[Element]:
+    """The matches that lie in no other match. Searching each of these reads no part of the page twice."""
+    found, inner = [], set[Element]()
+    for element in root.select(selector):
+        if element not in inner:
+            found.append(element)
+            inner.update(element.select(selector))
+    return found
+
+
+def select_within(root: Node, outer: str, inner: str) -> list[Element]:
+    """As the selector `outer inner`, which would read the attributes of an ancestor again for each descendant."""
+    return [element for holder in outermost(root, outer) for element in holder.select(inner)]
