@@ -73,6 +73,22 @@ async def test_a_passage_that_cannot_fit_is_pointed_to(ask, site):
     assert "too long to fit" in result.text and "/docs/firing.html with start_index=" in result.text
 
 
+async def test_the_best_passage_is_pointed_to_when_only_lesser_ones_fit(ask, site):
+    usage = "def unload_kiln():\n" + "    wait()\n" * 800
+    site.routes |= manual() | {"/docs/firing.html": page("Firing", f"<pre>{usage}</pre><p>Call unload_kiln.</p>")}
+    result = await ask("unload_kiln")
+    assert "Call unload_kiln." in result.data["content"] and "wait()" not in result.text
+    assert f"Too long to fit whole: {site.url('/docs/firing.html')} with start_index=0 (" in result.text
+
+
+async def test_a_row_of_attributes_brings_the_description_that_follows_it(ask, site):
+    row = "<table><tr><td>kiln_heat<td>Type: integer<td>Default: 900</table>"
+    others = "".join(f"<p>Tray {number} bears kiln_heat of {number}. {'It is clay. ' * 20}</p>" for number in range(40))
+    body = f"{row}<p>The highest temperature. {'Mind the glaze. ' * 15}</p>{others}"
+    site.routes |= manual() | {"/docs/firing.html": page("Firing", body)}
+    assert "The highest temperature." in (await ask("kiln_heat", max_length=1500)).data["content"]
+
+
 async def test_a_name_gives_its_definition_first_and_few_pages_are_read(ask, site):
     site.routes |= manual(300, index='<a href="bookindex.html">Index</a>')
     site.routes |= {

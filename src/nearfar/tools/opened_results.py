@@ -39,6 +39,7 @@ class OpenedResults(NamedTuple):
     failures: dict[int, str]
     """Why a result was not opened. It may name a host, so it is as untrusted as the result."""
     notices: Sequence[str] = ()
+    too_long: str = ""
 
     def data_of(self, place: int) -> dict[str, Any]:
         passages = [each.excerpt._asdict() for owner, each in self.excerpts if owner == place]
@@ -52,7 +53,7 @@ class OpenedResults(NamedTuple):
             + (f"\n   Not opened: {self.failures[place]}" if place in self.failures else "")
             for place, hit in enumerate(hits)
         ]
-        return listed + [each.shown() for _, each in self.excerpts]
+        return listed + [each.shown() for _, each in self.excerpts] + ([self.too_long] if self.too_long else [])
 
 
 async def open_results(call: Call, query: str, answer: BackendAnswer) -> OpenedResults:
@@ -82,14 +83,14 @@ async def open_results(call: Call, query: str, answer: BackendAnswer) -> OpenedR
     listing = BETWEEN.join([*answer.direct_answers, *OpenedResults([], failures).entries(answer.hits)])
     room = max(limit // 2, limit - len(listing))
     max_bytes = call.settings.max_reply_bytes and max(1, call.settings.max_reply_bytes - len(listing.encode()))
-    excerpts, remarks = await best_passages(call, pages, ranking, query, room, max_bytes)
+    excerpts, too_long, remarks = await best_passages(call, pages, ranking, query, room, max_bytes)
     if excerpts:
         remarks.append("The passages are best first. To read on, pass one's URL to web_fetch.")
     elif ranking.passages:
         remarks.append("The passages that match are too long to show whole. Read the results with web_fetch.")
     else:
         remarks.append(f"No passage of the {plural(len(opened), 'opened page')} matches.")
-    return OpenedResults([(places[each.page], each) for each in excerpts], failures, [*notices, *remarks])
+    return OpenedResults([(places[each.page], each) for each in excerpts], failures, [*notices, *remarks], too_long)
 
 
 async def _open(call: Call, url: Url, refusal: str | None, seconds: float) -> tuple[OpenPage, WordIndex] | str:

@@ -89,14 +89,15 @@ async def passages_view(call: Call, search: SiteSearch, query: str, limit: int, 
     if not ranking.passages:
         nothing = f'No passages match "{one_line(query[:100])}" in the pages read. Try other words, or outline=true.'
         return PageView("", notes=[nothing], data=data)
-    excerpts, notes = await best_passages(call, search.pages, ranking, query, limit, max_bytes)
+    excerpts, too_long, notes = await best_passages(call, search.pages, ranking, query, limit, max_bytes)
     if ranking.absent:
         notes.append(f"Not in the pages read: {one_line(', '.join(ranking.absent))[:80]}.")
     if not excerpts:
         notes.append("The best passage is too long to fit whole. Raise max_length, or read it at the place below.")
-        return PageView("", after=await search.pages.place(ranking.passages[0]), notes=notes, data=data)
+        return PageView("", after=too_long, notes=notes, data=data)
     return PageView(
         BETWEEN.join(each.shown() for each in excerpts),
+        after=too_long,
         notes=notes,
         ending="Best passages. To read on, fetch one's URL without site; for more of them, raise max_length.",
         data=data | {"passages": [each.excerpt._asdict() for each in excerpts]},

@@ -45,6 +45,7 @@ OTHER_CASE = 0.6
 """A factor for the grades in a page that has the name only in another letter case."""
 TIE_BREAK = 0.3
 """How much of a name's grade depends on how well the passage and its page match otherwise."""
+SHORT_CHARS = 350
 MAX_MISFITS = 6
 MAX_CONSIDERED = 100
 COPIED_SHARE = 0.8
@@ -170,10 +171,16 @@ class PageSet:
             excerpts += [(place, packer.labelled(owner, run)) for place, run in zip(won, runs, strict=True)]
         return [excerpt for _, excerpt in sorted(excerpts, key=lambda each: each[0])]
 
-    async def place(self, number: int) -> str:
-        """Where to read a passage that cannot be shown."""
-        _, page, local = await self._locate(number)
-        return f"{page.url} with start_index={page.map.passages[local].start}"
+    async def too_long(self, ranked: list[int], shown: list[LabelledExcerpt], limit: int) -> list[str]:
+        """Where to read those of the best few passages that their size kept out of a reply."""
+        places = []
+        for number in ranked[:LEADING]:
+            owner, page, local = await self._locate(number)
+            start, end, *_ = page.map.passages[local]
+            spans = (range(each.excerpt.start_index, each.excerpt.end_index) for each in shown if each.page == owner)
+            if (not shown or end - start > limit / LEADING) and not any(start in span for span in spans):
+                places.append(f"{page.url} with start_index={start} ({end - start} chars)")
+        return places
 
     async def _locate(self, number: int) -> tuple[int, OpenPage, int]:
         owner = int(self.page_of[number])
@@ -234,6 +241,15 @@ class _PagePacker(Packer):
     def __init__(self, page: OpenPage) -> None:
         super().__init__(page.map.passages, page.sections, 0)
         self._page, self._links = page, RepeatedLinks(page.sections.document)
+
+    def add_companions(self, number: int) -> None:
+        """Also the next passage after a short one, which is often only a signature or a row of attributes."""
+        super().add_companions(number)
+        passage, *following = self._passages[number : number + 2]
+        is_short = passage.end - passage.start < SHORT_CHARS
+        sizes = [each.end - each.start for each in following if each.section == passage.section]
+        if is_short and sizes and sizes[0] < 2 * SHORT_CHARS:
+            self.add(number + 1)
 
     def label(self, number: int) -> str:
         url, section_start = self._address(number)
