@@ -159,7 +159,7 @@ def small_sync(catalog, checkout):
 
 
 async def killed_nodes(catalog, expected):
-    """First the node that the client asks, and then a second, which takes the last copy of some shards with it."""
+    """First the node that the client asks; and once its shards have been copied again, a second."""
     async with catalog.session() as search:
         for number, node in enumerate(catalog.nodes[:2], 1):
             counts, slowest, end = (

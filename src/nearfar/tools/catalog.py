@@ -26,7 +26,7 @@ MAX_NAMED = 100
 MAX_UNFINISHED_NAMED = 5
 
 _NAMED_REPOSITORY = re.compile(rf"{PREFIX}({NAME.pattern})", re.ASCII)
-_NARROWING = "Narrow with path, glob or a longer pattern, or try again."
+_NARROWING = "Narrow the path or any pattern, or try again."
 
 
 class RepositoryList(NamedTuple):
