@@ -19,10 +19,12 @@ from catalog import Catalog, Repo, cluster
 from find_code import ndcg_at_10, print_means, unpacked
 
 from nearfar import Settings, Toolkit
-from nearfar.catalog import queries
+from nearfar.catalog import queries, supply
 
+SHORT = 20
+"""The constants are compared with so few files listed, as if the catalog were ten times as large."""
 VARIANTS = {
-    "As it is": {"DEFINITION_BOOST": queries.DEFINITION_BOOST},
+    "Short list": {"DEFINITION_BOOST": queries.DEFINITION_BOOST},
     "Without a boost for defining a name": {"DEFINITION_BOOST": 0},
     "Without a lower rank for what is not source": {"NOT_SOURCE_FACTOR": 1},
 }
@@ -52,9 +54,11 @@ async def main(opensearch, folder, query_files):
         Catalog(nodes, Path(scratch)).add(sizes)
         settings = Settings(catalog_url=nodes[0].url, cache_dir=Path(scratch, "cache"))
         async with Toolkit(scratch, settings=settings) as toolkit:
+            short = supply.MAX_SHORTLIST._replace(files=SHORT)
             for name, constants in VARIANTS.items():
-                with patch.multiple(queries, **constants):
+                with patch.multiple(queries, **constants), patch.object(supply, "MAX_SHORTLIST", short):
                     print_means(name, await score(toolkit, projects))
+            print_means("As it is", await score(toolkit, projects))
 
 
 if __name__ == "__main__":

@@ -28,5 +28,5 @@ async def best_passages(
     while 0 < max_bytes < (size := sum(len(each.shown().encode()) + 2 for each in excerpts)):
         excerpts = await pages.pack(ranked, limit := limit * max_bytes // size - 1)
     call.redact.has_redacted |= any(each.is_redacted for each in excerpts)
-    places = await pages.too_long(ranked, excerpts, limit)
+    places = await pages.too_long(ranked, excerpts)
     return BestPassages(excerpts, f"Too long to fit whole: {', '.join(places[:2])}" if places else "", notices)

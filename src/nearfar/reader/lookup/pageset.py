@@ -46,6 +46,8 @@ OTHER_CASE = 0.6
 TIE_BREAK = 0.3
 """How much of a name's grade depends on how well the passage and its page match otherwise."""
 SHORT_CHARS = 350
+LONG_CHARS = 1_500
+"""Only code or a row is longer, as those are never split."""
 MAX_MISFITS = 6
 MAX_CONSIDERED = 100
 COPIED_SHARE = 0.8
@@ -171,14 +173,14 @@ class PageSet:
             excerpts += [(place, packer.labelled(owner, run)) for place, run in zip(won, runs, strict=True)]
         return [excerpt for _, excerpt in sorted(excerpts, key=lambda each: each[0])]
 
-    async def too_long(self, ranked: list[int], shown: list[LabelledExcerpt], limit: int) -> list[str]:
+    async def too_long(self, ranked: list[int], shown: list[LabelledExcerpt]) -> list[str]:
         """Where to read those of the best few passages that their size kept out of a reply."""
         places = []
         for number in ranked[:LEADING]:
             owner, page, local = await self._locate(number)
             start, end, *_ = page.map.passages[local]
             spans = (range(each.excerpt.start_index, each.excerpt.end_index) for each in shown if each.page == owner)
-            if (not shown or end - start > limit / LEADING) and not any(start in span for span in spans):
+            if (not shown or end - start > LONG_CHARS) and not any(start in span for span in spans):
                 places.append(f"{page.url} with start_index={start} ({end - start} chars)")
         return places
 
