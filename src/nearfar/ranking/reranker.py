@@ -16,6 +16,8 @@ MAX_TOKENS = 256
 """Of a query and a passage together. Passages are shorter than this, long code blocks aside."""
 MAX_TEXT_CHARS = 2_000
 BATCH = 6
+MODEL_WEIGHT = 2
+RANK_OFFSET = 4
 LOAD_SECONDS = 600
 """The first load may download the model. It goes on between calls."""
 REPLY_SECONDS = 0.5
@@ -44,7 +46,7 @@ class Reranker:
             self._start("", [], 0)
 
     async def rerank(self, query: str, ranked: list[int], texts: Sequence[str], seconds: float) -> Reranked:
-        """`ranked`, with its first passages, whose `texts` are given, in the model's order."""
+        """`ranked`, with its first passages, whose `texts` are given, reordered."""
         seconds -= REPLY_SECONDS
         job = self._start(query[:MAX_TEXT_CHARS], [text[:MAX_TEXT_CHARS] for text in texts], seconds)
         # The job is not cancelled, as that would end its process and unload the model. It watches the time itself.
@@ -52,8 +54,7 @@ class Reranker:
         scores = job.result() if job.done() else "it did not finish in time"
         if isinstance(scores, str):
             return Reranked(ranked, f"The reranker was not used, so the order is the plain one: {scores}.")
-        order = sorted(range(len(texts)), key=lambda place: -scores[place])
-        return Reranked([ranked[place] for place in order] + ranked[len(texts) :])
+        return Reranked([ranked[place] for place in _fused(scores)] + ranked[len(texts) :])
 
     async def aclose(self) -> None:
         for job in self._jobs:
@@ -73,6 +74,16 @@ class Reranker:
                 return await self._workers.run(_score, self._model, query, texts, due)
             except NearfarError as error:
                 return str(error)
+
+
+def _fused(scores: Sequence[float]) -> list[int]:
+    """Reciprocal rank fusion of the model's order with the plain one, which knows of headings and links too."""
+
+    def merit(place: int) -> float:
+        rank = sum(score >= scores[place] for score in scores)
+        return MODEL_WEIGHT / (RANK_OFFSET + rank) + 1 / (RANK_OFFSET + place + 1)
+
+    return sorted(range(len(scores)), key=merit, reverse=True)
 
 
 def _score(name: str, query: str, texts: list[str], due: float) -> list[float]:
