@@ -21,17 +21,15 @@ from nearfar.runtime.threads import in_thread
 
 # `benchmarks/sites.py fit` gives these weights, and what each signal is worth. The first six are those of one page.
 WEIGHTS = {
-    "passage": 4.6,
-    "neighbour": 0.7,
-    "section": 1.0,
+    "passage": 4.7,
+    "neighbour": 0.4,
+    "section": 1.1,
     "headings": 0.2,
-    "code": -1.5,
+    "code": -1.4,
     "name": 4.0,  # Not fitted, as few of the questions have a name among other words.
-    "links": -2.7,  # How much of the passage is links, as in a table of contents.
-    "opens section": 0.5,
-    "opens page": 0.5,
-    "leads": 0.9,  # How well the links to its page match the query.
-    "popularity": 1.4,  # How many pages link to its page.
+    "links": -2.3,  # How much of the passage is links, as in a table of contents.
+    "opens page": 0.8,
+    "leads": 1.3,  # How well the links to its page match the query.
     "history": -2.2,  # Its page is release notes, and the query does not ask for those.
 }
 OPENING_PASSAGES = 4
@@ -195,7 +193,6 @@ class PageSet:
             **ranker.signals(),
             **{name: values[page_of] for name, values in self._hints.signals.items()},
             "links": self._index.link_shares,
-            "opens section": (np.diff(self._index.section_of, prepend=-1) != 0).astype(float),
             "opens page": (np.arange(len(page_of)) - self._firsts[page_of] < OPENING_PASSAGES).astype(float),
         }
 

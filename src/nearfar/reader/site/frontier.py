@@ -50,7 +50,7 @@ class Frontier:
         words = parse_words(query, is_name=self._is_name) if query else []
         self.labels = _beside_best(record.labels.match(words, count, TYPICAL_LABEL_WORDS) * record.is_page)
         self._texts = _beside_best(record.texts.match(words, count, TYPICAL_TEXT_WORDS) * record.is_page)
-        self.popularity = _beside_best(np.log1p(np.bincount(record.links[:, 1], minlength=count)))
+        self._popularity = _beside_best(np.log1p(np.bincount(record.links[:, 1], minlength=count)))
         names = [as_name(token) for token in tokens if self._is_name or is_identifier(token)]
         self._initials = {part.lstrip("-")[:1].lower() for name in names for part in (name, name_parts(name)[-1])} - {
             ""
@@ -93,7 +93,7 @@ class Frontier:
         np.maximum.at(referrer, targets, share[sources])
         signals = {
             "referrer": referrer[unread],
-            "popularity": self.popularity[unread],
+            "popularity": self._popularity[unread],
             "directory": np.array([not each.initial and _is_directory(each.title, each.target) for each in entries]),
             "initial": np.array([each.initial in self._initials for each in entries]),
         }

@@ -46,11 +46,7 @@ async def search_site(
         most = max(votes.values(), default=0)
         return [Pointer(places[page], part, count / most) for (page, part), count in votes.items() if page in places]
 
-    signals = {
-        "leads": frontier.labels[numbers],
-        "popularity": frontier.popularity[numbers],
-        "history": frontier.history[numbers],
-    }
+    signals = {"leads": frontier.labels[numbers], "history": frontier.history[numbers]}
     hints = PageHints(signals, record.is_page[numbers], pointers)
     pages = PageSet(record.words, [count for _, count in record.searched], open_page, hints)
     ranking, by_passage = await pages.rank(query)
