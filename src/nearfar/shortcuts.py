@@ -12,9 +12,12 @@ async def web_fetch(url: str, **arguments: Any) -> str:
     return await _call("web_fetch", {"url": url, **arguments})
 
 
-async def web_search(query: str, max_results: int = 5, freshness: str | None = None, site: str | None = None) -> str:
+async def web_search(
+    query: str, max_results: int = 5, freshness: str | None = None, site: str | None = None, *, passages: bool = False
+) -> str:
     """The reply of the `web_search` tool, under the user's configuration."""
-    return await _call("web_search", {"query": query, "max_results": max_results, "freshness": freshness, "site": site})
+    arguments = {"query": query, "max_results": max_results, "freshness": freshness, "site": site, "passages": passages}
+    return await _call("web_search", arguments)
 
 
 async def _call(name: str, arguments: dict[str, Any]) -> str:

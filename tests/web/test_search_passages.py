@@ -1,12 +1,15 @@
 """web_search with passages: the results are opened through the gate, and their passages are ranked together."""
 
+import json
+import os
 import threading
+from pathlib import Path
 
 import pytest
 from calling import Answering
 from loopback import Reply, redirect
 
-from nearfar import Settings, Toolkit
+from nearfar import Settings, Toolkit, web_search
 from nearfar.permissions.approvals import Approvals
 from nearfar.permissions.gate import RememberingApprover
 from nearfar.web.backends import Hit
@@ -116,3 +119,14 @@ async def test_nothing_is_opened_with_nobody_to_ask_or_without_web_fetch(search,
 async def test_pages_that_do_not_match_keep_their_snippets(search, site):
     result = await search([site.url()], site.rule, query="zeppelin -site:home.page")
     assert "Snippet 1" in result.text and "No passage of the 1 opened page matches." in result.text
+
+
+async def test_the_function_without_a_toolkit_takes_passages(site, other, monkeypatch):
+    other.routes["/"] = GOOD
+    listed = {"results": [{"title": "Firing", "url": other.url(), "content": "Snippet"}]}
+    site.routes["*"] = Reply(json.dumps(listed).encode(), "application/json")
+    monkeypatch.setenv("NEARFAR_SEARXNG_URL", site.url("/search"))
+    monkeypatch.setenv("NEARFAR_SEARCH_BACKENDS", "searxng")
+    assert "Not opened: " in await web_search("unload kiln", passages=True) and not other.requests
+    Path(os.environ["NEARFAR_CONFIG"]).write_text(f'[profiles.default]\nallow = ["{other.rule}"]\n')
+    assert ANSWER in await web_search("unload kiln", passages=True)
