@@ -313,3 +313,19 @@ async def test_notebooks_and_skipped_documents_are_those_of_a_scan(root, toolkit
     for name in ("study.ipynb", "spec.pdf"):
         (root / name).unlink()
     assert not await hits(toolkit, log)
+
+
+async def test_ignore_rules_that_change_during_a_listing_do_not_keep_the_index_off(root, log, monkeypatch):
+    (root / "built").mkdir()
+    (root / "built/a.txt").write_text("needle")
+    (rules := root / ".ignore").write_text("built/")
+    watch = folders.WatchedFolders.watch
+
+    def watch_as_the_rules_change(*arguments):
+        rules.unlink(missing_ok=True)
+        return watch(*arguments)
+
+    monkeypatch.setattr(folders.WatchedFolders, "watch", watch_as_the_rules_change)
+    async with Toolkit(root, settings=Settings(index=True)) as toolkit:
+        await log.until_ready(toolkit, seconds=20)
+        assert len(await hits(toolkit, log)) == 1

@@ -19,7 +19,15 @@ from nearfar.sources.walking import (
     require_skip_reports,
 )
 from nearfar.sources.watching.folders import WatchedFolders, join
-from nearfar.sources.watching.inotify import APPEARED, DISAPPEARED, IS_FOLDER, OVERFLOW, Event, ScanNeeded
+from nearfar.sources.watching.inotify import (
+    APPEARED,
+    DISAPPEARED,
+    IS_FOLDER,
+    OVERFLOW,
+    Event,
+    ListingOvertaken,
+    ScanNeeded,
+)
 from nearfar.sources.watching.throttle import Throttle
 
 MAX_FILES = 250_000
@@ -27,6 +35,7 @@ MAX_FOLDERS_RELISTED = 12
 """With changes in more folders than this, listing the whole tree again is cheaper."""
 MAX_FILES_CHECKED_ON_THE_LOOP = 500
 RETRY_SECONDS = 60
+MAX_QUICK_RETRIES = 3
 
 _log = logging.getLogger(__name__)
 
@@ -58,6 +67,8 @@ class ChangeFeed:
         self._update: asyncio.Task[None] | None = None
         self._update_is_long = False
         self._retry_at = 0.0
+        self._failures = 0
+        """In a row."""
         # What the events so far call for:
         self._to_stat: set[str] = set()
         self._written: set[str] = set()
@@ -192,9 +203,11 @@ class ChangeFeed:
             found: dict[str, Stamp | None] = dict.fromkeys(self._gone)
             await self._throttle.for_each(self._to_stat, lambda path: found.update({path: self._stat(path)}))
             self._apply(found)
-            self.scan_reason = None
+            self.scan_reason, self._failures = None, 0
         except (ScanNeeded, ToolError, OSError) as error:
-            self.scan_reason, self._retry_at = str(error), time.monotonic() + RETRY_SECONDS
+            self.scan_reason, self._failures = str(error), self._failures + 1
+            if not isinstance(error, ListingOvertaken) or self._failures > MAX_QUICK_RETRIES:
+                self._retry_at = time.monotonic() + RETRY_SECONDS
             _log.debug("Searches scan, because %s.", error)
             self._start_over()
         except BaseException:
@@ -217,7 +230,7 @@ class ChangeFeed:
         await self._throttle.for_each(folders.watch(top, skipped, passed_over), lambda _: None)
         files, skipped = await self._list(top)
         if not passed_over <= skipped and any((self._root / path).is_dir() for path in passed_over - skipped):
-            raise ScanNeeded("the ignore rules changed while the tree was being listed")
+            raise ListingOvertaken("the ignore rules changed while the tree was being listed")
         for path in skipped:
             if folder := folders.by_path.get(path.rpartition("/")[0]):
                 folder.skipped.add(path)

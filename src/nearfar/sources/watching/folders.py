@@ -10,7 +10,7 @@ from nearfar.sources.git import git_folder
 from nearfar.sources.reading import read_start
 from nearfar.sources.stamps import file_stamp
 from nearfar.sources.walking import IGNORE_FILES, REPOSITORY_MARKERS, Walker
-from nearfar.sources.watching.inotify import Inotify, ScanNeeded, check_watchable, watch_allowance
+from nearfar.sources.watching.inotify import Inotify, ListingOvertaken, ScanNeeded, check_watchable, watch_allowance
 
 
 @dataclass(slots=True)
@@ -84,7 +84,7 @@ class WatchedFolders:
         if (watch := self.inotify.add(os.path.join(self._root, path))) is None:
             return False
         if watch in self.by_watch:
-            raise ScanNeeded("a folder was moved while it was being listed, or is mounted twice")
+            raise ListingOvertaken("a folder was moved while it was being listed, or is mounted twice")
         self.by_path[path] = self.by_watch[watch] = WatchedFolder(path, watch)
         if path and (parent := self.by_path.get(path.rpartition("/")[0])):
             parent.subfolders.add(path)

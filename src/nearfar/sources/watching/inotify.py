@@ -29,6 +29,10 @@ class ScanNeeded(Exception):
     """The change feed or the index cannot be relied on. The message completes "Searches scan, because ..."."""
 
 
+class ListingOvertaken(ScanNeeded):
+    """The tree changed under a listing, so the next one will probably succeed."""
+
+
 class Event(NamedTuple):
     watch: int
     mask: int
