@@ -176,11 +176,9 @@ class _Search:
 
     async def _scan(self) -> SearchOutcome:
         if self._scope.include_ignored or self._tree.searches_large_files:
-            diagnostics = await self._walk_and_search([] if self._counting else LARGE_FILE_FLAGS)
-            if self._target.absolute.is_dir() and not self._is_converted:
-                await self._tree.walker.list_files(
-                    self._scope, self._documents.update, [*_DOCUMENT_TYPE, "--type=document"]
-                )
+            async with alongside(self._list_documents()) as documents:
+                diagnostics = await self._walk_and_search([] if self._counting else LARGE_FILE_FLAGS)
+                await documents
             return SearchOutcome(self._hits, diagnostics.problems, [])
         async with alongside(self._tree.tracked_files(self._scope)) as listing:
             logged, tracked = await self._scan_with_log(), await listing
@@ -192,6 +190,11 @@ class _Search:
         return SearchOutcome(
             self._hits, [*diagnostics.problems, *problems, *tracked.problems], large, logged and logged.skipped
         )
+
+    async def _list_documents(self) -> None:
+        if self._target.absolute.is_dir() and not self._is_converted:
+            flags = [*_DOCUMENT_TYPE, "--type=document"]
+            await self._tree.walker.list_files(self._scope, self._documents.update, flags)
 
     async def _scan_with_log(self) -> Diagnostics | None:
         """ripgrep's log tells what it passed over, at no cost unless that is many files. Then this returns None."""
