@@ -1,18 +1,21 @@
-"""Reading settings and rules from `config.toml`, the environment and the root's `.nearfar.toml`."""
+"""Reading settings and rules from `config.toml`, the environment and each `.nearfar.toml`."""
 
+import logging
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from nearfar.errors import ConfigError
-from nearfar.permissions.rules import STRONGEST_FIRST, Action, Rule, RuleParser
+from nearfar.permissions.policy import FolderRules
+from nearfar.permissions.rules import READ, REVISIONS, STRONGEST_FIRST, Action, Rule, RuleParser
 from nearfar.settings import Credentials, Settings
-from nearfar.sources.roots import Root, named_roots, with_roots
+from nearfar.sources.roots import Root, folder_prefix, named_roots, with_roots
 from nearfar.text.decoding import decode
+from nearfar.text.printable import one_line
 from nearfar.text.similar import did_you_mean
 
 PROJECT_FILE = ".nearfar.toml"
@@ -30,6 +33,7 @@ class Config(NamedTuple):
     settings: Settings
     rules: list[Rule]
     roots: list[Root]
+    folder_rules: FolderRules
 
 
 def config_folder() -> Path:
@@ -96,11 +100,61 @@ def load_config(
     parser = parser_for(settings, roots)
     with _blaming(f"{file}, [profiles.{profile}]"):
         rules = list(_rules(table, STRONGEST_FIRST, parser))
+    with _blaming(f"{file}, [profiles.default]"):
+        rules += _rules(_table(profiles, "default"), ("deny", "ask"), parser) if profile != "default" else ()
     rules += project_rules(roots[0].folder / PROJECT_FILE, profile, parser)
     for root in roots[1:]:
         own = project_rules(root.folder / PROJECT_FILE, profile, parser.named_roots[root.place])
         rules += [rule._replace(place=root.place) if rule.place is None else rule for rule in own]
-    return Config(settings, rules, roots)
+    for root in roots:
+        rules += rules_from_above(root, profile, parser)
+    return Config(settings, rules, roots, _NestedRules(roots, profile, parser))
+
+
+def rules_from_above(root: Root, profile: str, parser: RuleParser) -> Iterator[Rule]:
+    for folder in (each for each in root.folder.parents if os.path.lexists(each / PROJECT_FILE)):
+        for rule in project_rules(folder / PROJECT_FILE, profile, RuleParser(parser.tools, [folder])):
+            if parser.tools[rule.tool] == "path" and rule.place in (None, REVISIONS):
+                yield rule._replace(place=rule.place or root.place, outer=folder_prefix(root.folder, folder))
+            else:
+                yield rule
+
+
+def as_nested(rules: Iterable[Rule], folder: str, parser: RuleParser) -> Iterator[Rule]:
+    """Make the rules of a file in a folder below the root hold in that folder. Only those on its paths do."""
+    own = (rule for rule in rules if parser.tools[rule.tool] == "path" and rule.place is None)
+    return (rule._replace(inner=f"{folder}/") for rule in own)
+
+
+class _NestedRules:
+    """The rules of the files in the roots' folders. Each is read when a path first leads through its folder."""
+
+    def __init__(self, roots: Sequence[Root], profile: str, parser: RuleParser) -> None:
+        self._tops = {root.place: root.folder for root in roots}
+        self._profile, self._parser = profile, parser
+        self._known: dict[tuple[str, str], Sequence[Rule]] = {}
+
+    def __call__(self, place: str, folder: str) -> Sequence[Rule]:
+        if (rules := self._known.get((place, folder))) is not None:
+            return rules
+        rules, names = (), folder.split("/") if folder and place in self._tops else []
+        for each in ("/".join(names[:count]) for count in range(1, len(names) + 1)):
+            if (place, each) not in self._known:
+                if not os.path.isdir(absolute := f"{self._tops[place]}/{each}"):
+                    break  # A file, or a folder that may yet come with its rules.
+                self._known[place, each] = (*rules, *self._read(absolute, each))
+            rules = self._known[place, each]
+        return rules
+
+    def _read(self, absolute: str, folder: str) -> Iterable[Rule]:
+        if not os.path.lexists(f"{absolute}/{PROJECT_FILE}"):
+            return ()
+        parser = RuleParser(self._parser.tools, [Path(absolute)])
+        try:
+            return as_nested(project_rules(Path(absolute, PROJECT_FILE), self._profile, parser), folder, parser)
+        except ConfigError as error:
+            logging.getLogger(__name__).warning("Warning: %s Its folder is denied.", one_line(str(error)))
+            return [Rule("deny", "that stands for those that cannot be read", READ, inner=f"{folder}/")]
 
 
 def _with_profile_roots(roots: list[Root], table: dict[str, Any]) -> list[Root]:
@@ -130,8 +184,8 @@ def project_rules(file: Path, profile: str, parser: RuleParser) -> list[Rule]:
     return [rule._replace(is_quotable=not is_link) for rule in rules]
 
 
-def committed_project_rules(data: bytes, profile: str, parser: RuleParser) -> list[Rule]:
-    with _blaming(f"The commit's {PROJECT_FILE}"):
+def committed_project_rules(data: bytes, path: str, profile: str, parser: RuleParser) -> list[Rule]:
+    with _blaming(f"The commit's {path}"):
         return _project_rules_in(_parse_toml(data), profile, parser)
 
 

@@ -3,9 +3,10 @@
 The imports are inside the properties, so that a command loads only the engines that it runs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from nearfar.places.places import Places
@@ -43,12 +44,19 @@ Service = TypeVar("Service", bound=_Closable)
 
 
 class Services:
-    def __init__(self, roots: Sequence[Root], settings: Settings) -> None:
+    def __init__(
+        self, roots: Sequence[Root], settings: Settings, denies_file: Callable[[Path], bool] = lambda _: True
+    ) -> None:
+        """`denies_file` tells which files the survey of packages must not read."""
         self._settings = settings
         self._closers = AsyncExitStack()
         self.cache = MemoryCache()
         self.body_budget = ByteBudget(patience_seconds=settings.timeout * _BUDGET_PATIENCE)
-        self.places = self._closing(Places(roots, settings, self.cache, lambda: self.trees, lambda: self.remotes))
+        self.places = self._closing(
+            Places(
+                roots, settings, denies_file, self.cache, lambda: self.trees, lambda: self.store, lambda: self.remotes
+            )
+        )
 
     async def aclose(self) -> None:
         """End every connection, process and watch, in the reverse of the order in which they were built."""

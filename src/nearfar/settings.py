@@ -7,11 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
+from urllib.parse import unquote
 
 from nearfar.errors import ConfigError, ToolError
-from nearfar.permissions.redaction import passwords_in, secrets_in_header
+from nearfar.permissions.redaction import Redactor
+from nearfar.permissions.secret_values import passwords_in, secrets_in_header
 from nearfar.text.similar import did_you_mean
-from nearfar.urls import parse_url, with_proxy_scheme
+from nearfar.urls import Url, parse_url, with_proxy_scheme
 from nearfar.version import __version__
 
 if TYPE_CHECKING:
@@ -219,6 +221,22 @@ class Settings:
         proxy = with_proxy_scheme(self.proxy_url or "")
         urls = (self.brave_url, self.searxng_url or "", self.tavily_url, self.duckduckgo_url, proxy)
         return found + [password for url in (*urls, *self.catalog_urls) for password in passwords_in(url)]
+
+    @property
+    def has_search_backend(self) -> bool:
+        """Whether the user has chosen where web searches go."""
+        return bool(self.search_backends or self.brave_api_key or self.tavily_api_key or self.searxng_url)
+
+    def would_leak(self, url: Url) -> bool:
+        """Whether a request for the URL would send a known secret to a server other than the one that it is for."""
+        own = [value for each in self.credentials if each.origin == url.origin for value in each.secrets()]
+        redact, sent = self.redactor(), f"{url.userinfo}@{url.target}"
+        in_host = redact.knows_any_in(url.host, ignore_case=True)
+        return in_host or any(redact.knows_any_in(text, but=own) for text in (sent, unquote(sent)))
+
+    def redactor(self) -> Redactor:
+        """Return a new redactor, for these secrets and those that the environment has now."""
+        return Redactor(self.secrets(), os.environ)
 
 
 def _value_of(variable: str) -> str:

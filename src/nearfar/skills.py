@@ -16,7 +16,7 @@ from nearfar.text.similar import did_you_mean
 
 SHARED_FOLDER = ".agents/skills"
 """Where many agents look for skills, both in the home folder and in a project."""
-PROJECT_FOLDERS = (".nearfar/skills", SHARED_FOLDER)
+PROJECT_FOLDER = ".nearfar/skills"
 MAX_FILE_BYTES = 200_000
 MAX_FRONT_MATTER_CHARS = 10_000
 NOT_READABLE = "it leads outside the root, or the permission rules do not allow reading it."
@@ -97,9 +97,12 @@ class Skills(NamedTuple):
 
 
 def find_skills(root: Path, may_read: Callable[[str], bool]) -> Skills:
-    """The user's skills, then the root's. Those came with a repository, so `may_read` must pass each one."""
+    """Find the skills in nearfar's own folders, then in the shared ones. Of each kind, the user's come first.
+
+    The root's came with a repository, so `may_read` must pass each one.
+    """
     own = [config_folder() / "skills", Path(os.path.expanduser("~"), SHARED_FOLDER)]
-    skills = Skills({}, {}, list(dict.fromkeys([*own, *(root / name for name in PROJECT_FOLDERS)])))
+    skills = Skills({}, {}, list(dict.fromkeys([own[0], root / PROJECT_FOLDER, own[1], root / SHARED_FOLDER])))
     taken: set[str] = set()
     for folder in skills.folders:
         is_own = folder in own

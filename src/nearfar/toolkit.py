@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from nearfar.config import load_config, own_files, paths_in
 from nearfar.errors import ConfigError, Refused, ToolError
+from nearfar.permissions.approvals import Approvals
 from nearfar.permissions.gate import Approve, Gate
-from nearfar.permissions.policy import ABSOLUTE, Policy
+from nearfar.permissions.policy import ABSOLUTE, FolderRules, Mount, Policy
 from nearfar.permissions.redaction import MARK, NOTICE, Redactor
-from nearfar.permissions.rules import ALIASES, FETCH, READ, Action, Rule, RuleParser
+from nearfar.permissions.rules import ALIASES, READ, Action, Rule, RuleParser
 from nearfar.services import Services
 from nearfar.settings import Settings
 from nearfar.sources.paths import locate, wide_root_warning
-from nearfar.sources.roots import Root, mounts_of, with_roots
+from nearfar.sources.roots import Root, folder_prefix, mounts_of, with_roots
 from nearfar.text.printable import printable
 from nearfar.text.similar import did_you_mean
 from nearfar.tools import REPLACEABLE, built_in_tools
@@ -94,6 +95,8 @@ class Toolkit:
         }
         self._policy = self._policy_with([])
         self._has_warned = False
+        self._approvals = Approvals()
+        self._calls: set[asyncio.Task[Any]] = set()
         self._only = None if only is None else [ALIASES.get(name, name) for name in only]
         for name in self._only or ():
             if name not in self._tools:
@@ -117,7 +120,7 @@ class Toolkit:
         toolkit = cls(root, **options)
         config = load_config(toolkit._roots, profile, settings, toolkit._rule_parser)
         toolkit._settings, toolkit._roots = config.settings, config.roots
-        toolkit._policy = toolkit._policy_with(config.rules)
+        toolkit._policy = toolkit._policy_with(config.rules, config.folder_rules)
         return toolkit
 
     @property
@@ -176,7 +179,7 @@ class Toolkit:
 
     def redact(self, text: str) -> str:
         """`text` without the secrets that this toolkit keeps out of its replies."""
-        return self._redactor()(text)
+        return self._settings.redactor()(text)
 
     async def call(
         self,
@@ -190,7 +193,8 @@ class Toolkit:
 
         `arguments` may be JSON text. `approve` replaces the toolkit's own for this call alone.
         """
-        redactor, limit = self._redactor(), self._settings.max_length
+        redactor, limit = self._settings.redactor(), self._settings.max_length
+        self._calls |= (own_task := set(filter(None, [asyncio.current_task()])))
         try:
             tool = self._look_up(name)
             self._warn_of_wide_root([tool])
@@ -201,13 +205,15 @@ class Toolkit:
             result.images = tuple(images)
             return result
         except ToolError as error:
-            failure = TextReply(f"Error: {error}", error.data, found=False)
+            failure = TextReply(redactor(f"Error: {error}"), error.data, found=False)
         except Exception as error:
             if _log.isEnabledFor(logging.DEBUG):
                 import traceback
 
                 _log.debug("%s", redactor(traceback.format_exc()))
-            failure = TextReply(f"Error: {name} failed: {type(error).__name__}: {error}", {}, found=False)
+            failure = TextReply(redactor(f"Error: {name} failed: {type(error).__name__}: {error}"), {}, found=False)
+        finally:
+            self._calls -= own_task
         return self._result(failure, redactor, limit, [], ok=False)
 
     async def aclose(self) -> None:
@@ -215,6 +221,14 @@ class Toolkit:
         services, self._services = self._services, None
         if services:
             await services.aclose()
+
+    async def _stop(self) -> None:
+        """Cancel the calls that are under way, and close."""
+        while self._calls:
+            for task in self._calls:
+                task.cancel()
+            await asyncio.wait(self._calls)
+        await self.aclose()
 
     async def __aenter__(self) -> Self:
         self._warn_of_wide_root(self._tools[name] for name in self._available())
@@ -236,13 +250,20 @@ class Toolkit:
         try:
             async with asyncio.timeout(seconds) as deadline:
                 services, report = self._open_services(), _from_any_thread(progress)
-                may_fetch = FETCH in self._available()
-                gate = Gate(self._policy, tool.name, tool.policy, approve, may_fetch=may_fetch, deadline=deadline)
+                gate = Gate(
+                    self._policy,
+                    tool.name,
+                    tool.policy,
+                    approve,
+                    offered=self._available(),
+                    deadline=deadline,
+                    would_leak=self._settings.would_leak,
+                )
                 with gate:
-                    call = Call(self._settings, services, gate, redactor, report, given, notes, [])
+                    call = Call(self._settings, services, gate, redactor, report, given, notes, [], {})
                     if tool.subject == "path":
                         return await run_in_places(tool, arguments, call), call.images
-                    return await tool.run(call, **await _authorize(tool, arguments, call)), call.images
+                    return await tool.run(call, **await _authorize(tool, arguments, call, self._approvals)), call.images
         except TimeoutError:
             if not deadline.expired():
                 raise
@@ -254,10 +275,10 @@ class Toolkit:
     def _result(self, reply: Reply, redactor: Redactor, limit: int, notes: list[str], *, ok: bool) -> Result:
         limit += NOTICE_ALLOWANCE_CHARS
         styled = reply.render() + [(f"\n{note}", "notice") for note in notes]
-        text = self._render(styled, lambda text: printable(_cap(redactor(text), limit)))
+        text = self._render(styled, lambda text: printable(_cap(redactor.in_reply(text), limit)))
         if redactor.has_redacted and MARK in text:
             text += f"\n{NOTICE}"
-        return Result(ok, text, redactor.data(reply.data()), reply.found)
+        return Result(ok, text, redactor.in_data(reply.data()), reply.found)
 
     def _render(self, text: StyledText, make_safe: Callable[[str], str]) -> str:
         """The command overrides this, to add colour."""
@@ -276,12 +297,13 @@ class Toolkit:
         limits = [names for names in (self._only, self._skill.tools if self._skill else None) if names is not None]
         return [name for name in self._tools if all(name in names for names in limits)]
 
-    def _policy_with(self, configured: list[Rule]) -> Policy:
+    def _policy_with(self, configured: list[Rule], folder_rules: FolderRules = lambda *_: ()) -> Policy:
         parser = self._rule_parser(self._settings, self._roots)
         given = [rule for action, texts in self._written_rules.items() for rule in parser.parse(action, texts)]
         folders = {root.place: root.folder for root in self._roots} | {ABSOLUTE: Path(self._root.anchor)}
         own = own_files(self._settings)
-        return Policy(given + configured, {place: paths_in(folder, own) for place, folder in folders.items()})
+        own_paths = {place: paths_in(folder, own) for place, folder in folders.items()}
+        return Policy(given + configured, own_paths, folder_rules)
 
     def _rule_parser(self, settings: Settings, roots: Sequence[Root]) -> RuleParser:
         subjects, own = {name: tool.subject for name, tool in self._tools.items()}, own_files(settings)
@@ -298,21 +320,27 @@ class Toolkit:
             for warning in filter(None, (wide_root_warning(root.folder) for root in self._roots)):
                 _log.warning("Warning: %s", warning)
 
-    def _redactor(self) -> Redactor:
-        return Redactor(self._settings.secrets(), os.environ)
+    def _denies_file(self, file: Path) -> bool:
+        mounts = (*mounts_of(file.parent, self._roots), Mount(ABSOLUTE, folder_prefix(file.parent, Path(file.anchor))))
+        # Above a root, a folder's name says nothing of the files in it.
+        mounts = tuple(mount for mount in mounts[:-1] if not mount.inner) or mounts[-1:]
+        return self._policy.for_path(READ, "allow", file.name, mounts).action == "deny"
 
     def _open_services(self) -> Services:
-        self._services = self._services or Services(self._roots, self._settings)
+        self._services = self._services or Services(self._roots, self._settings, self._denies_file)
         return self._services
 
 
-async def _authorize(tool: Tool, arguments: dict[str, Any], call: Call) -> dict[str, Any]:
+async def _authorize(tool: Tool, arguments: dict[str, Any], call: Call, approvals: Approvals) -> dict[str, Any]:
     """The arguments, with a URL replaced by what the gate has admitted for it."""
     if tool.subject == "url":
         admit = call.gate.admit_site if arguments.get("site") else call.gate.admit_url
         await admit(url := requested_url(arguments["url"]))
         return arguments | {"url": url}
-    await call.gate.admit_call(arguments)
+    if warning := tool.warning(call.settings):
+        await call.gate.admit_first_call(arguments, warning, approvals)
+    else:
+        await call.gate.admit_call(arguments)
     return arguments
 
 

@@ -141,7 +141,8 @@ def is_private(host: str) -> bool:
     try:
         address = ipaddress.ip_address(host)
     except ValueError:
-        return f".{host}".endswith(_PRIVATE_NAMES)
+        # Only a local network knows a name without a dot. Behind a proxy, no address would show that.
+        return "." not in host or f".{host}".endswith(_PRIVATE_NAMES)
     if isinstance(address, ipaddress.IPv4Address):
         return not address.is_global or address.is_multicast or address in _PROTOCOL_ASSIGNMENTS
     translated = ipaddress.IPv4Address(address.packed[-4:]) if address in _NAT64 else None

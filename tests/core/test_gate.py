@@ -113,4 +113,4 @@ async def test_host_rules_bind_whichever_tool_fetches():
         await searching.admit_url(parse_url("https://other.example/"))
     assert [(each.tool, each.rule) for each in no.requests] == [("web_search", "web_fetch(other.example)")]
     with pytest.raises(ToolError, match="web_fetch is not available"):
-        await Gate(policy, "web_search", "allow", None, may_fetch=False).admit_url(parse_url("https://good.example/"))
+        await Gate(policy, "web_search", "allow", None, offered=()).admit_url(parse_url("https://good.example/"))

@@ -25,7 +25,7 @@ def cache(tmp_path_factory):
 def files_read(monkeypatch):
     """The paths that are read for indexing."""
     paths, read_text = [], index.read_text
-    monkeypatch.setattr(index, "read_text", lambda root, path: paths.append(path) or read_text(root, path))
+    monkeypatch.setattr(index, "read_text", lambda root, path, redact: paths.append(path) or read_text(root, path, redact))
     return paths
 
 

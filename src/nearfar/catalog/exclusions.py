@@ -5,7 +5,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from nearfar.config import MAX_FILE_BYTES, PROJECT_FILE, committed_project_rules, paths_in, project_rules
+from nearfar.config import (
+    MAX_FILE_BYTES,
+    PROJECT_FILE,
+    as_nested,
+    committed_project_rules,
+    paths_in,
+    project_rules,
+    rules_from_above,
+)
 from nearfar.errors import ConfigError
 from nearfar.history.repository import Objects
 from nearfar.history.unpacking import TreeFile, contents_of
@@ -42,6 +50,7 @@ class Exclusions:
         # An allow rule opens a secret file to one person's agent, and not to everyone's.
         self._rules = [rule._replace(unlocks=frozenset()) for rule in own.rules if rule.action != "allow"]
         self._rules += project_rules(checkout / PROJECT_FILE, own.profile, self._parser) if checkout else []
+        self._rules += rules_from_above(Root(checkout, checkout, WITHIN), own.profile, own.parser) if checkout else []
 
     @property
     def digest(self) -> str:
@@ -52,12 +61,15 @@ class Exclusions:
     async def filter_for(self, objects: Objects, files: Sequence[TreeFile]) -> Callable[[str], bool]:
         """Raises ConfigError if the commit's rules cannot be read, so that then nothing is sent."""
         rules = list(self._rules)
-        for file in (each for each in files if each.path.lower() == PROJECT_FILE):
+        for file in (each for each in files if each.path.rpartition("/")[2].lower() == PROJECT_FILE):
             if file.is_link or not 0 <= file.size <= MAX_FILE_BYTES:
                 raise ConfigError(
                     f"The commit's {file.path} is not a regular file of at most {MAX_FILE_BYTES:,} bytes."
                 )
             (data,) = await contents_of(objects, [file])
-            rules += committed_project_rules(data, self._profile, self._parser)
+            own = committed_project_rules(data, file.path, self._profile, self._parser)
+            if folder := file.path.rpartition("/")[0]:
+                own = [rule._replace(place=WITHIN) for rule in as_nested(own, folder, self._parser)]
+            rules += own
         permits = Policy(rules, self._own_paths).path_filter("search", (), self._mounts)
         return lambda path: len(path) <= MAX_PATH_CHARS and stays_inside(path) and permits(path)

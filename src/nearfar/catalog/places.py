@@ -27,7 +27,7 @@ from nearfar.permissions.rules import CATALOG, READ
 from nearfar.places.opening import Found, OpenPlaces, PathRequest, found_in, leads_out
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.threads import in_joined_thread
-from nearfar.runtime.trees import Building, TreeStore, Waiting, tree_key
+from nearfar.runtime.trees import Building, Built, TreeStore, Waiting, tree_key
 from nearfar.settings import Settings
 from nearfar.sources.full_tree import CommitTree
 from nearfar.sources.paths import without_lines
@@ -76,7 +76,7 @@ class Catalog:
         """A repository's place in the tree store, with all the files under `folder`. Raises TooLarge."""
         view = CatalogView(self._cluster, self._records, self._cache, known=record)
 
-        async def build(building: Building) -> tuple[int, list[str]]:
+        async def build(building: Building) -> Built:
             building.stage, copy = "Downloading", LocalCopy(view, building.folder / "files", f"{record.name}/")
             listing = EntryListing(queries.all_of([]), first_page=PAGE_ENTRIES)
             entries, is_cut, _ = await view.select(folder, listing, bool, Limit(self.max_copied.files))
@@ -88,14 +88,16 @@ class Catalog:
                 building.done_bytes += sum(entry.size for entry in batch)
             await in_joined_thread(lambda: copy.stand_in(each for each in entries if not each.state.has_content))
             view.require_whole()
-            return size, []
+            return Built(size, [])
 
         key, trees = tree_key(self._cluster.identity(), folder, record.commit, record.rules), self._trees()
         waiting = Waiting(one_line(PREFIX + folder), request.gate.seconds_left, request.progress)
-        tree, prefix = trees.find(key) or await trees.build(key, build, waiting), f"{PREFIX}{record.name}/"
+        tree = await trees.find(key, "", request.held) or await trees.build(key, build, waiting, request.held)
+        prefix = f"{PREFIX}{record.name}/"
         mounts, version = (Mount(CATALOG, f"{record.name}/"), Mount(WITHIN)), Version(prefix[:-1], record.commit, "")
         return await self._open_places.get(
-            (prefix, tree.files), lambda: Place(CommitTree(tree.files, self._queue), prefix, mounts, version=version)
+            (prefix, tree.files, tree.made_at),
+            lambda: Place(CommitTree(tree.files, self._queue), prefix, mounts, version=version, is_redacted=True),
         )
 
 

@@ -9,12 +9,12 @@ from nearfar.catalog.cluster import PASSING_STATUSES, Cluster, ClusterError, rea
 from nearfar.catalog.entries import FileEntry, State, document_of
 from nearfar.history.repository import Objects
 from nearfar.history.unpacking import TreeFile, contents_of
-from nearfar.permissions.redaction import without_npm_tokens
+from nearfar.permissions.redaction import Redactor
 from nearfar.runtime.tasks import each_of
 from nearfar.runtime.threads import checkpoint, in_thread
-from nearfar.sources.reading import is_packed
+from nearfar.sources.reading import is_packed, text_kind
 from nearfar.sources.walking import MAX_FILE_BYTES
-from nearfar.text.decoding import decode, has_stray_nuls, is_binary
+from nearfar.text.decoding import has_stray_nuls, is_binary
 
 BATCH_BYTES = 2_000_000
 BATCH_FILES = 1_000
@@ -33,7 +33,9 @@ async def send_files(
         small = [file for file in batch if file.size <= MAX_FILE_BYTES]
         contents = dict(zip(small, await contents_of(objects, small), strict=True))
         contents |= {file: await _start_of(objects, file) for file in batch if file not in contents}
-        await _bulk(cluster, await in_thread(lambda: [_action(name, run, *each) for each in contents.items()]))
+        await _bulk(
+            cluster, await in_thread(lambda: [_action(name, run, *each, objects.redact) for each in contents.items()])
+        )
         report(len(batch))
 
     await each_of(_batches(files), send, BATCHES_AT_ONCE)
@@ -76,11 +78,11 @@ async def _start_of(objects: Objects, file: TreeFile) -> bytes:
     return bytes(start[:_PROBE_BYTES])
 
 
-def _action(name: str, run: int, file: TreeFile, content: bytes) -> bytes:
+def _action(name: str, run: int, file: TreeFile, content: bytes, redact: Redactor) -> bytes:
     checkpoint()
     state, size = _state_of(file, content), file.size
-    if state.has_content and (hidden := without_npm_tokens(file.path, text := decode(content))) != text:
-        size = len(content := hidden.encode())
+    if state.has_content:
+        size = len(content := redact.in_bytes(content, text_kind(file.path)))
     entry = FileEntry(f"{name}/{file.path}", run, state, file.id, size)
     return _line({"index": {"_id": entry.id}}) + _line(document_of(entry, content))
 

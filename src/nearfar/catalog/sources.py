@@ -16,6 +16,7 @@ from nearfar.history.unpacking import TreeFile, files_of
 from nearfar.permissions.gate import Gate
 from nearfar.places.remotes import fetched_commit, no_such_ref, parse_remote, ref_in
 from nearfar.runtime.trees import Building
+from nearfar.settings import Settings
 from nearfar.web.git_remotes import GitRemotes
 
 _OTHER_REMOTE = re.compile(r"\w[\w+]*://|[\w.-]+@[\w.-]+:")
@@ -50,9 +51,9 @@ def name_for(source: str) -> str:
     return path.removesuffix(".git").rstrip("/").rpartition("/")[2]
 
 
-async def commit_of(source: str, gate: Gate, remotes: Callable[[], GitRemotes], max_bytes: int) -> SourceCommit:
-    """The one that the source's ref names now. `max_bytes` limits a download."""
-    return await (_remote(source, gate, remotes(), max_bytes) if is_url(source) else _local(source, gate))
+async def commit_of(source: str, gate: Gate, remotes: Callable[[], GitRemotes], settings: Settings) -> SourceCommit:
+    """The one that the source's ref names now."""
+    return await (_remote(source, gate, remotes(), settings) if is_url(source) else _local(source, gate, settings))
 
 
 def _folder_and_ref(source: str) -> tuple[Path, str]:
@@ -63,7 +64,7 @@ def _folder_and_ref(source: str) -> tuple[Path, str]:
     raise ToolError(f"{source} is neither a folder on this machine nor an http or https URL.")
 
 
-async def _local(source: str, gate: Gate) -> SourceCommit:
+async def _local(source: str, gate: Gate, settings: Settings) -> SourceCommit:
     folder, ref = _folder_and_ref(source)
     if is_bare := (folder / "HEAD").is_file() and (folder / "objects").is_dir():
         repository = Repository(GitFolders(folder, folder, folder), folder)
@@ -77,13 +78,13 @@ async def _local(source: str, gate: Gate) -> SourceCommit:
 
     @asynccontextmanager
     async def opened() -> AsyncIterator[tuple[Objects, list[TreeFile]]]:
-        async with repository.objects(commit) as objects:
+        async with repository.objects(commit, settings.redactor()) as objects:
             yield objects, await files_of(objects, commit)
 
     return SourceCommit(commit, None if is_bare else folder, opened)
 
 
-async def _remote(source: str, gate: Gate, remotes: GitRemotes, max_bytes: int) -> SourceCommit:
+async def _remote(source: str, gate: Gate, remotes: GitRemotes, settings: Settings) -> SourceCommit:
     url, rest = parse_remote(source)
     await gate.admit_url(url)
     refs = await remotes.ask_for_refs(url, gate)
@@ -96,7 +97,8 @@ async def _remote(source: str, gate: Gate, remotes: GitRemotes, max_bytes: int) 
     async def opened() -> AsyncIterator[tuple[Objects, list[TreeFile]]]:
         fetch = await remotes.fetcher(url, refs, gate)
         with tempfile.TemporaryDirectory(prefix="nearfar-", ignore_cleanup_errors=True) as folder:
-            async with fetched_commit(fetch, ref.commit, Building(Path(folder), max_bytes)) as fetched:
+            building = Building(Path(folder), settings.max_clone_bytes)
+            async with fetched_commit(fetch, ref.commit, building, settings.redactor()) as fetched:
                 yield fetched
 
     return SourceCommit(ref.commit, None, opened)

@@ -68,7 +68,12 @@ class CatalogSupply:
         """`listed_levels` is how far below its paths the call lists entries from the disk, as `ls` does."""
         self._view, self._copy, self._listed_levels = view, LocalCopy(view, root), listed_levels
         self.place = Place(
-            _CatalogTree(root, queue, self), PREFIX, MOUNTS, version=Version(PREFIX, "", ""), supply=self
+            _CatalogTree(root, queue, self),
+            PREFIX,
+            MOUNTS,
+            version=Version(PREFIX, "", ""),
+            supply=self,
+            is_redacted=True,
         )
         self._found: dict[str, FileEntry | None] = {}
         self._listed: dict[str, list[FileEntry]] = {}

@@ -27,7 +27,7 @@ class Confirmations:
         rules = dict(request.lasting_rules())
         scope = ", ".join(rule[len(FETCH) + 1 : -1] if rule.startswith(f"{FETCH}(") else rule for rule in rules)
         async with self.screen_lock:
-            always = f"(a: allow {scope} for this conversation) " if scope else ""
+            always = f"(a: allow {scope} for this conversation) " if scope and not request.lasts else ""
             answer = await self._ask(f"{request.question} [y/N] {always}")
         answer = answer.strip().lower()
         if answer in ("a", "always"):

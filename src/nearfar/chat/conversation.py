@@ -24,7 +24,8 @@ from nearfar.adapters.pydantic_ai import tool_content, tool_definitions
 from nearfar.chat.confirming import Confirmations
 from nearfar.chat.history import drop_old_images, without_images, without_oldest_results, without_oldest_turns
 from nearfar.chat.models import Endpoint, is_context_full, may_be_about_images
-from nearfar.chat.saving import ConversationFile, mark_if_private
+from nearfar.chat.replaying import apply_present_rules
+from nearfar.chat.saving import ConversationFiles, mark_if_private
 from nearfar.chat.views import View, describe_call
 from nearfar.errors import ConfigError, NearfarError
 from nearfar.runtime.processes import is_closed_pipe
@@ -59,9 +60,7 @@ class Conversation:
         self.input_tokens = self.output_tokens = 0
         self._confirmations = confirmations
         self._messages: list[ModelMessage] = []
-        self._file = ConversationFile(toolkit)
-        self._owns_file = False
-        """Until this conversation is saved or resumed, the file holds an earlier one."""
+        self.files = ConversationFiles(toolkit)
         self._project_instructions = self._read_project_instructions()
 
     async def ask(self, question: str) -> None:
@@ -87,25 +86,23 @@ class Conversation:
             if self._messages and isinstance(self._messages[-1], ModelRequest):
                 self._messages.append(ModelResponse([TextPart("(This turn was stopped before I answered.)")]))
 
-    def resume(self) -> str | None:
-        """Take up the last conversation about the root. Returns the name of the skill that was active."""
-        self._messages, skill = self._file.load()
-        self._owns_file = True
-        questions = [
-            str(part.content) for each in self._messages for part in each.parts if part.part_kind == "user-prompt"
-        ]
+    async def resume(self, number: int) -> str | None:
+        """Take up a saved conversation, of which the newest is 1. Returns the name of the skill that was active."""
+        saved = self.files.load(file := self.files.numbered(number))
+        changed = await apply_present_rules(saved, self.toolkit)
+        self._messages, self.files.current, questions = saved.restored(), file, saved.questions
         last = f" The last question: {one_line(shorten(questions[-1], 100, placeholder=' ...'))}" if questions else ""
         self.view.notice(f"Continuing after {plural(len(questions), 'turn')}.{last}")
-        return skill
+        if changed:
+            self.view.notice(f"To obey the present rules, {plural(changed, 'earlier tool result')} had to be replaced.")
+        return saved.skill
 
     def save(self) -> None:
-        if not (self._messages or self._owns_file):
-            return
-        self._owns_file = True
         try:
-            self._file.save(self._messages)
+            self.files.save(self._messages)
         except OSError as error:
-            self.view.notice(f"The conversation was not saved in {self._file.path.parent}: {error.strerror}.")
+            if self._messages or self.files.folder.is_dir():
+                self.view.notice(f"The conversation was not saved in {self.files.folder}: {error.strerror}.")
 
     def reset(self) -> None:
         self._messages, self.input_tokens, self.output_tokens = [], 0, 0

@@ -1,14 +1,16 @@
-"""The last conversation about a root, kept for `--continue` in a file that only the user can read.
+"""The last conversations about a root, kept for `--continue` in files that only the user can read.
 
-It holds words alone: questions, answers, calls and their results. Approvals are never stored, and without a provider's
-own items, such as reasoning, any model can take the conversation up.
+Each holds words alone: questions, answers, calls and their results. Approvals are never stored, and without a
+provider's own items, such as reasoning, any model can take the conversation up.
 """
 
 import hashlib
 import os
 import tempfile
+import time
 from collections.abc import Sequence
 from pathlib import Path
+from textwrap import shorten
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
@@ -25,16 +27,22 @@ from pydantic_ai import (
 from nearfar.chat.history import text_of
 from nearfar.config import state_folder
 from nearfar.errors import ConfigError
-from nearfar.permissions.redaction import Redactor, passwords_in
+from nearfar.permissions.redaction import Redactor
 from nearfar.permissions.rules import ALIASES, FETCH
-from nearfar.text.printable import encodable
+from nearfar.permissions.secret_values import passwords_in
+from nearfar.sources.stamps import file_stamp
+from nearfar.text.printable import encodable, one_line
 from nearfar.toolkit import Result, Toolkit
+from nearfar.tools.replies import plural
+
+FORMAT = 1
+MAX_CONVERSATIONS = 20
 
 _PRIVATE = "private"
 _NOT_SAVED = "(This result was not saved with the conversation. If you need it, call the tool again.)"
 
 
-class _SavedCall(BaseModel):
+class SavedCall(BaseModel):
     id: str
     tool: str
     arguments: str
@@ -44,12 +52,30 @@ class _SavedCall(BaseModel):
 class _SavedMessage(BaseModel):
     role: Literal["user", "model"]
     text: str
-    calls: list[_SavedCall] = []
+    calls: list[SavedCall] = []
 
 
-class _SavedConversation(BaseModel):
+class _Versioned(BaseModel):
+    version: int = 0
+    """The first files had none. They differ only in lacking `rules`."""
+
+
+class SavedConversation(_Versioned):
     skill: str | None
+    rules: list[tuple[str, str]] = []
+    """Those that were in force, each after its action."""
     messages: list[_SavedMessage]
+
+    @property
+    def calls(self) -> list[SavedCall]:
+        return [call for message in self.messages for call in message.calls]
+
+    @property
+    def questions(self) -> list[str]:
+        return [message.text for message in self.messages if message.role == "user"]
+
+    def restored(self) -> list[ModelMessage]:
+        return [message for each in self.messages for message in _restored(each)]
 
 
 def mark_if_private(reply: ToolReturnPart, result: Result) -> None:
@@ -58,48 +84,86 @@ def mark_if_private(reply: ToolReturnPart, result: Result) -> None:
         reply.metadata = _PRIVATE  # The model is not sent this.
 
 
-class ConversationFile:
+class ConversationFiles:
+    """Those about one root. The conversation that is going on has a new file, unless it was resumed from one."""
+
     def __init__(self, toolkit: Toolkit) -> None:
         self._toolkit = toolkit
-        self.path = state_folder() / "conversations" / f"{hashlib.sha256(bytes(toolkit.root)).hexdigest()[:32]}.json"
+        self._stem = hashlib.sha256(bytes(toolkit.root)).hexdigest()[:32]
+        self.folder = state_folder() / "conversations"
+        self.current = self.folder / f"{self._stem}-{os.urandom(6).hex()}.json"
 
-    def load(self) -> tuple[list[ModelMessage], str | None]:
-        """The messages, and the name of the skill that was active."""
-        advice = "Leave out --continue to start one."
+    def newest_first(self) -> list[Path]:
+        stamps = {file: file_stamp(str(file)) for file in self.folder.glob(f"{self._stem}*.json")}
+        return [file for _, file in sorted(((-stamp.modified_ns, file) for file, stamp in stamps.items() if stamp))]
+
+    def numbered(self, number: int) -> Path:
+        """Return the file of a conversation. The newest is number 1."""
+        if not (files := self.newest_first()):
+            root = self._toolkit.root
+            raise ConfigError(f"There is no conversation about {root} to continue. Leave out --continue to start one.")
+        if not 1 <= number <= len(files):
+            raise ConfigError(f"There is no conversation {number}: the numbers are 1 to {len(files)}.")
+        return files[number - 1]
+
+    def load(self, file: Path) -> SavedConversation:
+        """Read a conversation, without the secrets that are known now."""
         try:
-            saved = _SavedConversation.model_validate_json(self.path.read_bytes())
-        except FileNotFoundError:
-            raise ConfigError(f"There is no conversation about {self._toolkit.root} to continue. {advice}") from None
+            if _Versioned.model_validate_json(data := file.read_bytes()).version > FORMAT:
+                raise ConfigError(f"The conversation in {file} was saved by a newer nearfar, and needs that.")
+            saved = SavedConversation.model_validate_json(data)
         except (OSError, ValidationError) as error:
             cause = error.strerror if isinstance(error, OSError) else "it is damaged"
-            raise ConfigError(f"The conversation in {self.path} cannot be read: {cause}. {advice}") from None
-        return [message for each in saved.messages for message in _restored(each)], saved.skill
+            raise ConfigError(
+                f"The conversation in {file} cannot be read: {cause}. Leave out --continue to start one."
+            ) from None
+        self._redact(saved)
+        redact = self._toolkit.settings.redactor()
+        for call in saved.calls:  # Code stays as it was, even if a secret is a word in it.
+            call.result = redact.stream("code")(call.result)
+        return saved
+
+    def listing(self) -> str:
+        rows = [f"{number:>2}  {self._summary(file)}" for number, file in enumerate(self.newest_first(), 1)]
+        return "\n".join(rows) or f"No conversation about {one_line(str(self._toolkit.root))} is saved."
 
     def save(self, messages: Sequence[ModelMessage]) -> None:
-        """Replace the file, or with no messages remove it."""
+        """Replace the current file, or with no messages remove it."""
         if not messages:
-            self.path.unlink(missing_ok=True)
+            self.current.unlink(missing_ok=True)
             return
-        skill, saved = self._toolkit.skill, _saved(messages)
+        skill, rules = self._toolkit.skill, [(str(action), encodable(text)) for action, text in self._toolkit.rules]
+        saved = SavedConversation(
+            version=FORMAT, skill=skill.name if skill else None, rules=rules, messages=_saved(messages)
+        )
         self._redact(saved)
-        text = _SavedConversation(skill=skill.name if skill else None, messages=saved).model_dump_json()
-        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor, partial = tempfile.mkstemp(".part", dir=self.path.parent)  # Only its owner can read it.
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        descriptor, partial = tempfile.mkstemp(".part", dir=self.folder)  # Only its owner can read it.
         try:
             with open(descriptor, "w", encoding="utf-8") as file:
-                file.write(text)
-            os.replace(partial, self.path)
+                file.write(saved.model_dump_json())
+            os.utime(partial, ns=(now := time.time_ns(), now))  # The kernel's own clock is too coarse to order them.
+            os.replace(partial, self.current)
         finally:
             Path(partial).unlink(missing_ok=True)
+        for old in self.newest_first()[MAX_CONVERSATIONS:]:
+            old.unlink(missing_ok=True)
 
-    def _redact(self, messages: list[_SavedMessage]) -> None:
+    def _summary(self, file: Path) -> str:
+        try:
+            questions, saved_at = self.load(file).questions, time.localtime(file.stat().st_mtime)
+        except (ConfigError, OSError):
+            return "(cannot be read)"
+        first = one_line(shorten(" ".join(questions[:1])[:1000], 70, placeholder=" ..."))
+        return f"{time.strftime('%Y-%m-%d %H:%M', saved_at)}  {plural(len(questions), 'turn')}  {first}"
+
+    def _redact(self, saved: SavedConversation) -> None:
         """Results come redacted. What the user and the model wrote does not, and may hold a URL with a password."""
-        calls = [call for message in messages for call in message.calls]
-        redact = Redactor(self._toolkit.settings.secrets(), os.environ)
-        redact.add(passwords_in("\n".join([*(each.text for each in messages), *(each.arguments for each in calls)])))
-        for message in messages:
+        written = "\n".join([*(each.text for each in saved.messages), *(each.arguments for each in saved.calls)])
+        redact = Redactor([*self._toolkit.settings.secrets(), *passwords_in(written)], os.environ)
+        for message in saved.messages:
             message.text = encodable(redact(message.text))
-        for call in calls:
+        for call in saved.calls:
             call.tool, call.arguments = encodable(call.tool), encodable(redact(call.arguments))
 
 
@@ -109,7 +173,7 @@ def _saved(messages: Sequence[ModelMessage]) -> list[_SavedMessage]:
         if isinstance(message, ModelResponse):
             replies = [part for part in following.parts if isinstance(part, ToolReturnPart)]
             calls = [
-                _SavedCall(
+                SavedCall(
                     id=call.tool_call_id,
                     tool=call.tool_name,
                     arguments=call.args if isinstance(call.args, str) else call.args_as_json_str(),

@@ -18,21 +18,24 @@ from nearfar.version import __version__
 
 
 async def chat(
-    toolkit: Toolkit, endpoint: Endpoint, skill: str | None, script: Iterable[str] | None, *, resume: bool
+    toolkit: Toolkit, endpoint: Endpoint, skill: str | None, script: Iterable[str] | None, *, resume: int | None
 ) -> int:
-    """Take each line of `script`, or without one talk to the person at the terminal. Returns the exit status."""
+    """Take each line of `script`, or without one talk to the person at the terminal. Returns the exit status.
+
+    `resume` is the number of a saved conversation.
+    """
     view: View = TerminalView() if sys.stdout.isatty() else PlainView()
     keyboard = Keyboard(view, toolkit.redact) if has_terminal() else None
     conversation = Conversation(toolkit, endpoint, view, Confirmations(keyboard.confirm if keyboard else None))
-    earlier_skill = conversation.resume() if resume else None
-    if skill is not None:
-        use_skill(conversation, skill)
-    elif earlier_skill:
-        try:
-            view.notice(use_skill(conversation, earlier_skill))
-        except ConfigError as error:
-            view.notice(f"Going on without the skill {earlier_skill}. {error}")
     async with toolkit, endpoint.model:
+        earlier_skill = None if resume is None else await conversation.resume(resume)
+        if skill is not None:
+            use_skill(conversation, skill)
+        elif earlier_skill:
+            try:
+                view.notice(use_skill(conversation, earlier_skill))
+            except ConfigError as error:
+                view.notice(f"Going on without the skill {earlier_skill}. {error}")
         if keyboard and script is None:
             await _talk(conversation, keyboard)
             return 0

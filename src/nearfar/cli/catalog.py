@@ -195,7 +195,7 @@ class _CatalogCommand:
                 return await terminal.confirm(request.question)
 
         gate = Gate(self._toolkit._policy, "catalog", "allow", approve)
-        return await commit_of(source, gate, lambda: self._services.remotes, self._settings.max_clone_bytes)
+        return await commit_of(source, gate, lambda: self._services.remotes, self._settings)
 
     def _report(self, data: dict[str, Any], line: str) -> None:
         self._results.append(data)

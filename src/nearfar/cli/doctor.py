@@ -57,7 +57,7 @@ def run(options: argparse.Namespace) -> int:
         secrets = toolkit.settings.secrets()
         report |= _configuration(toolkit, problems)
     report |= {"ripgrep": _ripgrep(problems), "extras": {name: _extra(name) for name in _EXTRAS}, "problems": problems}
-    report = Redactor(secrets, os.environ).data(report)
+    report = Redactor(secrets, os.environ).in_data(report)
     print(json.dumps(report, indent=2) if options.json else _as_text(report))
     return 2 if problems else 0
 

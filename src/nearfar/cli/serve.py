@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from nearfar.cli.options import open_toolkit
+from nearfar.cli.signals import ENDING_SIGNALS, until_signal
 from nearfar.errors import ConfigError
 from nearfar.permissions.rules import FETCH
+from nearfar.runtime.processes import children_tied_to_us
 from nearfar.server.listing import ToolListing
 from nearfar.settings import Settings
 from nearfar.toolkit import Toolkit
@@ -60,7 +62,8 @@ def run(options: argparse.Namespace) -> int:
 
         host = DEFAULT_HOST if options.host is None else options.host
         port = DEFAULT_PORT if options.port is None else options.port
-        asyncio.run(serve_http(toolkit, fetch_name, host, port, options.allowed_host))
+        with children_tied_to_us():
+            asyncio.run(until_signal(toolkit, serve_http(toolkit, fetch_name, host, port, options.allowed_host)))
         return 0
 
     with _models_built_on_first_use():
@@ -68,9 +71,9 @@ def run(options: argparse.Namespace) -> int:
 
     if sys.stdin.isatty():
         print("Waiting for an MCP client on standard input. Ctrl-C stops.", file=sys.stderr)
-    # The SDK reads in a thread that cannot be interrupted, so an orderly stop would wait for one more line.
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    asyncio.run(serve_stdio(toolkit, fetch_name))
+    with children_tied_to_us():
+        # Ctrl-C too, since the SDK reads in a thread that cannot be interrupted, and would wait for one more line.
+        asyncio.run(until_signal(toolkit, serve_stdio(toolkit, fetch_name), [*ENDING_SIGNALS, signal.SIGINT]))
     return 0
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from nearfar.cli import terminal
 from nearfar.cli.grep_flags import add_grep_flags, apply_grep_flags
 from nearfar.cli.options import open_toolkit, roots_of
+from nearfar.cli.signals import until_signal
 from nearfar.errors import ToolError
 from nearfar.permissions.gate import ApprovalRequest
 from nearfar.permissions.rules import FETCH
@@ -95,14 +96,15 @@ class ToolCommand:
 
     async def _call(self, options: argparse.Namespace, arguments: dict[str, Any]) -> Result:
         async def approve(request: ApprovalRequest) -> bool:
-            return self._was_typed(request, arguments) or await terminal.confirm(request.question)
+            return request.lasts or self._was_typed(request, arguments) or await terminal.confirm(request.question)
 
         settings = Settings(max_image_bytes=0)  # A terminal shows none.
         toolkit = open_toolkit(options, terminal.command_toolkit(self._tool, arguments), settings=settings)
         # Not `async with`, which would start an index that one call cannot use.
         try:
             with terminal.progress_line() as progress:
-                return await toolkit.call(self._tool.name, arguments, approve=approve, progress=progress)
+                call = toolkit.call(self._tool.name, arguments, approve=approve, progress=progress)
+                return await until_signal(toolkit, call)
         finally:
             await toolkit.aclose()
 

@@ -18,13 +18,14 @@ from nearfar.find.report_ranking import Layout, ReportRanker
 from nearfar.find.selection import FileSelection, FolderFiles, select
 from nearfar.find.shortlist import LargeTree, Shortlist
 from nearfar.find.snippets import Snippet, best_line, report_snippet, snippet_at
-from nearfar.permissions.redaction import MARK, Redactor, holds_npm_tokens
+from nearfar.permissions.redaction import Redactor
 from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import in_thread
 from nearfar.sources.place import Place
 from nearfar.sources.ripgrep import Problem
 from nearfar.sources.stamps import Snapshot, stamp_files
 from nearfar.sources.target import Target, by_place
+from nearfar.text.decoding import UTF_8
 
 PROGRESS_INTERVAL_SECONDS = 0.1
 REPLY_CHARS = 3_900
@@ -48,6 +49,8 @@ class FindRequest(NamedTuple):
     timeout: float
     redact: Redactor
     progress: Callable[[float, float | None, str], None]
+    encodings: dict[str, str]
+    """Receives that of each file which is quoted."""
 
 
 class CodeMatches(NamedTuple):
@@ -80,9 +83,9 @@ class _Indexed(NamedTuple):
 class _PlaceIndex:
     """The files of one place that the last call there covered."""
 
-    def __init__(self, root: Path, store: DiskStore) -> None:
+    def __init__(self, root: Path, store: DiskStore, redact: Redactor) -> None:
         self.root = root
-        self.segments = SegmentIndex(root, store)
+        self.segments = SegmentIndex(root, store, redact)
         self._selected: tuple[object, FileSelection] | None = None
         self._current: tuple[FileSelection, _Indexed | LargeTree] | None = None
 
@@ -98,7 +101,10 @@ class _PlaceIndex:
             return selection, self._current[1]
         self._current = None
         if selection.is_too_large:
-            self._current = (selection, LargeTree(self.root, selection, partial(_read, self.root)))
+            self._current = (
+                selection,
+                LargeTree(self.root, selection, partial(_read, self.root, self.segments.redact)),
+            )
         else:
             self._current = (selection, _Indexed(*self.segments.update(selection, report)))
         return self._current
@@ -107,8 +113,8 @@ class _PlaceIndex:
 class _Files:
     """The files of a call's places as one corpus. If there are several, each is a folder in it, named by its number."""
 
-    def __init__(self, indexed: Mapping[Place, _Indexed]) -> None:
-        self.indexed, self._places = indexed, list(indexed)
+    def __init__(self, indexed: Mapping[Place, _Indexed], redact: Redactor) -> None:
+        self.indexed, self._places, self._redact = indexed, list(indexed), redact
         folders = [f"{number}/" if len(indexed) > 1 else "" for number in range(len(indexed))]
         placed = list(zip(folders, self._places, strict=True))
         parts = [part._replace(folder=folder) for folder, place in placed for part in indexed[place].parts]
@@ -124,7 +130,7 @@ class _Files:
 
     def read(self, path: str) -> str:
         place, inside = self.locate(path)
-        return _read(place.root, inside)
+        return _read(place.root, self._redact, inside)
 
 
 class Finder:
@@ -149,18 +155,18 @@ class Finder:
         for place, own in groups.items():
             if place.supply:
                 shortlist, chosen_from = await place.supply.shortlist(own, *query)
-                indexed[place] = await in_thread(self._index_once, place.root, shortlist.paths)
+                indexed[place] = await in_thread(self._index_once, place.root, shortlist.paths, request.redact)
                 shortlists.append(shortlist)
                 searched += chosen_from
         async with self._turn:
-            for place, index in self._indexes_of(list(snapshots)).items():
+            for place, index in self._indexes_of(list(snapshots), request.redact).items():
                 prepare = partial(index.prepare, groups[place], snapshots[place], _reporter(request))
                 selection, files = await in_thread(self._alone, prepare)
                 if isinstance(files, LargeTree):
                     name = query.code.names[0][-1] if query.code.is_name and not query.report else None
                     probes = [] if name else await in_thread(files.probes, request.query, query.report)
                     with place.tree.throttle.scanning():
-                        scan = await files.scan(probes, name, scan_deadline - time.monotonic())
+                        scan = await files.scan(probes, name, scan_deadline - time.monotonic(), request.redact)
                     shortlists.append(await in_thread(files.shortlist, scan, probes, *query, request.limit))
                     files = _Indexed(*await in_thread(index.segments.transient, selection, shortlists[-1].paths))
                     problems += groups[place][0].named(scan.problems)
@@ -169,7 +175,7 @@ class Finder:
                 problems += groups[place][0].named(files.problems)
             if not self._files or not _are_same(self._files.indexed, indexed):
                 self._files = None
-                self._files = await in_thread(_Files, indexed)
+                self._files = await in_thread(_Files, indexed, request.redact)
             matches = await in_thread(_rank, self._files, query, request)
         if shortlists:
             shortlist = _merged(shortlists)
@@ -185,15 +191,17 @@ class Finder:
             problems=list(dict.fromkeys([*problems, *matches.problems])),
         )
 
-    def _indexes_of(self, places: list[Place]) -> dict[Place, _PlaceIndex]:
-        wanted = {place: self._indexes.get(place) or _PlaceIndex(place.root, self._store) for place in places}
+    def _indexes_of(self, places: list[Place], redact: Redactor) -> dict[Place, _PlaceIndex]:
+        if any(index.segments.redact.fingerprint != redact.fingerprint for index in self._indexes.values()):
+            self._indexes = {}
+        wanted = {place: self._indexes.get(place) or _PlaceIndex(place.root, self._store, redact) for place in places}
         idle = [each for each in self._indexes.items() if each[0] not in wanted]
         self._indexes = dict(idle[-MAX_IDLE_PLACES:]) | wanted
         return wanted
 
-    def _index_once(self, root: Path, paths: list[str]) -> _Indexed:
+    def _index_once(self, root: Path, paths: list[str], redact: Redactor) -> _Indexed:
         selection = select([FolderFiles("", stamp_files(root, paths), bool)])
-        return _Indexed(*SegmentIndex(root, self._store).transient(selection, sorted(selection.files)))
+        return _Indexed(*SegmentIndex(root, self._store, redact).transient(selection, sorted(selection.files)))
 
     def _alone(self, work: Callable[[], Value]) -> Value:
         with self._working:
@@ -215,11 +223,10 @@ def _rank(files: _Files, query: _PreparedQuery, request: FindRequest) -> CodeMat
         place, path = files.locate(corpus.paths[file])
         name = place.name(path)
         try:
-            text = request.redact(read_text(place.root, path) or "")
+            text, request.encodings[name] = read_text(place.root, path, request.redact) or ("", UTF_8)
         except OSError as error:
             problems.append(Problem(name, error.strerror or str(error)))
             continue
-        request.redact.has_redacted |= holds_npm_tokens(path) and MARK in text  # `read_text` hid those.
         if isinstance(ranker, ReportRanker):
             snippet = report_snippet(ranker, file, text, room - len(name))
         else:
@@ -228,10 +235,10 @@ def _rank(files: _Files, query: _PreparedQuery, request: FindRequest) -> CodeMat
     return CodeMatches(snippets, len(ranked), len(corpus.paths), 0, absent_words, undefined, words_used, None, problems)
 
 
-def _read(root: Path, path: str) -> str:
+def _read(root: Path, redact: Redactor, path: str) -> str:
     """For a text that only adds to a score. A file that is to be shown and cannot be read is reported then."""
     with suppress(OSError):
-        return read_text(root, path) or ""
+        return file.text if (file := read_text(root, path, redact)) else ""
     return ""
 
 

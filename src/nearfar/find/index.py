@@ -7,6 +7,7 @@ so any number of processes can share the store.
 import hashlib
 import os
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import Stemmer
@@ -14,14 +15,15 @@ import Stemmer
 from nearfar.find.corpus import SegmentPart
 from nearfar.find.segment import FORMAT, Segment
 from nearfar.find.selection import MAX_FILE_BYTES, MAX_INDEXED_BYTES, FileSelection
-from nearfar.pages.notebook import read_notebook
-from nearfar.permissions.redaction import without_npm_tokens
+from nearfar.pages.blocks import redacted
+from nearfar.pages.notebook import read_notebook, with_folds_blank
+from nearfar.permissions.redaction import Redactor
 from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import checkpoint
-from nearfar.sources.reading import open_checked
+from nearfar.sources.reading import FileText, open_checked, text_from
 from nearfar.sources.ripgrep import Problem
 from nearfar.sources.stamps import Stamp
-from nearfar.text.decoding import decode, is_binary
+from nearfar.text.decoding import UTF_8, decode, is_binary
 from nearfar.version import __version__
 
 SEGMENT_BYTES = 16_000_000
@@ -31,22 +33,25 @@ MAX_SMALL_SEGMENTS = 8
 """Each edit leaves a small segment. Past this many they are merged."""
 
 
-def read_text(root: Path, path: str) -> str | None:
-    """None for a binary file. An npm token is hidden here, so that neither the index nor a snippet can hold it."""
-    with open_checked(os.path.join(root, path)) as file:
-        data = file.read(min(MAX_FILE_BYTES, os.fstat(file.fileno()).st_size))
-    if is_binary(data):
+def read_text(root: Path, path: str, redact: Redactor) -> FileText | None:
+    """Return a file's text as the index and a snippet have it. None for a binary file."""
+    if is_binary(data := _read_bytes(root, path)):
         return None
-    text = decode(data).replace("\r\n", "\n")
-    if path.lower().endswith(".ipynb") and (notebook := read_notebook(text, plain=False)):
-        return notebook.text  # With the line numbers of `read` and `search`.
-    return without_npm_tokens(path, text)
+    if path.lower().endswith(".ipynb") and (notebook := read_notebook(decode(data), plain=False)):
+        return FileText(with_folds_blank(redacted(notebook, redact)), UTF_8)  # Numbered as `read` and `search` do.
+    return text_from(data, path, redact)
+
+
+def _read_bytes(root: Path, path: str) -> bytes:
+    with open_checked(os.path.join(root, path)) as file:
+        return file.read(min(MAX_FILE_BYTES, os.fstat(file.fileno()).st_size))
 
 
 class SegmentIndex:
     """For one thread at a time."""
 
-    def __init__(self, root: Path, store: DiskStore) -> None:
+    def __init__(self, root: Path, store: DiskStore, redact: Redactor) -> None:
+        self.redact = redact
         self._root = root
         self._store = store
         self._prefix = hashlib.sha256(ascii((FORMAT, __version__, Stemmer.version(), root)).encode()).hexdigest()[:24]
@@ -76,7 +81,9 @@ class SegmentIndex:
         texts = self._read(missing, files, problems, report)
         while (segment := Segment.of(_next_batch(texts))).paths:
             name = f"{self._prefix}-{os.urandom(8).hex()}"
-            self._store.write("code", name, [segment.paths, segment.stamps], segment.to_bytes())
+            self._store.write(
+                "code", name, [segment.paths, segment.stamps, self.redact.fingerprint], segment.to_bytes()
+            )
             self._segments[name], current[name] = segment, list(range(len(segment.paths)))
         return [SegmentPart(self._segments[name], numbers) for name, numbers in current.items()], problems
 
@@ -92,9 +99,19 @@ class SegmentIndex:
             if not name.startswith(self._prefix) or name in self._segments:
                 continue
             if entry := self._store.read("code", name, lambda header: any(map(selection.covers, header[0]))):
+                (paths, stamps, fingerprint), body = entry
+                # It was made when other secrets were known.
+                if fingerprint != self.redact.fingerprint and any(map(self._holds_known_secret, paths)):
+                    self._store.remove("code", name)
+                    continue
                 self._store.touch("code", name)
-                (paths, stamps), body = entry
                 self._segments[name] = Segment.from_bytes(paths, [*map(Stamp._make, stamps)], body)
+
+    def _holds_known_secret(self, path: str) -> bool:
+        checkpoint()
+        with suppress(OSError):
+            return bool(self.redact.fingerprint) and self.redact.knows_any_in(decode(_read_bytes(self._root, path)))
+        return False
 
     def _current_files(self, selection: FileSelection) -> dict[str, list[int]]:
         """For each useful segment, the numbers of its files that are up to date. Each file is taken from one only."""
@@ -131,7 +148,8 @@ class SegmentIndex:
             checkpoint()
             report(done, len(paths))
             try:
-                yield path, files[path], read_text(self._root, path)
+                file = read_text(self._root, path, self.redact)
+                yield path, files[path], file.text if file else None
             except OSError as error:
                 problems.append(Problem(path, error.strerror or str(error)))
 

@@ -19,6 +19,7 @@ from nearfar.languages.kinds import FileKind, file_kind
 from nearfar.languages.recognition import defining_lines
 from nearfar.languages.registry import language_of
 from nearfar.languages.roles import LineRole, line_roles
+from nearfar.permissions.redaction import Redactor
 from nearfar.runtime.threads import checkpoint
 from nearfar.sources.ripgrep import Problem
 from nearfar.sources.walking import MAX_FILE_BYTES
@@ -70,16 +71,18 @@ class _Defined(NamedTuple):
     is_private: bool
 
 
-def overview_of(root: Path, inside: Sequence[str], outside: Sequence[str], seconds: float) -> Overview:
+def overview_of(
+    root: Path, inside: Sequence[str], outside: Sequence[str], seconds: float, redact: Redactor
+) -> Overview:
     """Summarise the files `inside`. Those `outside` only count as users. Reading stops after `seconds`."""
     deadline, problems = time.monotonic() + seconds, list[Problem]()
     code = sorted(filter(_is_code, inside), key=lambda path: (file_kind(path), path.count("/"), path))
     defined: dict[str, list[_Defined]] = {}
     texts: dict[str, bytes] = {}
-    for path, text in _texts(root, code, MAX_FOLDER_BYTES, deadline, problems):
+    for path, text in _texts(root, code, MAX_FOLDER_BYTES, deadline, problems, redact):
         roles = line_roles(text)
         defined[path], texts[path] = _main_definitions(path, text, roles), _without_comments(text, roles)
-    for path, text in _texts(root, _nearest_first(outside, code), MAX_NEARBY_BYTES, deadline, []):
+    for path, text in _texts(root, _nearest_first(outside, code), MAX_NEARBY_BYTES, deadline, [], redact):
         texts[path] = _without_comments(text, line_roles(text))
     usage = _Usage(defined, texts)
     files = [usage.summary(path, defined.get(path, [])) for path in inside]
@@ -127,7 +130,7 @@ def _is_code(path: str) -> bool:
 
 
 def _texts(
-    root: Path, paths: Sequence[str], room_bytes: int, deadline: float, problems: list[Problem]
+    root: Path, paths: Sequence[str], room_bytes: int, deadline: float, problems: list[Problem], redact: Redactor
 ) -> Iterator[tuple[str, str]]:
     for path in paths:
         checkpoint()
@@ -136,7 +139,7 @@ def _texts(
         try:
             if (size := os.path.getsize(root / path)) <= MAX_FILE_BYTES:
                 room_bytes -= size
-                yield path, read_text(root, path) or ""
+                yield path, file.text if (file := read_text(root, path, redact)) else ""
         except OSError as error:
             problems.append(Problem(path, error.strerror or str(error)))
 

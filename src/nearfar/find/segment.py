@@ -17,7 +17,7 @@ from nearfar.languages.roles import line_roles
 from nearfar.ranking.postings import Integers, Postings, index_lines, token_words
 from nearfar.sources.stamps import Stamp
 
-FORMAT = 7
+FORMAT = 8
 """Raise this whenever the same files would give another segment, so that stored ones are not used."""
 
 FILE_FIELDS = np.dtype([("line_count", "<i4"), ("term_count", "<i4"), ("kind", "u1"), ("is_data", "?")])

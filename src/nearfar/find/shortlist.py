@@ -20,11 +20,13 @@ from nearfar.find.selection import FileSelection
 from nearfar.languages.definition import DefinitionKind
 from nearfar.languages.kinds import FileKind, file_kind
 from nearfar.languages.recognition import defining_hits
+from nearfar.permissions.redaction import Redactor
 from nearfar.ranking import bm25
 from nearfar.ranking.postings import Floats, index_lines
 from nearfar.ranking.query import STOP_WORDS
 from nearfar.ranking.words import split_words, stem_words
-from nearfar.runtime.threads import checkpoint
+from nearfar.runtime.threads import checkpoint, in_thread
+from nearfar.sources.copies import altered_among, copies_of
 from nearfar.sources.ripgrep import Problem, argument_batches, run_ripgrep
 
 MAX_SHORTLIST_BYTES = 2_000_000
@@ -59,7 +61,8 @@ class Probe(NamedTuple):
 
 
 class Scan(NamedTuple):
-    outputs: list[bytearray]
+    hits: dict[bytes, bytes]
+    """By path, as ripgrep writes it: the file's hits, a line each."""
     problems: list[Problem]
     is_complete: bool
 
@@ -110,8 +113,7 @@ class LargeTree:
                 expected += shares[probe]
         return chosen
 
-    async def scan(self, probes: Sequence[Probe], name: str | None, seconds: float) -> Scan:
-        """For each file with a hit: its path, a NUL, its hits a line each, and a blank line."""
+    async def scan(self, probes: Sequence[Probe], name: str | None, seconds: float, redact: Redactor) -> Scan:
         if name:
             # `fooBar` also finds `foo_bar`. Word boundaries are much faster without Unicode.
             pattern = "[_-]?".join(map(re.escape, split_words(name))) if _is_plain(name) else re.escape(name)
@@ -148,13 +150,19 @@ class LargeTree:
             for worker in workers:
                 worker.cancel()
             await asyncio.gather(*workers, return_exceptions=True)
-        return Scan(outputs, problems, is_complete=not unfinished)
+        hits = await in_thread(_by_path, outputs)
+        paths = [self._paths[self._numbers[path]] for path in hits if path in self._numbers]
+        if altered := await altered_among(self._root, paths, redact, encodings=False):
+            async with copies_of(self._root, altered, redact) as folder:
+                await run_ripgrep(folder, ["--hidden", *flags, "./"], (output := bytearray()).extend)
+            hits = {path: lines for path, lines in hits.items() if os.fsdecode(path[2:]) not in altered}
+            hits |= _by_path([output])
+        return Scan(hits, problems, is_complete=not unfinished)
 
     def shortlist(
         self, scan: Scan, probes: Sequence[Probe], query: CodeQuery, report: Report | None, at_least: int
     ) -> Shortlist:
-        blocks = (block.partition(b"\0") for output in scan.outputs for block in bytes(output).split(b"\n\n"))
-        hits = {self._numbers[path]: lines for path, _, lines in blocks if path in self._numbers}
+        hits = {self._numbers[path]: lines for path, lines in scan.hits.items() if path in self._numbers}
         files, total = np.fromiter(hits, int, len(hits)), len(self._paths)
         counts = np.zeros((max(1, len(probes)), len(files)))
         scores, sure = np.zeros((2, total))
@@ -201,6 +209,12 @@ class LargeTree:
     def _share(self, probe: Probe) -> float:
         checkpoint()
         return sum(probe.spellings[0] in text for text in self._sample) / len(self._sample)
+
+
+def _by_path(outputs: Sequence[bytearray]) -> dict[bytes, bytes]:
+    """For each file with a hit, ripgrep writes its path, a NUL, its hits a line each, and a blank line."""
+    blocks = (block.partition(b"\0") for output in outputs for block in bytes(output).split(b"\n\n"))
+    return {path: lines for path, _, lines in blocks}
 
 
 def _probe(token: str, weight: float) -> Probe | None:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.history.repository import Objects
+from nearfar.permissions.redaction import Redactor
 from nearfar.runtime.threads import in_thread
-from nearfar.text.decoding import LATIN_1_FALLBACK
+from nearfar.text.decoding import decode
 
 MAX_RECORD_BYTES = 50_000_000
 LIST_CHANGES = ("--raw", "-z", "--no-abbrev")
@@ -61,7 +62,7 @@ async def read_log(objects: Objects, arguments: Sequence[str], take: TakeCommit)
         if (last := unfinished.rfind(boundary, searched)) >= 0:
             records = bytes(unfinished[:last]).split(boundary)
             del unfinished[: last + len(boundary)]
-            is_ended = any(take(*_parse(record)) for record in records if record)
+            is_ended = any(take(*_parse(record, objects.redact)) for record in records if record)
         if len(unfinished) > MAX_RECORD_BYTES:
             raise ToolError(f"A commit's record is over {MAX_RECORD_BYTES:,} bytes. Try a narrower path.")
         return is_ended
@@ -102,7 +103,8 @@ async def changes_of(objects: Objects, command: Sequence[str]) -> list[Change]:
     return await in_thread(lambda: list(changes_in(listing)))
 
 
-def _parse(record: bytes) -> tuple[Commit, bytes]:
+def _parse(record: bytes, redact: Redactor) -> tuple[Commit, bytes]:
     *fields, rest = record.split(b"\0", len(_FIELDS))
-    commit, parents, date, time, author, message = (each.decode("utf-8", LATIN_1_FALLBACK) for each in fields)
-    return Commit(commit, parents.split(), date, int(time or 0), author, message.replace("\r\n", "\n").strip()), rest
+    commit, parents, date, time, author, message = map(decode, fields)
+    message = redact(message.replace("\r\n", "\n").strip())
+    return Commit(commit, parents.split(), date, int(time or 0), author, message), rest

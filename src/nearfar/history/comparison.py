@@ -1,6 +1,5 @@
 """What one commit, a range of commits or the uncommitted work changes."""
 
-import math
 import os
 import re
 from collections.abc import Sequence
@@ -11,11 +10,12 @@ from nearfar.history.commits import Change, Commit, changes_of, commit_with_id, 
 from nearfar.history.patches import BINARY, Hunk, Patch, patches_of
 from nearfar.history.repository import GitFailed, Objects, Repository
 from nearfar.history.visibility import VisiblePaths
+from nearfar.permissions.redaction import Redactor
 from nearfar.runtime.threads import checkpoint, in_thread
 from nearfar.sources.git import stamp_tracked
-from nearfar.sources.reading import read_start
+from nearfar.sources.reading import read_start, text_from
 from nearfar.sources.walking import MAX_FILE_BYTES, is_inside
-from nearfar.text.decoding import decode, is_binary
+from nearfar.text.decoding import is_binary
 
 MAX_COMMITS_COUNTED = 10_000
 MAX_UNTRACKED_BYTES = 10_000_000
@@ -59,18 +59,20 @@ async def parse_revision(repository: Repository, written: str) -> Selection:
 
 
 async def compare(objects: Objects, visible: VisiblePaths, revision: Selection, paths: Sequence[str]) -> Comparison:
-    commits, command, time = await _sides(objects, visible.repository, revision, paths)
+    commits, command, states = await _sides(objects, visible.repository, revision, paths)
     # Renames are sought in the whole tree, so that a file that moved into or out of `paths` is seen to have moved.
     changes = await changes_of(objects, command)
-    shown, hidden = await in_thread(_shown, changes, visible, paths, time)
+    shown, hidden = await in_thread(_shown, changes, visible, paths, states)
     within = [*paths, *(name for change in shown if change.status == "R" for name in (change.old, change.new))]
     patches = await patches_of(objects, command, shown, [""] if "" in paths else within)
     if revision.state in (UNCOMMITTED, UNSTAGED):
-        patches += await _untracked(visible, paths)
+        patches += await _untracked(visible, paths, objects.redact)
     return Comparison(commits, patches, hidden)
 
 
-def _shown(changes: list[Change], visible: VisiblePaths, paths: Sequence[str], time: float) -> tuple[list[Change], int]:
+def _shown(
+    changes: list[Change], visible: VisiblePaths, paths: Sequence[str], states: Sequence[str]
+) -> tuple[list[Change], int]:
     """Those in `paths` that the call may see, and the number of the others in the root."""
     conflicts = {change.new for change in changes if change.status == "U"}
     in_root = []
@@ -81,9 +83,9 @@ def _shown(changes: list[Change], visible: VisiblePaths, paths: Sequence[str], t
             continue
         if visible.repository.path_in_root(change.new) is not None:
             in_root.append(change)
-        elif change.status == "R" and visible.shows(change.old, time):  # It moved out of the root.
+        elif change.status == "R" and visible.shows(change.old, *states):  # It moved out of the root.
             in_root.append(Change("D", change.old, change.old))
-    shown = list(visible.of(in_root, time))
+    shown = list(visible.of(in_root, *states))
     return shown, len(in_root) - len(shown)
 
 
@@ -94,19 +96,19 @@ async def checkout_diff(objects: Objects, repository: Repository) -> list[str]:
 
 async def _sides(
     objects: Objects, repository: Repository, revision: Selection, paths: Sequence[str]
-) -> tuple[list[Commit], list[str], float]:
-    """The commits, the command that compares before and after, and the time of the oldest state that it reads."""
+) -> tuple[list[Commit], list[str], list[str]]:
+    """The commits, the command that compares before and after, and the commits that it compares."""
     if revision.state:
         against = {UNCOMMITTED: [revision.tip], STAGED: ["--cached", revision.tip], UNSTAGED: ["--ours"]}
-        return [], [*await checkout_diff(objects, repository), *against[revision.state]], math.inf
+        return [], [*await checkout_diff(objects, repository), *against[revision.state]], []
     tip = await commit_with_id(objects, revision.tip)
     if not revision.base:
-        return [tip], ["diff-tree", "-r", "--root", *tip.parents[:1], tip.id], tip.time
+        return [tip], ["diff-tree", "-r", "--root", *tip.parents[:1], tip.id], [tip.id]
     commits: list[Commit] = []
     arguments = [f"--max-count={MAX_COMMITS_COUNTED}", *revision.log_arguments, *pathspec(paths)]
     await read_log(objects, arguments, lambda commit, _: commits.append(commit))
     base = await commit_with_id(objects, await _fork(objects, revision) if revision.from_fork else revision.base)
-    return commits, ["diff-tree", "-r", base.id, tip.id], min(base.time, tip.time)
+    return commits, ["diff-tree", "-r", base.id, tip.id], [base.id, tip.id]
 
 
 async def _fork(objects: Objects, revision: Selection) -> str:
@@ -118,7 +120,7 @@ async def _fork(objects: Objects, revision: Selection) -> str:
         raise ToolError("The two revisions have no commit in common here. To compare them, use two dots.") from None
 
 
-async def _untracked(visible: VisiblePaths, paths: Sequence[str]) -> list[Patch]:
+async def _untracked(visible: VisiblePaths, paths: Sequence[str], redact: Redactor) -> list[Patch]:
     top = visible.repository.folders.top
     listed = await visible.repository.ask("ls-files", "-z", "--others", "--exclude-standard")
     if listed is None:
@@ -128,7 +130,7 @@ async def _untracked(visible: VisiblePaths, paths: Sequence[str]) -> list[Patch]
         # The name of a repository inside this one ends with a slash.
         names = [name.rstrip("/") for name in listed.split("\0")[:-1]]
         names = [name for name in names if any(is_inside(name, path) for path in paths)]
-        names = [name for name in names if visible.shows(name, math.inf)]
+        names = [name for name in names if visible.shows(name)]
         stamps, patches, room = stamp_tracked(top, names), [], MAX_UNTRACKED_BYTES
         for name in names:
             checkpoint()
@@ -139,14 +141,15 @@ async def _untracked(visible: VisiblePaths, paths: Sequence[str]) -> list[Patch]
                 patches.append(Patch(change, [], "too much to show, so use read"))
             else:
                 room -= stamps[name].size
-                patches.append(_as_added(change, read_start(top / name)))
+                patches.append(_as_added(change, read_start(top / name), redact))
         return patches
 
     return await in_thread(read_all)
 
 
-def _as_added(change: Change, data: bytes) -> Patch:
+def _as_added(change: Change, data: bytes, redact: Redactor) -> Patch:
     if is_binary(data):
         return Patch(change, [], BINARY)
-    lines = decode(data).replace("\r\n", "\n").removesuffix("\n").split("\n")
-    return Patch(change, [Hunk(1, 1, [f"+{line}" for line in lines])] if data else [])
+    text, encoding = text_from(data, change.new, redact)
+    lines = "\n" + text.removesuffix("\n")
+    return Patch(change, [Hunk(1, 1, lines.replace("\n", "\n+"))] if data else [], "", encoding)

@@ -17,6 +17,7 @@ from nearfar.runtime.threads import in_thread
 
 MAX_FILES_DIFFED = 10
 """Of one commit in a list."""
+DIFFS_AT_ONCE = 10
 MAX_MERGES_OF_LINES = 500
 """Their ids must fit on a command line."""
 HIDDEN_ORIGIN_NOTICE = "Before that, it had a path that is denied or outside the root."
@@ -38,6 +39,8 @@ class Log:
         self.has_hidden_origin = False
         self.last: Commit | None = None
         """The oldest commit that was reached."""
+        self._false_matches: set[str] = set()
+        """The commits in which git found the text only inside a secret."""
 
     async def of_lines(self, path: str, ranges: Sequence[tuple[int, int]], text: str) -> None:
         merges: list[str] = []
@@ -48,9 +51,9 @@ class Log:
             if len(commit.parents) > 1:  # git lists one if the lines differ from those of every parent.
                 merges.append(commit.id)
                 return False
-            for diff in split_diffs(rest):
+            for diff in split_diffs(rest, self._objects.redact):
                 change = _change_of_lines(rest, diff.names, paths[-1])
-                if not self._visible.shows(change.new, commit.time):
+                if not self._visible.shows(change.new, commit.id):
                     self.has_hidden_origin = True
                     return True
                 if self._comes_from_hiding(change, commit):
@@ -58,7 +61,7 @@ class Log:
                     return True
                 hunks = list(around(diff.hunks, text))
                 if changes_count_of(diff.hunks, text) if text else hunks or diff.remark:
-                    self.entries.append(Entry(commit, [change], [Patch(change, hunks, diff.remark)]))
+                    self.entries.append(Entry(commit, [change], [diff.patch(change)._replace(hunks=hunks)]))
                 paths.append(change.old)
             return self._is_full(commit)
 
@@ -72,6 +75,7 @@ class Log:
 
     async def of_paths(self, paths: Sequence[str], is_file: bool, text: str) -> None:
         """`paths` are one file, or any files and folders."""
+        self.entries = []
         if not text and not all(paths):  # This is the plain list of all commits, merges included.
             await self._collect([*self._revisions], False, "")
             return
@@ -83,14 +87,31 @@ class Log:
         since = [f"--max-age={min(entry.commit.time for entry in self.entries)}"] if is_full else []
         self._add(await self._merges([*since, *self._revisions], paths, text, self._wanted), text)
 
+    async def confirm(self, text: str) -> bool:
+        """Drop the changes that have `text` only inside a secret. False if the log should then be made again."""
+        was_full, kept = len(self.entries) >= self._wanted, list[Entry]()
+
+        async def confirmed(entry: Entry) -> Entry:
+            if entry.patches is not None:
+                return entry
+            patches = await patches_of(self._objects, _own_diff(entry.commit), entry.changes)
+            real = await in_thread(lambda: [patch for patch in patches if not patch.matches_only_in_secret(text)])
+            shown = await in_thread(_narrowed, real[:MAX_FILES_DIFFED], text)
+            return Entry(entry.commit, [patch.change for patch in real], shown)
+
+        for start in range(0, len(self.entries), DIFFS_AT_ONCE):
+            kept += await asyncio.gather(*map(confirmed, self.entries[start : start + DIFFS_AT_ONCE]))
+        self._false_matches |= {entry.commit.id for entry in kept if not entry.changes}
+        self.entries = [entry for entry in kept if entry.changes]
+        return not was_full or len(self.entries) >= self._wanted
+
     async def with_patches(self, entries: Sequence[Entry], text: str) -> list[Entry]:
         """Of each diff, only the part around `text` is kept."""
 
         async def with_own(entry: Entry) -> Entry:
             if entry.patches is not None:
                 return entry
-            comparison = ["diff-tree", "-r", "--root", f"--unified={CONTEXT_LINES}", entry.commit.id]
-            patches = await patches_of(self._objects, comparison, entry.changes[:MAX_FILES_DIFFED])
+            patches = await patches_of(self._objects, _own_diff(entry.commit), entry.changes[:MAX_FILES_DIFFED])
             return entry._replace(patches=await in_thread(_narrowed, patches, text))
 
         return await asyncio.gather(*map(with_own, entries))
@@ -110,7 +131,7 @@ class Log:
         later = [*self._revisions, f"^{move.id}"]
         # In a commit that descends from the move, the old name is another file's.
         descendants = (await self._objects.output("rev-list", "--ancestry-path", later[0], later[-1])).decode().split()
-        known = {*descendants, *(entry.commit.id for entry in self.entries[:position])}
+        known = {*descendants, *self._false_matches, *(entry.commit.id for entry in self.entries[:position])}
         await beside._collect(["--no-merges", "--full-history", *later, "--", origin], is_file, text, known)
         # `--follow` finds some of them too. Their place must not depend on how far it got, or pages would overlap.
         found = {entry.commit.id for entry in beside.entries}
@@ -141,10 +162,10 @@ class Log:
         doubtful: list[tuple[int, Entry]] = []
 
         def take(commit: Commit, rest: bytes) -> bool:
-            if commit.id in without:
+            if commit.id in without or commit.id in self._false_matches:
                 return False
             changes = list(changes_in(rest))
-            entry = Entry(commit, list(self._visible.of(changes, commit.time)))
+            entry = Entry(commit, list(self._visible.of(changes, commit.id)))
             if text and not set(entry.changes) <= set(changes):
                 doubtful.append((len(self.entries), entry))
             elif entry.changes or not (changes or text):
@@ -176,7 +197,7 @@ class Log:
         return len(self.entries) >= self._wanted
 
     def _comes_from_hiding(self, change: Change, commit: Commit) -> bool:
-        self.has_hidden_origin |= not self._visible.shows(change.old, commit.time)
+        self.has_hidden_origin |= not self._visible.shows(change.old, commit.id)
         return self.has_hidden_origin
 
     async def _move_to(self, path: str, revisions: Sequence[str]) -> tuple[Commit, str] | None:
@@ -195,9 +216,13 @@ class Log:
         origins = Counter(
             old.removesuffix(rest)
             for old, rest in moved
-            if old.endswith(rest) and self._visible.shows(old, first[0].time)
+            if old.endswith(rest) and self._visible.shows(old, first[0].id)
         )
         return next(((first[0], origin) for origin, count in origins.items() if 2 * count > len(inside)), None)
+
+
+def _own_diff(commit: Commit) -> list[str]:
+    return ["diff-tree", "-r", "--root", f"--unified={CONTEXT_LINES}", commit.id]
 
 
 def _narrowed(patches: Sequence[Patch], text: str) -> list[Patch]:

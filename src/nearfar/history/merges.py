@@ -29,7 +29,9 @@ async def merges_with_changes(
     def take(commit: Commit, rest: bytes) -> bool:
         nonlocal certain
         if diffs := [
-            diff for diff in split_diffs(rest) if visible.shows(diff.names, commit.time) and is_relevant(diff)
+            diff
+            for diff in split_diffs(rest, objects.redact)
+            if visible.shows(diff.names, commit.id) and is_relevant(diff)
         ]:
             found.append((commit, diffs))
             certain += not all(diff.is_new_to_a_parent for diff in diffs)
@@ -61,14 +63,12 @@ async def _patches(
 ) -> list[Patch]:
     """A file that one side renamed looks new to the other. Only a diff of the whole tree tells, which takes longer."""
     if not any(diff.is_new_to_a_parent for diff in diffs):
-        return [Patch(Change("M", diff.names, diff.names), diff.hunks, diff.remark) for diff in diffs]
+        return [diff.patch(Change("M", diff.names, diff.names)) for diff in diffs]
     whole: list[FileDiff] = []
     arguments = [*_OWN_CHANGES, objects.rename_option, "--no-walk", commit.id]
-    await read_log(objects, arguments, lambda _, rest: whole.extend(split_diffs(rest)))
+    await read_log(objects, arguments, lambda _, rest: whole.extend(split_diffs(rest, objects.redact)))
     # The removed lines that a patch shows are the first parent's, so its name for the file must be visible too.
     changes = await changes_of(objects, ["diff-tree", "-r", commit.parents[0], commit.id])
-    shown = {change.new: change for change in changes if visible.shows(change.old, commit.time)}
+    shown = {change.new: change for change in changes if visible.shows(change.old, commit.id)}
     names = shown.keys() & {diff.names for diff in diffs}
-    return [
-        Patch(shown[each.names], each.hunks, each.remark) for each in whole if each.names in names and is_relevant(each)
-    ]
+    return [each.patch(shown[each.names]) for each in whole if each.names in names and is_relevant(each)]

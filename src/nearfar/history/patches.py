@@ -4,15 +4,19 @@ import codecs
 import os
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from contextlib import suppress
+from itertools import groupby
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.history.commits import Change
 from nearfar.history.repository import GitFailed, Objects
+from nearfar.permissions.redaction import MARK, Redactor, TextKind
+from nearfar.permissions.secret_shapes import may_start_inside_key
 from nearfar.runtime.threads import checkpoint, in_thread
+from nearfar.sources.reading import text_kind
 from nearfar.sources.ripgrep import argument_batches
-from nearfar.text.decoding import LATIN_1_FALLBACK
+from nearfar.text.decoding import UTF_8, encoding_of
 
 MAX_PATCH_BYTES = 50_000_000
 USUAL_PATCH_BYTES = 10_000_000
@@ -20,11 +24,13 @@ USUAL_PATCH_BYTES = 10_000_000
 LARGE_FILE_BYTES = 1_000_000
 CONTEXT_LINES = 2
 BINARY = "binary"
+MAX_HEADING_CHARS = 75
+"""git cuts the line that it quotes above a hunk at 80 bytes, perhaps in the middle of a secret."""
 
 # @@ -10,3 +12,4 @@ def send(self):
 # A merge's has a range and an `@` for each parent: @@@ -10,3 -10,2 +12,4 @@@
 _HUNK_HEADER = re.compile(
-    r"@(?P<parents>@+) -(?P<old>\d+)(?:,(?P<old_count>\d+))?(?: -[\d,]+)* "
+    r"\n@(?P<parents>@+) -(?P<old>\d+)(?:,(?P<old_count>\d+))?(?: -[\d,]+)* "
     r"\+(?P<new>\d+)(?:,(?P<new_count>\d+))? @@+(?P<heading>.*)"
 )
 _FILE_HEADER = re.compile(rb"^diff --(git|cc) ", re.MULTILINE)
@@ -37,13 +43,21 @@ class Hunk(NamedTuple):
     old_start: int
     """The number of the first line on that side; if it has none there, of the line after."""
     new_start: int
-    lines: list[str]
-    """Each starts with a space, `-` or `+`, or with a backslash for git's note of a missing line end."""
+    text: str
+    """Its lines, each after a line break. As one string, a large diff takes a tenth of the room of a list."""
     heading: str = ""
 
+    @property
+    def lines(self) -> list[str]:
+        """Each starts with a space, `-` or `+`, or with a backslash for git's note of a missing line end."""
+        return self.text.split("\n")[1:]
+
+    def marked(self, marks: str) -> int:
+        """Count the lines that start with one of these."""
+        return sum(self.text.count(f"\n{mark}") for mark in marks)
+
     def counts(self) -> tuple[int, int]:
-        marks = "".join(line[:1] for line in self.lines)
-        return marks.count(" ") + marks.count("-"), marks.count(" ") + marks.count("+")
+        return self.marked(" -"), self.marked(" +")
 
     def touches(self, first: int, last: int) -> bool:
         """Whether it changes any of these lines of the new side, or removes some between them."""
@@ -64,9 +78,19 @@ class Patch(NamedTuple):
     hunks: list[Hunk]
     remark: str = ""
     """Why it has no hunks, or what they do not show."""
+    encoding: str = UTF_8
 
-    def count(self, mark: str) -> int:
-        return sum(line.startswith(mark) for hunk in self.hunks for line in hunk.lines)
+    def count(self, marks: str) -> int:
+        return sum(hunk.marked(marks) for hunk in self.hunks)
+
+    @property
+    def length(self) -> int:
+        """Its number of lines, with the hunks' headers."""
+        return sum(1 + hunk.text.count("\n") for hunk in self.hunks)
+
+    def matches_only_in_secret(self, text: str) -> bool:
+        """Whether git, which sees no redaction, may have picked this change for a `text` that is part of a secret."""
+        return any(MARK in hunk.text for hunk in self.hunks) and not changes_count_of(self.hunks, text)
 
 
 class FileDiff(NamedTuple):
@@ -75,6 +99,10 @@ class FileDiff(NamedTuple):
     hunks: list[Hunk]
     remark: str
     is_new_to_a_parent: bool = False
+    encoding: str = UTF_8
+
+    def patch(self, change: Change) -> Patch:
+        return Patch(change, self.hunks, self.remark, self.encoding)
 
 
 class _TooLong(ToolError):
@@ -102,10 +130,10 @@ async def patches_of(
             raise
         return [Patch(change, []) for change in changes]
     diffs = (found.get(_names(change), FileDiff("", [], "")) for change in changes)
-    return [Patch(change, diff.hunks, diff.remark) for change, diff in zip(changes, diffs, strict=True)]
+    return [diff.patch(change) for change, diff in zip(changes, diffs, strict=True)]
 
 
-def split_diffs(output: bytes) -> Iterator[FileDiff]:
+def split_diffs(output: bytes, redact: Redactor) -> Iterator[FileDiff]:
     """A merge's combined diff is given as against its first parent."""
     for block in _FILE_HEADER.split(output)[2::2]:
         checkpoint()
@@ -114,11 +142,11 @@ def split_diffs(output: bytes) -> Iterator[FileDiff]:
         if b"\0" in body or b"\nBinary files " in body:
             yield FileDiff(name, [], BINARY)
             continue
-        hunks = _parse_hunks(body.decode("utf-8", LATIN_1_FALLBACK))
-        remark = _line_end_change(hunks) if b"\r\n" in body else ""
-        for hunk in hunks:
-            hunk.lines[:] = [line.removesuffix("\r") for line in hunk.lines]
-        yield FileDiff(name, hunks, remark, bool(_ABSENT_IN_A_PARENT.match(body)))
+        text, encoding = _decoded(body)
+        remark = _line_end_change(text) if b"\r\n" in body else ""
+        kind = "npm" if any(text_kind(each) == "npm" for each in name.split(" b/")) else text_kind(name)
+        hunks = [_redacted(hunk, redact, kind) for hunk in _parse_hunks(text.replace("\r\n", "\n"))]
+        yield FileDiff(name, hunks, remark, bool(_ABSENT_IN_A_PARENT.match(body)), encoding)
 
 
 def changes_count_of(hunks: Sequence[Hunk], text: str) -> bool:
@@ -140,17 +168,13 @@ def around(hunks: Sequence[Hunk], text: str = "") -> Iterator[Hunk]:
     for hunk in hunks:
         hits = (place for place, line in enumerate(hunk.lines) if line[0] in "+-" and text in line[1:])
         kept = {near for place in hits for near in range(place - CONTEXT_LINES, place + CONTEXT_LINES + 1)}
-        old, new, part = hunk.old_start, hunk.new_start, None
-        for place, line in enumerate(hunk.lines):
-            if place in kept:
-                part = part or Hunk(old, new, [], "" if place else hunk.heading)
-                part.lines.append(line)
-            elif part:
+        old, new = hunk.old_start, hunk.new_start
+        for is_kept, run in groupby(enumerate(hunk.lines), lambda each, kept=kept: each[0] in kept):  # type: ignore[misc]
+            places, lines = zip(*run, strict=True)
+            part = Hunk(old, new, "".join(f"\n{line}" for line in lines), "" if places[0] else hunk.heading)
+            if is_kept:
                 yield part
-                part = None
-            old, new = old + (line[0] in " -"), new + (line[0] in " +")
-        if part:
-            yield part
+            old, new = old + part.marked(" -"), new + part.marked(" +")
 
 
 def old_lines(hunks: Sequence[Hunk], first: int, last: int) -> tuple[int, int] | None:
@@ -180,9 +204,10 @@ async def _diffs(objects: Objects, comparison: Sequence[str], paths: Sequence[st
 
     def by_names() -> dict[str, FileDiff]:
         found: dict[str, FileDiff] = {}
-        for names, hunks, remark, _ in split_diffs(output):
-            earlier = found[names].hunks if names in found else []  # A file that became a link has two diffs.
-            found[names] = FileDiff(names, earlier + hunks, opaque if remark == BINARY else remark)
+        for diff in split_diffs(output, objects.redact):
+            earlier = found[diff.names].hunks if diff.names in found else []  # A file that became a link has two diffs.
+            remark = opaque if diff.remark == BINARY else diff.remark
+            found[diff.names] = diff._replace(hunks=earlier + diff.hunks, remark=remark)
         return found
 
     return await in_thread(by_names)
@@ -201,26 +226,46 @@ async def _diff_text(objects: Objects, comparison: Sequence[str], paths: Sequenc
     return bytes(output)
 
 
-def _parse_hunks(text: str) -> list[Hunk]:
-    hunks, parents = list[Hunk](), 1
-    for line in text.split("\n"):
-        if header := _HUNK_HEADER.match(line):
-            # A side with no lines is given the number of the line before.
-            old, new = (int(header[side]) + (header[f"{side}_count"] == "0") for side in ("old", "new"))
-            hunks.append(Hunk(max(old, 1), max(new, 1), [], header["heading"].rstrip()))
-            parents = len(header["parents"])
-        elif hunks and line and not line.startswith("* Unmerged path "):
+def _decoded(body: bytes) -> tuple[str, str]:
+    """Return a diff's text, and its encoding. A commit may have changed that, so each side is judged by itself."""
+    with suppress(UnicodeDecodeError):
+        return body.decode(), UTF_8
+    lines = body.split(b"\n")
+    old, new = (encoding_of(b"\n".join(line for line in lines if line[:1] != other)) for other in (b"+", b"-"))
+    text = "\n".join(line.decode(old if line[:1] == b"-" else new, "replace") for line in lines)
+    return text, old if new == UTF_8 else new
+
+
+def _parse_hunks(text: str) -> Iterator[Hunk]:
+    text = "\n" + text.removesuffix("\n")
+    headers = list(_HUNK_HEADER.finditer(text))
+    for header, end in zip(headers, [*(each.start() for each in headers[1:]), len(text)], strict=False):
+        checkpoint()
+        # A side with no lines is given the number of the line before.
+        old, new = (int(header[side]) + (header[f"{side}_count"] == "0") for side in ("old", "new"))
+        lines = re.sub(r"\n(?:\* Unmerged path .*)?(?=\n|\Z)", "", text[header.end() : end])
+        if (parents := len(header["parents"])) > 1:
             # A line has a mark for each parent. One that only another parent had is left out.
-            is_of_another_parent = line[0] != "-" and "-" in line[:parents]
-            hunks[-1].lines.extend([] if is_of_another_parent else [line[0] + line[parents:]])
-    return hunks
+            own = (line for line in lines.split("\n")[1:] if line[0] == "-" or "-" not in line[:parents])
+            lines = "".join(f"\n{line[0]}{line[parents:]}" for line in own)
+        yield Hunk(max(old, 1), max(new, 1), lines, header["heading"].rstrip())
 
 
-def _line_end_change(hunks: Sequence[Hunk]) -> str:
+def _redacted(hunk: Hunk, redact: Redactor, kind: TextKind) -> Hunk:
+    content = hunk.text.replace("\n+", "\n ").replace("\n-", "\n ").replace("\n ", "\n")[1:]
+    is_key = may_start_inside_key(hunk.heading)
+    is_heading_safe = not is_key and len(hunk.heading.encode()) < MAX_HEADING_CHARS
+    hunk = hunk._replace(heading=redact.stream(kind)(hunk.heading) if is_heading_safe else "")
+    starts_inside_key = may_start_inside_key(content) or (is_key and "-----" not in content)
+    if (safe := redact.stream(kind, starts_inside_key=starts_inside_key)(content)) is content:
+        return hunk
+    pairs = zip(hunk.lines, safe.split("\n"), strict=True)
+    return hunk._replace(text="".join(f"\n{line}" if line[0] == "\\" else f"\n{line[0]}{rest}" for line, rest in pairs))
+
+
+def _line_end_change(diff: str) -> str:
     """Lines are shown without their ends, so such a change would look like none."""
-    lines = [line for hunk in hunks for line in hunk.lines]
-    ended = [line for line, following in pairwise([*lines, ""]) if not following.startswith("\\")]
-    removed, added = ({line[1:] for line in ended if line[0] == mark} for mark in "-+")
+    removed, added = (set(re.findall(rf"\n\{mark}(.*)(?=\n(?!\\))", diff)) for mark in "-+")
     if any(f"{line}\r" in added for line in removed):
         return "line ends changed to CRLF"
     return "line ends changed to LF" if any(f"{line}\r" in removed for line in added) else ""

@@ -8,7 +8,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import IO
@@ -16,6 +16,7 @@ from typing import IO
 from nearfar.errors import ToolError
 from nearfar.history.checkout import GitFolders, foreign_folder, git_folders
 from nearfar.permissions.gate import Gate, Outside
+from nearfar.permissions.redaction import Redactor
 from nearfar.runtime.processes import Consumer, Exit
 from nearfar.runtime.threads import in_thread
 from nearfar.sources.git import run_git, stays_inside
@@ -94,9 +95,9 @@ class Repository:
         return None if ended.status else os.fsdecode(bytes(output))
 
     @asynccontextmanager
-    async def objects(self, commit: str) -> AsyncIterator["Objects"]:
+    async def objects(self, commit: str, redact: Redactor) -> AsyncIterator["Objects"]:
         """`commit` is any of its ids, whose length tells the hash function."""
-        async with new_objects(commit, self.folders) as objects:
+        async with new_objects(commit, self.folders, redact) as objects:
             if cut := self.cut_commits():
                 (objects.folder / "shallow").write_bytes("".join(f"{each}\n" for each in cut).encode())
             yield objects
@@ -121,8 +122,10 @@ class Repository:
 class Objects:
     """A repository of our own, with no refs: commands name commits by their ids."""
 
-    def __init__(self, folder: Path, lender: GitFolders | None) -> None:
+    def __init__(self, folder: Path, lender: GitFolders | None, redact: Redactor) -> None:
         self.folder = folder
+        self.redact = redact
+        """For all the text that comes out of it."""
         self._lender = lender
         self.is_partial = lender is not None and any((lender.common / "objects/pack").glob("*.promisor"))
         """It was cloned with a filter, and so lacks the contents of most old files."""
@@ -137,9 +140,20 @@ class Objects:
         if ended.status:
             raise GitFailed(ended.messages)
 
-    async def output(self, *arguments: str) -> bytes:
+    async def stream_given(self, arguments: Sequence[str], lines: Iterable[str], consume: Consumer) -> None:
+        """Run a command with `lines` on its standard input."""
+        with tempfile.TemporaryFile(dir=self.folder) as given:
+            given.write(os.fsencode("".join(f"{line}\n" for line in lines)))
+            given.seek(0)
+            await self.stream(arguments, consume, given)
+
+    async def output(self, *arguments: str, given: Iterable[str] | None = None) -> bytes:
         output = bytearray()
-        await self.stream(arguments, output.extend)
+        await (
+            self.stream(arguments, output.extend)
+            if given is None
+            else self.stream_given(arguments, given, output.extend)
+        )
         return bytes(output)
 
 
@@ -149,8 +163,11 @@ class GitFailed(ToolError):
     def __init__(self, messages: bytes) -> None:
         self.messages = messages.decode("utf-8", "replace")
         self.lacks_objects = bool(re.search(_MISSING_OBJECTS, self.messages))
+        self.is_disk_full = bool(re.search("No space left|quota exceeded", self.messages))
         cause = "the repository may be damaged, or need a newer git"
-        if self.lacks_objects:
+        if self.is_disk_full:
+            cause = "there is no space left on the disk. The user can free some, or set cache_dir"
+        elif self.lacks_objects:
             cause = "objects are missing. If this is a partial clone, the user can fetch them; nearfar never does"
         elif re.search("out of memory|cannot allocate", self.messages, re.IGNORECASE):
             cause = "it ran out of memory"
@@ -158,14 +175,16 @@ class GitFailed(ToolError):
 
 
 @asynccontextmanager
-async def new_objects(commit: str, lender: GitFolders | None, parent: Path | None = None) -> AsyncIterator[Objects]:
+async def new_objects(
+    commit: str, lender: GitFolders | None, redact: Redactor, parent: Path | None = None
+) -> AsyncIterator[Objects]:
     with tempfile.TemporaryDirectory(prefix="nearfar-", dir=parent, ignore_cleanup_errors=True) as name:
         folder, hashing = Path(name), "[extensions]\nobjectformat = sha256\n" if len(commit) > 40 else ""
         for inner in ("refs", "objects/pack"):
             (folder / inner).mkdir(parents=True)
         (folder / "HEAD").write_bytes(b"ref: refs/heads/main\n")
         (folder / "config").write_text(f"[core]\nrepositoryformatversion = 1\nbare = true\n{hashing}")
-        yield Objects(folder, lender)
+        yield Objects(folder, lender, redact)
 
 
 async def open_repository(root: Path, path: str, gate: Gate, shown: str) -> Repository:

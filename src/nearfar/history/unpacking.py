@@ -10,15 +10,21 @@ from typing import IO, NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.history.repository import GitFailed, Objects
+from nearfar.permissions.redaction import Redactor
 from nearfar.runtime.threads import checkpoint, in_joined_thread, in_thread
-from nearfar.runtime.trees import Building
+from nearfar.runtime.trees import Building, Built
 from nearfar.sources.git import stays_inside
+from nearfar.sources.reading import is_packed, read_start, text_kind
+from nearfar.sources.suspects import suspects_among
+from nearfar.sources.walking import MAX_TRACKED_BYTES
+from nearfar.text.decoding import is_binary
 from nearfar.text.printable import one_line
 
 MAX_LISTING_BYTES = 60_000_000
 """About half a million files. A few small trees that name each other can list billions."""
 _FILE_OVERHEAD_BYTES = 1_024
 _PIECE_BYTES = 1 << 20
+_READ_BLOBS = ("cat-file", "--batch", "--buffer")
 
 
 class TooLarge(ToolError):
@@ -59,44 +65,54 @@ async def files_of(objects: Objects, commit: str, paths: Sequence[str] = ()) -> 
 
 async def unpack(
     objects: Objects, files: Sequence[TreeFile], name_of: Callable[[str], str | None], building: Building
-) -> tuple[int, list[str]]:
-    """Write each file under the name that `name_of` gives it, if any. Returns their size, and what is left out."""
+) -> Built:
+    """Write each file, without its secrets, under the name that `name_of` gives it, if any."""
     named = await in_thread(lambda: [file._replace(path=name) for file in files if (name := name_of(file.path))])
     submodules = [file.path for file in named if file.size < 0]
     wanted = [file for file in named if file.size >= 0 and stays_inside(file.path) and not _is_in_git(file.path)]
     if (size := sum(file.size + _FILE_OVERHEAD_BYTES for file in wanted)) > building.max_bytes:
         raise TooLarge(building.max_bytes)
     building.stage = "Unpacking"
-    with tempfile.TemporaryFile(dir=building.folder) as ids, tempfile.TemporaryFile(dir=building.folder) as contents:
+    with tempfile.TemporaryFile(dir=building.folder) as contents:
 
         def keep(data: bytes) -> None:
             building.done_bytes += contents.write(data)
 
-        ids.write("".join(f"{file.id}\n" for file in wanted).encode())
-        ids.seek(0)
-        await objects.stream(["cat-file", "--batch", "--buffer"], keep, ids)
+        await objects.stream_given(_READ_BLOBS, (file.id for file in wanted), keep)
         written = await in_joined_thread(lambda: _write(wanted, contents, building.folder / "files"))
+    is_redacted = await _redact(building.folder / "files", [file.path for file in wanted], objects.redact)
     notices = []
     if submodules:
         more = f" and {len(submodules) - 3} more" if len(submodules) > 3 else ""
         notices.append(f"Submodules are left out: {one_line(', '.join(submodules[:3]))[:300]}{more}.")
     if unwritten := len(named) - len(submodules) - written:
         notices.append(f"Left out, as their names are unsafe or cannot be used here: {unwritten} of its files.")
-    return size, notices
+    return Built(size, notices, objects.redact.fingerprint if is_redacted else None)
 
 
 async def contents_of(objects: Objects, files: Sequence[TreeFile]) -> list[bytes]:
     """For as many files as may be in memory at once."""
-    received = bytearray()
-    with tempfile.TemporaryFile() as ids:
-        ids.write("".join(f"{file.id}\n" for file in files).encode())
-        ids.seek(0)
-        await objects.stream(["cat-file", "--batch", "--buffer"], received.extend, ids)
-    output, contents = io.BytesIO(received), []
+    output, contents = io.BytesIO(await objects.output(*_READ_BLOBS, given=(file.id for file in files))), []
     for file in files:
         _skip_header(output, file)
         contents.append(output.read(file.size + 1)[:-1])
     return contents
+
+
+async def _redact(folder: Path, paths: list[str], redact: Redactor) -> bool:
+    """Take the secrets out of the text files, and say whether there were any."""
+    texts = [path for path in paths if not is_packed(path) or path.lower().endswith(".ipynb")]
+    suspects = await suspects_among(folder, texts, redact, encodings=False)
+
+    def rewrite(path: str) -> bool:
+        checkpoint()
+        data = read_start(folder / path, MAX_TRACKED_BYTES + 1)
+        if len(data) > MAX_TRACKED_BYTES or is_binary(data) or (safe := redact.in_bytes(data, text_kind(path))) is data:
+            return False
+        (folder / path).write_bytes(safe)
+        return True
+
+    return await in_joined_thread(lambda: sum(map(rewrite, suspects)) > 0)
 
 
 def _skip_header(contents: IO[bytes], file: TreeFile) -> None:

@@ -6,8 +6,10 @@ This module loads no PDFium, so the parent process can name the jobs here. Run t
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from nearfar.pages.blocks import redacted
 from nearfar.pages.conversion import finished
 from nearfar.pages.sections import Sections
+from nearfar.permissions.redaction import MARK, Redactor
 
 MAX_PAGES = 10_000
 MAX_TEXT_CHARS = 20_000_000
@@ -31,13 +33,15 @@ def count_pages(body: bytes) -> int:
     return pdf.count_pages(body)
 
 
-def read_batch(body: bytes, first: int, last: int, seconds: float) -> PageBatch:
+def read_batch(body: bytes, first: int, last: int, seconds: float, redact: Redactor) -> PageBatch:
     from nearfar.pages import pdf
 
-    return pdf.read_batch(body, first, last, seconds)
+    return pdf.read_batch(body, first, last, seconds, redact)
 
 
-def join_batches(batches: Sequence[PageBatch], is_one_page: bool) -> Sections:
+def join_batches(batches: Sequence[PageBatch], is_one_page: bool, redact: Redactor) -> Sections:
     from nearfar.pages import pdf
 
-    return finished(pdf.join_batches(batches, is_one_page=is_one_page))
+    document = pdf.join_batches(batches, is_one_page=is_one_page)
+    redact.has_redacted |= MARK in document.text  # The batches come redacted, but for a key that spans two.
+    return finished(redacted(document, redact))

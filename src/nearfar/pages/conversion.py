@@ -4,13 +4,14 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
-from nearfar.pages.blocks import rewrite, with_bounded_sections
+from nearfar.pages.blocks import redacted, rewrite, with_bounded_sections
 from nearfar.pages.document import Document
 from nearfar.pages.markdown import read_markdown
 from nearfar.pages.media import MediaKind, decode, gunzip, kind_of, media_type
-from nearfar.pages.notebook import read_notebook
+from nearfar.pages.notebook import read_notebook, shortened
 from nearfar.pages.plain import read_text
 from nearfar.pages.sections import Sections
+from nearfar.permissions.redaction import Redactor
 from nearfar.text.printable import printable, without_invisible
 
 MAX_HTML_ELEMENTS = 250_000
@@ -35,10 +36,13 @@ class ConversionOptions(NamedTuple):
     """Of a PDF: the one page to convert, or else how many from its start. `Reader.narrowed` sets one of the two."""
 
 
-def convert(body: bytes, kind: MediaKind, content_type: str | None, url: str, options: ConversionOptions) -> Sections:
+def convert(
+    body: bytes, kind: MediaKind, content_type: str | None, url: str, options: ConversionOptions, redact: Redactor
+) -> Sections:
     """Call this in a worker: it parses bytes that nobody has vouched for. For a PDF, see `batches.py`."""
+    document = redacted(_read(body, kind, content_type, url, options, redact), redact)
     # From HTML, all that a reader cannot see is dropped without a word. Other text is expected to arrive as it is.
-    return finished(_read(body, kind, content_type, url, options), reports_invisible=kind != "html" or options.raw)
+    return finished(document, reports_invisible=kind != "html" or options.raw)
 
 
 def finished(document: Document, *, reports_invisible: bool = True) -> Sections:
@@ -50,15 +54,17 @@ def finished(document: Document, *, reports_invisible: bool = True) -> Sections:
     return Sections(rewrite(visible, printable))
 
 
-def _read(body: bytes, kind: MediaKind, content_type: str | None, url: str, options: ConversionOptions) -> Document:
+def _read(
+    body: bytes, kind: MediaKind, content_type: str | None, url: str, options: ConversionOptions, redact: Redactor
+) -> Document:
     if kind == "office":
         from nearfar.pages.office import read_office
 
         return read_office(body, plain=options.plain)
     if kind == "gzip":
-        return _read_gzip(body, url, options)
+        return _read_gzip(body, url, options, redact)
     if kind == "html" and not options.raw:
-        return _read_html(body, content_type, url, options)
+        return _read_html(redact.in_markup(body), content_type, url, options)
     # A browser shows a lone carriage return as a line break. On a terminal it would overwrite the line.
     text = re.sub(r"\r(?!\n)", "\n", decode(body, content_type, html=kind == "html"))
     notices = []
@@ -66,29 +72,32 @@ def _read(body: bytes, kind: MediaKind, content_type: str | None, url: str, opti
         text = bearable[0]
         notices = [f"The rest of the body is left out: the limit is {MAX_CONTROL_CHARS:,} control characters."]
     if kind in ("notebook", "feed") and not options.raw:
-        if converted := _read_structured(text, kind, url, options.plain):
+        if converted := _read_structured(text, kind, url, options, redact):
             return replace(converted, notices=[*converted.notices, *notices])
         notices.append(f"This is not a whole {kind} of a known version, so it is shown as it is.")
     if kind == "markdown":
-        document = read_markdown(text, plain=options.plain and not options.raw)
+        document = read_markdown(redact(text), plain=options.plain and not options.raw)
     else:
         is_plain = kind == "text" and media_type(body, content_type) in ("", "text/plain", "text/x-rst")
         document = read_text(text, prose=is_plain and bool(_PROSE_PATH.search(url.partition("?")[0])))
     return replace(document, notices=[*document.notices, *notices])
 
 
-def _read_structured(text: str, kind: MediaKind, url: str, plain: bool) -> Document | None:
+def _read_structured(
+    text: str, kind: MediaKind, url: str, options: ConversionOptions, redact: Redactor
+) -> Document | None:
     if kind == "notebook":
-        return read_notebook(text, plain=plain)
+        shorten = (lambda output: output) if options.full_page else (lambda output: shortened(redact(output)))
+        return read_notebook(text, plain=options.plain, shorten=shorten)
     from nearfar.pages.feed import read_feed
 
-    return read_feed(text, url, plain=plain)
+    return read_feed(redact.in_reply(text), url, plain=options.plain)
 
 
-def _read_gzip(body: bytes, url: str, options: ConversionOptions) -> Document:
+def _read_gzip(body: bytes, url: str, options: ConversionOptions, redact: Redactor) -> Document:
     unpacked, is_whole = gunzip(body, MAX_GUNZIPPED_BYTES)
     name = url.partition("?")[0].removesuffix(".gz")
-    document = _read(unpacked, kind_of(unpacked, "text/plain", name), "text/plain", name, options)
+    document = _read(unpacked, kind_of(unpacked, "text/plain", name), "text/plain", name, options, redact)
     cause = "that is the limit" if len(unpacked) == MAX_GUNZIPPED_BYTES else "the rest is missing or damaged"
     notices = [] if is_whole else [f"Only the first {len(unpacked):,} bytes were unpacked: {cause}."]
     return replace(document, notices=[*document.notices, *notices])

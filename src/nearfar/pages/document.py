@@ -47,6 +47,8 @@ class Document:
     """The targets of links that the HTML converter wrote more than once. A reply need show each only once."""
     scanned_pages: Collection[int] = ()
     """The pages of a PDF that say more as an image than as text."""
+    long_outputs: Collection[int] = ()
+    """The blocks of a notebook whose middle is shown only on request."""
 
     def __getstate__(self) -> dict[str, Any]:
         """A document comes from a worker as a pickle. Its blocks go as columns, which is many times faster."""

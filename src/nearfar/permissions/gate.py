@@ -3,7 +3,7 @@
 import asyncio
 import json
 import math
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 from nearfar.errors import NobodyToAsk, Refused
 from nearfar.permissions.approvals import Approvals, page_of
 from nearfar.permissions.policy import FIRST_ROOT, WITHIN, Decision, Mount, Policy
-from nearfar.permissions.rules import FETCH, READ, Action, Rule, rule_for_path
+from nearfar.permissions.rules import FETCH, HISTORY, READ, Action, Rule, rule_for_path
 from nearfar.permissions.secret_files import WHY_DENIED
 from nearfar.text.printable import one_line
 from nearfar.urls import Url, canonical_host, is_private, parse_url
@@ -29,6 +29,8 @@ class ApprovalRequest(NamedTuple):
     """The narrowest allow rule that covers this request, such as `web_fetch(example.com)`. Empty if none can."""
     private: bool = False
     """The host is not a public address."""
+    lasts: bool = False
+    """A yes holds for the tool's later calls too, as it does for a web search where no backend is configured."""
 
     def lasting_rules(self) -> list[tuple[str, bool]]:
         """What a lasting yes would allow: each rule, with whether its host was called private.
@@ -84,12 +86,13 @@ class Gate:
         default: Action,
         approve: Approve | None,
         *,
-        may_fetch: bool = True,
+        offered: Container[str] = (FETCH, HISTORY),
         deadline: asyncio.Timeout | None = None,
+        would_leak: Callable[[Url], bool] = lambda _: False,
     ) -> None:
-        """`may_fetch` is false where the toolkit does not offer `web_fetch`. `deadline` is the call's."""
-        self._deadline = deadline
-        self._may_fetch = may_fetch
+        """`offered` are the toolkit's tools. `deadline` is the call's."""
+        self._deadline, self._would_leak = deadline, would_leak
+        self._may_fetch, self._has_history = FETCH in offered, HISTORY in offered
         self._policy = policy
         self._tool = tool
         self._default = default
@@ -102,7 +105,7 @@ class Gate:
         """URLs that need no question if their approved copy is still cached, each with the URL that led to it."""
         self._page_lock: asyncio.Lock | None = None
         self._approved_folders: set[Outside] = set()
-        self._is_crawl = False
+        self._is_crawl = self._has_admitted_past = False
 
     def __enter__(self) -> Self:
         return self
@@ -114,9 +117,27 @@ class Gate:
     async def admit_call(self, arguments: Mapping[str, Any]) -> None:
         decision = self._policy.for_tool(self._tool, self._default)
         if decision.action != "allow":
-            given = {name: value for name, value in arguments.items() if value is not None}
-            subject = json.dumps(given, ensure_ascii=False, default=str)
-            await self._enforce(decision, self._request(subject, self._tool), f"Calling {self._tool}")
+            await self._enforce(decision, self._request(_as_json(arguments), self._tool), f"Calling {self._tool}")
+
+    async def admit_first_call(self, arguments: Mapping[str, Any], warning: str, approvals: Approvals) -> None:
+        """Admit a call of a tool that needs one yes for all its calls, unless a rule decides.
+
+        The yes is kept with the person's other approvals, or else in `approvals`.
+        """
+        if self._policy.for_tool(self._tool, self._default).rule:
+            await self.admit_call(arguments)
+            return
+        approvals = self._approve.approvals if isinstance(self._approve, RememberingApprover) else approvals
+        subject = _as_json(arguments)
+        question = (
+            f"About to call {self._tool}:\n{one_line(subject)}\n{warning}\nAllow this and later {self._tool} calls?"
+        )
+        request = ApprovalRequest(self._tool, subject, question, self._tool, lasts=True)
+        with self._off_the_clock():
+            async with approvals.lock(f"first {self._tool}"):
+                if not approvals.has_rule(self._tool, private=False):
+                    await self._enforce(Decision("ask"), request, f"{warning} That")
+                    approvals.add_rule(self._tool, private=False)
 
     async def admit_path(
         self, names: Sequence[str], shown: str, mounts: tuple[Mount, ...] = FIRST_ROOT, outside: Outside | None = None
@@ -159,11 +180,20 @@ class Gate:
             await self._enforce(Decision("ask", asking), request, what, unruled)
             self._approved_folders.add(outside)
 
-    def denies(self, path: str, mounts: tuple[Mount, ...]) -> bool:
-        return self._policy.for_path(self._tool, "allow", path, mounts).action == "deny"
+    async def admit_past(self, mounts: tuple[Mount, ...]) -> None:
+        """Admit reading a root's commits, whether by `history` or by a `rev:` path."""
+        if not self._has_history:
+            raise Refused(f"A revision is refused, because {HISTORY} is not available here.")
+        if not self._has_admitted_past:
+            what = "the repository's history"
+            await self._enforce(self._policy.for_past(self._tool, mounts), self._request(what, ""), f"Access to {what}")
+            self._has_admitted_past = True
+
+    def denies(self, path: str, mounts: tuple[Mount, ...], *, by_folder: bool = True) -> bool:
+        return self._policy.for_path(self._tool, "allow", path, mounts, by_folder=by_folder).action == "deny"
 
     def denials(self) -> str:
-        """Differs wherever `denies` could, also between processes."""
+        """Differs wherever `denies` could without `by_folder`, also between processes."""
         return self._policy.denials(self._tool)
 
     def unasked(self, mounts: tuple[Mount, ...]) -> Callable[[str], bool]:
@@ -179,6 +209,11 @@ class Gate:
         """Admit a request before anything, even a DNS query, is sent for it."""
         if not self._may_fetch:
             raise Refused(f"Fetching {url} is refused, because {FETCH} is not available here.", {"url": str(url)})
+        if (not redirected_from or redirected_from.origin != url.origin) and self._would_leak(url):
+            raise Refused(
+                "The URL holds a secret of the environment or the settings, so it was not sent. Leave that out. "
+                "For a site's own token, the user can set credentials in config.toml."
+            )
         if self._approvals and self._needs_yes(url):
             if not (redirected_from or self._page_lock):
                 # Models ask for several parts of a page at once. The later calls wait for the first one's copy.
@@ -352,6 +387,11 @@ class Gate:
             deadline.reschedule(clock() + remaining)
 
 
+def _as_json(arguments: Mapping[str, Any]) -> str:
+    given = {name: value for name, value in arguments.items() if value is not None}
+    return json.dumps(given, ensure_ascii=False, default=str)
+
+
 async def _ask_nobody(_: ApprovalRequest) -> bool:
     raise NobodyToAsk
 
@@ -365,6 +405,9 @@ def _rule_for_host(url: Url) -> str:
 
 
 def _named(rule: Rule, noun: str = "rule") -> str:
+    if rule.is_quotable and (rule.inner or rule.outer):
+        folder = rule.inner or "../" * rule.outer.count("/")
+        return one_line(f"the {noun} {rule.text} in {folder}.nearfar.toml")
     return f"the {noun} {rule.text}" if rule.is_quotable else f"the {noun} in the project's .nearfar.toml"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
-from nearfar.permissions.rules import FETCH, READ, STRONGEST_FIRST, Action, Rule
+from nearfar.permissions.rules import FETCH, HISTORY, READ, STRONGEST_FIRST, Action, Rule
 from nearfar.permissions.secret_files import SecretKind, is_own, secret_kinds
 
 ABSOLUTE, WITHIN = "/", "."
@@ -13,10 +13,12 @@ ANY_FOLDER = "/*/"
 """As a mount's `inner`: each folder at the top of the place, as the catalog has one for each repository."""
 MAX_PATH_FILTERS = 500
 
-_SEARCHING_TOOLS = ("references", "history")
+_SEARCHING_TOOLS = ("references", HISTORY)
 
 Spelling = tuple[str, str]
 """A place as rules name it, and a path in it."""
+FolderRules = Callable[[str, str], Sequence[Rule]]
+"""Given a place and a folder in it: the rules of the files in that folder and above it, up to the root."""
 
 
 class Mount(NamedTuple):
@@ -52,10 +54,15 @@ class Decision(NamedTuple):
 class Policy:
     """A set of rules. Deny beats ask, ask beats allow, and any rule beats a default."""
 
-    def __init__(self, rules: Iterable[Rule], own_paths: Mapping[str, Sequence[str]] = MappingProxyType({})) -> None:
+    def __init__(
+        self,
+        rules: Iterable[Rule],
+        own_paths: Mapping[str, Sequence[str]] = MappingProxyType({}),
+        folder_rules: FolderRules = lambda *_: (),
+    ) -> None:
         """`own_paths` are nearfar's own files and folders, by the place that they lie in."""
-        self.rules = sorted(rules, key=lambda rule: STRONGEST_FIRST.index(rule.action))
-        self._own_paths = own_paths
+        self.rules = sorted(rules, key=_strength)
+        self._own_paths, self._folder_rules = own_paths, folder_rules
         self._path_filters: dict[object, Callable[[str], bool]] = {}
 
     def for_tool(self, tool: str, default: Action) -> Decision:
@@ -65,9 +72,21 @@ class Policy:
         rules = [rule for rule in self.rules if rule.tool == FETCH and rule.covers(f"{host}:{port}")]
         return _strongest([rule for rule in rules if not private or rule.action != "allow" or rule.names_host], "ask")
 
-    def for_path(self, tool: str, default: Action, path: str, mounts: Sequence[Mount] = FIRST_ROOT) -> Decision:
+    def for_past(self, tool: str, mounts: Sequence[Mount]) -> Decision:
+        """Decide on a root's commits. A rule that singles out `.git` binds them, as they are what it holds."""
+        objects, other = (spellings(f"{folder}/objects/pack", mounts) for folder in (".git", "folder"))
+        rules = [rule for rule in self._file_rules(tool) if _covers(rule, objects) and not _covers(rule, other)]
+        if tool != HISTORY:
+            rules += [rule for rule in self.rules if rule.tool == HISTORY and rule.pattern is None]
+        return _strongest(sorted(rules, key=_strength), "allow")
+
+    def for_path(
+        self, tool: str, default: Action, path: str, mounts: Sequence[Mount] = FIRST_ROOT, *, by_folder: bool = True
+    ) -> Decision:
+        """Without `by_folder`, the rule files in the folders on the way are not consulted."""
         names = spellings(path, mounts)
         rules = [rule for rule in self._file_rules(tool) if _covers(rule, names)]
+        rules = sorted([*rules, *self._nested(tool, names, is_folder=True)], key=_strength) if by_folder else rules
         decision = _strongest(rules, default)
         if decision.action != "deny" and (locked := self._locked(names, rules)):
             return Decision("deny", secret=min(locked))
@@ -85,6 +104,7 @@ class Policy:
             rule for rule in rules if rule.action == "deny" or (rule.action == "ask" and not _covers(rule, admitted))
         )
         unlocking = tuple(rule for rule in rules if rule.unlocks and rule.action != "deny")
+        asked = frozenset(rule for rule in self._nested(tool, admitted, is_folder=True) if rule.action == "ask")
         is_plain = mounts == FIRST_ROOT
 
         def permits(path: str) -> bool:
@@ -92,15 +112,20 @@ class Policy:
             for rule in barring:
                 if _covers(rule, names):
                     return False
-            return not self._locked(names, unlocking)
+            return not self._locked(names, unlocking) and asked.issuperset(self._nested(tool, names))
 
         if len(self._path_filters) > MAX_PATH_FILTERS:
             self._path_filters.clear()
-        return self._path_filters.setdefault((barring, unlocking, mounts), permits)
+        return self._path_filters.setdefault((tool, barring, unlocking, asked, mounts), permits)
 
     def denials(self, tool: str) -> str:
         rules = (rule for rule in self._file_rules(tool) if rule.action == "deny" or rule.unlocks)
-        return ascii([[(rule.action, rule.text, rule.place, sorted(rule.unlocks)) for rule in rules], self._own_paths])
+        return ascii(
+            [
+                [(rule.action, rule.text, rule.place, rule.outer, sorted(rule.unlocks)) for rule in rules],
+                self._own_paths,
+            ]
+        )
 
     def _locked(self, names: Sequence[Spelling], rules: Sequence[Rule]) -> frozenset[SecretKind]:
         """The reasons to deny a file by default that none of the rules lifts."""
@@ -111,12 +136,25 @@ class Policy:
                 kinds |= {"own"}
         return kinds and kinds.difference(*(rule.unlocks for rule in rules if _covers(rule, names)))
 
+    def _nested(self, tool: str, names: Sequence[Spelling], *, is_folder: bool = False) -> list[Rule]:
+        """Find the rules that bind the tool on a path, from the files in the folders on the way to it."""
+        found = []
+        for place, path in names:
+            if rules := self._folder_rules(place, path if is_folder else path.rpartition("/")[0]):
+                found += [rule for rule in rules if _binds(rule, tool) and rule.covers(path)]
+        return found
+
     def _file_rules(self, tool: str) -> list[Rule]:
-        # What may not be searched may not be searched by another tool either.
-        also = "search" if tool in _SEARCHING_TOOLS else READ
-        return [
-            rule for rule in self.rules if rule.tool in (tool, READ) or (rule.tool == also and rule.action != "allow")
-        ]
+        return [rule for rule in self.rules if _binds(rule, tool)]
+
+
+def _binds(rule: Rule, tool: str) -> bool:
+    """What may not be searched may not be searched by another tool either."""
+    return rule.tool in (tool, READ) or (rule.tool == "search" and tool in _SEARCHING_TOOLS and rule.action != "allow")
+
+
+def _strength(rule: Rule) -> int:
+    return STRONGEST_FIRST.index(rule.action)
 
 
 def _covers(rule: Rule, names: Sequence[Spelling]) -> bool:

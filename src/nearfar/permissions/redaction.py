@@ -1,139 +1,175 @@
-"""Keeping known secret values out of replies, logs and errors, without rewriting the ordinary words of code."""
+"""Replacing secrets with a mark, without rewriting the ordinary words of code or changing a line's number.
 
-import json
+Text is redacted where it enters: as a file is read, a diff parsed or a page converted. So nothing cuts, escapes,
+indexes, stores or matches a secret.
+"""
+
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
-from typing import Any
-from urllib.parse import quote, unquote
+from functools import cached_property, lru_cache
+from typing import Any, Literal
 
+from nearfar.permissions.secret_shapes import MARK, KeyScanner, Span, shape_regexes, shaped_spans
+from nearfar.permissions.secret_values import (
+    MIN_DISTINCTIVE_CHARS,
+    MIN_SECRET_CHARS,
+    WELL_KNOWN_VALUES,
+    secrets_in_environment,
+)
+from nearfar.text.decoding import UTF_16, UTF_16_MARKS
 from nearfar.text.printable import encodable
 
-MARK = "[REDACTED]"
-NOTICE = f"{MARK} stands for a secret value, which nearfar has hidden."
-MAX_TOKENS_A_FILE = 200
-MIN_SECRET_CHARS = 4
-MIN_WORD_CHARS = 8
-MIN_DISTINCTIVE_CHARS = 12
-"""A shorter value could be part of an ordinary name, so it is redacted only where it stands as a whole word."""
+__all__ = ["MARK", "NOTICE", "RedactedStream", "Redactor", "TextKind"]
 
-_NAMES_A_SECRET = re.compile(r"(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|AUTHORIZATION)\Z", re.IGNORECASE)
-# SECRET_KEY_BASE, API_KEYS and DB_PASS may hold a secret, but so named are also API_KEY_HEADER and TOKEN_URL.
-_MENTIONS_A_SECRET = re.compile(r"(?:KEY|TOKEN|SECRET|PASSW(?:OR)?D|PASSPHRASE|_PASS)S?[0-9]*(?:_|\Z)", re.IGNORECASE)
-# SORT_KEY=name: such a key is the name of a field, and hiding it would rewrite code.
-_NAMES_A_FIELD = re.compile(r"(?:SORT|ORDER|GROUP|PARTITION|FOREIGN|CACHE|ROUTING)_?KEY\Z", re.IGNORECASE)
-_NAMES_A_LOCATION = re.compile(r"_(?:PATH|FILE|DIR)\Z", re.IGNORECASE)
-_NAMES_A_SESSION = re.compile(r"sess|sid\Z|auth|jwt", re.IGNORECASE)
-_SWITCH_VALUES = ("true", "false", "none", "null")
-_PLACEHOLDERS = ("test", "dummy", "fake", "empty")
-"""What people give a key that nothing checks."""
-# postgres://app:hunter2@db/main
-_URL_LOGIN = re.compile(r"://([^\s/:@]*):([^\s/]+)@([^\s/]*/?\w*)")
-_NPM_CONFIG = re.compile(r"\.(?:npmrc|yarnrc)[^/]*\Z", re.IGNORECASE)
-# `//registry.example.com/:_authToken=npm_abc123`, or Yarn's `npmAuthToken: abc123`. `${NPM_TOKEN}` is only a name.
-_NPM_TOKEN = re.compile(
-    r"""(?:_authToken|_auth|_password|npmAuthToken|npmAuthIdent)"?[ \t]*[=: ][ \t]*["']?+(?!\$\{)([^\s"'=][^\s"']*)""",
-    re.IGNORECASE,
-)
+NOTICE = f"{MARK} stands for a secret value, which nearfar has hidden. Do not write {MARK} back into the file."
+
+TextKind = Literal["text", "code", "npm"]
+"""In `code`, a secret that is a plain word stays where it is a name. `npm` is a config file, with any kind of token."""
 
 
-def looks_like_secret(value: str) -> bool:
-    """Whether it seems to be random, unlike `Authorization`, `2022-11-28` or `application/vnd.api.v3+json`."""
-    if len(value) < MIN_DISTINCTIVE_CHARS:
-        return False
-    if len(re.findall(r"[A-Za-z](?=[0-9])|[0-9](?=[A-Za-z])", value)) >= 3:
-        return True
-    for run in re.findall(r"[A-Za-z0-9]{8,}", value):
-        case_changes = len(re.findall(r"[a-z][A-Z]", run))
-        if sum(map(str.isdigit, run)) >= 3 or 5 * case_changes >= len(run) or (len(run) >= 20 and not case_changes):
-            return True
-    return False
+class _KnownValue:
+    """A secret from the environment or the settings, however Markdown, JSON, HTML or a URL escapes its signs."""
 
+    def __init__(self, value: str) -> None:
+        self.value = value
+        self.anchor = max(re.findall(r"[A-Za-z0-9]*", value), key=len)
+        """The longest part that no format escapes."""
+        self.is_word = re.fullmatch(r"[A-Z]?[a-z]{1,15}|[A-Z]{1,11}", value) is not None
 
-def secrets_in_header(name: str, value: str) -> Iterator[str]:
-    """What must be hidden of a configured header or cookie."""
-    if name.lower() == "cookie":
-        for cookie, _, content in (pair.strip().partition("=") for pair in value.split(";")):
-            yield from secrets_in_header(f"{cookie} ", content)
-    elif _NAMES_A_SECRET.search(name := name.strip()) or looks_like_secret(value):
-        yield value.split(" ", 1)[-1] if name.lower().endswith("authorization") else value  # Less `Bearer`.
-    elif _NAMES_A_SESSION.search(name) and len(value) >= MIN_WORD_CHARS:
-        yield value
+    @cached_property
+    def regex(self) -> str:
+        """Valid in both Python and Rust."""
+        return "".join(each if each.isascii() and each.isalnum() else _spellings(each) for each in self.value)
 
-
-def passwords_in(text: str) -> Iterator[str]:
-    """Those of any URLs in the text."""
-    for user, password, rest in _URL_LOGIN.findall(text) if "@" in text else ():
-        # In `postgres://postgres:postgres@db`, it is an ordinary word anywhere but in its place.
-        is_ordinary = password in (user, text.partition(":")[0], *re.split(r"\W", rest)) or len(password) < 4
-        yield from [f"{user}:{password}@"] if is_ordinary else [password, unquote(password)]
-
-
-def holds_npm_tokens(path: str) -> bool:
-    """Such a file also holds settings that an agent needs, so it is not denied. Its tokens are redacted."""
-    return _NPM_CONFIG.search(path) is not None
-
-
-def npm_tokens(text: str) -> list[str]:
-    return [*_NPM_TOKEN.findall(text), *passwords_in(text)][:MAX_TOKENS_A_FILE]
-
-
-def without_npm_tokens(path: str, text: str) -> str:
-    """A file's text as an index may hold it."""
-    if not holds_npm_tokens(path):
-        return text
-    return "\n".join(Redactor(npm_tokens(line), {})(line) for line in text.split("\n"))
+    def spans(self, text: str, flags: int = 0) -> Iterator[Span]:
+        is_short = len(self.value) < MIN_DISTINCTIVE_CHARS
+        before = r"(?:(?<![A-Za-z0-9_])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))" if is_short else ""
+        after = r"(?![A-Za-z0-9_])" if is_short and self.value[-1].isalnum() else ""
+        return (found.span() for found in re.finditer(before + self.regex + after, text, flags))
 
 
 class Redactor:
-    """Call it with a text. One serves one tool call, so that its reply can say whether anything was hidden."""
+    """Call it with a text to get that without secrets. One serves one tool call, so that its reply can say so."""
 
     def __init__(self, configured: Iterable[str], environment: Mapping[str, str]) -> None:
         self.has_redacted = False
-        self._secrets: list[str] = []
-        self.add([*configured, *_in_environment(tuple(environment.items()))])
-
-    def add(self, values: Iterable[str]) -> None:
-        secrets = {each for each in values if len(each) >= MIN_SECRET_CHARS and each.lower() not in _SWITCH_VALUES}
-        in_urls = {quote(secret, safe="", errors="surrogateescape") for secret in secrets}
-        in_json = {json.dumps(secret, ensure_ascii=False)[1:-1] for secret in secrets}
-        self._secrets = sorted({*self._secrets, *secrets, *in_urls, *in_json}, key=len, reverse=True)
+        self._known = _known_values(frozenset([*configured, *secrets_in_environment(environment)]))
 
     def __call__(self, text: str) -> str:
-        original = text
-        for secret in self._secrets:
-            if len(secret) >= MIN_DISTINCTIVE_CHARS:
-                text = text.replace(secret, MARK)
-            elif secret in text:
-                ending = r"(?!\w)" if secret[-1].isalnum() else ""
-                text = re.sub(rf"{re.escape(secret)}(?<!\w.{{{len(secret)}}}){ending}", MARK, text)
-        self.has_redacted |= text != original
-        return text
+        return self.stream()(text)
 
-    def data(self, value: Any) -> Any:
-        """A copy of plain JSON values, redacted throughout and fit to encode."""
+    def stream(self, kind: TextKind = "text", *, starts_inside_key: bool = False) -> "RedactedStream":
+        """Return a function for a text that comes in parts, each of whole lines."""
+        return RedactedStream(self, kind, KeyScanner(is_inside=starts_inside_key))
+
+    def in_bytes(self, data: bytes, kind: TextKind = "text") -> bytes:
+        """Redact encoded text, and leave all its other bytes as they are. Returns `data` itself if it has no secret."""
+        codec = (UTF_16, "replace") if data.startswith(UTF_16_MARKS) else ("utf-8", "surrogateescape")
+        redacted = self.stream(kind)(text := data.decode(*codec))
+        return data if redacted is text else redacted.encode(*codec)
+
+    def in_markup(self, data: bytes) -> bytes:
+        """Take the known secrets out of a page's source, before they can be cut or become part of a name."""
+        text = data.decode("utf-8", "surrogateescape") if self._known else ""
+        spans = list(self.known_spans(text, words=False))
+        return self.replace(text, spans).encode("utf-8", "surrogateescape") if spans else data
+
+    def in_reply(self, text: str) -> str:
+        """Redact a finished reply, for what did not enter as content, such as a path or an argument."""
+        return self.replace(text, [*shaped_spans(text), *self.known_spans(text, words=False)])
+
+    def in_data(self, value: Any, *, is_content: bool = False) -> Any:
+        """Copy plain JSON values, fit to encode. They are redacted as a reply is, unless they enter here as content."""
         if isinstance(value, str):
-            return encodable(self(value))
+            return encodable(self(value) if is_content else self.in_reply(value))
         if isinstance(value, dict):
-            return {self.data(key): self.data(item) for key, item in value.items()}
+            return {self.in_data(key): self.in_data(item, is_content=is_content) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [self.data(item) for item in value]
+            return [self.in_data(item, is_content=is_content) for item in value]
         return value
 
+    def knows_any_in(self, text: str, *, but: Iterable[str] = (), ignore_case: bool = False) -> bool:
+        """Whether a text holds a secret of the environment or the settings, other than those in `but`."""
+        haystack, harmless = text.lower() if ignore_case else text, set(but)
+        return any(
+            (each.anchor.lower() if ignore_case else each.anchor) in haystack
+            and any(each.spans(text, re.IGNORECASE if ignore_case else 0))
+            for each in self._known
+            if each.value not in harmless
+        )
 
-@lru_cache(maxsize=1)
-def _in_environment(variables: tuple[tuple[str, str], ...]) -> list[str]:
-    return [secret for name, value in variables for secret in _in_variable(name, value)]
+    def known_spans(self, text: str, *, words: bool) -> Iterator[Span]:
+        """Yield where a text has the known secrets that are plain words, or else the others."""
+        for each in self._known:
+            if each.is_word == words and each.anchor in text:
+                yield from each.spans(text)
+
+    def replace(self, text: str, spans: list[Span]) -> str:
+        """Put a mark in place of each span. Spans that overlap get one."""
+        if not spans:
+            return text
+        self.has_redacted = True
+        parts, position = list[str](), 0
+        for start, end in sorted(spans):
+            if start >= position:
+                parts += (text[position:start], MARK)
+            position = max(position, end)
+        return "".join([*parts, text[position:]])
+
+    def regexes(self) -> list[str]:
+        """Return regexes for ripgrep. A file that matches none of them holds no secret."""
+        # ripgrep does not decode a file in a legacy encoding, where only the ASCII of a secret is as we know it.
+        known = (each.regex if each.value.isascii() or not each.anchor else each.anchor for each in self._known)
+        return [*shape_regexes(), *known]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of the known secrets, for what is kept of redacted text. Empty if there are none."""
+        from hashlib import sha256
+
+        return sha256(ascii([each.value for each in self._known]).encode()).hexdigest()[:16] if self._known else ""
 
 
-def _in_variable(name: str, value: str) -> Iterator[str]:
-    yield from passwords_in(value)
-    if value.lower() in _PLACEHOLDERS:
-        return
-    is_certain = _NAMES_A_SECRET.search(name) and not _NAMES_A_FIELD.search(name)
-    if is_certain or (_MENTIONS_A_SECRET.search(name) and not _NAMES_A_LOCATION.search(name)):
-        # Replies number and cut lines, so a value of several lines is never seen whole.
-        lines = [line.strip() for line in value.splitlines()]
-        if len(lines) > 1:
-            lines = [line for line in lines if len(line) >= MIN_DISTINCTIVE_CHARS]
-        yield from lines if is_certain else filter(looks_like_secret, lines)
+class RedactedStream:
+    """Redacts one text, part by part. A private key may go on from one part into the next."""
+
+    def __init__(self, redactor: Redactor, kind: TextKind, keys: KeyScanner) -> None:
+        self._redactor, self._kind, self._keys = redactor, kind, keys
+        self.has_redacted = False
+
+    def __call__(self, text: str) -> str:
+        """Return `text` itself if it holds no secret."""
+        known = self._redactor.known_spans
+        words = (span for span in known(text, words=True) if self._kind != "code" or not _is_name(text, span[0]))
+        shaped = shaped_spans(text, is_npm_config=self._kind == "npm")
+        spans = [*self._keys.spans(text), *shaped, *known(text, words=False), *words]
+        self.has_redacted |= bool(spans)
+        return self._redactor.replace(text, spans)
+
+    def skip(self, text: str) -> None:
+        """Pass over a part that nobody will see."""
+        self._keys.spans(text)
+
+
+@lru_cache(maxsize=4)
+def _known_values(values: frozenset[str]) -> list[_KnownValue]:
+    secrets = (each for each in values if len(each) >= MIN_SECRET_CHARS and each.lower() not in WELL_KNOWN_VALUES)
+    return [_KnownValue(each) for each in sorted(secrets)]
+
+
+def _spellings(character: str) -> str:
+    """Return a regex for a sign as itself, after backslashes, percent-encoded, or as an escape of HTML or JSON."""
+    encoded, units = character.encode("utf-8", "replace"), character.encode("utf-16-be", "replace")
+    itself = f"\\x{ord(character):02x}" if character.isascii() else encoded.decode()
+    percent = "".join(f"%{byte:02x}" for byte in encoded)
+    escape = "".join(f"\\\\u{units[start : start + 2].hex()}" for start in range(0, len(units), 2))
+    forms = [rf"\\{{0,3}}{itself}", f"(?i:{percent}|{escape}|&#0*{ord(character)};|&#x0*{ord(character):x};)"]
+    if character == " " or character in "&<>\"'":
+        forms.insert(0, r"&[a-z]{2,4};")
+    return f"(?:{'|'.join(forms)}{'|[+]' if character == ' ' else ''})"
+
+
+def _is_name(code: str, position: int) -> bool:
+    """Whether the word at a position of source code stands outside the strings and comments of its line."""
+    before = code[max(code.rfind("\n", 0, position) + 1, position - 500) : position]
+    return not re.search(r"""["'`#]|//|/\*|^\s*\*""", re.sub(r"""(["'`])(?:\\.|(?!\1)[^\\])*+\1""", "", before))

@@ -19,6 +19,7 @@ SubjectKind = Literal["path", "url", "none"]
 STRONGEST_FIRST: tuple[Action, ...] = ("deny", "ask", "allow")
 READ, FETCH = "read", "web_fetch"
 """The rules for these two tools name capabilities, and bind every tool that reads a file or fetches a URL."""
+HISTORY = "history"
 ALIASES = {"fetch": FETCH}
 PACKAGES, REVISIONS, CATALOG = "pkg", "rev", "catalog"
 """The places that every toolkit has, beside its roots."""
@@ -45,8 +46,15 @@ class Rule(NamedTuple):
     is_quotable: bool = True
     place: str | None = None
     """The one that its subject names, as `api` in `read(api:secrets/**)`. Empty stands for the first root."""
+    outer: str = ""
+    inner: str = ""
+    """For a rule whose file lies above the root or inside it: the root's path from there, or the file's folder."""
 
     def covers(self, subject: str) -> bool:
+        if self.outer or self.inner:
+            if not f"{subject}/".startswith(self.inner):
+                return False
+            subject = (self.outer + subject[len(self.inner) :]).removesuffix("/")
         if self.action != "allow" and not subject.isascii():
             subject = _composed(subject)
         return self.pattern is None or self.pattern.match(subject) is not None
@@ -124,7 +132,9 @@ class RuleParser(NamedTuple):
             spelled = re.sub(r"\\(.)", r"\1", choice).removeprefix("./").strip("/")
             for filler in ("", "x"):
                 kinds |= secret_kinds(spelled.replace("*", filler))
-            if re.search(r"(?:^|/)\.(?:kube|docker)(?:/\*+)?\Z", spelled):  # The folder of a store, and little else.
+            if re.search(
+                r"(?:^|/)\.(?:kube|docker|aws|azure)(?:/\*+)?\Z", spelled
+            ):  # The folder of a store, and little else.
                 kinds.add("credentials")
             if is_own(spelled, self.own_paths):
                 kinds.add("own")

@@ -28,7 +28,10 @@ _KEYS = re.compile(
 # /.netrc, /.aws/credentials, /.kube/config, /infra/terraform.tfstate, /infra/terraform.tfstate.1700000000.backup
 _CREDENTIALS = re.compile(
     r"""/(?: [._]netrc | \.git-credentials | \.pypirc | \.pgpass | pgpass\.conf | \.my\.cnf | \.vault-token | \.s3cfg
-           | \.aws | \.ssh | \.gnupg | \.azure | \.kube/config | \.docker/config\.json | \.dockercfg
+           | \.ssh | \.gnupg | \.kube/config | \.docker/config\.json | \.dockercfg
+           | \.aws/(?: credentials | config | (?:cli|sso|boto|login)/cache )
+           | \.azure/(?: (?:[^/]*/)?[^/]*(?:token|credential|secret|principal|msal)[^/]*(?<!\.yml)(?<!\.yaml)
+                       | (?:azureprofile|azurermcontext)\.json | commands | logs )
            | \.cargo/credentials(?:\.toml)? | \.gem/credentials | \.terraform\.d/credentials\.tfrc\.json
            | \.config/(?: gcloud | gh/hosts\.yml | git/credentials )
            | [^/]*\.tfstate(?:\.[^/]*)? )(?:/|\Z)""",

@@ -1,10 +1,12 @@
 """What every kind of place needs in order to open a path: the call's side of it, and the places already open."""
 
 from collections.abc import Awaitable, Callable, Hashable
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from nearfar.errors import Refused
 from nearfar.permissions.gate import Gate
+from nearfar.permissions.redaction import Redactor
 from nearfar.sources.paths import LineRange, Location, OutsideRoot, read_paths
 from nearfar.sources.place import Place
 from nearfar.text.printable import one_line
@@ -17,10 +19,13 @@ MAX_INDEXED_PLACES = 4
 class PathRequest(NamedTuple):
     tool: str
     gate: Gate
+    redact: Redactor
     notes: list[str]
     progress: Callable[[float, float | None, str], None]
     opened: list[Place]
     """Each place is added once the gate has admitted it, so that even an error can name its version."""
+    held: ExitStack
+    """Keeps the trees that the call uses from being evicted, until it ends."""
     open_catalog: "OpenCatalog | None" = None
     """If the call has a `catalog:` path."""
 

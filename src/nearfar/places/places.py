@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nearfar.errors import Refused, ToolError
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from nearfar.places.packages.places import Packages
     from nearfar.places.remotes import Remotes
     from nearfar.places.revisions import Revisions
+    from nearfar.runtime.store import DiskStore
     from nearfar.runtime.trees import TreeStore
     from nearfar.web.git_remotes import GitRemotes
 
@@ -43,12 +45,14 @@ class Places:
         self,
         roots: Sequence[Root],
         settings: Settings,
+        denies_file: Callable[[Path], bool],
         cache: MemoryCache,
         trees: Callable[[], "TreeStore"],
+        store: Callable[[], "DiskStore"],
         git_remotes: Callable[[], "GitRemotes"],
     ) -> None:
-        self._roots, self._settings, self._cache = roots, settings, cache
-        self._trees, self._git_remotes = trees, git_remotes
+        self._roots, self._settings, self._denies_file, self._cache = roots, settings, denies_file, cache
+        self._trees, self._store, self._git_remotes = trees, store, git_remotes
         self.queue, self.open_places = ScanQueue(), OpenPlaces()
         self.roots = [
             Place(Tree(root.folder, self.queue), root.place and f"{root.place}:", mounts_of(root.folder, roots))
@@ -64,7 +68,7 @@ class Places:
     def packages(self) -> "Packages":
         from nearfar.places.packages.places import Packages
 
-        return Packages(self._roots, self._settings, self.open_places, self.queue)
+        return Packages(self._roots, self._settings, self._denies_file, self.open_places, self.queue)
 
     async def start_indexing(self) -> None:
         for place in map(self._indexed, self.roots):
@@ -229,14 +233,14 @@ class Places:
         if self._settings.index and not place.prefilter:
             from nearfar.search.prefilter.candidates import Prefilter
 
-            place.prefilter = Prefilter(place.tree)
+            place.prefilter = Prefilter(place.tree, self._settings.redactor())
         return place
 
     @cached_property
     def _revisions(self) -> "Revisions":
         from nearfar.places.revisions import Revisions
 
-        return Revisions(self._trees(), self._cache, self.open_places, self.queue)
+        return Revisions(self._trees(), self._store(), self._cache, self.open_places, self.queue)
 
     @cached_property
     def _remotes(self) -> "Remotes":

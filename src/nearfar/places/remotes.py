@@ -12,8 +12,9 @@ from nearfar.errors import ToolError
 from nearfar.history.repository import SHORT_ID_CHARS, GitFailed, Objects, near_refs, new_objects
 from nearfar.history.unpacking import TooLarge, TreeFile, files_of, unpack
 from nearfar.permissions.policy import WITHIN, Mount
+from nearfar.permissions.redaction import Redactor
 from nearfar.places.opening import Found, OpenPlaces, PathRequest, found_in
-from nearfar.runtime.trees import Building, TreeStore, Waiting, tree_key
+from nearfar.runtime.trees import Building, Built, TreeStore, Waiting, tree_key
 from nearfar.sources.full_tree import CommitTree
 from nearfar.sources.paths import without_lines
 from nearfar.sources.place import Place, Version
@@ -99,31 +100,32 @@ class Remotes:
         ref = refs and ref_in(rest, refs.advertisement)
         identity = self._remotes.identity(url)
         # Before a download the refs are always asked for, since a forced push may have taken the commit away.
-        is_here = ref and (self._trees.find(key := tree_key(identity, ref.commit)) or self._trees.was_started(key))
+        find = partial(self._trees.find, secrets=request.redact.fingerprint, held=request.held)
+        is_here = ref and (await find(key := tree_key(identity, ref.commit)) or self._trees.was_started(key))
         if not refs or not ref or not is_here or not (refs.is_fresh or ref.name == ref.commit):
             other = re.match(r"(?:refs/)?((?:pull|merge-requests|changes)/\d+/)", rest)
             refs = await self._remotes.ask_for_refs(url, gate, [f"refs/{other[1]}"] if other else [])
             if not (ref := ref_in(rest, refs.advertisement)):
                 raise no_such_ref(shown, rest, refs.advertisement)
         key, prefix = tree_key(identity, ref.commit), f"{shown}@{ref.name}/"
-        if not (tree := self._trees.find(key)):
+        if not (tree := await find(key)):
             fetch = await self._remotes.fetcher(url, refs, gate)
             waiting = Waiting(one_line(prefix[:-1]), gate.seconds_left, request.progress)
-            tree = await self._trees.build(key, partial(_clone, fetch, ref.commit, waiting.subject), waiting)
+            clone = partial(_clone, fetch, ref.commit, waiting.subject, request.redact)
+            tree = await self._trees.build(key, clone, waiting, request.held)
 
         def new_place() -> Place:
             notice = " ".join([one_line(f"{prefix[:-1]} is commit {ref.commit}."), *tree.notices])
             version = Version(prefix[:-1], ref.commit, notice)
-            return Place(
-                CommitTree(tree.files, self._queue), prefix, [Mount(WITHIN)], version=version, is_untrusted=True
-            )
+            files, mounts = CommitTree(tree.files, self._queue), [Mount(WITHIN)]
+            return Place(files, prefix, mounts, version=version, is_untrusted=True, is_redacted=tree.is_redacted)
 
-        return found_in(await self._open_places.get((prefix, tree.files), new_place), ref.path)
+        return found_in(await self._open_places.get((prefix, tree.files, tree.made_at), new_place), ref.path)
 
 
-async def _clone(fetch: Fetch, commit: str, subject: str, building: Building) -> tuple[int, list[str]]:
+async def _clone(fetch: Fetch, commit: str, subject: str, redact: Redactor, building: Building) -> Built:
     try:
-        async with fetched_commit(fetch, commit, building) as (objects, files):
+        async with fetched_commit(fetch, commit, building, redact) as (objects, files):
             return await unpack(objects, files, lambda path: path, building)
     except ToolError as error:
         raise ToolError(f"Cannot open {subject}. {error}", error.data) from None
@@ -131,10 +133,10 @@ async def _clone(fetch: Fetch, commit: str, subject: str, building: Building) ->
 
 @asynccontextmanager
 async def fetched_commit(
-    fetch: Fetch, commit: str, building: Building
+    fetch: Fetch, commit: str, building: Building, redact: Redactor
 ) -> AsyncIterator[tuple[Objects, list[TreeFile]]]:
     """The commit's objects, in a repository that lasts as long as the context, and its files."""
-    async with new_objects(commit, None, building.folder) as objects:
+    async with new_objects(commit, None, redact, building.folder) as objects:
         await objects.output("version")  # Without git, fail before the download.
         with tempfile.TemporaryFile(dir=building.folder) as pack:
 
@@ -149,7 +151,9 @@ async def fetched_commit(
             try:
                 await objects.stream(["index-pack", "--stdin"], lambda _: None, pack)
                 files = await files_of(objects, f"{commit}^{{commit}}")
-            except GitFailed:
+            except GitFailed as error:
+                if error.is_disk_full:
+                    raise
                 raise ToolError(f"The server sent no whole commit {commit[:SHORT_ID_CHARS]}.") from None
         yield objects, files
 

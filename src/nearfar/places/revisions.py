@@ -11,17 +11,18 @@ from nearfar.errors import ToolError
 from nearfar.history.checkout import foreign_folder, git_folders
 from nearfar.history.commits import Commit, commit_with_id
 from nearfar.history.repository import SHORT_ID_CHARS, Repository, open_repository
+from nearfar.history.tracing import Tracer
 from nearfar.history.unpacking import TooLarge, files_of, unpack
-from nearfar.history.visibility import UNTRACED_NOTICE, visibility
 from nearfar.permissions.policy import Mount
 from nearfar.permissions.rules import REVISIONS
 from nearfar.places.opening import Found, OpenPlaces, PathRequest, found_in
 from nearfar.runtime.cache import MemoryCache
+from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import in_thread
-from nearfar.runtime.trees import Building, StoredTree, TreeStore, Waiting, tree_key
+from nearfar.runtime.trees import Building, Built, StoredTree, TreeStore, Waiting, tree_key
 from nearfar.sources.full_tree import CommitTree
 from nearfar.sources.paths import without_lines
-from nearfar.sources.place import Permits, Place, Version
+from nearfar.sources.place import Place, Version
 from nearfar.sources.reading import read_start
 from nearfar.sources.stamps import Witness
 from nearfar.sources.tree import ScanQueue
@@ -36,12 +37,14 @@ class _Resolved(NamedTuple):
     commit: Commit
     barred: frozenset[str]
     """Files in it that have since been given a denied name."""
-    is_traced: bool
     witness: Witness
 
 
 class Revisions:
-    def __init__(self, trees: TreeStore, cache: MemoryCache, open_places: OpenPlaces, queue: ScanQueue) -> None:
+    def __init__(
+        self, trees: TreeStore, store: DiskStore, cache: MemoryCache, open_places: OpenPlaces, queue: ScanQueue
+    ) -> None:
+        self._store = store
         self._trees, self._cache, self._open_places, self._queue = trees, cache, open_places, queue
 
     async def open(self, root: Place, ref: str, text: str, request: PathRequest) -> list[Found]:
@@ -54,39 +57,40 @@ class Revisions:
         path = _tidy(without_lines(text))
         if gate.denies(path, mounts):  # Refuse before anything is read.
             await gate.admit_path([path], one_line(prefix + path), mounts)
+        await gate.admit_past(root.mounts)
         admit_repository = partial(open_repository, root.root, path, gate, one_line(root.name(path)))
-        key = (root.root, git_folders(root.root / path), ref, permits := gate.unasked(mounts))
+        key = (root.root, git_folders(root.root / path), ref, gate.unasked(mounts))
         # Starting git would be most of a search, so what it said is kept until a file of refs changes.
         if not (known := self._cache.get(_Resolved, key)) or not known.witness.holds():
-            known = await self._resolve(await admit_repository(), ref, permits)
+            known = await self._resolve(await admit_repository(), root, ref, request)
             # `@{` forms depend on the reflog or the clock, and a foreign repository must ask every time.
             if "@{" not in ref and not await in_thread(foreign_folder, known.repository.folders):
                 self._cache.put(key, known, len(known.commit.message))
-        repository, commit, barred, is_traced, _ = known
+        repository, commit, barred, _ = known
         identity = (repository.folders.common, root.root, commit.id, mounts, gate.denials(), sorted(barred))
 
         def name_of(own_path: str) -> str | None:
             name = repository.path_in_root(own_path)
-            return None if name is None or own_path in barred or gate.denies(name, mounts) else name
+            return None if name is None or own_path in barred or gate.denies(name, mounts, by_folder=False) else name
 
         async def tree_of(paths: Sequence[str]) -> StoredTree:
-            async def build(building: Building) -> tuple[int, list[str]]:
-                async with repository.objects(commit.id) as objects:
+            async def build(building: Building) -> Built:
+                async with repository.objects(commit.id, request.redact) as objects:
                     own = list(filter(None, map(repository.own_path, paths)))
                     return await unpack(objects, await files_of(objects, commit.id, own), name_of, building)
 
-            key, waiting = (
-                tree_key(identity, paths),
-                Waiting(one_line(prefix + path), gate.seconds_left, request.progress),
-            )
-            if tree := self._trees.find(key):
+            if tree := await find(paths):
                 return tree
             await admit_repository()
-            return await self._trees.build(key, build, waiting)
+            waiting = Waiting(one_line(prefix + path), gate.seconds_left, request.progress)
+            return await self._trees.build(tree_key(identity, paths), build, waiting, request.held)
+
+        async def find(paths: Sequence[str]) -> StoredTree | None:
+            return await self._trees.find(tree_key(identity, paths), request.redact.fingerprint, request.held)
 
         # Only what the path names is written out, unless the whole is there already, or is needed for a hint.
         is_part = path and request.tool not in _WHOLE_TREE_TOOLS and "," not in text
-        tree = self._trees.find(tree_key(identity, [""]))
+        tree = await find([""])
         try:
             if not tree and is_part and (part := await tree_of(sorted({path, _tidy(text)}))).size_bytes:
                 tree = part
@@ -100,17 +104,17 @@ class Revisions:
             )
             if inner := repository.path_in_root(""):
                 about += f" That is in the repository {root.name(inner)}, which has revisions of its own."
-            notice = " ".join([one_line(about), *tree.notices, *([] if is_traced else [UNTRACED_NOTICE])])
-            place = Place(
-                CommitTree(tree.files, self._queue), prefix, mounts, version=Version(prefix, commit.id, notice)
-            )
+            notice = " ".join([one_line(about), *tree.notices])
+            files, version = CommitTree(tree.files, self._queue), Version(prefix, commit.id, notice)
+            place = Place(files, prefix, mounts, version=version, is_redacted=tree.is_redacted)
             place.checkout, place.commit = root, commit.id
             return place
 
-        return found_in(await self._open_places.get((prefix, tree.files), new_place), text)
+        return found_in(await self._open_places.get((prefix, tree.files, tree.made_at), new_place), text)
 
-    async def _resolve(self, repository: Repository, ref: str, permits: Permits) -> _Resolved:
+    async def _resolve(self, repository: Repository, root: Place, ref: str, request: PathRequest) -> _Resolved:
         witness = _witness_of(repository, ref)
+        witness.note(root.root)
         try:
             commit_id = await repository.commit_named(ref)
         except ToolError as error:
@@ -119,18 +123,18 @@ class Revisions:
                 meant = one_line(f"{REVISIONS}:{start}:{path}"[:200])
                 raise ToolError(f"{error} A colon goes before the path, as in {meant}.") from None
             raise
-        async with repository.objects(commit_id) as objects:
+        is_head = commit_id == await repository.find_commit("HEAD")
+        async with repository.objects(commit_id, request.redact) as objects:
             commit = await commit_with_id(objects, commit_id)
-            former = (await visibility(repository, objects, permits, self._cache)).former
-        is_head = former.until and commit_id == await repository.find_commit("HEAD")
-        barred = frozenset(path for path, time in former.until.items() if time >= commit.time and not is_head)
-        return _Resolved(repository, commit, barred, former.is_complete, witness)
+            tracer = Tracer(objects, repository, root, request.gate, self._cache)
+            former = await tracer.former_names(self._store, of_past=not is_head)
+        return _Resolved(repository, commit, former.hidden_in(commit_id), witness)
 
 
 def _witness_of(repository: Repository, ref: str) -> Witness:
     witness, (_, own, common) = Witness(), repository.folders
     name = re.split(r"[~^]", ref)[0]
-    names = ["HEAD", "packed-refs", "reftable/tables.list", f"refs/remotes/{name}/HEAD"]
+    names = ["HEAD", "packed-refs", "refs/heads", "reftable/tables.list", f"refs/remotes/{name}/HEAD"]
     names += [kind + name for kind in ("", "refs/", "refs/tags/", "refs/heads/", "refs/remotes/")]
     for folder in {own, common}:
         for file in (witness.note(folder / each.lstrip("/")) for each in names if "//" not in each):

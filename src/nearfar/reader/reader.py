@@ -2,17 +2,16 @@
 
 import struct
 from collections.abc import Awaitable, Callable, Hashable
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from nearfar.errors import ToolError, WorkerFailed
-from nearfar.pages.blocks import rewrite
 from nearfar.pages.conversion import ConversionOptions, convert
 from nearfar.pages.document import Document
 from nearfar.pages.images import fit_image, render_page
 from nearfar.pages.media import kind_of, known_media_type, media_type
 from nearfar.pages.sections import Sections, size_of
+from nearfar.permissions.redaction import Redactor
 from nearfar.ranking.reranker import RERANKED, Reranked
 from nearfar.reader.fragments import MAX_NAME_CHARS, Part, find_part, names_a_position, page_number
 from nearfar.reader.pdfs import PdfConverter
@@ -95,7 +94,9 @@ class Reader:
         """Call this before waiting for a download, so that the converter loads meanwhile."""
         await self._workers.warm_up("nearfar.pages.html")
 
-    async def narrowed(self, resource: Resource, options: ConversionOptions, request: ViewRequest) -> ConversionOptions:
+    async def narrowed(
+        self, resource: Resource, options: ConversionOptions, request: ViewRequest, redact: Redactor
+    ) -> ConversionOptions:
         """`options` with the pages of a PDF that this call covers. Pass them to each later step of the same call."""
         body, _, content_type, *_ = resource
         is_pdf = media_type(body, content_type) == "application/pdf" and kind_of(body, content_type, "") == "pdf"
@@ -104,13 +105,15 @@ class Reader:
         is_search = bool(request.query or request.outline)
         number = 0 if is_search else page_number(request.fragment)
         try:
-            return await self._pdfs.choose_pages(resource, number, needs_all=is_search or bool(request.fragment))
+            return await self._pdfs.choose_pages(
+                resource, number, redact, needs_all=is_search or bool(request.fragment)
+            )
         except WorkerFailed as error:
             raise ToolError(f"conversion failed: {error}. Look for another copy.") from None
 
-    async def sections(self, resource: Resource, options: ConversionOptions, redact: Callable[[str], str]) -> Sections:
+    async def sections(self, resource: Resource, options: ConversionOptions, redact: Redactor) -> Sections:
         """The whole document, of a resource that is not binary. Raises ToolError, as `read` does."""
-        options = await self.narrowed(resource, options, ViewRequest(0, 0, 0, outline=True))
+        options = await self.narrowed(resource, options, ViewRequest(0, 0, 0, outline=True), redact)
         try:
             return await self._document(resource, options, redact).sections()
         except WorkerFailed as error:
@@ -138,7 +141,7 @@ class Reader:
         return PageView("", notes=[*view.notes, *remarks], data=data, image=image)
 
     async def indexed(
-        self, resource: Resource, options: ConversionOptions, redact: Callable[[str], str]
+        self, resource: Resource, options: ConversionOptions, redact: Redactor
     ) -> "tuple[Sections, PassageIndex]":
         """The whole document with its index, to be searched with others. Raises ToolError, as `read` does."""
         document = self._document(resource, options, redact)
@@ -154,11 +157,11 @@ class Reader:
         resource: Resource,
         options: ConversionOptions,
         request: ViewRequest,
-        redact: Callable[[str], str],
+        redact: Redactor,
         rerank: Rerank | None = None,
     ) -> Reading:
         """Raises ToolError, whose message is a clause for the caller to put after the document's name."""
-        options = await self.narrowed(resource, options, request)
+        options = await self.narrowed(resource, options, request, redact)
         document, view = await self._read(resource, options, request, redact, rerank)
         while request.max_bytes and request.limit > 1 and (size := len(view.content.encode())) > request.max_bytes:
             limit = max(1, min(len(view.content), request.limit) * request.max_bytes // size - 1)
@@ -173,9 +176,7 @@ class Reader:
         )
         return Reading(document, view._replace(data={**unfilled, **view.data}))
 
-    def _document(
-        self, resource: Resource, options: ConversionOptions, redact: Callable[[str], str]
-    ) -> "_CachedDocument":
+    def _document(self, resource: Resource, options: ConversionOptions, redact: Redactor) -> "_CachedDocument":
         return _CachedDocument(self._workers, self._cache, self._pdfs, resource, options, redact)
 
     async def _read(
@@ -183,7 +184,7 @@ class Reader:
         resource: Resource,
         options: ConversionOptions,
         request: ViewRequest,
-        redact: Callable[[str], str],
+        redact: Redactor,
         rerank: Rerank | None,
     ) -> Reading:
         document = self._document(resource, options, redact)
@@ -225,7 +226,7 @@ class _CachedDocument:
         pdfs: PdfConverter,
         resource: Resource,
         options: ConversionOptions,
-        redact: Callable[[str], str],
+        redact: Redactor,
     ) -> None:
         self._workers, self._cache, self._pdfs = workers, cache, pdfs
         self._resource, self._redact = resource, redact
@@ -233,7 +234,7 @@ class _CachedDocument:
         self.has_lines = self.kind in ("text", "markdown", "gzip") or options.raw
         """The text is a file's own, so a fragment can name its lines."""
         self._options = ConversionOptions() if self.kind == "text" else options
-        self.key: Hashable = (resource.digest, resource.content_type, resource.url, self._options)
+        self.key: Hashable = (resource.digest, resource.content_type, resource.url, self._options, redact.fingerprint)
         self._sections: Sections | None = None
 
     def full_page(self) -> "_CachedDocument":
@@ -263,13 +264,10 @@ class _CachedDocument:
     async def _convert(self) -> tuple[Sections, int]:
         body, _, content_type, url, *_ = self._resource
         if self.kind == "pdf":
-            sections = await self._pdfs.convert(self._resource, self._options)
+            sections = await self._pdfs.convert(self._resource, self._options, self._redact)
         else:
-            arguments = (body, self.kind, content_type, url, self._options)
+            arguments = (body, self.kind, content_type, url, self._options, self._redact)
             sections = await self._workers.run(convert, *arguments, input_bytes=len(body))
-        # Secrets go now, before a view can cut one in two.
-        if (redacted := await in_thread(rewrite, sections.document, self._redact)) is not sections.document:
-            sections = await in_thread(Sections, replace(redacted, is_redacted=True))
         return sections, size_of(sections)
 
 

@@ -11,6 +11,7 @@ from nearfar.errors import WorkerFailed
 from nearfar.languages.kinds import FileKind
 from nearfar.languages.recognition import defining_hits
 from nearfar.languages.registry import UNKNOWN, language_of
+from nearfar.permissions.redaction import Redactor
 from nearfar.references.records import Occurrences, Question, SourceLine
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.tasks import alongside
@@ -54,7 +55,9 @@ class ReferenceFinder:
     def __init__(self, workers: Workers, cache: MemoryCache) -> None:
         self._workers, self._cache = workers, cache
 
-    async def look_up(self, names: tuple[str, ...], targets: Sequence[Target], seconds: float) -> Lookup:
+    async def look_up(
+        self, names: tuple[str, ...], targets: Sequence[Target], seconds: float, redact: Redactor
+    ) -> Lookup:
         """Definitions are sought in the whole place, and uses in `targets` there, unless that is the defining file."""
         clock = asyncio.get_running_loop().time
         deadline, first = clock() + seconds, targets[0]
@@ -68,13 +71,13 @@ class ReferenceFinder:
             for _ in range(MAX_ROUNDS):
                 words = (names[-1], *sorted(aliases))
                 pattern = Pattern(words, case_sensitive=True, word=all(map(str.isidentifier, words)))
-                search = await search_areas(areas, pattern, counting=False)
+                search = await search_areas(areas, pattern, redact, counting=False)
                 files = search.hits.files()
                 likely = await in_thread(likely_definers, files, names[-1], ".".join(names))
                 mentioning = tuple(file.path for file in likely)
                 paths = tuple(await supply.surround(areas, MANIFESTS)) if supply else await listing
                 question = Question(str(first.root), names, aliases, at, within, mentioning, paths, 0, copies)
-                findings, failure = await self._answer(question, first, (deadline - clock()) * WORKER_SHARE)
+                findings, failure = await self._answer(question, first, (deadline - clock()) * WORKER_SHARE, redact)
                 aliases = frozenset(sorted(findings.aliases)[:MAX_ALIASES])
                 if aliases <= question.aliases or findings.past_limit:
                     break
@@ -83,19 +86,22 @@ class ReferenceFinder:
         findings = await in_thread(_with_unparsed, findings, files, question)
         return Lookup(targets, findings, search, failure, sorted(findings.aliases - question.aliases))
 
-    async def _answer(self, question: Question, target: Target, seconds: float) -> tuple[Occurrences, str]:
+    async def _answer(
+        self, question: Question, target: Target, seconds: float, redact: Redactor
+    ) -> tuple[Occurrences, str]:
         from nearfar.references.uses import find_uses
 
         if not any(language_of(path).grammar for path in question.mentioning):
             return Occurrences(unparsed=list(question.mentioning)), ""
-        asked = (question._replace(aliases=frozenset()), sorted(question.aliases))
+        asked = (question._replace(aliases=frozenset()), sorted(question.aliases), redact.fingerprint)
         key = blake2b(ascii(asked).encode()).digest()
         known = self._cache.get(Occurrences, key)
         if known and await in_thread(stamp_files, target.root, known.stamps) == known.stamps:
             return known, ""
         size_bytes = min(_USUAL_FILE_BYTES * len(question.mentioning), HUGE_JOB_BYTES)
         try:
-            findings = await self._workers.run(find_uses, question._replace(seconds=seconds), input_bytes=size_bytes)
+            question = question._replace(seconds=seconds)
+            findings = await self._workers.run(find_uses, question, redact, input_bytes=size_bytes)
         except WorkerFailed as error:
             return Occurrences(unparsed=list(question.mentioning)), str(error)
         if not findings.past_limit:

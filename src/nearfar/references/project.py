@@ -1,11 +1,12 @@
 """The files that one look-up may read, each parsed on first use, and the names that they declare."""
 
+import math
 import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,14 +15,18 @@ from tree_sitter import Node
 from nearfar.languages.macros import hide_macros
 from nearfar.languages.parsing import parser_for
 from nearfar.languages.registry import Language, language_of
+from nearfar.permissions.redaction import Redactor
 from nearfar.references.syntax import BindingKind, Declaration, ScopeKind, Syntax, ancestors, text_of
 from nearfar.references.syntaxes import syntax_of
-from nearfar.sources.reading import open_checked
+from nearfar.sources.reading import open_checked, text_from
 from nearfar.sources.stamps import Stamp, stamp_of
 from nearfar.sources.walking import MAX_FILE_BYTES
 from nearfar.text.decoding import decode
 
 MAX_READ_BYTES = 200_000_000
+MAX_PARSED_FILE_BYTES = 8_000_000
+"""A larger file gives whole-word matches."""
+ONE_FILE_SHARE = 0.4
 MAX_NESTING = 250
 """A name that lies deeper in its tree is not resolved."""
 
@@ -51,8 +56,11 @@ def word_spans(source: bytes, word: str) -> Iterator[tuple[int, int]]:
 
 
 class SourceFile:
-    def __init__(self, path: str, source: bytes, language: Language, syntax: Syntax) -> None:
+    def __init__(
+        self, path: str, source: bytes, language: Language, syntax: Syntax, check_time: Callable[[], None]
+    ) -> None:
         assert language.grammar
+        self._check_time = check_time
         self.path, self.source, self.syntax = path, source, syntax
         self.folder = path.rpartition("/")[0]
         self.root = parser_for(language.grammar).parse(hide_macros(language.grammar.macros, source)).root_node
@@ -67,6 +75,7 @@ class SourceFile:
     def tokens(self, word: str) -> Iterator[tuple[int, Node]]:
         """The byte at which each occurrence of the word starts, with the smallest node that holds it."""
         for start, end in word_spans(self.source, word):
+            self._check_time()
             yield start, self.root.descendant_for_byte_range(start, end) or self.root
 
     def is_name(self, node: Node, word: str) -> bool:
@@ -126,13 +135,17 @@ class SourceFile:
 class Project:
     """No file is read unless it is among `paths`, which hold only what the permission rules allow."""
 
-    def __init__(self, root: str, paths: Iterable[str], mentioning: Sequence[str]) -> None:
+    def __init__(self, root: str, paths: Iterable[str], mentioning: Sequence[str], redact: Redactor) -> None:
+        self._redact = redact
         self.paths = frozenset(paths)
         self.mentioning = mentioning
         """The files that hold the name which is being looked up."""
+        self._quoted = frozenset(mentioning)
+        """No line of another file is shown, so only these need redacting."""
         self.stamps: dict[str, Stamp] = {}
         """Of the files that were read."""
         self._deadline = time.monotonic()
+        self._file_deadline = math.inf
         self._root = root
         self._sources: dict[str, bytes] = {}
         self._files: dict[str, SourceFile | None] = {}
@@ -145,8 +158,18 @@ class Project:
         self._deadline += seconds
         self._bytes_to_parse += bytes_to_parse
 
+    @contextmanager
+    def one_file(self) -> Iterator[None]:
+        """Limit the work on one file to a share of the time that is left, so that others get their turn."""
+        now = time.monotonic()
+        self._file_deadline = now + ONE_FILE_SHARE * (self._deadline - now)
+        try:
+            yield
+        finally:
+            self._file_deadline = math.inf
+
     def check_time(self) -> None:
-        if time.monotonic() > self._deadline:
+        if time.monotonic() > min(self._deadline, self._file_deadline):
             raise LimitReached
 
     def source(self, path: str) -> bytes:
@@ -167,7 +190,9 @@ class Project:
             if len(source) > self._bytes_to_parse:
                 raise LimitReached
             self._bytes_to_parse -= len(source)
-            self._files[path] = SourceFile(path, source, language, syntax) if syntax and source else None
+            self._files[path] = (
+                SourceFile(path, source, language, syntax, self.check_time) if syntax and source else None
+            )
         return self._files[path]
 
     def files_with(self, word: str, paths: Iterable[str], syntax: Syntax) -> Iterator[SourceFile]:
@@ -224,9 +249,12 @@ class Project:
 
     def _read(self, path: str) -> bytes:
         with suppress(OSError), open_checked(os.path.join(self._root, path)) as opened:
-            self.stamps[path] = stamp_of(os.fstat(opened.fileno()))
-            if len(data := opened.read(MAX_FILE_BYTES + 1) or b"") <= MAX_FILE_BYTES:
-                return decode(data).encode("utf-8", "replace")
+            self.stamps[path] = stamp = stamp_of(os.fstat(opened.fileno()))
+            # The search has decided which large files count.
+            if stamp.size <= (MAX_PARSED_FILE_BYTES if path in self._quoted else MAX_FILE_BYTES):
+                data = opened.read(stamp.size) or b""
+                text = text_from(data, path, self._redact).text if path in self._quoted else decode(data)
+                return text.encode("utf-8", "replace")
         return b""
 
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from nearfar.languages.definition import name_parts
 from nearfar.languages.kinds import FileKind, file_kind, is_stub
+from nearfar.permissions.redaction import Redactor
 from nearfar.references.judge import LEFT_OUT, Judge, Verdict, defining
 from nearfar.references.project import Binding, LimitReached, Project, SourceFile
 from nearfar.references.records import Occurrences, Question, SourceLine
@@ -20,8 +21,8 @@ DEFINITIONS_SHARE = 0.5
 """The part of the time and of those bytes that may go into finding the definitions."""
 
 
-def find_uses(question: Question) -> Occurrences:
-    project = Project(question.root, question.paths, question.mentioning)
+def find_uses(question: Question, redact: Redactor) -> Occurrences:
+    project = Project(question.root, question.paths, question.mentioning, redact)
     project.allow(question.seconds * DEFINITIONS_SHARE, MAX_PARSED_BYTES * DEFINITIONS_SHARE)
     resolver, word = NameResolver(project), question.names[-1]
     chosen, others = _definitions(question, project, resolver)
@@ -38,9 +39,10 @@ def find_uses(question: Question) -> Occurrences:
     # The other files matter only if they export the symbol under another name.
     for path in sorted(question.mentioning, key=lambda path: not question.covers(path)):
         try:
-            if file := project.file(path):
-                _add_file(findings, file, judge, question)
-                continue
+            with project.one_file():
+                if file := project.file(path):
+                    _add_file(findings, file, judge, question)
+                    continue
         except LimitReached:
             findings.past_limit.extend([path] if question.covers(path) else [])
         findings.unparsed.append(path)
@@ -87,14 +89,11 @@ def _definitions(
     """The things that the symbol names best, and the others that it could mean. Each has one declaration or more."""
     groups: dict[Identity, list[Binding]] = {}
     unfit: dict[Identity, list[Binding]] = {}
-    with suppress(LimitReached):
-        for file in filter(None, map(project.file, question.mentioning)):
-            with suppress(RecursionError):
-                for each in file.bindings(question.names[-1]).values():
-                    if _is_definition(each):
-                        (groups if _fits(each, question.names) else unfit).setdefault(
-                            resolver.identity(each), []
-                        ).append(each)
+    for path in question.mentioning:
+        with suppress(LimitReached, RecursionError), project.one_file():
+            bindings = file.bindings(question.names[-1]).values() if (file := project.file(path)) else ()
+            for each in filter(_is_definition, bindings):
+                (groups if _fits(each, question.names) else unfit).setdefault(resolver.identity(each), []).append(each)
     if unfit and not groups:
         project.allow(1, MAX_FILE_BYTES)
         with suppress(LimitReached, RecursionError):

@@ -5,10 +5,10 @@ import errno
 import os
 import signal
 import sys
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from subprocess import DEVNULL
+from subprocess import DEVNULL, Popen
 from typing import IO, NamedTuple, TypeVar
 
 from nearfar.errors import ToolError
@@ -17,6 +17,8 @@ MAX_MESSAGE_BYTES = 128_000_000
 
 _TRICKLE_BYTES = 4096
 _COLLECTING_SECONDS = 0.01
+_SHELL = "/bin/sh"
+_groups: list[int] = []
 
 Started = TypeVar("Started")
 Consumer = Callable[[bytes], bool | None]
@@ -49,6 +51,39 @@ def is_closed_pipe(error: BaseException) -> bool:
     if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
         return error.filename is None
     return isinstance(error, BrokenPipeError)
+
+
+@contextmanager
+def children_tied_to_us() -> Iterator[None]:
+    """Have the programs that are started meanwhile killed when this process ends, even if it is killed itself.
+
+    They join the process group of a shell, which waits for the end of a pipe that only this process holds. Setting
+    the kernel's own signal for a parent's death would take a full fork for each.
+    """
+    if sys.platform == "win32" or not os.path.exists(_SHELL):
+        yield
+        return
+    reading, writing = os.pipe()
+    try:
+        script = "exec 3<&0; (trap '' HUP INT TERM; read _ <&3; kill -s KILL 0) &"
+        with Popen(
+            [_SHELL, "-c", script], stdin=reading, stdout=DEVNULL, stderr=DEVNULL, process_group=0, env={}, cwd="/"
+        ) as shell:
+            _groups.append(shell.pid)
+        yield
+    finally:
+        _groups.clear()
+        os.close(reading)
+        os.close(writing)
+
+
+def process_group() -> int | None:
+    """Return the group for a new child, if children are tied to this process."""
+    with suppress(OSError, IndexError):
+        if sys.platform != "win32":
+            os.killpg(_groups[0], 0)
+            return _groups[0]
+    return None
 
 
 async def spawn(starting: Awaitable[Started], end: Callable[[Started], Awaitable[object]]) -> Started:
@@ -91,7 +126,9 @@ async def run_program(
     Only Linux enforces `max_memory_bytes`. Past `max_message_bytes` of standard error, it raises TooManyMessages.
     """
     run, loop = _Run(consume, max_memory_bytes, max_message_bytes), asyncio.get_running_loop()
-    starting = loop.subprocess_exec(lambda: run, *command, cwd=folder, env=environment, stdin=stdin or DEVNULL)
+    starting = loop.subprocess_exec(
+        lambda: run, *command, cwd=folder, env=environment, stdin=stdin or DEVNULL, process_group=process_group()
+    )
     transport, _ = await spawn(starting, lambda _: run.end())
     try:
         await run.ended.wait()

@@ -1,18 +1,23 @@
 """The store of whole folders, for revisions and remote repositories. All of the user's processes share it.
 
 A tree is built under a name of its own and put in place by a rename, and it leaves by one too. So no process ever
-sees half of one, whichever is killed or runs at the same time.
+sees half of one, whichever is killed or runs at the same time. A call holds a shared lock on each tree that it uses.
 """
 
 import asyncio
+import errno
 import json
+import math
 import os
 import re
 import shutil
+import stat
+import sys
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
@@ -20,12 +25,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
-from nearfar.runtime.threads import in_joined_thread
+from nearfar.runtime.threads import checkpoint, in_joined_thread, in_thread
 
 MAX_BUILD_SECONDS = 1_800
 ABANDONED_SECONDS = 2 * MAX_BUILD_SECONDS
 
 _OWN_FOLDER = re.compile(r"[0-9a-f]{32}(\.\w+\.part)?")
+_ABOUT = "about.json"
+_QUICK_CHECK_SECONDS = 0.003
+_CHECK_RATIO = 50
 _REPORT_SECONDS = 0.2
 _REPLY_SECONDS = 0.3
 """A call stops waiting this long before its deadline, to say what is going on."""
@@ -36,6 +44,21 @@ class StoredTree(NamedTuple):
     size_bytes: int
     notices: list[str]
     """What it lacks."""
+    secrets: str | None
+    made_at: int
+    digest: str
+    """Of the names, sizes and times of its files."""
+
+    @property
+    def is_redacted(self) -> bool:
+        return self.secrets is not None
+
+
+class Built(NamedTuple):
+    size_bytes: int
+    notices: list[str]
+    secrets: str | None = None
+    """If anything was redacted: the fingerprint of the secrets that were known."""
 
 
 @dataclass
@@ -48,8 +71,7 @@ class Building:
     stage: str = "Starting"
 
 
-Builder = Callable[[Building], Awaitable[tuple[int, list[str]]]]
-"""Returns the tree's size and notices."""
+Builder = Callable[[Building], Awaitable[Built]]
 
 
 class Waiting(NamedTuple):
@@ -64,20 +86,35 @@ class TreeStore:
     def __init__(self, folder: Path, max_bytes: int) -> None:
         self._folder, self._max_bytes = folder, max_bytes
         self._builds: dict[str, tuple[asyncio.Task[StoredTree], Building]] = {}
+        self._wanted = Counter[str]()
+        """How many calls wait for each build, or use the tree that it gave them."""
+        self._checks: dict[str, tuple[float, str]] = {}
+        """For each tree: until when its last check holds, and the digest that it gave."""
 
-    def find(self, key: str) -> StoredTree | None:
-        """Also makes the tree the last to be evicted."""
-        with suppress(OSError):
-            if tree := self._read(key):
-                os.utime(self._folder / key, ns=(now := time.time_ns(), now))  # The kernel's own clock is too coarse.
-                return tree
-        return None
+    async def find(self, key: str, secrets: str, held: ExitStack) -> StoredTree | None:
+        """Return a tree that is whole, and was not redacted of other `secrets`. It stays until `held` is closed."""
+        with ExitStack() as lock:
+            if not (self._hold(key, lock) and (tree := self._read(key))):
+                return None
+            checked_at, digest = self._checks.get(key, (-math.inf, ""))
+            if digest != tree.digest or time.monotonic() > checked_at:
+                started = time.monotonic()
+                digest = await in_thread(_digest, tree.files)
+                # A large tree is not checked for every call, as that would be most of a search's time.
+                took = time.monotonic() - started
+                self._checks[key] = (time.monotonic() + _CHECK_RATIO * took * (took > _QUICK_CHECK_SECONDS), digest)
+            if digest != tree.digest or tree.secrets not in (None, secrets):
+                await in_joined_thread(lambda: self._remove(key))
+                return None
+            held.push(lock.pop_all())
+            self._touch(key)
+            return tree
 
     def was_started(self, key: str) -> bool:
         """Whether `build` would join a build, or report its failure."""
         return key in self._builds
 
-    async def build(self, key: str, builder: Builder, waiting: Waiting) -> StoredTree:
+    async def build(self, key: str, builder: Builder, waiting: Waiting, held: ExitStack) -> StoredTree:
         """Calls that want one tree share its build, which goes on without them until the store is closed.
 
         If it fails while none is waiting, the next is told. Otherwise each call would start it again, and time out.
@@ -88,6 +125,8 @@ class TreeStore:
             self._builds[key] = task, building
             task.add_done_callback(partial(self._forget_unless_failed, key))
         task, building = self._builds[key]
+        self._wanted[key] += 1
+        held.callback(self._wanted.subtract, [key])
         give_up = time.monotonic() + max(waiting.seconds - _REPLY_SECONDS, waiting.seconds / 2)
         while not (await asyncio.wait([task], timeout=max(0, min(_REPORT_SECONDS, give_up - time.monotonic()))))[0]:
             waiting.progress(building.done_bytes, None, f"{building.stage}: {building.done_bytes / 1e6:.1f} MB")
@@ -99,7 +138,9 @@ class TreeStore:
                 )
         if self._builds.get(key) == (task, building):
             del self._builds[key]
-        return task.result()
+        tree = task.result()
+        self._hold(key, held)
+        return tree
 
     def clear(self) -> int:
         """Remove every tree, and return the number of bytes freed."""
@@ -128,8 +169,8 @@ class TreeStore:
             try:
                 (building.folder / "files").mkdir()
                 async with asyncio.timeout(MAX_BUILD_SECONDS):
-                    size, notices = await builder(building)
-                return await in_joined_thread(lambda: self._put_in_place(key, building.folder, size, notices))
+                    built = await builder(building)
+                return await in_joined_thread(lambda: self._put_in_place(key, building.folder, built))
             finally:
                 # A plain thread, as this must also run when the task is cancelled.
                 await asyncio.to_thread(shutil.rmtree, building.folder, ignore_errors=True)
@@ -138,16 +179,34 @@ class TreeStore:
         except OSError as error:
             raise ToolError(f"Cannot write to the cache: {error.strerror}. The user can set cache_dir.") from None
 
-    def _put_in_place(self, key: str, built: Path, size: int, notices: list[str]) -> StoredTree:
-        (built / "about.json").write_text(json.dumps([size, notices]))
+    def _put_in_place(self, key: str, folder: Path, built: Built) -> StoredTree:
+        (folder / _ABOUT).write_text(json.dumps([*built, time.time_ns(), _digest(folder / "files")]))
         if not self._read(key):
             self._remove(key)
             with suppress(OSError):  # Another process was quicker.
-                os.rename(built, self._folder / key)
-        if not (tree := self.find(key)):
+                os.rename(folder, self._folder / key)
+        if not (tree := self._read(key)):
             raise ToolError("The cache was cleared while this was written to it. Try again.")
+        self._touch(key)
         self._stay_in_limit(key)
         return tree
+
+    def _touch(self, key: str) -> None:
+        """Make a tree the last to be evicted."""
+        with suppress(OSError):
+            os.utime(self._folder / key, ns=(now := time.time_ns(), now))  # The kernel's own clock is too coarse.
+
+    def _hold(self, key: str, held: ExitStack, *, alone: bool = False) -> bool:
+        """Lock a tree until `held` is closed. False if it is gone, or if another's lock is in the way."""
+        try:
+            file = held.enter_context(open(self._folder / key / _ABOUT, "rb"))  # noqa: SIM115
+            if sys.platform != "win32":  # There, a folder with an open file cannot be renamed.
+                import fcntl
+
+                fcntl.flock(file, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+        except OSError as error:
+            return error.errno in (errno.ENOLCK, errno.ENOTSUP)  # Some file systems have no locks.
+        return True
 
     def _stay_in_limit(self, newest: str) -> None:
         used: list[tuple[bool, float, str]] = []
@@ -161,16 +220,20 @@ class TreeStore:
             else:
                 room -= tree.size_bytes if (tree := self._read(name)) else 0
                 is_kept = name == newest or (tree is not None and room >= 0)
-            if not is_kept:
-                self._remove(name)
+            if not is_kept and not self._wanted[name]:
+                with ExitStack() as lock:
+                    if name.endswith(".part") or not self._read(name) or self._hold(name, lock, alone=True):
+                        if sys.platform == "win32":
+                            lock.close()
+                        self._remove(name)
 
     def _read(self, key: str) -> StoredTree | None:
         folder = self._folder / key
         with suppress(OSError, ValueError, TypeError):
-            size, notices = json.loads((folder / "about.json").read_bytes())
+            size, notices, *rest = json.loads((folder / _ABOUT).read_bytes())
             # In a shared folder, another user could have planted the tree.
             if os.stat(folder / "files").st_uid == (os.geteuid() if hasattr(os, "geteuid") else 0):
-                return StoredTree(Path(os.path.realpath(folder / "files")), int(size), list(map(str, notices)))
+                return StoredTree(Path(os.path.realpath(folder / "files")), int(size), list(map(str, notices)), *rest)
         return None
 
     def _remove(self, name: str) -> None:
@@ -182,6 +245,20 @@ class TreeStore:
         with suppress(OSError):
             return list(filter(_OWN_FOLDER.fullmatch, os.listdir(self._folder)))
         return []
+
+
+def _digest(files: Path) -> str:
+    """Tell a tree from what is left of it after a cleaner, a crash or an edit."""
+    digest, folders = blake2b(digest_size=16), [""]
+    with suppress(OSError):
+        while folders:
+            checkpoint()
+            with os.scandir(os.path.join(files, folder := folders.pop())) as found:
+                entries = sorted((entry.name, entry.stat(follow_symlinks=False)) for entry in found)
+            folders += [os.path.join(folder, name) for name, status in entries if stat.S_ISDIR(status.st_mode)]
+            plain = [(name, each.st_size, each.st_mtime_ns) for name, each in entries if not stat.S_ISDIR(each.st_mode)]
+            digest.update(ascii((folder, plain)).encode())
+    return digest.hexdigest()
 
 
 def tree_key(*parts: object) -> str:

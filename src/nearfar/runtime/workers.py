@@ -12,7 +12,7 @@ from typing import TypeVar, cast
 
 from nearfar.errors import WorkerFailed
 from nearfar.runtime.limits import Slots
-from nearfar.runtime.processes import UnsuitableLoop, spawn
+from nearfar.runtime.processes import UnsuitableLoop, process_group, spawn
 from nearfar.runtime.threads import in_thread
 from nearfar.runtime.worker_main import MAX_WORKER_BYTES, SIZE_BYTES
 
@@ -100,6 +100,7 @@ class Workers:
             stdin=PIPE,
             stdout=PIPE,
             stderr=DEVNULL,
+            process_group=process_group(),
             # Each of numpy's threads would reserve memory that counts against the limit.
             env=environment | {"OPENBLAS_NUM_THREADS": "1"},
         )

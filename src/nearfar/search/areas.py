@@ -8,6 +8,8 @@ from nearfar.sources.ripgrep import Problem
 from nearfar.sources.target import Target, by_place
 from nearfar.sources.walking import Scope, TakePaths, is_inside
 
+OTHER_CASE_NOTICE = "No path matches the glob as it is written, so its letter case was ignored."
+
 
 class SearchArea(NamedTuple):
     target: Target
@@ -39,9 +41,14 @@ async def areas_of(
     types: FileFilter | None = None,
     *,
     with_contents: bool,
+    ignore_case: bool = False,
 ) -> list[SearchArea]:
     groups = by_place(targets).values()
-    return [area for own in groups for area in await _areas_in_place(own, globs, include_ignored, types, with_contents)]
+    return [
+        area
+        for own in groups
+        for area in await _areas_in_place(own, globs, include_ignored, types, with_contents, ignore_case)
+    ]
 
 
 async def _areas_in_place(
@@ -50,11 +57,12 @@ async def _areas_in_place(
     include_ignored: bool,
     types: FileFilter | None,
     with_contents: bool,
+    ignore_case: bool,
 ) -> list[SearchArea]:
     """The innermost first, so that a path that was named keeps what naming it brings, such as its ignored files."""
     wanted: dict[str, tuple[Target, Globs | None, bool]] = {}
     for target in targets:
-        own = Globs(globs, target) if globs else None
+        own = Globs(globs, target, ignore_case=ignore_case) if globs else None
         wanted[target.relative] = target, own, bool(own and own.spells_hidden and target.tree.walker.skips_name("."))
         for named in own.named if own else ():
             wanted.setdefault(named.relative, (named, own, False))

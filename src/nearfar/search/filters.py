@@ -32,7 +32,9 @@ class Globs:
     A leading `!` excludes.
     """
 
-    def __init__(self, written: Sequence[str], target: Target) -> None:
+    def __init__(self, written: Sequence[str], target: Target, *, ignore_case: bool = False) -> None:
+        self._ignore_case = ignore_case
+        """For the globs that include."""
         self.named: list[Target] = []
         """The dot-folders and linked folders that a glob starts with. A walk would not enter them by itself."""
         self._prefix = f"{target.relative}/" if target.relative else ""
@@ -51,11 +53,13 @@ class Globs:
                         self.wanted += [self._follow(choice, target) for choice in choices]
                 check_size(self.wanted + unwanted)
             self._is_unwanted = _matcher(unwanted, with_contents=True)
-            self._is_wanted = _matcher(self.wanted, with_contents=False)
+            self._is_wanted = _matcher(self.wanted, False, ignore_case)
         except ValueError as error:
             raise ToolError(f"Invalid glob {', '.join(written):.200}: {error}.") from None
         inner_names = (name for glob in self.wanted for name in glob.split("/"))
-        self._is_spelled = _matcher([f"/{name}" for name in inner_names if re.match(r"\.[^/]", name)], False)
+        self._is_spelled = _matcher(
+            [f"/{name}" for name in inner_names if re.match(r"\.[^/]", name)], False, ignore_case
+        )
         starts = tuple(f"/{escape_glob(each.relative)}/" for each in self.named)
         self.spells_hidden = any(
             re.search(r"(?:^|/)\.[^/]", glob) for glob in self.wanted if not glob.startswith(starts)
@@ -65,7 +69,7 @@ class Globs:
     def file_filter(self, *, with_contents: bool) -> FileFilter:
         """`with_contents` also accepts the files in a folder that a glob names, as `tests` or `src/api` do."""
         folders = [glob for glob in self.wanted if with_contents and _may_name_folder(glob)]
-        is_in_folder = _matcher(folders, with_contents=True)
+        is_in_folder = _matcher(folders, True, self._ignore_case)
 
         def accepts(path: str) -> bool:
             is_wanted = not self.wanted or self._either(self._is_wanted, path)
@@ -74,14 +78,14 @@ class Globs:
             return is_wanted and not self._either(self._is_unwanted, path)
 
         extensions = [re.search(r"\*[^/]*(\.[A-Za-z0-9]+)\Z", glob) for glob in self.wanted]
-        if not extensions or not all(extensions):
+        if not extensions or not all(extensions) or self._ignore_case:
             return FileFilter(accepts, [])
         return FileFilter(accepts, _type_flags([f"*{each[1]}" for each in extensions if each]))
 
     def folder_filter(self) -> Callable[[str], bool] | None:
         """For the folders that a glob matches. None if every glob asks for files."""
         globs = ["/*" if glob == "*/" else glob.rstrip("/") for glob in self.wanted if not _ASKS_FOR_FILES.search(glob)]
-        matches = _matcher(globs, with_contents=False)
+        matches = _matcher(globs, False, self._ignore_case)
         return (
             (lambda path: self._either(matches, path) and not self._either(self._is_unwanted, path)) if globs else None
         )
@@ -137,9 +141,9 @@ def _may_name_folder(glob: str) -> bool:
     return "*" not in glob.rpartition("/")[2]
 
 
-def _matcher(globs: Sequence[str], with_contents: bool) -> Callable[[str], object]:
+def _matcher(globs: Sequence[str], with_contents: bool, ignore_case: bool = False) -> Callable[[str], object]:
     regexes = (glob_regex(glob, with_contents=with_contents, literal_brackets=True) for glob in globs)
-    return re.compile("|".join(regexes) or "(?!)").match
+    return re.compile("|".join(regexes) or "(?!)", re.IGNORECASE if ignore_case else 0).match
 
 
 async def type_filter(written: Sequence[str], root: Path) -> FileFilter:

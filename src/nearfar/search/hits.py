@@ -1,7 +1,7 @@
 """Collecting ripgrep's hits in bounded memory, in a way that does not depend on the order they come in."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from nearfar.languages.kinds import FileKind, file_kind
@@ -60,6 +60,12 @@ class Collector:
         self._files: list[FileHits] = []
         self._kept_hits = self._kept_bytes = 0
         self._first_dropped: tuple[FileKind, str, str] | None = None
+        self.paths: set[str] = set()
+        """Of all the files with hits in its own place, kept or not."""
+        self.large: Collection[str] = ()
+        """These files rank last too."""
+        self.folder = place.root
+        """Where ripgrep runs."""
 
     async def run(self, arguments: Sequence[str], max_log_bytes: int = MAX_MESSAGE_BYTES) -> Diagnostics:
         """Add the hits of one ripgrep process. Several may run at once."""
@@ -77,7 +83,7 @@ class Collector:
                 path = record if path is None else self._take(path, record)
 
         diagnostics = await run_ripgrep(
-            self._place.root,
+            self.folder,
             [*((*_FLAGS, "--count") if self.counting else _LINE_FLAGS), *arguments],
             consume,
             max_log_bytes,
@@ -89,7 +95,8 @@ class Collector:
 
     def add(self, path: str, hit_count: int, lines: bytes, end_lines: Mapping[int, int]) -> None:
         if self._accepts(path):
-            kind = FileKind.GENERATED if path.startswith(self._copies) else file_kind(path)
+            self.paths.add(path)
+            kind = FileKind.GENERATED if path.startswith(self._copies) or path in self.large else file_kind(path)
             self._add(FileHits(path, hit_count, b"" if self.counting else lines, kind, end_lines, self._place))
 
     def absorb(self, other: "Collector") -> None:
@@ -99,6 +106,19 @@ class Collector:
             self._add(file)
         self.total, self.total_files = total, total_files
         self.is_lower_bound |= other.is_lower_bound
+
+    def discard(self, paths: Collection[str]) -> bool:
+        """Forget the hits in these files. False, with nothing done, if they may have pushed out those of others."""
+        if self.paths.isdisjoint(paths):
+            return True
+        if self._first_dropped or self.is_lower_bound:
+            return False
+        kept = [file for file in self._files if file.path not in paths]
+        self._files, self.paths = [], self.paths.difference(paths)
+        self.total = self.total_files = self._kept_hits = self._kept_bytes = 0
+        for file in kept:
+            self._add(file)
+        return True
 
     def files(self) -> list[FileHits]:
         """The files that were kept, by place and path."""

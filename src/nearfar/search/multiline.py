@@ -43,7 +43,7 @@ class MultilineCollector(Collector):
                         self.add(os.fsdecode(_bytes_of(event["data"]["path"])[2:]), len(first_lines), lines, end_lines)
                     first_lines, end_lines = {}, {}
 
-        return await run_ripgrep(self._place.root, ["--json", "--no-mmap", *arguments], consume, max_log_bytes)
+        return await run_ripgrep(self.folder, ["--json", "--no-mmap", *arguments], consume, max_log_bytes)
 
 
 def _note_matches(event: dict[str, Any], first_lines: dict[int, bytes], end_lines: dict[int, int]) -> None:

@@ -4,6 +4,8 @@ import os
 import re
 from typing import NamedTuple
 
+from nearfar.permissions.secret_shapes import MARK
+
 # `.*`, `\w`, `a|b`, `a\|b`, `^a`, `a$`, `[ab]+`, `[^a]`, `[a-z]`, `(?i)`, `a{2}`, `colou?r`
 _LOOKS_LIKE_REGEX = re.compile(
     r"\.[*+?]|\\[bdnswBDSW.()\[{|$]|[\w)] ?\| ?[\w(]|^\^|\$$|\[[^\]]+\][*+{?\w]"
@@ -42,7 +44,7 @@ class Pattern(NamedTuple):
         if self.regex:
             breaks = ("\\n", "\n", "\r\n")
             return [_REGEX_TOKEN.sub(lambda t: _LINE_BREAK if t[0] in breaks else t[0], text) for text in self.texts]
-        return [_LINE_BREAK.join(map(self._literal_regex, re.split(r"\r?\n", text))) for text in self.texts]
+        return [_LINE_BREAK.join(map(_literal_regex, re.split(r"\r?\n", text))) for text in self.texts]
 
     def as_regex(self) -> "Pattern | None":
         """The pattern read as a regex, if it is a literal that looks like one. grep's `a\\|b` becomes `a|b`."""
@@ -55,27 +57,23 @@ class Pattern(NamedTuple):
         text = " ".join(self.texts)
         return frozenset(re.findall(r"\w+", _REGEX_TOKEN.sub(" ", text) if self.regex else text))
 
-    def _literal_regex(self, line: str) -> str:
-        escaped = ["".join(f"\\x{{{ord(character):x}}}" for character in text) for text in spellings(line)]
-        return f"(?:{'|'.join(filter(None, [*escaped, self._latin_1_regex(line)]))})"
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is ASCII text that can match no part of a redaction's mark.
 
-    def _latin_1_regex(self, text: str) -> str | None:
-        """ripgrep reads every file without a byte order mark as UTF-8, so `é` must also be sought as one byte."""
-        try:
-            encoded = text.encode("cp1252")
-        except UnicodeEncodeError:
-            return None
-        if "\ufffd" not in encoded.decode("utf-8", "replace"):
-            return None  # These bytes mean other text in UTF-8.
-        classes = []
-        for character in text:
-            forms = character if self.case_sensitive else character + character.swapcase()[0]
-            classes.append("[" + "".join(f"\\x{byte:02x}" for byte in forms.encode("cp1252", "ignore")) + "]")
-        # A byte at either end must not be the middle or the start of a UTF-8 character.
-        is_bare = not self.word and not self.spans_lines
-        before = r"(?:^|[\x00-\x7f])" if is_bare and 0x80 <= encoded[0] < 0xC0 else ""
-        after = r"(?:$|[^\x80-\xbf])" if is_bare and encoded[-1] >= 0xC0 else ""
-        return f"(?-u:{before}{''.join(classes)}{after})"
+        Then every file with a hit in its decoded and redacted text also has one in its bytes.
+        """
+        return not self.regex and all(text.isascii() and not _overlaps_mark(text.upper()) for text in self.texts)
+
+
+def _overlaps_mark(text: str) -> bool:
+    ends = (text.startswith(MARK[cut:]) or text.endswith(MARK[:cut]) for cut in range(1, len(MARK)))
+    return text in MARK or MARK in text or any(ends)
+
+
+def _literal_regex(line: str) -> str:
+    escaped = ("".join(f"\\x{{{ord(character):x}}}" for character in text) for text in spellings(line))
+    return f"(?:{'|'.join(escaped)})"
 
 
 def spellings(literal: str) -> list[str]:

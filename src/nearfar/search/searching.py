@@ -2,12 +2,14 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from nearfar.errors import ToolError
+from nearfar.permissions.redaction import Redactor
 from nearfar.runtime.limits import usable_cores
 from nearfar.runtime.processes import MAX_MESSAGE_BYTES, TooManyMessages
 from nearfar.runtime.tasks import alongside
@@ -15,6 +17,7 @@ from nearfar.runtime.threads import checkpoint, in_thread
 from nearfar.search.areas import SearchArea
 from nearfar.search.hits import LARGE_FILE_FLAGS, Collector
 from nearfar.search.patterns import Pattern
+from nearfar.sources.copies import altered_among, copies_of
 from nearfar.sources.git import TrackedFiles, stamp_tracked
 from nearfar.sources.reading import (
     PACKED_SUFFIXES,
@@ -34,6 +37,8 @@ if TYPE_CHECKING:
 
 MIN_CANDIDATES_A_PROCESS = 100
 MAX_PROCESSES = 8
+MAX_AMBIGUOUS_CHARS = 2
+"""So short an ASCII text often matches the second byte of a character in Shift JIS or GBK."""
 
 _SIZE_FLAG = f"--max-filesize={MAX_FILE_BYTES}"
 _DOCUMENT_TYPE = [
@@ -52,8 +57,10 @@ class SearchOutcome(NamedTuple):
     """The PDFs, Office files and notebooks in scope. They are not searched here, as their text must be converted."""
 
 
-async def search_areas(areas: Sequence[SearchArea], pattern: Pattern, *, counting: bool) -> SearchOutcome:
-    whole, *others = [await _Search(area, pattern, counting).run() for area in areas]
+async def search_areas(
+    areas: Sequence[SearchArea], pattern: Pattern, redact: Redactor, *, counting: bool
+) -> SearchOutcome:
+    whole, *others = [await _Search(area, pattern, redact, counting).run() for area in areas]
     for other in others:
         whole.hits.absorb(other.hits)
         problems, large_files = whole.problems + other.problems, whole.large_files + other.large_files
@@ -75,12 +82,16 @@ async def covers_any_file(area: SearchArea) -> bool:
 
 
 class _Search:
-    def __init__(self, area: SearchArea, pattern: Pattern, counting: bool) -> None:
+    def __init__(self, area: SearchArea, pattern: Pattern, redact: Redactor, counting: bool) -> None:
         self._area = area
         self._target, self._scope, _, self._filter_flags, _, self._is_filtered, self._is_converted = area
         self._documents: set[str] = set()
         self._tree, self._root = self._target.tree, self._target.root
-        self._pattern, self._counting = pattern, counting
+        self._pattern, self._redact, self._counting = pattern, redact, counting
+        self._flags = pattern.flags()
+        self._altered: Collection[str] = ()
+        """The files whose bytes are not to be searched, as copies of their text will be."""
+        self._large: set[str] = set()
         self._hits = self._new_collector(reads_json=pattern.spans_lines)
 
     async def run(self) -> SearchOutcome:
@@ -89,13 +100,13 @@ class _Search:
             if is_packed(self._target.relative) and self._target.absolute.is_file():
                 self._documents, outcome = {self._target.relative}, SearchOutcome(self._hits, [], [])
             elif self._target.absolute.is_file():
-                outcome = await self._search_file()
+                outcome = await self._tree.in_turn(self._search_file)
             else:
                 if supply := self._target.place.supply:
                     await self._search_named([])  # A bad regex fails before anything is fetched for it.
                     await supply.gather(self._area, self._pattern)
                 outcome = (prefilter and await self._search_candidates(prefilter)) or await self._tree.in_turn(
-                    self._scan
+                    self._scan_texts
                 )
         except RipgrepError as error:
             if self._pattern.regex and ("regex" in str(error) or "not allowed" in str(error)):
@@ -109,43 +120,98 @@ class _Search:
         )
 
     def _accepts(self, path: str) -> bool:
-        return self._area.accepts(path) and (self._is_converted or not is_packed(path))
+        return self._area.accepts(path) and (self._is_converted or not is_packed(path)) and path not in self._altered
 
     def _new_collector(self, *, reads_json: bool) -> Collector:
         kind = Collector
         if reads_json:
             from nearfar.search.multiline import MultilineCollector as kind
-        return kind(self._target.place, self._accepts, counting=self._counting)
+        hits = kind(self._target.place, self._accepts, counting=self._counting)
+        hits.large = self._large
+        return hits
 
     async def _search_file(self) -> SearchOutcome:
-        file = self._target
-        require_text(file.absolute, file.shown)
-        outcome = await self._tree.in_turn(self._scan)
-        if not outcome.hits.met_binary:
-            return outcome
-        if not has_stray_nuls(await in_thread(read_start, file.absolute, MAX_FILE_BYTES)):
-            raise binary_file_error(file.absolute, file.shown)
-        # Only in JSON can a hit hold a NUL, which in ripgrep's other output ends a path.
-        hits, flags = self._new_collector(reads_json=True), [*self._pattern.flags(), *LARGE_FILE_FLAGS]
-        ended = await hits.run([*flags, "--no-ignore", "--text", as_argument(file.relative)])
+        require_text(self._target.absolute, self._target.shown)
+        outcome = await self._search_file_in(self._root)
+        may_match = outcome is None or outcome.hits.total or not self._pattern.is_plain
+        if may_match and (altered := await self._altered_among([self._target.relative])):
+            async with copies_of(self._root, altered, self._redact) as folder:
+                outcome = await self._search_file_in(folder)
+        if outcome is None:
+            raise binary_file_error(self._target.absolute, self._target.shown)
+        return outcome
+
+    async def _search_file_in(self, folder: Path) -> SearchOutcome | None:
+        """None if it has a match, and turns out to be binary."""
+        path = self._target.relative
+        flags = [*self._flags, *(() if self._counting else LARGE_FILE_FLAGS), "--no-ignore", as_argument(path)]
+        hits = self._new_collector(reads_json=self._pattern.spans_lines)
+        hits.folder = folder
+        ended = await hits.run(flags)
+        if hits.met_binary:
+            if not has_stray_nuls(await in_thread(read_start, folder / path, MAX_FILE_BYTES)):
+                return None
+            # Only in JSON can a hit hold a NUL, which in ripgrep's other output ends a path.
+            hits = self._new_collector(reads_json=True)
+            hits.folder = folder
+            ended = await hits.run(["--text", *flags])
         return SearchOutcome(hits, ended.problems, [])
+
+    async def _scan_texts(self) -> SearchOutcome:
+        """Scan the files' bytes, and then replace the hits of those whose text is otherwise."""
+        self._altered = ()
+        outcome = await self._scan()
+        if self._is_converted:
+            return outcome
+        altered = await self._altered_among(self._hits.paths if self._pattern.is_plain else await self._could_match())
+        self._altered = altered
+        if not self._hits.discard(altered):
+            outcome = await self._scan()
+        await self._search_copies()
+        return outcome
+
+    async def _could_match(self) -> set[str]:
+        """Find the files whose text could match, whatever their secrets and their encoding."""
+        from nearfar.search.prefilter.literals import telltale_words
+
+        probe = _Search(self._area, Pattern(telltale_words(self._pattern) or ("",)), self._redact, counting=True)
+        probe._flags.append("--max-count=1")
+        return (await probe._scan()).hits.paths | self._hits.paths
+
+    async def _altered_among(self, paths: Collection[str]) -> set[str]:
+        is_exact_in_any = self._pattern.is_plain and min(map(len, self._pattern.texts)) > MAX_AMBIGUOUS_CHARS
+        return await altered_among(self._root, paths, self._redact, encodings=not is_exact_in_any)
+
+    async def _search_copies(self) -> None:
+        altered, self._altered = self._altered, ()
+        if altered:
+            async with copies_of(self._root, altered, self._redact) as self._hits.folder:
+                flags = [*self._flags, *(() if self._counting else LARGE_FILE_FLAGS), "--no-ignore", "--hidden"]
+                await self._hits.run([*flags, as_argument("")])
 
     async def _search_candidates(self, prefilter: "Prefilter") -> SearchOutcome | None:
         """None if the index cannot pick the files, or if one of them changed under the search."""
-        if (candidates := await prefilter.candidates(self._pattern, self._scope)) is None:
+        if (candidates := await prefilter.candidates(self._pattern, self._scope, self._redact)) is None:
             return None
         large = [path for path in prefilter.large_files if is_inside(path, self._scope.path) and self._accepts(path)]
-        if self._tree.searches_large_files:
-            candidates, large = candidates + large, []
         documents = {path for path in prefilter.documents if is_inside(path, self._scope.path)}
+        unindexed, altered = prefilter.unindexed(large), prefilter.altered.intersection(candidates)
+        small = [path for path in candidates if path not in prefilter.large_files]
+        covered = await self._tree.covered_large(prefilter.sizes(large), self._scope)
+        candidates = [*small, *covered.intersection([*candidates, *unindexed])]
+        self._large.update(() if self._tree.searches_large_files else covered)
         # Whatever goes wrong, a scan will either not meet it or report it in the usual words.
         with suppress(ToolError):
-            wanted = list(filter(self._accepts, candidates)) if self._is_filtered else candidates
-            problems = [] if self._search_plainly(prefilter, wanted) else await self._search_named(wanted)
+            altered = altered.intersection(candidates) | await self._altered_among(covered.intersection(unindexed))
+            self._altered = set(filter(self._accepts, altered))
+            wanted = list(filter(self._accepts, candidates)) if self._is_filtered or altered else candidates
+            is_done = self._search_plainly(prefilter, wanted)
+            problems = [] if is_done else await self._search_named(wanted, has_large=bool(covered))
+            await self._search_copies()
             # ripgrep follows a link that it is given by name, so none may have replaced a candidate meanwhile.
             if not problems and not self._hits.met_binary and await prefilter.still_holds(candidates):
                 self._documents = documents
-                return SearchOutcome(self._hits, [], sorted(large))
+                return SearchOutcome(self._hits, [], sorted(set(large) - covered))
         return None
 
     def _search_plainly(self, prefilter: "Prefilter", paths: list[str]) -> bool:
@@ -158,14 +224,15 @@ class _Search:
             self._hits.add(path, len(lines), b"".join(lines), {})
         return True
 
-    async def _search_named(self, paths: Iterable[str]) -> list[Problem]:
+    async def _search_named(self, paths: Iterable[str], *, has_large: bool = False) -> list[Problem]:
         paths = list(paths)
         # For named files, several one-thread processes are quicker than ripgrep's own threads.
-        processes = min(1 + len(paths) // MIN_CANDIDATES_A_PROCESS, usable_cores(), MAX_PROCESSES)
+        worth = 1 + len(paths) // MIN_CANDIDATES_A_PROCESS + len(self._large.intersection(paths))
+        processes = min(worth, usable_cores(), MAX_PROCESSES)
         # With no file, ripgrep must still have its say on whether a regex is valid.
         batches = argument_batches(paths, processes) or ([[os.devnull]] if self._pattern.regex else [])
-        flags = [*self._pattern.flags(), "--no-ignore", "--threads=1"]
-        flags += LARGE_FILE_FLAGS if self._tree.searches_large_files and not self._counting else ()
+        flags = [*self._flags, "--no-ignore", "--threads=1"]
+        flags += LARGE_FILE_FLAGS if has_large and not self._counting else ()
         runs = (self._hits.run([*flags, *batch]) for batch in batches)
         problems = []
         for ended in await asyncio.gather(*runs, return_exceptions=True):
@@ -186,9 +253,14 @@ class _Search:
         unreached = sorted({path for entry in diagnostics.skipped for path in tracked.under(entry)})
         self._documents = diagnostics.of_unwanted_type | {*stamp_tracked(self._root, filter(is_packed, unreached))}
         texts, large = await in_thread(self._sort_out, unreached, diagnostics.too_large)
-        problems = await self._search_named(texts) if texts else []
+        covered = await self._tree.covered_large(large, self._scope)
+        self._large.update(covered)
+        problems = await self._search_named([*texts, *covered], has_large=bool(covered)) if texts or covered else []
         return SearchOutcome(
-            self._hits, [*diagnostics.problems, *problems, *tracked.problems], large, logged and logged.skipped
+            self._hits,
+            [*diagnostics.problems, *problems, *tracked.problems],
+            sorted(large.keys() - covered),
+            logged and logged.skipped,
         )
 
     async def _list_documents(self) -> None:
@@ -225,14 +297,14 @@ class _Search:
     async def _walk_and_search(self, flags: Sequence[str], max_log_bytes: int = MAX_MESSAGE_BYTES) -> Diagnostics:
         async def attempt(walk_flags: list[str]) -> Diagnostics:
             self._hits = self._new_collector(reads_json=self._pattern.spans_lines)
-            arguments = [*self._pattern.flags(), *walk_flags, *self._filter_flags, *flags]
+            arguments = [*self._flags, *walk_flags, *self._filter_flags, *flags]
             arguments += [] if self._is_converted else [*_DOCUMENT_TYPE, "--type-not=document"]
             return await self._hits.run([*arguments, as_argument(self._scope.path)], max_log_bytes)
 
         return await self._tree.walker.run(self._scope, attempt)
 
-    def _sort_out(self, tracked: list[str], too_large: set[str]) -> tuple[list[str], list[str]]:
-        """The tracked files to search, and the large ones to mention. A binary is neither."""
+    def _sort_out(self, tracked: list[str], too_large: set[str]) -> tuple[list[str], dict[str, int]]:
+        """Return the small tracked files, and the large files with their sizes. A binary is neither."""
         texts, large = [], list(filter(self._accepts, too_large))
         for path, stamp in stamp_tracked(self._root, filter(self._accepts, tracked)).items():
             checkpoint()
@@ -240,7 +312,8 @@ class _Search:
                 large.append(path)
             elif not is_binary(read_start(self._root / path, stamp.size)):
                 texts.append(path)
-        return texts, sorted(path for path in large if starts_as_text(self._root / path))
+        stamps = stamp_files(self._root, (path for path in large if starts_as_text(self._root / path)))
+        return texts, {path: stamp.size for path, stamp in stamps.items()}
 
 
 def _regex_error(error: RipgrepError) -> ToolError:

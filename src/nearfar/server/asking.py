@@ -15,7 +15,7 @@ from nearfar.permissions.gate import ApprovalRequest, Approve, RememberingApprov
 from nearfar.permissions.rules import FETCH
 
 FIELD = "allow"
-ONCE, HOST, NO = "once", "this host until the server stops", "no"
+ONCE, HOST, YES, NO = "once", "this host until the server stops", "yes", "no"
 """The choices read as they are, since clients differ in whether they show a choice's title."""
 MAX_OPEN_QUESTIONS = 1_000
 
@@ -118,6 +118,8 @@ class Questions:
                 self._client.approvals.add_rule(rule, private)
 
     def _choices(self, request: ApprovalRequest) -> list[str]:
+        if request.lasts:
+            return [YES, NO]
         return [ONCE, HOST, NO] if self._client and request.rule.startswith(f"{FETCH}(") else [ONCE, NO]
 
     def _form(self, request: ApprovalRequest) -> dict[str, Any]:
@@ -137,4 +139,4 @@ def _choice_in(answer: object) -> str:
     content = answer.content or {}
     # Some clients show only buttons to accept and decline, or a checkbox of their own.
     choice = content.get(FIELD, NO if False in content.values() else ONCE)
-    return str(choice) if choice in (ONCE, HOST) else NO
+    return str(choice) if choice in (ONCE, HOST, YES) else NO

@@ -3,6 +3,7 @@
 import hmac
 import ipaddress
 import re
+import secrets
 import socket
 import sys
 from collections.abc import Iterable
@@ -31,16 +32,17 @@ async def serve_http(toolkit: Toolkit, fetch_name: str, host: str, port: int, al
     names = [host, *map(_allowed_name, allowed_hosts)]
     if not token and (exposed := [name for name in names if not _is_loopback(name)]):
         raise ConfigError(
-            f"Serving at {exposed[0] or 'every address'} needs a bearer token, as other machines could read the root. "
+            f"Serving at {exposed[0] or 'every address'} needs a bearer token that you have chosen. "
             "Set NEARFAR_SERVER_TOKEN (or server_token in the config file) to a long random value."
         )
+    made = "" if token else secrets.token_urlsafe(32)  # Every user of this machine can connect to loopback.
     application = build_server(toolkit, fetch_name).streamable_http_app(
         stateless_http=True,
         # The SDK's list of hosts cannot say "the address that the client connected to", so we check hosts ourselves.
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
     config = uvicorn.Config(
-        AccessMiddleware(application, names, token),
+        AccessMiddleware(application, names, token or made),
         log_config=None,
         access_log=False,
         ws="none",
@@ -50,12 +52,15 @@ async def serve_http(toolkit: Toolkit, fetch_name: str, host: str, port: int, al
     with _listen(host, port) as listener:
         authority = f"{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         print(f"Serving {toolkit.root} at http://{authority}/mcp", file=sys.stderr, flush=True)
+        if made:
+            advice = "To keep one token across starts, set NEARFAR_SERVER_TOKEN."
+            print(f"Clients must send the header Authorization: Bearer {made}\n{advice}", file=sys.stderr, flush=True)
         async with toolkit:
             await uvicorn.Server(config).serve([listener])
 
 
 class AccessMiddleware:
-    """Turns away requests that a web page could have made, and those without the token if there is one."""
+    """Turns away requests that a web page could have made, and those without the token."""
 
     def __init__(self, application: ASGIApp, names: Iterable[str], token: str) -> None:
         self._application = application
@@ -74,9 +79,7 @@ class AccessMiddleware:
         if any(_host_in(origin.partition("://")[2]) not in names for origin in headers.getlist("origin")):
             return PlainTextResponse(f"The Origin {advice}", 403)
         scheme, _, presented = headers.get("authorization", "").partition(" ")
-        if self._token and not (
-            scheme.lower() == "bearer" and hmac.compare_digest(presented.strip().encode(), self._token)
-        ):
+        if not (scheme.lower() == "bearer" and hmac.compare_digest(presented.strip().encode(), self._token)):
             message = "Send this server's token in the header Authorization: Bearer TOKEN.\n"
             return PlainTextResponse(message, 401, {"WWW-Authenticate": "Bearer"})
         return None

@@ -1,7 +1,7 @@
 """Trees whose files all count, whatever ignore files they hold: a package's, and a commit's."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from nearfar.sources.git import TrackedFiles
 from nearfar.sources.ripgrep import Problem
 from nearfar.sources.stamps import stamp_files
 from nearfar.sources.tree import ScanQueue, Tree
-from nearfar.sources.walking import FullWalker, Scope
+from nearfar.sources.walking import MAX_TRACKED_BYTES, FullWalker, Scope
 from nearfar.sources.watching.feed import ChangeFeed
 
 
@@ -44,9 +44,15 @@ class PackageTree(_FullTree):
         super().__init__(root, queue, without)
         self.tops = tops
 
+    async def covered_large(self, sizes: Mapping[str, int], scope: Scope) -> set[str]:
+        return set(sizes)
+
 
 class CommitTree(_FullTree):
     """A commit's files, written out in the cache. They never change."""
+
+    async def covered_large(self, sizes: Mapping[str, int], scope: Scope) -> set[str]:
+        return {path for path, size in sizes.items() if size <= MAX_TRACKED_BYTES}
 
     def open_feed(self) -> ChangeFeed:
         self._feed = self._feed or _FixedFeed(self.walker, partial(self.tracked_files, Scope("", False)), self.throttle)

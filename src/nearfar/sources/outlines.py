@@ -8,12 +8,12 @@ from pathlib import Path
 from nearfar.errors import WorkerFailed
 from nearfar.languages.outline import Outline, guessed_outline, outline_of
 from nearfar.languages.registry import has_keys
+from nearfar.permissions.redaction import Redactor
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.threads import in_thread
 from nearfar.runtime.workers import Workers
-from nearfar.sources.reading import read_start
+from nearfar.sources.reading import read_start, text_from
 from nearfar.sources.walking import MAX_FILE_BYTES
-from nearfar.text.decoding import decode
 
 MAX_FILES_AT_ONCE = 200
 
@@ -40,13 +40,15 @@ class Outliner:
         except WorkerFailed as error:
             return (await in_thread(guessed_outline, path, text))._replace(failure=str(error))
 
-    async def of_files(self, root: Path, paths: Iterable[str], symbol: str = "") -> dict[str, Outline]:
-        """Of the first MAX_FILES_AT_ONCE of these files, less those over 1 MB. Their text is not redacted."""
+    async def of_files(
+        self, root: Path, paths: Iterable[str], redact: Redactor, symbol: str = "", most_bytes: int = MAX_FILE_BYTES
+    ) -> dict[str, Outline]:
+        """Outline the first MAX_FILES_AT_ONCE of these files, less those over `most_bytes`."""
 
         def read_all() -> dict[str, str]:
             first = list(dict.fromkeys(paths))[:MAX_FILES_AT_ONCE]
-            starts = ((path, read_start(root / path, MAX_FILE_BYTES + 1)) for path in first)
-            return {path: decode(data).replace("\r\n", "\n") for path, data in starts if len(data) <= MAX_FILE_BYTES}
+            starts = ((path, read_start(root / path, most_bytes + 1)) for path in first)
+            return {path: text_from(data, path, redact).text for path, data in starts if len(data) <= most_bytes}
 
         texts = await in_thread(read_all)
         outlines = await asyncio.gather(*(self.of_text(path, text, symbol) for path, text in texts.items()))

@@ -41,6 +41,7 @@ class Place:
         holds: Permits | None = None,
         outside: Outside | None = None,
         is_untrusted: bool = False,
+        is_redacted: bool = False,
         supply: "Supply | None" = None,
     ) -> None:
         self.tree = tree
@@ -52,6 +53,8 @@ class Place:
         """Which of the folder's paths belong to it, if not all: packages share a folder such as `site-packages`."""
         self.outside = outside
         self.is_untrusted = is_untrusted
+        self.is_redacted = is_redacted
+        """Whether secrets were taken out of its files before they were written to the folder."""
         self.supply = supply
         """What writes files into its folder, if they are not all there."""
         self.checkout: Place | None = None if version else self

@@ -1,17 +1,19 @@
-"""Reading lines from a text file of any size, holding little of it at once."""
+"""Where a file's text enters: decoded, redacted, and line by line if the file may have any size."""
 
 import io
 import os
 import re
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from nearfar.errors import ToolError
-from nearfar.permissions.redaction import holds_npm_tokens, npm_tokens
+from nearfar.languages.registry import language_of
+from nearfar.permissions.redaction import RedactedStream, Redactor, TextKind
 from nearfar.runtime.threads import checkpoint
-from nearfar.text.decoding import BINARY_PROBE_BYTES, LATIN_1_FALLBACK, decode, encoding_of, has_stray_nuls, is_binary
+from nearfar.text.decoding import BINARY_PROBE_BYTES, UTF_8, encoding_of, has_stray_nuls, is_binary
 from nearfar.text.signatures import IMAGE_TYPES, signed_type, with_dimensions
 
 MAX_LINE_CHARS = 10_000_000
@@ -21,24 +23,39 @@ PACKED_SUFFIXES = (".pdf", ".docx", ".xlsx", ".xlsm", ".pptx", ".epub", ".ipynb"
 """Files whose text is not in them as it is written, so that `search` must convert them."""
 
 _BLOCK_CHARS = 1 << 18
+_SAMPLE_BYTES = 1 << 20
+_MAX_SAMPLES = 50
+"""A file that is ASCII for so many megabytes is taken to be UTF-8."""
+_NPM_CONFIG = re.compile(r"\.(?:npmrc|yarnrc)[^/]*\Z", re.IGNORECASE)
 _DOCUMENT_SUFFIXES = (*PACKED_SUFFIXES, ".atom", ".rss", ".gz")
 _UTF_16_TEXT = re.compile(rb"\0?(?:[\t-~]\0){3}")
 _SAFE_OPENING = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
 
+class FileText(NamedTuple):
+    text: str
+    encoding: str
+
+
 class LineReader:
     """Reads forward only. A line ends at LF, as it does for ripgrep, and comes without its LF or CRLF."""
 
-    def __init__(self, text: io.TextIOWrapper, size: int) -> None:
-        self.size = size
+    def __init__(self, text: io.TextIOWrapper, size: int, redact: RedactedStream) -> None:
+        self.size, self.encoding, self.redact = size, text.encoding, redact
         self.lines_read = 0
         self._text = text
         self._ahead = io.StringIO()
 
+    def blocks(self) -> Iterator[str]:
+        """Yield all the text with its line ends, in blocks of whole lines. Call this in place of the other methods."""
+        while block := self._text.read(_BLOCK_CHARS):
+            checkpoint()
+            yield self.redact(block + self._text.readline(MAX_LINE_CHARS))
+
     def next_line(self) -> str | None:
         line = self._ahead.readline()
         if not line.endswith("\n"):
-            rest = self._text.readline(MAX_LINE_CHARS - len(line))
+            rest = self._text.readline(MAX_LINE_CHARS + _BLOCK_CHARS - len(line))
             line += rest
             while rest and not rest.endswith("\n"):
                 checkpoint()
@@ -46,7 +63,7 @@ class LineReader:
         if not line:
             return None
         self.lines_read += 1
-        return line.removesuffix("\n").removesuffix("\r")
+        return self.redact(line).removesuffix("\n").removesuffix("\r")[:MAX_LINE_CHARS]
 
     def skip_to(self, number: float) -> None:
         """Make line `number` the next, or reach the end of the file."""
@@ -54,7 +71,9 @@ class LineReader:
             checkpoint()
             block = self._ahead.read() or self._text.read(_BLOCK_CHARS)
             passed = int(min(block.count("\n"), number - 1 - self.lines_read))
-            self._ahead = io.StringIO(block.split("\n", passed)[-1])
+            rest = block.split("\n", passed)[-1]
+            self.redact.skip(block[: len(block) - len(rest)])
+            self._ahead = io.StringIO(rest)
             self.lines_read += passed
             if self.lines_read < number - 1 and self.next_line() is None:
                 return
@@ -74,10 +93,17 @@ def read_start(file: Path | str, most_bytes: int = 1 << 20) -> bytes:
     return b""
 
 
-def secrets_in(root: Path, paths: Iterable[str]) -> Iterator[str]:
-    """What a reply that quotes these files must hide."""
-    for path in filter(holds_npm_tokens, paths):
-        yield from npm_tokens(decode(read_start(root / path)))
+def text_kind(path: str) -> TextKind:
+    """Tell how a file is to be redacted. npm's also holds settings that an agent needs, so it is not denied."""
+    if _NPM_CONFIG.search(path):
+        return "npm"
+    return "code" if (language := language_of(path)).grammar and not language.is_data else "text"
+
+
+def text_from(data: bytes, path: str, redact: Redactor) -> FileText:
+    """Decode and redact a whole file. Its lines end with LF."""
+    text = data.decode(encoding := encoding_of(data), "replace").replace("\r\n", "\n")
+    return FileText(redact.stream(text_kind(path))(text), encoding)
 
 
 def starts_as_text(file: Path | str) -> bool:
@@ -85,29 +111,37 @@ def starts_as_text(file: Path | str) -> bool:
 
 
 @contextmanager
-def open_lines(file: Path, shown: str, errors: str = LATIN_1_FALLBACK) -> Iterator[LineReader]:
-    """Raises ToolError for a file that is binary or cannot be read. `shown` is its name in that message.
-
-    `errors` names the handler for bytes that are not valid UTF-8.
-    """
-    try:
-        with open_checked(file) as raw:
-            status = os.fstat(raw.fileno())
-            start = raw.read(BINARY_PROBE_BYTES) if stat.S_ISREG(status.st_mode) else b"\0"
-            if is_binary(start) and not has_stray_nuls(start):
-                raise binary_file_error(file, shown)
-            raw.seek(0)
-            encoding = encoding_of(start)
-            with io.TextIOWrapper(raw, encoding, "replace" if encoding == "utf-16" else errors, newline="\n") as text:
-                yield LineReader(text, status.st_size)
-    except OSError as error:
-        raise ToolError(f"Cannot read {shown}: {error.strerror}.") from None
+def open_lines(file: Path, shown: str, redact: Redactor) -> Iterator[LineReader]:
+    """Raises ToolError for a file that is binary or cannot be read. `shown` is its name in that message."""
+    with _open_text(file, shown) as raw, io.TextIOWrapper(raw, _encoding(raw), "replace", newline="\n") as text:
+        yield LineReader(text, os.fstat(raw.fileno()).st_size, redact.stream(text_kind(file.name)))
 
 
 def require_text(file: Path, shown: str) -> None:
     """Raise ToolError for a file that starts as a binary does, or that cannot be read."""
-    with open_lines(file, shown):
+    with _open_text(file, shown):
         pass
+
+
+@contextmanager
+def _open_text(file: Path, shown: str) -> Iterator[io.BufferedReader]:
+    try:
+        with open_checked(file) as raw:
+            start = raw.read(BINARY_PROBE_BYTES) if stat.S_ISREG(os.fstat(raw.fileno()).st_mode) else b"\0"
+            if is_binary(start) and not has_stray_nuls(start):
+                raise binary_file_error(file, shown)
+            raw.seek(0)
+            yield raw
+    except OSError as error:
+        raise ToolError(f"Cannot read {shown}: {error.strerror}.") from None
+
+
+def _encoding(raw: io.BufferedReader) -> str:
+    """Judge a file by its first megabyte that is not ASCII."""
+    samples = (raw.read(_SAMPLE_BYTES) + raw.readline(_SAMPLE_BYTES) for _ in range(_MAX_SAMPLES))
+    sample = next((each for each in samples if not each or not each.isascii()), b"")
+    raw.seek(0)
+    return encoding_of(sample) if sample else UTF_8
 
 
 def binary_file_error(file: Path, shown: str, *, may_convert: bool = True) -> ToolError:

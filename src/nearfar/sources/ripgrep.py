@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.runtime.processes import MAX_MESSAGE_BYTES, Consumer, find_program, run_program
@@ -92,14 +92,19 @@ def argument_batches(paths: Iterable[str], count: int = 1) -> list[list[str]]:
 
 
 async def run_ripgrep(
-    root: Path, arguments: Sequence[str], consume: Consumer, max_log_bytes: int = MAX_MESSAGE_BYTES
+    root: Path,
+    arguments: Sequence[str],
+    consume: Consumer,
+    max_log_bytes: int = MAX_MESSAGE_BYTES,
+    *,
+    stdin: IO[bytes] | None = None,
 ) -> Diagnostics:
     """Run ripgrep in `root`. The process has ended by the time this returns, fails or is cancelled."""
     command = [find_ripgrep(), "--no-config", "--path-separator=/", *arguments]
     memory = MAX_SEARCHING_BYTES if "--no-ignore" in arguments else MAX_WALKING_BYTES
     try:
         status, messages = await run_program(
-            command, root, consume, max_memory_bytes=memory, max_message_bytes=max_log_bytes
+            command, root, consume, max_memory_bytes=memory, max_message_bytes=max_log_bytes, stdin=stdin
         )
     except OSError as error:
         require_root(root)

@@ -6,7 +6,7 @@ By default a tool covers the files that ripgrep's walk reaches, and those that g
 import asyncio
 import itertools
 import os
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,14 @@ from nearfar.runtime.threads import in_thread
 from nearfar.sources.git import Checkout, TrackedFiles, stamp_tracked
 from nearfar.sources.ripgrep import Problem
 from nearfar.sources.stamps import Snapshot, stamp_files
-from nearfar.sources.walking import Scope, TakePaths, Walker, ignore_file_problems, may_be_ignored_from_above
+from nearfar.sources.walking import (
+    MAX_TRACKED_BYTES,
+    Scope,
+    TakePaths,
+    Walker,
+    ignore_file_problems,
+    may_be_ignored_from_above,
+)
 from nearfar.sources.watching.throttle import Throttle
 
 if TYPE_CHECKING:
@@ -94,6 +101,13 @@ class Tree:
         if scope.repository not in self._checkouts:
             self._checkouts[scope.repository] = Checkout(self.root, scope.repository)
         return await self._checkouts[scope.repository].tracked_files()
+
+    async def covered_large(self, sizes: Mapping[str, int], scope: Scope) -> set[str]:
+        """Pick those of these files over MAX_FILE_BYTES that a search covers by default."""
+        if not sizes:
+            return set()
+        tracked = await self.tracked_files(scope)
+        return {path for path, size in sizes.items() if size <= MAX_TRACKED_BYTES and tracked.under(path)}
 
     def worktrees(self) -> tuple[str, ...]:
         """The folders in the root that are further worktrees of its repository, each with a `/` at its end."""

@@ -14,7 +14,8 @@ from nearfar.sources.reading import read_start
 from nearfar.sources.ripgrep import Diagnostics, OutOfMemory, Problem, as_argument, find_ripgrep, run_ripgrep
 
 MAX_FILE_BYTES = 1024 * 1024
-"""Larger files are searched only on request."""
+"""Larger files are searched only on request, unless git tracks them."""
+MAX_TRACKED_BYTES = 50_000_000
 MAX_LOG_BYTES = 1_000_000
 """About 4,000 lines of ripgrep's debug log. Logging that it skips a file costs it more than searching one."""
 ALWAYS_SKIPPED = "node_modules"

@@ -1,7 +1,6 @@
 """How `history` lists the commits behind a path or a text, each with its part of the diff."""
 
 import asyncio
-import math
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -9,7 +8,7 @@ from itertools import islice
 from nearfar.errors import ToolError
 from nearfar.history.commits import Change, Commit, changes_of
 from nearfar.history.comparison import Selection, checkout_diff
-from nearfar.history.log import HIDDEN_ORIGIN_NOTICE, Entry, Log
+from nearfar.history.log import DIFFS_AT_ONCE, HIDDEN_ORIGIN_NOTICE, Entry, Log
 from nearfar.history.patches import old_lines, patches_of
 from nearfar.history.repository import SHORT_ID_CHARS, GitFailed, Objects
 from nearfar.history.visibility import VisiblePaths
@@ -27,8 +26,6 @@ LINES_DIFF_LINES, FILE_DIFF_LINES, FOLDER_DIFF_LINES = 60, 30, 16
 MAX_FILES_NAMED = 8
 SEARCH_SHARE = 0.8
 """Of the time that is left. The rest is for the diffs of what was found."""
-
-_DIFFS_AT_ONCE = 10
 
 
 class CommitList:
@@ -74,6 +71,7 @@ class CommitList:
         elif not entries and not self._notices:
             what = f'added or removed the literal text "{one_line(pattern[:200])}"' if pattern else "made a change"
             how = "Letter case counts, and denied, binary and UTF-16 files" if pattern else "Denied files"
+            how = how if pattern.isascii() else "Letter case counts, and files that are denied or not in UTF-8"
             self._notices.append(f"No commit {what}{where_phrase(targets)}. {how} are not looked at.")
         elif not entries:
             self._notices.insert(0, "No commit was found.")
@@ -89,6 +87,8 @@ class CommitList:
                     await self._of_lines(first, paths[0], ranges)
                 else:
                     await self._log.of_paths(paths, is_file, self._text)
+                    while self._text and not await self._log.confirm(self._text):
+                        await self._log.of_paths(paths, is_file, self._text)
         except TimeoutError:
             reached = f", at a commit of {self._log.last.date}" if self._log.last else ""
             self._notices.append(f"Time ran out{reached}, so older ones may be missing. Narrow with path or revision.")
@@ -98,6 +98,8 @@ class CommitList:
             if not self._log.entries:
                 hint = " A file as path, with no lines or pattern, needs fewer." if ranges or self._text else ""
                 raise ToolError(f"{error}{hint}") from None
+        if self._text:
+            await self._log.confirm(self._text)  # What a search had found when it was cut short.
 
     async def _is_file(self, target: Target, path: str) -> bool:
         if target.exists():
@@ -110,7 +112,7 @@ class CommitList:
         if await self._objects.output("ls-tree", "--full-tree", self._revision.tip, "--", path):
             return path
         command = [*await checkout_diff(self._objects, self._repository), "--cached", self._revision.tip]
-        for change in self._visible.of(await changes_of(self._objects, command), math.inf):
+        for change in self._visible.of(await changes_of(self._objects, command)):
             if change.status == "R" and change.new == path:
                 self._notices.append(f"Its rename from {one_line(self._form.name(change.old))} is not committed yet.")
                 return change.old
@@ -147,8 +149,8 @@ class CommitList:
 
     async def _fitting(self, entries: Sequence[Entry], path: str, most_lines: int) -> list[StyledText]:
         room, shown = Room(self._call.settings), list[StyledText]()
-        for start in range(0, len(entries), _DIFFS_AT_ONCE):
-            batch = entries[start : start + _DIFFS_AT_ONCE]
+        for start in range(0, len(entries), DIFFS_AT_ONCE):
+            batch = entries[start : start + DIFFS_AT_ONCE]
             for entry in await self._log.with_patches(batch, self._text) if most_lines else batch:
                 body = self._body(entry.commit, OLDER_BODY_CHARS if shown else NEWEST_BODY_CHARS)
                 heading: StyledText = [("\n" if shown else "", ""), *self._form.heading(entry.commit)]
@@ -159,7 +161,7 @@ class CommitList:
         return shown
 
     def _body(self, commit: Commit, most_chars: int) -> Iterator[StyledText]:
-        body = self._call.redact(commit.message.partition("\n")[2].strip("\n"))
+        body = commit.message.partition("\n")[2].strip("\n")
         if len(body) > most_chars:
             body = f"{body[: max(body.rfind(' ', 0, most_chars), most_chars // 2)]} …"
         return ([(f"  {line}", "")] for line in body.split("\n") if line.strip())
@@ -173,7 +175,7 @@ class CommitList:
             if patch.change[:3] != ("M", path, path) or patch.remark or not patch.hunks:
                 yield self._form.title(patch.change, patch.remark)
             yield from islice(self._form.lines(patch, self._text), room)
-            room -= sum(1 + len(hunk.lines) for hunk in patch.hunks) or 1
+            room -= patch.length or 1
             if room < 0:
                 yield [(f"… {plural(-room, 'more line')}", "context")]
         if rest := entry.changes[shown:]:

@@ -38,7 +38,7 @@ class Call(NamedTuple):
     gate: Gate
     """For the web client, which meets addresses and redirects that the dispatcher cannot foresee."""
     redact: Redactor
-    """Replies are redacted anyway. A tool that cuts text redacts first, so that no secret is cut in two."""
+    """For whatever reads a file, a diff or a page on the call's behalf."""
     progress: Progress
     """Safe to call from any thread."""
     given: frozenset[str]
@@ -47,6 +47,8 @@ class Call(NamedTuple):
     """Sentences for the end of the reply, on how the call was read where that could matter."""
     images: "list[Image]"
     """Those that go with the reply."""
+    encodings: dict[str, str]
+    """The codec of each file that the reply quotes, by its name there. The reply says which were guessed."""
 
     @property
     def image_room(self) -> int:
@@ -95,6 +97,8 @@ class Tool(NamedTuple):
     positional: tuple[str, ...] = ()
     timeout_message: Callable[[Mapping[str, Any], float], str] | None = None
     """Given the arguments and the deadline in seconds."""
+    warning: Callable[[Settings], str] = lambda _: ""
+    """What the user must hear, and say yes to once, before the tool is used with these settings. Empty if nothing."""
 
     @property
     def subject(self) -> SubjectKind:
@@ -119,7 +123,7 @@ def tool_from_function(function: Callable[..., Any], name: str | None, policy: A
     if policy not in STRONGEST_FIRST:
         raise ConfigError(f"The policy of {name} must be allow, ask or deny, not {policy!r}.")
 
-    async def run(_call: Call, /, **arguments: Any) -> TextReply:
+    async def run(call: Call, /, **arguments: Any) -> TextReply:
         if inspect.iscoroutinefunction(function):
             value = await function(**arguments)
         else:
@@ -130,7 +134,8 @@ def tool_from_function(function: Callable[..., Any], name: str | None, policy: A
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         except (TypeError, ValueError) as error:
             raise ToolError(f"{name} returned a value that is neither text nor JSON: {error}.") from None
-        return TextReply(text, value if isinstance(value, dict) else {"result": value})
+        data = value if isinstance(value, dict) else {"result": value}
+        return TextReply(call.redact(text), call.redact.in_data(data, is_content=True))
 
     return Tool(name, _describe(function), _parameters(function, is_built_in=False), run, policy)
 

@@ -19,7 +19,7 @@ from nearfar.settings import Settings
 from nearfar.sources.reading import open_lines
 from nearfar.sources.stamps import file_stamp
 from nearfar.sources.target import Target, by_place
-from nearfar.sources.walking import MAX_FILE_BYTES
+from nearfar.sources.walking import MAX_FILE_BYTES, MAX_TRACKED_BYTES
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call
 from nearfar.tools.key_values import one_a_line, outermost, within
@@ -35,10 +35,13 @@ from nearfar.tools.replies import (
     with_notices,
 )
 
-MAX_PARSED_BYTES = 10_000_000
+MAX_PARSED_BYTES = MAX_TRACKED_BYTES
+MAX_BYTES_AROUND = 10_000_000
+"""In a larger file, a line comes with its neighbours, since finding its definition would take seconds."""
 MAX_OTHERS_LISTED = 20
 MAX_OTHER_FILES_LISTED = 8
 MAX_FILES_PARSED = 30
+MAX_LARGE_FILES_PARSED = 3
 MAX_LINES_AROUND = 200
 MAX_INDENT_LEVELS = 12
 
@@ -122,7 +125,7 @@ async def read_symbol(call: Call, file: Target, symbol: str, page: Page) -> Defi
 
 async def read_around(call: Call, file: Target, line: int) -> DefinitionLines | None:
     """The innermost definition that holds the line, unless there is none, or it is just that line, or too long."""
-    if file.absolute.stat().st_size > MAX_PARSED_BYTES:
+    if file.absolute.stat().st_size > MAX_BYTES_AROUND:
         return None
     text = await in_thread(_whole_text, call, file)
     outline = await call.services.outliner.of_text(file.relative, text)
@@ -148,14 +151,20 @@ async def find_and_read(call: Call, folders: Sequence[Target], symbol: str, page
 async def find_definer(call: Call, folders: Sequence[Target], symbol: str) -> tuple[Target, list[str]]:
     """The file that defines `symbol`, and a notice of any others. Source comes before tests and generated code."""
     name = symbol_parts(symbol)[-1]
-    found = await _files_with(folders, name)
+    found = await _files_with(call, folders, name)
     files = [file for file in await in_thread(likely_definers, found, name, symbol) if not has_keys(file.path)]
     defining = await _defining(call, files[:MAX_FILES_PARSED], symbol)
+    unparsed_files = await in_thread(_large_among, files[:MAX_FILES_PARSED])
+    # A large file takes seconds to parse, so it is parsed only while no other has been found to define the name.
+    for large in unparsed_files[:MAX_LARGE_FILES_PARSED]:
+        if not any(first.kind < DefinitionKind.DECLARATION for _, first in defining):
+            defining += await _defining(call, [large], symbol, MAX_PARSED_BYTES)
+            unparsed_files.remove(large)
     # Tests, exports and keys bear the names of what they are about, so they count only if nothing else has the name.
     defining = [(file, first) for file, first in defining if first.kind < DefinitionKind.TEST] or defining
     if not defining:
         key = next((step for step in reversed(key_path(symbol)) if isinstance(step, str) and step), name)
-        found = found if key == name else await _files_with(folders, key)
+        found = found if key == name else await _files_with(call, folders, key)
         data_files = sorted(
             (file for file in found if has_keys(file.path)), key=lambda file: (file.kind, file.path.count("/"))
         )
@@ -168,7 +177,7 @@ async def find_definer(call: Call, folders: Sequence[Target], symbol: str) -> tu
         return is_other_name, file.kind is FileKind.DOCS, only_declares, file.kind, len(first.names)
 
     ranked = sorted(defining, key=lambda each: rank(*each))
-    unparsed = await in_thread(_too_large_notice, files[:MAX_FILES_PARSED])
+    unparsed = _too_large_notice(unparsed_files)
     if not ranked or not (file := by_place(folders)[ranked[0][0].place][0].beside(ranked[0][0].path)):
         cause = f"the name is in {plural(len(found), 'file')}, which search lists" if found else "no file has that name"
         raise ToolError(
@@ -181,23 +190,30 @@ async def find_definer(call: Call, folders: Sequence[Target], symbol: str) -> tu
     return file, list(filter(None, [f"Also defined in: {elsewhere}." if places else "", unparsed]))
 
 
-def _too_large_notice(files: Sequence[FileHits]) -> str:
-    """A package's bundles are searched whatever their size, but are parsed only when they are named."""
+def _large_among(files: Sequence[FileHits]) -> list[FileHits]:
     stamps = ((file, file_stamp(str(file.place.root / file.path))) for file in files)
-    large = [file.name for file, stamp in stamps if stamp and stamp.size > MAX_FILE_BYTES]
-    listed = one_line(", ".join(large[:MAX_OTHER_FILES_LISTED]))
-    return f"The name is also in files over 1 MB; to look in one, give it as path: {listed}." if large else ""
+    return [file for file, stamp in stamps if stamp and stamp.size > MAX_FILE_BYTES]
 
 
-async def _files_with(folders: Sequence[Target], name: str) -> list[FileHits]:
+def _too_large_notice(files: Sequence[FileHits]) -> str:
+    listed = one_line(", ".join(file.name for file in files[:MAX_OTHER_FILES_LISTED]))
+    return f"The name is also in files over 1 MB; to look in one, give it as path: {listed}." if files else ""
+
+
+async def _files_with(call: Call, folders: Sequence[Target], name: str) -> list[FileHits]:
     areas = await areas_of(folders, [], include_ignored=False, with_contents=True)
-    return (await search_areas(areas, Pattern((name,), word=name.isidentifier()), counting=False)).hits.files()
+    pattern = Pattern((name,), word=name.isidentifier())
+    return (await search_areas(areas, pattern, call.redact, counting=False)).hits.files()
 
 
-async def _defining(call: Call, files: list[FileHits], symbol: str) -> list[tuple[FileHits, Definition]]:
+async def _defining(
+    call: Call, files: list[FileHits], symbol: str, most_bytes: int = MAX_FILE_BYTES
+) -> list[tuple[FileHits, Definition]]:
     """Those of the files that define the symbol, each with its first such definition."""
     outlines = {
-        place: await call.services.outliner.of_files(place.root, [f.path for f in files if f.place is place], symbol)
+        place: await call.services.outliner.of_files(
+            place.root, [file.path for file in files if file.place is place], call.redact, symbol, most_bytes
+        )
         for place in dict.fromkeys(file.place for file in files)
     }
     parsed = [(file, outline) for file in files if (outline := outlines[file.place].get(file.path))]
@@ -212,13 +228,14 @@ def _look_up(path: str, symbol: str, outline: Outline) -> tuple[list[Definition]
 
 
 def _whole_text(call: Call, file: Target) -> str:
-    with open_lines(file.absolute, file.shown) as reader:
+    with open_lines(file.absolute, file.shown, call.redact) as reader:
         if reader.size > MAX_PARSED_BYTES:
             raise ToolError(
                 f"{file.shown} has {reader.size:,} bytes, and symbol and outline stop at {MAX_PARSED_BYTES:,}. "
                 "Use search to find the line, then read from that offset."
             )
-        text = call.redact("".join(f"{line}\n" for line in iter(reader.next_line, None)))
+        text, call.encodings[file.name] = "".join(reader.blocks()).replace("\r\n", "\n"), reader.encoding
+    text = text if text.endswith("\n") or not text else text.removesuffix("\r") + "\n"
     if "\r" in text and text.count("\n") <= 1:
         raise ToolError(f"{file.shown} ends its lines with CR alone, and only LF or CRLF ends a line. Read it whole.")
     return text

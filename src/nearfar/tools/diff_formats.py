@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from nearfar.history.commits import Change, Commit
 from nearfar.history.patches import Patch
 from nearfar.history.repository import SHORT_ID_CHARS
-from nearfar.permissions.redaction import Redactor, holds_npm_tokens, npm_tokens
 from nearfar.text.printable import one_line
 from nearfar.tools.replies import Highlight, StyledText, with_notices
 
@@ -49,7 +48,8 @@ class History(NamedTuple):
 class DiffFormat(NamedTuple):
     name: Callable[[str], str]
     """From a path in the repository to the one that replies print."""
-    redact: Redactor
+    encodings: dict[str, str]
+    """Receives that of each file whose lines are shown."""
 
     def title(self, change: Change, remark: str = "") -> StyledText:
         remarks = [_STATUS_WORDS.get(change.status, "")]
@@ -63,19 +63,15 @@ class DiffFormat(NamedTuple):
 
     def lines(self, patch: Patch, wanted: str = "") -> Iterator[StyledText]:
         """Of a long line, the part with the text `wanted` is shown."""
-        if holds_npm_tokens(patch.change.old) or holds_npm_tokens(patch.change.new):
-            texts = (text for hunk in patch.hunks for text in (hunk.heading, *(line[1:] for line in hunk.lines)))
-            self.redact.add(token for text in texts for token in npm_tokens(text))
+        self.encodings[self.name(patch.change.new)] = patch.encoding
         for hunk in patch.hunks:
-            # git cuts the line that it quotes as a heading, perhaps in the middle of a secret.
-            yield [(hunk._replace(heading=hunk.heading if len(hunk.heading) < 75 else "").header(), "number")]
+            yield [(hunk.header(), "number")]
             for line in hunk.lines:
                 yield [(self.cut(line, wanted), _HIGHLIGHTS.get(line[0], "context"))]
 
     def cut(self, line: str, wanted: str = "") -> str:
         if len(line) <= MAX_LINE_CHARS:
             return line
-        line = self.redact(line)
         start = max(1, line.find(wanted) - MAX_LINE_CHARS // 4)
         shown = line[start : start + MAX_LINE_CHARS]
         ending = "…" if start + len(shown) < len(line) else ""

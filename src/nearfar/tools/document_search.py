@@ -58,7 +58,6 @@ class DocumentSearch:
         self._texts: dict[str, _Text] = {}
         self._failures: dict[str, Problem] = {}
         self._late: list[str] = []
-        self._has_notebooks = False
 
     def __enter__(self) -> Self:
         return self
@@ -67,7 +66,6 @@ class DocumentSearch:
         self._folders.close()
 
     async def add_hits(self, outcome: SearchOutcome, wanted: list[Target], pattern: Pattern) -> SearchOutcome:
-        self._has_notebooks = any(map(_is_notebook, wanted))
         wanted = await _without_hopeless_notebooks(wanted, pattern)
         slots = asyncio.Semaphore(MAX_AT_ONCE)
         with suppress(TimeoutError):
@@ -77,7 +75,8 @@ class DocumentSearch:
         self._late = [file.name for file in wanted if file.name not in self._texts and file.name not in self._failures]
         if self._copies:
             areas = list(map(_whole, self._copies.values()))
-            outcome.hits.absorb((await search_areas(areas, pattern, counting=outcome.hits.counting)).hits)
+            found = await search_areas(areas, pattern, self._call.redact, counting=outcome.hits.counting)
+            outcome.hits.absorb(found.hits)
         return outcome._replace(problems=[*outcome.problems, *self._failures.values()])
 
     def located(self, match: Match) -> Match:
@@ -90,7 +89,7 @@ class DocumentSearch:
             trail.insert(len(trail) - bool(sections.pages), sections.label(block))
         return match._replace(part=", ".join(trail[-2:] if sections.pages else trail[-1:]))
 
-    def notices(self, *, has_hits: bool) -> list[str]:
+    def notices(self) -> list[str]:
         said = [
             one_line(f"{name}: {notice}")
             for name, text in sorted(self._texts.items())
@@ -102,8 +101,6 @@ class DocumentSearch:
         if self._late:
             late = f"{plural(len(self._late), 'document')}, from {one_line(self._late[0])}"
             said.append(f"Not searched, for lack of time: {late}. Repeat the call to go on, or name fewer.")
-        if self._has_notebooks and not has_hits:
-            said.append("Of a notebook, only the cells and the start and end of each output are searched.")
         return said
 
     async def _convert(self, file: Target, slots: asyncio.Semaphore) -> None:
@@ -152,7 +149,7 @@ async def _without_hopeless_notebooks(files: list[Target], pattern: Pattern) -> 
     """JSON spells letters and digits as they are, so a notebook without a word of the literal need not be converted."""
     words = tuple(max(re.findall(r"[A-Za-z0-9]+", text), key=len, default="") for text in pattern.texts)
     notebooks = list(filter(_is_notebook, files))
-    if pattern.regex or not all(words) or len(notebooks) <= MAX_AT_ONCE:
+    if not (pattern.is_plain and all(words)) or len(notebooks) <= MAX_AT_ONCE:
         return files
     hopeless = {file.name for file in notebooks}
     for place in {file.place for file in notebooks}:

@@ -4,11 +4,14 @@ import hashlib
 import os
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.pages.conversion import ConversionOptions
 from nearfar.pages.media import kind_of
+from nearfar.pages.notebook import folds
 from nearfar.pages.sections import Sections
 from nearfar.reader.fragments import Part, find_part, nearest_names, page_number
 from nearfar.reader.reader import Resource, ViewRequest
@@ -20,7 +23,16 @@ from nearfar.sources.target import Target
 from nearfar.text.decoding import decode
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call
-from nearfar.tools.replies import StyledText, count_fitting, fitting_start, join_lines, numbered, plain, with_notices
+from nearfar.tools.replies import (
+    StyledText,
+    count_fitting,
+    fitting_start,
+    join_lines,
+    numbered,
+    plain,
+    plural,
+    with_notices,
+)
 from nearfar.tools.web_fetch import QUERY_LENGTH
 
 MAX_DOCUMENT_BYTES = 100_000_000
@@ -36,6 +48,13 @@ class DocumentRequest(NamedTuple):
     symbol: str
     outline: bool
     query: str
+
+
+class _Row(NamedTuple):
+    first: int
+    last: int
+    text: str
+    is_fold: bool = False
 
 
 class DocumentView(NamedTuple):
@@ -72,7 +91,7 @@ async def read_document(call: Call, file: Target, request: DocumentRequest) -> D
             )
         try:
             asked = ViewRequest(0, 0, 0, name, request.query, request.outline)
-            options = await reader.narrowed(resource, _WHOLE, asked)
+            options = await reader.narrowed(resource, _WHOLE, asked, call.redact)
             sections = await reader.sections(resource, options, call.redact)
             document = await in_thread(_LinedDocument, call, file, sections, request)
             part = await in_thread(document.part, name) if name else None
@@ -119,6 +138,10 @@ def line_starts(text: str) -> list[int]:
     return [found.start() for found in re.finditer(r"^(?!\Z)", text, re.MULTILINE)]
 
 
+def _entry(row: _Row) -> StyledText:
+    return [(row.text, "notice")] if row.is_fold else numbered(row.first, row.text)
+
+
 def _with_picture(call: Call, view: DocumentView, picture: PageView) -> DocumentView:
     call.attach(picture.image)
     return view._replace(notices=[*view.notices, *picture.notes], values={**view.values, **picture.data})
@@ -152,6 +175,9 @@ class _LinedDocument:
         self._settings, self._path, self._sections, self._request = call.settings, file.name, sections, request
         self._text = sections.document.text
         self._starts = line_starts(self._text)
+        is_range = bool(file.lines and file.lines.last)
+        self._folds = dict(self._lines_of(*fold) for fold in ([] if is_range else folds(sections.document)))
+        """The first and last line of the middle of each long output. One is shown if a call starts in it."""
 
     def part(self, name: str) -> Part | None:
         return find_part(self._sections, name, has_lines=False)
@@ -163,22 +189,23 @@ class _LinedDocument:
             return DocumentView(self._path, [], [] if self._sections.document.notices else ["It has no text."], {})
         if (start := max(first, offset)) > last:
             raise ToolError(f"offset={offset} is past the end, which is line {last}.")
-        lines = [self._line(number) for number in range(start, min(last + 1, start + limit))]
-        lines = lines[: count_fitting((numbered(*each) for each in enumerate(lines, start)), self._settings)]
+        rows = list(islice(self._rows(start, last), limit))
+        rows = rows[: count_fitting(map(_entry, rows), self._settings)]
+        lines = [row.text for row in rows]
         notices, whole = [], lines[0]
         if column > 1 or fitting_start(whole, self._settings) != whole:
             lines = [fitting_start(whole[column - 1 :], self._settings)]
-            stop = column - 1 + len(lines[0])
+            rows, stop = [_Row(start, start, lines[0])], column - 1 + len(lines[0])
             rest = f"; for the rest use offset={start} and column={stop + 1}." if stop < len(whole) else "."
             notices.append(f"Line {start} is truncated to columns {column}-{stop} of {len(whole):,} characters{rest}")
-        end = start + len(lines) - 1
+        end = rows[-1].last
         if (start, end) != (1, len(self._starts)):
             onward = f"; continue with offset={end + 1}." if end < last else "."
             notices.append(f"Lines {start}-{end} of {len(self._starts)}{onward}")
         if end < last and start == 1:
             notices.append("To skip to what you need, pass query, or outline=true.")
         values = {"start_line": start, "end_line": end, "total_lines": len(self._starts), "content": "\n".join(lines)}
-        entries = [numbered(*each) for each in enumerate(lines, start)]
+        entries = list(map(_entry, rows))
         return DocumentView(self._path, entries, notices, values | {"next_offset": end + 1 if end < last else None})
 
     def outline(self, part: Part | None) -> DocumentView:
@@ -234,6 +261,17 @@ class _LinedDocument:
         else:
             notice = f'No passages match "{one_line(query[:100])}". Try other words, or outline=true.'
         return DocumentView(self._path, entries, [notice], {"passages": records, "total": total})
+
+    def _rows(self, start: int, last: int) -> Iterator[_Row]:
+        number = start
+        while number <= last:
+            if number > start and (end := self._folds.get(number)):
+                note = f"[{plural(end - number + 1, 'line')} of output folded; offset={number} shows them]"
+                yield _Row(number, end, note, is_fold=True)
+                number = end + 1
+            else:
+                yield _Row(number, number, self._line(number))
+                number += 1
 
     def _lines_of(self, start: int, end: int) -> tuple[int, int]:
         while end > start + 1 and self._text[end - 1] in "\r\n":

@@ -111,7 +111,7 @@ async def find_code(
         raise ToolError("The query has no words. Describe the code or give a name; to match punctuation, use search.")
     from nearfar.find.finder import FindRequest
 
-    request = FindRequest(query, limit, call.settings.timeout, call.redact, call.progress)
+    request = FindRequest(query, limit, call.settings.timeout, call.redact, call.progress, call.encodings)
     findings = await call.services.finder.find(path, request)
     return RankedFiles(query, findings, count_fitting(_show(findings.snippets), call.settings))
 

@@ -86,7 +86,7 @@ async def outline_folder(call: Call, folder: Target, offset: int, limit: int, sh
     def summarise() -> Overview:
         outside = [path for path in everywhere if not is_inside(path, folder.relative) and folder.permits(path)]
         seconds = READING_SHARE * call.settings.timeout / share
-        return overview_of(folder.root, list(filter(folder.permits, inside)), outside, seconds)
+        return overview_of(folder.root, list(filter(folder.permits, inside)), outside, seconds, call.redact)
 
     overview = await in_thread(summarise)
     if offset > max(1, len(overview.files)):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
-from nearfar.search.areas import SearchArea, areas_of, skipped_in
+from nearfar.search.areas import OTHER_CASE_NOTICE, SearchArea, areas_of, skipped_in
 from nearfar.sources.ripgrep import Problem
 from nearfar.sources.target import Target
 from nearfar.sources.walking import is_inside
@@ -52,10 +52,14 @@ async def glob(
     offset: Annotated[int, Arg("Paths to skip.", minimum=0)] = 0,
 ) -> MatchingPaths:
     """List the files and folders that match a pattern."""
-    areas = await areas_of(path, pattern, include_ignored, with_contents=False)
-    first, problems = _FirstPaths(offset + limit), []
-    for area in areas:
-        problems += await _walk(area, first)
+    for ignore_case in (False, True):
+        areas = await areas_of(path, pattern, include_ignored, with_contents=False, ignore_case=ignore_case)
+        first, problems = _FirstPaths(offset + limit), []
+        for area in areas:
+            problems += await _walk(area, first)
+        if first.total:
+            call.notes.extend([OTHER_CASE_NOTICE] * ignore_case)
+            break
     page = sorted(first.paths)[offset : offset + limit]
     shown = count_fitting(map(_show, page), call.settings)
     matching = MatchingPaths(page[:shown], Paging(offset, shown, first.total), problems)

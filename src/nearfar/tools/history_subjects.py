@@ -13,7 +13,8 @@ from nearfar.history.repository import (
     Repository,
     open_repository,
 )
-from nearfar.history.visibility import UNTRACED_NOTICE, visibility
+from nearfar.history.tracing import Tracer
+from nearfar.history.visibility import VisiblePaths
 from nearfar.runtime.threads import in_thread
 from nearfar.sources.reading import require_text
 from nearfar.sources.target import Target, by_place
@@ -34,6 +35,7 @@ async def show_history(call: Call, targets: Sequence[Target], request: HistoryRe
     first = targets[0]
     if not (checkout := first.place.checkout):
         raise ToolError(f"{first.shown} comes without its history. Only roots and their revisions have one.")
+    await call.gate.admit_past(checkout.mounts)
     repository = await open_repository(checkout.root, first.relative, call.gate, first.shown)
     if first.place.commit and request.revision:
         raise ToolError("Give a rev: path or revision, not both.")
@@ -46,9 +48,11 @@ async def show_history(call: Call, targets: Sequence[Target], request: HistoryRe
     def permits(path: str) -> bool:
         return any(each.permits(path) for each in targets)
 
-    async with repository.objects(revision.tip) as objects:
-        visible = await visibility(repository, objects, permits if targets[1:] else first.permits, call.services.cache)
-        form = DiffFormat(lambda path: checkout.name(repository.path_in_root(path) or ""), call.redact)
+    async with repository.objects(revision.tip, call.redact) as objects:
+        tracer = Tracer(objects, repository, checkout, call.gate, call.services.cache)
+        former = await tracer.former_names(call.services.store, of_past=not revision.state)
+        visible = VisiblePaths(repository, permits if targets[1:] else first.permits, former)
+        form = DiffFormat(lambda path: checkout.name(repository.path_in_root(path) or ""), call.encodings)
         if request.revision and not (ranges or request.pattern):
             paths = [repository.own_path(each.relative) for each in targets]
             comparison = await compare(objects, visible, revision, paths)
@@ -58,8 +62,6 @@ async def show_history(call: Call, targets: Sequence[Target], request: HistoryRe
             reply = await CommitList(call, objects, visible, revision, form, request).of(targets, ranges)
     if not revision.state:
         notices += _clone_notices(repository, objects, reply)
-    if not visible.former.is_complete:
-        notices.append(UNTRACED_NOTICE)
     return reply._replace(notices=[*reply.notices, *notices])
 
 

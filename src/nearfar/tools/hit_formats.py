@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from nearfar.permissions.redaction import Redactor
 from nearfar.search.excerpts import Match
 from nearfar.text.printable import one_line
 from nearfar.tools.replies import StyledText, join_lines, plain
@@ -18,11 +19,11 @@ Within = Mapping[tuple[str, int], str]
 """By path and line, the name of the definition that encloses a hit."""
 
 
-async def enclosing_names(outliner: "Outliner", matches: Sequence[Match]) -> Within:
+async def enclosing_names(outliner: "Outliner", matches: Sequence[Match], redact: Redactor) -> Within:
     names = {(match.path, match.line): match.part for match in matches if match.part}
     for place in dict.fromkeys(match.hit.place for match in matches):
         own = [match for match in matches if match.hit.place is place and not match.part]
-        outlines = await outliner.of_files(place.root, [match.hit.path for match in own])
+        outlines = await outliner.of_files(place.root, [match.hit.path for match in own], redact)
         around = ((each, outlines[each.hit.path].enclosing(each.line)) for each in own if each.hit.path in outlines)
         names |= {(match.path, match.line): found.name if found else "" for match, found in around}
     return names

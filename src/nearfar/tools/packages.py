@@ -115,7 +115,8 @@ async def _import_hint(call: Call, targets: Sequence[Target], words: list[str]) 
         return ""
     roots = [whole for own in by_place(targets).values() for whole in own[0].whole_place()]
     areas = await areas_of(roots, [f"*.{ending}" for ending in PATTERNS], False, with_contents=False)
-    hits = (await search_areas(areas, Pattern(tuple(words), case_sensitive=True, word=True), counting=True)).hits
+    pattern = Pattern(tuple(words), case_sensitive=True, word=True)
+    hits = (await search_areas(areas, pattern, call.redact, counting=True)).hits
 
     def sentences() -> dict[Package, str]:
         found: dict[Package, str] = {}

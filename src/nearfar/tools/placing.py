@@ -1,6 +1,7 @@
 """Running a file tool: its paths are admitted before, and what their places are is said after."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,9 +9,9 @@ from nearfar.errors import Refused, ToolError
 from nearfar.permissions.rules import PACKAGES, READ
 from nearfar.places.opening import OpenCatalog, PathRequest
 from nearfar.sources.place import Place, Version
-from nearfar.sources.reading import secrets_in
 from nearfar.sources.target import Target
-from nearfar.text.printable import printable
+from nearfar.text.decoding import guess_notice
+from nearfar.text.printable import one_line, printable
 from nearfar.text.untrusted import mark_untrusted
 from nearfar.tools.aliases import with_path_as_glob, with_place_as_path
 from nearfar.tools.declaration import Call, Tool
@@ -72,11 +73,17 @@ async def run_in_places(tool: Tool, arguments: dict[str, Any], call: Call) -> Re
 
 
 async def _run(tool: Tool, arguments: dict[str, Any], call: Call, open_catalog: OpenCatalog | None = None) -> Reply:
-    request, targets = PathRequest(tool.name, call.gate, call.notes, call.progress, [], open_catalog), list[Target]()
+    with ExitStack() as held:
+        request = PathRequest(tool.name, call.gate, call.redact, call.notes, call.progress, [], held, open_catalog)
+        return await _run_admitted(tool, arguments, call, request)
+
+
+async def _run_admitted(tool: Tool, arguments: dict[str, Any], call: Call, request: PathRequest) -> Reply:
+    targets = list[Target]()
     try:
         targets = await call.services.places.admit(arguments["path"], request)
         for target in targets:
-            call.redact.add(secrets_in(target.root, target.names))
+            call.redact.has_redacted |= target.place.is_redacted
             if target.lines and tool.name not in _TAKE_LINES:
                 call.notes.append(f"All of {target.shown} was used, since only read and history take line numbers.")
         reply = await tool.run(call, **arguments | {"path": targets})
@@ -88,6 +95,7 @@ async def _run(tool: Tool, arguments: dict[str, Any], call: Call, open_catalog: 
         message = " ".join(filter(None, [str(error), hint, *(each.notice for each in _versions(request.opened))]))
         raise ToolError(mark_untrusted(message) if _has_untrusted(request.opened) else message, error.data) from None
     _require_trees(request.opened)
+    call.notes.extend(filter(None, [one_line(guess_notice(call.encodings))]))
     # A single word that is in no file is in no import either.
     if (
         tool.name == "search"
@@ -119,7 +127,7 @@ def _has_untrusted(places: Sequence[Place]) -> bool:
 
 
 def _require_trees(places: Sequence[Place]) -> None:
-    """Another process can evict a tree from the cache, or remove a package, in the middle of a search."""
+    """Another process can clear the cache, or remove a package, in the middle of a search."""
     for place in places:
         if place.version and not place.root.is_dir():
             raise ToolError(f"{place.version.path} was removed from the disk during the call. Call again.")

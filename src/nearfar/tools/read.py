@@ -167,7 +167,8 @@ async def _read_file(
 
 
 def _read_page(call: Call, file: Target, offset: int, limit: int, column: int) -> FileLines:
-    with open_lines(file.absolute, file.shown) as reader:
+    with open_lines(file.absolute, file.shown, call.redact) as reader:
+        call.encodings[file.name] = reader.encoding
         reader.skip_to(offset)
         lines, cut_notice = _lines_that_fit(call, reader, limit, column)
         has_more = reader.lines_read >= offset + len(lines) or reader.next_line() is not None
@@ -187,7 +188,7 @@ def _lines_that_fit(call: Call, reader: LineReader, limit: int, column: int) -> 
     while len(lines) < limit and (line := reader.next_line()) is not None:
         fits = room.take(f"{reader.lines_read}\t{line[: call.settings.max_length + 1]}")
         if not lines and (column > 1 or (not fits and fitting_start(line, call.settings) != line)):
-            return _part_of_line(call, call.redact(line), reader.lines_read, column, len(line) >= MAX_LINE_CHARS)
+            return _part_of_line(call, line, reader.lines_read, column, len(line) >= MAX_LINE_CHARS)
         if lines and not fits:
             break
         lines.append(line)

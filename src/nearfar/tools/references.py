@@ -101,7 +101,7 @@ async def references(
         raise ToolError("symbol must be one name, such as parse or Class.method. For other text, use search.")
     groups = by_place(path).values()
     finder, seconds = call.services.reference_finder, call.settings.timeout / len(groups)
-    lookups = [await finder.look_up(names, targets, seconds) for targets in groups]
+    lookups = [await finder.look_up(names, targets, seconds, call.redact) for targets in groups]
     # Each place is resolved by itself, so of two that define the name, nothing tells which was meant.
     is_ambiguous = sum(bool(each.findings.definitions) for each in lookups) > 1
     found = [(each.targets[0].place, use) for each in lookups for use in each.findings.uses]
@@ -117,12 +117,13 @@ async def references(
     reply = References(
         [line for each in lookups for line in _named(each, each.findings.definitions)],
         uses,
-        await enclosing_names(call.services.outliner, uses),
+        await enclosing_names(call.services.outliner, uses, call.redact),
         0 if is_ambiguous else sum(use.is_certain for _, use in found),
         Paging(offset, 0, len(found)),
         list(dict.fromkeys(notices)),
     )
     shown = count_fitting(reply.entries(), call.settings)
+    call.encodings.update((use.path, use.encoding) for use in uses[:shown])
     return reply._replace(uses=uses[:shown], paging=reply.paging._replace(shown=shown))
 
 
@@ -153,5 +154,5 @@ def _notices(lookup: "Lookup", names: tuple[str, ...]) -> Iterator[str]:
     if (unread := search.hits.total_files - len(search.hits.files())) > 0:
         yield f"The name is too common: {plural(unread, 'more file')} with it were not examined."
     if search.large_files:
-        yield f"Not examined: {plural(len(search.large_files), 'file')} over 1 MB."
+        yield f"Not examined: {plural(len(search.large_files), 'file')} over 1 MB and untracked, or over 50 MB."
     yield problem_notice(search.problems)

@@ -1,9 +1,12 @@
 """How `history` shows one revision: its commits, a summary by file, and then the diffs."""
 
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, tee
 
 from nearfar.errors import ToolError
 from nearfar.history.comparison import MAX_COMMITS_COUNTED, Comparison
+from nearfar.history.patches import Patch
+from nearfar.runtime.threads import checkpoint
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call
 from nearfar.tools.diff_formats import DiffFormat, History, HistoryRequest
@@ -28,19 +31,30 @@ def revision_diff(call: Call, comparison: Comparison, form: DiffFormat, request:
     for patch, file in zip(patches, files, strict=True):
         counts = f" +{file['added']} -{file['removed']}" if patch.hunks else ""
         lines.append([*form.title(patch.change, patch.remark), (counts, "number")])
-    resumed: list[StyledText] = []
-    for patch in (each for each in patches if each.hunks):
-        start, name = len(lines), one_line(form.name(patch.change.new))
-        lines += [[("\n", ""), (name, "path")], *form.lines(patch)]
-        if start < request.offset < len(lines):
-            resumed = [[(name, "path"), (" (continued)", "")]]
-    if lines and request.offset >= len(lines):
-        raise ToolError(f"offset={request.offset} is past the end: this revision's text has {len(lines)} lines.")
-    end = request.offset + count_fitting(islice(lines, request.offset, None), call.settings)
-    following = end if end < len(lines) else None
+    with_hunks = [patch for patch in patches if patch.hunks]
+    if (total := len(lines) + sum(1 + patch.length for patch in with_hunks)) and request.offset >= total:
+        raise ToolError(f"offset={request.offset} is past the end: this revision's text has {total} lines.")
+    # Only the page is written out, since a diff may have a million lines.
+    skipped, resumed = max(0, request.offset - len(lines)), list[StyledText]()
+    while with_hunks and skipped > with_hunks[0].length:
+        skipped -= 1 + with_hunks.pop(0).length
+    if skipped:
+        resumed = [[(one_line(form.name(with_hunks[0].change.new)), "path"), (" (continued)", "")]]
+    counted, rest = tee(chain(lines[request.offset :], islice(_diff_lines(with_hunks, form), skipped, None)))
+    page = list(islice(rest, count_fitting(counted, call.settings)))
+    end = request.offset + len(page)
+    following = end if end < total else None
     notices = [
         "" if patches or hidden else f"No changes{where or ' in the root'}.",
         f"Left out by the permission rules: {plural(hidden, 'file')}." if hidden else "",
-        f"{end} of {len(lines)} lines; continue with offset={end}, or give a file as path." if following else "",
+        f"{end} of {total} lines; continue with offset={end}, or give a file as path." if following else "",
     ]
-    return History(commits[: request.limit], [*resumed, *lines[request.offset : end]], notices, following, files)
+    return History(commits[: request.limit], [*resumed, *page], notices, following, files)
+
+
+def _diff_lines(patches: Sequence[Patch], form: DiffFormat) -> Iterator[StyledText]:
+    for patch in patches:
+        yield [("\n", ""), (one_line(form.name(patch.change.new)), "path")]
+        for line in form.lines(patch):
+            checkpoint()
+            yield line

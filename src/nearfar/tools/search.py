@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.runtime.threads import in_thread
-from nearfar.search.areas import SearchArea, areas_of, skipped_in
+from nearfar.search.areas import OTHER_CASE_NOTICE, SearchArea, areas_of, skipped_in
 from nearfar.search.excerpts import Match, as_matches
 from nearfar.search.filters import type_filter
 from nearfar.search.hits import FileHits, by_interest
@@ -162,7 +162,7 @@ async def search(
 ) -> SearchResults:
     """Search files for a known name or text, ignoring case. Gives path:line: text, definitions first.
 
-    Skips binaries, files over 1 MB, and untracked ignored or hidden ones.
+    Skips binaries, and untracked files that are ignored, hidden or over 1 MB.
     """
     query = Pattern(tuple(pattern), regex, case_sensitive, word, multiline)
     display = _Display(
@@ -175,7 +175,7 @@ async def search(
     areas = await areas_of(path, glob, include_ignored, types, with_contents=True)
 
     async def run(query: Pattern) -> tuple[SearchResults, SearchOutcome]:
-        outcome = await search_areas(areas, query, counting=display.lists_files)
+        outcome = await search_areas(areas, query, call.redact, counting=display.lists_files)
         wanted, skipped = _split_documents(outcome, [*glob, *type])
         if not wanted:
             return (await _results(call, outcome, query, display))._replace(skipped_documents=skipped), outcome
@@ -184,10 +184,16 @@ async def search(
         with DocumentSearch(call, deadline) as documents:
             outcome = await documents.add_hits(outcome, wanted, query)
             results = await _results(call, outcome, query, display, documents.located)
-        notices = documents.notices(has_hits=bool(results.total_hits))
+        notices = documents.notices()
         return results._replace(skipped_documents=skipped, document_notices=notices), outcome
 
     results, outcome = await run(query)
+    if not results.total_hits and glob and not await _cover_any_file(areas):
+        loose = await areas_of(path, glob, include_ignored, types, with_contents=True, ignore_case=True)
+        if await _cover_any_file(loose):
+            areas = loose
+            results, outcome = await run(query)
+            call.notes.append(OTHER_CASE_NOTICE)
     if results.total_hits:
         return results
     shown = f'"{one_line(_cut(" or ".join(pattern)))}"{where_phrase(path)}'
@@ -249,11 +255,12 @@ async def _results(
         matches = await as_matches(query, page[:count], display.before, display.after, call.redact)
         matches = list(map(locate, matches)) if locate else matches
         is_grouped = display.output == "grouped"
-        within = await enclosing_names(call.services.outliner, matches) if is_grouped else {}
+        within = await enclosing_names(call.services.outliner, matches, call.redact) if is_grouped else {}
         # Counted in the order of rank, in which paths repeat. Grouping them afterwards only saves room.
         shown = count_fitting(show_grouped(matches, within) if within else show_lines(matches), call.settings)
         if shown < count or count == len(page):
             break
+    call.encodings.update((match.path, match.encoding) for match in matches[:shown])
     return results._replace(matches=matches[:shown], within=within, paging=Paging(offset, shown, kept))
 
 
@@ -270,7 +277,7 @@ def _show_files(files: Sequence[FileHits], output: Output) -> Iterator[StyledTex
 
 async def _no_matches(shown: str, query: Pattern, areas: list[SearchArea], outcome: SearchOutcome) -> str:
     """Nothing here depends on what denied files hold."""
-    if any([await covers_any_file(area) for area in areas]):
+    if await _cover_any_file(areas):
         miss = f"No matches for {shown}{', as text or as a regex' if query.as_regex() else ''}."
     else:
         reason = "no file passes the glob or type filter" if areas[0].is_filtered else "there is no file to search"
@@ -279,6 +286,10 @@ async def _no_matches(shown: str, query: Pattern, areas: list[SearchArea], outco
         miss += " For . to match a line break, start with (?s)."
     left_out = skipped_notice("searched", await skipped_in(areas, outcome.skipped), outcome.large_files)
     return " ".join(filter(None, [miss, left_out, "Links, binary and denied files are skipped."]))
+
+
+async def _cover_any_file(areas: list[SearchArea]) -> bool:
+    return any([await covers_any_file(area) for area in areas])
 
 
 def _cut(text: str) -> str:

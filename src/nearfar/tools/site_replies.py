@@ -62,7 +62,9 @@ class SiteReply(NamedTuple):
         site, record = self.site, self.site.record
         pages = record.pages()
         states = Counter(page.state for page in pages)
-        about = "over " if len(record.entries) >= MAX_ENTRIES else "about " if states["unread"] else ""
+        about = (
+            "over " if len(record.entries) >= MAX_ENTRIES else "about " if states["unread"] or states["dropped"] else ""
+        )
         progress = f"Read {states['read']} of {about}{plural(len(pages), 'page')}"
         if site.ending:
             notices = [f"{progress}. {site.ending} Call again to read more."]
@@ -71,6 +73,9 @@ class SiteReply(NamedTuple):
         if causes := Counter(page.cause for page in pages if page.state in ("failed", "missing")):
             named = ", ".join(f"{cause}: {count}" for cause, count in causes.most_common(MAX_CAUSES_SHOWN))
             notices.append(f"{plural(causes.total(), 'page')} failed ({named}).")
+        if states["dropped"]:
+            series = "whose addresses differ only after the ? and may have no end"
+            notices.append(f"Left out {plural(states['dropped'], 'page')} {series}; for one, give its URL.")
         if states["disallowed"]:
             notices.append(f"robots.txt disallows {plural(states['disallowed'], 'page')}.")
         if others := int(record.in_other_edition.sum()):
@@ -83,25 +88,28 @@ class SiteReply(NamedTuple):
         return [*notices, *self.view.notes]
 
 
-async def passages_view(call: Call, search: SiteSearch, query: str, limit: int, max_bytes: int) -> PageView:
+async def passages_view(
+    call: Call, search: SiteSearch, query: str, limit: int, max_bytes: int
+) -> tuple[PageView, set[int]]:
+    """Return the best passages, and the places among the record's searched pages of those that they quote."""
     ranking = search.ranking
     data: dict[str, Any] = {"passages": [], "total": len(ranking.passages)}
     if not ranking.passages:
         nothing = f'No passages match "{one_line(query[:100])}" in the pages read. Try other words, or outline=true.'
-        return PageView("", notes=[nothing], data=data)
+        return PageView("", notes=[nothing], data=data), set()
     excerpts, too_long, notes = await best_passages(call, search.pages, ranking, query, limit, max_bytes)
     if ranking.absent:
         notes.append(f"Not in the pages read: {one_line(', '.join(ranking.absent))[:80]}.")
     if not excerpts:
         notes.append("The best passage is too long to fit whole. Raise max_length, or read it at the place below.")
-        return PageView("", after=too_long, notes=notes, data=data)
+        return PageView("", after=too_long, notes=notes, data=data), set()
     return PageView(
         BETWEEN.join(each.shown() for each in excerpts),
         after=too_long,
         notes=notes,
         ending="Best passages. To read on, fetch one's URL without site; for more of them, raise max_length.",
         data=data | {"passages": [each.excerpt._asdict() for each in excerpts]},
-    )
+    ), {each.page for each in excerpts}
 
 
 def pages_view(site: CrawledSite, start: int, limit: int, max_bytes: int) -> PageView:

@@ -174,7 +174,7 @@ async def web_fetch(
     await call.services.reader.warm_up()
     with Lease(call.services.body_budget) as lease:
         download = await call.services.web.fetch(
-            url, call.gate, lease, fresh=fresh, render=render, revalidate_loopback=is_from_top
+            url, call.gate, lease, fresh=fresh, render=render, revalidate=is_from_top
         )
         page = await _read(call, url, download, options, request, was_rendered=render)
         # A prompt such as "summarize this" is no query, and one about a short page needs all of it.
@@ -199,13 +199,18 @@ async def _read_site(call: Call, url: Url, options: "ConversionOptions", view: "
     # The later parts of an outline list the same pages as the first.
     reads_more = bool(query) or not view.start
     request = SiteRequest(url, query, options, fresh, reads_more, call.gate, call.redact, call.progress)
-    try:
-        site = await call.services.crawler.crawl(request)
-    except HomeFailed as failure:
-        return await _read(call, url, failure.download, options, view, was_rendered=False)
-    if site.search:
-        return SiteReply(url, site, await passages_view(call, site.search, query, view.passages_limit, view.max_bytes))
-    return SiteReply(url, site, pages_view(site, view.start, view.limit, view.max_bytes))
+    crawler = call.services.crawler
+    while True:
+        try:
+            site = await crawler.crawl(request)
+        except HomeFailed as failure:
+            return await _read(call, url, failure.download, options, view, was_rendered=False)
+        if not site.search:
+            return SiteReply(url, site, pages_view(site, view.start, view.limit, view.max_bytes))
+        passages, quoted = await passages_view(call, site.search, query, view.passages_limit, view.max_bytes)
+        if not await site.has_changed(quoted):
+            return SiteReply(url, site, passages)
+        request = request._replace(fresh=True)
 
 
 async def _read(

@@ -3,6 +3,8 @@
 import asyncio
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
+from nearfar.errors import Refused
+from nearfar.settings import Settings
 from nearfar.tools.declaration import Arg, Call, tool
 from nearfar.tools.replies import StyledText
 
@@ -63,7 +65,11 @@ def _timeout_message(_arguments: object, seconds: float) -> str:
     return f"Web search failed: timeout, with no answer in {seconds:g} s. Try again later."
 
 
-@tool(policy="allow", command="web", positional=("query",), timeout_message=_timeout_message)
+def _warning(settings: Settings) -> str:
+    return "" if settings.has_search_backend else "No search backend is configured, so the query goes to DuckDuckGo."
+
+
+@tool(policy="allow", command="web", positional=("query",), timeout_message=_timeout_message, warning=_warning)
 async def web_search(
     call: Call,
     *,
@@ -78,6 +84,10 @@ async def web_search(
     from nearfar.web.search import make_query
 
     asked = make_query(query, max_results, freshness, site)
+    if call.redact.knows_any_in(f"{query} {asked.text}") or call.redact.knows_any_in(site or "", ignore_case=True):
+        raise Refused(
+            "The query holds a secret of the environment or the settings, so it was not sent. Leave that out."
+        )
     if passages and (reranker := call.services.reranker):
         reranker.warm_up()
     answer = await call.services.web_search.search(asked, started, call.redact)

@@ -11,10 +11,13 @@ from typing import TYPE_CHECKING
 
 from nearfar.errors import ToolError
 from nearfar.permissions.gate import Gate
+from nearfar.permissions.redaction import Redactor
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.limits import Lease
 from nearfar.runtime.store import DiskStore
+from nearfar.runtime.threads import in_thread
 from nearfar.settings import Settings
+from nearfar.text.decoding import BINARY_PROBE_BYTES, is_binary
 from nearfar.urls import Url, is_loopback, parse_url
 from nearfar.version import __version__
 from nearfar.web.cache import WebCache
@@ -47,13 +50,13 @@ class WebClient:
         *,
         fresh: bool = False,
         render: bool = False,
-        revalidate_loopback: bool = False,
+        revalidate: bool = False,
         visit: Visit | None = None,
     ) -> Download:
         """Get a URL that `gate` has admitted. An HTTP error is a Download; other failures raise ToolError.
 
         The body is charged to `lease`, which the caller holds until it has done with the body. With
-        `revalidate_loopback`, a server on this machine is asked whether its page has changed, however new the copy.
+        `revalidate`, a server on this machine, or one that forbids reuse, is asked again however new the copy.
         With a `visit`, the fetch is part of a crawl, and keeps to its rules.
         """
         chain = RedirectChain(
@@ -63,7 +66,7 @@ class WebClient:
             fresh=fresh,
             render=render,
             obeys_robots=self._settings.respect_robots or bool(visit),
-            revalidates_loopback=revalidate_loopback,
+            revalidates=revalidate,
             fake_ip_dns=self._settings.fake_ip_dns,
             visit=visit,
         )
@@ -96,6 +99,8 @@ class WebClient:
                 chain.accept_cookies(hop.cookies)
             else:
                 hop, age = await self._download(chain, key, login, hop), None
+                if hop.keep == "disk" and await in_thread(_holds_secret, hop, self._settings.redactor()):
+                    hop = hop.off_disk()
                 received[key] = hop.off_disk() if logged_in else hop
             chain.gate.remember_copy(chain.url, key, hop.received_at)
             if not hop.location:
@@ -141,10 +146,15 @@ class WebClient:
         return Downloader(self._settings, self._network())
 
 
+def _holds_secret(hop: Hop, redact: Redactor) -> bool:
+    body = b"" if is_binary(hop.body[:BINARY_PROBE_BYTES]) else hop.body
+    return redact.in_bytes(body) is not body or redact(hop.location or "") != (hop.location or "")
+
+
 async def _may_reuse(hop: Hop, key: str, chain: RedirectChain) -> bool:
     if not 0 <= time.time() - hop.received_at < FRESH_SECONDS:
         return False
-    if chain.revalidates_loopback and any(map(is_loopback, (chain.url.host, *hop.addresses))):
+    if chain.revalidates and (hop.forbids_reuse or any(map(is_loopback, (chain.url.host, *hop.addresses)))):
         return False
     if await chain.gate.admit_copy(chain.url, key, hop.received_at):
         return True

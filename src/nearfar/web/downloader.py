@@ -69,6 +69,7 @@ class Downloader:
         if stale and validators and response.status_code == 304:
             renewed = stale._replace(
                 received_at=time.time(),
+                forbids_reuse=stale.forbids_reuse or response.forbids_reuse,
                 addresses=sorted({*stale.addresses, *addresses}),
                 # The links belong to the page, which is unchanged. The rate limits were those of an earlier moment.
                 headers=[*dict([each for each in stale.headers if each[0] == "link"] + _api_headers(response)).items()],
@@ -101,6 +102,7 @@ def _read(chain: RedirectChain, addresses: Sequence[str], response: Response) ->
         declared_bytes=declared,
         notices=_notices(response, declared),
         headers=_api_headers(response),
+        forbids_reuse=response.forbids_reuse,
         digest=hashlib.sha256(body.content).hexdigest(),
         body=body.content,
     )

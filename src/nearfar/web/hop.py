@@ -67,6 +67,8 @@ class Hop(NamedTuple):
     headers: Sequence[tuple[str, str]] = ()
     verdicts: Sequence[Verdict] = ()
     """A rendered page can be reused only under a gate that would give the same ones."""
+    forbids_reuse: bool = False
+    """Its server said `no-store` or `no-cache`. The copy then serves only to read on in the same text."""
     digest: str = ""
     body: bytes = b""
 

@@ -47,6 +47,10 @@ class Response(NamedTuple):
     def no_store(self) -> bool:
         return "no-store" in self.headers.get("cache-control", "").lower()
 
+    @property
+    def forbids_reuse(self) -> bool:
+        return self.no_store or "no-cache" in self.headers.get("cache-control", "").lower()
+
 
 class _OriginLimiter:
     """A quick server is best used over a few warm connections. A slow one gets more, or the queue would time out."""

@@ -44,11 +44,8 @@ def exemptions(settings: Settings) -> list[str]:
 
 
 def is_fake_ip(url: Url, address: str) -> bool:
-    """Whether `address` is what such a VPN answers for a public name, and so tells nothing about the server.
-
-    An address in the URL itself is never that, and a name without a dot is one on the local network.
-    """
-    return ipaddress.ip_address(address) in FAKE_IP_RANGE and "." in url.host and not is_private(url.host)
+    """Whether `address` is what such a VPN answers for a public name, and so tells nothing about the server."""
+    return ipaddress.ip_address(address) in FAKE_IP_RANGE and not is_private(url.host)
 
 
 def without_fake_ipv6(url: Url, addresses: Sequence[str]) -> Sequence[str]:

@@ -74,7 +74,7 @@ class RedirectChain:
         fresh: bool = False,
         render: bool = False,
         obeys_robots: bool = False,
-        revalidates_loopback: bool = False,
+        revalidates: bool = False,
         fake_ip_dns: bool = False,
         visit: Visit | None = None,
     ) -> None:
@@ -83,7 +83,7 @@ class RedirectChain:
         self.fresh = fresh
         self.render = render
         self.obeys_robots = obeys_robots
-        self.revalidates_loopback = revalidates_loopback
+        self.revalidates = revalidates
         self.fake_ip_dns = fake_ip_dns
         self.visit = visit
         self._trail = [url]
@@ -148,8 +148,8 @@ class RedirectChain:
             cause = "a URL that is not valid" if location.lower().startswith(("http", "/")) else "no http or https URL"
             said = quote_untrusted(f"Location: {location}", _MAX_QUOTED_LOCATION_CHARS)
             raise ToolError(f"{self.url} redirects to {cause}, which cannot be fetched.{said}") from None
-        if self.visit and self.obeys_robots:  # Only robots.txt itself may be anywhere.
-            self.visit.check_redirect(target)
+        if self.visit:
+            self.visit.check_redirect(target, may_leave=not self.obeys_robots)  # Only robots.txt may be anywhere.
         if len(self._trail) > MAX_REDIRECTS:
             is_loop = target in self._trail
             self._trail.append(target)

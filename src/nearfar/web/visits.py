@@ -1,10 +1,12 @@
 """The manners of a crawl: few requests, few at once, on one origin, and none while the server asks for a rest."""
 
 import asyncio
+import re
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from nearfar.errors import ToolError
 from nearfar.runtime.cache import MemoryCache
@@ -22,6 +24,12 @@ FIRST_REST_SECONDS = 1
 MAX_RESTS = 3
 MAX_REST_SECONDS = 3600
 
+# /logout, /users/sign_out, /Logout.aspx, ?title=Special:UserLogout, ?action=delete
+_ACTION = re.compile(
+    r"(?i)(?:/|:user|[?&](?:[^&=]*=)?)(?:log|sign)[_-]?(?:out|off)/?(?:$|[?&=;]|\.(?:php|aspx?|jsp|do|action))"
+    r"|[?&](?:action|do)="
+)
+
 
 class VisitEnded(ToolError):
     """No more requests may be made in this call. The message is a sentence that says why."""
@@ -37,6 +45,15 @@ class RobotsUnreadable(ToolError):
 
 class LeftOrigin(ToolError):
     """A page of a crawl redirects to another origin."""
+
+
+class WouldAct(ToolError):
+    """A page of a crawl redirects to an address that logs out or acts."""
+
+
+def may_act(target: str) -> bool:
+    """Whether merely asking for this path and query, with the user's login, could act in their name."""
+    return _ACTION.search(unquote(target)) is not None
 
 
 class _Pace:
@@ -78,8 +95,10 @@ class Visit:
         self.robots_allow = allows
         self._pace(url).delay_seconds, self.sitemaps = min(delay_seconds, MAX_REST_SECONDS), sitemaps
 
-    def check_redirect(self, target: Url) -> None:
-        if self.origin and target.origin != self.origin:
+    def check_redirect(self, target: Url, *, may_leave: bool) -> None:
+        if may_act(target.target):
+            raise WouldAct("The page redirects to an address that logs out or acts, which a crawl does not follow.")
+        if self.origin and not may_leave and target.origin != self.origin:
             raise LeftOrigin("The page redirects to another site.")
 
     def count_request(self) -> None:

@@ -19,6 +19,7 @@ from nearfar.pages.document import Document
 from nearfar.pages.pdf.layout import Piece, lay_out
 from nearfar.pages.pdf.words import Annotations, read_content, web_links
 from nearfar.pages.pdf.writing import comparable, write
+from nearfar.permissions.redaction import Redactor
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -37,16 +38,17 @@ def count_pages(body: bytes) -> int:
         return len(pdf)
 
 
-def read_batch(body: bytes, first: int, last: int, seconds: float) -> PageBatch:
+def read_batch(body: bytes, first: int, last: int, seconds: float, redact: Redactor) -> PageBatch:
     """The pages from `first` to `last`, or as many as there is time for, which is at least one."""
-    stop = time.monotonic() + seconds
+    stop, stream = time.monotonic() + seconds, redact.stream()
     with closing(_open(body)) as pdf:
         pdf.init_forms()
         total, chars = len(pdf), 0
         pages: list[tuple[str, list[Piece]]] = []
         for index in range(first - 1, min(last, total)):
-            pages.append(page := _read_page(pdf, index))
-            chars += sum(len(piece.text) for piece in page[1])
+            fault, pieces = _read_page(pdf, index)
+            pages.append((fault, [piece._replace(text=stream(piece.text)) for piece in pieces]))
+            chars += sum(len(piece.text) for piece in pieces)
             if chars > MAX_TEXT_CHARS or time.monotonic() > stop:
                 break
         numbers, bookmarks = range(first, first + len(pages)), _bookmarks(pdf)

@@ -3,14 +3,14 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.places.packages import cargo, go, python
 from nearfar.places.packages.node import node_packages
-from nearfar.places.packages.package import Package, Survey
+from nearfar.places.packages.package import Package, Survey, without_files
 from nearfar.sources.paths import without_lines
 from nearfar.sources.stamps import file_stamp
 from nearfar.sources.walking import is_inside
@@ -37,14 +37,17 @@ class Choice(NamedTuple):
 class Installed:
     """Takes a while to make, in a thread."""
 
-    def __init__(self, roots: Sequence[Path], python_environment: str | os.PathLike[str] | None) -> None:
+    def __init__(
+        self, roots: Sequence[Path], python_environment: str | os.PathLike[str] | None, denies: Callable[[Path], bool]
+    ) -> None:
         survey = Survey(roots)
-        found = [
-            *python.python_packages(survey, python_environment),
-            *node_packages(survey),
-            *cargo.cargo_packages(survey),
-            *go.go_packages(survey),
-        ]
+        with without_files(denies):
+            found = [
+                *python.python_packages(survey, python_environment),
+                *node_packages(survey),
+                *cargo.cargo_packages(survey),
+                *go.go_packages(survey),
+            ]
         self.hints, self.witness = list(dict.fromkeys(survey.hints)), survey.witness
         # Of several with one name, the first is what the name alone means.
         found.sort(key=lambda each: not each.is_direct)

@@ -3,8 +3,9 @@
 import os
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +28,7 @@ _NO_PROJECTS = ("node_modules", "vendor", "target", "site-packages", "venv", "te
 # A name is printed as part of a path, and a version in a notice, so neither may be free text.
 _NAME = re.compile(r"@?[\w~][\w.~+-]*(?:/[\w~][\w.~+-]*)*", re.ASCII)
 _VERSION = re.compile(r"\w[\w.+!~-]{0,99}", re.ASCII)
+_denies = ContextVar[Callable[[Path], bool] | None]("denies", default=None)
 
 
 class Package(NamedTuple):
@@ -103,9 +105,25 @@ def is_name(text: str) -> bool:
     return len(text) <= MAX_NAME_CHARS and bool(_NAME.fullmatch(text))
 
 
+@contextmanager
+def without_files(denies: Callable[[Path], bool]) -> Iterator[None]:
+    """Make `text_of` pass over the files that are denied, since a survey quotes what it reads."""
+    token = _denies.set(denies)
+    try:
+        yield
+    finally:
+        _denies.reset(token)
+
+
 def text_of(file: Path) -> str:
-    """Empty if it cannot be read."""
-    return decode(read_start(file, MAX_MANIFEST_BYTES)).replace("\r\n", "\n")
+    """Empty if it cannot be read, or is denied under its own name or the one that it leads to."""
+    data = read_start(file, MAX_MANIFEST_BYTES)
+    if data and (denies := _denies.get()):
+        names = {Path(os.path.normpath(file)), target := real(file)}
+        # An environment may be named `.env`, which would deny the file that marks it.
+        if target.name != "pyvenv.cfg" and any(map(denies, names)):
+            return ""
+    return decode(data).replace("\r\n", "\n")
 
 
 def names_in(folder: Path) -> list[str]:

@@ -31,7 +31,15 @@ _PYTHON_FOLDER = re.compile(r"[/\\](?:(?:site|dist)-packages|python3\.\d+t?|Lib)
 
 
 class Packages:
-    def __init__(self, roots: Sequence[Root], settings: Settings, open_places: OpenPlaces, queue: ScanQueue) -> None:
+    def __init__(
+        self,
+        roots: Sequence[Root],
+        settings: Settings,
+        denies_file: Callable[[Path], bool],
+        open_places: OpenPlaces,
+        queue: ScanQueue,
+    ) -> None:
+        self._denies_file = denies_file
         self._roots, self._settings, self._open_places, self._queue = roots, settings, open_places, queue
         self._installed: Installed | None = None
         self._surveying = asyncio.Lock()
@@ -40,7 +48,9 @@ class Packages:
         async with self._surveying:
             if fresh or not self._installed or not self._installed.witness.holds():
                 folders = [root.folder for root in self._roots]
-                self._installed = await in_thread(Installed, folders, self._settings.python_environment)
+                self._installed = await in_thread(
+                    Installed, folders, self._settings.python_environment, self._denies_file
+                )
             return self._installed
 
     async def open(self, text: str) -> list[Found]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 from weakref import WeakValueDictionary
@@ -12,6 +12,7 @@ import numpy as np
 from nearfar.errors import Refused, ToolError, WorkerFailed
 from nearfar.pages.conversion import ConversionOptions
 from nearfar.permissions.gate import Gate
+from nearfar.permissions.redaction import Redactor
 from nearfar.reader.site.cache import SiteCache
 from nearfar.reader.site.findings import Finding, State, read_index, read_page
 from nearfar.reader.site.frontier import Frontier
@@ -25,10 +26,10 @@ from nearfar.runtime.limits import ByteBudget, Lease
 from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import in_thread
 from nearfar.runtime.workers import Workers
-from nearfar.urls import Url, is_private
+from nearfar.urls import Url, is_loopback, is_private
 from nearfar.web.client import WebClient
 from nearfar.web.hop import Download
-from nearfar.web.visits import MAX_REQUESTS, Disallowed, LeftOrigin, RobotsUnreadable, Visit, VisitEnded
+from nearfar.web.visits import MAX_REQUESTS, Disallowed, LeftOrigin, RobotsUnreadable, Visit, VisitEnded, WouldAct
 
 CRAWL_SHARE = 0.7
 """Of a call's time. The rest is for ranking, reranking and storing."""
@@ -48,7 +49,7 @@ class SiteRequest(NamedTuple):
     fresh: bool
     reads_more: bool
     gate: Gate
-    redact: Callable[[str], str]
+    redact: Redactor
     progress: Callable[[float, float | None, str], None]
 
 
@@ -61,6 +62,8 @@ class CrawledSite(NamedTuple):
     was_known: bool
     was_full: bool
     """The earlier record had reached its limit, and was dropped."""
+    has_changed: Callable[[Iterable[int]], Awaitable[bool]]
+    """Whether the site is on this machine, and one of these searched pages is no longer as the record has it."""
 
 
 class HomeFailed(Exception):
@@ -109,7 +112,7 @@ class Crawler:
             search = await crawl.run()
             if crawl.findings and has_turn:
                 await self._cache.put(key, crawl.record, crawl.findings)
-            return CrawledSite(home.url, crawl.record, search, crawl.ending, bool(known), was_full)
+            return CrawledSite(home.url, crawl.record, search, crawl.ending, bool(known), was_full, crawl.has_changed)
         finally:
             if has_turn:
                 lock.release()
@@ -122,6 +125,7 @@ class _Crawl:
         self.ending = ""
         self._crawler, self._request, self._visit, self._home = crawler, request, visit, home
         self._tried: set[str] = set()
+        self._knew_home = False
         self._under_way: set[asyncio.Task[Finding | None]] = set()
         self._slots = asyncio.Semaphore(PAGES_AT_ONCE)
 
@@ -148,10 +152,26 @@ class _Crawl:
                 task.cancel()
             await asyncio.gather(*self._under_way, return_exceptions=True)
 
+    async def has_changed(self, places: Iterable[int]) -> bool:
+        record, home = self.record, self._home
+        if self._request.fresh or not any(map(is_loopback, (home.url.host, *home.addresses))):
+            return False
+        # The first page may have come from the cache.
+        just_read = self._tried | ({home.url.target} if home.age_seconds is None and not self._knew_home else set())
+        self._visit.requests_left = MAX_REQUESTS
+
+        async def has_changed(place: int) -> bool:
+            entry = record.entries[record.searched[place][0]]
+            finding = None if entry.target in just_read else await self._read(entry)
+            return finding is not None and finding.packed != record.packed[place]
+
+        return any(await asyncio.gather(*map(has_changed, places)))
+
     async def _add_home(self) -> None:
         home, record = self._home, self.record
         number = record.numbers.get(page_key(home.url.target))
-        if number is not None and record.entries[number].state in ("read", "skipped"):
+        self._knew_home = number is not None and record.entries[number].state in ("read", "skipped")
+        if self._knew_home:
             return
         try:
             finding = await self._convert(home)
@@ -241,6 +261,8 @@ class _Crawl:
             return self._without_content(entry, "disallowed")
         except LeftOrigin:
             return self._without_content(entry, "missing", "redirects elsewhere")
+        except WouldAct:
+            return self._without_content(entry, "missing", "redirects to an action")
         except WorkerFailed:
             return self._without_content(entry, "failed", "could not be converted")
         except ToolError as error:

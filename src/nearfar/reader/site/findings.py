@@ -2,30 +2,30 @@
 
 import json
 import zlib
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from functools import cache, partial
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
-from nearfar.pages.blocks import rewrite
 from nearfar.pages.conversion import ConversionOptions, convert
 from nearfar.pages.document import Block, Document
 from nearfar.pages.media import decode, kind_of
 from nearfar.pages.sections import Sections
+from nearfar.permissions.redaction import Redactor
 from nearfar.reader.lookup.index import PassageIndex, PassageMap, WordIndex
 from nearfar.reader.lookup.pageset import OpenPage, title_of
 from nearfar.reader.site import indexes
 from nearfar.reader.site.links import Link, html_links, markdown_links
-from nearfar.reader.site.scope import is_page, resolve
+from nearfar.reader.site.scope import is_page, is_source_file, resolve
 from nearfar.urls import Url, parse_url
 
 LISTING_LINKS = 200
 LISTING_SHARE = 0.5
 """A page with so many links, which make up this share of its text, is a list of other pages and is not searched."""
 
-State = Literal["unread", "read", "failed", "missing", "disallowed", "skipped"]
-"""A `failed` page is tried again, and a `missing` one is not. What is `skipped` was no page of the site."""
+State = Literal["unread", "read", "failed", "missing", "disallowed", "skipped", "dropped"]
+"""A `failed` page is tried again, and a `missing` one is not. What is `skipped` was no page of the site.
+A `dropped` one is not read, as it belongs to a series of addresses that may have no end."""
 
 
 class Finding(NamedTuple):
@@ -54,24 +54,22 @@ def read_page(
     url: Url,
     folder: str,
     options: ConversionOptions,
-    redact: Callable[[str], str],
+    redact: Redactor,
 ) -> Finding:
     kind = kind_of(body, content_type, url.target.partition("?")[0])
-    if kind not in ("html", "markdown", "text"):
+    if kind not in ("html", "markdown", "text") or is_source_file(url.target, kind):
         return Finding(url.target, "skipped")
     finding = Finding(url.target, "read")
     if kind == "html":
-        found = html_links(body, content_type, str(url))
+        found = html_links(redact.in_markup(body), content_type, str(url))
         base = parse_url(found.base) if found.base.startswith(f"{url.origin}/") else url
         files = _resolved(map(Link, indexes.files_named_by(found.scripts)), base)
         finding = finding._replace(links=_pages(found.links, base, folder), index_files=files, language=found.language)
         if len(finding.links) > LISTING_LINKS and found.link_share > LISTING_SHARE:
             return finding
     elif kind == "markdown":
-        finding = finding._replace(links=_pages(markdown_links(decode(body, content_type)), url, folder))
-    sections = convert(body, kind, content_type, str(url), options)
-    if (redacted := rewrite(sections.document, redact)) is not sections.document:
-        sections = Sections(replace(redacted, is_redacted=True))
+        finding = finding._replace(links=_pages(markdown_links(redact(decode(body, content_type))), url, folder))
+    sections = convert(body, kind, content_type, str(url), options, redact)
     document = sections.document
     if document.needs_scripts and not finding.links:
         return finding._replace(state="missing", cause="needs JavaScript")

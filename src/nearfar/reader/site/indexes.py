@@ -9,7 +9,6 @@ from html import unescape
 from itertools import islice
 from posixpath import commonpath
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
 
 from nearfar.pages.media import decode, gunzip
 from nearfar.reader.site.links import MAX_LINKS, Link, markdown_links
@@ -34,6 +33,7 @@ _SIGNS = [
 _INVENTORY_LINE = re.compile(r"^(.{1,300}?) (\w+:\S+) -?\d+ (\S*) (.*)$", re.MULTILINE)
 # A string, which is left alone, or a key without quotes, as Sphinx before 5 wrote them: `{docnames:[`.
 _STRING_OR_BARE_KEY = re.compile(r'"(?:[^"\\]++|\\.)*+"|(?<=[{,])([\w$]++)(?=:)')
+_ORIGIN = re.compile(r"^(?:\w+:)?//[^/?#]*")
 _LOCATION = re.compile(r"<loc>\s*(?:<!\[CDATA\[)?([^<\s\]]+)")
 # `[ "Modules", "modules.html", null ]` or `{text:"Modules",url:"modules.html"}`
 _MENU_ENTRY = re.compile(r'"([^"\n]{1,200})", ?(?:url:)?"([^"\n]{1,400}\.html[^"\n]{0,200})"')
@@ -86,7 +86,7 @@ def _llms_txt(file: IndexFile) -> IndexContents:
 def _sitemap(file: IndexFile) -> IndexContents:
     text = decode(gunzip(file.body, MAX_UNPACKED_BYTES)[0] or file.body, None)
     # It may name another host than the one that serves it, and a copy of a site may be in another folder too.
-    paths = [urlsplit(unescape(found[1]))._replace(scheme="", netloc="").geturl() for found in _LOCATION.finditer(text)]
+    paths = [_ORIGIN.sub("", unescape(found[1]), count=1) for found in _LOCATION.finditer(text)]
     if "<sitemapindex" in text:
         nearest = sorted(paths, key=lambda path: not path.startswith(file.folder))
         return IndexContents(files=[Link(path) for path in nearest[:MAX_NESTED_SITEMAPS]])

@@ -22,14 +22,13 @@ from nearfar.reader.lookup.ranking import Mask
 from nearfar.reader.site.findings import Finding, State
 from nearfar.reader.site.leads import Leads
 from nearfar.reader.site.links import Link
-from nearfar.reader.site.scope import other_editions, page_key
+from nearfar.reader.site.scope import other_editions, page_key, series_of
 
-FORMAT = 1
+FORMAT = 2
 """Raise this whenever the same pages would give another record, so that stored ones are not used."""
 MAX_ENTRIES = 50_000
 MAX_INDEX_FILES = 200
-MAX_QUERIES_OF_A_PATH = 10
-"""Links that differ only after the `?` can go on for ever, as a calendar's do."""
+MAX_PAGES_OF_A_SERIES = 10
 MAX_BYTES = 70_000_000
 MAX_TITLE_CHARS = 120
 MAX_NAME_WORDS = 3
@@ -53,6 +52,7 @@ class SiteEntry(NamedTuple):
     state: State = "unread"
     cause: str = ""
     digest: str = ""
+    series: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,7 +161,7 @@ class _Update:
 
     def __init__(self, old: SiteRecord) -> None:
         self._old, self._entries, self._numbers = old, list(old.entries), dict(old.numbers)
-        self._queries = Counter(entry.target.partition("?")[0] for entry in old.entries if "?" in entry.target)
+        self._queries = Counter(entry.series for entry in old.entries)
         self._digests = {entry.digest for entry in old.entries}
         self._index_files = sum(entry.is_index_file for entry in old.entries)
         self._labels: list[tuple[int, str]] = []
@@ -220,12 +220,17 @@ class _Update:
     def _add_link(self, link: Link, source: int) -> int:
         """Returns the page that it leads to, or `source` if there is no room for that."""
         target, label, context, text, fragment = link
-        if (number := self._numbers.get(page_key(target))) is None:
-            path, has_query, _ = target.partition("?")
-            self._queries[path] += bool(has_query)
-            if len(self._entries) >= MAX_ENTRIES or (has_query and self._queries[path] > MAX_QUERIES_OF_A_PATH):
-                return source
-            number = self._append(SiteEntry(target, label[:MAX_TITLE_CHARS], initial=label.lower() * (len(label) == 1)))
+        series = series_of(target, self._entries[source].target)
+        if (number := self._numbers.get(page_key(target))) is not None:
+            if self._entries[number].state == "dropped" and not series:
+                self._entries[number] = self._entries[number]._replace(state="unread")
+        elif len(self._entries) >= MAX_ENTRIES:
+            return source
+        else:
+            self._queries[series] += 1
+            state: State = "dropped" if series and self._queries[series] > MAX_PAGES_OF_A_SERIES else "unread"
+            initial = label.lower() * (len(label) == 1)
+            number = self._append(SiteEntry(target, label[:MAX_TITLE_CHARS], False, initial, state, series=series))
             self._labels.append((number, _FILE_ENDING.sub("", unquote(target.removeprefix(self._old.folder)))))
         if number != source:
             self._labels += [(number, label)] if label else []

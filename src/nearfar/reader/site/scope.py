@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from nearfar.errors import ToolError
 from nearfar.urls import Url, join_url
+from nearfar.web.visits import may_act
 
 MAX_TARGET_CHARS = 400
 MAX_FOLDER_DEPTH = 12
@@ -14,7 +15,7 @@ MAX_FOLDER_DEPTH = 12
 _NOT_TEXT = re.compile(
     r"\.(?:png|jpe?g|gif|svgz?|webp|avif|ico|bmp|tiff?|e?ps|pdf|epub|docx?|xlsx?|pptx?|od[tsp]|mp[34]|web[ma]|ogg|wav|mov"
     r"|avi|zip|t?gz|t?bz2?|t?xz|zst|7z|rar|tar|jar|whl|deb|rpm|dmg|pkg|apk|msi|exe|dll|so|bin|iso|wasm|woff2?|[ot]tf|eot"
-    r"|css|m?js|map|json|xml|rss|atom|csv|inv|db|sqlite|ipynb|py|sh|c|h|cc|cpp|java|rs|patch|diff|asc|sig)$",
+    r"|css|m(?:in\.)?js|map|json|xml|rss|atom|csv|inv|db|sqlite|ipynb|c|h|cc|cpp|java|patch|diff|asc|sig)$",
     re.IGNORECASE,
 )
 # What generators publish beside the manual: its sources, the code that it documents, and all of it on one page.
@@ -22,8 +23,9 @@ _COPY = re.compile(
     r"/(?:_sources|_modules|_static|_downloads|src-html|singlehtml|class-use)/|(?:_source|\.rs|-members)\.html$"
     r"|/(?:print\.html|print_page/|llms-full\.txt)$"
 )
-# With the user's login, merely asking for such an address could act in their name.
-_ACTION = re.compile(r"(?i)/(?:log|sign)[_-]?(?:out|off)/?(?:$|\?|\.(?:php|aspx?|jsp|do|action))|[?&](?:action|do)=")
+# `node.js` and `setup.py` are as often the subject of a page as they are a file. The answer's type tells.
+_SUBJECT_OR_FILE = re.compile(r"\.(?:js|py|rs|sh)$", re.IGNORECASE)
+_PLAIN_PATH = re.compile(r"(?:/[\w~-][\w~.-]*)*/?", re.ASCII)
 _TRACKING = re.compile(r"(?:utm_\w+|highlight|gclid|fbclid)=[^&]*&?")
 _FOLDER_PAGE = re.compile(r"(?<=/)index\.html?$")
 
@@ -47,6 +49,8 @@ def page_key(target: str) -> str:
 
 def resolve(base: Url, reference: str) -> str | None:
     """The target that a link leads to, if it is on the same origin."""
+    if reference and len(reference) <= MAX_TARGET_CHARS and _PLAIN_PATH.fullmatch(reference):
+        return reference  # A sitemap has tens of thousands of these, which need no parsing.
     try:
         url = join_url(base, reference)
     except ToolError:
@@ -64,7 +68,21 @@ def is_page(target: str, folder: str) -> bool:
         return False
     steps = path[len(folder) :].split("/")
     is_endless = len(steps) > MAX_FOLDER_DEPTH or len(steps) - len(set(steps)) > 2
-    return not (is_endless or _NOT_TEXT.search(path) or _COPY.search(path, len(folder) - 1) or _ACTION.search(target))
+    return not (is_endless or _NOT_TEXT.search(path) or _COPY.search(path, len(folder) - 1) or may_act(target))
+
+
+def is_source_file(target: str, kind: str) -> bool:
+    return kind != "html" and _SUBJECT_OR_FILE.search(target.partition("?")[0]) is not None
+
+
+def series_of(target: str, source: str) -> str:
+    """Name the series of addresses that a link from the page `source` may belong to, if that could go on for ever.
+
+    A calendar's and a filter's do. One parameter that names a page, as a wiki's `?title=` does, makes no series.
+    """
+    path, _, query = target.partition("?")
+    is_next = re.sub(r"\d+", "", target) == re.sub(r"\d+", "", source) if query else False
+    return path if "&" in query or is_next else ""
 
 
 def other_editions(targets: Sequence[str], folder: str, language: str) -> set[int]:

@@ -4,18 +4,22 @@ import asyncio
 import logging
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nearfar.errors import ToolError
+from nearfar.permissions.redaction import Redactor
 from nearfar.runtime.threads import in_thread
 from nearfar.search.patterns import Pattern
 from nearfar.search.prefilter.literals import fold_file, requirement_of
-from nearfar.sources.reading import is_packed, open_checked, starts_as_text
+from nearfar.sources.reading import is_packed, open_checked, starts_as_text, text_kind
 from nearfar.sources.stamps import Stamp
+from nearfar.sources.suspects import suspects_among
 from nearfar.sources.tree import Tree
-from nearfar.sources.walking import MAX_FILE_BYTES, Scope, is_inside
+from nearfar.sources.walking import MAX_FILE_BYTES, MAX_TRACKED_BYTES, Scope, is_inside
 from nearfar.sources.watching.inotify import ScanNeeded
-from nearfar.text.decoding import is_binary
+from nearfar.text.decoding import LEGACY_ENCODINGS, encoding_of, is_binary
 
 if TYPE_CHECKING:
     from nearfar.search.prefilter.signatures import Signatures
@@ -24,7 +28,8 @@ MIN_FILES = 1_000
 MIN_BYTES = 16_000_000
 """Below both of these, a scan takes a few milliseconds."""
 MAX_FILES_READ_ON_THE_LOOP = 50
-MAX_BYTES_READ_ON_THE_LOOP = 2_000_000
+MAX_BYTES_READ_ON_THE_LOOP = 500_000
+FILES_A_BATCH = 10_000
 MAX_CANDIDATE_SHARE = 0.6
 """Beyond this, naming the candidates costs ripgrep more than skipping the rest saves it."""
 
@@ -51,7 +56,8 @@ async def describe_index(root: Path) -> str:
 
 
 class Prefilter:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, redact: Redactor) -> None:
+        self._tree, self._redact = tree, redact
         self._prefix = os.path.join(tree.root, "")
         self._throttle = tree.throttle
         self._feed = tree.open_feed()
@@ -61,19 +67,24 @@ class Prefilter:
         self._stale = set(self._files)
         self._unreadable: set[str] = set()
         self.large_files: set[str] = set()
-        """The text files that are too large to search. Valid straight after `candidates` has given a list."""
+        """The text files over MAX_FILE_BYTES. Valid straight after `candidates` has given a list."""
         self.documents: set[str] = set()
         """The same for PDFs, Office files and notebooks."""
+        self.altered: set[str] = set()
+        """The same for the indexed files that hold a secret, or are in a legacy encoding."""
+        self._large_to_index: set[str] = set()
         self._build: asyncio.Task[None] | None = None
 
     async def start(self) -> None:
         """Begin to list and index the tree in the background."""
         await self._feed.refresh(wait=False)
 
-    async def candidates(self, pattern: Pattern, scope: Scope) -> list[str] | None:
+    async def candidates(self, pattern: Pattern, scope: Scope, redact: Redactor) -> list[str] | None:
         """Every file in `scope` that a scan could find a hit in, or None if the index cannot tell."""
         if not scope.is_part_of_root:
             return None
+        if redact.fingerprint != self._redact.fingerprint:
+            self._redact, self._stale = redact, self._stale | self._files.keys()
         try:
             if not await self._feed.refresh(wait=False):
                 raise ScanNeeded(self._feed.scan_reason or "the files are being listed")
@@ -86,6 +97,9 @@ class Prefilter:
 
     def sizes(self, candidates: Iterable[str]) -> dict[str, int]:
         return {path: self._files[path].size for path in candidates}
+
+    def unindexed(self, paths: Iterable[str]) -> list[str]:
+        return [path for path in paths if self._signatures is None or path not in self._signatures]
 
     async def still_holds(self, paths: Iterable[str]) -> bool:
         """Whether these are all still regular files that a scan would reach."""
@@ -110,8 +124,8 @@ class Prefilter:
             raise ScanNeeded("the index is being built")
         sizes = self._discard_stale()
         self._signatures.reserve(sizes.values())
-        for file in sizes.items():
-            self._add(file)
+        for path, size in sizes.items():
+            self._add(path, size, is_suspect=True)
         if self._unreadable:
             raise ScanNeeded("a file cannot be read, which only a scan reports")
         if (requirement := requirement_of(pattern)) is None:
@@ -130,8 +144,11 @@ class Prefilter:
         return sum(self._sizes_to_index().values()) <= MAX_BYTES_READ_ON_THE_LOOP
 
     def _sizes_to_index(self) -> dict[str, int]:
+        large = self._large_to_index
         present = ((path, self._files[path].size) for path in self._stale if path in self._files)
-        return {path: size for path, size in present if size <= MAX_FILE_BYTES}
+        return {
+            path: size for path, size in present if size <= (MAX_TRACKED_BYTES if path in large else MAX_FILE_BYTES)
+        }
 
     def _discard_stale(self) -> dict[str, int]:
         """Returns the sizes of the files that must be read again."""
@@ -140,8 +157,9 @@ class Prefilter:
         for path in self._stale:
             self._signatures.discard(path)
         self._unreadable -= self._stale
+        self.altered -= self._stale
         self.large_files -= self._stale
-        large = (path for path in self._stale if path in self._files and path not in sizes)
+        large = (path for path in self._stale if path in self._files and self._files[path].size > MAX_FILE_BYTES)
         self.large_files.update(path for path in large if starts_as_text(self._prefix + path))
         self.documents -= self._stale
         self.documents.update(path for path in self._stale if is_packed(path) and path in self._files)
@@ -157,18 +175,30 @@ class Prefilter:
                 return
             self._signatures = await in_thread(_new_signatures)
         while not self._is_quick_to_update():
+            large = {path: stamp.size for path, stamp in self._files.items() if stamp.size > MAX_FILE_BYTES}
+            self._large_to_index = await self._tree.covered_large(large, Scope("", include_ignored=False))
             sizes = self._discard_stale()
             try:
-                self._signatures.reserve(sizes.values())
-                await self._throttle.for_each(sorted(sizes.items()), self._add)
+                await self._add_all(sizes)
             except BaseException:
                 self._stale.update(sizes)
                 raise
         _log.debug("The index is ready, with %d files.", len(self._signatures))
 
-    def _add(self, file: tuple[str, int]) -> None:
+    async def _add_all(self, sizes: Mapping[str, int]) -> None:
         assert self._signatures is not None
-        path, size = file
+        self._signatures.reserve(sizes.values())
+        paths = sorted(sizes)
+        for start in range(0, len(paths), FILES_A_BATCH):
+            suspects = set(batch := paths[start : start + FILES_A_BATCH])
+            await self._throttle.wait_for_quiet()
+            with suppress(ToolError):
+                suspects = await suspects_among(self._tree.root, batch, self._redact, encodings=False)
+            files = [(path, sizes[path], path in suspects) for path in batch]
+            await self._throttle.for_each(files, lambda file: self._add(*file))
+
+    def _add(self, path: str, size: int, is_suspect: bool) -> None:
+        assert self._signatures is not None
         try:
             with open_checked(self._prefix + path) as opened:
                 # If it has grown since, the feed is about to say so.
@@ -176,8 +206,14 @@ class Prefilter:
         except OSError:
             self._unreadable.add(path)
             return
-        if not is_binary(data):
-            self._signatures.put(path, size, fold_file(data))
+        if is_binary(data):
+            return
+        if is_suspect and (redacted := self._redact.in_bytes(data, text_kind(path))) is not data:
+            self.altered.add(path)
+            data = redacted
+        if not data.isascii() and encoding_of(data) in LEGACY_ENCODINGS:
+            self.altered.add(path)
+        self._signatures.put(path, size, fold_file(data))
 
 
 def _new_signatures() -> "Signatures":

@@ -4,9 +4,10 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from enum import Enum
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
+from nearfar.permissions.secret_shapes import MARK
 from nearfar.search.patterns import Pattern, spellings
 from nearfar.text.decoding import decode
 
@@ -77,6 +78,22 @@ def requirement_of(pattern: Pattern, usable: Callable[[bytes], bytes | None] = _
     return usable_part(_any_of(choices), usable)
 
 
+def telltale_words(pattern: Pattern) -> tuple[str, ...]:
+    """Return ASCII words, one of which is in the bytes of any file whose text matches. Empty if there are none."""
+
+    def longest_word(text: bytes) -> bytes | None:
+        words = (word for word in re.findall(rb"\w{3,}", text) if word not in MARK.lower().encode())
+        return max(words, key=len, default=None)
+
+    def words_of(requirement: Requirement) -> list[bytes]:
+        if isinstance(requirement, AllOf):
+            return max(map(words_of, requirement.parts), key=lambda words: min(map(len, words)))
+        return [requirement] if isinstance(requirement, bytes) else [*chain(*map(words_of, requirement.choices))]
+
+    requirement = requirement_of(pattern, longest_word)
+    return tuple(word.decode() for word in dict.fromkeys(words_of(requirement))) if requirement else ()
+
+
 def usable_part(requirement: Requirement | None, usable: Callable[[bytes], bytes | None]) -> Requirement | None:
     if isinstance(requirement, AnyOf):
         return _any_of([usable_part(choice, usable) for choice in requirement.choices])
@@ -96,7 +113,7 @@ def _regex_requirement(regex: str) -> Requirement | None:
 
 
 def _is_dependable(character: str) -> bool:
-    """Not those that may be in a file as Latin-1, nor those that a newer Unicode than Python's may give a case."""
+    """Whether `fold` treats a character as ripgrep does. A newer Unicode than Python's may give others a case."""
     if character in "\r\n":  # A line break matches LF and CRLF alike.
         return False
     if character.isascii() or "\u0386" <= character <= "\u045f":

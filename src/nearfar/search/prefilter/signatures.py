@@ -11,6 +11,8 @@ from nearfar.search.prefilter.literals import GRAM_BYTES, AllOf, Requirement
 
 MAX_GRAMS_A_TEXT = 48
 MIN_TABLE_FILES = 100
+PIECE_BYTES = 1 << 20
+"""Hashing takes twelve times the room of its text."""
 
 _MULTIPLIER, _BEFORE, _AFTER = np.array([0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35], np.uint32)
 _MASKS = np.array([[128 >> bit] for bit in range(8)], np.uint8)
@@ -70,20 +72,24 @@ class Signatures:
     def __len__(self) -> int:
         return len(self._columns)
 
+    def __contains__(self, path: str) -> bool:
+        return path in self._columns
+
     def reserve(self, sizes: Iterable[int]) -> None:
         """Make room for files of these sizes at once, since a query is quickest over few tables."""
         for bits, count in Counter(map(hash_bits, sizes)).items():
             tables = self._tables.setdefault(bits, [])
             if (missing := count - sum(len(table.free) for table in tables)) > 0:
-                tables.append(_Table(bits, missing + MIN_TABLE_FILES))
+                tables.append(_Table(bits, missing + (MIN_TABLE_FILES >> max(0, bits - hash_bits(PIECE_BYTES)))))
 
     def put(self, path: str, size: int, folded: bytes) -> None:
         """Room for a file of this `size` must have been reserved."""
         table = next(table for table in self._tables[hash_bits(size)] if table.free)
-        hashes = _hashes(folded)
-        hashes >>= table.shift
         bits = np.zeros(8 * len(table.rows), np.bool_)
-        bits[hashes.astype(np.intp)] = True
+        for start in range(0, len(folded), PIECE_BYTES):
+            hashes = _hashes(folded[start : start + PIECE_BYTES + 2 * GRAM_BYTES])
+            hashes >>= table.shift
+            bits[hashes.astype(np.intp)] = True
         column = table.free.pop()
         table.rows[:, column] = np.packbits(bits)
         table.paths[column] = path

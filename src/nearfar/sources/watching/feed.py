@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 
@@ -36,6 +37,9 @@ MAX_FOLDERS_RELISTED = 12
 MAX_FILES_CHECKED_ON_THE_LOOP = 500
 RETRY_SECONDS = 60
 MAX_QUICK_RETRIES = 3
+SWEEP_SECONDS = 1
+FILES_A_SWEEP = 500
+"""So many files are looked at so often, for writes with no event: through a memory map, or a new link elsewhere."""
 
 _log = logging.getLogger(__name__)
 
@@ -62,7 +66,11 @@ class ChangeFeed:
         self._polled: set[str] = set()
         """What git tracks and ripgrep's walk does not reach. No watch covers it, so each refresh looks at it."""
         self._throttle = throttle
-        self._linked: set[int] = set()
+        self._linked: set[str] = set()
+        """The files with several hard links. A write through one is announced for that name alone, if at all."""
+        self._sweep: asyncio.Task[None] | None = None
+        self._missed: set[str] = set()
+        self._found_linked: set[str] = set()
         self._folders: WatchedFolders | None = None
         self._update: asyncio.Task[None] | None = None
         self._update_is_long = False
@@ -87,12 +95,13 @@ class ChangeFeed:
             self._tracked, before = tracked, self._polled
             self._polled = set(tracked.under("")) - (self.files.keys() - before)
             self._record(dict.fromkeys(before - self._polled))
-        polled = list(self._polled)
+        polled = list(self._polled | self._linked)
         if len(polled) > MAX_FILES_CHECKED_ON_THE_LOOP:
             stamps = await in_thread(stamp_tracked, self._root, polled)
         else:
             stamps = stamp_tracked(self._root, polled)
         self._record({path: stamps.get(path) for path in polled if path in self._polled})
+        self._record({path: stamps[path] for path in self._linked if path in stamps and path in self.files})
         return self._folders is not None and not self._update_is_running_long()
 
     async def _refresh_watched(self, wait: bool) -> bool:
@@ -103,6 +112,8 @@ class ChangeFeed:
         if time.monotonic() < self._retry_at:
             return False
         self._take_events()
+        self._to_stat |= self._missed - self._polled
+        self._missed.clear()
         if self._folders and not self._to_relist and len(self._to_stat) <= MAX_FILES_CHECKED_ON_THE_LOOP:
             if self._to_stat:
                 self._apply({path: self._stat(path) for path in self._to_stat})
@@ -133,9 +144,24 @@ class ChangeFeed:
         return watched is not None and bool(watched.files or any(map(is_walked_here, self.files)))
 
     async def aclose(self) -> None:
-        if self._update and self._update.cancel():
-            await asyncio.wait([self._update])
+        for task in (self._update, self._sweep):
+            if task and task.cancel():
+                await asyncio.wait([task])
+        self._sweep = None
         self._start_over()
+
+    async def _sweep_for_ever(self) -> None:
+        while True:
+            paths = list(self.files)
+            for start in range(0, len(paths) or 1, FILES_A_SWEEP):
+                await asyncio.sleep(SWEEP_SECONDS)
+                found = await in_thread(self._statuses, paths[start : start + FILES_A_SWEEP])
+                known = {path: status for path, status in found.items() if path in self.files}
+                self._linked.update(path for path, status in known.items() if status.st_nlink > 1)
+                self._missed.update(path for path, status in known.items() if stamp_of(status) != self.files[path])
+
+    def _statuses(self, paths: list[str]) -> dict[str, os.stat_result]:
+        return {path: status for path in paths if (status := regular_status(self._prefix + path))}
 
     def _update_is_running_long(self) -> bool:
         return self._update_is_long and self._update is not None and not self._update.done()
@@ -204,6 +230,7 @@ class ChangeFeed:
             await self._throttle.for_each(self._to_stat, lambda path: found.update({path: self._stat(path)}))
             self._apply(found)
             self.scan_reason, self._failures = None, 0
+            self._sweep = self._sweep or asyncio.create_task(self._sweep_for_ever())
         except (ScanNeeded, ToolError, OSError) as error:
             self.scan_reason, self._failures = str(error), self._failures + 1
             if not isinstance(error, ListingOvertaken) or self._failures > MAX_QUICK_RETRIES:
@@ -261,17 +288,16 @@ class ChangeFeed:
         if not (status := regular_status(self._prefix + path)):
             return None
         if status.st_nlink > 1:
-            self._linked.add(status.st_ino)
+            self._found_linked.add(path)
         # The times move when a write begins, so they may not have moved since the last look. The event decides.
         return stamp_of(status, changing=path in self._written)
 
     def _apply(self, found: dict[str, Stamp | None]) -> None:
         assert self._folders is not None
-        if self._linked:
-            # A write through one hard link is announced for that name alone.
-            others = [path for path, stamp in self.files.items() if stamp.inode in self._linked and path not in found]
-            found |= {path: self._stat(path) for path in others}
-            self._linked.clear()
+        # A new link raises the count of the file's other names without an event for them.
+        if inodes := {stamp.inode for path in self._found_linked - self._linked if (stamp := found.get(path))}:
+            self._found_linked.update(path for path, stamp in self.files.items() if stamp.inode in inodes)
+        self._linked, self._found_linked = (self._linked - found.keys()) | self._found_linked, set()
         for path, stamp in list(found.items()):
             folder = self._folders.by_path.get(path.rpartition("/")[0])
             if stamp and folder and path in folder.files:

@@ -9,7 +9,6 @@ from typing import Literal, NamedTuple
 from turbohtml import Element, Node, Text
 
 from nearfar.pages.html.characters import one_line, without_unseen_in_code
-from nearfar.pages.html.reading.visibility import class_hides, style_hides
 
 # A class of line numbers or of a control: "linenos", "cm-gutters", "copy-button", "code-header".
 _NON_CODE_CLASS = re.compile(
@@ -57,11 +56,11 @@ _WRAPPERS_TO_ASK = 4
 _MAX_GUTTER_DEPTH = 20
 """Deeper inside a block than this, nothing is taken for a line number or a control: each test reads a whole element."""
 
-_CodeRole = Literal["", "line", "hidden", "control", "gutter", "unselectable"]
+_CodeRole = Literal["", "line", "control", "gutter", "unselectable"]
 
 
 def read_code(block: Element) -> str:
-    """Line elements and `<br>` end lines; line numbers, buttons and hidden text are left out."""
+    """Line elements and `<br>` end lines; line numbers and buttons are left out."""
     lines = _CodeLines(is_flowed=block.tag != "pre" and "white-space" not in (block.attr("style") or ""))
     stack: list[tuple[Iterator[Node], int | None, bool, str]] = []
     children, keeps_spaces = iter(block), not _is_made_of_lines(block)
@@ -128,12 +127,7 @@ def take_labels(block: Element) -> CodeLabels:
     for part in parts:
         text = one_line(" ".join(child.text for child in part if type(child) is Text or _is_shown(child)))
         role = _role_of(part.attr("class"), part.attr("style"))
-        if (
-            part is body
-            or len(text) > _MAX_LABEL_CHARS
-            or role in ("line", "gutter", "hidden")
-            or part.attr("hidden") is not None
-        ):
+        if part is body or len(text) > _MAX_LABEL_CHARS or role in ("line", "gutter"):
             continue
         named = found[1].lower() if (found := _LANGUAGE_LABEL.fullmatch(text)) else None
         is_language = named in _BARE_LANGUAGES or named in _LANGUAGE_ALIASES or named == _named_language(body, True)
@@ -147,7 +141,7 @@ def take_labels(block: Element) -> CodeLabels:
         ):
             if is_language:
                 language = language or (named if named in _BARE_LANGUAGES else "") or ""
-            elif text and not part.select_one("[hidden], [style], [class*=hid], [class*=sr-]"):
+            elif text:
                 titles.append(text)
             part.extract()
     return CodeLabels(language, titles)
@@ -237,8 +231,6 @@ def _is_made_of_lines(element: Element) -> bool:
 
 def _role_of(classes: str | None, style: str | None) -> _CodeRole:
     classes = (classes or "").lower()
-    if (style and style_hides(style)) or class_hides(classes):
-        return "hidden"
     if _LINE_CLASS.search(classes):
         return "line"
     if match := _NON_CODE_CLASS.search(classes):
@@ -249,8 +241,6 @@ def _role_of(classes: str | None, style: str | None) -> _CodeRole:
 
 
 def _is_not_code(element: Element, role: _CodeRole, at_line_start: bool, depth: int) -> bool:
-    if role == "hidden" or element.attr("hidden") is not None:
-        return element.tag != "code" or bool(element.previous_sibling or element.next_sibling)
     if depth > _MAX_GUTTER_DEPTH:
         return False
     if role == "control":

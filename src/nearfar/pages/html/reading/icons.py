@@ -1,7 +1,6 @@
 """What a table's cell means when all that it shows is an icon."""
 
 import re
-from collections.abc import Callable
 from itertools import chain
 
 from turbohtml import Element
@@ -13,7 +12,6 @@ MAX_LABEL_CHARS = 30
 
 _MAX_ELEMENTS = 12
 _ICONS = "svg, i, img, [class*=icon], [role=img], :is([class], [title], [aria-label]):empty"
-_NOT_DISPLAYED = "[hidden], [style*=none], .hidden, .d-none"
 _NAMING_ATTRIBUTES = ("class", "src", "href", "xlink:href", "data-icon", "data-testid", "name")
 # "fa-check", "#icon-close", "bi-x-lg" or "cross.svg", but not the "no" of "no-wrap" or the "x" of "gap-x-2"
 _SIGN = re.compile(
@@ -22,40 +20,17 @@ _SIGN = re.compile(
 )
 
 
-def icon_label(cell: Element, is_hidden: Callable[[Element], bool]) -> str:
+def icon_label(cell: Element) -> str:
     """The icon's label for screen readers if that is short, else a tick or a cross if its name says so."""
-    icons = cell.select(_ICONS)[:_MAX_ELEMENTS]
-    if not (icons := [icon for icon in icons if not _is_within(icon, cell, is_hidden)]):
+    if not (icons := cell.select(_ICONS)[:_MAX_ELEMENTS]):
         return ""
     holders = [*cell.select("*")[:_MAX_ELEMENTS], cell]
     ligature = " ".join(icon.text for icon in icons if "material" in (icon.attr("class") or ""))
     shown = (each for each in holders[:-1] if len(each) == 1 and each.tag not in ("script", "style"))
-    texts = (
-        each.text
-        for each in shown
-        if not ligature
-        and not each.select_one(f"script, style, {_NOT_DISPLAYED}")
-        and not _is_within(each, cell, _is_not_displayed)
-    )
+    texts = (each.text for each in shown if not ligature and not each.select_one("script, style"))
     attributes = (each.attr(name) or "" for each in holders for name in ("aria-label", "title"))
     if (label := next(filter(None, map(one_line, chain(texts, attributes))), "")) and len(label) <= MAX_LABEL_CHARS:
         return label
     names = (each.attr(name) or "" for each in holders for name in _NAMING_ATTRIBUTES)
     sign = _SIGN.search(" ".join((ligature, *(name.rpartition("/")[2][:200] for name in names))).lower())
     return "" if not sign else "✓" if sign[1] else "✗"
-
-
-def _is_within(element: Element, cell: Element, test: Callable[[Element], bool]) -> bool:
-    """Whether the element, or one of the few that enclose it in the cell, passes the test."""
-    for _ in range(_MAX_ELEMENTS):
-        if test(element):
-            return True
-        if not isinstance(parent := element.parent, Element) or parent == cell:
-            return False
-        element = parent
-    return True
-
-
-def _is_not_displayed(element: Element) -> bool:
-    """Not even to a screen reader."""
-    return element.matches(_NOT_DISPLAYED)

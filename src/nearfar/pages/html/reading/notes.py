@@ -5,6 +5,8 @@ from itertools import islice
 
 from turbohtml import Element, Node
 
+from nearfar.pages.html.reading.visibility import Visibility
+
 NOTE_CLASS = re.compile(r"(?:side|margin|foot|hover)[-_]?note|note-margin|tooltip|(?<!\S)aside(?!\S)")
 """A class that makes an element worth testing."""
 
@@ -18,17 +20,14 @@ _WORDS = re.compile(r"[^\W\d]{2}\W{0,2}\s+\w|[\u3040-\u9fff]{3}")
 _MAX_PARTS = 8
 
 
-def is_note(element: Element, *, is_hidden: bool) -> bool:
+def is_note(element: Element, visibility: Visibility) -> bool:
     """Of a wrapper, a number and a text that all have a note's name, only the text is the note."""
-    if not _is_named(element) and not (is_hidden and _is_opened_by_parent(element)):
+    if not _is_named(element) and not (visibility.hides(element) and _is_opened_by_parent(element)):
         return False
     parts = (part for child in _children(element) for part in (child, *_children(child)))
-    return _has_words(element) and not any(map(_holds_the_note, parts))
-
-
-def _holds_the_note(part: Element) -> bool:
-    is_hidden = part.attr("hidden") is not None or "none" in (part.attr("style") or "")
-    return (is_hidden or _is_named(part)) and _has_words(part)
+    return _has_words(element) and not any(
+        (visibility.is_not_shown(part) or _is_named(part)) and _has_words(part) for part in parts
+    )
 
 
 def _is_named(element: Element) -> bool:

@@ -16,10 +16,11 @@ from nearfar.pages.html.reading.parsing import (
 )
 from nearfar.pages.html.reading.rewriting import (
     WIDGETS,
-    emulate_scripts,
+    expand_templates,
     remove_navigation,
     separate_kickers,
     simplify_generated_markup,
+    simplify_widgets,
 )
 from nearfar.pages.html.reading.shells import is_shell
 from nearfar.pages.html.reading.visibility import Visibility, own_text
@@ -96,15 +97,19 @@ def read_page(source: str | bytes, url: str, content_type: str | None, *, keep_n
     formatting: list[Element] = []
     for element in tree.iter_elements((*found, *FORMATTING_TAGS)):
         found.get(element.tag, formatting).append(element)
-    notices = [_COPIES_NOTICE] if drop_large_copies(formatting, len(source)) else []
+    visibility = Visibility(tree)
+    notices = [_COPIES_NOTICE] if drop_large_copies(formatting, len(source), visibility) else []
     metadata = _read_metadata(tree, found)
     marked = tree.select(f"{WIDGETS}, {PROTECTED_ADDRESSES}")
     reveal_addresses([each for each in marked if each.matches(PROTECTED_ADDRESSES)])
     link_embeds([each for tag in EMBEDDING_TAGS for each in found[tag]], found["script"])
     separate_kickers(found["h1"] + found["h2"], metadata.title)
-    emulate_scripts(tree, found["template"], [each for each in marked if each.matches(WIDGETS)])
-    simplify_generated_markup(tree, metadata.generator)
-    visibility = Visibility(tree)
+    widgets = [each for each in marked if each.matches(WIDGETS)]
+    if found["template"]:
+        expand_templates(tree, found["template"])
+        widgets, visibility = tree.select(WIDGETS), Visibility(tree)
+    simplify_widgets(tree, widgets, visibility)
+    simplify_generated_markup(tree, metadata.generator, visibility)
     navigation_chars = 0 if keep_navigation else remove_navigation(tree, is_documentation=metadata.is_documentation)
     walker = TreeWalker(tree, visibility)
     flow = walker.read(tree)

@@ -8,7 +8,7 @@ from functools import partial
 import turbohtml
 
 from nearfar.pages.html.reading.nesting import limit_nesting
-from nearfar.pages.html.reading.visibility import class_hides, style_hides
+from nearfar.pages.html.reading.visibility import Visibility
 from nearfar.pages.media import declared_encodings
 
 FORMATTING_TAGS = ("a", "b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u")
@@ -37,7 +37,7 @@ def parse_page(source: str | bytes, content_type: str | None) -> turbohtml.Docum
     return _parse(_XML_ONLY.sub(_spell_as_html, text))
 
 
-def drop_large_copies(formatting: list[turbohtml.Element], source_length: int) -> bool:
+def drop_large_copies(formatting: list[turbohtml.Element], source_length: int, visibility: Visibility) -> bool:
     """Take long attributes off the copies of unclosed elements, if together they would outweigh the page.
 
     The parser stores the attributes once, but each copy's would be read. Returns whether any were dropped.
@@ -52,8 +52,7 @@ def drop_large_copies(formatting: list[turbohtml.Element], source_length: int) -
     if sum(size * (len(family) - 1) for size, family in large) <= source_length:
         return False
     for _, (original, *copies) in large:
-        classes, style = (original.attr(name) or "" for name in ("class", "style"))
-        is_hidden = original.attr("hidden") is not None or class_hides(classes.lower()) or style_hides(style)
+        is_hidden = visibility.is_not_shown(original)
         for copy in copies:
             copy.wrap_children(turbohtml.Element(copy.tag, {"hidden": ""} if is_hidden else None))
             copy.unwrap()

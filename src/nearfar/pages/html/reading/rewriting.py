@@ -8,6 +8,7 @@ from turbohtml import Document, Element, Node, Text
 from nearfar.pages.html.characters import collapse_spaces
 from nearfar.pages.html.reading.selectors import outermost, select_within
 from nearfar.pages.html.reading.tables import replace_with_table
+from nearfar.pages.html.reading.visibility import Visibility
 
 _STREAMED_ID = re.compile(r"(.*)S:([0-9a-f]+)")  # "S:1f", or with an app's prefix, "shop-S:1f"
 _TAB_STRIPS = "[role=tablist], .tabbed-labels, .nav-tabs"
@@ -30,19 +31,23 @@ _LIKELY_BOILERPLATE = (
     "aside, :is(div, ul, section)"
     ":is([class*=menu], [class*=footer], [class*=sidebar], [class*=nav], #footer, #header, #sidebar)"
 )
+_FLATTENED = ".memproto, table.memname, h3.code-header, .rightside, .out-of-band"
+"""What the rewrites for documentation tools replace with its text."""
 _CONTENT = "main, [role=main], article"
 
 
-def emulate_scripts(tree: Document, templates: list[Element], widgets: list[Element]) -> None:
-    """Attach shadow roots, put streamed parts in place, and turn `widgets`, tabs and ARIA grids, into plain HTML."""
-    if templates:
-        _attach_shadow_roots(tree, templates)
-        _place_streamed_parts(tree, {template.attr("id"): template for template in templates})
-        widgets = tree.select(WIDGETS)
-    _label_tab_panels(tree, [widget for widget in widgets if widget.matches(_TAB_STRIPS)])
+def expand_templates(tree: Document, templates: list[Element]) -> None:
+    """Attach shadow roots, and put streamed parts in place."""
+    _attach_shadow_roots(tree, templates)
+    _place_streamed_parts(tree, {template.attr("id"): template for template in templates})
+
+
+def simplify_widgets(tree: Document, widgets: list[Element], visibility: Visibility) -> None:
+    """Turn tabs and ARIA grids into plain HTML."""
+    _label_tab_panels(tree, [widget for widget in widgets if widget.matches(_TAB_STRIPS)], visibility)
     for widget in reversed(widgets):
         if not widget.matches(_TAB_STRIPS):
-            _make_table(widget)
+            _make_table(widget, visibility)
 
 
 def separate_kickers(headings: list[Element], page_title: str) -> None:
@@ -66,11 +71,12 @@ def separate_kickers(headings: list[Element], page_title: str) -> None:
                 kicker.insert_after(Text(" "))
 
 
-def _make_table(grid: Element) -> None:
+def _make_table(grid: Element, visibility: Visibility) -> None:
     cells = "[role=cell], [role=gridcell], [role=columnheader], [role=rowheader]"
     if grid.select_one(f"table, {_GRIDS}") or select_within(grid, "[role=row]", "[role=row]"):
         return
-    rows = [row.select(cells) for row in grid.select("[role=row]:not([hidden])")]
+    visibility.remove_hidden(grid, lambda each: each.matches(cells) or each.closest(cells))  # The walk judges those.
+    rows = [row.select(cells) for row in grid.select("[role=row]")]
     if rows and all(rows):
         replace_with_table(grid, rows, set(grid.select("[role=columnheader], [role=rowheader]")))
 
@@ -137,7 +143,7 @@ def _remove_fallback(boundary: Element, part: Element) -> None:
         fallback.append(node)
 
 
-def _label_tab_panels(tree: Document, strips: list[Element]) -> None:
+def _label_tab_panels(tree: Document, strips: list[Element], visibility: Visibility) -> None:
     """Move each tab's name from the strip to the top of its panel, where it says what the panel is."""
     if not strips:
         return
@@ -155,7 +161,8 @@ def _label_tab_panels(tree: Document, strips: list[Element]) -> None:
             continue
         share_panels = len(panels) > len(set(panels))  # Then the tabs filter one list, and none names it.
         for tab, panel in zip(tabs, panels, strict=True):
-            label = collapse_spaces(tab.text)
+            visibility.remove_hidden(tab)
+            label = "" if visibility.hides(tab) else collapse_spaces(tab.text)
             if panel and len(label) <= _MAX_TAB_LABEL_CHARS and not tab.select_one("h1, h2, h3, h4, h5, h6, style"):
                 tab.clear()
                 if panel not in has_text:
@@ -183,10 +190,12 @@ def _panels_after(strip: Element) -> list[Element]:
     return panels or [node for node in children if node.matches(is_panel)]
 
 
-def simplify_generated_markup(tree: Document, generator: str) -> None:
+def simplify_generated_markup(tree: Document, generator: str, visibility: Visibility) -> None:
     """Rewrite a documentation tool's own constructs as the plain HTML that they stand for."""
     for name, rewrite in (("docbook", _docbook), ("doxygen", _doxygen), ("javadoc", _javadoc), ("rustdoc", _rustdoc)):
         if name in generator.lower():
+            for signature in outermost(tree, _FLATTENED):
+                visibility.remove_hidden(signature)
             rewrite(tree)
 
 

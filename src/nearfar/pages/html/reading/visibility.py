@@ -1,7 +1,8 @@
-"""Which elements are hidden, and which of those a reader can open, such as a tab's panel."""
+"""The one test of whether an element is hidden. One that a reader can open, such as a tab's panel, is not."""
 
 import re
 from bisect import bisect_left
+from collections.abc import Callable
 from functools import cached_property
 
 from turbohtml import Document, Element, Node, Text
@@ -44,10 +45,11 @@ _CONTROL_ATTRIBUTES = ("aria-controls", "data-target", "data-bs-target", "data-t
 _SIMPLE_SELECTOR = re.compile(r"[a-z0-9]*([.#][\w-]+)")  # "div.note" or "#note"
 _SELECTOR_NAME = re.compile(r"[.#][\w-]+")
 _PREFORMATTED = re.compile(r"white-space\s*:\s*pre")
-_MAX_STYLE_SHEET_CHARS = 20_000
+_MAX_OWN_SHEET_CHARS = 20_000
+"""Longer sheets belong to a theme, whose classes that keep line breaks are not all for code."""
 
 
-def class_hides(classes: str) -> bool:
+def _class_hides(classes: str) -> bool:
     """Whether a CSS framework hides an element with these lower-case classes at every screen size."""
     for hint in _HINTS_OF_HIDING:
         if hint in classes:
@@ -56,7 +58,7 @@ def class_hides(classes: str) -> bool:
     return False
 
 
-def style_hides(style: str, element: Element | None = None) -> bool:
+def _style_hides(style: str, element: Element | None = None) -> bool:
     if not _SUSPECT_STYLE.search(style.lower()):
         return False
     rules = _declarations(style)
@@ -122,22 +124,52 @@ def _has_invisible_colour(rules: dict[str, str]) -> bool:
 
 
 class Visibility:
-    """What one page hides by its own style sheets, and which hidden elements its controls open."""
+    """What one page hides, by attributes, styles, its own style sheets and the classes of CSS frameworks."""
 
     def __init__(self, tree: Document) -> None:
         self._tree = tree
-        self.hidden_names, self.code_classes = _read_style_sheets(tree)
+        self._hidden_names, self.code_classes = _read_style_sheets(tree)
         """Selectors such as `.name` and `#name`, and the classes that keep their lines as `<pre>` does."""
-        self.hidden_names -= self._page_classes() if self.hidden_names else set()
+        self._hidden_names -= self._page_classes() if self._hidden_names else set()
+        self._hiding_classes: dict[str | None, bool] = {None: False}
         self._harmless_styles: set[str] = set()
         self._is_widget: dict[Element, bool] = {}
+        hints = ", ".join(f"[class*={hint} i]" for hint in _HINTS_OF_HIDING)
+        self._suspects = f"[hidden], [style], dialog, {'[class], [id]' if self._hidden_names else hints}"
 
-    def style_hides(self, style: str, element: Element) -> bool:
-        if style not in self._harmless_styles and not style_hides(style):
+    def hides(self, element: Element) -> bool:
+        """Whether no reader sees the element, whatever its ancestors do."""
+        return self.is_not_shown(element) and element.tag not in ("html", "body") and not self._is_reachable(element)
+
+    def is_not_shown(self, element: Element) -> bool:
+        """Whether it is hidden as the page loads."""
+        style, name = element.attr("style"), element.attr("id")
+        return bool(
+            self.class_hides(element.attr("class"))
+            or element.attr("hidden") is not None
+            or (style and self._style_hides(style, element))
+            or (name and f"#{name}" in self._hidden_names)
+            or (element.tag == "dialog" and element.attr("open") is None)
+        )
+
+    def class_hides(self, classes: str | None) -> bool:
+        if (hides := self._hiding_classes.get(classes)) is None and classes is not None:
+            by_sheet = self._hidden_names and any(f".{name}" in self._hidden_names for name in classes.split())
+            hides = self._hiding_classes[classes] = bool(by_sheet) or _class_hides(classes.lower())
+        return bool(hides)
+
+    def remove_hidden(self, holder: Element, keeps: Callable[[Element], object] = lambda _: False) -> None:
+        """Take what is hidden out of an element that is about to be read as a whole."""
+        for element in holder.select(self._suspects):
+            if self.hides(element) and not keeps(element):
+                element.extract()
+
+    def _style_hides(self, style: str, element: Element) -> bool:
+        if style not in self._harmless_styles and not _style_hides(style):
             self._harmless_styles.add(style)
-        return style not in self._harmless_styles and style_hides(style, element)
+        return style not in self._harmless_styles and _style_hides(style, element)
 
-    def is_reachable(self, element: Element) -> bool:
+    def _is_reachable(self, element: Element) -> bool:
         """Whether a hidden element is a panel that a reader can open."""
         if element.attr("hidden") == "until-found" or element.attr("role") == "tabpanel":
             return True
@@ -177,7 +209,7 @@ class Visibility:
     def _page_classes(self) -> set[str]:
         """A hidden class around the title and most of the text, as when each part is hidden until scripts load."""
         around = (each for each in list(self._title_holders)[1:] if isinstance(each, Element))
-        name = next((name for each in around for name in _class_selectors(each) if name in self.hidden_names), None)
+        name = next((name for each in around for name in _class_selectors(each) if name in self._hidden_names), None)
         if name is None:
             return set()
         hidden_chars = sum(map(_text_length, outermost(self._tree, f'[class~="{name[1:]}"]')))
@@ -194,6 +226,13 @@ class Visibility:
         return {*targets.replace("#", " ").split(), *re.findall(r"""["']#?([\w-]+)["']""", handlers)}
 
 
+def is_for_screen_readers(element: Element) -> bool:
+    """Whether its class is all that hides an element, and does so only from the eye."""
+    is_plain = element.attr("hidden") is None and not element.attr("style")
+    classes = (element.attr("class") or "").lower()
+    return is_plain and _HIDING_CLASSES.isdisjoint(classes.split()) and bool(_SCREEN_READER_CLASS.search(classes))
+
+
 def own_text(element: Element) -> str:
     """The text of a script or style sheet. Inside `<svg>` these can nest, and `.text` would reread the inner ones."""
     return "".join(child.data for child in element if isinstance(child, Text))
@@ -208,21 +247,15 @@ def _text_length(node: Node) -> int:
 
 
 def _read_style_sheets(tree: Document) -> tuple[set[str], set[str]]:
-    """Classes and ids that one unconditional rule hides and no other rule mentions, and the classes of code.
-
-    Large sheets belong to themes, whose scripts show and hide things in ways that can't be told from here.
-    """
-    sheets = ""
-    for sheet in tree.iter_elements("style"):
-        sheets += own_text(sheet) if sheet.attr("media") in (None, "all", "screen") else ""
-        if len(sheets) > _MAX_STYLE_SHEET_CHARS:
-            return set(), set()
+    """Classes and ids that one unconditional rule hides and no other rule mentions, and the classes of code."""
+    for_screen = (sheet for sheet in tree.iter_elements("style") if sheet.attr("media") in (None, "all", "screen"))
+    sheets = "".join(map(own_text, for_screen))
     hidden, mentioned, code_classes, open_conditions = set(), set(), set[str](), 0
     for rule in _CSS_COMMENT.sub("", sheets).split("}"):
         *preludes, body = rule.split("{")
         open_conditions = max(0, open_conditions + len(preludes) - 1)
         selectors = preludes[-1].rpartition(";")[2] if preludes else ""
-        hides = not open_conditions and style_hides(body)
+        hides = not open_conditions and _style_hides(body)
         for selector in selectors.split(","):
             if hides and (simple := _SIMPLE_SELECTOR.fullmatch(selector.strip())):
                 hidden.add(simple[1])
@@ -231,4 +264,4 @@ def _read_style_sheets(tree: Document) -> tuple[set[str], set[str]]:
         if "white-space" in body and _PREFORMATTED.search(body) and ("mono" in body or "pre-" not in body):
             found = (_SIMPLE_SELECTOR.fullmatch(selector.strip()) for selector in selectors.split(","))
             code_classes.update(simple[1][1:] for simple in found if simple)
-    return hidden - mentioned, code_classes
+    return hidden - mentioned, code_classes if len(sheets) <= _MAX_OWN_SHEET_CHARS else set()

@@ -11,7 +11,7 @@ from nearfar.pages.html.flow import PLAIN, Anchor, Box, Cell, Flow, InlineStyle
 from nearfar.pages.html.reading import code, elements, icons, notes, tables
 from nearfar.pages.html.reading.builder import FlowBuilder
 from nearfar.pages.html.reading.selectors import outermost
-from nearfar.pages.html.reading.visibility import Visibility, class_hides
+from nearfar.pages.html.reading.visibility import Visibility, is_for_screen_readers
 
 _ClassRole = Literal[
     "",
@@ -84,6 +84,7 @@ _EMPHASIS = {"b": "**", "strong": "**", "i": "*", "em": "*", "s": "~~", "del": "
 _OWN_LINE = re.compile(r"display:\s*(?:block|flex|grid|list-item)")
 _SPECIAL_ROLES = frozenset({"control", "formula", "code", "signature", "block"})
 _FORMULAS_AND_PROSE = 'math, p, script[type^="math/tex"]'  # With two of these, `class="math"` is not one formula.
+_FORMULA_SOURCES = "math, annotation, script, img"
 _NOTE_TAGS = frozenset({"span", "small"})
 _SENTENCE_TAGS = frozenset({"p", "td", "dd", "blockquote"})
 """Elsewhere, what opens on hover explains a control."""
@@ -103,7 +104,7 @@ class _ClassRoles(dict[str | None, _ClassRole]):
 
     def __init__(self, visibility: Visibility) -> None:
         super().__init__({None: ""})
-        self._hidden_classes = {name[1:] for name in visibility.hidden_names if name[0] == "."}
+        self._class_hides = visibility.class_hides
         self._code_classes = visibility.code_classes
 
     def __missing__(self, classes: str) -> _ClassRole:
@@ -115,8 +116,7 @@ class _ClassRoles(dict[str | None, _ClassRole]):
             role = "code"
         elif ("note" in lowered or "tooltip" in lowered or "aside" in lowered) and notes.NOTE_CLASS.search(lowered):
             role = "note"
-        hidden = class_hides(lowered) or (self._hidden_classes and not self._hidden_classes.isdisjoint(classes.split()))
-        self[classes] = role = "hidden" if hidden and role != "formula" else role
+        self[classes] = role = "hidden" if self._class_hides(classes) else role
         return role
 
 
@@ -128,14 +128,13 @@ class TreeWalker:
         """Most elements have none of these, and one search is faster than asking each."""
         self._visibility = visibility
         self._roles = _ClassRoles(visibility)
-        self._hidden_ids = {name[1:] for name in visibility.hidden_names if name[0] == "#"}
         self._wrappers = code.CodeWrappers()
         self.is_too_deep = False
         """Whether MAX_NESTED_SEARCHES kept any element from being searched."""
 
     def read(self, root: Node, *, is_cell: bool = False) -> Flow:
         """Pages nest deeper than Python can recurse, so this keeps its own stack. It is long because it is hot."""
-        out, roles, hidden_ids = FlowBuilder(self._wrappers, is_cell), self._roles, self._hidden_ids
+        out, roles, visibility = FlowBuilder(self._wrappers, is_cell), self._roles, self._visibility
         spans, attributed = out.spans, self._attributed
         stack: list[tuple[Iterator[Node], InlineStyle, Box | None, str, bool, int]] = []
         # An entry restores these four when an element ends, and has the box to close or the text that closes it.
@@ -162,13 +161,13 @@ class TreeWalker:
                 role = roles[classes]
                 if is_attributed and not role and tag == "div" and code.is_named_listing(node):
                     role = "code"
-                may_hide = role == "hidden" or (is_attributed and (css or name in hidden_ids or "hidden" in node.attrs))
-                is_hidden = (may_hide or tag == "dialog") and self._is_hidden(node)
+                may_hide = role == "hidden" or (is_attributed and (css or name or "hidden" in node.attrs))
+                is_hidden = (may_hide or tag == "dialog") and visibility.hides(node)
                 may_be_note = spans and (may_hide or role == "note" or (is_attributed and node.attr("role")))
                 if (
                     may_be_note
                     and tag in _NOTE_TAGS
-                    and notes.is_note(node, is_hidden=is_hidden)
+                    and notes.is_note(node, visibility)
                     and (not is_hidden or out.box.tag in _SENTENCE_TAGS)
                 ):
                     spans.append((" (", style))
@@ -249,17 +248,6 @@ class TreeWalker:
         self.is_too_deep |= not is_innermost
         return bool(is_innermost)
 
-    def _is_hidden(self, element: Element) -> bool:
-        tag, css = element.tag, element.attr("style")
-        hidden = (
-            self._roles[element.attr("class")] == "hidden"
-            or element.attr("hidden") is not None
-            or (css and self._visibility.style_hides(css, element))
-            or (self._hidden_ids and element.attr("id") in self._hidden_ids)
-            or (tag == "dialog" and element.attr("open") is None)
-        )
-        return bool(hidden) and tag not in ("html", "body") and not self._visibility.is_reachable(element)
-
     def _read_special(
         self, element: Element, role: _ClassRole, css: str | None, style: InlineStyle, out: FlowBuilder
     ) -> bool:
@@ -270,14 +258,21 @@ class TreeWalker:
         if role == "control" and _is_only_control(element, out):
             done = True
         elif role == "formula" and tag not in ("pre", "code") and len(element.select(_FORMULAS_AND_PROSE)) < 2:
+            self._visibility.remove_hidden(element, _holds_formula)
             done = elements.read_mathematics(element, style, out) or bool(reader and reader(element, style, out))
         elif reader:
+            if len(element) and tag not in ("button", "noscript"):  # Their children are walked like any others.
+                self._visibility.remove_hidden(
+                    element, _holds_formula if reader is elements.read_mathematics else _is_only_code
+                )
             done = reader(element, style, out)
         elif tag == "table":
             done = self._read_table(element, out)
         else:
             may_be_code = role == "code" or (css and "white-space" in css)
             done = bool(may_be_code and elements.is_code_without_pre(element, role == "code", css))
+            if done:
+                self._visibility.remove_hidden(element, _is_only_code)
             done = done and elements.read_code_block(element, style, out)
         if done and tag != "script" and (name := element.attr("id")):
             if len(flow.blocks) > position:
@@ -289,9 +284,11 @@ class TreeWalker:
     def _read_table(self, table: Element, out: FlowBuilder) -> bool:
         if out.box.kind == "signature":
             return False
-        rows = tables.rows_of(table, self._is_hidden)
+        rows = tables.rows_of(table, self._visibility.hides)
         if cells := code.code_in_table(table, rows):
-            elements.add_code(table, code.read_code_cells(cells), out)
+            self._visibility.remove_hidden(table, _is_only_code)
+            shown = [cell for cell in cells if not self._visibility.hides(cell)]
+            elements.add_code(table, code.read_code_cells(shown), out)
             return True
         if out.is_cell or not tables.holds_data(table, rows):
             return False
@@ -310,12 +307,25 @@ class TreeWalker:
         return True
 
     def _read_cell(self, cell: Element) -> Cell | None:
-        if cell.attrs and self._is_hidden(cell):
+        if cell.attrs and self._visibility.hides(cell):
             keeps_its_place = "display" not in (cell.attr("style") or "display").lower()
             return "" if keeps_its_place else None
         if len(cell) == 1 and type(only := cell[0]) is Text:
             return one_line(only.data)
-        return self.read(cell, is_cell=True).blocks or icons.icon_label(cell, self._is_hidden)
+        if blocks := self.read(cell, is_cell=True).blocks:
+            return blocks
+        self._visibility.remove_hidden(cell, is_for_screen_readers)
+        return icons.icon_label(cell)
+
+
+def _holds_formula(element: Element) -> bool:
+    """A formula is drawn from a source, which is not shown."""
+    return element.matches(_FORMULA_SOURCES) or element.select_one(_FORMULA_SOURCES) is not None
+
+
+def _is_only_code(element: Element) -> bool:
+    """Some pages hide all of a block's code until a script has coloured it."""
+    return element.tag == "code" and not (element.previous_sibling or element.next_sibling)
 
 
 def _open_box(element: Element, tag: str, role: _ClassRole, classes: str, name: str | None, out: FlowBuilder) -> Box:
