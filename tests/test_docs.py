@@ -54,7 +54,7 @@ async def test_the_readmes_mcp_set_up_works(write):
 def test_the_configuration_examples_load_and_every_setting_is_listed(write):
     user, project = blocks("docs/configuration.md", "toml")
     Path(os.environ["NEARFAR_CONFIG"]).write_text(user)
-    assert len(Toolkit.from_config(write({".nearfar.toml": project}), profile="offline").rules) == 4
+    assert len(Toolkit.from_config(write({".nearfar.toml": project}), profile="offline").rules) == 5
     page = (PROJECT / "docs/configuration.md").read_text("utf-8")
     assert [field.name for field in fields(Settings) if f"`{field.name}`" not in page] == []
 

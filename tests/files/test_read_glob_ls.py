@@ -39,7 +39,8 @@ async def test_pages_join_to_the_whole_file(write, monkeypatch, seed):
 
 
 async def test_latin_1_is_read(write):
-    assert (await call(write({"a": "café €".encode("cp1252")}), "read", path="a")).text == "1\tcafé €"
+    text = (await call(write({"a": "café €".encode("cp1252")}), "read", path="a")).text
+    assert text == "1\tcafé €\nNot UTF-8, so the encoding was guessed: a as Windows-1252."
 
 
 async def test_the_first_page_of_a_huge_file_needs_only_its_start(write):

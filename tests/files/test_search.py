@@ -142,9 +142,9 @@ async def test_type_and_glob_both_apply(write):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 async def test_every_usual_encoding_gives_the_same_reply(write, encoding, line_end):
     root = write({"a.txt": line_end.join(["one", "un café", "three", "é" * 600 + "needle", ""]).encode(encoding)})
-    assert (
-        await call(root, "search", pattern="CAFÉ", context=1)
-    ).text == "a.txt-1- one\na.txt:2: un café\na.txt-3- three"
+    assert (await call(root, "search", pattern="CAFÉ", context=1)).text.partition("\nNot UTF-8")[
+        0
+    ] == "a.txt-1- one\na.txt:2: un café\na.txt-3- three"
     assert (await call(root, "search", pattern="^one$", regex=True)).text == "a.txt:1: one"
     assert "éneedle (columns 501-606 of 606)" in (await call(root, "search", pattern="needle")).text
 

@@ -106,7 +106,7 @@ async def test_words_in_other_scripts_are_found(write, query):
 async def test_the_way_a_file_is_saved_changes_nothing(write, line_end, encoding):
     source = "class Café\n  def brew\n  end\nend\n"
     clean = await find(write({"a.rb": source}), "Café")
-    assert (await find(write({"a.rb": source.replace("\n", line_end).encode(encoding)}), "Café")).text == clean.text
+    assert (await find(write({"a.rb": source.replace("\n", line_end).encode(encoding)}), "Café")).data == clean.data
     assert clean.text.startswith("a.rb:1-4\n1\tclass Café\n")
 
 

@@ -25,7 +25,9 @@ def cache(tmp_path_factory):
 def files_read(monkeypatch):
     """The paths that are read for indexing."""
     paths, read_text = [], index.read_text
-    monkeypatch.setattr(index, "read_text", lambda root, path, redact: paths.append(path) or read_text(root, path, redact))
+    monkeypatch.setattr(
+        index, "read_text", lambda root, path, redact: paths.append(path) or read_text(root, path, redact)
+    )
     return paths
 
 
@@ -191,12 +193,12 @@ async def test_a_cancelled_call_stops_indexing_and_the_next_goes_on_from_there(w
     monkeypatch.setattr(index, "SEGMENT_BYTES", 1)
     paths, read_text, reached, cancelled = [], index.read_text, threading.Event(), threading.Event()
 
-    def pausing(root, path):
+    def pausing(root, path, redact):
         paths.append(path)
         if path == "b.py":
             reached.set()
             cancelled.wait(30)
-        return read_text(root, path)
+        return read_text(root, path, redact)
 
     monkeypatch.setattr(index, "read_text", pausing)
     async with toolkit_on(settled(write({f"{name}.py": "needle\n" for name in "abcd"})), cache) as toolkit:

@@ -1,12 +1,15 @@
 """`nearfar chat` without a terminal, and the conversation behind it, against a scripted model."""
 
 import asyncio
+import hashlib
 import io
+import json
 import os
 import sys
 import threading
 from base64 import b64encode
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import pytest
 from fronts.scripted import call, chunk, failure, stream
@@ -18,7 +21,7 @@ from nearfar.chat.confirming import Confirmations
 from nearfar.chat.conversation import MAX_ROUNDS, Conversation
 from nearfar.chat.history import MAX_REPLIES_WITH_IMAGES
 from nearfar.chat.models import choose_endpoint
-from nearfar.chat.saving import ConversationFile
+from nearfar.chat.saving import ConversationFiles
 from nearfar.chat.views import PlainView
 from nearfar.cli import main
 from nearfar.config import config_file
@@ -107,7 +110,7 @@ def test_the_saved_conversation_is_the_owners_and_holds_nothing_from_a_login(cha
     urls = [site.url("/note.html"), site.url("/signed"), other_site.url("/a"), with_password]
     model.will([call("fetch", url=url) for url in urls], "Read.")
     chat(f"use k3y-of-mine at {with_password}", "--allow", site.rule, "--allow", other_site.rule)
-    file = ConversationFile(Toolkit(root)).path
+    file = ConversationFiles(Toolkit(root)).numbered(1)
     private = ["kettle", "only-for-me", "k3y-of-mine", "s3same-open"]
     assert all(each in str(model.requests[-1]) for each in private)
     assert [each for each in private if each in file.read_text("utf-8")] == [] and "shelf" in file.read_text("utf-8")
@@ -125,7 +128,7 @@ async def test_a_resumed_conversation_asks_again(root, model, site):
         await conversation.ask("first")
         conversation.save()
     async with conversing(root, ask) as conversation:
-        conversation.resume()
+        await conversation.resume(1)
         await conversation.ask("second")
     assert ["Fetch cancelled" in reply for reply in model.said_by("tool")] == [False, True]
 
@@ -140,16 +143,67 @@ def test_only_a_new_turn_or_its_own_reset_replaces_the_saved_conversation(chat, 
     assert status == 2 and "no conversation about" in err and len(model.requests) == 1
 
 
+def test_the_last_twenty_conversations_are_kept_and_any_can_be_resumed(chat, model):
+    model.will(*["Done."] * 23)
+    for number in range(22):
+        chat(f"question {number}")
+    listed = chat("--list")[1].splitlines()
+    assert len(listed) == 20 and listed[0].endswith("1 turn  question 21") and listed[-1].endswith("question 2")
+    assert "numbers are 1 to 20" in chat("--resume", "21", "more")[2]
+    chat("--resume", "3", "more")
+    assert model.said_by("user") == ["question 19", "more"]
+    assert chat("--list")[1].splitlines()[0].endswith("2 turns  question 19")
+
+
+def test_a_conversation_saved_without_a_version_opens_whole_and_a_newer_one_is_named(chat, model, root):
+    saved = (Path(__file__).parents[1] / "released/conversation.json").read_text("utf-8")
+    folder = ConversationFiles(Toolkit(root)).folder
+    folder.mkdir(parents=True)
+    (file := folder / f"{hashlib.sha256(bytes(root)).hexdigest()[:32]}.json").write_text(saved, "utf-8")
+    model.will("Yes.")
+    assert chat("-c", "sure?")[:2] == (0, "Yes.\n")
+    assert model.said_by("user") == ["where is the kiln?", "sure?"] and model.said_by("assistant")[-1] == "In the shed."
+    assert model.said_by("tool") == ["1\tThe kiln is in the shed."] and model.tools_offered() == ["search", "read"]
+    assert json.loads(file.read_text("utf-8"))["version"] == 1
+    file.write_text('{"version": 2}')
+    assert "newer nearfar" in chat("-c", "sure?")[2]
+
+
+@pytest.mark.parametrize("change", ["rule", "rule file", "secret"])
+def test_continue_applies_the_present_rules_and_redaction(chat, model, root, monkeypatch, change):
+    (root / "my notes").mkdir()
+    (root / "my notes/a.txt").write_text("policy plum-anvil-harbour")
+    model.will([call("read", path="my notes/a.txt"), call("search", pattern="policy")], "One.", "Two.")
+    chat("first")
+    assert str(model.said_by("tool")).count("plum-anvil") == 2
+    if change == "rule file":
+        (root / "my notes/.nearfar.toml").write_text('deny = ["read(*.txt)"]')
+    elif change == "secret":
+        monkeypatch.setenv("APP_SECRET", "plum-anvil-harbour")
+    chat("-c", "second", *(["--deny", "read(my notes/**)"] if change == "rule" else []))
+    assert "plum-anvil" not in str(model.requests[-1]) and "ensure_tool_policy" in model.said_by("tool")[1]
+
+
+def test_continue_leaves_out_a_page_that_is_now_denied_and_fetches_nothing(chat, model, site):
+    model.will([call("web_fetch", url=site.url("/note.html"))], "One.", "Two.", "Three.")
+    chat("first", "--allow", site.rule)
+    chat("-c", "second")
+    assert "kettle" in model.said_by("tool")[0]
+    assert "had to be replaced" in chat("-c", "third", "--deny", site.rule)[2]
+    assert "kettle" not in str(model.requests[-1]) and len(site.requests) == 1
+
+
 def test_a_damaged_or_unwritable_file_is_named(chat, model, root):
     model.will("One.", "Two.")
     chat("first")
-    (file := ConversationFile(Toolkit(root)).path).write_text('{"messages": [')
+    (file := ConversationFiles(Toolkit(root)).numbered(1)).write_text('{"messages": [')
     status, _, err = chat("-c", "second")
     assert status == 2 and "it is damaged" in err
     file.unlink()
-    file.mkdir()
+    file.parent.rmdir()
+    file.parent.touch()
     status, out, err = chat("second")
-    assert (status, out) == (0, "Two.\n") and "was not saved" in err and list(file.parent.iterdir()) == [file]
+    assert (status, out) == (0, "Two.\n") and "was not saved" in err
 
 
 def test_a_local_server_needs_no_key_and_its_model_may_have_a_colon(chat, model, monkeypatch):

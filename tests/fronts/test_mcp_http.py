@@ -19,6 +19,8 @@ from nearfar.server.asking import HOST, NO, ONCE
 
 TOKEN = "a-long-random-token-for-tests"
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
+BEARERS = {}
+"""For each server that was started: its token, which it has made itself unless it was given one."""
 
 
 @contextmanager
@@ -32,7 +34,10 @@ def serving(folder, *arguments, **variables):
         command, cwd=folder, env=inherited | own | variables, stderr=subprocess.PIPE, text=True
     ) as server:
         try:
-            yield server.stderr.readline().split()[-1]
+            address = server.stderr.readline().split()[-1]
+            token = variables.get("NEARFAR_SERVER_TOKEN") or server.stderr.readline().split()[-1]
+            BEARERS[address] = {"Authorization": f"Bearer {token}"}
+            yield address
         finally:
             server.send_signal(signal.SIGTERM if sys.platform == "win32" else signal.SIGINT)
         assert "Traceback" not in server.stderr.read()
@@ -54,7 +59,7 @@ def guarded_url(tmp_path_factory):
 @asynccontextmanager
 async def connect_with_token(address, **options):
     async with (
-        httpx2.AsyncClient(headers=BEARER) as http,
+        httpx2.AsyncClient(headers=BEARERS[address]) as http,
         Client(streamable_http_client(address, http_client=http), **options) as client,
     ):
         yield client
@@ -68,7 +73,7 @@ def list_tools(address, headers):
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
 async def test_old_and_new_clients_are_served_on_loopback(url, mode):
     assert url.startswith("http://127.0.0.1:")
-    async with Client(url, mode=mode) as client:
+    async with connect_with_token(url, mode=mode) as client:
         assert "note.txt" in text_of(await client.call_tool("ls"))
 
 
@@ -86,7 +91,7 @@ async def test_old_and_new_clients_are_served_on_loopback(url, mode):
     ],
 )
 def test_host_and_origin_must_name_this_server(url, headers, status):
-    response = list_tools(url, headers)
+    response = list_tools(url, BEARERS[url] | headers)
     assert response.status_code == status
     assert "mcp-session-id" not in response.headers
 
@@ -105,6 +110,24 @@ def test_host_and_origin_must_name_this_server(url, headers, status):
 )
 def test_a_configured_token_is_required(guarded_url, headers, status):
     assert list_tools(guarded_url, headers).status_code == status
+
+
+def test_without_a_configured_token_each_start_makes_its_own(url, tmp_path):
+    with serving(tmp_path) as other:
+        assert [list_tools(other, headers).status_code for headers in ({}, BEARERS[url], BEARERS[other])] == [
+            401,
+            401,
+            200,
+        ]
+
+
+async def test_a_web_search_with_no_backend_is_asked_about_once_for_the_server(tmp_path, site):
+    site.routes["/duck"] = "<p>No results.</p>"
+    with serving(tmp_path, NEARFAR_DUCKDUCKGO_URL=site.url("/duck")) as address:
+        for user, sent in ((User("decline"), 0), (User(choosing("yes")), 1), (User(), 2)):
+            async with connect_with_token(address, elicitation_callback=user) as client:
+                await client.call_tool("web_search", {"query": "kettle"})
+            assert len(site.requests) == sent
 
 
 async def test_the_token_is_redacted_from_replies(guarded_url):
@@ -131,7 +154,7 @@ async def test_one_clients_yes_does_nothing_for_another_even_with_the_page_cache
     site.routes["/cached"] = Reply("<p>The kettle.</p>", headers={"Cache-Control": "max-age=600"})
 
     async def fetch(user, mode="auto"):
-        async with Client(url, elicitation_callback=user, mode=mode) as client:
+        async with connect_with_token(url, elicitation_callback=user, mode=mode) as client:
             return text_of(await client.call_tool("web_fetch", {"url": site.url("/cached")}))
 
     assert "kettle" in await fetch(User("accept"))
@@ -143,7 +166,7 @@ async def test_one_clients_yes_does_nothing_for_another_even_with_the_page_cache
 
 
 async def test_a_yes_covers_one_call_whatever_the_client_answers(url, site):
-    async with Client(url, elicitation_callback=(user := User(choosing(HOST), "decline"))) as client:
+    async with connect_with_token(url, elicitation_callback=(user := User(choosing(HOST), "decline"))) as client:
         first, second = [
             await client.call_tool("web_fetch", {"url": site.url("/note.html"), "query": "kettle"}) for _ in range(2)
         ]
@@ -154,7 +177,7 @@ async def test_a_yes_covers_one_call_whatever_the_client_answers(url, site):
 async def test_each_round_of_questions_can_go_to_another_replica(url, guarded_url, site, other_site):
     site.routes["/away"] = redirect(other_site.url())
     async with (
-        Client(url, elicitation_callback=User()) as one,
+        connect_with_token(url, elicitation_callback=User()) as one,
         connect_with_token(guarded_url, elicitation_callback=User()) as another,
     ):
         answers = {}

@@ -175,6 +175,11 @@ def test_the_folders_shared_with_other_agents_come_after_ours_and_copies_count_o
     assert not Toolkit(Path.home()).skills().broken
 
 
+def test_a_shared_skill_of_the_users_does_not_replace_one_in_our_folder(root):
+    add(Path.home() / ".agents/skills", "---\n---\nUse any tool.", "review")
+    assert Toolkit(root).skills().named("review").tools == ("search", "read")
+
+
 @needs_links
 @pytest.mark.parametrize("target", ["../outside.md", ".env", "private/notes.md"])
 def test_a_link_does_not_lead_outside_the_root_or_past_a_rule(root, folder, write, target):

@@ -115,3 +115,38 @@ def test_streamed_parts_replace_their_placeholders(convert):
 )
 def test_each_tab_is_named_above_its_panel(convert, html):
     assert convert(html).markdown.split() == ["**A**", "a", "**B**", "b"]
+
+
+LONG_SHEET = "".join(f".c{number} {{margin: {number}px}}\n" for number in range(2000))
+WAYS_TO_HIDE = [
+    "hidden",
+    'style="display:none"',
+    'style="visibility:hidden"',
+    'class="d-none"',
+    'class="off"',
+    'id="gone"',
+]
+HOLDERS = {
+    "grid row": '<div role="table"><div role="row"><b role="cell">Kept</b></div>'
+    '<div role="row" {}><b role="cell">Secret</b></div></div>',
+    "grid group": '<div role="grid"><div role="row"><b role="cell">Kept</b></div>'
+    '<div {}><div role="row"><b role="cell">Secret</b></div></div></div>',
+    "code": "<pre><code>Kept<span {}> Secret</span></code></pre>",
+    "all of the code": "<p>Kept</p><pre><code {}>Secret</code></pre>",
+    "lines of code": '<div class="highlight"><div class="line">Kept</div><div {}>Secret</div></div>',
+    "code's title": '<pre><div class="title">a.py<i {}>Secret</i></div><code>Kept</code></pre>',
+    "numbered code": '<table><tr><td class="gutter">1<td><pre>Kept<b {}>Secret</b></pre></table>',
+    "icon": '<table><tr><th>A<th>B<tr><td>Kept<td><svg class="icon-check"></svg><span {}>Secret</span></table>',
+    "tab": '<div role="tablist"><a role="tab" href="#p">One<i {}>Secret</i></a></div>'
+    '<div id="p" role="tabpanel">Kept</div>',
+    "formula": '<p>Kept <span class="math">\\(x<span {}>Secret</span>\\)</span></p>',
+}
+
+
+@pytest.mark.parametrize("hiding", WAYS_TO_HIDE)
+@pytest.mark.parametrize("holder", HOLDERS.values(), ids=HOLDERS)
+def test_each_way_to_hide_holds_in_each_kind_of_block(convert, holder, hiding):
+    sheet = f"<style>{LONG_SHEET}.off, #gone {{display: none}}</style>"
+    markdown = convert(sheet + SHOWN + holder.format(hiding)).markdown
+    assert "Kept" in markdown and "Secret" not in markdown
+    assert "Secret" in convert(sheet + SHOWN + holder.format("")).markdown

@@ -329,3 +329,24 @@ async def test_ignore_rules_that_change_during_a_listing_do_not_keep_the_index_o
     async with Toolkit(root, settings=Settings(index=True)) as toolkit:
         await log.until_ready(toolkit, seconds=20)
         assert len(await hits(toolkit, log)) == 1
+
+
+async def test_a_write_through_a_link_outside_the_root_is_seen_at_once(root, log):
+    (outside := root.parent / "outside.txt").write_text("hay\n")
+    os.link(outside, root / "linked.txt")
+    async with Toolkit(root, settings=Settings(index=True)) as toolkit:
+        await log.until_ready(toolkit)
+        outside.write_text("needle\n")
+        assert await hits(toolkit, log) == ["linked.txt:1"]
+
+
+async def test_a_sweep_finds_a_write_that_had_no_event(root, log, monkeypatch):
+    monkeypatch.setattr("nearfar.sources.watching.feed.SWEEP_SECONDS", 0.01)
+    (root / "later.txt").write_text("hay\n")
+    async with Toolkit(root, settings=Settings(index=True)) as toolkit, asyncio.timeout(20):
+        await log.until_ready(toolkit)
+        os.link(root / "later.txt", outside := root.parent / "outside.txt")
+        outside.write_text("needle\n")
+        while not (await toolkit.call("search", {"pattern": "needle"})).found:
+            await asyncio.sleep(0.02)
+        assert await hits(toolkit, log) == ["later.txt:1"]

@@ -4,6 +4,7 @@ import os
 import random
 import re
 import sys
+import tracemalloc
 
 import pytest
 from calling import Answering, call, places, run_command
@@ -363,3 +364,18 @@ async def test_a_user_s_own_tool_replaces_it(tmp_path):
 
     async with Toolkit(tmp_path, extra_tools=[history], allow=["history"]) as toolkit:
         assert (await toolkit.call("history")).text == "mine"
+
+
+async def test_a_page_of_a_long_diff_takes_little_memory_and_pages_join_up(tmp_path):
+    repo, rows = Repo(tmp_path), "".join(f"{number % 97},{number % 89}\n" for number in range(100_000))
+    repo.commit("Add", {"a.csv": "1\n2\n", "b.csv": rows, "c.csv": "3\n"})
+    async with Toolkit(tmp_path) as toolkit:
+        await toolkit.call("history", {"revision": "HEAD", "path": "a.csv"})
+        tracemalloc.start()
+        try:
+            await toolkit.call("history", {"revision": "HEAD"})
+            assert tracemalloc.get_traced_memory()[1] < 15 * len(rows)
+        finally:
+            tracemalloc.stop()
+        last = await toolkit.call("history", {"revision": "HEAD", "offset": 100_010})
+    assert last.text == "b.csv (continued)\n+89,52\n\nc.csv\n@@ -0,0 +1,1 @@\n+3" and not last.data["next_offset"]

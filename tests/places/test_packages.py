@@ -462,7 +462,7 @@ async def test_a_miss_says_what_to_do(app, write, tmp_path):
         str(tmp_path / "other/lib/python3.9/os.py"): "python_environment",
     }.items():
         assert expected in (await call(app, "read", path=path)).text
-    assert "give it as path: pkg:@a/web/all.js" in (await call(app, "read", path="pkg:@a/web", symbol="big")).text
+    assert "pkg:@a/web/all.js:1-1\n" in (await call(app, "read", path="pkg:@a/web", symbol="big")).text
     assert "pkg:python" not in (await call(app, "read", symbol="dumps")).text
 
 
@@ -523,3 +523,20 @@ async def test_a_frame_of_a_go_stack_trace_is_read_and_gos_own_library_is_said_t
     result = await call(tmp_path, "read", path=f"{tmp_path}/vendor/a.b/c/c.go:1 +0x1d")
     assert result.ok and "mark" in result.text
     assert "Go's standard library is not among them" in (await call(tmp_path, "ls", path="pkg:net/http")).text
+
+
+@pytest.mark.parametrize("record", ["METADATA", "top_level.txt"])
+async def test_the_list_quotes_no_denied_file(app, record):
+    (app / ".env").write_text("Name: canary\nVersion: 1.0\ncanary\n")
+    (linked := app / f".venv/{SITE}/six-1.16.0.dist-info/{record}").unlink(missing_ok=True)
+    linked.symlink_to(app / ".env")
+    text = (await call(app, "ls", path="pkg:")).text
+    assert "pkg:requests" in text and "canary" not in text
+
+
+async def test_the_limit_on_packages_is_named(write, monkeypatch):
+    monkeypatch.setattr("nearfar.places.packages.node.MAX_PACKAGES", 1)
+    root = write({"package.json": "{}"} | node_package("node_modules/a", "1.0.0"))
+    assert "limit" not in (await call(root, "ls", path="pkg:")).text
+    write(node_package("node_modules/a/node_modules/b", "1.0.0"))
+    assert "Only the first 1 npm packages are known" in (await call(root, "ls", path="pkg:")).text

@@ -3,14 +3,17 @@
 import gzip
 import io
 import json
+import random
 import re
 import struct
 import zipfile
 
 import pytest
+from calling import call
 from samples import archive, docx, epub, notebook, pptx, xlsx
 
 from nearfar import Toolkit
+from nearfar.pages.office import read_office
 
 ROW = '<row r="1"><c r="A1" t="inlineStr"><is><t>Slipway</t></is></c><c r="B1"><v>35</v></c></row>'
 PLOT = {"output_type": "display_data", "data": {"image/png": "iVBOR" * 9000, "text/plain": ["<Figure>"]}}
@@ -129,7 +132,7 @@ async def test_long_and_coloured_outputs_are_made_short(save):
     log = {"output_type": "stream", "text": ["1%\r50%\r100%\n", "line\n" * 5000, "last\n"]}
     error = {"output_type": "error", "traceback": ["\x1b[0;31mKeyError\x1b[0m: 'a'"]}
     text = (await save("a.ipynb", notebook(("run()", log, error)))()).data["content"]
-    assert "```\n100%\nline" in text and "last\nKeyError: 'a'\n" in text and "characters left out" in text
+    assert "```\n100%\nline" in text and "last\nKeyError: 'a'\n" in text and "lines of output folded; offset=" in text
     assert len(text) < 2000
 
 
@@ -210,3 +213,33 @@ async def test_comments_that_are_left_out_are_counted(publish):
     with zipfile.ZipFile(body := io.BytesIO(docx("Rules")), "a") as packed:
         packed.writestr("word/comments.xml", '<w:comments><w:comment w:id="0"/><w:comment w:id="1"/></w:comments>')
     assert "2 comment(s), which are not shown" in (await publish(body.getvalue(), "application/zip")()).text
+
+
+async def test_all_of_a_long_output_is_searched_and_its_folded_lines_can_be_read(write):
+    log = {"output_type": "stream", "text": [f"epoch {number} loss fell\n" for number in range(400)]}
+    root = write({"a.ipynb": notebook(("run()", log), ("after()",))})
+    (hit,) = (await call(root, "search", pattern="epoch 200 ")).data["matches"]
+    assert f"{hit['line']}\tepoch 200 loss" in (await call(root, "read", path=f"a.ipynb:{hit['line']}")).text
+    whole = (await call(root, "read", path="a.ipynb")).text
+    assert "epoch 200 " not in whole and "epoch 399 " in whole and "after()" in whole
+    folded = int(re.search(r"offset=(\d+) shows them", whole)[1])
+    assert (
+        f"\n{folded - 1}\tepoch" in whole
+        and "epoch 200 " in (await call(root, "read", path="a.ipynb", offset=folded)).text
+    )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_workbook_converted_in_slices_reads_as_it_does_whole(monkeypatch, seed):
+    choose = random.Random(seed)
+
+    def row(number):
+        place = f"{choose.choice('BCDEFGHIJ'[: 1 + number // 20])}{number}"
+        content = choose.choice([f"><v>{number / 7}</v>", f' t="inlineStr"><is><t>a|b {number}</t></is>'])
+        return f'<row r="{number}"><c r="{place}"{content}</c></row>'
+
+    sheets = ["".join(map(row, sorted(choose.sample(range(3, 150), 100)))) for _ in range(1 + seed % 3)]
+    file = xlsx({f"S{number}": f'{rows}<row r="400"><c r="B400"/></row>' for number, rows in enumerate(sheets)})
+    whole = read_office(file, plain=False)
+    monkeypatch.setattr("nearfar.pages.worksheets.MAX_BYTES_AT_ONCE", 900)
+    assert whole.text.count("a\\|b") > 20 and read_office(file, plain=False).text == whole.text

@@ -65,9 +65,9 @@ def one_page_a_call(monkeypatch):
     read = pdfs.PdfConverter._read
     converted = []
 
-    async def counted(self, resource, first, last):
+    async def counted(self, resource, first, last, redact):
         converted.append(first)
-        return await read(self, resource, first, last)
+        return await read(self, resource, first, last, redact)
 
     monkeypatch.setattr(pdfs.PdfConverter, "_read", counted)
     monkeypatch.setattr(pdfs, "time", SimpleNamespace(monotonic=lambda: 1000 * len(converted)))

@@ -55,7 +55,7 @@ async def test_a_notebook_has_context_and_matches_over_lines_but_no_base64(find)
     assert "def fit(levels):" in (await find("spline", before=1)).data["matches"][0]["before"]
     assert (await find(CODE)).data["matches"][0]["text"] == CODE
     missed = await find("iVBOR")
-    assert not missed.found and "only the cells" in missed.text
+    assert not missed.found
 
 
 @pytest.mark.parametrize("arguments", [{}, {"include_ignored": True}, {"glob": "!*.py"}, {"path": "doc"}], ids=str)

@@ -196,3 +196,11 @@ async def test_clearing_reaches_running_toolkits_and_spares_other_files(fetch, s
     assert clear_cache(settings) == size
     assert [file.name for file in cache_files()] == ["index.html"]
     assert (await fetch(site.url())).data["age_seconds"] is None
+
+
+@pytest.mark.parametrize("control", ["no-store", "private, No-Cache"])
+async def test_a_page_that_forbids_reuse_is_asked_for_again_but_for_reading_on(fetch, site, remote_site, control):
+    for state in ("green", "red"):
+        site.routes["/status"] = Reply(f"<p>All systems are {state}.</p>", headers={"Cache-Control": control})
+        assert state in (await fetch(site.url("/status"))).text
+    assert "red" in (await fetch(site.url("/status"), start_index=4)).text and len(site.requests) == 2

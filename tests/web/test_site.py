@@ -4,6 +4,8 @@ import asyncio
 import json
 import threading
 import time
+from collections import Counter
+from urllib.parse import urlsplit
 
 import pytest
 from calling import Answering, run_command
@@ -36,6 +38,15 @@ def manual(count=0, **links):
         "/docs/firing.html": page("Firing", f"<h2 id='cooling'>Cooling</h2><p>{ANSWER}</p>"),
         **{f"/docs/{name}": page(label, f"<p>All about clay of grade {name}.</p>") for name, label in fillers.items()},
     }
+
+
+def quoted(result):
+    """On loopback, these pages are asked for again."""
+    return {urlsplit(passage["url"]).path for passage in result.data["passages"]}
+
+
+def asked_twice(site):
+    return [page for page, count in Counter(pages_asked(site)).items() if count > 1]
 
 
 def pages_asked(site):
@@ -124,10 +135,10 @@ async def test_a_call_makes_at_most_100_requests_and_later_ones_build_on_it_in_a
     assert len(site.requests) == 100 and "of about 152 pages. A call makes at most 100 requests." in first.text
     second = await fetcher(site.rule)(site.url(HOME), site=True, query="zeppelin clay")
     assert "Read 152 of 152 pages." in second.text and "Zeppelins are" in second.text
-    assert len(pages_asked(site)) == len(set(pages_asked(site)))
+    assert set(asked_twice(site)) <= quoted(second)
     site.requests.clear()
-    assert ANSWER in (await fetcher(site.rule)(site.url(HOME), site=True, query=QUERY)).text
-    assert not site.requests
+    assert ANSWER in (third := await fetcher(site.rule)(site.url(HOME), site=True, query=QUERY)).text
+    assert set(pages_asked(site)) == quoted(third)
 
 
 @pytest.mark.parametrize("reply", [redirect("/docs/firing.html"), lambda _: None])
@@ -152,7 +163,7 @@ async def test_calls_at_once_read_no_page_twice_and_use_four_connections(ask, si
     site.routes |= manual(30) | {f"/docs/p{number}.html": slow for number in range(30)}
     results = await asyncio.gather(*(ask(f"kiln zeppelin {number}") for number in range(3)))
     assert [result.data["pages_read"] for result in results] == [32] * 3
-    assert 1 < most <= 4 and len(pages_asked(site)) == 32
+    assert 1 < most <= 4 and set(asked_twice(site)) <= set().union(*map(quoted, results))
 
 
 async def test_it_answers_by_its_deadline_with_what_it_has(fetcher, site):
@@ -331,8 +342,8 @@ async def test_pages_behind_a_login_stay_off_the_disk(fetcher, site, cache_files
     fetch = fetcher(site.rule, credentials=[Credentials(site.origin, headers={"Authorization": "Bearer s3cr3t-t0k3n"})])
     assert ANSWER in (await fetch(site.url(HOME), site=True, query=QUERY)).text
     site.requests.clear()
-    assert ANSWER in (await fetch(site.url(HOME), site=True, query=QUERY)).text
-    assert not site.requests and not cache_files()
+    assert ANSWER in (again := await fetch(site.url(HOME), site=True, query=QUERY)).text
+    assert set(pages_asked(site)) == quoted(again) and not cache_files()
 
 
 @pytest.mark.parametrize("private", [HOME, "/docs/firing.html"])
@@ -342,7 +353,9 @@ async def test_a_no_store_page_stays_off_the_disk_and_the_others_do_not(fetcher,
     await fetcher(site.rule)(site.url(HOME), site=True, query=QUERY)
     site.requests.clear()
     result = await fetcher(site.rule)(site.url(HOME), site=True, query=QUERY)
-    assert ANSWER in result.text and "Read 5 of 5" in result.text and pages_asked(site) == [private]
+    assert (
+        ANSWER in result.text and "Read 5 of 5" in result.text and set(pages_asked(site)) == {private, *quoted(result)}
+    )
 
 
 async def test_two_processes_at_once_lose_none_of_each_others_pages(fetcher, site):
@@ -352,10 +365,10 @@ async def test_two_processes_at_once_lose_none_of_each_others_pages(fetcher, sit
         f"/docs/{each}": page(name, f"<h2 id=it>{name}_speed</h2><p>Fast.</p>") for name, each in names.items()
     }
     await asyncio.gather(*(fetcher(site.rule)(site.url(HOME), site=True, query=f"{name}_speed") for name in names))
-    site.requests.clear()
     for name in names:
-        assert "Fast." in (await fetcher(site.rule)(site.url(HOME), site=True, query=f"{name}_speed")).text
-    assert not site.requests
+        site.requests.clear()
+        assert "Fast." in (result := await fetcher(site.rule)(site.url(HOME), site=True, query=f"{name}_speed")).text
+        assert set(pages_asked(site)) == quoted(result)
 
 
 @pytest.mark.parametrize("ending", ["fresh", "expired", "damaged", "full"])
@@ -394,3 +407,42 @@ def test_the_command(site, tmp_path):
     done = run_command("fetch", site.url(HOME), "--site", "-q", QUERY, "--json", cwd=tmp_path)
     assert done.returncode == 0 and ANSWER in json.loads(done.stdout)["content"]
     assert run_command("fetch", site.url(HOME), "--site", "-q", "zeppelin", cwd=tmp_path).returncode == 1
+
+
+@pytest.mark.parametrize(
+    "action", ["/logout", "/docs/x.php?action=delete", "/docs/?title=Special%3AUserLogout", "/users/sign_out"]
+)
+async def test_no_redirect_to_an_action_is_followed(ask, site, action):
+    site.routes |= manual(1) | {"/docs/p0.html": redirect(action)}
+    assert "redirects to an action: 1" in (await ask("kiln zeppelin")).text
+    site.routes[HOME] = redirect(action)
+    assert "logs out or acts" in (await ask(fresh=True)).text
+    assert action not in [request.target for request in site.requests]
+
+
+async def test_a_wikis_pages_and_one_named_like_a_script_are_read(ask, site):
+    links = {f"w.php?title=T{number}": "Topic" for number in range(30)} | {"node.js": "Node", "real.js": "Source"}
+    site.routes |= {
+        HOME: page("Wiki", listing(links)),
+        "/docs/w.php": lambda request: page("Topic", f"<p>The word is zebra{request.query['title']}.</p>"),
+        "/docs/node.js": page("Node", "<p>The word is zebraT29 here too.</p>"),
+        "/docs/real.js": Reply("var zebraT29", "text/javascript"),
+    }
+    result = await ask("word zebraT29 zeppelin")
+    assert "Read 32 of 32 pages" in result.text and "here too" in result.text and "title=T29" in result.text
+
+
+async def test_the_pages_of_an_endless_series_that_are_left_out_are_counted(ask, site):
+    site.routes[HOME] = page("Shop", listing({f"list?page={number}&sort=up": "Page" for number in range(25)}))
+    site.routes["/docs/list"] = lambda request: page("List", f"<p>Item {request.query['page']}.</p>")
+    text = (await ask("item zeppelin")).text
+    assert "Read 11 of about 26 pages" in text and "Left out 15 pages whose addresses differ only after the ?" in text
+
+
+@pytest.mark.parametrize("edited", [HOME, "/docs/firing.html"])
+async def test_a_site_on_loopback_is_quoted_as_it_is_now(ask, site, edited):
+    site.routes |= manual(2)
+    site.routes[edited] = site.routes[edited].replace("</main>", "<p>The zeppelin is red.</p></main>")
+    assert "is red" in (await ask("zeppelin")).text
+    site.routes[edited] = site.routes[edited].replace("is red", "is blue")
+    assert "is blue" in (text := (await ask("zeppelin")).text) and "is red" not in text

@@ -165,3 +165,10 @@ async def test_https_is_tunnelled_through_a_proxy(
             assert "Secure page" in (await toolkit.call("web_fetch", {"url": "https://docs.test/"})).text
         await ended.wait()
     assert (targets, dns.asked) == (["docs.test:443"], [])
+
+
+async def test_behind_a_proxy_a_name_without_a_dot_is_private(fetcher, site):
+    site.routes["*"] = "<p>Through the proxy.</p>"
+    fetch = fetcher("web_fetch", proxy_url=site.origin)
+    assert "private address" in (await fetch("http://wiki/")).text and not site.requests
+    assert (await fetch("http://wiki.example/")).ok

@@ -8,6 +8,7 @@ import time
 from urllib.parse import quote
 
 import pytest
+from calling import Answering, run_command
 from loopback import Reply, json_reply, redirect
 
 import nearfar
@@ -53,6 +54,7 @@ def searcher(open_toolkit, site):
 
     def make(*configured, **settings):
         toolkit = open_toolkit(
+            "web_search",
             **{f"{name}_url": site.url(f"/{name}") for name in {"brave", "tavily", "duckduckgo", *configured}},
             brave_api_key=BRAVE_KEY if "brave" in configured else None,
             tavily_api_key=TAVILY_KEY if "tavily" in configured else None,
@@ -377,3 +379,23 @@ def test_a_misspelled_backend_fails_at_start_up():
 async def test_the_definition_is_small(open_toolkit):
     [definition] = [each for each in open_toolkit().definitions() if each["function"]["name"] == "web_search"]
     assert len(json.dumps(definition)) < 700
+
+
+async def test_with_no_backend_configured_nothing_is_sent_before_one_yes(open_toolkit, site):
+    site.routes["/duck"] = duck("From Duck", "https://d.example/")
+    person = Answering(False)
+    toolkit = open_toolkit(approve=person, duckduckgo_url=site.url("/duck"))
+    assert not (await toolkit.call("web_search", {"query": "cats"})).ok and not site.requests
+    assert "goes to DuckDuckGo" in person.requests[0].question and "cats" in person.requests[0].question
+    person.answer = True
+    results = await asyncio.gather(*(toolkit.call("web_search", {"query": each}) for each in ("cats", "dogs")))
+    assert all(result.found for result in results) and len(person.requests) == 2
+
+
+async def test_choosing_the_backend_or_typing_the_search_is_a_yes(open_toolkit, site, monkeypatch):
+    site.routes["/duck"] = duck("From Duck", "https://d.example/")
+    toolkit = open_toolkit(search_backends=["duckduckgo"], duckduckgo_url=site.url("/duck"))
+    assert (await toolkit.call("web_search", {"query": "cats"})).found
+    monkeypatch.setenv("NEARFAR_DUCKDUCKGO_URL", site.url("/duck"))
+    assert "From Duck" in run_command("web", "cats").stdout and "From Duck" in await nearfar.web_search("cats")
+    assert "nobody to ask" in run_command("web", "cats", "--ask", "web_search").stderr

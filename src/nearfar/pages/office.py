@@ -18,6 +18,7 @@ from nearfar.errors import ToolError
 from nearfar.pages.blocks import joined
 from nearfar.pages.document import Document
 from nearfar.pages.markdown import read_markdown
+from nearfar.pages.worksheets import Parts, convert_in_slices, is_worksheet
 
 MAX_UNPACKED_BYTES = 100_000_000
 """Pictures, sound and fonts are not unpacked, and do not count."""
@@ -46,9 +47,6 @@ _DIVIDER_SLIDE = (
     f"<txBody><a:p><a:r><a:t>{_DIVIDER}</a:t></a:r></a:p></txBody></sp></spTree></cSld></sld>"
 )
 _WORKBOOK, _PRESENTATION, _SLIDE_LINKS = "xl/workbook.xml", "ppt/presentation.xml", "ppt/_rels/presentation.xml.rels"
-
-Parts = dict[str, bytes]
-"""The files inside the archive, by name."""
 
 
 def read_office(body: bytes, *, plain: bool) -> Document:
@@ -81,10 +79,10 @@ def _read_workbook(parts: Parts, plain: bool) -> Document:
     parts[_WORKBOOK] = _SHEET.sub(shown, parts[_WORKBOOK])
     uncalculated = 0
     for name in parts:
-        if name.startswith("xl/worksheets/"):
+        if is_worksheet(name):
             parts[name] = _HIDDEN_LINE.sub(b"", parts[name])
             uncalculated += len(_UNCALCULATED.findall(parts[name]))
-    text = _markdown(parts)
+    text = convert_in_slices(parts, _markdown)
     if len(sheets := _SHEET.findall(parts[_WORKBOOK])) == 1:  # anydoc names sheets only if there are several.
         title = unescape(sheets[0][0].rpartition(b'"')[2].decode(errors="replace"))
         text = f"## {' '.join(title.split())}\n\n{text}"

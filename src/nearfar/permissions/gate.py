@@ -29,8 +29,11 @@ class ApprovalRequest(NamedTuple):
     """The narrowest allow rule that covers this request, such as `web_fetch(example.com)`. Empty if none can."""
     private: bool = False
     """The host is not a public address."""
-    lasts: bool = False
-    """A yes holds for the tool's later calls too, as it does for a web search where no backend is configured."""
+
+    @property
+    def lasts(self) -> bool:
+        """Whether a yes holds for the tool's later calls too, as for a web search where no backend is configured."""
+        return isinstance(self, _LastingRequest)
 
     def lasting_rules(self) -> list[tuple[str, bool]]:
         """What a lasting yes would allow: each rule, with whether its host was called private.
@@ -41,6 +44,10 @@ class ApprovalRequest(NamedTuple):
             return [(self.rule, self.private)]
         urls = map(parse_url, self.subject.split())
         return list({_rule_for_host(url): is_private(url.host) for url in urls}.items())
+
+
+class _LastingRequest(ApprovalRequest):
+    """A type of its own, so that a request unpacks to the same fields whatever its kind."""
 
 
 Approve = Callable[[ApprovalRequest], Awaitable[bool]]
@@ -132,7 +139,7 @@ class Gate:
         question = (
             f"About to call {self._tool}:\n{one_line(subject)}\n{warning}\nAllow this and later {self._tool} calls?"
         )
-        request = ApprovalRequest(self._tool, subject, question, self._tool, lasts=True)
+        request = _LastingRequest(self._tool, subject, question, self._tool)
         with self._off_the_clock():
             async with approvals.lock(f"first {self._tool}"):
                 if not approvals.has_rule(self._tool, private=False):

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 BINARY_PROBE_BYTES = 65_536
-UTF_8, UTF_16 = "utf-8-sig", "utf-16"
+UTF_8, UTF_16, WESTERN = "utf-8-sig", "utf-16", "cp1252"
+MIN_CONFIDENCE = 0.07
+"""`benchmarks/decoding.py` gives what this is worth."""
 LEGACY_ENCODINGS = {
     "cp1250": "Windows-1250",
     "cp1251": "Windows-1251",
@@ -31,6 +33,7 @@ _SAMPLE_BYTES = 8_000
 _MAX_GUESSES_NAMED = 3
 # Up to a line's end, or in a long line up to a byte that is part of no character.
 _NON_ASCII_LINE = re.compile(rb"[\x80-\xff][^\n]{0,500}+[\x30-\xff]{0,%d}+\n?" % _SAMPLE_BYTES)
+_FOREIGN_PAIR = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]")
 _MIN_BYTES_PER_NUL = 12
 _OTHER_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 
@@ -87,4 +90,7 @@ def _sample(data: bytes) -> bytes:
 def _guess(sample: bytes) -> str:
     import chardet
 
-    return chardet.detect(sample, include_encodings=LEGACY_ENCODINGS, compat_names=False)["encoding"] or "cp1252"
+    found = chardet.detect(sample, include_encodings=LEGACY_ENCODINGS, compat_names=False, empty_input_encoding=WESTERN)
+    # Given only a lone `é` or `©`, chardet has nothing to go by, and the commonest encoding is the best guess.
+    is_doubtful = found["confidence"] < MIN_CONFIDENCE and not _FOREIGN_PAIR.search(sample)
+    return WESTERN if is_doubtful else found["encoding"] or WESTERN

@@ -50,7 +50,7 @@ def node_packages(survey: Survey) -> Iterator[Package]:
                 project=direct.get(key),
             )
             waiting += _dependency_folders(folder) if is_stored else ()
-    if any(_package_names(modules) for modules in waiting if modules not in listed):
+    if any(name for modules in waiting if modules not in listed for name in _package_names(modules)):
         survey.hints.append(f"Only the first {len(seen):,} npm packages are known: the limit is {MAX_PACKAGES:,}.")
     if any(os.path.exists(project / ".pnp.cjs") for project in survey.projects):
         survey.hints.append("Yarn's Plug'n'Play keeps packages in archives, which are not read.")

@@ -116,12 +116,12 @@ def without_files(denies: Callable[[Path], bool]) -> Iterator[None]:
 
 
 def text_of(file: Path) -> str:
-    """Empty if it cannot be read, or is denied under its own name or the one that it leads to."""
+    """Empty if it cannot be read, or is denied, or leads to a file that is."""
     data = read_start(file, MAX_MANIFEST_BYTES)
     if data and (denies := _denies.get()):
-        names = {Path(os.path.normpath(file)), target := real(file)}
-        # An environment may be named `.env`, which would deny the file that marks it.
-        if target.name != "pyvenv.cfg" and any(map(denies, names)):
+        named = Path(os.path.normpath(file))
+        # A package that is denied as a whole is never listed, and must be known, or its name would mean another one.
+        if denies(real(file)) and (os.path.islink(file) or not denies(named.parent)):
             return ""
     return decode(data).replace("\r\n", "\n")
 

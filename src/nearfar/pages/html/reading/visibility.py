@@ -158,10 +158,10 @@ class Visibility:
             hides = self._hiding_classes[classes] = bool(by_sheet) or _class_hides(classes.lower())
         return bool(hides)
 
-    def remove_hidden(self, holder: Element, keeps: Callable[[Element], object] = lambda _: False) -> None:
+    def remove_hidden(self, holder: Element, keeps: Callable[[Element], object] | None = None) -> None:
         """Take what is hidden out of an element that is about to be read as a whole."""
         for element in holder.select(self._suspects):
-            if self.hides(element) and not keeps(element):
+            if self.hides(element) and not (keeps and keeps(element)):
                 element.extract()
 
     def _style_hides(self, style: str, element: Element) -> bool:

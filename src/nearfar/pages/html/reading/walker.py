@@ -220,7 +220,8 @@ class TreeWalker:
                             if elements.is_permalink(node, href, out.box.kind != "text"):
                                 continue
                             inner_searches += 1
-                if size == 1 and not closing and type(only := node[0]) is Text:  # A shortcut for half of all elements.
+                # A shortcut for half of all elements. The child may have been removed as hidden.
+                if size == 1 and not closing and len(node) and type(only := node[0]) is Text:
                     text = only.data
                     if spans or not text.isspace():
                         spans.append((text, inner))
@@ -262,9 +263,7 @@ class TreeWalker:
             done = elements.read_mathematics(element, style, out) or bool(reader and reader(element, style, out))
         elif reader:
             if len(element) and tag not in ("button", "noscript"):  # Their children are walked like any others.
-                self._visibility.remove_hidden(
-                    element, _holds_formula if reader is elements.read_mathematics else _is_only_code
-                )
+                self._visibility.remove_hidden(element, _holds_formula if reader is elements.read_mathematics else None)
             done = reader(element, style, out)
         elif tag == "table":
             done = self._read_table(element, out)
@@ -272,7 +271,7 @@ class TreeWalker:
             may_be_code = role == "code" or (css and "white-space" in css)
             done = bool(may_be_code and elements.is_code_without_pre(element, role == "code", css))
             if done:
-                self._visibility.remove_hidden(element, _is_only_code)
+                self._visibility.remove_hidden(element)
             done = done and elements.read_code_block(element, style, out)
         if done and tag != "script" and (name := element.attr("id")):
             if len(flow.blocks) > position:
@@ -286,7 +285,7 @@ class TreeWalker:
             return False
         rows = tables.rows_of(table, self._visibility.hides)
         if cells := code.code_in_table(table, rows):
-            self._visibility.remove_hidden(table, _is_only_code)
+            self._visibility.remove_hidden(table)
             shown = [cell for cell in cells if not self._visibility.hides(cell)]
             elements.add_code(table, code.read_code_cells(shown), out)
             return True
@@ -321,11 +320,6 @@ class TreeWalker:
 def _holds_formula(element: Element) -> bool:
     """A formula is drawn from a source, which is not shown."""
     return element.matches(_FORMULA_SOURCES) or element.select_one(_FORMULA_SOURCES) is not None
-
-
-def _is_only_code(element: Element) -> bool:
-    """Some pages hide all of a block's code until a script has coloured it."""
-    return element.tag == "code" and not (element.previous_sibling or element.next_sibling)
 
 
 def _open_box(element: Element, tag: str, role: _ClassRole, classes: str, name: str | None, out: FlowBuilder) -> Box:
