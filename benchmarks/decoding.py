@@ -18,8 +18,19 @@ from nearfar.text import decoding
 
 CODECS = {
     **dict.fromkeys(("fr", "de", "es", "pt", "sv", "it"), "cp1252"),
-    **{"pl": "cp1250", "cs": "cp1250", "hu": "iso8859-2", "tr": "cp1254", "ru": "cp1251", "uk": "cp1251"},
-    **{"el": "cp1253", "he": "cp1255", "th": "cp874", "ja": "cp932", "zh_CN": "gbk", "zh_TW": "big5", "ko": "euc_kr"},
+    "pl": "cp1250",
+    "cs": "cp1250",
+    "hu": "iso8859-2",
+    "tr": "cp1254",
+    "ru": "cp1251",
+    "uk": "cp1251",
+    "el": "cp1253",
+    "he": "cp1255",
+    "th": "cp874",
+    "ja": "cp932",
+    "zh_CN": "gbk",
+    "zh_TW": "big5",
+    "ko": "euc_kr",
 }
 SAMPLES = 200
 

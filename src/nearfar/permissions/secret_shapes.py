@@ -44,12 +44,15 @@ _LABELLED = {
 """What follows each label. The group is the secret."""
 _WORD_SHAPE = re.sub(rb"[\w\\.-]", b"a", bytes(range(256)))
 _LONG_WORD = re.compile(b"a" * 20 + b"a*")
-_STAND_IN = re.compile(r"(?i)example|your|xxxxx")
+_STAND_IN = re.compile(r"(?i)example|your|xxxxx|0000000")
 
 # postgres://app:hunter2@db/main
 _URL_LOGIN = r"""://([^\s/:@"'`<>]{0,100}):([^\s/"`<>]{6,200})@([A-Za-z0-9_.-]+)"""
-# ${PASSWORD}, $PASSWORD, {}, %s, %(password)s, [password], ****, and the pieces of a regex or of joined strings
-_TEMPLATE = r"""^\$[A-Za-z_]\w*$|\$\(|[{}]|%[sdv(]|^%\w+%$|^[\[(]|\*\*\*|\.\.\.|['\\][+,.\w]\W|\[\^|\.[*+]"""
+_TEMPLATE = (
+    r"^\$[A-Za-z_]\w*$|^[A-Z]+(?:_[A-Z]+)+$|\$\(|[{}]|%[sdv(]|^%\w+%$"  # $PASSWORD, DB_PASSWORD, ${PASSWORD}, {}, %s
+    r"|^[\[(]|\*\*\*|\.\.\."  # [password], ****
+    r"|['\\][+,.\w]\W|\[\^|\.[*+]"  # The pieces of joined strings, or of a regex
+)
 _PLACEHOLDER_WORDS = "pass(?:w[o0]?r?d|phrase)?|pwd?|word|secret|token|key|user|name|my|your|some|the|foo|bar|baz|x{3,}"
 _SAMPLE_HOST = (
     r"(?i)(?:^|\.)(?:example(?:\.\w+)?|test|invalid|localhost|host(?:name)?|server|domain\.\w+|foo\.\w+)$|^127\."
@@ -87,7 +90,7 @@ def shaped_spans(text: str, *, is_npm_config: bool = False) -> Iterator[Span]:
                 yield found.span()
     for label in filter(text.__contains__, _LABELLED):
         labelled = re.finditer(re.escape(label) + _LABELLED[label], text)
-        yield from (found.span(1) for found in labelled if not _is_stand_in(found[1]))
+        yield from (found.span(1) for found in labelled if _ends_word(text, found.end()) and not _is_stand_in(found[1]))
     if "://" in text and "@" in text:
         yield from (found.span(2) for found in re.finditer(_URL_LOGIN, text) if _is_real_login(*found.groups()))
     for pattern in (_NPM_SETTING, _ANY_URL_PASSWORD) if is_npm_config else ():
@@ -161,7 +164,11 @@ def _is_base64(run: str) -> bool:
 def _stands_alone(text: str, start: int, end: int) -> bool:
     r"""Whether a token is no part of a longer word. `\n` and `%20` end a word too."""
     before = text[max(0, start - 3) : start]
-    return not text[end : end + 1].isalnum() and not re.search(r"(?<!\\)(?<!%.)[A-Za-z0-9]\Z", before)
+    return _ends_word(text, end) and not re.search(r"(?<!\\)(?<!%.)[A-Za-z0-9]\Z", before)
+
+
+def _ends_word(text: str, end: int) -> bool:
+    return not text[end : end + 1].isalnum()
 
 
 def _is_stand_in(token: str) -> bool:

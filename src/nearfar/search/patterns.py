@@ -63,7 +63,11 @@ class Pattern(NamedTuple):
 
         Then every file with a hit in its decoded and redacted text also has one in its bytes.
         """
-        return not self.regex and all(text.isascii() and not _overlaps_mark(text.upper()) for text in self.texts)
+        return not self.regex and all(map(str.isascii, self.texts)) and not self.may_match_mark
+
+    @property
+    def may_match_mark(self) -> bool:
+        return self.regex or any(_overlaps_mark(text.upper()) for text in self.texts)
 
 
 def _overlaps_mark(text: str) -> bool:

@@ -158,25 +158,43 @@ class _Search:
         return SearchOutcome(hits, ended.problems, [])
 
     async def _scan_texts(self) -> SearchOutcome:
-        """Scan the files' bytes, and then replace the hits of those whose text is otherwise."""
+        """Search the bytes of most files, and copies of those whose text is otherwise."""
         self._altered = ()
-        outcome = await self._scan()
         if self._is_converted:
-            return outcome
-        altered = await self._altered_among(self._hits.paths if self._pattern.is_plain else await self._could_match())
-        self._altered = altered
-        if not self._hits.discard(altered):
+            return await self._scan()
+        if not self._pattern.is_plain:
+            from nearfar.search.probes import probe_for
+
+            if probe := probe_for(self._pattern):
+                return await self._scan_after(probe)
+        outcome = await self._scan()
+        self._altered = await (self._altered_among(self._hits.paths) if self._pattern.is_plain else self._all_altered())
+        if not self._hits.discard(self._altered):
             outcome = await self._scan()
         await self._search_copies()
         return outcome
 
-    async def _could_match(self) -> set[str]:
-        """Find the files whose text could match, whatever their secrets and their encoding."""
-        from nearfar.search.prefilter.literals import telltale_words
+    async def _scan_after(self, probe: Pattern) -> SearchOutcome:
+        """Search only the files that a probe finds."""
+        first = _Search(self._area, probe, self._redact, counting=True)
+        outcome = await first._scan()
+        self._documents, self._large = first._documents, first._large
+        self._hits = self._new_collector(reads_json=self._pattern.spans_lines)
+        self._altered = await self._altered_among(paths := outcome.hits.paths)
+        problems = await self._search_named(paths - self._altered, has_large=True)
+        await self._search_copies()
+        return outcome._replace(hits=self._hits, problems=[*outcome.problems, *problems])
 
-        probe = _Search(self._area, Pattern(telltale_words(self._pattern) or ("",)), self._redact, counting=True)
-        probe._flags.append("--max-count=1")
-        return (await probe._scan()).hits.paths | self._hits.paths
+    async def _all_altered(self) -> set[str]:
+        prefilter = self._target.place.prefilter
+        if prefilter and (known := await prefilter.altered_in(self._scope)) is not None:
+            large = prefilter.large_files if self._tree.searches_large_files else self._large
+            known -= prefilter.large_files - large
+            known |= await self._altered_among(prefilter.unindexed(large))
+            return {path for path in known if is_inside(path, self._scope.path) and self._accepts(path)}
+        every = _Search(self._area, Pattern(("",)), self._redact, counting=True)
+        every._flags.append("--max-count=1")
+        return await self._altered_among((await every._scan()).hits.paths)
 
     async def _altered_among(self, paths: Collection[str]) -> set[str]:
         is_exact_in_any = self._pattern.is_plain and min(map(len, self._pattern.texts)) > MAX_AMBIGUOUS_CHARS

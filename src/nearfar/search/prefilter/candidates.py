@@ -95,6 +95,11 @@ class Prefilter:
         _log.debug("The index chose %d of %d files.", len(paths), len(self._files))
         return [path for path in paths if is_inside(path, scope.path)] if scope.path else paths
 
+    async def altered_in(self, scope: Scope) -> set[str] | None:
+        """Return a copy of `altered` if it covers the scope as that is now. Call `candidates` first."""
+        is_current = scope.is_part_of_root and await self._feed.refresh(wait=False) and not self._stale
+        return set(self.altered) if is_current and self._signatures and not self._is_building() else None
+
     def sizes(self, candidates: Iterable[str]) -> dict[str, int]:
         return {path: self._files[path].size for path in candidates}
 

@@ -4,10 +4,9 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from enum import Enum
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
-from nearfar.permissions.secret_shapes import MARK
 from nearfar.search.patterns import Pattern, spellings
 from nearfar.text.decoding import decode
 
@@ -76,22 +75,6 @@ def requirement_of(pattern: Pattern, usable: Callable[[bytes], bytes | None] = _
         texts = [spelling for text in pattern.texts for spelling in spellings(text)]
         choices = [_sequence([*edges, *(c if _is_dependable(c) else None for c in text), *edges]) for text in texts]
     return usable_part(_any_of(choices), usable)
-
-
-def telltale_words(pattern: Pattern) -> tuple[str, ...]:
-    """Return ASCII words, one of which is in the bytes of any file whose text matches. Empty if there are none."""
-
-    def longest_word(text: bytes) -> bytes | None:
-        words = (word for word in re.findall(rb"\w{3,}", text) if word not in MARK.lower().encode())
-        return max(words, key=len, default=None)
-
-    def words_of(requirement: Requirement) -> list[bytes]:
-        if isinstance(requirement, AllOf):
-            return max(map(words_of, requirement.parts), key=lambda words: min(map(len, words)))
-        return [requirement] if isinstance(requirement, bytes) else [*chain(*map(words_of, requirement.choices))]
-
-    requirement = requirement_of(pattern, longest_word)
-    return tuple(word.decode() for word in dict.fromkeys(words_of(requirement))) if requirement else ()
 
 
 def usable_part(requirement: Requirement | None, usable: Callable[[bytes], bytes | None]) -> Requirement | None:
