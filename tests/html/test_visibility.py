@@ -150,3 +150,14 @@ def test_each_way_to_hide_holds_in_each_kind_of_block(convert, holder, hiding):
     markdown = convert(sheet + SHOWN + holder.format(hiding)).markdown
     assert "Kept" in markdown and "Secret" not in markdown
     assert "Secret" in convert(sheet + SHOWN + holder.format("")).markdown
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        '<div aria-expanded="false">More</div> <div class="off">Kept</div>',
+        '<div class="off" data-animation="fade">Kept</div>',
+    ],
+)
+def test_what_a_control_before_it_opens_or_an_animation_brings_in_is_kept(convert, html):
+    assert "Kept" in convert(f"<style>{LONG_SHEET}.off {{visibility: hidden}}</style>{SHOWN}{html}").markdown

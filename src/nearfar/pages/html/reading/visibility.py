@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable
 from functools import cached_property
+from itertools import islice
 
 from turbohtml import Document, Element, Node, Text
 
@@ -177,6 +178,8 @@ class Visibility:
             return True
         if element.attr("data-state") in ("closed", "inactive") or element.attr("x-show"):
             return True
+        if element.tag not in ("span", "p") and (_follows_its_control(element) or _waits_for_animation(element)):
+            return True
         name = element.attr("id")
         if (name and name in self._controlled) or (element in self._title_holders and element in self._page_wrappers):
             return True
@@ -236,6 +239,17 @@ def is_for_screen_readers(element: Element) -> bool:
 def own_text(element: Element) -> str:
     """The text of a script or style sheet. Inside `<svg>` these can nest, and `.text` would reread the inner ones."""
     return "".join(child.data for child in element if isinstance(child, Text))
+
+
+def _follows_its_control(element: Element) -> bool:
+    before = next((node for node in islice(element.previous_siblings, 2) if isinstance(node, Element)), None)
+    is_list = element.tag in ("ul", "ol", "nav")  # A menu.
+    return before is not None and before.attr("aria-expanded") == "false" and not is_list
+
+
+def _waits_for_animation(element: Element) -> bool:
+    """Page builders hide a block until it scrolls into view, and name its entrance in a data attribute."""
+    return any(name.startswith("data-") and "animation" in f"{name}{value}" for name, value in element.attrs.items())
 
 
 def _class_selectors(element: Element) -> list[str]:
