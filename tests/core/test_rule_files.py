@@ -66,6 +66,25 @@ async def test_they_hold_in_history_and_revisions(tmp_path):
         assert "other/customers/a.txt" in text and "shop/customers/eu" not in text
 
 
+@needs_git
+@pytest.mark.parametrize("rule", ["read(.git/**)", "history"])
+@pytest.mark.parametrize(("root", "path"), [(".", "shop/src/a.py"), ("shop/src", "a.py")])
+async def test_a_rule_against_the_past_holds_from_above_and_below(tmp_path, rule, root, path):
+    Repo(tmp_path / "shop").commit("Add", {".nearfar.toml": f'deny = ["{rule}"]', "src/a.py": ""})
+    assert "denied by" in (await reply(tmp_path / root, "history", path=path)).text
+    assert "denied by" in (await reply(tmp_path / root, "read", path=f"rev:HEAD:{path}")).text
+
+
+@needs_git
+async def test_a_file_that_a_nested_rule_denies_is_not_cached_and_comes_back_with_the_rule_gone(tmp_path, monkeypatch):
+    monkeypatch.setenv("NEARFAR_CACHE_DIR", str(tmp_path / "cache"))
+    Repo(root := tmp_path / "repo").commit("Add", SHOP)
+    assert len(places(await reply(root, "search", pattern="note", path="rev:HEAD"))) == 2
+    assert not list((tmp_path / "cache").rglob("eu/a.txt"))
+    (root / "shop/.nearfar.toml").unlink()
+    assert len(places(await reply(root, "search", pattern="note", path="rev:HEAD"))) == 5
+
+
 async def test_the_default_profile_restricts_every_other_and_permits_nothing(write):
     default = 'deny = ["read(shop/**)"]\nask = ["glob"]\nallow = ["read(.env)"]'
     config_file().write_text(f'[profiles.default]\n{default}\n[profiles.work]\nallow = ["read(shop/**)"]\n')
@@ -87,6 +106,9 @@ async def test_the_default_profile_restricts_every_other_and_permits_nothing(wri
         (".aws/task-definition.json", True),
         (".aws/credentials", False),
         (".aws/config", False),
+        (".aws/accessKeys.csv", False),
+        (".aws/credentials-prod", False),
+        (".azure/config", False),
         (".aws/sso/cache/1.json", False),
         (".azure/msal_token_cache.json", False),
         (".azure/accessTokens.json", False),

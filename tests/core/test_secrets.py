@@ -22,6 +22,15 @@ SHAPED = {
     "indented key": ("a.yaml", "key: |\n  " + key_block(KEY).replace("\n", "\n  "), KEY),
     "key in strings": ("a.py", "".join(f'"{line}\\n"\n' for line in key_block(KEY).splitlines()), KEY),
     "service account": ("a.json", json.dumps({"private_key": key_block(KEY, "PRIVATE KEY")}, indent=1), KEY),
+    "key in commands": ("a.sh", "".join(f'echo "{line}" >> key\n' for line in key_block(KEY).splitlines()), KEY),
+    "key with code between": (
+        "a.java",
+        "".join(f'b.add("{line}");\nb.add(NL);\n' for line in key_block(KEY).splitlines()),
+        KEY,
+    ),
+    "coloured": ("a.log", f"\x1b[32mghp_{noise(36)}\x1b[0m\n", [noise(36)]),
+    "URL with signs": ("a.json", f'"smtp:\\/\\/me@a.test:{noise(18)}%d3.+{{@${{HOST}}"\n', [noise(18)]),
+    "token as user": ("a.txt", f"https://{noise(40)}:x-oauth-basic@forge.internal/\n", [noise(40)]),
     "GitHub": ("a.yaml", f"auth: ghp_{noise(36)}\n", [noise(36)]),
     "Anthropic": ("a.py", f"client = Client('sk-ant-api03-{noise(90)}')\n", [noise(90)]),
     "AWS": ("a.ini", f"aws_secret_access_key = {noise(40)}\n", [noise(40)]),
@@ -119,15 +128,30 @@ async def test_history_finds_no_text_inside_a_secret_and_its_pages_stay_full(tmp
 
 
 @needs_git
+@pytest.mark.parametrize("frame", ["{}", 'echo "{}" >> key'])
 @pytest.mark.parametrize("changed", [0, 12, -1])
-async def test_a_hunk_in_the_middle_of_a_key_shows_none_of_it(tmp_path, changed):
+async def test_a_hunk_in_the_middle_of_a_key_shows_none_of_it(tmp_path, changed, frame):
     repo, after = Repo(tmp_path), list(KEY)
     after[changed] = key_lines(7)[changed]
-    repo.commit("Add", {"a.txt": key_block(KEY)})
-    repo.commit("Change", {"a.txt": key_block(after)})
-    for arguments in ({"revision": "HEAD"}, {"path": "a.txt:14-15"}):
+    repo.commit("Add", {"a.txt": key_block(map(frame.format, KEY))})
+    repo.commit("Change", {"a.txt": key_block(map(frame.format, after))})
+    for arguments in ({"revision": "HEAD"}, {"path": "a.txt:14-15"}, {"path": f"a.txt:{len(KEY) + 1}"}):
         result = await call(tmp_path, "history", **arguments)
-        assert "+[REDACTED]" in result.text and not shows_any(result.text, [*KEY, *after])
+        assert f"+{frame.format('[REDACTED]')}" in result.text and not shows_any(result.text, [*KEY, *after])
+
+
+@needs_git
+async def test_a_diff_of_hashes_comes_exact(tmp_path):
+    repo, text = Repo(tmp_path), "".join(f"lib{number}.js sha384-{line}\n" for number, line in enumerate(KEY))
+    repo.commit("Add", {"a.txt": text})
+    repo.commit("Change", {"a.txt": text.replace("lib12", "other")})
+    assert "REDACTED" not in (await call(tmp_path, "history", revision="HEAD")).text
+
+
+@pytest.mark.parametrize("piece", ['"-----BEGIN PRIVATE KEY-----","-----END PRIVATE KEY-----",', "\\", "://a:b", "<"])
+async def test_a_long_line_of_lookalikes_is_read_within_the_deadline(write, piece):
+    root = write({"a.txt": "-----BEGIN PRIVATE KEY----- @" + piece * (2_000_000 // len(piece))})
+    assert (await call(root, "read", path="a.txt")).ok
 
 
 async def test_an_index_made_before_a_secret_was_known_does_not_find_it(write, tmp_path_factory, monkeypatch):
@@ -170,7 +194,8 @@ async def test_escapes_cuts_and_headings_let_none_of_it_through(write, monkeypat
         "if line.startswith('-----BEGIN RSA PRIVATE KEY-----'):\n"
         "    some_function_with_a_very_long_name_indeed_is_called()",
         f"digest = '{noise(64, letters='0123456789abcdef')}'",
-        key_block(KEY, "CERTIFICATE"),
+        "HEAD = '-----BEGIN PRIVATE KEY-----'\n" + key_block(KEY, "CERTIFICATE"),
+        "docker://node:18-alpine@sha256:abc https://corp.internal:8443?email=bob@corp.internal",
     ],
     ids=count(),  # pytest puts a test's name in the environment, where a URL's password is a secret.
 )
@@ -181,8 +206,14 @@ async def test_lookalikes_come_exact(write, monkeypatch, line):
 
 async def test_a_secret_that_is_a_word_stays_where_it_is_a_name(write, monkeypatch):
     monkeypatch.setenv("DB_PASSWORD", "sunshine")
-    root = write({"a.py": "def sunshine(): login('sunshine')\n", "a.txt": "it is sunshine\n"})
-    assert "def sunshine(): login('[REDACTED]')" in (await call(root, "read", path="a.py")).text
+    root = write(
+        {
+            "a.py": "def sunshine(): login('sunshine')\nA = '''\nit is sunshine.\n'''\nsunshine()\n",
+            "a.txt": "it is sunshine\n",
+        }
+    )
+    lines = (await call(root, "read", path="a.py")).data["content"].split("\n")
+    assert lines[::2] == ["def sunshine(): login('[REDACTED]')", "it is [REDACTED].", "sunshine()"]
     assert "it is [REDACTED]" in (await call(root, "read", path="a.txt")).text
 
 

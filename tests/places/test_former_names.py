@@ -79,6 +79,46 @@ async def test_after_a_move_that_is_not_committed(repo):
     assert "canary" not in (await call(repo.folder, "history", revision="uncommitted")).text
 
 
+async def test_after_a_move_to_a_file_that_git_never_had(repo):
+    repo.write({"settings.cfg": None, ".env": SETTINGS + "EDITED=since\n"})
+    repo.git("commit", "-qm", "Stop tracking it", "settings.cfg")
+    await assert_hidden(repo, "start", "HEAD")
+
+
+async def test_after_a_staged_move_in_a_folder(tmp_path):
+    (repo := Repo(tmp_path)).commit("Add", {"app/settings.cfg": SETTINGS, "app/a.py": ""})
+    repo.git("mv", "app/settings.cfg", "app/.env")
+    assert "canary" not in (await call(tmp_path, "search", pattern="SETTING", path="rev:HEAD")).text
+
+
+@pytest.mark.parametrize(
+    "commits",
+    [
+        [{".env": SETTINGS, "settings.cfg": "# Moved.\n"}],
+        [{".env": SETTINGS}, {"settings.cfg": None}],
+        [{".env": "OLD=1\n"}, {".env": SETTINGS, "settings.cfg": None}],
+    ],
+    ids=["stub", "copy and delete", "over another"],
+)
+async def test_however_the_content_got_there(repo, commits):
+    for files in commits:
+        repo.commit("Change", files)
+    await assert_hidden(repo, "start", "HEAD")
+
+
+async def test_under_the_name_that_another_branch_gave_it(repo):
+    repo.move("settings.cfg", ".env")
+    repo.git("checkout", "-qb", "feature", "start")
+    repo.move("settings.cfg", "conf.txt")
+    repo.git("checkout", "-q", "main")
+    await assert_hidden(repo, "feature")
+
+
+async def test_a_template_that_was_copied_keeps_its_history(repo):
+    repo.commit("Copy", {".env": SETTINGS})
+    assert "canary" in (await call(repo.folder, "read", path="rev:start:settings.cfg")).text
+
+
 async def test_a_rename_that_comes_after_the_last_check_is_found_and_a_new_file_of_that_name_is_shown(repo):
     repo.commit("More", {"app.py": "x = 2\n"})
     assert "canary" in (await call(repo.folder, "read", path="rev:start:settings.cfg")).text

@@ -26,6 +26,8 @@ class Change(NamedTuple):
     """The same as `old`, unless the file was renamed or copied."""
     old_mode: str = ""
     new_mode: str = ""
+    old_id: str = ""
+    new_id: str = ""
 
     @property
     def is_submodule(self) -> bool:
@@ -89,12 +91,12 @@ def changes_in(listing: bytes) -> Iterator[Change]:
     fields = iter(os.fsdecode(listing).split("\0"))
     for field in fields:
         if (entry := field.lstrip("\n")).startswith(":"):
-            old_mode, new_mode, *_, status = entry.lstrip(":").split(" ")
+            old_mode, new_mode, *ids, status = entry.lstrip(":").split(" ")
             old = next(fields)
             if status == "U" or entry.startswith("::"):
                 yield Change("U", old, old)
             else:
-                yield Change(status[0], old, next(fields) if status[0] in "RC" else old, old_mode, new_mode)
+                yield Change(status[0], old, next(fields) if status[0] in "RC" else old, old_mode, new_mode, *ids)
 
 
 async def changes_of(objects: Objects, command: Sequence[str]) -> list[Change]:

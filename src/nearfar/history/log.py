@@ -12,8 +12,12 @@ from nearfar.history.commits import LIST_CHANGES, Change, Commit, changes_in, ch
 from nearfar.history.merges import Merge, merges_with_changes, within_lines
 from nearfar.history.patches import CONTEXT_LINES, Patch, around, changes_count_of, patches_of, split_diffs
 from nearfar.history.repository import Objects
+from nearfar.history.unpacking import small_contents
 from nearfar.history.visibility import VisiblePaths
+from nearfar.permissions.secret_shapes import has_key
 from nearfar.runtime.threads import in_thread
+from nearfar.sources.walking import MAX_FILE_BYTES
+from nearfar.text.decoding import decode
 
 MAX_FILES_DIFFED = 10
 """Of one commit in a list."""
@@ -46,12 +50,15 @@ class Log:
         merges: list[str] = []
         paths = [path]
         """The file's names so far, the oldest last."""
+        # These diffs have no context, by which to tell the last line of a key.
+        tip = await small_contents(self._objects, [f"{self._revisions[0]}:{path}"], MAX_FILE_BYTES)
+        holds_key = await in_thread(lambda: any(has_key(decode(data)) for data in tip.values()))
 
         def take(commit: Commit, rest: bytes) -> bool:
             if len(commit.parents) > 1:  # git lists one if the lines differ from those of every parent.
                 merges.append(commit.id)
                 return False
-            for diff in split_diffs(rest, self._objects.redact):
+            for diff in split_diffs(rest, self._objects.redact, holds_key=holds_key):
                 change = _change_of_lines(rest, diff.names, paths[-1])
                 if not self._visible.shows(change.new, commit.id):
                     self.has_hidden_origin = True

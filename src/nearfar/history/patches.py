@@ -133,8 +133,8 @@ async def patches_of(
     return [diff.patch(change) for change, diff in zip(changes, diffs, strict=True)]
 
 
-def split_diffs(output: bytes, redact: Redactor) -> Iterator[FileDiff]:
-    """A merge's combined diff is given as against its first parent."""
+def split_diffs(output: bytes, redact: Redactor, *, holds_key: bool = False) -> Iterator[FileDiff]:
+    """A merge's combined diff is given as against its first parent. With `holds_key`, any hunk may lie in a key."""
     for block in _FILE_HEADER.split(output)[2::2]:
         checkpoint()
         names, _, body = block.partition(b"\n")
@@ -145,7 +145,7 @@ def split_diffs(output: bytes, redact: Redactor) -> Iterator[FileDiff]:
         text, encoding = _decoded(body)
         remark = _line_end_change(text) if b"\r\n" in body else ""
         kind = "npm" if any(text_kind(each) == "npm" for each in name.split(" b/")) else text_kind(name)
-        hunks = [_redacted(hunk, redact, kind) for hunk in _parse_hunks(text.replace("\r\n", "\n"))]
+        hunks = [_redacted(hunk, redact, kind, holds_key) for hunk in _parse_hunks(text.replace("\r\n", "\n"))]
         yield FileDiff(name, hunks, remark, bool(_ABSENT_IN_A_PARENT.match(body)), encoding)
 
 
@@ -251,12 +251,12 @@ def _parse_hunks(text: str) -> Iterator[Hunk]:
         yield Hunk(max(old, 1), max(new, 1), lines, header["heading"].rstrip())
 
 
-def _redacted(hunk: Hunk, redact: Redactor, kind: TextKind) -> Hunk:
+def _redacted(hunk: Hunk, redact: Redactor, kind: TextKind, holds_key: bool) -> Hunk:
     content = hunk.text.replace("\n+", "\n ").replace("\n-", "\n ").replace("\n ", "\n")[1:]
     is_key = may_start_inside_key(hunk.heading)
     is_heading_safe = not is_key and len(hunk.heading.encode()) < MAX_HEADING_CHARS
     hunk = hunk._replace(heading=redact.stream(kind)(hunk.heading) if is_heading_safe else "")
-    starts_inside_key = may_start_inside_key(content) or (is_key and "-----" not in content)
+    starts_inside_key = may_start_inside_key(content) or ((is_key or holds_key) and "-----" not in content)
     if (safe := redact.stream(kind, starts_inside_key=starts_inside_key)(content)) is content:
         return hunk
     pairs = zip(hunk.lines, safe.split("\n"), strict=True)

@@ -99,6 +99,17 @@ async def contents_of(objects: Objects, files: Sequence[TreeFile]) -> list[bytes
     return contents
 
 
+async def small_contents(objects: Objects, ids: Sequence[str], most_bytes: int) -> dict[str, bytes]:
+    """Read those of the objects that are files of at most so many bytes."""
+    rows = map(str.split, (await objects.output("cat-file", "--batch-check", given=ids)).decode("latin-1").split("\n"))
+    files = [
+        TreeFile("", row[0], int(row[2]))
+        for row in rows
+        if row[1:-1] == ["blob"] and row[2].isdecimal() and int(row[2]) <= most_bytes
+    ]
+    return dict(zip((file.id for file in files), await contents_of(objects, files), strict=True))
+
+
 async def _redact(folder: Path, paths: list[str], redact: Redactor) -> bool:
     """Take the secrets out of the text files, and say whether there were any."""
     texts = [path for path in paths if not is_packed(path) or path.lower().endswith(".ipynb")]

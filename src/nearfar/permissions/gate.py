@@ -112,7 +112,8 @@ class Gate:
         """URLs that need no question if their approved copy is still cached, each with the URL that led to it."""
         self._page_lock: asyncio.Lock | None = None
         self._approved_folders: set[Outside] = set()
-        self._is_crawl = self._has_admitted_past = False
+        self._approved_pasts: set[Decision] = set()
+        self._is_crawl = False
 
     def __enter__(self) -> Self:
         return self
@@ -187,20 +188,20 @@ class Gate:
             await self._enforce(Decision("ask", asking), request, what, unruled)
             self._approved_folders.add(outside)
 
-    async def admit_past(self, mounts: tuple[Mount, ...]) -> None:
-        """Admit reading a root's commits, whether by `history` or by a `rev:` path."""
+    async def admit_past(self, path: str, mounts: tuple[Mount, ...]) -> None:
+        """Admit reading the commits around a path in a root, whether by `history` or by a `rev:` path."""
         if not self._has_history:
             raise Refused(f"A revision is refused, because {HISTORY} is not available here.")
-        if not self._has_admitted_past:
-            what = "the repository's history"
-            await self._enforce(self._policy.for_past(self._tool, mounts), self._request(what, ""), f"Access to {what}")
-            self._has_admitted_past = True
+        decision, what = self._policy.for_past(self._tool, path, mounts), "the repository's history"
+        if decision not in self._approved_pasts:
+            await self._enforce(decision, self._request(what, ""), f"Access to {what}")
+            self._approved_pasts.add(decision)
 
-    def denies(self, path: str, mounts: tuple[Mount, ...], *, by_folder: bool = True) -> bool:
-        return self._policy.for_path(self._tool, "allow", path, mounts, by_folder=by_folder).action == "deny"
+    def denies(self, path: str, mounts: tuple[Mount, ...]) -> bool:
+        return self._policy.for_path(self._tool, "allow", path, mounts).action == "deny"
 
     def denials(self) -> str:
-        """Differs wherever `denies` could without `by_folder`, also between processes."""
+        """Differs wherever `denies` could, also between processes. Of nested rule files, those met so far count."""
         return self._policy.denials(self._tool)
 
     def unasked(self, mounts: tuple[Mount, ...]) -> Callable[[str], bool]:

@@ -63,6 +63,7 @@ class Policy:
         """`own_paths` are nearfar's own files and folders, by the place that they lie in."""
         self.rules = sorted(rules, key=_strength)
         self._own_paths, self._folder_rules = own_paths, folder_rules
+        self._nested_seen: set[Rule] = set()
         self._path_filters: dict[object, Callable[[str], bool]] = {}
 
     def for_tool(self, tool: str, default: Action) -> Decision:
@@ -72,21 +73,26 @@ class Policy:
         rules = [rule for rule in self.rules if rule.tool == FETCH and rule.covers(f"{host}:{port}")]
         return _strongest([rule for rule in rules if not private or rule.action != "allow" or rule.names_host], "ask")
 
-    def for_past(self, tool: str, mounts: Sequence[Mount]) -> Decision:
-        """Decide on a root's commits. A rule that singles out `.git` binds them, as they are what it holds."""
-        objects, other = (spellings(f"{folder}/objects/pack", mounts) for folder in (".git", "folder"))
-        rules = [rule for rule in self._file_rules(tool) if _covers(rule, objects) and not _covers(rule, other)]
+    def for_past(self, tool: str, path: str, mounts: Sequence[Mount]) -> Decision:
+        """Decide on the commits of the repository around a path. A rule that singles out its `.git` binds them."""
+        names = path.split("/") if path else []
+        # For a rule from above the root, the repository may start at the rule's own folder.
+        own = [each for rule in self._file_rules(tool) for each in (rule, rule._replace(outer=""))]
+        rules = []
+        for folder in ("".join(f"{name}/" for name in names[:count]) for count in range(len(names) + 1)):
+            objects, other = (spellings(f"{folder}{name}/objects/pack", mounts) for name in (".git", "folder"))
+            rules += [rule for rule in own if _covers(rule, objects) and not _covers(rule, other)]
+            rules += set(self._nested(tool, objects)).difference(self._nested(tool, other))
         if tool != HISTORY:
-            rules += [rule for rule in self.rules if rule.tool == HISTORY and rule.pattern is None]
+            names_here = spellings(path, mounts)
+            rules += [rule for rule in self.rules if rule.tool == HISTORY and _covers(rule, names_here)]
+            rules += [rule for rule in self._nested(HISTORY, names_here, is_folder=True) if rule.tool == HISTORY]
         return _strongest(sorted(rules, key=_strength), "allow")
 
-    def for_path(
-        self, tool: str, default: Action, path: str, mounts: Sequence[Mount] = FIRST_ROOT, *, by_folder: bool = True
-    ) -> Decision:
-        """Without `by_folder`, the rule files in the folders on the way are not consulted."""
+    def for_path(self, tool: str, default: Action, path: str, mounts: Sequence[Mount] = FIRST_ROOT) -> Decision:
         names = spellings(path, mounts)
         rules = [rule for rule in self._file_rules(tool) if _covers(rule, names)]
-        rules = sorted([*rules, *self._nested(tool, names, is_folder=True)], key=_strength) if by_folder else rules
+        rules = sorted([*rules, *self._nested(tool, names, is_folder=True)], key=_strength)
         decision = _strongest(rules, default)
         if decision.action != "deny" and (locked := self._locked(names, rules)):
             return Decision("deny", secret=min(locked))
@@ -119,13 +125,12 @@ class Policy:
         return self._path_filters.setdefault((tool, barring, unlocking, asked, mounts), permits)
 
     def denials(self, tool: str) -> str:
-        rules = (rule for rule in self._file_rules(tool) if rule.action == "deny" or rule.unlocks)
-        return ascii(
-            [
-                [(rule.action, rule.text, rule.place, rule.outer, sorted(rule.unlocks)) for rule in rules],
-                self._own_paths,
-            ]
-        )
+        nested = sorted(self._nested_seen.copy(), key=lambda rule: (rule.inner, rule.text))
+        rules = (rule for rule in (*self._file_rules(tool), *nested) if rule.action == "deny" or rule.unlocks)
+        described = [
+            (rule.action, rule.text, rule.place, rule.outer, rule.inner, sorted(rule.unlocks)) for rule in rules
+        ]
+        return ascii([described, self._own_paths])
 
     def _locked(self, names: Sequence[Spelling], rules: Sequence[Rule]) -> frozenset[SecretKind]:
         """The reasons to deny a file by default that none of the rules lifts."""
@@ -141,6 +146,7 @@ class Policy:
         found = []
         for place, path in names:
             if rules := self._folder_rules(place, path if is_folder else path.rpartition("/")[0]):
+                self._nested_seen.update(rules)
                 found += [rule for rule in rules if _binds(rule, tool) and rule.covers(path)]
         return found
 

@@ -43,7 +43,7 @@ class _KnownValue:
 
     def spans(self, text: str, flags: int = 0) -> Iterator[Span]:
         is_short = len(self.value) < MIN_DISTINCTIVE_CHARS
-        before = r"(?:(?<![A-Za-z0-9_])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))" if is_short else ""
+        before = r"(?:(?<![A-Za-z0-9_])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[\[;\d]\dm))" if is_short else ""
         after = r"(?![A-Za-z0-9_])" if is_short and self.value[-1].isalnum() else ""
         return (found.span() for found in re.finditer(before + self.regex + after, text, flags))
 
@@ -54,6 +54,7 @@ class Redactor:
     def __init__(self, configured: Iterable[str], environment: Mapping[str, str]) -> None:
         self.has_redacted = False
         self._known = _known_values(frozenset([*configured, *secrets_in_environment(environment)]))
+        self.knows_words = any(each.is_word for each in self._known)
 
     def __call__(self, text: str) -> str:
         return self.stream()(text)
@@ -136,11 +137,15 @@ class RedactedStream:
     def __init__(self, redactor: Redactor, kind: TextKind, keys: KeyScanner) -> None:
         self._redactor, self._kind, self._keys = redactor, kind, keys
         self.has_redacted = False
+        self._long_quotes = 0
+        """How many triple quotes have passed. After an odd number, the code is inside a string."""
 
     def __call__(self, text: str) -> str:
         """Return `text` itself if it holds no secret."""
         known = self._redactor.known_spans
-        words = (span for span in known(text, words=True) if self._kind != "code" or not _is_name(text, span[0]))
+        words = list(known(text, words=True))
+        if self._kind == "code":
+            words = self._outside_names(text, words)
         shaped = shaped_spans(text, is_npm_config=self._kind == "npm")
         spans = [*self._keys.spans(text), *shaped, *known(text, words=False), *words]
         self.has_redacted |= bool(spans)
@@ -149,6 +154,17 @@ class RedactedStream:
     def skip(self, text: str) -> None:
         """Pass over a part that nobody will see."""
         self._keys.spans(text)
+        if self._kind == "code":
+            self._outside_names(text, [])
+
+    def _outside_names(self, code: str, words: list[Span]) -> list[Span]:
+        kept, counted = [], 0
+        for start, end in sorted(words):
+            self._long_quotes, counted = self._long_quotes + _triple_quotes(code, counted, start), start
+            if self._long_quotes % 2 or not _is_name(code, start, end):
+                kept.append((start, end))
+        self._long_quotes += _triple_quotes(code, counted, len(code)) if self._redactor.knows_words else 0
+        return kept
 
 
 @lru_cache(maxsize=4)
@@ -169,7 +185,13 @@ def _spellings(character: str) -> str:
     return f"(?:{'|'.join(forms)}{'|[+]' if character == ' ' else ''})"
 
 
-def _is_name(code: str, position: int) -> bool:
+def _triple_quotes(code: str, start: int, end: int) -> int:
+    return code.count('"""', start, end) + code.count("'''", start, end)
+
+
+def _is_name(code: str, position: int, end: int) -> bool:
     """Whether the word at a position of source code stands outside the strings and comments of its line."""
     before = code[max(code.rfind("\n", 0, position) + 1, position - 500) : position]
+    if not before.strip() and code[end : end + 1] in ("", "\r", "\n"):  # Alone on its line, as in a here-document.
+        return False
     return not re.search(r"""["'`#]|//|/\*|^\s*\*""", re.sub(r"""(["'`])(?:\\.|(?!\1)[^\\])*+\1""", "", before))

@@ -29,9 +29,9 @@ _KEYS = re.compile(
 _CREDENTIALS = re.compile(
     r"""/(?: [._]netrc | \.git-credentials | \.pypirc | \.pgpass | pgpass\.conf | \.my\.cnf | \.vault-token | \.s3cfg
            | \.ssh | \.gnupg | \.kube/config | \.docker/config\.json | \.dockercfg
-           | \.aws/(?: credentials | config | (?:cli|sso|boto|login)/cache )
-           | \.azure/(?: (?:[^/]*/)?[^/]*(?:token|credential|secret|principal|msal)[^/]*(?<!\.yml)(?<!\.yaml)
-                       | (?:azureprofile|azurermcontext)\.json | commands | logs )
+           | \.(?:aws|azure)/(?:[^/]*/)?
+             (?: [^/]*(?:credential|key|token|secret|principal|msal)[^/]*(?<!\.yml)(?<!\.yaml)(?<!\.bicep)
+               | config | cache | commands | logs | (?:azureprofile|azurermcontext)\.json )
            | \.cargo/credentials(?:\.toml)? | \.gem/credentials | \.terraform\.d/credentials\.tfrc\.json
            | \.config/(?: gcloud | gh/hosts\.yml | git/credentials )
            | [^/]*\.tfstate(?:\.[^/]*)? )(?:/|\Z)""",

@@ -44,12 +44,14 @@ _LABELLED = {
 """What follows each label. The group is the secret."""
 _WORD_SHAPE = re.sub(rb"[\w\\.-]", b"a", bytes(range(256)))
 _LONG_WORD = re.compile(b"a" * 20 + b"a*")
+_ESCAPE_AT_END = r"(?:\\\w|\\x\w\w|\\u\w{4}|%\w\w|\[[\d;]*[mK]|[^\x00-\x7f])\Z"
 _STAND_IN = re.compile(r"(?i)example|your|xxxxx|0000000")
 
-# postgres://app:hunter2@db/main
-_URL_LOGIN = r"""://([^\s/:@"'`<>]{0,100}):([^\s/"`<>]{6,200})@([A-Za-z0-9_.-]+)"""
+# postgres://app:hunter2@db/main, also with the slashes that JSON may escape
+_URL_LOGIN = r""":\\?/\\?/([^\s/:"'`<>]{0,100}):([^\s/"`<>]{6,200})@([\w.$%{\[-][\w.-]*)"""
+_NO_PASSWORD = r"^\d+[?#]|\$?\{\{?[\w.]*\}"  # A port and a query with an address in it, or a variable
 _TEMPLATE = (
-    r"^\$[A-Za-z_]\w*$|^[A-Z]+(?:_[A-Z]+)+$|\$\(|[{}]|%[sdv(]|^%\w+%$"  # $PASSWORD, DB_PASSWORD, ${PASSWORD}, {}, %s
+    r"^\$[A-Za-z_]\w*$|^[A-Z]+(?:_[A-Z]+)+$|\$\(|[{}]|%[sv(]|%d(?![0-9a-f])|^%\w+%$"  # $PASSWORD, DB_PASSWORD, {}, %s
     r"|^[\[(]|\*\*\*|\.\.\."  # [password], ****
     r"|['\\][+,.\w]\W|\[\^|\.[*+]"  # The pieces of joined strings, or of a regex
 )
@@ -66,11 +68,11 @@ _NPM_SETTING = (
 _ANY_URL_PASSWORD = r"://[^\s/:@]*:(?!\$\{)([^\s/]+)@"
 
 _KEY_HEAD = r"BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY|Private-Lines: [0-9]"  # PEM, OpenSSH, PGP and SSH2; PuTTY
-_KEY_FOOT = r"---\\?[- ]END |Private-MAC"
+_KEY_FOOT = r"---\\?[- ]END |Private-MAC|(?=BEGIN [A-Z ]{3,40}---)"
 _BASE64 = r"(?:[A-Za-z0-9+/=]|\\[+/=]|\\u00[23][BDFbdf])"
 # A line of a key, and its short last line if the line breaks have become spaces.
-_KEY_LINE = rf"{_BASE64}{{40,}}+(?: {_BASE64}++(?= +-----END))?"
-_LINE_BREAK = r"\n|\\++[rn]|<br ?/?>|&#(?:10|xA|xa);"
+_KEY_LINE = rf"{_BASE64}{{28,}}+(?: {_BASE64}++(?= +-----END))?"
+_LINE_BREAK = r"\n|(?<!\\)\\++[rn]|<br ?/?>|&#(?:10|xA|xa);"
 _OPENING_PATIENCE, _BODY_PATIENCE = 8, 4
 """How many lines in a row may interrupt a key: headers such as `Proc-Type:`, later a page's foot or a log's line."""
 
@@ -79,7 +81,7 @@ def shape_regexes() -> list[str]:
     """Return regexes for ripgrep. A file that matches none of them holds no secret that is told by its shape."""
     starts = {re.escape(start).replace("\\-", "-"): rest for start, rest in (_TOKENS | _LABELLED).items()}
     npm = r"""(?-u:\b)(?:_auth|_AUTH|_password|_PASSWORD|npmAuth)[A-Za-z]*"?[ \t=:]"""
-    return [*(start + rest for start, rest in starts.items()), r"://[^\s/:@]*:[^\s/]+@", _KEY_HEAD, npm]
+    return [*(start + rest for start, rest in starts.items()), r":\\?/\\?/[^\s/:]*:[^\s/]+@", _KEY_HEAD, npm]
 
 
 def shaped_spans(text: str, *, is_npm_config: bool = False) -> Iterator[Span]:
@@ -91,8 +93,11 @@ def shaped_spans(text: str, *, is_npm_config: bool = False) -> Iterator[Span]:
     for label in filter(text.__contains__, _LABELLED):
         labelled = re.finditer(re.escape(label) + _LABELLED[label], text)
         yield from (found.span(1) for found in labelled if _ends_word(text, found.end()) and not _is_stand_in(found[1]))
-    if "://" in text and "@" in text:
-        yield from (found.span(2) for found in re.finditer(_URL_LOGIN, text) if _is_real_login(*found.groups()))
+    for found in re.finditer(_URL_LOGIN, text) if "@" in text else ():
+        if found[2] == "x-oauth-basic" and looks_random(found[1]):  # The user's name is the token.
+            yield found.span(1)
+        elif _is_real_login(*found.groups()):
+            yield found.span(2)
     for pattern in (_NPM_SETTING, _ANY_URL_PASSWORD) if is_npm_config else ():
         yield from (found.span(1) for found in re.finditer(pattern, text))
 
@@ -101,8 +106,17 @@ def may_start_inside_key(text: str) -> bool:
     """Whether a piece of a file, such as a diff's hunk, starts with what could be the middle or the end of a key."""
     if foot := re.search(r"-----(BEGIN|END) ([A-Z0-9 ]+)", text):
         return foot[1] == "END" and "PRIVATE KEY" in foot[2]
-    first = re.search(_KEY_LINE, text.partition("\n")[0])
-    return first is not None and len(first[0]) in (64, 70, 76) and _is_base64(first[0])
+    lines = text[:600].split("\n")[:2]
+    if not (first := (runs := [re.search(_KEY_LINE, line) for line in lines])[0]):
+        return False
+    # What stands around a key's lines is the same for each, unlike the names in a list of hashes.
+    frames = {line.replace(run[0], "") for line, run in zip(lines, runs, strict=True) if run}
+    is_framed = len(frames) == 1 and (all(runs[1:] or [None]) or not re.search(r"\w\w", frames.pop()))
+    return is_framed and len(first[0]) in (64, 70, 76) and _is_base64(first[0])
+
+
+def has_key(text: str) -> bool:
+    return bool(KeyScanner().spans(text))
 
 
 class KeyScanner:
@@ -115,7 +129,7 @@ class KeyScanner:
 
     def spans(self, text: str) -> list[Span]:
         spans: list[Span] = []
-        position = 0
+        position, end, next_line = 0, -1, 0
         while position < len(text):
             if not self._patience:
                 if not position and "PRIVATE KEY" not in text and "Private-Lines" not in text:
@@ -123,14 +137,15 @@ class KeyScanner:
                 if not (head := re.compile(_KEY_HEAD).search(text, position)):
                     break
                 position, self._patience, self._has_body = head.end(), _OPENING_PATIENCE, False
-            line_break = re.compile(_LINE_BREAK).search(text, position)
-            end, following = line_break.span() if line_break else (len(text), len(text))
+            if position > end:
+                line_break = re.compile(_LINE_BREAK).search(text, position)
+                end, next_line = line_break.span() if line_break else (len(text), len(text))
             if foot := re.compile(_KEY_FOOT).search(text, position, end):
                 spans += self._in_line(text, position, foot.end())
-                self._patience, following = 0, foot.end()
+                self._patience, position = 0, foot.end()
             else:
                 spans += self._in_line(text, position, end)
-            position = following
+                position = next_line
         return spans
 
     def _in_line(self, text: str, start: int, end: int) -> list[Span]:
@@ -140,14 +155,17 @@ class KeyScanner:
         if spans or MARK in line:
             self._patience, self._has_body = _BODY_PATIENCE, True
         elif words := [word for word in re.finditer(f"{_BASE64}+", line) if word[0].strip("+/=")]:
-            if self._has_body and self._patience == _BODY_PATIENCE:
-                # The last line is shorter, and like any base64 has a multiple of four characters.
-                short = (word for word in words if len(word[0]) % 4 == 0 and not re.fullmatch(r"[A-Z]?[a-z]+", word[0]))
-                last = max(short, key=lambda word: len(word[0]), default=None)
-                spans = [(start + last.start(), start + last.end())] if last else []
-            is_header = re.search(r"[A-Za-z]: ", line) or not any(map(str.isalpha, line))
-            self._patience = self._patience - 1 if self._has_body or is_header else 0
+            short = (word for word in words if self._has_body and self._may_be_last_line(word[0], len(words)))
+            if last := max(short, key=lambda word: len(word[0]), default=None):
+                spans = [(start + last.start(), start + last.end())]
+            self._patience -= 1
         return spans
+
+    def _may_be_last_line(self, word: str, words_in_line: int) -> bool:
+        """A key's last line is shorter, and like any base64 has a multiple of four characters."""
+        is_word = re.fullmatch(r"[A-Z]?[a-z]+", word) is not None
+        is_in_place = self._patience == _BODY_PATIENCE or words_in_line == 1
+        return len(word) % 4 == 0 and not is_word and (is_in_place or word.endswith("=") or looks_random(word))
 
 
 def _long_words(text: str) -> str:
@@ -162,9 +180,9 @@ def _is_base64(run: str) -> bool:
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:
-    r"""Whether a token is no part of a longer word. `\n` and `%20` end a word too."""
-    before = text[max(0, start - 3) : start]
-    return _ends_word(text, end) and not re.search(r"(?<!\\)(?<!%.)[A-Za-z0-9]\Z", before)
+    r"""Whether a token is no part of a longer word. `\n`, `%20`, `\u003d` and a colour code end a word too."""
+    before = text[max(0, start - 24) : start]
+    return _ends_word(text, end) and (not before[-1:].isalnum() or re.search(_ESCAPE_AT_END, before) is not None)
 
 
 def _ends_word(text: str, end: int) -> bool:
@@ -178,9 +196,16 @@ def _is_stand_in(token: str) -> bool:
     return steps > 0.7 * len(token) or is_words or bool(len(token) < 100 and _STAND_IN.search(token))
 
 
+def _is_random_despite_signs(password: str) -> bool:
+    letters = re.sub(r"[\W_]", "", password)
+    return 4 * len(letters) > 3 * len(password) and looks_random(letters) and _is_base64(letters)
+
+
 def _is_real_login(user: str, password: str, host: str) -> bool:
     """Whether a URL's password could be somebody's. Manuals and tests are full of `user:password@example.com`."""
-    if re.search(_TEMPLATE, password):
+    if re.search(_NO_PASSWORD, password) or re.fullmatch(r"sha\d+", host):  # docker://node:18-alpine@sha256:…
+        return False
+    if re.search(_TEMPLATE, password) and not _is_random_despite_signs(password):
         return False
     letters = re.sub(r"%[0-9A-Fa-f]{2}|[\W\d_]", "", password).lower()
     placeholders = "|".join([_PLACEHOLDER_WORDS, *WELL_KNOWN_VALUES])

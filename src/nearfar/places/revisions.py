@@ -57,7 +57,7 @@ class Revisions:
         path = _tidy(without_lines(text))
         if gate.denies(path, mounts):  # Refuse before anything is read.
             await gate.admit_path([path], one_line(prefix + path), mounts)
-        await gate.admit_past(root.mounts)
+        await gate.admit_past(path, root.mounts)
         admit_repository = partial(open_repository, root.root, path, gate, one_line(root.name(path)))
         key = (root.root, git_folders(root.root / path), ref, gate.unasked(mounts))
         # Starting git would be most of a search, so what it said is kept until a file of refs changes.
@@ -71,7 +71,7 @@ class Revisions:
 
         def name_of(own_path: str) -> str | None:
             name = repository.path_in_root(own_path)
-            return None if name is None or own_path in barred or gate.denies(name, mounts, by_folder=False) else name
+            return None if name is None or own_path in barred or gate.denies(name, mounts) else name
 
         async def tree_of(paths: Sequence[str]) -> StoredTree:
             async def build(building: Building) -> Built:

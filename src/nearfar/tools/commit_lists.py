@@ -71,10 +71,11 @@ class CommitList:
         elif not entries and not self._notices:
             what = f'added or removed the literal text "{one_line(pattern[:200])}"' if pattern else "made a change"
             how = "Letter case counts, and denied, binary and UTF-16 files" if pattern else "Denied files"
-            how = how if pattern.isascii() else "Letter case counts, and files that are denied or not in UTF-8"
             self._notices.append(f"No commit {what}{where_phrase(targets)}. {how} are not looked at.")
         elif not entries:
             self._notices.insert(0, "No commit was found.")
+        if not pattern.isascii():
+            self._notices.append("The text was sought in UTF-8 only.")
         if is_file and read_start(first.absolute, 2) in (BOM_UTF16_LE, BOM_UTF16_BE):
             self._notices.append(f"{first.shown} is in UTF-16, which git takes for binary and cannot compare by line.")
         return History([each.commit for each in entries[offset : offset + len(shown)]], shown, self._notices, following)

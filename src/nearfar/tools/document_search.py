@@ -58,6 +58,7 @@ class DocumentSearch:
         self._texts: dict[str, _Text] = {}
         self._failures: dict[str, Problem] = {}
         self._late: list[str] = []
+        self._has_notebooks = False
 
     def __enter__(self) -> Self:
         return self
@@ -66,6 +67,7 @@ class DocumentSearch:
         self._folders.close()
 
     async def add_hits(self, outcome: SearchOutcome, wanted: list[Target], pattern: Pattern) -> SearchOutcome:
+        self._has_notebooks = any(map(_is_notebook, wanted))
         wanted = await _without_hopeless_notebooks(wanted, pattern)
         slots = asyncio.Semaphore(MAX_AT_ONCE)
         with suppress(TimeoutError):
@@ -89,7 +91,7 @@ class DocumentSearch:
             trail.insert(len(trail) - bool(sections.pages), sections.label(block))
         return match._replace(part=", ".join(trail[-2:] if sections.pages else trail[-1:]))
 
-    def notices(self) -> list[str]:
+    def notices(self, *, has_hits: bool) -> list[str]:
         said = [
             one_line(f"{name}: {notice}")
             for name, text in sorted(self._texts.items())
@@ -101,6 +103,8 @@ class DocumentSearch:
         if self._late:
             late = f"{plural(len(self._late), 'document')}, from {one_line(self._late[0])}"
             said.append(f"Not searched, for lack of time: {late}. Repeat the call to go on, or name fewer.")
+        if self._has_notebooks and not has_hits:
+            said.append("Of a notebook's outputs, only those in text or Markdown are searched.")
         return said
 
     async def _convert(self, file: Target, slots: asyncio.Semaphore) -> None:

@@ -35,7 +35,7 @@ async def show_history(call: Call, targets: Sequence[Target], request: HistoryRe
     first = targets[0]
     if not (checkout := first.place.checkout):
         raise ToolError(f"{first.shown} comes without its history. Only roots and their revisions have one.")
-    await call.gate.admit_past(checkout.mounts)
+    await call.gate.admit_past(first.relative, checkout.mounts)
     repository = await open_repository(checkout.root, first.relative, call.gate, first.shown)
     if first.place.commit and request.revision:
         raise ToolError("Give a rev: path or revision, not both.")

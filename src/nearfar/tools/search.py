@@ -184,7 +184,7 @@ async def search(
         with DocumentSearch(call, deadline) as documents:
             outcome = await documents.add_hits(outcome, wanted, query)
             results = await _results(call, outcome, query, display, documents.located)
-        notices = documents.notices()
+        notices = documents.notices(has_hits=bool(results.total_hits))
         return results._replace(skipped_documents=skipped, document_notices=notices), outcome
 
     results, outcome = await run(query)
