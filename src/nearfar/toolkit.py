@@ -95,7 +95,7 @@ class Toolkit:
         }
         self._policy = self._policy_with([])
         self._has_warned = False
-        self._approvals = Approvals()
+        self._approvals, self._closing = Approvals(), asyncio.Lock()
         self._calls: set[asyncio.Task[Any]] = set()
         self._only = None if only is None else [ALIASES.get(name, name) for name in only]
         for name in self._only or ():
@@ -218,9 +218,10 @@ class Toolkit:
 
     async def aclose(self) -> None:
         """End the connections, processes and watches that calls have started."""
-        services, self._services = self._services, None
-        if services:
-            await services.aclose()
+        async with self._closing:  # A second caller returns only once the first has finished.
+            services, self._services = self._services, None
+            if services:
+                await services.aclose()
 
     async def _stop(self) -> None:
         """Cancel the calls that are under way, and close."""

@@ -184,6 +184,18 @@ def test_continue_applies_the_present_rules_and_redaction(chat, model, root, mon
     assert "plum-anvil" not in str(model.requests[-1]) and "ensure_tool_policy" in model.said_by("tool")[1]
 
 
+@pytest.mark.parametrize("path", ["lib:own/a.txt", "own/a.txt"])
+def test_continue_obeys_a_rule_file_in_a_further_root_and_for_a_file_that_is_gone(chat, model, root, write, path):
+    top = write({"lib/own/a.txt": "plum-anvil", "project/own/a.txt": "plum-anvil"})
+    roots = ["--root", str(root), "--root", f"lib={top / 'lib'}"]
+    model.will([call("read", path=path)], "One.", "Two.")
+    chat("first", *roots)
+    write({f"{name}/own/.nearfar.toml": 'deny = ["read(*.txt)"]' for name in ("lib", "project")})
+    (root / "own/a.txt").unlink()
+    chat("-c", "second", *roots)
+    assert "plum-anvil" in str(model.requests[1]) and "plum-anvil" not in str(model.requests[-1])
+
+
 def test_continue_leaves_out_a_page_that_is_now_denied_and_fetches_nothing(chat, model, site):
     model.will([call("web_fetch", url=site.url("/note.html"))], "One.", "Two.", "Three.")
     chat("first", "--allow", site.rule)

@@ -161,3 +161,17 @@ def test_each_way_to_hide_holds_in_each_kind_of_block(convert, holder, hiding):
 )
 def test_what_a_control_before_it_opens_or_an_animation_brings_in_is_kept(convert, html):
     assert "Kept" in convert(f"<style>{LONG_SHEET}.off {{visibility: hidden}}</style>{SHOWN}{html}").markdown
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        '<pre>Kept<span class="toggle" style="display:none">Secret</span></pre>',
+        "<style>.q{display:none}</style><table><tr><th>A<th>B<tr><td>Kept<td>"
+        '<i class="fa-check"></i><b class="sr-only q">Secret',
+        '<style>.q{color:red} .q{display:none} @media print{.q{color:blue}}</style><p>Kept<b class="q">Secret</b>',
+        '<style>@media print{.a{margin:0}} @layer base{.q{display:none}}</style><p>Kept<b class="q">Secret</b>',
+    ],
+)
+def test_no_other_class_or_rule_brings_hidden_text_back(convert, html):
+    assert "Kept" in (markdown := convert(SHOWN + html).markdown) and "Secret" not in markdown

@@ -240,6 +240,10 @@ def test_a_workbook_converted_in_slices_reads_as_it_does_whole(monkeypatch, seed
 
     sheets = ["".join(map(row, sorted(choose.sample(range(3, 150), 100)))) for _ in range(1 + seed % 3)]
     file = xlsx({f"S{number}": f'{rows}<row r="400"><c r="B400"/></row>' for number, rows in enumerate(sheets)})
+    merges = "".join(f'<mergeCell ref="A{number}:A{number + 1}"/>' for number in range(3, 140, 2)).encode()
+    with zipfile.ZipFile(io.BytesIO(file)) as packed:
+        end = b"</sheetData><mergeCells>%b</mergeCells>" % merges * (seed % 2) or b"</sheetData>"
+        file = archive({name: packed.read(name).replace(b"</sheetData>", end) for name in packed.namelist()})
     whole = read_office(file, plain=False)
     monkeypatch.setattr("nearfar.pages.worksheets.MAX_BYTES_AT_ONCE", 900)
     assert whole.text.count("a\\|b") > 20 and read_office(file, plain=False).text == whole.text

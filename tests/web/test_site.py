@@ -410,7 +410,15 @@ def test_the_command(site, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "action", ["/logout", "/docs/x.php?action=delete", "/docs/?title=Special%3AUserLogout", "/users/sign_out"]
+    "action",
+    [
+        "/logout",
+        "/docs/x.php?action=delete",
+        "/docs/?title=Special%3AUserLogout",
+        "/users/sign_out",
+        "/docs/1/delete",
+        "/doLogout.cgi",
+    ],
 )
 async def test_no_redirect_to_an_action_is_followed(ask, site, action):
     site.routes |= manual(1) | {"/docs/p0.html": redirect(action)}
@@ -418,6 +426,18 @@ async def test_no_redirect_to_an_action_is_followed(ask, site, action):
     site.routes[HOME] = redirect(action)
     assert "logs out or acts" in (await ask(fresh=True)).text
     assert action not in [request.target for request in site.requests]
+
+
+async def test_no_redirect_out_of_the_folder_is_followed(ask, site):
+    site.routes |= manual(1) | {"/docs/p0.html": redirect("/account/close")}
+    assert "redirects elsewhere: 1" in (await ask("kiln zeppelin")).text and "/account/close" not in site.paths
+
+
+async def test_where_pages_have_no_ending_one_may_be_named_like_any_source_file(fetch, site):
+    links = dict.fromkeys(["Array.map", "stdio.h", "package.json", "w?title=RFC_1&lang=en"], "Topic")
+    site.routes |= {"/w/": page("Wiki", listing(links))}
+    site.routes |= {f"/w/{name.partition('?')[0]}": page(name, f"<p>On {name}.</p>") for name in links}
+    assert "Read 5 of 5 pages" in (await fetch(site.url("/w/"), site=True, query="zeppelin")).text
 
 
 async def test_a_wikis_pages_and_one_named_like_a_script_are_read(ask, site):

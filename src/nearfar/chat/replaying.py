@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from nearfar.chat.saving import SavedCall, SavedConversation
 from nearfar.permissions.rules import ALIASES, FETCH
@@ -12,6 +13,7 @@ from nearfar.sources.paths import without_lines
 from nearfar.toolkit import Toolkit
 
 _WEB_TOOLS = (FETCH, "web_search")
+_REVISION = re.compile(r"^rev:[^:]*:?")
 _LEFT_OUT = "(This result was left out, as the permission rules have changed. If you need it, call the tool again.)"
 # The path that starts a line: `a.py:12: hit`, `a.py-11- context`, `a.py (added) +3 -0`, or one alone.
 _LEADING_PATH = re.compile(r"^(?!\d+\t)(.{1,500}?)(?:[:-]\d+\b|: | \(| \+\d|$)", re.MULTILINE)
@@ -49,8 +51,15 @@ def _tool_of(rule: str) -> str:
 def _names_barred_file(call: SavedCall, toolkit: Toolkit) -> bool:
     """A file can be barred by a default, or by a rule file in its folder, while the list of rules stays the same."""
     paths = {*map(without_lines, _texts_in(call.arguments)), *_LEADING_PATH.findall(call.result)}
-    inside = (path for path in paths if not os.path.isabs(path) or path.startswith(str(toolkit.root)))
-    return any(os.path.lexists(toolkit.root / path) and not toolkit.may_read(path) for path in inside)
+    return any(_is_barred(_REVISION.sub("", path), toolkit) for path in paths if "\0" not in path)
+
+
+def _is_barred(path: str, toolkit: Toolkit) -> bool:
+    name, _, rest = path.partition(":")
+    root, path = (toolkit.roots[name], rest) if name in toolkit.roots else (toolkit.root, path)
+    if not (file := Path(os.path.normpath(root / path))).is_relative_to(root):
+        return False
+    return not toolkit.may_read(path) if root == toolkit.root else toolkit._denies_file(file)
 
 
 def _texts_in(arguments: str) -> Iterator[str]:

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import groupby
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
@@ -36,6 +35,7 @@ _HUNK_HEADER = re.compile(
 _FILE_HEADER = re.compile(rb"^diff --(git|cc) ", re.MULTILINE)
 # A merge's diff starts with the file's id in each parent, or zeros: index 0000000,3fa9c21..77b01d4
 _ABSENT_IN_A_PARENT = re.compile(rb"index (?:\w+,)*0+[,.]")
+_LINE = re.compile(r"\n(.*)")
 _QUOTED = re.compile(rb'"((?:[^"\\]|\\.)*)"')
 
 
@@ -48,9 +48,9 @@ class Hunk(NamedTuple):
     heading: str = ""
 
     @property
-    def lines(self) -> list[str]:
+    def lines(self) -> Iterator[str]:
         """Each starts with a space, `-` or `+`, or with a backslash for git's note of a missing line end."""
-        return self.text.split("\n")[1:]
+        return (line[1] for line in _LINE.finditer(self.text))
 
     def marked(self, marks: str) -> int:
         """Count the lines that start with one of these."""
@@ -166,15 +166,26 @@ def around(hunks: Sequence[Hunk], text: str = "") -> Iterator[Hunk]:
         changed = "\n".join(line[1:] for hunk in hunks for line in hunk.lines if line[0] in "+-")
         text = max((line for line in text.splitlines() if line in changed), key=len, default="")
     for hunk in hunks:
-        hits = (place for place, line in enumerate(hunk.lines) if line[0] in "+-" and text in line[1:])
-        kept = {near for place in hits for near in range(place - CONTEXT_LINES, place + CONTEXT_LINES + 1)}
-        old, new = hunk.old_start, hunk.new_start
-        for is_kept, run in groupby(enumerate(hunk.lines), lambda each, kept=kept: each[0] in kept):  # type: ignore[misc]
-            places, lines = zip(*run, strict=True)
-            part = Hunk(old, new, "".join(f"\n{line}" for line in lines), "" if places[0] else hunk.heading)
-            if is_kept:
-                yield part
-            old, new = old + part.marked(" -"), new + part.marked(" +")
+        old, new, position = hunk.old_start, hunk.new_start, 0
+        for start, end in _spans_around(hunk.text, text):
+            skipped = Hunk(old, new, hunk.text[position:start])
+            old, new, position = old + skipped.marked(" -"), new + skipped.marked(" +"), start
+            yield Hunk(old, new, hunk.text[start:end], "" if start else hunk.heading)
+
+
+def _spans_around(lines: str, text: str) -> Iterator[tuple[int, int]]:
+    """Yield where a hunk's changed lines with the text lie, with their context. Spans that touch are joined."""
+    first = last = 0
+    for hit in (hit for hit in re.finditer(r"\n[+-](.*)", lines) if text in hit[1]):
+        checkpoint()
+        start, end = hit.span()
+        for _ in range(CONTEXT_LINES):
+            start, end = max(0, lines.rfind("\n", 0, start)), lines.find("\n", end + 1) % (len(lines) + 1)
+        if start > last:
+            yield from [(first, last)] if last else []
+            first = start
+        last = end
+    yield from [(first, last)] if last else []
 
 
 def old_lines(hunks: Sequence[Hunk], first: int, last: int) -> tuple[int, int] | None:

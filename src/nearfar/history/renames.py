@@ -7,7 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from nearfar.history.commits import LIST_CHANGES, Change, changes_in
-from nearfar.history.repository import Objects
+from nearfar.history.repository import GitFailed, Objects
 from nearfar.runtime.threads import checkpoint, in_thread
 from nearfar.sources.ripgrep import argument_batches
 
@@ -92,14 +92,16 @@ async def _whole_changes(
 
 async def _alike(objects: Objects, parent: str, commit: str, olds: list[str], news: list[str]) -> set[Rename]:
     """git gives up on renames in a large commit, so it is asked about these files alone."""
-    if objects.is_partial:  # Without their contents, any of them may have become another.
-        return {Rename(old, new, commit) for old in olds for new in news[:1]}
     found, wanted = set[Rename](), set(news)
     for batches in product(argument_batches(olds), argument_batches(news)):
         paths = (path[2:] for batch in batches for path in batch)
-        listing = await objects.output(
-            "diff-tree", "-r", *LIST_CHANGES, "-B", "-M", "-l0", parent, commit, "--", *paths
-        )
+        command = ("diff-tree", "-r", *LIST_CHANGES, "-B", "-M", "-l0", parent, commit, "--", *paths)
+        try:
+            listing = await objects.output(*command)
+        except GitFailed as error:
+            if not (error.lacks_objects and objects.is_partial):
+                raise
+            return {Rename(old, news[0], commit) for old in olds}  # Without their contents, any may be the one.
         renamed = (each for each in changes_in(listing) if each.status in "RC" and each.new in wanted)
         found |= {Rename(each.old, each.new, commit) for each in renamed}
     return found

@@ -139,7 +139,7 @@ class Tracer:
 
     async def _alike_on_disk(self, paths: Mapping[str, str], disk: _Disk) -> list[str]:
         """Pick the files, given by their blobs, that have most of their lines in a denied file which git lacks."""
-        if not (paths and disk.untracked) or self._objects.is_partial:
+        if not (paths and disk.untracked):
             return []
         blobs = list(paths)[:MAX_FILES_COMPARED]
         contents = await small_contents(self._objects, blobs, MAX_COMPARED_BYTES)
@@ -156,8 +156,9 @@ class Tracer:
         identity = (_FORMAT, repository.folders, self._root.root, repository.cut_commits(), self._gate.denials())
         name, known = hashlib.sha256(ascii(identity).encode()).hexdigest(), _Trace([], [], [], "", [])
         if stored := await in_thread(store.read, "code", name):
-            known = _Trace._make(json.loads(stored[1]))
-            known = known._replace(renames=list(map(Rename._make, known.renames)))
+            with suppress(ValueError, TypeError):
+                read = _Trace._make(json.loads(stored[1]))
+                known = read._replace(renames=list(map(Rename._make, read.renames)))
         denied, renames, twins = {*head.denied, *disk.untracked}, set(known.renames), set(known.twins)
         if tips == known.tips and disk.digest == known.disk and denied.issubset(known.names):
             return known

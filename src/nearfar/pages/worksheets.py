@@ -8,12 +8,15 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
+from nearfar.errors import ToolError
+
 MAX_BYTES_AT_ONCE = 6_000_000
 
 _MARKER = "NearfarSlice"
 _ROW = re.compile(rb'<(?:\w+:)?row\b(?:[^<>]*? r="(\d{1,7})")?')
 _ROW_END = re.compile(rb"</(\w+:|)row>")
 _CELL_WITH_CONTENT = re.compile(rb'c (?:[^<>]*? )?r="([A-Z]{1,3})\d+"[^<>]*+(?<!/)>')
+_MERGE = re.compile(rb"<(?:\w+:)?mergeCell [^<>]*/>")
 _NO_ROWS = b'<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"><sheetData/></worksheet>'
 
 Parts = dict[str, bytes]
@@ -36,7 +39,10 @@ def convert_in_slices(parts: Parts, convert: Callable[[Parts], str]) -> str:
         texts = (convert(parts | dict.fromkeys(sheets, _NO_ROWS) | {name: each}) for each in slices)
         rests.append("".join(map(_rows_between_markers, texts)))
     marker_row = rf"^\|.*?{_MARKER}(\d+).*\n?"
-    return re.sub(marker_row, lambda row: rests[int(row[1])], convert(parts | starts), flags=re.MULTILINE).rstrip("\n")
+    text, joined = re.subn(marker_row, lambda row: rests[int(row[1])], convert(parts | starts), flags=re.MULTILINE)
+    if joined < sum(map(bool, rests)):
+        raise ToolError("its sheets are too large to convert at once, and could not be converted in parts.")
+    return text.rstrip("\n")
 
 
 def _slices(sheet: bytes, first_bytes: int, marker: bytes) -> Iterator[bytes]:
@@ -51,6 +57,7 @@ def _slices(sheet: bytes, first_bytes: int, marker: bytes) -> Iterator[bytes]:
         cuts.append(row)
     used = sorted(set(_CELL_WITH_CONTENT.findall(sheet)), key=lambda column: (len(column), column)) or [b"A"]
     head, tail = sheet[: first_row.start()], sheet[sheet.rindex(b"</%bsheetData>" % prefix) :]
+    tail = _MERGE.sub(b"", tail)  # One could cover a marker. A merged cell shows its value once in any case.
 
     def marker_row(row: re.Match[bytes], shift: int) -> bytes:
         number = b"%d" % max(1, int(row[1]) + shift) if row[1] else b""

@@ -149,7 +149,9 @@ class RedirectChain:
             said = quote_untrusted(f"Location: {location}", _MAX_QUOTED_LOCATION_CHARS)
             raise ToolError(f"{self.url} redirects to {cause}, which cannot be fetched.{said}") from None
         if self.visit:
-            self.visit.check_redirect(target, may_leave=not self.obeys_robots)  # Only robots.txt may be anywhere.
+            self.visit.check_redirect(
+                self.url, target, may_leave=not self.obeys_robots
+            )  # Only robots.txt may be anywhere.
         if len(self._trail) > MAX_REDIRECTS:
             is_loop = target in self._trail
             self._trail.append(target)

@@ -29,6 +29,7 @@ _ACTION = re.compile(
     r"(?i)(?:/|:user|[?&](?:[^&=]*=)?)(?:log|sign)[_-]?(?:out|off)/?(?:$|[?&=;]|\.(?:php|aspx?|jsp|do|action))"
     r"|[?&](?:action|do)="
 )
+_VERB = re.compile(r"(?:log|sign)[_-]?(?:out|off)|end_?session|destroy|delete|unsubscribe|revoke")
 
 
 class VisitEnded(ToolError):
@@ -44,7 +45,7 @@ class RobotsUnreadable(ToolError):
 
 
 class LeftOrigin(ToolError):
-    """A page of a crawl redirects to another origin."""
+    """A page of a crawl redirects to another origin or folder."""
 
 
 class WouldAct(ToolError):
@@ -83,6 +84,8 @@ class Visit:
         self.requests_left = MAX_REQUESTS
         self.origin = ""
         """Set once the first page has arrived. No later redirect may leave it."""
+        self.folder = ""
+        """The same."""
         self.sitemaps: list[str] = []
         """Those that robots.txt names."""
         self.robots_allow: Callable[[str], bool] = lambda _: True
@@ -95,10 +98,14 @@ class Visit:
         self.robots_allow = allows
         self._pace(url).delay_seconds, self.sitemaps = min(delay_seconds, MAX_REST_SECONDS), sitemaps
 
-    def check_redirect(self, target: Url, *, may_leave: bool) -> None:
-        if may_act(target.target):
+    def check_redirect(self, source: Url, target: Url, *, may_leave: bool) -> None:
+        # A manual may have a page on deleting, but no page of it has reason to turn into one.
+        verbs = [set(_VERB.findall(unquote(url.target).lower())) for url in (source, target)]
+        if may_act(target.target) or verbs[1] - verbs[0]:
             raise WouldAct("The page redirects to an address that logs out or acts, which a crawl does not follow.")
-        if self.origin and not may_leave and target.origin != self.origin:
+        path = target.target.partition("?")[0]
+        leaves_folder = source.target.startswith(self.folder) and not f"{path}/".startswith(self.folder)
+        if self.origin and not may_leave and (target.origin != self.origin or leaves_folder):
             raise LeftOrigin("The page redirects to another site.")
 
     def count_request(self) -> None:

@@ -93,6 +93,7 @@ class Crawler:
             raise HomeFailed(home)
         gate.stop_asking()
         visit.origin, folder = home.url.origin, _site_folder(home)
+        visit.folder = folder
         private = sorted(filter(is_private, home.addresses))
         identity = (FORMAT, self.web.key_of(home.url._replace(target=folder)), private, request.options)
         key = hashlib.sha256(repr(identity).encode()).hexdigest()

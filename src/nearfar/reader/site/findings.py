@@ -92,7 +92,7 @@ def _pack(document: Document) -> bytes:
 
 
 def _pages(links: Iterable[Link], base: Url, folder: str) -> list[Link]:
-    wanted = cache(partial(is_page, folder=folder))
+    wanted = cache(partial(is_page, folder=folder, is_among_html=".htm" in base.target))
     return [link for link in _resolved(links, base) if wanted(link.reference)]
 
 

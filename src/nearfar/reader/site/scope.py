@@ -15,9 +15,11 @@ MAX_FOLDER_DEPTH = 12
 _NOT_TEXT = re.compile(
     r"\.(?:png|jpe?g|gif|svgz?|webp|avif|ico|bmp|tiff?|e?ps|pdf|epub|docx?|xlsx?|pptx?|od[tsp]|mp[34]|web[ma]|ogg|wav|mov"
     r"|avi|zip|t?gz|t?bz2?|t?xz|zst|7z|rar|tar|jar|whl|deb|rpm|dmg|pkg|apk|msi|exe|dll|so|bin|iso|wasm|woff2?|[ot]tf|eot"
-    r"|css|m(?:in\.)?js|map|json|xml|rss|atom|csv|inv|db|sqlite|ipynb|c|h|cc|cpp|java|patch|diff|asc|sig)$",
+    r"|m(?:in\.)?js|inv|db|sqlite|ipynb|patch|diff|asc|sig)$",
     re.IGNORECASE,
 )
+# `stdio.h` and `Array.map` are files among pages that end in `.html`. In a wiki they are the subjects of pages.
+_FILE_AMONG_HTML = re.compile(r"\.(?:css|map|json|xml|rss|atom|csv|c|h|cc|cpp|java)$", re.IGNORECASE)
 # What generators publish beside the manual: its sources, the code that it documents, and all of it on one page.
 _COPY = re.compile(
     r"/(?:_sources|_modules|_static|_downloads|src-html|singlehtml|class-use)/|(?:_source|\.rs|-members)\.html$"
@@ -25,7 +27,8 @@ _COPY = re.compile(
 )
 # `node.js` and `setup.py` are as often the subject of a page as they are a file. The answer's type tells.
 _SUBJECT_OR_FILE = re.compile(r"\.(?:js|py|rs|sh)$", re.IGNORECASE)
-_PLAIN_PATH = re.compile(r"(?:/[\w~-][\w~.-]*)*/?", re.ASCII)
+_PLAIN_TARGET = re.compile(r"(?:/(?![./]|%2[Ee])[\w~%!$&'()*+,=:@.-]*+)++(?:\?[\w~%&+,=:/.-]++)?", re.ASCII)
+_LANGUAGE_PARAMETER = re.compile(r"&(?:lang|language|locale|hl|uselang)=[^&]*")
 _TRACKING = re.compile(r"(?:utm_\w+|highlight|gclid|fbclid)=[^&]*&?")
 _FOLDER_PAGE = re.compile(r"(?<=/)index\.html?$")
 
@@ -49,22 +52,23 @@ def page_key(target: str) -> str:
 
 def resolve(base: Url, reference: str) -> str | None:
     """The target that a link leads to, if it is on the same origin."""
-    if reference and len(reference) <= MAX_TARGET_CHARS and _PLAIN_PATH.fullmatch(reference):
-        return reference  # A sitemap has tens of thousands of these, which need no parsing.
-    try:
-        url = join_url(base, reference)
-    except ToolError:
-        return None
-    if url.origin != base.origin or len(url.target) > MAX_TARGET_CHARS:
+    if _PLAIN_TARGET.fullmatch(reference):  # A sitemap has tens of thousands of these, which need no parsing.
+        url = Url(base.scheme, base.host, base.port, reference)
+    else:
+        try:
+            url = join_url(base, reference)
+        except ToolError:
+            return None
+    if url[:3] != base[:3] or len(url.target) > MAX_TARGET_CHARS:
         return None
     path, _, query = url.target.partition("?")
     return f"{path}?{query}" if (query := _TRACKING.sub("", query).rstrip("&")) else path
 
 
-def is_page(target: str, folder: str) -> bool:
+def is_page(target: str, folder: str, *, is_among_html: bool) -> bool:
     """Whether it is worth a request: it is in the folder, and is not a binary, a source view or an endless path."""
     path = target.partition("?")[0]
-    if not path.startswith(folder):
+    if not path.startswith(folder) or (is_among_html and _FILE_AMONG_HTML.search(path)):
         return False
     steps = path[len(folder) :].split("/")
     is_endless = len(steps) > MAX_FOLDER_DEPTH or len(steps) - len(set(steps)) > 2
@@ -72,7 +76,8 @@ def is_page(target: str, folder: str) -> bool:
 
 
 def is_source_file(target: str, kind: str) -> bool:
-    return kind != "html" and _SUBJECT_OR_FILE.search(target.partition("?")[0]) is not None
+    path = target.partition("?")[0]
+    return kind != "html" and bool(_SUBJECT_OR_FILE.search(path) or _FILE_AMONG_HTML.search(path))
 
 
 def series_of(target: str, source: str) -> str:
@@ -81,8 +86,8 @@ def series_of(target: str, source: str) -> str:
     A calendar's and a filter's do. One parameter that names a page, as a wiki's `?title=` does, makes no series.
     """
     path, _, query = target.partition("?")
-    is_next = re.sub(r"\d+", "", target) == re.sub(r"\d+", "", source) if query else False
-    return path if "&" in query or is_next else ""
+    is_next = query and re.sub(r"=[\d-]+", "", target) == re.sub(r"=[\d-]+", "", source)
+    return path if is_next or "&" in _LANGUAGE_PARAMETER.sub("", query) else ""
 
 
 def other_editions(targets: Sequence[str], folder: str, language: str) -> set[int]:

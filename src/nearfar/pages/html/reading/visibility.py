@@ -45,6 +45,10 @@ _PANEL_NAME = re.compile(
 _CONTROL_ATTRIBUTES = ("aria-controls", "data-target", "data-bs-target", "data-tab", "popovertarget")
 _SIMPLE_SELECTOR = re.compile(r"[a-z0-9]*([.#][\w-]+)")  # "div.note" or "#note"
 _SELECTOR_NAME = re.compile(r"[.#][\w-]+")
+_MAY_SHOW = re.compile(
+    r"display|visibility|opacity|font|height|width|clip|trans|anim|left|top|right|indent|overflow|all"
+)
+_MAX_LAYERS = 5
 _PREFORMATTED = re.compile(r"white-space\s*:\s*pre")
 _MAX_OWN_SHEET_CHARS = 20_000
 """Longer sheets belong to a theme, whose classes that keep line breaks are not all for code."""
@@ -159,10 +163,17 @@ class Visibility:
             hides = self._hiding_classes[classes] = bool(by_sheet) or _class_hides(classes.lower())
         return bool(hides)
 
+    def is_for_screen_readers(self, element: Element) -> bool:
+        """Whether a class for screen readers is all that hides an element."""
+        classes = (element.attr("class") or "").split()
+        others = [name for name in classes if not _SCREEN_READER_CLASS.search(name.lower())]
+        is_plain = element.attr("hidden") is None and not element.attr("style") and not element.attr("id")
+        return is_plain and len(others) < len(classes) and not self.class_hides(" ".join(others))
+
     def remove_hidden(self, holder: Element, keeps: Callable[[Element], object] | None = None) -> None:
-        """Take what is hidden out of an element that is about to be read as a whole."""
+        """Take what is hidden out of an element that is about to be read as a whole, and so holds no panel."""
         for element in holder.select(self._suspects):
-            if self.hides(element) and not (keeps and keeps(element)):
+            if self.is_not_shown(element) and not (keeps and keeps(element)):
                 element.extract()
 
     def _style_hides(self, style: str, element: Element) -> bool:
@@ -229,13 +240,6 @@ class Visibility:
         return {*targets.replace("#", " ").split(), *re.findall(r"""["']#?([\w-]+)["']""", handlers)}
 
 
-def is_for_screen_readers(element: Element) -> bool:
-    """Whether its class is all that hides an element, and does so only from the eye."""
-    is_plain = element.attr("hidden") is None and not element.attr("style")
-    classes = (element.attr("class") or "").lower()
-    return is_plain and _HIDING_CLASSES.isdisjoint(classes.split()) and bool(_SCREEN_READER_CLASS.search(classes))
-
-
 def own_text(element: Element) -> str:
     """The text of a script or style sheet. Inside `<svg>` these can nest, and `.text` would reread the inner ones."""
     return "".join(child.data for child in element if isinstance(child, Text))
@@ -261,21 +265,24 @@ def _text_length(node: Node) -> int:
 
 
 def _read_style_sheets(tree: Document) -> tuple[set[str], set[str]]:
-    """Classes and ids that one unconditional rule hides and no other rule mentions, and the classes of code."""
+    """Classes and ids that one unconditional rule hides and no other rule may show, and the classes of code."""
     for_screen = (sheet for sheet in tree.iter_elements("style") if sheet.attr("media") in (None, "all", "screen"))
     sheets = "".join(map(own_text, for_screen))
-    hidden, mentioned, code_classes, open_conditions = set(), set(), set[str](), 0
+    hidden, mentioned, code_classes, open_rules = set[str](), set[str](), set[str](), list[str]()
     for rule in _CSS_COMMENT.sub("", sheets).split("}"):
         *preludes, body = rule.split("{")
-        open_conditions = max(0, open_conditions + len(preludes) - 1)
-        selectors = preludes[-1].rpartition(";")[2] if preludes else ""
-        hides = not open_conditions and _style_hides(body)
-        for selector in selectors.split(","):
-            if hides and (simple := _SIMPLE_SELECTOR.fullmatch(selector.strip())):
-                hidden.add(simple[1])
-            elif not hides:
-                mentioned.update(_SELECTOR_NAME.findall(selector))
+        if not preludes:
+            del open_rules[-1:]
+            continue
+        open_rules += preludes[:-1]
+        selectors = preludes[-1].rpartition(";")[2]
+        is_unconditional = len(open_rules) < _MAX_LAYERS and all("@layer" in each for each in open_rules)
+        if is_unconditional and _style_hides(body):
+            simple = (_SIMPLE_SELECTOR.fullmatch(selector.strip()) for selector in selectors.split(","))
+            hidden.update(each[1] for each in simple if each)
+        elif _MAY_SHOW.search(body):
+            mentioned.update(_SELECTOR_NAME.findall(selectors))
         if "white-space" in body and _PREFORMATTED.search(body) and ("mono" in body or "pre-" not in body):
             found = (_SIMPLE_SELECTOR.fullmatch(selector.strip()) for selector in selectors.split(","))
-            code_classes.update(simple[1][1:] for simple in found if simple)
+            code_classes.update(each[1][1:] for each in found if each)
     return hidden - mentioned, code_classes if len(sheets) <= _MAX_OWN_SHEET_CHARS else set()

@@ -11,7 +11,7 @@ from nearfar.pages.html.flow import PLAIN, Anchor, Box, Cell, Flow, InlineStyle
 from nearfar.pages.html.reading import code, elements, icons, notes, tables
 from nearfar.pages.html.reading.builder import FlowBuilder
 from nearfar.pages.html.reading.selectors import outermost
-from nearfar.pages.html.reading.visibility import Visibility, is_for_screen_readers
+from nearfar.pages.html.reading.visibility import Visibility
 
 _ClassRole = Literal[
     "",
@@ -313,7 +313,7 @@ class TreeWalker:
             return one_line(only.data)
         if blocks := self.read(cell, is_cell=True).blocks:
             return blocks
-        self._visibility.remove_hidden(cell, is_for_screen_readers)
+        self._visibility.remove_hidden(cell, self._visibility.is_for_screen_readers)
         return icons.icon_label(cell)
 
 
