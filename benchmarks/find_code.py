@@ -98,13 +98,14 @@ async def corpus_of(root, settings):
     from nearfar.find.corpus import Corpus
     from nearfar.find.index import SegmentIndex
     from nearfar.find.selection import FolderFiles, select
+    from nearfar.permissions.redaction import Redactor
     from nearfar.runtime.store import DiskStore
     from nearfar.sources.stamps import stamp_files
 
     async with nearfar.Toolkit(root, settings=replace(settings, max_length=1_000_000)) as toolkit:
         paths = (await toolkit.call("glob", {"pattern": "**", "limit": 10_000})).data["paths"]
     selection = select([FolderFiles("", stamp_files(root, paths), lambda path: True)])
-    index = SegmentIndex(root, DiskStore(settings.cache_folder, {"code": 10**9}))
+    index = SegmentIndex(root, DiskStore(settings.cache_folder, {"code": 10**9}), Redactor((), {}))
     return Corpus(index.update(selection, lambda done, total: None)[0], ())
 
 

@@ -15,6 +15,7 @@ from references import scip_rows
 
 from nearfar.find import overview
 from nearfar.languages.kinds import FileKind, file_kind
+from nearfar.permissions.redaction import Redactor
 
 FIRST_FILES = 5
 WAYS_TO_COUNT = {
@@ -47,7 +48,7 @@ if __name__ == "__main__":
         best = sorted(len(found) for path, found in users.items() if file_kind(path) is FileKind.SOURCE)[-FIRST_FILES:]
         for way, count in WAYS_TO_COUNT.items():
             with patch.object(overview._Usage, "_users", count):
-                first = overview.overview_of(project, list(users), [], seconds=100).files[:FIRST_FILES]
+                first = overview.overview_of(project, list(users), [], 100, Redactor((), {})).files[:FIRST_FILES]
             scores[way].append(sum(len(users[file.path]) for file in first) / sum(best))
         print(project.name, *(f"{way} {each[-1]:.0%}" for way, each in scores.items()), sep="\t")
     print("mean", *(f"{way} {statistics.mean(each):.0%}" for way, each in scores.items()), sep="\t")

@@ -28,6 +28,7 @@ from string import punctuation
 from unittest.mock import patch
 
 from nearfar import Settings, Toolkit
+from nearfar.permissions.redaction import Redactor
 
 QUESTIONS = Path(__file__).parent / "questions"
 LONG_PAGE = "python3.11/html/library/os.html"
@@ -185,7 +186,12 @@ def load(docs):
     def converted(page):
         kind, content_type = MEDIA[Path(page).suffix]
         sections = convert(
-            (docs / page).read_bytes(), kind, content_type, f"http://localhost/{page}", ConversionOptions()
+            (docs / page).read_bytes(),
+            kind,
+            content_type,
+            f"http://localhost/{page}",
+            ConversionOptions(),
+            Redactor((), {}),
         )
         index = PassageIndex(sections)
         texts = [letters(sections.document.text[passage.start : passage.end]) for passage in index.passages]

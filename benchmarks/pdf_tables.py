@@ -16,6 +16,7 @@ from statistics import harmonic_mean, mean
 import turbohtml
 
 from nearfar.pages.batches import MAX_PAGES, join_batches, read_batch
+from nearfar.permissions.redaction import Redactor
 
 
 def pairs_in(slots):
@@ -53,7 +54,8 @@ def main(folder):
     precisions, recalls, seconds, pages = [], [], 0, 0
     for file in sorted(Path(folder).glob("*.pdf")):
         started = time.process_time()
-        sections = join_batches([read_batch(file.read_bytes(), 1, MAX_PAGES, math.inf)], is_one_page=False)
+        redact = Redactor((), {})
+        sections = join_batches([read_batch(file.read_bytes(), 1, MAX_PAGES, math.inf, redact)], False, redact)
         seconds, pages = seconds + time.process_time() - started, pages + len(sections.pages)
         got = sum(map(pairs_in, converted_tables(sections.document)), Counter())
         wanted = sum(map(pairs_in, labelled_tables(file.with_name(f"{file.stem}-str.xml"))), Counter())

@@ -8,6 +8,7 @@ import asyncio
 import json
 import os
 import random
+import secrets
 import statistics
 import subprocess
 import sys
@@ -16,10 +17,13 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
+import httpx2
 import psutil
 from mcp import Client, types
+from mcp.client.streamable_http import streamable_http_client
 from mcp_session import parse_options, serving_folder
 
+TOKEN = secrets.token_urlsafe()
 CLIENTS = 50
 CALLS_EACH = 100
 SAMPLE_EVERY_CALLS = 500
@@ -75,7 +79,14 @@ class Run:
             return types.ElicitResult(action=action)
 
         chance = random.Random(number)
-        async with Client(self.url, mode=mode, elicitation_callback=user if action else None) as client:
+        async with (
+            httpx2.AsyncClient(headers={"Authorization": f"Bearer {TOKEN}"}, timeout=60) as http,
+            Client(
+                streamable_http_client(self.url, http_client=http),
+                mode=mode,
+                elicitation_callback=user if action else None,
+            ) as client,
+        ):
             for _ in range(CALLS_EACH):
                 label, tool, arguments, expected = next_call(chance, *self.origins, outcome)
                 began = time.perf_counter()
@@ -117,6 +128,7 @@ def main():
         Path(scratch, "search.json").write_text(json.dumps({"results": results}))
         variables = {
             "NEARFAR_CONFIG": os.devnull,
+            "NEARFAR_SERVER_TOKEN": TOKEN,
             "NEARFAR_CACHE_DIR": f"{scratch}/cache",
             "NEARFAR_SEARCH_BACKENDS": "searxng",
             "NEARFAR_SEARXNG_URL": f"{search_origin}/search.json",

@@ -1,6 +1,7 @@
 """Which pages of a site to read next for a query, and when to read no more."""
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from nearfar.ranking.postings import Floats
 from nearfar.ranking.query import parse_words
 from nearfar.reader.lookup.names import as_name, is_identifier, name_parts
 from nearfar.reader.lookup.ranking import MAX_NAMES
-from nearfar.reader.site.record import SiteRecord
+from nearfar.reader.site.record import MAX_ENTRIES, SiteRecord
 
 # A page's promise is a weighted sum. `benchmarks/sites.py ablate` gives what each signal is worth.
 WEIGHTS = {
@@ -100,6 +101,7 @@ class Frontier:
         return sum((WEIGHTS[name] * values for name, values in signals.items()), np.zeros(len(unread)))
 
 
+@lru_cache(MAX_ENTRIES)  # Every round of a crawl asks about every unread page.
 def _is_directory(title: str, target: str) -> bool:
     name = _NOT_A_NAME.sub("", target, count=1).rpartition("/")[2].lower()
     words = title.lower().split()

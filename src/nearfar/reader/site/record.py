@@ -203,7 +203,7 @@ class _Update:
 
     def record(self) -> SiteRecord:
         old, indexes = self._old, [words for *_, words in self._searched]
-        return replace(
+        new = replace(
             old,
             language=self._language,
             is_storable=self._is_storable,
@@ -216,12 +216,19 @@ class _Update:
             packed=[*old.packed, *(packed for _, packed, _ in self._searched)],
             words=join_indexes([old.words, *indexes]) if indexes else old.words,
         )
+        # A crawl makes a record in every round. Most rounds add no address, so these results still hold.
+        vars(new)["numbers"] = self._numbers
+        if len(new.entries) == len(old.entries) and new.language == old.language:
+            vars(new).update(
+                {name: vars(old)[name] for name in ("in_other_edition", "is_history") if name in vars(old)}
+            )
+        return new
 
     def _add_link(self, link: Link, source: int) -> int:
         """Returns the page that it leads to, or `source` if there is no room for that."""
         target, label, context, text, fragment = link
         series = series_of(target, self._entries[source].target)
-        if (number := self._numbers.get(page_key(target))) is not None:
+        if (number := self._numbers.get(key := page_key(target))) is not None:
             if self._entries[number].state == "dropped" and not series:
                 self._entries[number] = self._entries[number]._replace(state="unread")
         elif len(self._entries) >= MAX_ENTRIES:
@@ -230,17 +237,19 @@ class _Update:
             self._queries[series] += 1
             state: State = "dropped" if series and self._queries[series] > MAX_PAGES_OF_A_SERIES else "unread"
             initial = label.lower() * (len(label) == 1)
-            number = self._append(SiteEntry(target, label[:MAX_TITLE_CHARS], False, initial, state, series=series))
+            number = self._append(
+                SiteEntry(target, label[:MAX_TITLE_CHARS], False, initial, state, "", "", series), key
+            )
             self._labels.append((number, _FILE_ENDING.sub("", unquote(target.removeprefix(self._old.folder)))))
         if number != source:
             self._labels += [(number, label)] if label else []
             self._labels += [(number, f"{label} {context}")] if context else []
             self._texts += [(number, f"{label} {text}")] if text else []
             if not text and 0 < len(label.split()) <= MAX_NAME_WORDS:
-                self._pointers += [(key, number, checksum(fragment)) for key in _name_keys(label)]
+                self._pointers += [(name, number, checksum(fragment)) for name in _name_keys(label)]
         return number
 
-    def _append(self, entry: SiteEntry) -> int:
-        self._numbers[page_key(entry.target)] = len(self._entries)
+    def _append(self, entry: SiteEntry, key: str = "") -> int:
+        self._numbers[key or page_key(entry.target)] = len(self._entries)
         self._entries.append(entry)
         return len(self._entries) - 1

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from urllib.parse import unquote
 
 from nearfar.errors import ToolError
@@ -47,7 +48,8 @@ def folder_of(target: str) -> str:
 
 def page_key(target: str) -> str:
     """Equal for two spellings of one page's address, such as `a/` and `a/index.html`."""
-    return _FOLDER_PAGE.sub("", unquote(target)).rstrip("/")
+    target = unquote(target)
+    return (_FOLDER_PAGE.sub("", target) if "/index.htm" in target else target).rstrip("/")
 
 
 def resolve(base: Url, reference: str) -> str | None:
@@ -97,7 +99,7 @@ def other_editions(targets: Sequence[str], folder: str, language: str) -> set[in
     that. `language` is the one to keep.
     """
     others: set[int] = set()
-    keys = {page_key(target) for target in targets}
+    keys = cache(lambda: set(map(page_key, targets)))
     for pattern in (_LANGUAGE, _VERSION):
         members: dict[tuple[str, str], list[int]] = defaultdict(list)
         twins: dict[tuple[str, str], set[str]] = defaultdict(set)
@@ -106,7 +108,7 @@ def other_editions(targets: Sequence[str], folder: str, language: str) -> set[in
                 before, after = target[: found.start()], target[found.end() :]
                 members[before, found[0]].append(place)
                 twins[before, page_key(f"/{after}")] |= (
-                    {found[0], ""} if page_key(before + after) in keys else {found[0]}
+                    {found[0], ""} if page_key(before + after) in keys() else {found[0]}
                 )
         beaten = set()
         for (before, rest), names in twins.items():
