@@ -167,10 +167,14 @@ class _Search:
 
             if probe := probe_for(self._pattern):
                 return await self._scan_after(probe)
-        outcome = await self._scan()
-        self._altered = await (self._altered_among(self._hits.paths) if self._pattern.is_plain else self._all_altered())
-        if not self._hits.discard(self._altered):
+            await self._search_named([])  # A bad regex fails before the tree is read.
+            self._altered = await self._all_altered()
             outcome = await self._scan()
+        else:
+            outcome = await self._scan()
+            self._altered = await self._altered_among(self._hits.paths)
+            if not self._hits.discard(self._altered):
+                outcome = await self._scan()
         await self._search_copies()
         return outcome
 
@@ -188,7 +192,7 @@ class _Search:
     async def _all_altered(self) -> set[str]:
         prefilter = self._target.place.prefilter
         if prefilter and (known := await prefilter.altered_in(self._scope)) is not None:
-            large = prefilter.large_files if self._tree.searches_large_files else self._large
+            large = await self._tree.covered_large(prefilter.sizes(prefilter.large_files), self._scope)
             known -= prefilter.large_files - large
             known |= await self._altered_among(prefilter.unindexed(large))
             return {path for path in known if is_inside(path, self._scope.path) and self._accepts(path)}

@@ -3,7 +3,7 @@
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -96,12 +96,17 @@ def stays_inside(path: str) -> bool:
     return not _LEADS_OUT.search(path)
 
 
-def stamp_tracked(root: Path, paths: Iterable[str]) -> dict[str, Stamp]:
-    """Those of the paths that are regular files inside the root, with no link on the way to them."""
+def stamp_tracked(root: Path, paths: Iterable[str], real_folders: Container[str] = ()) -> dict[str, Stamp]:
+    """Stamp the paths that are regular files inside the root, with no link on the way to them.
+
+    `real_folders` are known to have no such link, which spares most of the work.
+    """
     prefix, stamps = os.path.join(root, ""), {}
     is_real = {"": True}
 
     def is_real_folder(folder: str) -> bool:
+        if folder in real_folders:
+            return True
         if folder not in is_real:
             whole = os.path.normpath(prefix + folder)
             is_real[folder] = os.path.isdir(whole) and os.path.realpath(whole) == whole

@@ -95,11 +95,11 @@ class ChangeFeed:
             self._tracked, before = tracked, self._polled
             self._polled = set(tracked.under("")) - (self.files.keys() - before)
             self._record(dict.fromkeys(before - self._polled))
-        polled = list(self._polled | self._linked)
+        polled, watched = list(self._polled | self._linked), self._folders.by_path if self._folders else ()
         if len(polled) > MAX_FILES_CHECKED_ON_THE_LOOP:
-            stamps = await in_thread(stamp_tracked, self._root, polled)
+            stamps = await in_thread(stamp_tracked, self._root, polled, watched)
         else:
-            stamps = stamp_tracked(self._root, polled)
+            stamps = stamp_tracked(self._root, polled, watched)
         self._record({path: stamps.get(path) for path in polled if path in self._polled})
         self._record({path: stamps[path] for path in self._linked if path in stamps and path in self.files})
         return self._folders is not None and not self._update_is_running_long()
