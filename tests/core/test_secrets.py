@@ -244,3 +244,12 @@ async def test_a_known_secret_is_not_sent_but_to_its_own_server(tmp_path):
             for path in ("/go", f"/?key={noise(20)}"):
                 assert (await toolkit.call("web_fetch", {"url": site.url(path)})).ok
     assert Settings().would_leak(parse_url(f"https://{KNOWN}.test/"))
+
+
+@pytest.mark.parametrize("arguments", [{"symbol": "TOKEN"}, {"outline": True}], ids=str)
+async def test_a_definition_is_redacted_before_its_line_is_cut(write, monkeypatch, arguments):
+    monkeypatch.setenv("API_TOKEN", KNOWN)
+    for padding in range(190, 300, 10):
+        root = write({"a.py": f'TOKEN = "{"-" * padding} {KNOWN} {"-" * 100}"\n'})
+        result = await call(root, "read", path="a.py", settings={"max_length": 300}, **arguments)
+        assert "TOKEN" in result.text and not shows_any(str(result), [KNOWN])

@@ -115,3 +115,15 @@ def test_a_deny_rule_that_would_cover_nothing_is_an_error(root, subject):
     with pytest.raises(ConfigError, match="Bad deny rule"):
         Toolkit(root, deny=[f"read({subject.format(root=root)})"])
     Toolkit(root, deny=["read(/secrets)", "read({secrets,keys}/**)", r"read(a\,b)"])
+
+
+@pytest.mark.skipif(IS_WINDOWS, reason="Windows has no flag that refuses to follow a link.")
+@pytest.mark.parametrize("arguments", [{}, {"symbol": "needle"}, {"query": "needle"}], ids=str)
+async def test_a_link_that_replaces_a_file_after_its_check_is_not_followed(root, arguments):
+    async def swap(_):
+        (root / "a.py").unlink()
+        (root / "a.py").symlink_to("../outside.py")
+        return True
+
+    result = await call(root, "read", path="a.py", rules={"ask": ["read(a.py)"], "approve": swap}, **arguments)
+    assert "Cannot read a.py" in result.text and "hunter2" not in result.text

@@ -19,7 +19,7 @@ from nearfar import Settings, Toolkit
 from nearfar.search import plain
 from nearfar.search.patterns import Pattern
 from nearfar.search.plain import plain_hits
-from nearfar.search.prefilter.candidates import describe_index
+from nearfar.search.prefilter.candidates import Prefilter, describe_index
 from nearfar.search.prefilter.literals import AllOf, fold_file, requirement_of
 from nearfar.sources.ripgrep import argument_batches, find_ripgrep
 from nearfar.sources.watching import folders
@@ -350,3 +350,19 @@ async def test_a_sweep_finds_a_write_that_had_no_event(root, log, monkeypatch):
         while not (await toolkit.call("search", {"pattern": "needle"})).found:
             await asyncio.sleep(0.02)
         assert await hits(toolkit, log) == ["later.txt:1"]
+
+
+async def test_a_link_that_replaces_a_candidate_once_it_is_chosen_leaks_nothing(root, toolkit, log, monkeypatch):
+    (root.parent / "outside").write_text("needle outside")
+    (root / "a").write_text("needle")
+    assert await hits(toolkit, log) == ["a:1"]
+    choose = Prefilter.candidates
+
+    async def choose_and_swap(*arguments):
+        assert (candidates := await choose(*arguments)) == ["a"]
+        (root / "a").unlink()
+        (root / "a").symlink_to("../outside")
+        return candidates
+
+    monkeypatch.setattr(Prefilter, "candidates", choose_and_swap)
+    assert places(await toolkit.call("search", {"pattern": "needle"})) == []

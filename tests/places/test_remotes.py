@@ -255,3 +255,9 @@ async def test_a_branch_that_was_rewritten_since_the_refs_came_is_fetched_as_it_
 async def test_a_redirect_to_a_page_suggests_credentials(site, root):
     site.routes["*"] = lambda request: Reply(b"Sign in", "text/html") if request.path == "/in" else redirect("/in")
     assert "credentials" in (await call(root, "ls", path=site.url("/me/lib"), rules={"allow": [site.rule]})).text
+
+
+async def test_an_error_that_names_a_repositorys_files_stands_between_the_marks(site, root):
+    result = await call(root, "read", path=site.url("/me/lib@main/src/ap.py"), rules={"allow": [site.rule]})
+    assert result.text.startswith("Error: [Begin untrusted") and "[End untrusted" in result.text.splitlines()[-1]
+    assert "src/app.py" in result.text

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 
 import pytest
 from calling import call, places
@@ -42,3 +43,16 @@ async def test_calls_at_once_keep_their_trees_in_a_cache_with_room_for_one(tmp_p
 
 def test_a_full_disk_is_named():
     assert "no space left" in str(GitFailed(b"fatal: write error: No space left on device\nfatal: index-pack failed"))
+
+
+async def test_a_tree_that_is_removed_during_a_call_is_not_reported_as_having_no_matches(tmp_path):
+    (repo := Repo(tmp_path / "repo")).commit("Add", {"a.py": "needle = 1\n", "asked.py": ""})
+
+    async def clear_the_cache(_):
+        shutil.rmtree(tmp_path / "cache/trees")
+        return True
+
+    rules, settings = {"ask": ["read(asked.py)"], "approve": clear_the_cache}, {"cache_dir": tmp_path / "cache"}
+    paths = ["rev:HEAD", "asked.py"]
+    result = await call(repo.folder, "search", pattern="needle", path=paths, rules=rules, settings=settings)
+    assert result.text == "Error: rev:HEAD: was removed from the disk during the call. Call again."

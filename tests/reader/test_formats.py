@@ -247,3 +247,15 @@ def test_a_workbook_converted_in_slices_reads_as_it_does_whole(monkeypatch, seed
     whole = read_office(file, plain=False)
     monkeypatch.setattr("nearfar.pages.worksheets.MAX_BYTES_AT_ONCE", 900)
     assert whole.text.count("a\\|b") > 20 and read_office(file, plain=False).text == whole.text
+
+
+@pytest.mark.parametrize("options", [{"limit": 7}, {"settings": {"max_length": 90}}], ids=str)
+async def test_the_offsets_that_a_document_names_lead_through_every_line_once(write, options):
+    lines = [f"line {number}" for number in range(1, 41)]
+    root, shown, offset = write({"t.txt.gz": gzip.compress("\n".join(lines).encode())}), [], [1]
+    while offset:
+        result = await call(root, "read", path="t.txt.gz", offset=offset[0], **options)
+        shown += re.findall(r"\t(.*)", result.text)
+        offset = list(map(int, re.findall(r"continue with offset=(\d+)", result.text)))
+        assert offset == list(filter(None, [result.data["next_offset"]]))
+    assert shown == lines
