@@ -23,8 +23,8 @@ from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
-from nearfar.catalog.records import Record
-from nearfar.sources.ripgrep import find_ripgrep
+from nearfar.files.ripgrep import find_ripgrep
+from nearfar.places.catalog.records import Record
 
 PROJECT = Path(__file__).parents[1]
 sys.path += [str(PROJECT / "tests"), str(PROJECT / "scripts")]

@@ -19,7 +19,7 @@ from catalog import Catalog, Repo, cluster
 from find_code import ndcg_at_10, print_means, unpacked
 
 from nearfar import Settings, Toolkit
-from nearfar.catalog import queries, supply
+from nearfar.places.catalog import queries, supply
 
 SHORT = 20
 """The constants are compared with so few files listed, as if the catalog were ten times as large."""

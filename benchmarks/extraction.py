@@ -18,9 +18,9 @@ import turbohtml
 from markdown_it import MarkdownIt
 
 import nearfar
-from nearfar.pages.html import convert_html
-from nearfar.pages.html.selecting.model import ContentModel
-from nearfar.pages.repeats import RepeatedLinks
+from nearfar.documents.html import convert_html
+from nearfar.documents.html.selecting.model import ContentModel
+from nearfar.documents.repeats import RepeatedLinks
 from training.datasets import read_pages
 from training.examples import example_of
 from training.fit import fit_model, fold_of

@@ -95,12 +95,12 @@ async def quality(folder, query_files, settings, show_misses):
 
 
 async def corpus_of(root, settings):
-    from nearfar.find.corpus import Corpus
-    from nearfar.find.index import SegmentIndex
-    from nearfar.find.selection import FolderFiles, select
+    from nearfar.code.find.corpus import Corpus
+    from nearfar.code.find.index import SegmentIndex
+    from nearfar.code.find.selection import FolderFiles, select
+    from nearfar.files.stamps import stamp_files
     from nearfar.permissions.redaction import Redactor
     from nearfar.runtime.store import DiskStore
-    from nearfar.sources.stamps import stamp_files
 
     async with nearfar.Toolkit(root, settings=replace(settings, max_length=1_000_000)) as toolkit:
         paths = (await toolkit.call("glob", {"pattern": "**", "limit": 10_000})).data["paths"]
@@ -125,8 +125,8 @@ def example(query):
     import numpy as np
     from ablation import Example
 
-    from nearfar.find.query import parse_query
-    from nearfar.find.ranking import WEIGHTS, FileRanker
+    from nearfar.code.find.query import parse_query
+    from nearfar.code.find.ranking import WEIGHTS, FileRanker
 
     ranker = FileRanker(query["corpus"], parse_query(query["query"]))
     signals, ranked = ranker.signals(), ranker.ranked_files()
@@ -144,7 +144,7 @@ def cross_validate(queries, examples, dropped=None):
     """The weights fitted on all the projects, and each query's NDCG@10 under weights fitted without its own."""
     from ablation import fit
 
-    from nearfar.find.ranking import WEIGHTS
+    from nearfar.code.find.ranking import WEIGHTS
 
     if dropped in SET_BY_HAND:
         examples = [each._replace(offset=each.offset - WEIGHTS[dropped] * each.signals[dropped]) for each in examples]
@@ -159,7 +159,7 @@ def cross_validate(queries, examples, dropped=None):
 def report_fit(queries):
     from ablation import print_weights
 
-    from nearfar.find.ranking import WEIGHTS
+    from nearfar.code.find.ranking import WEIGHTS
 
     weights, scores = cross_validate(queries, [*map(example, queries)])
     by_set = defaultdict(list)
@@ -172,8 +172,8 @@ def report_fit(queries):
 def report_ablation(queries):
     from ablation import CODE_PARTS, SHARED_PARTS, print_header, print_worth, without
 
-    from nearfar.find.corpus import are_peripheral
-    from nearfar.find.ranking import WEIGHTS
+    from nearfar.code.find.corpus import are_peripheral
+    from nearfar.code.find.ranking import WEIGHTS
 
     kinds = ["Names" if query["kind"] == "symbol" else "Questions" for query in queries]
     columns = {kind: [each == kind for each in kinds] for kind in sorted(set(kinds))}

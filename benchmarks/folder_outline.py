@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 from references import scip_rows
 
-from nearfar.find import overview
+from nearfar.code.find import overview
 from nearfar.languages.kinds import FileKind, file_kind
 from nearfar.permissions.redaction import Redactor
 

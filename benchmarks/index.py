@@ -18,7 +18,7 @@ from pathlib import Path
 import psutil
 
 from nearfar import Settings, Toolkit
-from nearfar.sources.ripgrep import find_ripgrep
+from nearfar.files.ripgrep import find_ripgrep
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from random_trees import IndexLog

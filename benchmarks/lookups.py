@@ -179,8 +179,8 @@ def load(docs):
     """Each question with its converted page, that page's index, and which of its passages answer."""
     import numpy as np
 
-    from nearfar.pages.conversion import ConversionOptions, convert
-    from nearfar.reader.lookup.index import PassageIndex
+    from nearfar.documents.conversion import ConversionOptions, convert
+    from nearfar.documents.lookup.index import PassageIndex
 
     @cache
     def converted(page):
@@ -213,8 +213,8 @@ def cross_validate(questions, dropped=None):
     import numpy as np
     from ablation import Example, fit
 
-    from nearfar.reader.lookup.excerpts import pack
-    from nearfar.reader.lookup.ranking import WEIGHTS, PassageRanker
+    from nearfar.documents.lookup.excerpts import pack
+    from nearfar.documents.lookup.ranking import WEIGHTS, PassageRanker
 
     rankers, examples = (
         [PassageRanker.of_document(each["query"], each["index"], each["sections"]) for each in questions],
@@ -243,7 +243,7 @@ def cross_validate(questions, dropped=None):
 def report_fit(questions):
     from ablation import print_weights
 
-    from nearfar.reader.lookup.ranking import WEIGHTS
+    from nearfar.documents.lookup.ranking import WEIGHTS
 
     weights, answered = cross_validate(questions)
     print(f"answered within {BUDGETS} characters, with each site left out of the fit")
@@ -257,7 +257,7 @@ def report_fit(questions):
 def report_ablation(questions):
     from ablation import NAME_PARTS, PAGE_PARTS, SHARED_PARTS, print_header, print_worth, without
 
-    from nearfar.reader.lookup.ranking import WEIGHTS
+    from nearfar.documents.lookup.ranking import WEIGHTS
 
     kinds = [
         "Names" if each["kind"] == "identifier" else "Tuning" if each["set"] == "tuning" else "Others"

@@ -15,7 +15,7 @@ from statistics import harmonic_mean, mean
 
 import turbohtml
 
-from nearfar.pages.batches import MAX_PAGES, join_batches, read_batch
+from nearfar.documents.batches import MAX_PAGES, join_batches, read_batch
 from nearfar.permissions.redaction import Redactor
 
 

@@ -10,10 +10,10 @@ import os
 import time
 from pathlib import Path
 
+from nearfar.files.reading import read_start, text_kind
+from nearfar.files.walking import MAX_FILE_BYTES
 from nearfar.permissions.redaction import MARK, Redactor
 from nearfar.permissions.secret_files import secret_kinds
-from nearfar.sources.reading import read_start, text_kind
-from nearfar.sources.walking import MAX_FILE_BYTES
 from nearfar.text.decoding import decode, is_binary
 
 

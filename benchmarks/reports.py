@@ -31,9 +31,9 @@ from ablation import REPORT_PARTS, Example, fit, print_header, print_weights, pr
 from find_code import FETCH, PIP_DOWNLOAD, corpus_of
 
 import nearfar
-from nearfar.find.index import read_text
-from nearfar.find.report import parse_report
-from nearfar.find.report_ranking import WEIGHTS, Layout, ReportRanker
+from nearfar.code.find.index import read_text
+from nearfar.code.find.report import parse_report
+from nearfar.code.find.report_ranking import WEIGHTS, Layout, ReportRanker
 from nearfar.languages.kinds import FileKind, file_kind
 from nearfar.languages.registry import language_of
 
@@ -175,7 +175,7 @@ def main():
     listed = releases(options.folder.resolve(), options.reports)
     settings = nearfar.Settings(cache_dir=options.folder.resolve() / "cache", timeout=300)
     if options.measure == "quality":
-        with patch("nearfar.find.selection.MAX_INDEXED_FILES", 0 if options.shortlist else 10**9):
+        with patch("nearfar.code.find.selection.MAX_INDEXED_FILES", 0 if options.shortlist else 10**9):
             asyncio.run(quality(listed, settings))
     elif options.measure == "ablate":
         report_ablation(asyncio.run(load(listed, settings)))

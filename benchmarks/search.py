@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from nearfar.sources.ripgrep import find_ripgrep
+from nearfar.files.ripgrep import find_ripgrep
 
 NEARFAR = str(Path(sys.executable).with_name("nearfar"))
 

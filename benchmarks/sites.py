@@ -163,7 +163,7 @@ def print_fit(listed):
     import numpy as np
     from ablation import fit, print_header, print_weights, print_worth
 
-    from nearfar.reader.lookup.pageset import WEIGHTS
+    from nearfar.sites.pageset import WEIGHTS
 
     def answered(by_group):
         """For each question, the share of BUDGETS within which an answer ends."""
@@ -190,7 +190,7 @@ async def report_fit(server, sites):
 
 
 async def report_ablation(server, sites):
-    from nearfar.reader.site.frontier import WEIGHTS
+    from nearfar.sites.frontier import WEIGHTS
 
     async def row(name):
         groups = grouped(await ask_all(server, sites, in_turn=False))
@@ -210,7 +210,7 @@ async def report_speed(server, sites):
     url, questions = f"http://{server.host}/{MANUAL}", sites[MANUAL]
     with tempfile.TemporaryDirectory() as cache:
         async with Toolkit(cache, allow=[f"web_fetch({server.host})"], settings=Settings(cache_dir=cache)) as toolkit:
-            with patch("nearfar.reader.site.frontier.INDEXED_SHARE", 2):  # So that it reads every page.
+            with patch("nearfar.sites.frontier.INDEXED_SHARE", 2):  # So that it reads every page.
                 while (await ask(toolkit, server, {**questions[0], "query": "no such words"}))["requests"]:
                     pass
             seconds = [(await ask(toolkit, server, question))["seconds"] for question in questions]

@@ -12,7 +12,7 @@ from training.datasets import read_pages
 from training.examples import example_of
 from training.fit import fit_model
 
-SHIPPED_MODEL = Path(__file__).parent.parent / "src/nearfar/pages/html/selecting/model.npz"
+SHIPPED_MODEL = Path(__file__).parent.parent / "src/nearfar/documents/html/selecting/model.npz"
 
 
 def main():

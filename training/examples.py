@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nearfar.pages.html.reading.page import ParsedPage, read_page
-from nearfar.pages.html.selecting.features import PageFeatures
-from nearfar.pages.html.selecting.landmarks import Landmarks
+from nearfar.documents.html.reading.page import ParsedPage, read_page
+from nearfar.documents.html.selecting.features import PageFeatures
+from nearfar.documents.html.selecting.landmarks import Landmarks
 from training import labels
 from training.datasets import LabelledPage
 

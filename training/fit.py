@@ -4,8 +4,8 @@ import zlib
 
 import numpy as np
 
-from nearfar.pages.html.selecting.features import feature_names
-from nearfar.pages.html.selecting.lexicon import Lexicon
+from nearfar.documents.html.selecting.features import feature_names
+from nearfar.documents.html.selecting.lexicon import Lexicon
 from training.forest import fit_forest
 from training.lexicon import LexiconData
 

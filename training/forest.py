@@ -3,7 +3,7 @@
 import lightgbm
 import numpy as np
 
-from nearfar.pages.html.selecting.model import MAX_LEAVES
+from nearfar.documents.html.selecting.model import MAX_LEAVES
 
 TREES = 130
 ROWS = 300_000

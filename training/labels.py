@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from nearfar.pages.html.flow import Box, Flow
+from nearfar.documents.html.flow import Box, Flow
 
 INFERRED = 0.5
 SEED_WORDS = 3

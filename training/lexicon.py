@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 import numpy as np
 from scipy import optimize, sparse, special
 
-from nearfar.pages.html.selecting.lexicon import END, PAGE_TYPES
+from nearfar.documents.html.selecting.lexicon import END, PAGE_TYPES
 
 MIN_SITES_FOR_NAME = 6
 MIN_SITES_FOR_TEXT = 8

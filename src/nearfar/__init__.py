@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from nearfar.version import __version__
 
 if TYPE_CHECKING:
+    from nearfar.documents.html import to_markdown
+    from nearfar.documents.images import Image
     from nearfar.errors import ConfigError, NearfarError, NobodyToAsk, ToolError
-    from nearfar.pages.html import to_markdown
-    from nearfar.pages.images import Image
     from nearfar.permissions.gate import ApprovalRequest
     from nearfar.settings import Credentials, Settings
     from nearfar.shortcuts import web_fetch, web_search
@@ -38,7 +38,7 @@ _MODULE_OF = {
     "ApprovalRequest": "permissions.gate",
     "ConfigError": "errors",
     "Credentials": "settings",
-    "Image": "pages.images",
+    "Image": "documents.images",
     "NearfarError": "errors",
     "NobodyToAsk": "errors",
     "Result": "toolkit",
@@ -46,7 +46,7 @@ _MODULE_OF = {
     "Skill": "skills",
     "ToolError": "errors",
     "Toolkit": "toolkit",
-    "to_markdown": "pages.html",
+    "to_markdown": "documents.html",
     "web_fetch": "shortcuts",
     "web_search": "shortcuts",
 }

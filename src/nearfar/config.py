@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nearfar.errors import ConfigError
+from nearfar.files.roots import Root, folder_prefix, named_roots, with_roots
 from nearfar.permissions.policy import FolderRules
 from nearfar.permissions.rules import READ, REVISIONS, STRONGEST_FIRST, Action, Rule, RuleParser
 from nearfar.settings import Credentials, Settings
-from nearfar.sources.roots import Root, folder_prefix, named_roots, with_roots
 from nearfar.text.decoding import decode
 from nearfar.text.printable import one_line
 from nearfar.text.similar import did_you_mean

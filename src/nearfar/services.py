@@ -9,23 +9,23 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
+from nearfar.files.roots import Root
 from nearfar.places.places import Places
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.limits import ByteBudget
 from nearfar.settings import Settings
-from nearfar.sources.roots import Root
 
 if TYPE_CHECKING:
-    from nearfar.catalog.places import Catalog
-    from nearfar.find.finder import Finder
+    from nearfar.code.find.finder import Finder
+    from nearfar.code.outlines import Outliner
+    from nearfar.code.references.lookup import ReferenceFinder
+    from nearfar.documents.reader.reader import Reader
+    from nearfar.places.catalog.places import Catalog
     from nearfar.ranking.reranker import Reranker
-    from nearfar.reader.reader import Reader
-    from nearfar.reader.site.crawler import Crawler
-    from nearfar.references.lookup import ReferenceFinder
     from nearfar.runtime.store import DiskStore
     from nearfar.runtime.trees import TreeStore
     from nearfar.runtime.workers import Workers
-    from nearfar.sources.outlines import Outliner
+    from nearfar.sites.crawler import Crawler
     from nearfar.web.client import WebClient
     from nearfar.web.git_remotes import GitRemotes
     from nearfar.web.network import Network
@@ -89,8 +89,8 @@ class Services:
 
     @cached_property
     def catalog(self) -> "Catalog":
-        from nearfar.catalog.cluster import Cluster
-        from nearfar.catalog.places import Catalog
+        from nearfar.places.catalog.cluster import Cluster
+        from nearfar.places.catalog.places import Catalog
 
         cluster, places = Cluster(self._settings, self.network), self.places
         return Catalog(cluster, self._settings, self.cache, lambda: self.trees, places.open_places, places.queue)
@@ -103,33 +103,33 @@ class Services:
 
     @cached_property
     def finder(self) -> "Finder":
-        from nearfar.find.finder import Finder
+        from nearfar.code.find.finder import Finder
 
         return Finder(self.store)
 
     @cached_property
     def outliner(self) -> "Outliner":
-        from nearfar.sources.outlines import Outliner
+        from nearfar.code.outlines import Outliner
 
         return Outliner(self.workers, self.cache)
 
     @cached_property
     def reference_finder(self) -> "ReferenceFinder":
-        from nearfar.references.lookup import ReferenceFinder
+        from nearfar.code.references.lookup import ReferenceFinder
 
         return ReferenceFinder(self.workers, self.cache)
 
     @cached_property
     def reader(self) -> "Reader":
-        from nearfar.reader.pdfs import PdfConverter
-        from nearfar.reader.reader import Reader
+        from nearfar.documents.reader.pdfs import PdfConverter
+        from nearfar.documents.reader.reader import Reader
 
         pdfs = PdfConverter(self.workers, self.cache, self.store, self._settings.timeout)
         return Reader(self.workers, self.cache, pdfs)
 
     @cached_property
     def crawler(self) -> "Crawler":
-        from nearfar.reader.site.crawler import Crawler
+        from nearfar.sites.crawler import Crawler
 
         return Crawler(self.web, self.workers, self.cache, self.store, self.body_budget)
 

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from nearfar.config import load_config, own_files, paths_in
 from nearfar.errors import ConfigError, Refused, ToolError
+from nearfar.files.paths import locate, wide_root_warning
+from nearfar.files.roots import Root, folder_prefix, mounts_of, with_roots
 from nearfar.permissions.approvals import Approvals
 from nearfar.permissions.gate import Approve, Gate
 from nearfar.permissions.policy import ABSOLUTE, FolderRules, Mount, Policy
@@ -18,8 +20,6 @@ from nearfar.permissions.redaction import MARK, NOTICE, Redactor
 from nearfar.permissions.rules import ALIASES, READ, Action, Rule, RuleParser
 from nearfar.services import Services
 from nearfar.settings import Settings
-from nearfar.sources.paths import locate, wide_root_warning
-from nearfar.sources.roots import Root, folder_prefix, mounts_of, with_roots
 from nearfar.text.printable import printable
 from nearfar.text.similar import did_you_mean
 from nearfar.tools import REPLACEABLE, built_in_tools
@@ -31,7 +31,7 @@ from nearfar.tools.schemas import Dialect, definition
 from nearfar.urls import requested_url
 
 if TYPE_CHECKING:
-    from nearfar.pages.images import Image
+    from nearfar.documents.images import Image
     from nearfar.skills import Skill, Skills
 
 NOTICE_ALLOWANCE_CHARS = 10_000

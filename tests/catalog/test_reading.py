@@ -14,8 +14,8 @@ from loopback import Reply, json_reply, redirect, serve
 from mcp import Client, StdioServerParameters
 
 from nearfar import ConfigError, Credentials, Settings
-from nearfar.catalog import listing, records, supply
-from nearfar.catalog.view import Limit
+from nearfar.places.catalog import listing, records, supply
+from nearfar.places.catalog.view import Limit
 
 LIBRARY = {
     "src/payments/__init__.py": "from payments.cards import *\n",

@@ -5,7 +5,7 @@ import socket
 import pytest
 from calling import call
 
-from nearfar.sources import reading
+from nearfar.files import reading
 
 
 async def test_read_numbers_the_lines_and_names_the_next_page(write):

@@ -9,10 +9,10 @@ from calling import call, places
 from systems import IS_WINDOWS
 
 from nearfar import Toolkit
+from nearfar.code.search import hits
+from nearfar.files import ripgrep, tree, walking
 from nearfar.runtime.limits import usable_cores
 from nearfar.runtime.processes import run_program
-from nearfar.search import hits
-from nearfar.sources import ripgrep, tree, walking
 
 
 async def test_matches_literal_text_in_any_case(write):

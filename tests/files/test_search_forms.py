@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from calling import call, places, run_command
 
-from nearfar.sources.ripgrep import find_ripgrep
+from nearfar.files.ripgrep import find_ripgrep
 
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="It needs git.")
 

@@ -12,8 +12,8 @@ from calling import call, places
 from random_trees import IndexLog, add_filler, random_edit, random_search
 
 from nearfar import Settings, Toolkit
-from nearfar.search import searching
-from nearfar.sources import tree
+from nearfar.code.search import searching
+from nearfar.files import tree
 
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="It needs git.")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="It needs inotify or memory limits.")

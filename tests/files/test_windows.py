@@ -67,7 +67,7 @@ async def test_what_git_lists_is_searched(write, monkeypatch):
         consume(b".github/workflows/a.yml\0out/kept/b.c\0out/gone.c\0")
         return Exit(0, b"")
 
-    monkeypatch.setattr("nearfar.sources.git.run_git", list_files)
+    monkeypatch.setattr("nearfar.files.git.run_git", list_files)
     files = dict.fromkeys([".github/workflows/a.yml", "out/kept/b.c", "out/built.c"], "needle")
     root = write(files | {".git/index": "", ".gitignore": "out/"})
     assert sorted(places(await call(root, "search", pattern="needle"))) == [

@@ -13,7 +13,7 @@ import pytest
 
 import nearfar
 from nearfar import services
-from nearfar.find import finder, index
+from nearfar.code.find import finder, index
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 from calling import call
 
 import nearfar
-from nearfar.find import finder, selection, shortlist
+from nearfar.code.find import finder, selection, shortlist
 
 TREE = {f"drivers/card_{number}.c": f"int probe_{number}(struct kiln *device)\n{{\n}}\n" * 9 for number in range(40)}
 TREE |= {

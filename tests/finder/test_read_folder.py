@@ -7,7 +7,7 @@ from calling import call
 from fronts.mcp_user import text_of
 from mcp import Client, StdioServerParameters
 
-from nearfar.find import overview
+from nearfar.code.find import overview
 
 SHOP = {
     "package.json": '{"name": "shop", "main": "src/money.ts"}',

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from nearfar import to_markdown
-from nearfar.pages.html import convert_html
+from nearfar.documents.html import convert_html
 
 PAGES = Path(__file__).parent / "pages"
 

@@ -7,9 +7,9 @@ import pytest
 from odd_pages import odd_page
 from turbohtml import Node
 
-from nearfar.pages.html import convert_html
-from nearfar.pages.html.reading.nesting import limit_nesting
-from nearfar.pages.html.reading.parsing import parse_page
+from nearfar.documents.html import convert_html
+from nearfar.documents.html.reading.nesting import limit_nesting
+from nearfar.documents.html.reading.parsing import parse_page
 
 SMALL, LARGE = 100, 400
 MAX_GROWTH = 7

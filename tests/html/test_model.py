@@ -15,11 +15,11 @@ import pytest
 import turbohtml
 
 from nearfar import NearfarError
-from nearfar.pages.html import convert_html
-from nearfar.pages.html.reading.page import read_page
-from nearfar.pages.html.selecting.features import PageFeatures, feature_names
-from nearfar.pages.html.selecting.landmarks import Landmarks
-from nearfar.pages.html.selecting.model import ContentModel
+from nearfar.documents.html import convert_html
+from nearfar.documents.html.reading.page import read_page
+from nearfar.documents.html.selecting.features import PageFeatures, feature_names
+from nearfar.documents.html.selecting.landmarks import Landmarks
+from nearfar.documents.html.selecting.model import ContentModel
 
 CORPUS = Path(__file__).parent / "corpus"
 # About 0.04 under the shipped model's F1 over words. Set them again after training it.
@@ -41,7 +41,7 @@ DISCRIMINATION_FLOOR = 0.506
 
 @pytest.fixture
 def arrays():
-    with files("nearfar.pages.html.selecting").joinpath("model.npz").open("rb") as file, np.load(file) as stored:
+    with files("nearfar.documents.html.selecting").joinpath("model.npz").open("rb") as file, np.load(file) as stored:
         return dict(stored)
 
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nearfar.pages.html import convert_html
-from nearfar.pages.html.selecting.model import ContentModel
+from nearfar.documents.html import convert_html
+from nearfar.documents.html.selecting.model import ContentModel
 
 pytest.importorskip("lightgbm", reason="training needs the benchmarks extra")
 

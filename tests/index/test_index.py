@@ -16,14 +16,14 @@ from random_trees import WORDS, IndexLog, add_filler, random_edit, random_regex,
 from samples import notebook
 
 from nearfar import Settings, Toolkit
-from nearfar.search import plain
-from nearfar.search.patterns import Pattern
-from nearfar.search.plain import plain_hits
-from nearfar.search.prefilter.candidates import Prefilter, describe_index
-from nearfar.search.prefilter.literals import AllOf, fold_file, requirement_of
-from nearfar.sources.ripgrep import argument_batches, find_ripgrep
-from nearfar.sources.watching import folders
-from nearfar.sources.watching.inotify import ScanNeeded, check_mounts
+from nearfar.code.search import plain
+from nearfar.code.search.plain import plain_hits
+from nearfar.files.patterns import Pattern
+from nearfar.files.prefilter.candidates import Prefilter, describe_index
+from nearfar.files.prefilter.literals import AllOf, fold_file, requirement_of
+from nearfar.files.ripgrep import argument_batches, find_ripgrep
+from nearfar.files.watching import folders
+from nearfar.files.watching.inotify import ScanNeeded, check_mounts
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The index needs inotify.")
 
@@ -341,7 +341,7 @@ async def test_a_write_through_a_link_outside_the_root_is_seen_at_once(root, log
 
 
 async def test_a_sweep_finds_a_write_that_had_no_event(root, log, monkeypatch):
-    monkeypatch.setattr("nearfar.sources.watching.feed.SWEEP_SECONDS", 0.01)
+    monkeypatch.setattr("nearfar.files.watching.feed.SWEEP_SECONDS", 0.01)
     (root / "later.txt").write_text("hay\n")
     async with Toolkit(root, settings=Settings(index=True)) as toolkit, asyncio.timeout(20):
         await log.until_ready(toolkit)

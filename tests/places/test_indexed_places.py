@@ -16,7 +16,7 @@ SITE = ".venv/lib/python3.12/site-packages"
 
 @pytest.fixture(autouse=True)
 def small_trees_are_indexed(monkeypatch, caplog):
-    monkeypatch.setattr("nearfar.search.prefilter.candidates.MIN_FILES", 1)
+    monkeypatch.setattr("nearfar.files.prefilter.candidates.MIN_FILES", 1)
     caplog.set_level(logging.DEBUG, "nearfar")
 
 

@@ -9,7 +9,7 @@ from calling import call, places
 from repositories import Repo, needs_git
 
 from nearfar import Settings, Toolkit
-from nearfar.history.repository import GitFailed
+from nearfar.git.repository import GitFailed
 
 pytestmark = needs_git
 

@@ -11,9 +11,9 @@ import pytest
 from calling import call
 from loopback import Reply, serve
 
-from nearfar.find import ranking as code_ranking
-from nearfar.find import report_ranking
-from nearfar.reader.lookup import ranking as page_ranking
+from nearfar.code.find import ranking as code_ranking
+from nearfar.code.find import report_ranking
+from nearfar.documents.lookup import ranking as page_ranking
 
 ABLATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/ablation.py"))
 PADDING = "pad = 1\n" * 60

@@ -13,7 +13,7 @@ from calling import call
 from samples import archive, docx, epub, notebook, pptx, xlsx
 
 from nearfar import Toolkit
-from nearfar.pages.office import read_office
+from nearfar.documents.office import read_office
 
 ROW = '<row r="1"><c r="A1" t="inlineStr"><is><t>Slipway</t></is></c><c r="B1"><v>35</v></c></row>'
 PLOT = {"output_type": "display_data", "data": {"image/png": "iVBOR" * 9000, "text/plain": ["<Figure>"]}}
@@ -245,7 +245,7 @@ def test_a_workbook_converted_in_slices_reads_as_it_does_whole(monkeypatch, seed
         end = b"</sheetData><mergeCells>%b</mergeCells>" % merges * (seed % 2) or b"</sheetData>"
         file = archive({name: packed.read(name).replace(b"</sheetData>", end) for name in packed.namelist()})
     whole = read_office(file, plain=False)
-    monkeypatch.setattr("nearfar.pages.worksheets.MAX_BYTES_AT_ONCE", 900)
+    monkeypatch.setattr("nearfar.documents.worksheets.MAX_BYTES_AT_ONCE", 900)
     assert whole.text.count("a\\|b") > 20 and read_office(file, plain=False).text == whole.text
 
 

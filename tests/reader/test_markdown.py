@@ -7,9 +7,9 @@ from itertools import pairwise
 import pytest
 from markdown_it import MarkdownIt
 
+from nearfar.documents.markdown import read_markdown
+from nearfar.documents.sections import Sections
 from nearfar.languages.outline import outline_of
-from nearfar.pages.markdown import read_markdown
-from nearfar.pages.sections import Sections
 from nearfar.text.markdown import markdown_blocks
 
 PIECES = [

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from nearfar import Settings, Toolkit
-from nearfar.reader import pdfs
+from nearfar.documents.reader import pdfs
 
 PAGES = [["1 Brewing", "Warm the pot first."], ["Steep for four minutes."], ["2 Serving", "Pour the milk last."]]
 BOOKMARKS = [("Brewing", 0), ("Serving", 2)]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from nearfar.pages.blocks import MAX_SECTIONS
+from nearfar.documents.blocks import MAX_SECTIONS
 
 MANUAL = """<main><h1>Manual</h1><p>Opening words.</p>
 <section id="files"><h2>Files</h2><p>About files.</p>

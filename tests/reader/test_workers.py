@@ -11,8 +11,8 @@ import pytest
 from loopback import Reply
 
 from nearfar import Settings, Toolkit
+from nearfar.documents.conversion import MAX_HTML_ELEMENTS
 from nearfar.errors import WorkerFailed
-from nearfar.pages.conversion import MAX_HTML_ELEMENTS
 from nearfar.runtime.worker_main import MAX_WORKER_BYTES
 from nearfar.runtime.workers import MAX_LARGE_JOBS, MAX_SMALL_JOBS, Workers
 

@@ -12,7 +12,7 @@ import pytest
 
 import nearfar
 from nearfar.languages.registry import LANGUAGES
-from nearfar.references.syntaxes import syntax_of
+from nearfar.languages.syntaxes import syntax_of
 
 SAMPLES = {
     ("Python function", "load"): """

@@ -14,7 +14,7 @@ from loopback import Reply, redirect
 from nearfar import Credentials
 from nearfar.permissions.approvals import Approvals
 from nearfar.permissions.gate import RememberingApprover
-from nearfar.reader.site.scope import other_editions
+from nearfar.sites.scope import other_editions
 
 HOME = "/docs/index.html"
 ANSWER = "Unload the kiln only once it has cooled below ninety degrees."
@@ -377,9 +377,9 @@ async def test_a_site_is_read_again(ask, site, ending, monkeypatch, cache_files)
     await ask()
     site.routes["/docs/firing.html"] = page("Firing", "<p>Never unload a kiln.</p>")
     if ending == "expired":
-        monkeypatch.setattr("nearfar.reader.site.cache.KEPT_SECONDS", 0)
+        monkeypatch.setattr("nearfar.sites.cache.KEPT_SECONDS", 0)
     elif ending == "full":
-        monkeypatch.setattr("nearfar.reader.site.crawler.MAX_BYTES", 0)
+        monkeypatch.setattr("nearfar.sites.crawler.MAX_BYTES", 0)
     elif ending == "damaged":
         for file in cache_files():
             file.write_bytes(file.read_bytes()[:-9])

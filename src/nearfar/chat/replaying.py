@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from nearfar.chat.saving import SavedCall, SavedConversation
+from nearfar.files.paths import without_lines
 from nearfar.permissions.rules import ALIASES, FETCH
-from nearfar.sources.paths import without_lines
 from nearfar.toolkit import Toolkit
 
 _WEB_TOOLS = (FETCH, "web_search")

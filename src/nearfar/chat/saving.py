@@ -27,10 +27,10 @@ from pydantic_ai import (
 from nearfar.chat.history import text_of
 from nearfar.config import state_folder
 from nearfar.errors import ConfigError
+from nearfar.files.stamps import file_stamp
 from nearfar.permissions.redaction import Redactor
 from nearfar.permissions.rules import ALIASES, FETCH
 from nearfar.permissions.secret_values import passwords_in
-from nearfar.sources.stamps import file_stamp
 from nearfar.text.printable import encodable, one_line
 from nearfar.toolkit import Result, Toolkit
 from nearfar.tools.replies import plural

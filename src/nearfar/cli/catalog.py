@@ -9,19 +9,19 @@ import time
 from pathlib import Path
 from typing import Any
 
-from nearfar.catalog.cluster import Cluster, ClusterError
-from nearfar.catalog.exclusions import OwnRules
-from nearfar.catalog.records import NAME, Record, age_of, is_url
-from nearfar.catalog.schema import DEFAULT_SHARDS, create_indexes
-from nearfar.catalog.sources import SourceCommit, commit_of, name_for, recorded_source
-from nearfar.catalog.syncing import Synced, Syncer
 from nearfar.cli import terminal
 from nearfar.cli.options import open_toolkit
 from nearfar.config import chosen_profile, own_files
 from nearfar.errors import ConfigError, NearfarError, ToolError
-from nearfar.history.repository import SHORT_ID_CHARS
+from nearfar.git.repository import SHORT_ID_CHARS
 from nearfar.permissions.gate import ApprovalRequest, Gate
 from nearfar.permissions.rules import FETCH
+from nearfar.places.catalog.cluster import Cluster, ClusterError
+from nearfar.places.catalog.exclusions import OwnRules
+from nearfar.places.catalog.records import NAME, Record, age_of, is_url
+from nearfar.places.catalog.schema import DEFAULT_SHARDS, create_indexes
+from nearfar.places.catalog.sources import SourceCommit, commit_of, name_for, recorded_source
+from nearfar.places.catalog.syncing import Synced, Syncer
 from nearfar.places.remotes import parse_remote
 from nearfar.runtime.tasks import each_of
 from nearfar.services import Services

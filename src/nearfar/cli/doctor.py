@@ -16,12 +16,12 @@ from typing import Any
 from nearfar.cli.options import open_toolkit
 from nearfar.config import PROJECT_FILE, chosen_profile, config_file
 from nearfar.errors import ConfigError, ToolError
+from nearfar.files.paths import wide_root_warning
+from nearfar.files.prefilter.candidates import describe_index
+from nearfar.files.ripgrep import find_ripgrep
 from nearfar.permissions.redaction import Redactor
 from nearfar.permissions.rules import FETCH, Rule
-from nearfar.search.prefilter.candidates import describe_index
 from nearfar.settings import Settings
-from nearfar.sources.paths import wide_root_warning
-from nearfar.sources.ripgrep import find_ripgrep
 from nearfar.text.printable import one_line
 from nearfar.toolkit import Toolkit
 from nearfar.tools import built_in_tools

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from nearfar.sources.roots import named_roots, split_name
+from nearfar.files.roots import named_roots, split_name
 from nearfar.toolkit import Toolkit
 
 

@@ -5,10 +5,10 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from nearfar.errors import Refused
+from nearfar.files.paths import LineRange, Location, OutsideRoot, read_paths
 from nearfar.permissions.gate import Gate
 from nearfar.permissions.redaction import Redactor
-from nearfar.sources.paths import LineRange, Location, OutsideRoot, read_paths
-from nearfar.sources.place import Place
+from nearfar.places.place import Place
 from nearfar.text.printable import one_line
 
 MAX_OPEN_PLACES = 64

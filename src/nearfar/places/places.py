@@ -12,15 +12,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nearfar.errors import Refused, ToolError
+from nearfar.files.paths import OutsideRoot, locate, without_lines
+from nearfar.files.roots import Root, mounts_of
+from nearfar.files.tree import ScanQueue, Tree
 from nearfar.permissions.rules import CATALOG, PACKAGES, REVISIONS
 from nearfar.places.opening import Found, OpenPlaces, PathRequest, found_in, leads_out
+from nearfar.places.place import Place
+from nearfar.places.target import Target
 from nearfar.runtime.cache import MemoryCache
 from nearfar.settings import Settings
-from nearfar.sources.paths import OutsideRoot, locate, without_lines
-from nearfar.sources.place import Place
-from nearfar.sources.roots import Root, mounts_of
-from nearfar.sources.target import Target
-from nearfar.sources.tree import ScanQueue, Tree
 from nearfar.text.printable import one_line
 
 if TYPE_CHECKING:
@@ -231,7 +231,7 @@ class Places:
 
     def _indexed(self, place: Place) -> Place:
         if self._settings.index and not place.prefilter:
-            from nearfar.search.prefilter.candidates import Prefilter
+            from nearfar.files.prefilter.candidates import Prefilter
 
             place.prefilter = Prefilter(place.tree, self._settings.redactor())
         return place

@@ -9,16 +9,16 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from nearfar.errors import ToolError
-from nearfar.history.repository import SHORT_ID_CHARS, GitFailed, Objects, near_refs, new_objects
-from nearfar.history.unpacking import TooLarge, TreeFile, files_of, unpack
+from nearfar.files.full_tree import CommitTree
+from nearfar.files.paths import without_lines
+from nearfar.files.tree import ScanQueue
+from nearfar.git.repository import SHORT_ID_CHARS, GitFailed, Objects, near_refs, new_objects
+from nearfar.git.unpacking import TooLarge, TreeFile, files_of, unpack
 from nearfar.permissions.policy import WITHIN, Mount
 from nearfar.permissions.redaction import Redactor
 from nearfar.places.opening import Found, OpenPlaces, PathRequest, found_in
+from nearfar.places.place import Place, Version
 from nearfar.runtime.trees import Building, Built, TreeStore, Waiting, tree_key
-from nearfar.sources.full_tree import CommitTree
-from nearfar.sources.paths import without_lines
-from nearfar.sources.place import Place, Version
-from nearfar.sources.tree import ScanQueue
 from nearfar.text.printable import one_line
 from nearfar.text.untrusted import quote_untrusted
 from nearfar.urls import Url, parse_url

@@ -8,24 +8,24 @@ from functools import partial
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
-from nearfar.history.checkout import foreign_folder, git_folders
-from nearfar.history.commits import Commit, commit_with_id
-from nearfar.history.repository import SHORT_ID_CHARS, Repository, open_repository
-from nearfar.history.tracing import Tracer
-from nearfar.history.unpacking import TooLarge, files_of, unpack
+from nearfar.files.full_tree import CommitTree
+from nearfar.files.paths import without_lines
+from nearfar.files.reading import read_start
+from nearfar.files.stamps import Witness
+from nearfar.files.tree import ScanQueue
+from nearfar.git.checkout import foreign_folder, git_folders
+from nearfar.git.commits import Commit, commit_with_id
+from nearfar.git.repository import SHORT_ID_CHARS, Repository, open_repository
+from nearfar.git.tracing import Tracer
+from nearfar.git.unpacking import TooLarge, files_of, unpack
 from nearfar.permissions.policy import Mount
 from nearfar.permissions.rules import REVISIONS
 from nearfar.places.opening import Found, OpenPlaces, PathRequest, found_in
+from nearfar.places.place import Place, Version
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import in_thread
 from nearfar.runtime.trees import Building, Built, StoredTree, TreeStore, Waiting, tree_key
-from nearfar.sources.full_tree import CommitTree
-from nearfar.sources.paths import without_lines
-from nearfar.sources.place import Place, Version
-from nearfar.sources.reading import read_start
-from nearfar.sources.stamps import Witness
-from nearfar.sources.tree import ScanQueue
 from nearfar.text.printable import one_line
 
 _WHOLE_TREE_TOOLS = ("references",)

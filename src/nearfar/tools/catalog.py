@@ -5,16 +5,16 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from typing import Any, NamedTuple
 
-from nearfar.catalog.entries import State
-from nearfar.catalog.places import CatalogVisit
-from nearfar.catalog.queries import MIN_LITERAL_BYTES
-from nearfar.catalog.records import NAME, Record, age_of
-from nearfar.catalog.supply import MOUNTS, PREFIX
-from nearfar.catalog.view import Moved
 from nearfar.errors import Refused, ToolError
-from nearfar.history.repository import SHORT_ID_CHARS
+from nearfar.git.repository import SHORT_ID_CHARS
+from nearfar.places.catalog.entries import State
+from nearfar.places.catalog.places import CatalogVisit
+from nearfar.places.catalog.queries import MIN_LITERAL_BYTES
+from nearfar.places.catalog.records import NAME, Record, age_of
+from nearfar.places.catalog.supply import MOUNTS, PREFIX
+from nearfar.places.catalog.view import Moved
 from nearfar.places.opening import OpenCatalog
-from nearfar.sources.place import Version
+from nearfar.places.place import Version
 from nearfar.text.printable import one_line
 from nearfar.text.untrusted import mark_untrusted
 from nearfar.tools.declaration import Call, Tool

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from nearfar.errors import ToolError
-from nearfar.history.commits import Change, Commit, changes_of
-from nearfar.history.comparison import Selection, checkout_diff
-from nearfar.history.log import DIFFS_AT_ONCE, HIDDEN_ORIGIN_NOTICE, Entry, Log
-from nearfar.history.patches import old_lines, patches_of
-from nearfar.history.repository import SHORT_ID_CHARS, GitFailed, Objects
-from nearfar.history.visibility import VisiblePaths
-from nearfar.sources.reading import read_start
-from nearfar.sources.target import Target
+from nearfar.files.reading import read_start
+from nearfar.git.commits import Change, Commit, changes_of
+from nearfar.git.comparison import Selection, checkout_diff
+from nearfar.git.log import DIFFS_AT_ONCE, HIDDEN_ORIGIN_NOTICE, Entry, Log
+from nearfar.git.patches import old_lines, patches_of
+from nearfar.git.repository import SHORT_ID_CHARS, GitFailed, Objects
+from nearfar.git.visibility import VisiblePaths
+from nearfar.places.target import Target
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call
 from nearfar.tools.diff_formats import DiffFormat, History, HistoryRequest

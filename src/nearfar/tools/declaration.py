@@ -12,14 +12,14 @@ from nearfar.errors import ConfigError, ToolError
 from nearfar.permissions.gate import Gate
 from nearfar.permissions.redaction import Redactor
 from nearfar.permissions.rules import STRONGEST_FIRST, Action, SubjectKind
+from nearfar.places.target import Target
 from nearfar.runtime.threads import in_thread
 from nearfar.settings import Settings
-from nearfar.sources.target import Target
 from nearfar.tools.replies import Reply, TextReply
 from nearfar.urls import Url
 
 if TYPE_CHECKING:
-    from nearfar.pages.images import Image
+    from nearfar.documents.images import Image
     from nearfar.services import Services
 
 JSON_TYPES: dict[Any, str] = {str: "string", int: "integer", float: "number", bool: "boolean"}

@@ -3,23 +3,23 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from nearfar.code.search.hits import FileHits
+from nearfar.code.search.order import likely_definers
+from nearfar.code.search.searching import search_areas
 from nearfar.errors import ToolError
+from nearfar.files.patterns import Pattern
+from nearfar.files.reading import open_lines
+from nearfar.files.stamps import file_stamp
+from nearfar.files.walking import MAX_FILE_BYTES, MAX_TRACKED_BYTES
 from nearfar.languages.definition import Definition, DefinitionKind, name_parts
 from nearfar.languages.keys import key_path, nearest_parent
 from nearfar.languages.kinds import FileKind, is_stub
 from nearfar.languages.outline import Outline, symbol_parts
 from nearfar.languages.registry import has_keys
+from nearfar.places.areas import areas_of
+from nearfar.places.target import Target, by_place
 from nearfar.runtime.threads import in_thread
-from nearfar.search.areas import areas_of
-from nearfar.search.hits import FileHits
-from nearfar.search.order import likely_definers
-from nearfar.search.patterns import Pattern
-from nearfar.search.searching import search_areas
 from nearfar.settings import Settings
-from nearfar.sources.reading import open_lines
-from nearfar.sources.stamps import file_stamp
-from nearfar.sources.target import Target, by_place
-from nearfar.sources.walking import MAX_FILE_BYTES, MAX_TRACKED_BYTES
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call
 from nearfar.tools.key_values import one_a_line, outermost, within

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from nearfar.history.commits import Change, Commit
-from nearfar.history.patches import Patch
-from nearfar.history.repository import SHORT_ID_CHARS
+from nearfar.git.commits import Change, Commit
+from nearfar.git.patches import Patch
+from nearfar.git.repository import SHORT_ID_CHARS
 from nearfar.text.printable import one_line
 from nearfar.tools.replies import Highlight, StyledText, with_notices
 

@@ -12,21 +12,21 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from nearfar.code.search.excerpts import Match
+from nearfar.code.search.hits import Collector
+from nearfar.code.search.searching import SearchOutcome, search_areas
+from nearfar.documents.batches import RUNNING_HEADS_NOTICE
+from nearfar.documents.sections import Sections
 from nearfar.errors import ToolError
-from nearfar.pages.batches import RUNNING_HEADS_NOTICE
-from nearfar.pages.sections import Sections
+from nearfar.files.paths import locate
+from nearfar.files.patterns import Pattern
+from nearfar.files.ripgrep import Problem, argument_batches
+from nearfar.files.tree import Tree
+from nearfar.files.walking import Scope
+from nearfar.places.areas import SearchArea
+from nearfar.places.place import Place
+from nearfar.places.target import Target
 from nearfar.runtime.threads import in_thread
-from nearfar.search.areas import SearchArea
-from nearfar.search.excerpts import Match
-from nearfar.search.hits import Collector
-from nearfar.search.patterns import Pattern
-from nearfar.search.searching import SearchOutcome, search_areas
-from nearfar.sources.paths import locate
-from nearfar.sources.place import Place
-from nearfar.sources.ripgrep import Problem, argument_batches
-from nearfar.sources.target import Target
-from nearfar.sources.tree import Tree
-from nearfar.sources.walking import Scope
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call
 from nearfar.tools.documents import converted, line_starts

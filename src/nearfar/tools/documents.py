@@ -8,18 +8,18 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
+from nearfar.documents.conversion import ConversionOptions
+from nearfar.documents.media import kind_of
+from nearfar.documents.notebook import folds
+from nearfar.documents.reader.fragments import Part, find_part, nearest_names, page_number
+from nearfar.documents.reader.reader import Resource, ViewRequest
+from nearfar.documents.reader.views import PageView
+from nearfar.documents.sections import Sections
 from nearfar.errors import ToolError
-from nearfar.pages.conversion import ConversionOptions
-from nearfar.pages.media import kind_of
-from nearfar.pages.notebook import folds
-from nearfar.pages.sections import Sections
-from nearfar.reader.fragments import Part, find_part, nearest_names, page_number
-from nearfar.reader.reader import Resource, ViewRequest
-from nearfar.reader.views import PageView
+from nearfar.files.reading import HTML_SUFFIXES, binary_file_error, open_checked, require_text
+from nearfar.places.target import Target
 from nearfar.runtime.limits import Lease
 from nearfar.runtime.threads import in_thread
-from nearfar.sources.reading import HTML_SUFFIXES, binary_file_error, open_checked, require_text
-from nearfar.sources.target import Target
 from nearfar.text.decoding import decode
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call

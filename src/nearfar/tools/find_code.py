@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from nearfar.errors import ToolError
-from nearfar.sources.target import Target
+from nearfar.places.target import Target
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Arg, Call, tool
 from nearfar.tools.replies import (
@@ -19,8 +19,8 @@ from nearfar.tools.replies import (
 )
 
 if TYPE_CHECKING:
-    from nearfar.find.finder import CodeMatches
-    from nearfar.find.snippets import Snippet
+    from nearfar.code.find.finder import CodeMatches
+    from nearfar.code.find.snippets import Snippet
 
 MAX_QUERY_CHARS = 100_000
 MAX_QUOTED_CHARS = 200
@@ -109,7 +109,7 @@ async def find_code(
     """Find where something is implemented: the best files and their best lines. For an exact text, use search."""
     if not any(map(str.isalnum, query)):
         raise ToolError("The query has no words. Describe the code or give a name; to match punctuation, use search.")
-    from nearfar.find.finder import FindRequest
+    from nearfar.code.find.finder import FindRequest
 
     request = FindRequest(query, limit, call.settings.timeout, call.redact, call.progress, call.encodings)
     findings = await call.services.finder.find(path, request)

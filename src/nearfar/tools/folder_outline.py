@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from nearfar.code.find.overview import FileSummary, Overview, overview_of
 from nearfar.errors import ToolError
-from nearfar.find.overview import FileSummary, Overview, overview_of
+from nearfar.files.walking import is_inside
+from nearfar.places.target import Target
 from nearfar.runtime.threads import in_thread
-from nearfar.sources.target import Target
-from nearfar.sources.walking import is_inside
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call
 from nearfar.tools.replies import (

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
-from nearfar.search.areas import OTHER_CASE_NOTICE, SearchArea, areas_of, skipped_in
-from nearfar.sources.ripgrep import Problem
-from nearfar.sources.target import Target
-from nearfar.sources.walking import is_inside
+from nearfar.files.ripgrep import Problem
+from nearfar.files.walking import is_inside
+from nearfar.places.areas import OTHER_CASE_NOTICE, SearchArea, areas_of, skipped_in
+from nearfar.places.target import Target
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Arg, Call, tool
 from nearfar.tools.replies import (

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from nearfar.sources.target import Target
+from nearfar.places.target import Target
 from nearfar.tools.declaration import Arg, Call, tool
 from nearfar.tools.replies import Reply
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from nearfar.errors import ToolError
-from nearfar.history.comparison import STAGED, Comparison, Selection, compare, parse_revision
-from nearfar.history.repository import (
+from nearfar.files.reading import require_text
+from nearfar.git.comparison import STAGED, Comparison, Selection, compare, parse_revision
+from nearfar.git.repository import (
     PARTIAL_NOTICE,
     SHALLOW_NOTICE,
     SHORT_ID_CHARS,
@@ -13,11 +14,10 @@ from nearfar.history.repository import (
     Repository,
     open_repository,
 )
-from nearfar.history.tracing import Tracer
-from nearfar.history.visibility import VisiblePaths
+from nearfar.git.tracing import Tracer
+from nearfar.git.visibility import VisiblePaths
+from nearfar.places.target import Target, by_place
 from nearfar.runtime.threads import in_thread
-from nearfar.sources.reading import require_text
-from nearfar.sources.target import Target, by_place
 from nearfar.text.printable import one_line
 from nearfar.tools.commit_lists import CommitList
 from nearfar.tools.declaration import Call

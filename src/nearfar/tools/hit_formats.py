@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from nearfar.code.search.excerpts import Match
 from nearfar.permissions.redaction import Redactor
-from nearfar.search.excerpts import Match
 from nearfar.text.printable import one_line
 from nearfar.tools.replies import StyledText, join_lines, plain
 
 if TYPE_CHECKING:
-    from nearfar.sources.outlines import Outliner
+    from nearfar.code.outlines import Outliner
 
 MAX_NAMES_SHARE = 0.1
 """In grouped output, the names of definitions are shortened if they would add more than this."""

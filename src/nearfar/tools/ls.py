@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, Any, NamedTuple
 
-from nearfar.sources.folder_tree import FolderTree, TreeEntry
-from nearfar.sources.listing import FolderEntry, list_folder
-from nearfar.sources.place import Place
-from nearfar.sources.ripgrep import Problem
-from nearfar.sources.target import Target
+from nearfar.files.ripgrep import Problem
+from nearfar.places.folder_tree import FolderTree, TreeEntry
+from nearfar.places.listing import FolderEntry, list_folder
+from nearfar.places.place import Place
+from nearfar.places.target import Target
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Arg, Call, tool
 from nearfar.tools.replies import Paging, Room, StyledText, count_fitting, plain, plural, problem_notice, with_notices

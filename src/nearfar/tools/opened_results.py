@@ -5,14 +5,14 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from nearfar.documents.conversion import ConversionOptions
+from nearfar.documents.lookup.excerpts import BETWEEN
+from nearfar.documents.lookup.index import WordIndex, join_indexes
+from nearfar.documents.reader.reader import Resource
 from nearfar.errors import ToolError
-from nearfar.pages.conversion import ConversionOptions
-from nearfar.reader.lookup.excerpts import BETWEEN
-from nearfar.reader.lookup.index import WordIndex, join_indexes
-from nearfar.reader.lookup.pageset import LabelledExcerpt, OpenPage, PageSet
-from nearfar.reader.reader import Resource
 from nearfar.runtime.limits import Lease
 from nearfar.runtime.threads import in_thread
+from nearfar.sites.pageset import LabelledExcerpt, OpenPage, PageSet
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call
 from nearfar.tools.replies import plural

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from nearfar.code.search.hits import by_interest
+from nearfar.code.search.searching import search_areas
 from nearfar.errors import ToolError
+from nearfar.files.patterns import Pattern
 from nearfar.permissions.policy import Mount
 from nearfar.permissions.rules import PACKAGES
+from nearfar.places.areas import areas_of
 from nearfar.places.packages.imports import PATTERNS, ecosystem_of, importers_of
 from nearfar.places.packages.package import Package, text_of
 from nearfar.places.packages.python import normalized
+from nearfar.places.target import Target, by_place
 from nearfar.runtime.threads import checkpoint, in_thread
-from nearfar.search.areas import areas_of
-from nearfar.search.hits import by_interest
-from nearfar.search.patterns import Pattern
-from nearfar.search.searching import search_areas
-from nearfar.sources.target import Target, by_place
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call
 from nearfar.tools.replies import Paging, StyledText, count_fitting, with_notices

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from nearfar.errors import Refused, ToolError
 from nearfar.permissions.rules import PACKAGES, READ
 from nearfar.places.opening import OpenCatalog, PathRequest
-from nearfar.sources.place import Place, Version
-from nearfar.sources.target import Target
+from nearfar.places.place import Place, Version
+from nearfar.places.target import Target
 from nearfar.text.decoding import guess_notice
 from nearfar.text.printable import one_line, printable
 from nearfar.text.untrusted import mark_untrusted

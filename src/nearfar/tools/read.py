@@ -6,10 +6,10 @@ from dataclasses import replace
 from typing import Annotated, Any, NamedTuple
 
 from nearfar.errors import ToolError
+from nearfar.files.reading import HTML_SUFFIXES, MAX_LINE_CHARS, LineReader, is_document, is_image, open_lines
 from nearfar.languages.registry import has_keys
+from nearfar.places.target import Target
 from nearfar.runtime.threads import in_thread
-from nearfar.sources.reading import HTML_SUFFIXES, MAX_LINE_CHARS, LineReader, is_document, is_image, open_lines
-from nearfar.sources.target import Target
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Arg, Call, tool
 from nearfar.tools.replies import Reply, Room, StyledText, fitting_start, numbered, plural, with_notices

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
+from nearfar.code.search.excerpts import Match, as_matches
+from nearfar.code.search.order import RawHit
 from nearfar.errors import ToolError
-from nearfar.search.excerpts import Match, as_matches
-from nearfar.search.order import RawHit
-from nearfar.search.patterns import Pattern
-from nearfar.sources.target import Target, by_place
+from nearfar.files.patterns import Pattern
+from nearfar.places.target import Target, by_place
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Arg, Call, tool
 from nearfar.tools.hit_formats import Within, enclosing_names, show_grouped
@@ -22,8 +22,8 @@ from nearfar.tools.replies import (
 )
 
 if TYPE_CHECKING:
-    from nearfar.references.lookup import Lookup
-    from nearfar.references.records import SourceLine
+    from nearfar.code.references.lookup import Lookup
+    from nearfar.code.references.records import SourceLine
 
 MAX_DEFINITIONS_SHOWN = 20
 MAX_NAMESAKES_SHOWN = 5

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
+from nearfar.files.ripgrep import Problem
+from nearfar.places.target import Target
 from nearfar.settings import Settings
-from nearfar.sources.ripgrep import Problem
-from nearfar.sources.target import Target
 from nearfar.text.printable import one_line, printable
 
 MAX_PROBLEMS_SHOWN = 3

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice, tee
 
 from nearfar.errors import ToolError
-from nearfar.history.comparison import MAX_COMMITS_COUNTED, Comparison
-from nearfar.history.patches import Patch
+from nearfar.git.comparison import MAX_COMMITS_COUNTED, Comparison
+from nearfar.git.patches import Patch
 from nearfar.runtime.threads import checkpoint
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call

@@ -7,17 +7,17 @@ from contextlib import suppress
 from types import MappingProxyType
 from typing import Annotated, Any, Literal, NamedTuple
 
+from nearfar.code.search.excerpts import Match, as_matches
+from nearfar.code.search.hits import FileHits, by_interest
+from nearfar.code.search.order import ranked_page
+from nearfar.code.search.searching import SearchOutcome, covers_any_file, search_areas
 from nearfar.errors import ToolError
+from nearfar.files.patterns import Pattern
+from nearfar.files.ripgrep import Problem
+from nearfar.places.areas import OTHER_CASE_NOTICE, SearchArea, areas_of, skipped_in
+from nearfar.places.filters import type_filter
+from nearfar.places.target import Target
 from nearfar.runtime.threads import in_thread
-from nearfar.search.areas import OTHER_CASE_NOTICE, SearchArea, areas_of, skipped_in
-from nearfar.search.excerpts import Match, as_matches
-from nearfar.search.filters import type_filter
-from nearfar.search.hits import FileHits, by_interest
-from nearfar.search.order import ranked_page
-from nearfar.search.patterns import Pattern
-from nearfar.search.searching import SearchOutcome, covers_any_file, search_areas
-from nearfar.sources.ripgrep import Problem
-from nearfar.sources.target import Target
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Arg, Call, tool
 from nearfar.tools.hit_formats import Within, by_file, enclosing_names, shortened, show_grouped, show_lines

@@ -4,12 +4,12 @@ import time
 from collections import Counter
 from typing import Any, NamedTuple
 
+from nearfar.documents.lookup.excerpts import BETWEEN
+from nearfar.documents.reader.views import TRUNCATED, PageView
 from nearfar.errors import ToolError
-from nearfar.reader.lookup.excerpts import BETWEEN
-from nearfar.reader.site.crawler import CrawledSite
-from nearfar.reader.site.record import MAX_BYTES, MAX_ENTRIES
-from nearfar.reader.site.search import SiteSearch
-from nearfar.reader.views import TRUNCATED, PageView
+from nearfar.sites.crawler import CrawledSite
+from nearfar.sites.record import MAX_BYTES, MAX_ENTRIES
+from nearfar.sites.search import SiteSearch
 from nearfar.text.printable import one_line, without_invisible
 from nearfar.text.untrusted import mark_untrusted
 from nearfar.tools.declaration import Call

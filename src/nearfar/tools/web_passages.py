@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from nearfar.documents.lookup.ranking import Ranking
 from nearfar.ranking.reranker import RERANKED
-from nearfar.reader.lookup.pageset import LabelledExcerpt, PageSet
-from nearfar.reader.lookup.ranking import Ranking
+from nearfar.sites.pageset import LabelledExcerpt, PageSet
 from nearfar.tools.declaration import Call
 
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from nearfar.files.git import stays_inside
 from nearfar.places.packages.package import names_in, real, text_of
-from nearfar.sources.git import stays_inside
 
 MAX_NAMESPACE_DEPTH = 3
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
+from nearfar.files.paths import without_lines
+from nearfar.files.stamps import file_stamp
+from nearfar.files.walking import is_inside
 from nearfar.places.packages import cargo, go, python
 from nearfar.places.packages.node import node_packages
 from nearfar.places.packages.package import Package, Survey, without_files
-from nearfar.sources.paths import without_lines
-from nearfar.sources.stamps import file_stamp
-from nearfar.sources.walking import is_inside
 from nearfar.text.printable import one_line
 from nearfar.text.similar import most_similar
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from nearfar.files.reading import read_start
+from nearfar.files.stamps import Witness
 from nearfar.runtime.threads import checkpoint
-from nearfar.sources.reading import read_start
-from nearfar.sources.stamps import Witness
 from nearfar.text.decoding import decode
 
 MAX_PROJECT_DEPTH = 3

@@ -8,6 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from nearfar.errors import ToolError
+from nearfar.files.full_tree import PackageTree
+from nearfar.files.paths import OutsideRoot, without_lines
+from nearfar.files.roots import Root, folder_prefix, mounts_of
+from nearfar.files.tree import ScanQueue
 from nearfar.permissions.gate import Outside
 from nearfar.permissions.policy import ABSOLUTE, WITHIN, Mount
 from nearfar.permissions.rules import PACKAGES, READ
@@ -16,13 +20,9 @@ from nearfar.places.packages import go, python
 from nearfar.places.packages.environments import SETTING_HINT
 from nearfar.places.packages.installed import Choice, Installed, holds
 from nearfar.places.packages.package import Package, real
+from nearfar.places.place import Place, Version
 from nearfar.runtime.threads import in_thread
 from nearfar.settings import Settings
-from nearfar.sources.full_tree import PackageTree
-from nearfar.sources.paths import OutsideRoot, without_lines
-from nearfar.sources.place import Place, Version
-from nearfar.sources.roots import Root, folder_prefix, mounts_of
-from nearfar.sources.tree import ScanQueue
 from nearfar.text.printable import one_line
 
 MAX_NAMESAKES_SHOWN = 5

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import platformdirs
 
+from nearfar.files.git import stays_inside
 from nearfar.places.packages.editables import Source, editable_source, existing
 from nearfar.places.packages.environments import Environment, environments
 from nearfar.places.packages.package import Package, Survey, names_in, real, text_of, user_folder
 from nearfar.runtime.threads import checkpoint
-from nearfar.sources.git import stays_inside
 
 ECOSYSTEM, STANDARD_LIBRARY = "Python", "python"
 

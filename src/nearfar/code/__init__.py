@@ -1,0 +1,1 @@
+"""Questions about code: exact and ranked search, definitions, references and history."""

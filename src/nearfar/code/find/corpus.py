@@ -1,0 +1,141 @@
+"""The files that one search covers, seen as a single index though they lie in many segments."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nearfar.code.find.segment import DEFINITION_FIELDS, FILE_FIELDS, Segment
+from nearfar.languages.kinds import is_stub
+from nearfar.ranking.postings import Floats, Integers, Postings
+
+PERIPHERAL_FOLDERS = frozenset(
+    "internal internals detail details private impl legacy compat deprecated old experimental "  # noqa: SIM905
+    "bench benchmark benchmarks demo demos".split()
+)
+# The `v1` in `api/v1/models`.
+_VERSION = re.compile(r"(?:^|/)v(\d{1,4})(?:/|$)")
+_LEFT_OUT = -1
+
+
+class Hits(NamedTuple):
+    numbers: Integers
+    """Of lines, definitions or paths, in order."""
+    files: Integers
+    weights: Floats
+
+
+class SegmentPart(NamedTuple):
+    segment: Segment
+    kept: list[int]
+    """The numbers of those of its files that belong."""
+    folder: str = ""
+    """Put before their paths, to keep the files of several places apart."""
+
+
+class _Field:
+    """One kind of postings from every segment, with their lines numbered through one segment after another."""
+
+    def __init__(self, postings: list[Postings], files: Sequence[Integers]) -> None:
+        self._postings = postings
+        self.starts = np.cumsum([0, *map(len, files)])
+        self.files = np.concatenate([np.zeros(0, np.int32), *files])
+        """The file that each line belongs to."""
+
+    def find(self, forms: Mapping[str, float]) -> Hits:
+        """The lines that hold any of the terms, each with the greatest weight among those it holds."""
+        # Marking a byte for each line is much faster than merging long lists. Greater weights are marked last.
+        levels, ascending = sorted({0.0, *forms.values()}), dict(sorted(forms.items(), key=lambda form: form[1]))
+        marks = np.zeros(len(self.files), np.uint8)
+        for postings, start in zip(self._postings, self.starts, strict=False):
+            for weight, lines in postings.lookup(ascending):
+                marks[start:].put(lines, levels.index(weight))
+        found = np.flatnonzero(marks > 0)
+        files = self.files.take(found)
+        if not (belongs := files != _LEFT_OUT).all():
+            found, files = found[belongs], files[belongs]
+        return Hits(found, files.astype(np.intp), np.take(levels, marks.take(found)))
+
+    def occurrences(self, terms: Collection[str]) -> Iterator[Integers]:
+        """For each term, a line's number for each time that it occurs. Files that are left out are included."""
+        found = [dict(postings.occurrences(terms)) for postings in self._postings]
+        for place in range(len(terms)):
+            parts = (lines[place] + start for lines, start in zip(found, self.starts, strict=False) if place in lines)
+            yield np.concatenate([np.zeros(0, np.intp), *parts])
+
+
+class Corpus:
+    """Files are numbered in the order of their paths.
+
+    A segment may also hold files that are outdated, denied or in another folder. Nothing here depends on those, so a
+    ranking is the same whatever the cache held.
+    """
+
+    def __init__(self, parts: Sequence[SegmentPart], worktrees: tuple[str, ...]) -> None:
+        parts = [
+            part._replace(kept=[*np.compress(part.segment.files["line_count"][part.kept], part.kept)]) for part in parts
+        ]
+        segments = [part.segment for part in parts]
+        self.paths = sorted(folder + segment.paths[each] for segment, kept, folder in parts for each in kept)
+        self.files, self.first_lines = np.zeros(len(self.paths), FILE_FIELDS), np.zeros(len(self.paths), np.int64)
+        numbers = {path: number for number, path in enumerate(self.paths)}
+        file_of_path, file_of_line, definitions, first_line = [], [], [], 0
+        for segment, kept, folder in parts:
+            files, line_counts = np.full(len(segment.paths), _LEFT_OUT, np.int32), segment.files["line_count"]
+            files[kept] = [numbers[folder + segment.paths[each]] for each in kept]
+            self.files[files[kept]] = segment.files[kept]
+            self.first_lines[files[kept]] = (first_line + line_counts.cumsum() - line_counts)[kept]
+            file_of_path.append(files)
+            file_of_line.append(np.repeat(files, line_counts))
+            definitions.append(segment.definitions.copy())
+            definitions[-1]["line"] += first_line
+            first_line += len(segment.roles)
+        self.roles = np.concatenate([np.zeros(0, np.uint8), *(segment.roles for segment in segments)])
+        self.lengths = np.concatenate([np.zeros(0, np.uint8), *(segment.lengths for segment in segments)])
+        self.definitions = np.concatenate([np.zeros(0, DEFINITION_FIELDS), *definitions])
+        self.by_path = _Field([segment.by_path for segment in segments], file_of_path)
+        self.by_line = _Field([segment.by_line for segment in segments], file_of_line)
+        file_of_definition = [self.by_line.files[each["line"]] for each in definitions]
+        self.by_definition = _Field([segment.by_definition for segment in segments], file_of_definition)
+        self.is_peripheral, self.depths = are_peripheral(self.paths), _depths(self.paths)
+        self.is_copy = are_copies(self.paths, worktrees)
+
+    def definitions_of(self, folded_hash: int) -> Integers:
+        return np.flatnonzero((self.definitions["folded"] == folded_hash) & (self.by_definition.files != _LEFT_OUT))
+
+    def sum_by_file(self, files: Integers, values: Floats) -> Floats:
+        return np.bincount(files, values, len(self.paths)).astype(float)
+
+    def max_by_file(self, files: Integers, values: Floats) -> Floats:
+        best = np.zeros(len(self.paths))
+        np.maximum.at(best, files, values.astype(float))
+        return best
+
+
+def are_copies(paths: list[str], worktrees: tuple[str, ...]) -> Floats:
+    return np.array([path.startswith(worktrees) or is_stub(path) for path in paths], float)
+
+
+def are_peripheral(paths: list[str]) -> Floats:
+    """1 for a file under a folder such as `internal` or `legacy`, or under a `v1` that has a `v2` beside it."""
+    folders = [path.rpartition("/")[0] for path in paths]
+    versions = [(each[: found.start()], int(found[1]), each) for each in {*folders} if (found := _VERSION.search(each))]
+    latest = {parent: version for parent, version, _ in sorted(versions)}
+    peripheral = {folder for parent, version, folder in versions if version < latest[parent]}
+    peripheral |= {
+        each for each in {*folders} if not PERIPHERAL_FOLDERS.isdisjoint(each.lower().replace("_", "").split("/"))
+    }
+    return np.array([folder in peripheral for folder in folders], float)
+
+
+def _depths(paths: list[str]) -> Integers:
+    """How many folders above each file's own hold files with its extension. So `src/main/java/org` adds nothing."""
+    places = [(path.rpartition("/")[0], path.rpartition(".")[2]) for path in paths]
+    depths = dict.fromkeys(places, 0)
+    for folder, extension in depths:
+        above = folder
+        while above:
+            above = above.rpartition("/")[0]
+            depths[folder, extension] += (above, extension) in depths
+    return np.array([depths[place] for place in places], int)

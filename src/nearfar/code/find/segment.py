@@ -1,0 +1,126 @@
+"""The index of one batch of files. It never changes: a file that is edited is indexed again in a new segment."""
+
+import io
+import re
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nearfar.files.stamps import Stamp
+from nearfar.languages.kinds import file_kind
+from nearfar.languages.recognition import defining_lines
+from nearfar.languages.registry import language_of
+from nearfar.languages.roles import line_roles
+from nearfar.ranking.postings import Integers, Postings, index_lines, token_words
+
+FORMAT = 8
+"""Raise this whenever the same files would give another segment, so that stored ones are not used."""
+
+FILE_FIELDS = np.dtype([("line_count", "<i4"), ("term_count", "<i4"), ("kind", "u1"), ("is_data", "?")])
+DEFINITION_FIELDS = np.dtype(
+    [
+        ("line", "<i4"),
+        ("kind", "u1"),
+        ("indented", "?"),
+        ("word_count", "<i4"),
+        # The three hashes that `name_hashes` gives.
+        ("exact", "<u4"),
+        ("folded", "<u4"),
+        ("qualified", "<u4"),
+    ]
+)
+# What divides `fmt::format`, `$this->send`, `Session.send`, `M:send`, `Array#map` and `Monolog\Logger`.
+_QUALIFIER = re.compile(r"::|->|[.:#\\/]")
+
+
+def qualified_parts(name: str) -> list[str]:
+    if name.isidentifier():
+        return [name]
+    return [part for part in _QUALIFIER.split(name.strip("$@?!()")) if part] or [name]
+
+
+def name_hashes(parts: list[str]) -> tuple[int, ...]:
+    """Of the last part as written; of that part folded, so that `fooBar` equals `foo_bar`; and of the whole name."""
+    folded = parts[-1].replace("_", "").replace("-", "").casefold()
+    return tuple([zlib.crc32(text.encode("utf-8", "replace")) for text in (parts[-1], folded, ".".join(parts))])
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """Lines are numbered from 0 through all its files. A binary file has none."""
+
+    paths: list[str]
+    stamps: list[Stamp]
+    files: NDArray[np.void]
+    definitions: NDArray[np.void]
+    roles: Integers
+    lengths: Integers
+    """For each line: its LineRole, and its number of terms, up to 255."""
+    by_line: Postings
+    by_definition: Postings
+    """The words of defined names."""
+    by_path: Postings
+
+    @classmethod
+    def of(cls, files: Iterable[tuple[str, Stamp, str | None]]) -> Self:
+        """From each file's path, stamp and text, which is None for a binary."""
+        paths, stamps, texts, roles, names, places = [], [], [], [], [], []
+        first_line = 0
+        for path, stamp, text in files:
+            own_roles = line_roles(text) if text is not None else bytearray()
+            for line, name, kind, indented in defining_lines(path, text or "", own_roles):
+                names.append(name)
+                places.append((first_line + line, kind, indented))
+            paths.append(path)
+            stamps.append(stamp)
+            roles.append(own_roles)
+            texts += [text] if text is not None else []
+            first_line += len(own_roles)
+        by_line, line_lengths = index_lines(texts)
+        line_counts = [len(each) for each in roles]
+        term_counts = np.diff(np.append(0, line_lengths.cumsum())[np.cumsum([0, *line_counts])])
+        is_data = [language_of(path).is_data for path in paths]
+        parts = {name: qualified_parts(name) for name in set(names)}
+        described = {name: (len(token_words(each[-1])), *name_hashes(each)) for name, each in parts.items()}
+        return cls(
+            paths,
+            stamps,
+            np.fromiter(zip(line_counts, term_counts, map(file_kind, paths), is_data, strict=True), FILE_FIELDS),
+            np.fromiter(
+                (place + described[name] for place, name in zip(places, names, strict=True)), DEFINITION_FIELDS
+            ),
+            np.frombuffer(b"".join(roles), np.uint8),
+            line_lengths.clip(max=255).astype(np.uint8),
+            by_line,
+            by_definition=index_lines(["\n".join(parts[name][-1] for name in names)])[0],
+            by_path=index_lines(map(path_text, paths))[0],
+        )
+
+    @classmethod
+    def from_bytes(cls, paths: list[str], stamps: list[Stamp], body: bytes) -> Self:
+        file = io.BytesIO(body)
+        arrays = [np.load(file) for _ in range(4)]
+        postings = (Postings(*(np.load(file) for _ in Postings._fields)) for _ in range(3))
+        return cls(paths, stamps, *arrays, *postings)
+
+    def to_bytes(self) -> bytes:
+        """All but the paths and stamps."""
+        file = io.BytesIO()
+        arrays = (self.files, self.definitions, self.roles, self.lengths)
+        for array in (*arrays, *self.by_line, *self.by_definition, *self.by_path):
+            np.save(file, array)
+        return file.getvalue()
+
+    @property
+    def source_bytes(self) -> int:
+        return sum(stamp.size for stamp in self.stamps)
+
+
+def path_text(path: str) -> str:
+    """A path on one line, without its extension."""
+    folder, _, name = path.replace("\n", " ").rpartition("/")
+    return f"{folder} {name.rpartition('.')[0] or name}"

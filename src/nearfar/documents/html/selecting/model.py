@@ -1,0 +1,65 @@
+"""The trained model: a lexicon and a forest of boosted trees, which give the probability that a block is content."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from nearfar.documents.html.selecting.features import LEVELS, PageFeatures, feature_names
+from nearfar.documents.html.selecting.lexicon import Array, Lexicon
+from nearfar.errors import NearfarError
+
+MAX_LEAVES = 16
+_BLOCKS_AT_ONCE = 512  # Keeps the working set in the processor's cache.
+
+
+class Forest:
+    """Scores all trees at once, by the QuickScorer method (Lucchese and others, 2015).
+
+    A tree's leaves are the bits of a mask. Each split that sends a block right clears the leaves on its left, and the
+    block ends at the lowest bit left. `splits` has a row (tree, feature, threshold, mask of the left leaves) for each.
+    """
+
+    def __init__(self, splits: Array, leaves: Array) -> None:
+        tree, feature, threshold, left_leaves = splits.T
+        self._features, rows = np.unique(feature, return_inverse=True)
+        masks = np.full((len(self._features), LEVELS, len(leaves)), 2**MAX_LEAVES - 1, np.uint16)
+        np.bitwise_and.at(masks, (rows, threshold + 1, tree), ~left_leaves)
+        self._masks = list(np.bitwise_and.accumulate(masks, axis=1))
+        self._leaves = leaves.ravel()
+        self._first_leaves = np.arange(len(leaves)) * MAX_LEAVES
+
+    def probabilities(self, features: Array) -> Array:
+        used = features[self._features].astype(np.intp)
+        scores = [self._score(used[:, at : at + _BLOCKS_AT_ONCE]) for at in range(0, used.shape[1], _BLOCKS_AT_ONCE)]
+        return 1 / (1 + np.exp(-np.concatenate(scores).astype(float).clip(-12, 12)))  # type: ignore[no-any-return]
+
+    def _score(self, features: Array) -> Array:
+        reachable = self._masks[0].take(features[0], axis=0)
+        for masks, values in zip(self._masks[1:], features[1:], strict=True):
+            reachable &= masks.take(values, axis=0)
+        lowest_bit = np.bitwise_count(~reachable & (reachable - 1))
+        return self._leaves.take(self._first_leaves + lowest_bit).sum(axis=1)  # type: ignore[no-any-return]
+
+
+class ContentModel:
+    def __init__(self, arrays: Mapping[str, Array]) -> None:
+        stored, wanted = arrays["feature_names"].tolist() if "feature_names" in arrays else [], feature_names()
+        if stored != wanted:  # The trees refer to features by position.
+            difference = ", ".join(sorted({*stored} ^ {*wanted})[:5]) or "their order"
+            raise NearfarError(
+                f"The content model's features are not those of this code (they differ in {difference}). "
+                "Reinstall nearfar, or rebuild the model with `python -m training`"
+            )
+        self._lexicon = Lexicon(arrays)
+        self._forest = Forest(arrays["splits"], arrays["leaves"])
+
+    def probabilities(self, features: PageFeatures) -> Array:
+        return self._forest.probabilities(features.matrix(self._lexicon))
+
+
+@cache
+def shipped_model() -> ContentModel:
+    with files(__package__).joinpath("model.npz").open("rb") as file, np.load(file) as arrays:
+        return ContentModel(arrays)

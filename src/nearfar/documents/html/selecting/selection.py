@@ -1,0 +1,67 @@
+"""Choose the blocks that are a page's main content: by structure where that is enough, and else with the model."""
+
+import re
+from typing import TYPE_CHECKING
+
+from nearfar.documents.html.flow import Flow
+from nearfar.documents.html.reading.page import PageMetadata
+from nearfar.documents.html.selecting.article import teasers
+from nearfar.documents.html.selecting.landmarks import Landmarks
+
+if TYPE_CHECKING:
+    from nearfar.documents.html.selecting.model import ContentModel
+
+MAX_CLASSIFIED_BLOCKS = 5000
+"""A longer page is a book or a listing, of which clutter is a negligible part."""
+_MAX_LABEL_CHARS = 40
+# "Copy", "Copy code to clipboard", "CopyCopied!"
+_COPY_LABEL = re.compile(
+    r"(?i)(?: ?(?:click to |code |snippet )?cop(?:y|ied)(?: code| snippet| command)?(?: to clipboard)?[!.]?)+"
+)
+_MAX_PLAIN_CLASSES = 8
+_MAX_SIMPLE_PAGE_CLASSES = 12
+"""For a page that is short or has no scripts."""
+_MAX_SIMPLE_MANUAL_CLASSES = 24
+"""For such a page with code or definitions."""
+_MAX_SHORT_PAGE_BLOCKS = 25
+
+
+def select_main_content(flow: Flow, metadata: PageMetadata, model: "ContentModel | None" = None) -> list[int]:
+    """The indexes of the blocks to keep."""
+    landmarks = Landmarks(flow)
+    # Documentation must lose nothing.
+    if metadata.is_documentation or len(flow.blocks) > MAX_CLASSIFIED_BLOCKS or landmarks.has_documentation_body():
+        kept = landmarks.main_region
+    elif _is_plain(flow, metadata, landmarks):
+        kept = sorted(set(landmarks.main_region) - teasers(landmarks.main_region, flow))
+    else:
+        from nearfar.documents.html.selecting.classification import classify  # Loads numpy.
+
+        kept = classify(flow, metadata, landmarks, model)
+    if labels := _code_labels(flow):
+        kept = [position for position in kept if position not in labels]
+    return kept or list(range(len(flow.blocks)))
+
+
+def _is_plain(flow: Flow, metadata: PageMetadata, landmarks: Landmarks) -> bool:
+    """A page with few different classes has little clutter to lose."""
+    if metadata.has_scripts and len(flow.blocks) > _MAX_SHORT_PAGE_BLOCKS:
+        return landmarks.distinct_classes <= _MAX_PLAIN_CLASSES
+    is_manual = any(block.kind in ("code", "term", "signature") for block in flow.blocks)
+    return landmarks.distinct_classes <= (_MAX_SIMPLE_MANUAL_CLASSES if is_manual else _MAX_SIMPLE_PAGE_CLASSES)
+
+
+def _code_labels(flow: Flow) -> set[int]:
+    """The texts of copy buttons that are not marked as buttons, and badges that repeat a block's language."""
+    blocks, labels = flow.blocks, set()
+    for position, code in enumerate(blocks):
+        if code.kind != "code":
+            continue
+        for at in range(max(0, position - 2), min(position + 3, len(blocks))):
+            label = blocks[at]
+            if label.kind != "text" or len(label.text) > _MAX_LABEL_CHARS:
+                continue
+            is_badge = at < position and label.box.tag == "div" and label.text.lower() == code.language
+            if is_badge or _COPY_LABEL.fullmatch(label.text):
+                labels.add(at)
+    return labels

@@ -1,0 +1,104 @@
+"""One paragraph's spans as Markdown or as plain text."""
+
+import re
+
+from nearfar.documents.html.characters import is_all_seen, one_line, without_unseen
+from nearfar.documents.html.flow import LINE_BREAK, InlineStyle, TextBlock
+from nearfar.documents.html.writing.escaping import code_span, defuse_tex, escape_text, escape_unpaired_brackets
+from nearfar.documents.html.writing.links import LinkResolver
+
+_CODE_START, _CODE_END = "\1", "\2"
+"""These stand around code until the paragraph is whole, and then become backticks."""
+_CODE = re.compile("\1([^\2]*)\2")
+_END = InlineStyle(emphasis="end")
+"""Differs from every style, so that it closes whatever is open."""
+
+
+def plain_text(block: TextBlock) -> str:
+    if block.spans is None:
+        return block.text
+    shown = [text for text, style in block.spans if style.role != "image" or block.kind == "image"]
+    return _collapse((" " if block.kind == "image" else "").join(shown))
+
+
+def markdown_text(block: TextBlock, links: LinkResolver) -> str:
+    """Emphasis encloses links, and links enclose code. Lines are joined by newlines."""
+    if block.spans is None:
+        return escape_text(block.text)
+    is_title = block.kind in ("heading", "term")
+    has_marks = any(style.emphasis or style.role == "code" for _, style in block.spans)
+    # Runs are escaped one at a time, so a lone `*` in one must be escaped if another run could close it.
+    may_pair = has_marks or block.text.count("`") > 1 or (block.link_chars > 0 and block.text.count("*") > 1)
+    parts: list[str] = []
+    run: list[str] = []
+    style = block.spans[0][1]
+    link_start = emphasis_start = 0
+    for text, following in (*block.spans, ("", _END)):
+        if following != style:
+            emphasis, href, role, _ = style
+            # With these three gone, most text needs no search for unseen characters.
+            shown = "".join(run).replace("\n", " ").replace("\t", " ").replace("\xa0", " ")
+            if not is_all_seen(shown):
+                shown = LINE_BREAK.join(without_unseen(line.replace("\r", " ")) for line in shown.split(LINE_BREAK))
+            parts.append(escape_text(shown, may_pair) if role == "text" else _marked(shown, style, links))
+            run.clear()
+            if following.href != href or following.emphasis != emphasis:
+                if href is not None:
+                    _close_link(parts, link_start, href, links, is_title)
+                if following.emphasis != emphasis:
+                    if emphasis and (not is_title or emphasis == "~~"):  # Titles are bold already.
+                        _close_emphasis(parts, emphasis_start, emphasis, text[:1])
+                    emphasis_start = len(parts)
+                link_start = len(parts)
+            style = following
+        run.append(text)
+    text = "".join(parts)
+    if has_marks:  # Code spans that touch must be one, or their backticks would run together.
+        text = _CODE.sub(lambda code: code_span(code[1]), text.replace(_CODE_END + _CODE_START, ""))
+    return _collapse(text)
+
+
+def _marked(text: str, style: InlineStyle, links: LinkResolver) -> str:
+    if style.role == "image":
+        description = escape_text(one_line(text.replace("[", "(").replace("]", ")")), True)
+        return f"![{description}]({links.target(style.source) if style.source else ''})"
+    if style.role == "formula":
+        return defuse_tex(text)
+    lead, core, trail = _split_spaces(text)
+    return f"{lead}{_CODE_START}{core}{_CODE_END}{trail}" if core else text
+
+
+def _close_link(parts: list[str], start: int, href: str, links: LinkResolver, is_title: bool) -> None:
+    lead, label, trail = _split_spaces("".join(parts[start:]))
+    target = links.target(href, label) if label else ""
+    if not target or (is_title and target[0] == "#"):
+        return
+    if "://" in label and label.removesuffix("/") == target.removesuffix("/"):
+        return
+    if start and not lead and parts[start - 1].endswith("!"):  # It would make an image of the link.
+        parts[start - 1] = parts[start - 1][:-1] + "\\!"
+    if "[" in label or "]" in label:
+        label = escape_unpaired_brackets(label)
+    parts[start:] = [f"{lead}[{label.replace(LINE_BREAK, ' ')}]({target}){trail}"]
+
+
+def _close_emphasis(parts: list[str], start: int, mark: str, after: str) -> None:
+    """Emphasis on part of a word is dropped: it would split a name, and Markdown often ignores it there."""
+    lead, core, trail = _split_spaces("".join(parts[start:]))
+    before = parts[start - 1][-1:] if start and not lead else " "
+    is_inside_word = before.isalnum() or before in "*_~" or (not trail and (after.isalnum() or after == "_"))
+    if any(map(str.isalnum, core)) and (mark == "~~" or not is_inside_word):
+        parts[start:] = [f"{lead}{mark}{core}{mark}{trail}"]
+
+
+def _split_spaces(text: str) -> tuple[str, str, str]:
+    core = text.strip()
+    if len(core) == len(text):
+        return "", text, ""
+    return " " * text[0].isspace(), core, " " * text[-1].isspace()
+
+
+def _collapse(text: str) -> str:
+    if LINE_BREAK not in text:
+        return one_line(text)
+    return "\n".join(filter(None, map(one_line, text.split(LINE_BREAK))))

@@ -1,0 +1,141 @@
+"""The ways to show a document, and their wording: a page of it, one section, an outline, or passages."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from nearfar.documents.images import Image
+from nearfar.documents.reader.fragments import Part, in_url, nearest_names
+from nearfar.documents.reader.outline import Contents, ContentsEntry
+from nearfar.documents.reader.page_breaks import page_end
+from nearfar.documents.repeats import RepeatedLinks
+from nearfar.documents.sections import Sections
+from nearfar.errors import ToolError
+from nearfar.text.printable import one_line
+
+if TYPE_CHECKING:
+    from nearfar.documents.lookup.index import PassageIndex
+    from nearfar.documents.lookup.ranking import Ranking
+
+TRUNCATED = "... (content truncated)"
+MAX_BRIEF_OUTLINE_CHARS = 1_500
+POOR_COVERAGE = 0.5
+"""When no passage holds more of the query than this, the answer is probably elsewhere."""
+
+_FREE_OUTLINE_CHARS = 300
+"""An outline longer than this takes its room from the content, so that a reply stays near `max_length`."""
+
+
+class PageView(NamedTuple):
+    content: str
+    before: str = ""
+    after: str = ""
+    """With `before`: other text from the page, which is as untrusted as the content."""
+    notes: Sequence[str] = ()
+    ending: str = ""
+    next_index: int | None = None
+    data: Mapping[str, Any] = {}
+    left_out: int = 0
+    """Passages that match a query and are not shown."""
+    image: Image | None = None
+    is_miss: bool = False
+    """The document lacks what the query is about, or much of it."""
+
+
+def page_view(sections: Sections, start: int, limit: int, *, guide: bool = True) -> PageView:
+    """With `guide`, the first of several pages also shows the cheaper ways to read on."""
+    text = sections.document.text
+    if start and start >= len(text):
+        return PageView(
+            "", notes=[f"Nothing is left: start_index={start} is past the end, as the total is {len(text)}."]
+        )
+    brief, notes = "", []
+    if guide and not start and len(text) > limit:
+        brief = Contents(sections).brief(min(MAX_BRIEF_OUTLINE_CHARS, _FREE_OUTLINE_CHARS + limit // 10))
+        limit -= max(0, len(brief) - _FREE_OUTLINE_CHARS)
+        more = ", add a #fragment to the URL for one section, or pass outline=true for every heading" if brief else ""
+        notes = [f"To skip to what you need, pass query for the matching passages{more}."]
+    end = page_end(sections, start, len(text), limit)
+    view = PageView(
+        RepeatedLinks(sections.document).text(start, end), after=brief and f"Outline:\n{brief}", notes=notes
+    )
+    if end < len(text):
+        ending = f"{TRUNCATED} Characters {start}-{end} of {len(text)}; continue with start_index={end}."
+        return view._replace(ending=ending, next_index=end)
+    return view._replace(ending=f"Characters {start}-{end} of {end}: this is the end." if start else "")
+
+
+def section_view(sections: Sections, part: Part, start: int, limit: int) -> PageView:
+    text = sections.document.text
+    start = start or part.start
+    end = page_end(sections, start, part.end, limit)
+    before = f"[{' > '.join(part.trail)}]" if part.trail else ""
+    view = PageView(
+        RepeatedLinks(sections.document).text(start, end), before, data={"trail": part.trail, "start_index": start}
+    )
+    place = f"characters {part.start}-{part.end} of {len(text)}"
+    if end < part.end:
+        ending = f"{TRUNCATED} The section is {place}; continue with start_index={end}, or pass query."
+        return view._replace(ending=ending, next_index=end)
+    onward = f"read on with start_index={end}, or " if text[end : end + 100].strip() else ""
+    return view._replace(ending=f"This section is {place}. For the rest, {onward}drop the #fragment.")
+
+
+def unknown_fragment_view(sections: Sections, name: str, passages: PageView | None, limit: int) -> PageView:
+    """The `passages` that match the name, or else the start of the page."""
+    view = passages or page_view(sections, 0, limit)
+    nearest = [in_url(each) for each in nearest_names(sections, name)]
+    offered = f"Nearest fragments: {', '.join(f'#{each}' for each in nearest)}" if nearest else ""
+    outcome = "it was looked up as a name" if passages else "this is the start of the page"
+    notes = [f"The fragment #{one_line(name[:100])} was not found, so {outcome}.", *view.notes]
+    return view._replace(before=offered, notes=notes, data={**view.data, "nearest_fragments": nearest})
+
+
+def outline_view(sections: Sections, part: Part | None, start: int, limit: int) -> PageView:
+    outline = Contents(sections)
+    entries = outline.within(max(start, part.start), part.end) if part else outline.entries(start)
+    listed: list[ContentsEntry] = []
+    size, following = 0, None
+    for entry in entries:
+        if (size := size + len(entry.line())) > limit:
+            if not listed:
+                raise ToolError(f"max_length={limit} has no room for a line of the outline; pass at least {size}.")
+            following = entry.start_index
+            break
+        listed.append(entry)
+    total = len(sections.document.text)
+    if not listed:
+        note = f"There are no headings to list. The page has {total} characters: read it, or pass query."
+        return PageView("", notes=[note])
+    ending = f"The page has {total} characters. Add a #fragment to the URL to read that section."
+    if following is not None:
+        ending += f"\n{TRUNCATED} For more headings, repeat with start_index={following}."
+    content = "".join(entry.line() for entry in listed)
+    return PageView(content, ending=ending, next_index=following, data={"outline": [each._asdict() for each in listed]})
+
+
+def query_view(sections: Sections, index: "PassageIndex", ranking: "Ranking", query: str, limit: int) -> PageView:
+    from nearfar.documents.lookup.excerpts import pack
+
+    total, notes = len(sections.document.text), []
+    if index.indexed < len(index.passages):
+        stop = index.passages[index.indexed].start
+        notes.append(f"The page has too many words: after character {stop}, only exact names were searched for.")
+    if not ranking.passages:
+        nothing = f'No passages match "{one_line(query[:100])}" in the {total} characters of this page.'
+        return PageView("", notes=[f"{nothing} Try other words, or outline=true.", *notes], is_miss=True)
+    if ranking.absent:
+        notes.append(f"Not on the page: {one_line(', '.join(ranking.absent))[:80]}.")
+    packed = pack(ranking.passages, index, sections, limit - min(sum(map(len, notes)), limit // 50))
+    excerpts, too_long, left_out = packed
+    if too_long:
+        places = ", ".join(f"start_index={each.start} ({each.end - each.start} chars)" for each in too_long[:2])
+        notes.append(f"Too long to fit whole: {places}.")
+    more = f" {left_out} more match; raise max_length for them." if left_out else ""
+    return PageView(
+        packed.shown(),
+        notes=notes,
+        ending=f"Best passages of {total} characters.{more} To read on, pass a start_index and no query.",
+        data={"passages": [excerpt._asdict() for excerpt in excerpts], "total": len(ranking.passages)},
+        left_out=left_out,
+        is_miss=bool(ranking.absent) and ranking.coverage <= POOR_COVERAGE,
+    )

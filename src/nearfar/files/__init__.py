@@ -1,0 +1,1 @@
+"""Walking, reading, indexing and watching the files in a folder."""

@@ -1,0 +1,112 @@
+"""Commits and the files that they changed, as git's log streams them."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from nearfar.errors import ToolError
+from nearfar.git.repository import Objects
+from nearfar.permissions.redaction import Redactor
+from nearfar.runtime.threads import in_thread
+from nearfar.text.decoding import decode
+
+MAX_RECORD_BYTES = 50_000_000
+LIST_CHANGES = ("--raw", "-z", "--no-abbrev")
+
+_FIELDS = ("%H", "%P", "%as", "%ct", "%an", "%B")
+_SUBMODULE_MODE = "160000"
+
+
+class Change(NamedTuple):
+    status: str
+    """git's letter: A for added, D for deleted, R for renamed, C for copied, U for in conflict, M or T for modified.
+    An untracked file has `?`."""
+    old: str
+    new: str
+    """The same as `old`, unless the file was renamed or copied."""
+    old_mode: str = ""
+    new_mode: str = ""
+    old_id: str = ""
+    new_id: str = ""
+
+    @property
+    def is_submodule(self) -> bool:
+        return _SUBMODULE_MODE in (self.old_mode, self.new_mode)
+
+
+class Commit(NamedTuple):
+    id: str
+    parents: list[str]
+    date: str
+    """When it was written, as in 2024-03-01."""
+    time: int
+    """When it was committed."""
+    author: str
+    message: str
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
+
+TakeCommit = Callable[[Commit, bytes], bool | None]
+"""Receives a commit, and what the log printed after it. Returning True ends the log."""
+
+
+async def read_log(objects: Objects, arguments: Sequence[str], take: TakeCommit) -> None:
+    # A message or a diff can hold any text, but cannot guess this.
+    boundary, unfinished, is_ended = os.urandom(12).hex().encode(), bytearray(), False
+
+    def consume(data: bytes) -> bool:
+        nonlocal is_ended
+        searched = max(0, len(unfinished) - len(boundary))
+        unfinished.extend(data)
+        if (last := unfinished.rfind(boundary, searched)) >= 0:
+            records = bytes(unfinished[:last]).split(boundary)
+            del unfinished[: last + len(boundary)]
+            is_ended = any(take(*_parse(record, objects.redact)) for record in records if record)
+        if len(unfinished) > MAX_RECORD_BYTES:
+            raise ToolError(f"A commit's record is over {MAX_RECORD_BYTES:,} bytes. Try a narrower path.")
+        return is_ended
+
+    shape = f"--format={boundary.decode()}{'%x00'.join(_FIELDS)}%x00"
+    await objects.stream(["log", shape, "--no-color", *arguments], consume)
+    if not is_ended:
+        consume(boundary)
+
+
+async def commit_with_id(objects: Objects, commit: str) -> Commit:
+    found: list[Commit] = []
+    await read_log(objects, ["--max-count=1", commit], lambda each, _: found.append(each))
+    return found[0]
+
+
+def pathspec(paths: Sequence[str]) -> list[str]:
+    """The arguments that limit a command to `paths`, of which an empty one is the whole tree."""
+    return ["--", *dict.fromkeys(paths)] if all(paths) else []
+
+
+def changes_in(listing: bytes) -> Iterator[Change]:
+    """From the output of LIST_CHANGES: `:100644 100644 OLD NEW R90`, then one path or two, each ended by NUL."""
+    fields = iter(os.fsdecode(listing).split("\0"))
+    for field in fields:
+        if (entry := field.lstrip("\n")).startswith(":"):
+            old_mode, new_mode, *ids, status = entry.lstrip(":").split(" ")
+            old = next(fields)
+            if status == "U" or entry.startswith("::"):
+                yield Change("U", old, old)
+            else:
+                yield Change(status[0], old, next(fields) if status[0] in "RC" else old, old_mode, new_mode, *ids)
+
+
+async def changes_of(objects: Objects, command: Sequence[str]) -> list[Change]:
+    """`command` is a diff command with what it compares."""
+    listing = await objects.output(*command, *LIST_CHANGES, objects.rename_option)
+    return await in_thread(lambda: list(changes_in(listing)))
+
+
+def _parse(record: bytes, redact: Redactor) -> tuple[Commit, bytes]:
+    *fields, rest = record.split(b"\0", len(_FIELDS))
+    commit, parents, date, time, author, message = map(decode, fields)
+    message = redact(message.replace("\r\n", "\n").strip())
+    return Commit(commit, parents.split(), date, int(time or 0), author, message), rest

@@ -1,0 +1,223 @@
+"""Running git on a repository's objects, without its configuration.
+
+A repository can name programs for git to run: diff drivers, filters, a pager, a signature checker. So only names of
+revisions are looked up in the repository itself. All else runs in an empty one of ours that borrows its objects.
+"""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import IO
+
+from nearfar.errors import ToolError
+from nearfar.files.git import run_git, stays_inside
+from nearfar.files.reading import read_start
+from nearfar.files.roots import folder_prefix
+from nearfar.git.checkout import GitFolders, foreign_folder, git_folders
+from nearfar.permissions.gate import Gate, Outside
+from nearfar.permissions.redaction import Redactor
+from nearfar.runtime.processes import Consumer, Exit
+from nearfar.runtime.threads import in_thread
+from nearfar.text.printable import one_line
+from nearfar.text.similar import most_similar
+
+SHORT_ID_CHARS = 10
+MAX_NEAR_REFS = 5
+SHALLOW_NOTICE = "This clone is shallow, so its history is cut; the user can run git fetch --unshallow."
+PARTIAL_NOTICE = (
+    "This clone is partial and nothing is fetched, so diffs and older commits may be missing, "
+    "and a file that was edited as it was renamed is not followed."
+)
+
+_UNREADABLE = "git cannot open this repository: it may be damaged, or need a newer git."
+_COMMIT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+_ANCESTOR = re.compile(r"([^~^]+)[~^][~^\d]*")  # HEAD~3, main^2
+_OWN_VARIABLES = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_LITERAL_PATHSPECS": "1"}
+_MISSING_OBJECTS = r"unable to read|bad (?:tree )?object|missing|could not (?:read|get)"
+_CHECKOUT_SETTINGS = r"^core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode)$"
+
+
+class Repository:
+    """Its paths start at the top of the checkout, which may lie above a root or inside it."""
+
+    def __init__(self, folders: GitFolders, root: Path) -> None:
+        self.folders = folders
+        is_around = root.is_relative_to(folders.top)
+        self.root_prefix = folder_prefix(root, folders.top) if is_around else ""
+        self._top_prefix = "" if is_around else folder_prefix(folders.top, root)
+
+    def path_in_root(self, path: str) -> str | None:
+        is_in_root = path.startswith(self.root_prefix) and stays_inside(path)
+        return self._top_prefix + path[len(self.root_prefix) :] if is_in_root else None
+
+    def own_path(self, path_in_root: str) -> str:
+        return (self.root_prefix + f"{path_in_root}/"[len(self._top_prefix) :]).strip("/")
+
+    def cut_commits(self) -> list[str]:
+        """Those whose parents a shallow clone lacks."""
+        return _COMMIT_ID.findall(read_start(self.folders.common / "shallow").decode("latin-1"))
+
+    async def commit_named(self, ref: str) -> str:
+        """The full id. Raises ToolError if `ref` names no commit."""
+        if commit := await self.find_commit(ref):
+            return commit
+        shown = one_line(ref[:200])
+        if _has_path(ref) or await self._id_of(ref, "object"):
+            raise ToolError(f"{shown} is not a commit. Give a branch, a tag, a commit's id or a form such as HEAD~2.")
+        cut = f" {SHALLOW_NOTICE}" if self.cut_commits() else ""
+        if (ancestor := _ANCESTOR.fullmatch(ref)) and await self.find_commit(ancestor[1]):
+            raise ToolError(f"No revision {shown}: {one_line(ancestor[1][:200])} has no such ancestor.{cut}")
+        if (listed := await self.ask("for-each-ref", "--format=%(refname:short)")) is None:
+            raise ToolError(_UNREADABLE)
+        if not listed.strip():
+            raise ToolError("This repository has no commits yet.")
+        near = await in_thread(near_refs, ref, listed.split("\n")[:-1])
+        raise ToolError(f"No revision {shown}. {one_line(near)}{cut}")
+
+    async def find_commit(self, ref: str) -> str | None:
+        return await self._id_of(ref, "commit")
+
+    async def empty_tree(self) -> str:
+        """Its id, with which the files are compared before the first commit."""
+        if not (found := await self.ask("hash-object", "--no-filters", "-t", "tree", os.devnull)):
+            raise ToolError(_UNREADABLE)
+        return found.strip()
+
+    async def ask(self, *arguments: str) -> str | None:
+        """The output of a command that reads only refs, settings or the index. None if it fails."""
+        output, (top, own, _) = bytearray(), self.folders
+        options = [f"--git-dir={own}", f"--work-tree={top}", "--no-replace-objects"]
+        ended = _started(await run_git(top, [*options, *arguments], output.extend))
+        return None if ended.status else os.fsdecode(bytes(output))
+
+    @asynccontextmanager
+    async def objects(self, commit: str, redact: Redactor) -> AsyncIterator["Objects"]:
+        """`commit` is any of its ids, whose length tells the hash function."""
+        async with new_objects(commit, self.folders, redact) as objects:
+            if cut := self.cut_commits():
+                (objects.folder / "shallow").write_bytes("".join(f"{each}\n" for each in cut).encode())
+            yield objects
+
+    async def checkout_options(self, objects: "Objects") -> list[str]:
+        """What lets `objects` compare the files on disk. It gets a copy of the index, as git would refresh that."""
+        indexes = [*self.folders.own.glob("index"), *self.folders.own.glob("sharedindex.*")]
+        await in_thread(lambda: [shutil.copy2(each, objects.folder) for each in indexes if each.is_file()])
+        settings = (await self.ask("config", "--get-regexp", _CHECKOUT_SETTINGS) or "").split("\n")
+        pairs = (f"{found[1]}={found[2]}" for each in settings if (found := re.fullmatch(r"(core\.\w+) (\w+)", each)))
+        return [f"--work-tree={self.folders.top}", *(word for pair in pairs for word in ("-c", pair))]
+
+    async def _id_of(self, ref: str, kind: str) -> str | None:
+        if _has_path(ref) or ref.startswith("-"):
+            return None
+        found = (
+            await self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{{kind}}}") or ""
+        ).strip()
+        return found if _COMMIT_ID.fullmatch(found) else None
+
+
+class Objects:
+    """A repository of our own, with no refs: commands name commits by their ids."""
+
+    def __init__(self, folder: Path, lender: GitFolders | None, redact: Redactor) -> None:
+        self.folder = folder
+        self.redact = redact
+        """For all the text that comes out of it."""
+        self._lender = lender
+        self.is_partial = lender is not None and any((lender.common / "objects/pack").glob("*.promisor"))
+        """It was cloned with a filter, and so lacks the contents of most old files."""
+        # Finding a rename with edits means reading both files.
+        self.rename_option = "--find-renames=100%" if self.is_partial else "--find-renames"
+
+    async def stream(self, arguments: Sequence[str], consume: Consumer, stdin: IO[bytes] | None = None) -> None:
+        lender = self._lender
+        variables = _OWN_VARIABLES | ({"GIT_OBJECT_DIRECTORY": str(lender.common / "objects")} if lender else {})
+        options = [f"--git-dir={self.folder}", "-c", "core.quotePath=false", *arguments]
+        ended = _started(await run_git(lender.top if lender else self.folder, options, consume, variables, stdin))
+        if ended.status:
+            raise GitFailed(ended.messages)
+
+    async def stream_given(self, arguments: Sequence[str], lines: Iterable[str], consume: Consumer) -> None:
+        """Run a command with `lines` on its standard input."""
+        with tempfile.TemporaryFile(dir=self.folder) as given:
+            given.write(os.fsencode("".join(f"{line}\n" for line in lines)))
+            given.seek(0)
+            await self.stream(arguments, consume, given)
+
+    async def output(self, *arguments: str, given: Iterable[str] | None = None) -> bytes:
+        output = bytearray()
+        await (
+            self.stream(arguments, output.extend)
+            if given is None
+            else self.stream_given(arguments, given, output.extend)
+        )
+        return bytes(output)
+
+
+class GitFailed(ToolError):
+    """git's own words are not passed on, since they can name a denied path."""
+
+    def __init__(self, messages: bytes) -> None:
+        self.messages = messages.decode("utf-8", "replace")
+        self.lacks_objects = bool(re.search(_MISSING_OBJECTS, self.messages))
+        self.is_disk_full = bool(re.search("No space left|quota exceeded", self.messages))
+        cause = "the repository may be damaged, or need a newer git"
+        if self.is_disk_full:
+            cause = "there is no space left on the disk. The user can free some, or set cache_dir"
+        elif self.lacks_objects:
+            cause = "objects are missing. If this is a partial clone, the user can fetch them; nearfar never does"
+        elif re.search("out of memory|cannot allocate", self.messages, re.IGNORECASE):
+            cause = "it ran out of memory"
+        super().__init__(f"git failed: {cause}.")
+
+
+@asynccontextmanager
+async def new_objects(
+    commit: str, lender: GitFolders | None, redact: Redactor, parent: Path | None = None
+) -> AsyncIterator[Objects]:
+    with tempfile.TemporaryDirectory(prefix="nearfar-", dir=parent, ignore_cleanup_errors=True) as name:
+        folder, hashing = Path(name), "[extensions]\nobjectformat = sha256\n" if len(commit) > 40 else ""
+        for inner in ("refs", "objects/pack"):
+            (folder / inner).mkdir(parents=True)
+        (folder / "HEAD").write_bytes(b"ref: refs/heads/main\n")
+        (folder / "config").write_text(f"[core]\nrepositoryformatversion = 1\nbare = true\n{hashing}")
+        yield Objects(folder, lender, redact)
+
+
+async def open_repository(root: Path, path: str, gate: Gate, shown: str) -> Repository:
+    """The one that holds a path in a root, once the gate has admitted whatever it takes from elsewhere."""
+
+    def find() -> tuple[GitFolders | None, Path | None]:
+        return (folders := git_folders(root / path)), folders and foreign_folder(folders)
+
+    folders, foreign = await in_thread(find)
+    is_root = shown in ("", ".")
+    if not folders:
+        raise ToolError(f"{'The root' if is_root else shown} is not in a git repository, so it has no history.")
+    if foreign:
+        await gate.admit_outside(
+            f"the history of {'the root' if is_root else shown}", Outside(str(foreign), is_repository=True)
+        )
+    return Repository(folders, root)
+
+
+def near_refs(ref: str, known: Sequence[str]) -> str:
+    """A sentence. The names that end as `ref` does come first, as `v1.2` and `origin/main` do."""
+    endings = [each for each in known if each.lower().endswith(ref.lower()) or ref.lower().endswith(each.lower())]
+    near = list(dict.fromkeys([*sorted(endings, key=len), *most_similar(ref, known, MAX_NEAR_REFS, 0.4)]))
+    more = f" and {len(known) - MAX_NEAR_REFS:,} more" if not near and len(known) > MAX_NEAR_REFS else ""
+    return f"{'Nearest' if near else 'It has'}: {', '.join((near or known)[:MAX_NEAR_REFS])}{more}."
+
+
+def _has_path(ref: str) -> bool:
+    """`HEAD:app.py` is a file, whichever rules bar it. `main@{2024-05-01 10:00}` is a commit."""
+    return ":" in re.sub(r"@\{[\w .:+-]*\}", "", ref)
+
+
+def _started(ended: Exit | None) -> Exit:
+    if ended is None:
+        raise ToolError("git was not found on PATH, and history, revisions and remote repositories need it.")
+    return ended

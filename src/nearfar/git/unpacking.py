@@ -1,0 +1,158 @@
+"""Writing a commit's files into a folder, byte for byte. A checkout would run filters, and make links."""
+
+import errno
+import io
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from nearfar.errors import ToolError
+from nearfar.files.git import stays_inside
+from nearfar.files.reading import is_packed, read_start, text_kind
+from nearfar.files.suspects import suspects_among
+from nearfar.files.walking import MAX_TRACKED_BYTES
+from nearfar.git.repository import GitFailed, Objects
+from nearfar.permissions.redaction import Redactor
+from nearfar.runtime.threads import checkpoint, in_joined_thread, in_thread
+from nearfar.runtime.trees import Building, Built
+from nearfar.text.decoding import is_binary
+from nearfar.text.printable import one_line
+
+MAX_LISTING_BYTES = 60_000_000
+"""About half a million files. A few small trees that name each other can list billions."""
+_FILE_OVERHEAD_BYTES = 1_024
+_PIECE_BYTES = 1 << 20
+_READ_BLOBS = ("cat-file", "--batch", "--buffer")
+
+
+class TooLarge(ToolError):
+    def __init__(self, max_bytes: int) -> None:
+        super().__init__(f"It is over the size limit of {max_bytes:,} bytes. The user can raise max_clone_bytes.")
+
+
+class TreeFile(NamedTuple):
+    path: str
+    id: str
+    size: int
+    """-1 for a submodule."""
+    is_link: bool = False
+
+
+async def files_of(objects: Objects, commit: str, paths: Sequence[str] = ()) -> list[TreeFile]:
+    """A link counts as a file that holds its target."""
+    listing = bytearray()
+
+    def take(data: bytes) -> None:
+        listing.extend(data)
+        if len(listing) > MAX_LISTING_BYTES:
+            raise ToolError("The commit has too many files: the limit is about half a million.")
+
+    def parse() -> list[TreeFile]:
+        files = []
+        for entry in os.fsdecode(bytes(listing)).split("\0")[:-1]:
+            about, _, path = entry.partition("\t")
+            mode, kind, blob, size = about.split()
+            if kind == "blob" and not size.isdecimal():
+                raise GitFailed(b"missing")
+            files.append(TreeFile(path, blob, int(size) if kind == "blob" else -1, mode == "120000"))
+        return files
+
+    await objects.stream(["ls-tree", "-r", "-z", "--long", "--full-tree", commit, "--", *paths], take)
+    return await in_thread(parse)
+
+
+async def unpack(
+    objects: Objects, files: Sequence[TreeFile], name_of: Callable[[str], str | None], building: Building
+) -> Built:
+    """Write each file, without its secrets, under the name that `name_of` gives it, if any."""
+    named = await in_thread(lambda: [file._replace(path=name) for file in files if (name := name_of(file.path))])
+    submodules = [file.path for file in named if file.size < 0]
+    wanted = [file for file in named if file.size >= 0 and stays_inside(file.path) and not _is_in_git(file.path)]
+    if (size := sum(file.size + _FILE_OVERHEAD_BYTES for file in wanted)) > building.max_bytes:
+        raise TooLarge(building.max_bytes)
+    building.stage = "Unpacking"
+    with tempfile.TemporaryFile(dir=building.folder) as contents:
+
+        def keep(data: bytes) -> None:
+            building.done_bytes += contents.write(data)
+
+        await objects.stream_given(_READ_BLOBS, (file.id for file in wanted), keep)
+        written = await in_joined_thread(lambda: _write(wanted, contents, building.folder / "files"))
+    is_redacted = await _redact(building.folder / "files", [file.path for file in wanted], objects.redact)
+    notices = []
+    if submodules:
+        more = f" and {len(submodules) - 3} more" if len(submodules) > 3 else ""
+        notices.append(f"Submodules are left out: {one_line(', '.join(submodules[:3]))[:300]}{more}.")
+    if unwritten := len(named) - len(submodules) - written:
+        notices.append(f"Left out, as their names are unsafe or cannot be used here: {unwritten} of its files.")
+    return Built(size, notices, objects.redact.fingerprint if is_redacted else None)
+
+
+async def contents_of(objects: Objects, files: Sequence[TreeFile]) -> list[bytes]:
+    """For as many files as may be in memory at once."""
+    output, contents = io.BytesIO(await objects.output(*_READ_BLOBS, given=(file.id for file in files))), []
+    for file in files:
+        _skip_header(output, file)
+        contents.append(output.read(file.size + 1)[:-1])
+    return contents
+
+
+async def small_contents(objects: Objects, ids: Sequence[str], most_bytes: int) -> dict[str, bytes]:
+    """Read those of the objects that are files of at most so many bytes."""
+    rows = map(str.split, (await objects.output("cat-file", "--batch-check", given=ids)).decode("latin-1").split("\n"))
+    files = [
+        TreeFile("", row[0], int(row[2]))
+        for row in rows
+        if row[1:-1] == ["blob"] and row[2].isdecimal() and int(row[2]) <= most_bytes
+    ]
+    return dict(zip((file.id for file in files), await contents_of(objects, files), strict=True))
+
+
+async def _redact(folder: Path, paths: list[str], redact: Redactor) -> bool:
+    """Take the secrets out of the text files, and say whether there were any."""
+    texts = [path for path in paths if not is_packed(path) or path.lower().endswith(".ipynb")]
+    suspects = await suspects_among(folder, texts, redact, encodings=False)
+
+    def rewrite(path: str) -> bool:
+        checkpoint()
+        data = read_start(folder / path, MAX_TRACKED_BYTES + 1)
+        if len(data) > MAX_TRACKED_BYTES or is_binary(data) or (safe := redact.in_bytes(data, text_kind(path))) is data:
+            return False
+        (folder / path).write_bytes(safe)
+        return True
+
+    return await in_joined_thread(lambda: sum(map(rewrite, suspects)) > 0)
+
+
+def _skip_header(contents: IO[bytes], file: TreeFile) -> None:
+    if not contents.readline().endswith(b" blob %d\n" % file.size):
+        raise GitFailed(b"missing")
+
+
+def _is_in_git(path: str) -> bool:
+    return "/.git/" in f"/{path.lower()}/"
+
+
+def _write(files: Sequence[TreeFile], contents: IO[bytes], folder: Path) -> int:
+    """`contents` has, for each file, a line about it, its bytes and a line end. Returns how many were written."""
+    contents.seek(0)
+    written, made = 0, {""}
+    for file in files:
+        checkpoint()
+        _skip_header(contents, file)
+        end = contents.tell() + file.size
+        try:
+            if (parent := file.path.rpartition("/")[0]) not in made:
+                os.makedirs(folder / parent, exist_ok=True)
+                made.add(parent)
+            with open(os.path.join(folder, file.path), "xb") as output:
+                while piece := contents.read(min(_PIECE_BYTES, end - contents.tell())):
+                    output.write(piece)
+            written += 1
+        except (OSError, RecursionError) as error:  # The name is too long, or differs from another only in case.
+            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+                raise
+        contents.seek(end + 1)
+    return written

@@ -1,0 +1,301 @@
+"""Crawling a site for one call: in rounds, each of which reads the pages that look best after the one before."""
+
+import asyncio
+import hashlib
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from nearfar.documents.conversion import ConversionOptions
+from nearfar.errors import Refused, ToolError, WorkerFailed
+from nearfar.permissions.gate import Gate
+from nearfar.permissions.redaction import Redactor
+from nearfar.runtime.cache import MemoryCache
+from nearfar.runtime.limits import ByteBudget, Lease
+from nearfar.runtime.store import DiskStore
+from nearfar.runtime.threads import in_thread
+from nearfar.runtime.workers import Workers
+from nearfar.sites.cache import SiteCache
+from nearfar.sites.findings import Finding, State, read_index, read_page
+from nearfar.sites.frontier import Frontier
+from nearfar.sites.indexes import IndexFile, files_to_try
+from nearfar.sites.links import Link
+from nearfar.sites.record import FORMAT, MAX_BYTES, SiteEntry, SiteRecord
+from nearfar.sites.scope import folder_of, page_key, resolve
+from nearfar.sites.search import SiteSearch, search_site
+from nearfar.urls import Url, is_loopback, is_private
+from nearfar.web.client import WebClient
+from nearfar.web.hop import Download
+from nearfar.web.visits import MAX_REQUESTS, Disallowed, LeftOrigin, RobotsUnreadable, Visit, VisitEnded, WouldAct
+
+CRAWL_SHARE = 0.7
+"""Of a call's time. The rest is for ranking, reranking and storing."""
+FIRST_ROUND_PAGES = 8
+ROUND_PAGES = 20
+ROUND_SECONDS = 2
+"""A round waits no longer for a slow page, which then joins a later one."""
+PAGES_AT_ONCE = 6
+"""Being downloaded or converted."""
+
+
+class SiteRequest(NamedTuple):
+    url: Url
+    query: str
+    """Empty to survey the site."""
+    options: ConversionOptions
+    fresh: bool
+    reads_more: bool
+    gate: Gate
+    redact: Redactor
+    progress: Callable[[float, float | None, str], None]
+
+
+class CrawledSite(NamedTuple):
+    home: Url
+    record: SiteRecord
+    search: SiteSearch | None
+    ending: str
+    """Why pages that were worth reading were left unread, if any were."""
+    was_known: bool
+    was_full: bool
+    """The earlier record had reached its limit, and was dropped."""
+    has_changed: Callable[[Iterable[int]], Awaitable[bool]]
+    """Whether the site is on this machine, and one of these searched pages is no longer as the record has it."""
+
+
+class HomeFailed(Exception):
+    """The first page answered with an HTTP error."""
+
+    def __init__(self, download: Download) -> None:
+        self.download = download
+
+
+class Crawler:
+    def __init__(
+        self, web: WebClient, workers: Workers, memory: MemoryCache, disk: DiskStore, budget: ByteBudget
+    ) -> None:
+        self.web, self.workers, self.memory, self.budget = web, workers, memory, budget
+        self._cache = SiteCache(memory, disk)
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def crawl(self, request: SiteRequest) -> CrawledSite:
+        """Read what the request needs of the site around a URL that the gate has admitted."""
+        gate = request.gate
+        kept_seconds = gate.seconds_left * (1 - CRAWL_SHARE)
+        visit = Visit(self.memory, lambda: gate.seconds_left - kept_seconds)
+        # The first page is always fetched, if only from the cache, so that the gate judges where the site is.
+        with Lease(self.budget) as lease:
+            home = await self.web.fetch(request.url, gate, lease, fresh=request.fresh, visit=visit)
+        if not 200 <= home.status_code < 300:
+            raise HomeFailed(home)
+        gate.stop_asking()
+        visit.origin, folder = home.url.origin, _site_folder(home)
+        visit.folder = folder
+        private = sorted(filter(is_private, home.addresses))
+        identity = (FORMAT, self.web.key_of(home.url._replace(target=folder)), private, request.options)
+        key = hashlib.sha256(repr(identity).encode()).hexdigest()
+
+        # Calls about one site take turns, so that no page is read twice. One that waits too long uses what there is.
+        lock, has_turn = self._locks.setdefault(key, asyncio.Lock()), False
+        with suppress(TimeoutError):
+            async with asyncio.timeout(visit.seconds_left()):
+                has_turn = await lock.acquire()
+        try:
+            known = None if request.fresh else await self._cache.get(key)
+            was_full = bool(known and known.size_bytes > MAX_BYTES)
+            if has_turn and (was_full or not known):
+                known = None
+                self._cache.discard(key)
+            crawl = _Crawl(self, request, visit, home, known or SiteRecord(folder))
+            search = await crawl.run()
+            if crawl.findings and has_turn:
+                await self._cache.put(key, crawl.record, crawl.findings)
+            return CrawledSite(home.url, crawl.record, search, crawl.ending, bool(known), was_full, crawl.has_changed)
+        finally:
+            if has_turn:
+                lock.release()
+
+
+class _Crawl:
+    def __init__(self, crawler: Crawler, request: SiteRequest, visit: Visit, home: Download, record: SiteRecord):
+        self.record = record
+        self.findings: list[Finding] = []
+        self.ending = ""
+        self._crawler, self._request, self._visit, self._home = crawler, request, visit, home
+        self._tried: set[str] = set()
+        self._knew_home = False
+        self._under_way: set[asyncio.Task[Finding | None]] = set()
+        self._slots = asyncio.Semaphore(PAGES_AT_ONCE)
+
+    async def run(self) -> SiteSearch | None:
+        await self._add_home()
+        size = FIRST_ROUND_PAGES
+        try:
+            while True:
+                search, wanted = await self._plan()
+                if not (wanted or self._under_way) or not self._request.reads_more:
+                    return search
+                self.ending = self.ending or self._limit_reached()
+                if self.ending and (not self._under_way or self._visit.seconds_left() <= 0):
+                    return search
+                room = 0 if self.ending else min(size, self._visit.requests_left) - len(self._under_way)
+                known = len(self.record.entries)
+                await self._read_round(wanted := wanted[: max(room, 0)])
+                if any(not each.is_index_file for each in wanted):
+                    size = min(2 * size, ROUND_PAGES)
+                    if not search and len(self.record.entries) == known:
+                        return None  # A survey is over once its pages bring no news of others.
+        finally:
+            for task in self._under_way:
+                task.cancel()
+            await asyncio.gather(*self._under_way, return_exceptions=True)
+
+    async def has_changed(self, places: Iterable[int]) -> bool:
+        record, home = self.record, self._home
+        if self._request.fresh or not any(map(is_loopback, (home.url.host, *home.addresses))):
+            return False
+        # The first page may have come from the cache.
+        just_read = self._tried | ({home.url.target} if home.age_seconds is None and not self._knew_home else set())
+        self._visit.requests_left = MAX_REQUESTS
+
+        async def has_changed(place: int) -> bool:
+            entry = record.entries[record.searched[place][0]]
+            finding = None if entry.target in just_read else await self._read(entry)
+            return finding is not None and finding.packed != record.packed[place]
+
+        return any(await asyncio.gather(*map(has_changed, places)))
+
+    async def _add_home(self) -> None:
+        home, record = self._home, self.record
+        number = record.numbers.get(page_key(home.url.target))
+        self._knew_home = number is not None and record.entries[number].state in ("read", "skipped")
+        if self._knew_home:
+            return
+        try:
+            finding = await self._convert(home)
+        except WorkerFailed as error:
+            raise ToolError(f"Cannot read {self._request.url._replace(userinfo='')}: {error}.") from None
+        if not record.entries:
+            named = filter(None, (resolve(home.url, sitemap) for sitemap in self._visit.sitemaps))
+            guessed = files_to_try(record.folder, knows_generator=bool(finding.index_files))
+            finding = finding._replace(index_files=[*finding.index_files, *map(Link, (*guessed, *named))])
+        await self._add([finding])
+
+    async def _plan(self) -> tuple[SiteSearch | None, list[SiteEntry]]:
+        """How well the site answers so far, and what to read next."""
+        record, query = self.record, self._request.query
+        frontier = await in_thread(Frontier, record, query)
+        search = await search_site(record, self._visit.origin, query, frontier, self._crawler.memory) if query else None
+        relevance, is_defined = (
+            (search.relevance, search.is_defined) if search else (np.zeros(len(record.entries)), False)
+        )
+
+        def choose() -> list[SiteEntry]:
+            unread = [
+                number
+                for number, entry in enumerate(record.entries)
+                if entry.state in ("unread", "failed") and entry.target not in self._tried
+            ]
+            unread = [number for number in unread if not record.in_other_edition[number]]
+            numbers = frontier.index_files(unread) or frontier.pages(unread, relevance, is_defined=is_defined)
+            return [record.entries[number] for number in numbers[:ROUND_PAGES]]
+
+        return search, await in_thread(choose)
+
+    def _limit_reached(self) -> str:
+        if self._visit.seconds_left() <= 0:
+            return "The call's time ran out."
+        if self.record.size_bytes > MAX_BYTES:
+            return f"What is kept of one site is limited to {MAX_BYTES // 10**6} MB."
+        return "" if self._visit.requests_left else f"A call makes at most {MAX_REQUESTS} requests."
+
+    async def _read_round(self, entries: Iterable[SiteEntry]) -> None:
+        for entry in entries:
+            self._tried.add(entry.target)
+            self._under_way.add(asyncio.create_task(self._read(entry)))
+        seconds_left = self._visit.seconds_left
+        done, _ = await asyncio.wait(self._under_way, timeout=min(ROUND_SECONDS, seconds_left()))
+        if not done:
+            done, _ = await asyncio.wait(self._under_way, timeout=seconds_left(), return_when=asyncio.FIRST_COMPLETED)
+        self._under_way -= done
+        findings = [finding for task in done if (finding := task.result())]
+        if any(finding.state == "disallowed" for finding in findings):
+            findings += await in_thread(self._all_disallowed)
+        await self._add(sorted(findings, key=lambda finding: finding.target))
+
+    def _all_disallowed(self) -> list[Finding]:
+        """So that thousands of such pages do not take a round for every few."""
+        unread = (entry for entry in self.record.entries if entry.state == "unread" and entry.target not in self._tried)
+        barred = (entry for entry in unread if not self._visit.robots_allow(self._visit.origin + entry.target))
+        return [self._without_content(entry, "disallowed") for entry in barred]
+
+    def _without_content(self, entry: SiteEntry, state: State, cause: str = "") -> Finding:
+        # Even the addresses of a site behind a login are private.
+        return Finding(
+            entry.target, state, cause, is_index_file=entry.is_index_file, is_storable=self._home.is_storable
+        )
+
+    async def _add(self, findings: list[Finding]) -> None:
+        self.findings += findings
+        self.record = await in_thread(self.record.including, findings)
+        pages = await in_thread(self.record.pages)
+        self._request.progress(sum(page.state == "read" for page in pages), len(pages), "Reading pages")
+
+    async def _read(self, entry: SiteEntry) -> Finding | None:
+        """None if the crawl ended before its turn."""
+        url, gate = self._home.url._replace(target=entry.target, fragment=""), self._request.gate
+        try:
+            async with self._slots:
+                with Lease(self._crawler.budget) as lease:
+                    download = await self._crawler.web.fetch(url, gate, lease, fresh=True, visit=self._visit)
+                    return await self._examine(entry, download)
+        except VisitEnded as ended:
+            self.ending = self.ending or str(ended)
+            return None
+        except RobotsUnreadable:
+            self.ending = self.ending or "robots.txt could not be read, so nothing more was."
+            return None
+        except Disallowed:
+            return self._without_content(entry, "disallowed")
+        except LeftOrigin:
+            return self._without_content(entry, "missing", "redirects elsewhere")
+        except WouldAct:
+            return self._without_content(entry, "missing", "redirects to an action")
+        except WorkerFailed:
+            return self._without_content(entry, "failed", "could not be converted")
+        except ToolError as error:
+            return self._without_content(entry, "failed", "refused" if isinstance(error, Refused) else "no answer")
+
+    async def _examine(self, entry: SiteEntry, download: Download) -> Finding:
+        if not 200 <= (status := download.status_code) < 300:
+            may_pass = status >= 500 or status in (408, 429)
+            return self._without_content(entry, "failed" if may_pass else "missing", f"HTTP {status}")
+        if entry.is_index_file:
+            paths = [each.target for each in self.record.entries if not each.is_index_file][1:]
+            ending = "/" if 2 * sum(path.endswith("/") for path in paths) > len(paths) else ".html"
+            file = IndexFile(entry.target, self.record.folder, ending, download.body)
+            finding = await self._crawler.workers.run(read_index, file, download.url, input_bytes=len(file.body))
+            return finding._replace(is_index_file=True, is_storable=download.is_storable)
+        if not download.url.target.startswith(self.record.folder):
+            return self._without_content(entry, "missing", "redirects elsewhere")
+        if download.notices:
+            return self._without_content(entry, "failed", "cut short")
+        return (await self._convert(download))._replace(asked=entry.target)
+
+    async def _convert(self, download: Download) -> Finding:
+        url, request = download.url._replace(userinfo="", fragment=""), self._request
+        arguments = (download.body, download.content_type, url, self.record.folder, request.options, request.redact)
+        finding = await self._crawler.workers.run(read_page, *arguments, input_bytes=len(download.body))
+        return finding._replace(is_storable=download.is_storable, digest=download.digest)
+
+
+def _site_folder(home: Download) -> str:
+    """The folder of the first page; or the page itself, where `/docs` links to pages under `/docs/`."""
+    path = home.url.target.partition("?")[0]
+    is_folder = not path.endswith("/") and any(
+        f"{start}{path}/".encode() in home.body for start in ('"', home.url.origin)
+    )
+    return f"{path}/" if is_folder else folder_of(path)

@@ -1,0 +1,103 @@
+"""What one download adds to the record of a site. The work is done in a worker, as it parses untrusted bytes."""
+
+import json
+import zlib
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
+from typing import Literal, NamedTuple
+from urllib.parse import unquote
+
+from nearfar.documents.conversion import ConversionOptions, convert
+from nearfar.documents.document import Block, Document
+from nearfar.documents.lookup.index import PassageIndex, PassageMap, WordIndex
+from nearfar.documents.media import decode, kind_of
+from nearfar.documents.sections import Sections
+from nearfar.permissions.redaction import Redactor
+from nearfar.sites import indexes
+from nearfar.sites.links import Link, html_links, markdown_links
+from nearfar.sites.pageset import OpenPage, title_of
+from nearfar.sites.scope import is_page, is_source_file, resolve
+from nearfar.urls import Url, parse_url
+
+LISTING_LINKS = 200
+LISTING_SHARE = 0.5
+"""A page with so many links, which make up this share of its text, is a list of other pages and is not searched."""
+
+State = Literal["unread", "read", "failed", "missing", "disallowed", "skipped", "dropped"]
+"""A `failed` page is tried again, and a `missing` one is not. What is `skipped` was no page of the site.
+A `dropped` one is not read, as it belongs to a series of addresses that may have no end."""
+
+
+class Finding(NamedTuple):
+    target: str
+    state: State
+    cause: str = ""
+    """Why it failed, in our own words."""
+    asked: str = ""
+    """The target that redirected to this one."""
+    is_index_file: bool = False
+    is_storable: bool = True
+    title: str = ""
+    links: Sequence[Link] = ()
+    """To pages of the site. Each reference is a target."""
+    index_files: Sequence[Link] = ()
+    language: str = ""
+    digest: str = ""
+    packed: bytes = b""
+    """Its document. With `words`, empty if it has nothing to search."""
+    words: WordIndex | None = None
+
+
+def read_page(
+    body: bytes,
+    content_type: str | None,
+    url: Url,
+    folder: str,
+    options: ConversionOptions,
+    redact: Redactor,
+) -> Finding:
+    kind = kind_of(body, content_type, url.target.partition("?")[0])
+    if kind not in ("html", "markdown", "text") or is_source_file(url.target, kind):
+        return Finding(url.target, "skipped")
+    finding = Finding(url.target, "read")
+    if kind == "html":
+        found = html_links(redact.in_markup(body), content_type, str(url))
+        base = parse_url(found.base) if found.base.startswith(f"{url.origin}/") else url
+        files = _resolved(map(Link, indexes.files_named_by(found.scripts)), base)
+        finding = finding._replace(links=_pages(found.links, base, folder), index_files=files, language=found.language)
+        if len(finding.links) > LISTING_LINKS and found.link_share > LISTING_SHARE:
+            return finding
+    elif kind == "markdown":
+        finding = finding._replace(links=_pages(markdown_links(redact(decode(body, content_type))), url, folder))
+    sections = convert(body, kind, content_type, str(url), options, redact)
+    document = sections.document
+    if document.needs_scripts and not finding.links:
+        return finding._replace(state="missing", cause="needs JavaScript")
+    return finding._replace(title=title_of(sections), packed=_pack(document), words=PassageIndex(sections).words)
+
+
+def read_index(file: indexes.IndexFile, url: Url) -> Finding:
+    links, files = indexes.read_index(file)
+    return Finding(file.target, "read", links=_pages(links, url, file.folder), index_files=_resolved(files, url))
+
+
+def unpack(packed: bytes, url: str) -> OpenPage:
+    fields = json.loads(zlib.decompress(packed))
+    sections = Sections(Document(**fields | {"blocks": list(map(Block._make, fields["blocks"]))}))
+    return OpenPage(url, sections, PassageMap(sections))
+
+
+def _pack(document: Document) -> bytes:
+    return zlib.compress(json.dumps(vars(document), default=list).encode(), 3)
+
+
+def _pages(links: Iterable[Link], base: Url, folder: str) -> list[Link]:
+    wanted = cache(partial(is_page, folder=folder, is_among_html=".htm" in base.target))
+    return [link for link in _resolved(links, base) if wanted(link.reference)]
+
+
+def _resolved(links: Iterable[Link], base: Url) -> list[Link]:
+    target_of = cache(partial(resolve, base))
+    parted = ((link, *link.reference.partition("#")) for link in dict.fromkeys(links))
+    targets = ((link, target_of(address), fragment) for link, address, _, fragment in parted)
+    return [link._replace(reference=target, fragment=unquote(fragment)) for link, target, fragment in targets if target]

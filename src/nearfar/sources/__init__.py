@@ -1,1 +1,0 @@
-"""Where files come from: resolving a path, listing and reading files, and following their changes."""
