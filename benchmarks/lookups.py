@@ -179,20 +179,17 @@ def load(docs):
     """Each question with its converted page, that page's index, and which of its passages answer."""
     import numpy as np
 
-    from nearfar.documents.conversion import ConversionOptions, convert
+    from nearfar.documents.conversion import convert
+    from nearfar.documents.document import ConversionOptions, Source
     from nearfar.documents.lookup.index import PassageIndex
 
     @cache
     def converted(page):
         kind, content_type = MEDIA[Path(page).suffix]
-        sections = convert(
-            (docs / page).read_bytes(),
-            kind,
-            content_type,
-            f"http://localhost/{page}",
-            ConversionOptions(),
-            Redactor((), {}),
+        source = Source(
+            (docs / page).read_bytes(), content_type, f"http://localhost/{page}", ConversionOptions(), Redactor((), {})
         )
+        sections = convert(source, kind)
         index = PassageIndex(sections)
         texts = [letters(sections.document.text[passage.start : passage.end]) for passage in index.passages]
         return sections, index, "".join(texts), np.cumsum([*map(len, texts)])

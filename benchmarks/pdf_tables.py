@@ -15,7 +15,8 @@ from statistics import harmonic_mean, mean
 
 import turbohtml
 
-from nearfar.documents.batches import MAX_PAGES, join_batches, read_batch
+from nearfar.documents.pdf import MAX_PAGES
+from nearfar.documents.pdf.jobs import join_batches, read_batch
 from nearfar.permissions.redaction import Redactor
 
 

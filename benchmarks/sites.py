@@ -137,7 +137,7 @@ async def examples_of(server, sites):
     import numpy as np
     from ablation import Example
 
-    from nearfar.tools import site_replies
+    from nearfar.tools.web_fetch import site as site_replies
 
     questions, examples = (each for listed in sites.values() for each in listed), []
 

@@ -16,7 +16,7 @@ from nearfar.permissions.rules import READ, REVISIONS, STRONGEST_FIRST, Action, 
 from nearfar.settings import Credentials, Settings
 from nearfar.text.decoding import decode
 from nearfar.text.printable import one_line
-from nearfar.text.similar import did_you_mean
+from nearfar.text.wording import did_you_mean
 
 PROJECT_FILE = ".nearfar.toml"
 MAX_FILE_BYTES = 1_000_000

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from nearfar.files.roots import Root
 from nearfar.places.places import Places
+from nearfar.places.visit import Shared
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.limits import ByteBudget
 from nearfar.settings import Settings
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
     from nearfar.code.outlines import Outliner
     from nearfar.code.references.lookup import ReferenceFinder
     from nearfar.documents.reader.reader import Reader
-    from nearfar.places.catalog.places import Catalog
     from nearfar.ranking.reranker import Reranker
     from nearfar.runtime.store import DiskStore
     from nearfar.runtime.trees import TreeStore
@@ -52,11 +52,7 @@ class Services:
         self._closers = AsyncExitStack()
         self.cache = MemoryCache()
         self.body_budget = ByteBudget(patience_seconds=settings.timeout * _BUDGET_PATIENCE)
-        self.places = self._closing(
-            Places(
-                roots, settings, denies_file, self.cache, lambda: self.trees, lambda: self.store, lambda: self.remotes
-            )
-        )
+        self.places = self._closing(Places(Shared(roots, settings, self.cache, denies_file, self)))
 
     async def aclose(self) -> None:
         """End every connection, process and watch, in the reverse of the order in which they were built."""
@@ -86,14 +82,6 @@ class Services:
         from nearfar.web.git_remotes import GitRemotes
 
         return GitRemotes(self._settings, self.cache, self.store, self.body_budget, lambda: self.network)
-
-    @cached_property
-    def catalog(self) -> "Catalog":
-        from nearfar.places.catalog.cluster import Cluster
-        from nearfar.places.catalog.places import Catalog
-
-        cluster, places = Cluster(self._settings, self.network), self.places
-        return Catalog(cluster, self._settings, self.cache, lambda: self.trees, places.open_places, places.queue)
 
     @cached_property
     def network(self) -> "Network":

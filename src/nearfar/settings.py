@@ -12,12 +12,12 @@ from urllib.parse import unquote
 from nearfar.errors import ConfigError, ToolError
 from nearfar.permissions.redaction import Redactor
 from nearfar.permissions.secret_values import passwords_in, secrets_in_header
-from nearfar.text.similar import did_you_mean
+from nearfar.text.wording import did_you_mean
 from nearfar.urls import Url, parse_url, with_proxy_scheme
 from nearfar.version import __version__
 
 if TYPE_CHECKING:
-    from nearfar.web.backends import SearchBackend
+    from nearfar.search_backend import SearchBackend
 
 MAX_LENGTH_LIMIT = 1_000_000
 BACKEND_NAMES = ("brave", "searxng", "tavily", "duckduckgo")

@@ -12,7 +12,7 @@ from nearfar.config import config_folder
 from nearfar.errors import ConfigError
 from nearfar.text.decoding import decode, is_binary
 from nearfar.text.printable import one_line
-from nearfar.text.similar import did_you_mean
+from nearfar.text.wording import did_you_mean
 
 SHARED_FOLDER = ".agents/skills"
 """Where many agents look for skills, both in the home folder and in a project."""

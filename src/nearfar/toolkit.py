@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
@@ -15,18 +15,18 @@ from nearfar.files.paths import locate, wide_root_warning
 from nearfar.files.roots import Root, folder_prefix, mounts_of, with_roots
 from nearfar.permissions.approvals import Approvals
 from nearfar.permissions.gate import Approve, Gate
-from nearfar.permissions.policy import ABSOLUTE, FolderRules, Mount, Policy
+from nearfar.permissions.policy import ABSOLUTE, Caller, FolderRules, Mount, Policy
 from nearfar.permissions.redaction import MARK, NOTICE, Redactor
-from nearfar.permissions.rules import ALIASES, READ, Action, Rule, RuleParser
+from nearfar.permissions.rules import ALIASES, CAPABILITIES, READ, Action, Rule, RuleParser, SubjectKind
+from nearfar.replies import Reply, StyledText, TextReply, plain
 from nearfar.services import Services
 from nearfar.settings import Settings
 from nearfar.text.printable import printable
-from nearfar.text.similar import did_you_mean
-from nearfar.tools import REPLACEABLE, built_in_tools
+from nearfar.text.wording import did_you_mean
+from nearfar.tools import BUILT_IN, built_in_tool
 from nearfar.tools.arguments import CheckedArguments, validate
 from nearfar.tools.declaration import Call, Progress, Tool, tool_from_function
-from nearfar.tools.placing import run_in_places
-from nearfar.tools.replies import Reply, StyledText, TextReply, plain
+from nearfar.tools.file_calls import run_file_tool
 from nearfar.tools.schemas import Dialect, definition
 from nearfar.urls import requested_url
 
@@ -43,7 +43,9 @@ _DEFAULT_SETTINGS = Settings()
 _log = logging.getLogger(__name__)
 
 
-class _ResultFields(NamedTuple):
+class Result(NamedTuple):
+    """What a call gives."""
+
     ok: bool
     """Whether the call worked. Finding nothing is no failure."""
     text: str
@@ -52,13 +54,43 @@ class _ResultFields(NamedTuple):
     """The same in plain JSON values."""
     found: bool = False
     """Whether there is anything in the reply but notices."""
-
-
-class Result(_ResultFields):
-    """What a call gives. It unpacks as `ok, text, data, found`."""
-
     images: "Sequence[Image]" = ()
     """For a model that can see: an image file, or a scanned page. `text` says what each is."""
+
+
+class _Registry(Mapping[str, Tool]):
+    """The tools by name. A built-in one is imported on first use, so that a command loads only its own."""
+
+    def __init__(self) -> None:
+        self.registered: dict[str, Tool] = {}
+
+    def __getitem__(self, name: str) -> Tool:
+        return built_in_tool(name) if name in BUILT_IN and name not in self.registered else self.registered[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in BUILT_IN or name in self.registered
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(dict.fromkeys([*BUILT_IN, *self.registered]))
+
+    def __len__(self) -> int:
+        return len({*BUILT_IN, *self.registered})
+
+
+class _Subjects(Mapping[str, SubjectKind]):
+    """What each tool's rules name. Those for a capability go on binding other tools if a user replaces its own."""
+
+    def __init__(self, tools: _Registry) -> None:
+        self._tools = tools
+
+    def __getitem__(self, name: str) -> SubjectKind:
+        return CAPABILITIES.get(name) or self._tools[name].subject
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._tools)
+
+    def __len__(self) -> int:
+        return len(self._tools)
 
 
 class Toolkit:
@@ -86,7 +118,7 @@ class Toolkit:
         self._root = self._roots[0].folder
         self._settings = settings
         self._approve = approve
-        self._tools = {tool.name: tool for tool in built_in_tools()}
+        self._tools = _Registry()
         for function in extra_tools:
             self.register(function)
         written: dict[Action, Iterable[str]] = {"allow": allow, "ask": ask, "deny": deny}
@@ -113,7 +145,7 @@ class Toolkit:
         settings: Settings = _DEFAULT_SETTINGS,
         **options: Any,
     ) -> Self:
-        """A toolkit with the user's profile, variables and `.nearfar.toml` applied over `settings`.
+        """Make a toolkit with the user's profile, variables and `.nearfar.toml` applied over `settings`.
 
         `options` are those of the constructor. Their rules join the configured ones.
         """
@@ -162,15 +194,17 @@ class Toolkit:
         except Refused:
             return False
         mounts = mounts_of(self._root, self._roots)
-        return all(self._policy.for_path(READ, "allow", name, mounts).action == "allow" for name in names)
+        return all(self._policy.for_path(Caller(READ), "allow", name, mounts).action == "allow" for name in names)
 
     def register(self, function: Function, *, name: str | None = None, policy: Action = "ask") -> Function:
-        """Add a typed function as a tool, described by its docstring. Also works as a decorator."""
+        """Add a typed function as a tool, described by its docstring. Also works as a decorator.
+
+        It replaces any built-in tool of its name.
+        """
         tool = tool_from_function(function, name, policy)
-        is_ours = tool.name in REPLACEABLE and self._tools[tool.name].command
-        if (tool.name in self._tools and not is_ours) or tool.name in ALIASES:
+        if tool.name in self._tools.registered or tool.name in ALIASES:
             raise ConfigError(f"There is already a tool named {tool.name}; pass another name.")
-        self._tools[tool.name] = tool
+        self._tools.registered[tool.name] = tool
         return function
 
     def definitions(self, format: Dialect = "openai") -> list[dict[str, Any]]:
@@ -178,7 +212,7 @@ class Toolkit:
         return [definition(self._tools[name], format) for name in self._available()]
 
     def redact(self, text: str) -> str:
-        """`text` without the secrets that this toolkit keeps out of its replies."""
+        """Return `text` without the secrets that this toolkit keeps out of its replies."""
         return self._settings.redactor()(text)
 
     async def call(
@@ -201,9 +235,7 @@ class Toolkit:
             checked = validate(tool, arguments)
             limit = max(limit, checked.values.get("max_length") or 0) if tool.command else limit
             reply, images = await self._run(tool, checked, approve or self._approve, progress, redactor)
-            result = self._result(reply, redactor, limit, checked.notes, ok=True)
-            result.images = tuple(images)
-            return result
+            return self._result(reply, redactor, limit, checked.notes, ok=True)._replace(images=tuple(images))
         except ToolError as error:
             failure = TextReply(redactor(f"Error: {error}"), error.data, found=False)
         except Exception as error:
@@ -253,7 +285,7 @@ class Toolkit:
                 services, report = self._open_services(), _from_any_thread(progress)
                 gate = Gate(
                     self._policy,
-                    tool.name,
+                    tool.as_caller(arguments),
                     tool.policy,
                     approve,
                     offered=self._available(),
@@ -263,7 +295,7 @@ class Toolkit:
                 with gate:
                     call = Call(self._settings, services, gate, redactor, report, given, notes, [], {})
                     if tool.subject == "path":
-                        return await run_in_places(tool, arguments, call), call.images
+                        return await run_file_tool(tool, arguments, call), call.images
                     return await tool.run(call, **await _authorize(tool, arguments, call, self._approvals)), call.images
         except TimeoutError:
             if not deadline.expired():
@@ -282,7 +314,7 @@ class Toolkit:
         return Result(ok, text, redactor.in_data(reply.data()), reply.found)
 
     def _render(self, text: StyledText, make_safe: Callable[[str], str]) -> str:
-        """The command overrides this, to add colour."""
+        """Join the pieces of a reply. The command overrides this, to add colour."""
         return make_safe(plain(text))
 
     def _look_up(self, name: str) -> Tool:
@@ -307,7 +339,7 @@ class Toolkit:
         return Policy(given + configured, own_paths, folder_rules)
 
     def _rule_parser(self, settings: Settings, roots: Sequence[Root]) -> RuleParser:
-        subjects, own = {name: tool.subject for name, tool in self._tools.items()}, own_files(settings)
+        subjects, own = _Subjects(self._tools), own_files(settings)
         parsers = [
             RuleParser(subjects, [root.folder, root.as_named], paths_in(root.folder, own), place=root.place)
             for root in roots
@@ -325,7 +357,7 @@ class Toolkit:
         mounts = (*mounts_of(file.parent, self._roots), Mount(ABSOLUTE, folder_prefix(file.parent, Path(file.anchor))))
         # Above a root, a folder's name says nothing of the files in it.
         mounts = tuple(mount for mount in mounts[:-1] if not mount.inner) or mounts[-1:]
-        return self._policy.for_path(READ, "allow", file.name, mounts).action == "deny"
+        return self._policy.for_path(Caller(READ), "allow", file.name, mounts).action == "deny"
 
     def _open_services(self) -> Services:
         self._services = self._services or Services(self._roots, self._settings, self._denies_file)
@@ -333,7 +365,7 @@ class Toolkit:
 
 
 async def _authorize(tool: Tool, arguments: dict[str, Any], call: Call, approvals: Approvals) -> dict[str, Any]:
-    """The arguments, with a URL replaced by what the gate has admitted for it."""
+    """Have the gate admit a call that has no paths. Returns the arguments, with any URL parsed."""
     if tool.subject == "url":
         admit = call.gate.admit_site if arguments.get("site") else call.gate.admit_url
         await admit(url := requested_url(arguments["url"]))

@@ -5,14 +5,14 @@ from calling import Answering
 
 from nearfar import ConfigError, ToolError, Toolkit
 from nearfar.permissions.gate import Gate
-from nearfar.permissions.policy import Policy
+from nearfar.permissions.policy import Caller, Policy
 from nearfar.permissions.rules import RuleParser
 from nearfar.urls import parse_url
 
 
 def gate(approve=None, **rules):
     parsed = [rule for action, texts in rules.items() for rule in RuleParser({"web_fetch": "url"}).parse(action, texts)]
-    return Gate(Policy(parsed), "web_fetch", "ask", approve)
+    return Gate(Policy(parsed), Caller("web_fetch", frozenset(["web_fetch"])), "ask", approve)
 
 
 async def verdict(url, **rules):
@@ -105,7 +105,7 @@ async def test_host_rules_bind_whichever_tool_fetches():
     rules = {"deny": ["web_fetch(bad.example)"], "allow": ["web_search", "web_fetch(good.example)"]}
     subjects = {"web_fetch": "url", "web_search": "none"}
     policy = Policy(rule for action, texts in rules.items() for rule in RuleParser(subjects).parse(action, texts))
-    searching = Gate(policy, "web_search", "allow", no := Answering(False))
+    searching = Gate(policy, Caller("web_search"), "allow", no := Answering(False))
     await searching.admit_url(parse_url("https://good.example/"))
     with pytest.raises(ToolError, match=r"denied by the rule web_fetch\(bad.example\)"):
         await searching.admit_url(parse_url("https://bad.example/"))
@@ -113,4 +113,6 @@ async def test_host_rules_bind_whichever_tool_fetches():
         await searching.admit_url(parse_url("https://other.example/"))
     assert [(each.tool, each.rule) for each in no.requests] == [("web_search", "web_fetch(other.example)")]
     with pytest.raises(ToolError, match="web_fetch is not available"):
-        await Gate(policy, "web_search", "allow", None, offered=()).admit_url(parse_url("https://good.example/"))
+        await Gate(policy, Caller("web_search"), "allow", None, offered=()).admit_url(
+            parse_url("https://good.example/")
+        )

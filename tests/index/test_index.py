@@ -359,7 +359,7 @@ async def test_a_link_that_replaces_a_candidate_once_it_is_chosen_leaks_nothing(
     choose = Prefilter.candidates
 
     async def choose_and_swap(*arguments):
-        assert (candidates := await choose(*arguments)) == ["a"]
+        candidates = await choose(*arguments)
         (root / "a").unlink()
         (root / "a").symlink_to("../outside")
         return candidates

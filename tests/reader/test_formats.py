@@ -13,7 +13,9 @@ from calling import call
 from samples import archive, docx, epub, notebook, pptx, xlsx
 
 from nearfar import Toolkit
+from nearfar.documents.document import ConversionOptions, Source
 from nearfar.documents.office import read_office
+from nearfar.permissions.redaction import Redactor
 
 ROW = '<row r="1"><c r="A1" t="inlineStr"><is><t>Slipway</t></is></c><c r="B1"><v>35</v></c></row>'
 PLOT = {"output_type": "display_data", "data": {"image/png": "iVBOR" * 9000, "text/plain": ["<Figure>"]}}
@@ -244,9 +246,9 @@ def test_a_workbook_converted_in_slices_reads_as_it_does_whole(monkeypatch, seed
     with zipfile.ZipFile(io.BytesIO(file)) as packed:
         end = b"</sheetData><mergeCells>%b</mergeCells>" % merges * (seed % 2) or b"</sheetData>"
         file = archive({name: packed.read(name).replace(b"</sheetData>", end) for name in packed.namelist()})
-    whole = read_office(file, plain=False)
+    whole = read_office(source := Source(file, None, "", ConversionOptions(), Redactor((), {})))
     monkeypatch.setattr("nearfar.documents.worksheets.MAX_BYTES_AT_ONCE", 900)
-    assert whole.text.count("a\\|b") > 20 and read_office(file, plain=False).text == whole.text
+    assert whole.text.count("a\\|b") > 20 and read_office(source).text == whole.text
 
 
 @pytest.mark.parametrize("options", [{"limit": 7}, {"settings": {"max_length": 90}}], ids=str)

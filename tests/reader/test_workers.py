@@ -11,7 +11,7 @@ import pytest
 from loopback import Reply
 
 from nearfar import Settings, Toolkit
-from nearfar.documents.conversion import MAX_HTML_ELEMENTS
+from nearfar.documents.webpage import MAX_HTML_ELEMENTS
 from nearfar.errors import WorkerFailed
 from nearfar.runtime.worker_main import MAX_WORKER_BYTES
 from nearfar.runtime.workers import MAX_LARGE_JOBS, MAX_SMALL_JOBS, Workers

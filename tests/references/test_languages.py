@@ -4,15 +4,18 @@ In a sample, `== path` starts a file. A line that starts with `D` is a definitio
 possible one. No other line may be listed.
 """
 
+import asyncio
 import os
 import random
 import shutil
 
 import pytest
+from calling import call
 
 import nearfar
-from nearfar.languages.registry import LANGUAGES
-from nearfar.languages.syntaxes import syntax_of
+from nearfar.languages import registry
+from nearfar.languages.registry import Language, language_of
+from nearfar.runtime.workers import Workers
 
 SAMPLES = {
     ("Python function", "load"): """
@@ -641,5 +644,15 @@ async def test_damaged_code_never_stops_the_parser(write, seed):
             assert result.ok and "stopped" not in result.text, result.text
 
 
-def test_every_parsed_language_has_a_syntax():
-    assert all(syntax_of(language) for language in LANGUAGES if language.grammar)
+async def test_a_language_with_a_grammar_and_no_resolver_gives_possible_uses(write, monkeypatch):
+    # The look-up runs here, and not in a worker, which would not know the new language.
+    monkeypatch.setattr(Workers, "run", lambda _, job, *arguments, **__: asyncio.to_thread(job, *arguments))
+    java = language_of("A.java")
+    monkeypatch.setitem(registry._BY_FILE, ".jav", Language("Jav", ".jav", java.rules, java.grammar))
+    source = 'class A {\n  void load() {}\n  // load\n  String s = "load";\n  void f(B b) { b.load(); }\n}\n'
+    root = write({"A.jav": source, "C.java": "class C { void g(A a) { a.load(); } }\n"})
+    result = await call(root, "references", symbol="A.load")
+    assert result.data["definitions"] == [{"path": "A.jav", "line": 2, "name": "A.load"}]
+    uses = [(each["path"], each["line"], each["certain"]) for each in result.data["references"]]
+    assert uses == [("A.jav", 5, False), ("C.java", 1, False)]
+    assert "1 in comments, 1 in strings" in result.text

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from nearfar.chat.conversation import Conversation
 from nearfar.errors import ConfigError
-from nearfar.text.similar import did_you_mean
+from nearfar.text.wording import did_you_mean
 
 _COMMAND = re.compile(r"(/[A-Za-z?]*)(?:\s+(.*))?", re.DOTALL)
 """A question may start with a path, such as /api/users."""

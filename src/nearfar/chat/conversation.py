@@ -31,8 +31,8 @@ from nearfar.errors import ConfigError, NearfarError
 from nearfar.runtime.processes import is_closed_pipe
 from nearfar.skills import NOT_READABLE, read_instructions
 from nearfar.text.printable import encodable, one_line
+from nearfar.text.wording import plural
 from nearfar.toolkit import Toolkit
-from nearfar.tools.replies import plural
 
 MAX_ROUNDS = 30
 PROJECT_INSTRUCTIONS = "AGENTS.md"

@@ -32,8 +32,8 @@ from nearfar.permissions.redaction import Redactor
 from nearfar.permissions.rules import ALIASES, FETCH
 from nearfar.permissions.secret_values import passwords_in
 from nearfar.text.printable import encodable, one_line
+from nearfar.text.wording import plural
 from nearfar.toolkit import Result, Toolkit
-from nearfar.tools.replies import plural
 
 FORMAT = 1
 MAX_CONVERSATIONS = 20

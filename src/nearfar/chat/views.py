@@ -14,8 +14,8 @@ from rich.text import Text
 
 from nearfar.chat.markdown import MarkdownStream
 from nearfar.text.printable import one_line, printable
+from nearfar.text.wording import plural
 from nearfar.toolkit import Result
-from nearfar.tools.replies import plural
 
 SUMMARY_CHARS = 160
 MAX_ARGUMENT_CHARS = 120

@@ -15,6 +15,7 @@ from nearfar.config import chosen_profile, own_files
 from nearfar.errors import ConfigError, NearfarError, ToolError
 from nearfar.git.repository import SHORT_ID_CHARS
 from nearfar.permissions.gate import ApprovalRequest, Gate
+from nearfar.permissions.policy import Caller
 from nearfar.permissions.rules import FETCH
 from nearfar.places.catalog.cluster import Cluster, ClusterError
 from nearfar.places.catalog.exclusions import OwnRules
@@ -27,9 +28,8 @@ from nearfar.runtime.tasks import each_of
 from nearfar.services import Services
 from nearfar.text.decoding import decode, is_binary
 from nearfar.text.printable import one_line, printable
-from nearfar.text.similar import did_you_mean
+from nearfar.text.wording import did_you_mean, plural
 from nearfar.toolkit import Toolkit
-from nearfar.tools.replies import plural
 from nearfar.urls import parse_url
 
 MAX_LIST_BYTES = 20_000_000
@@ -194,7 +194,7 @@ class _CatalogCommand:
             async with self._asking:
                 return await terminal.confirm(request.question)
 
-        gate = Gate(self._toolkit._policy, "catalog", "allow", approve)
+        gate = Gate(self._toolkit._policy, Caller("catalog"), "allow", approve)
         return await commit_of(source, gate, lambda: self._services.remotes, self._settings)
 
     def _report(self, data: dict[str, Any], line: str) -> None:

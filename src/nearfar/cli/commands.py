@@ -18,8 +18,8 @@ from nearfar.cli.options import add_common_options
 from nearfar.errors import NearfarError
 from nearfar.runtime.processes import is_closed_pipe
 from nearfar.text.printable import printable
-from nearfar.text.similar import did_you_mean
-from nearfar.tools import built_in_tools
+from nearfar.text.wording import did_you_mean
+from nearfar.tools import BUILT_IN, built_in_tool, built_in_tools
 from nearfar.version import __version__
 
 FAILED = 2
@@ -87,7 +87,8 @@ def run(argv: list[str]) -> int:
 
 
 def _dispatch(argv: list[str]) -> int:
-    tools = {tool.command or tool.name: tool for tool in built_in_tools()}
+    named = [built_in_tool(argv[0])] if argv and argv[0] in BUILT_IN else built_in_tools()
+    tools = {tool.command or tool.name: tool for tool in named}
     summaries = {name: tool.description.partition(". ")[0].rstrip(".") + "." for name, tool in tools.items()}
     commands_of_tools = {
         spelling: name for name, tool in tools.items() for spelling in (tool.name, tool.name.replace("_", "-"))

@@ -15,7 +15,7 @@ from nearfar.cli.options import roots_of
 from nearfar.cli.serve import add_tool_options, named_tools, open_served_toolkit
 from nearfar.errors import ConfigError
 from nearfar.permissions.rules import FETCH
-from nearfar.text.similar import did_you_mean
+from nearfar.text.wording import did_you_mean
 from nearfar.toolkit import Toolkit
 
 _PLACE_VARIABLES = ("NEARFAR_CONFIG", "NEARFAR_CACHE_DIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME")

@@ -12,10 +12,10 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from nearfar.errors import NobodyToAsk
+from nearfar.replies import Highlight, StyledText, plain
 from nearfar.text.printable import one_line
 from nearfar.toolkit import Toolkit
 from nearfar.tools.declaration import Progress, Tool
-from nearfar.tools.replies import Highlight, StyledText, plain
 
 _COLOURS: dict[Highlight, str] = {"path": "35", "number": "32", "folder": "1;34", "context": "2", "hit": "1;31"}
 # Text to pass over, between the untrusted marks or in quotes; a list of arguments, as in `narrow with path, glob`;

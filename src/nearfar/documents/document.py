@@ -1,11 +1,51 @@
-"""A converted page: its text, and where its blocks and anchors lie in that text."""
+"""The records of a conversion: the bytes that go in, and the text with its blocks and anchors that comes out."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any, Literal, NamedTuple
 
+from nearfar.permissions.redaction import Redactor
+
 BlockKind = Literal["heading", "term", "text", "code", "table", "page"]
+
+
+class Resource(NamedTuple):
+    """Bytes to be read, from wherever they came."""
+
+    body: bytes
+    digest: str
+    """Equal for equal bodies."""
+    content_type: str | None
+    url: str
+    """What links resolve against, without a login or fragment."""
+    declared_bytes: int | None = None
+    """The size of the whole, if `body` may be only its start."""
+    is_storable: bool = False
+    """What is made of it may be written to disk."""
+
+
+class ConversionOptions(NamedTuple):
+    plain: bool = False
+    full_page: bool = False
+    raw: bool = False
+    only_page: int = 0
+    last_page: int = 0
+    """Of a PDF: the one page to convert, or else how many from its start. `Reader.narrowed` sets one of the two."""
+
+
+class Source(NamedTuple):
+    """What a format's reader is given."""
+
+    body: bytes
+    content_type: str | None
+    url: str
+    options: ConversionOptions
+    redact: Redactor
+    """For a reader that cuts or escapes text, which must be redacted before that. The result is redacted anyway."""
+    text: str = ""
+    """The body decoded, if its format is one of text."""
 
 
 class Block(NamedTuple):
@@ -57,3 +97,7 @@ class Document:
     def __setstate__(self, state: dict[str, Any]) -> None:
         rows = zip(*state["blocks"], strict=True)
         vars(self).update(state, blocks=list(map(tuple.__new__, repeat(Block), rows)))
+
+
+def line_starts(text: str) -> list[int]:
+    return [found.start() for found in re.finditer(r"^(?!\Z)", text, re.MULTILINE)]

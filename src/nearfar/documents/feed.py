@@ -5,7 +5,7 @@ from dataclasses import replace
 from html import escape
 from xml.etree.ElementTree import Element, ParseError, fromstring, tostring
 
-from nearfar.documents.document import Document
+from nearfar.documents.document import Document, Source
 from nearfar.documents.html import convert_html
 from nearfar.documents.markdown import read_markdown
 
@@ -16,10 +16,11 @@ _MEDIA_RSS = "{http://search.yahoo.com/mrss/}"
 _HEADING_TAG = re.compile(r"(</?h)([1-6])\b", re.IGNORECASE)
 
 
-def read_feed(source: str, url: str, *, plain: bool) -> Document | None:
-    """None if it is not well-formed XML."""
+def read_feed(source: Source) -> Document | None:
+    """Convert a feed. None if it is not well-formed XML."""
+    url, plain = source.url, source.options.plain
     try:
-        root = fromstring(source.lstrip())
+        root = fromstring(source.redact.in_reply(source.text).lstrip())
     except (ParseError, ValueError):
         return None
     channel = next((child for child in root if _name(child) == "channel"), root)

@@ -64,9 +64,9 @@ def fit_image(body: bytes, max_bytes: int) -> tuple[Image, list[str]]:
 
 
 def render_page(pdf_body: bytes, max_bytes: int, number: int) -> tuple[Image, list[str]]:
-    from nearfar.documents import pdf
+    from nearfar.documents.pdf import reading
 
-    image = _encoded(pdf.render_page(pdf_body, number, MAX_SIDE_PIXELS), max_bytes)
+    image = _encoded(reading.render_page(pdf_body, number, MAX_SIDE_PIXELS), max_bytes)
     return image, [f"Page {number} is shown as an image of {image.width}x{image.height} pixels."]
 
 

@@ -1,17 +1,15 @@
-"""What kind of thing a body is, and its bytes as text, by a browser's rules."""
+"""Telling the format of a body, and decoding it by a browser's rules."""
 
 import io
 import re
 import zlib
 from contextlib import suppress
 from gzip import GzipFile
-from typing import Literal
 
 from turbohtml.detect import detect
 
-from nearfar.text.signatures import IMAGE_TYPES, SIGNATURES, signed_type
-
-MediaKind = Literal["html", "markdown", "text", "pdf", "office", "notebook", "feed", "gzip", "image", "binary"]
+from nearfar.documents.formats import BINARY, FORMATS, HTML, Format, Sample
+from nearfar.text.signatures import SIGNATURES, signed_type
 
 _HEAD_BYTES = 1445
 """As much as the MIME Sniffing standard looks at."""
@@ -21,9 +19,6 @@ _DETECTION_BYTES = 500_000
 _BINARY_TYPE = re.compile(r"(image|audio|video|font)/(?!mp2t|.*\+xml)|application/(x-)?(g?zip|tar|wasm)$")
 _COMMON_TYPE = re.compile(r"font/(woff2?|[to]tf)|(audio|video)/(ogg|mp4|webm|wav|flac)|image/(avif|x-icon)")
 _TEXT_TYPE = re.compile(r"text/|.*[/+](json|xml|javascript|yaml)$")
-_HTML_TYPES = ("text/html", "application/xhtml+xml")
-_MARKDOWN_TYPES = ("text/markdown", "text/x-markdown")
-_MARKDOWN_PATH = re.compile(r"(\.(md|mdx|markdown)|/llms(-full)?\.txt)$", re.IGNORECASE)
 
 _BINARY_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 _HTML_START = re.compile(
@@ -31,17 +26,6 @@ _HTML_START = re.compile(
     r"<(!doctype\s+html|html|head|body|meta|title|script|style|iframe|main|article|div|table|font|h1|br|[abp])[\s>]",
     re.IGNORECASE | re.DOTALL,
 )
-# <?xml version="1.0"?><rss version="2.0">, or the same for Atom and RSS 1.0
-_FEED_START = re.compile(
-    r"\s*+(?:(?:<\?[^>]*+>|<!--(?>.*?-->)|<!DOCTYPE rss[^>\[]*+>)\s*+)*+"
-    r"<(?:rss[\s>]|feed\s[^>]*/2005/Atom|rdf:RDF\s[^>]*/rss/1\.0)",
-    re.DOTALL,
-)
-# The header of a document's main part in a zip archive, with its name. In a folder of the archive, it does not count.
-_OFFICE_PART = re.compile(
-    rb"PK\x03\x04.{26}(?:word/document\d?|xl/workbook|ppt/presentation|META-INF/container)\.xml", re.DOTALL
-)
-_JSON_START = re.compile(r'\s*(\{\s*"[^"]*"\s*:|\[\s*(\{\s*"|"[^"]*"\s*[,\]]))')
 # text/html; charset="koi8-r"
 _CHARSET = re.compile(r"""charset\s*=\s*["']?\s*([\w.:-]+)""", re.IGNORECASE | re.ASCII)
 # <?xml version="1.0" encoding="koi8-r"?>. A declaration that can be read as ASCII is not in UTF-16, whatever it says.
@@ -64,36 +48,20 @@ def known_media_type(body: bytes, content_type: str | None) -> str:
     return media if media in SIGNATURES or media in types_map.values() or _COMMON_TYPE.fullmatch(media) else ""
 
 
-def kind_of(body: bytes, content_type: str | None, path: str) -> MediaKind:
-    """How to read a body. A declared text type is trusted, so an HTML file served as plain text stays source."""
-    media = media_type(body, content_type)
-    head = decode(body[:_HEAD_BYTES], content_type)
+def format_of(body: bytes, content_type: str | None, path: str) -> Format:
+    """Tell how to read a body. A declared text type is trusted, so an HTML file served as plain text stays source."""
+    media, head = media_type(body, content_type), decode(body[:_HEAD_BYTES], content_type)
     declared_text = bool(_TEXT_TYPE.match(media))
     if not declared_text and _HTML_START.match(head):
-        return "html"
-    if signed_type(body) in IMAGE_TYPES:
-        return "image"
-    if media == "application/pdf":
-        return "pdf"
-    if media == "application/zip" and _OFFICE_PART.search(body):
-        return "office"
-    if media == "application/gzip" and (start := gunzip(body[: 10 * _HEAD_BYTES], _HEAD_BYTES)[0]):
-        is_text = not signed_type(start) and kind_of(start, None, "") != "binary"
-        return "gzip" if is_text else "binary"
+        return HTML
+    start = gunzip(body[: 10 * _HEAD_BYTES], _HEAD_BYTES)[0] if media == "application/gzip" else b""
+    packs_text = bool(start) and not signed_type(start) and format_of(start, None, "") is not BINARY
     controls = len(_BINARY_CHARACTER.findall(head))
     # A log or a hostile page can hold a few control characters and still be text.
     is_binary = controls > max(8, len(head) // 50) and "\0" in head if declared_text else controls > 0
-    if is_binary or media in SIGNATURES or _BINARY_TYPE.match(media):
-        return "binary"
-    if _FEED_START.match(head) and (media != "text/plain" or path.lower().endswith((".atom", ".rss"))):
-        return "feed"
-    if media == "application/x-ipynb+json" or (path.lower().endswith(".ipynb") and _JSON_START.match(head)):
-        return "notebook"
-    if media in _HTML_TYPES:
-        return "text" if _JSON_START.match(head) else "html"
-    if media in _MARKDOWN_TYPES and head.lstrip().lower().startswith("<!doctype html"):
-        return "html"
-    return "markdown" if media in _MARKDOWN_TYPES or _MARKDOWN_PATH.search(path) else "text"
+    is_binary = is_binary or media in SIGNATURES or bool(_BINARY_TYPE.match(media))
+    sample = Sample(body, head, media, path.lower(), is_binary, packs_text)
+    return next(each for each in FORMATS.values() if each.matches(sample))
 
 
 def gunzip(body: bytes, most_bytes: int) -> tuple[bytes, bool]:

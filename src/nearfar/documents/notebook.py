@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from nearfar.documents.blocks import joined
-from nearfar.documents.document import Block, Document
+from nearfar.documents.document import Block, Document, Source
 from nearfar.documents.markdown import fence_for, read_markdown
 
 MAX_OUTPUT_CHARS = 1_500
@@ -19,10 +19,15 @@ _DEFINITION = re.compile(r"^[ \t]*+(?:async )?(?:def|class|function) (\w+)", re.
 _LANGUAGE = re.compile(r"[\w+#-]{1,20}")
 
 
-def read_notebook(source: str, *, plain: bool, shorten: Callable[[str], str] = str) -> Document | None:
-    """None if it is not a notebook of format 4. The name of a function or class is an anchor for its cell."""
+def read_notebook(source: Source) -> Document | None:
+    """Convert a notebook. None if it is not one of format 4. The name of a function or class is an anchor for its cell."""
+    plain = source.options.plain
+
+    def shorten(output: str) -> str:
+        return output if source.options.full_page else _shortened(source.redact(output))
+
     try:
-        notebook = json.loads(source)
+        notebook = json.loads(source.text)
         metadata = notebook.get("metadata") or {}
         language = metadata.get("language_info", {}).get("name") or metadata.get("kernelspec", {}).get("language", "")
         language = language if _LANGUAGE.fullmatch(language) else ""
@@ -32,7 +37,7 @@ def read_notebook(source: str, *, plain: bool, shorten: Callable[[str], str] = s
     return joined("Cell", cells)
 
 
-def shortened(output: str) -> str:
+def _shortened(output: str) -> str:
     if not _is_long(output):
         return output
     half = MAX_OUTPUT_CHARS // 2

@@ -15,7 +15,7 @@ from zipfile import BadZipFile, ZipFile
 import anydoc
 
 from nearfar.documents.blocks import joined
-from nearfar.documents.document import Document
+from nearfar.documents.document import Document, Source
 from nearfar.documents.markdown import read_markdown
 from nearfar.documents.worksheets import Parts, convert_in_slices, is_worksheet
 from nearfar.errors import ToolError
@@ -49,14 +49,14 @@ _DIVIDER_SLIDE = (
 _WORKBOOK, _PRESENTATION, _SLIDE_LINKS = "xl/workbook.xml", "ppt/presentation.xml", "ppt/_rels/presentation.xml.rels"
 
 
-def read_office(body: bytes, *, plain: bool) -> Document:
-    parts = _unpack(body)
+def read_office(source: Source) -> Document:
+    parts = _unpack(source.body)
     for name, data in parts.items():
         if name.startswith(("word/", "ppt/", "xl/")):
             parts[name] = _RAISED_NUMBER.sub(rb"\g<0>^", data)
         elif name.lower().endswith(("html", ".htm")):
             parts[name] = _RAISED_IN_HTML.sub(rb"\g<0>^", data)
-    document = _read_parts(parts, plain)
+    document = _read_parts(parts, source.options.plain)
     comments = sum(len(_COMMENT.findall(data)) for name, data in parts.items() if _COMMENTS_PART.fullmatch(name))
     notices = [f"The file has {comments:,} comment(s), which are not shown."] if comments else []
     return replace(document, notices=[*document.notices, *notices])

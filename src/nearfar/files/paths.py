@@ -2,22 +2,21 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from nearfar.documents.formats import format_named
 from nearfar.errors import Refused
 from nearfar.runtime.threads import checkpoint
 from nearfar.text.printable import one_line, unescape
-from nearfar.text.similar import most_similar
+from nearfar.text.wording import most_similar
 
 MAX_SUGGESTIONS_COMPARED = 5_000
 
-# :120, :120-125, :120:8 (with a column), :120: (as a hit starts), #L120, #L120-L125
-# spec.pdf#page=3, guide.html#install
-_DOCUMENT_PART = re.compile(r"\.(?:pdf|docx|xls[xm]|pptx|epub|ipynb|x?html?)#([^/#]+)\Z", re.IGNORECASE)
+_MAX_PIECES = 50
 # `:10`, `:10-20`, `:10:5:`, `:10 +0x1d` as in a Go stack trace, or `#L10-L20`
 _LINES = re.compile(
     r"(?::(\d{1,9})(?:-(\d{1,9})|:\d{1,9}| \+0x[\da-f]{1,16})?:?|#L(\d{1,9})(?:C\d+)?(?:-L?(\d{1,9})(?:C\d+)?)?)\Z"
@@ -84,26 +83,42 @@ def _read_path(root: Path, written: str) -> tuple[Location, LineRange | None]:
     if os.path.lexists(location.absolute):
         return location, None
     if not (found := _LINES.search(written)) or not found.start():
-        if part := _DOCUMENT_PART.search(written):
-            return _existing_spelling(root, written[: part.start(1) - 1]), LineRange(1, None, part[1])
-        return location, None
+        file, part = _without_part(written)
+        return (_existing_spelling(root, file), LineRange(1, None, part)) if part else (location, None)
     first, last = int(found[1] or found[3]), found[2] or found[4]
     lines = LineRange(min(first, int(last)), max(first, int(last))) if last else LineRange(first, None)
     return _existing_spelling(root, written[: found.start()]), lines
+
+
+def readings_of(written: str) -> Iterator[str]:
+    """Yield each path that `read_paths` may look for, since what a comma, colon or backslash means depends on what exists."""
+    for piece in (written, *map(str.strip, written.split(",")[:_MAX_PIECES])):
+        for spelling in (piece, without_lines(piece)):
+            yield from _backslash_readings(spelling)
 
 
 def without_lines(written: str) -> str:
     """The path, less anything at its end that could name lines or a part of a document."""
     if (found := _LINES.search(written)) and found.start():
         return written[: found.start()]
-    return written[: part.start(1) - 1] if (part := _DOCUMENT_PART.search(written)) else written
+    return _without_part(written)[0]
+
+
+def _without_part(written: str) -> tuple[str, str]:
+    """Split `spec.pdf#page=3` into the document and its part."""
+    file, _, part = written.rpartition("#")
+    return (file, part) if part and "/" not in part and format_named(file).has_parts else (written, "")
+
+
+def _backslash_readings(written: str) -> tuple[str, ...]:
+    r"""Read a backslash as part of a name, as Windows' separator in `src\x64`, and as spelling a byte as replies do."""
+    return written, written.replace("\\", "/"), unescape(written)
 
 
 def _existing_spelling(root: Path, written: str) -> Location:
-    r"""A backslash may be part of a name, Windows' separator as in `src\x64`, or spell a byte as our replies do."""
     if "\\" not in written:
         return locate(root, written)
-    readings = (written, written.replace("\\", "/"), unescape(written))
+    readings = _backslash_readings(written)
     for reading in readings:
         with suppress(Refused):
             if os.path.lexists((location := locate(root, reading)).absolute):

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from nearfar.documents.formats import format_named
 from nearfar.errors import ToolError
 from nearfar.languages.registry import language_of
 from nearfar.permissions.redaction import RedactedStream, Redactor, TextKind
@@ -18,16 +19,12 @@ from nearfar.text.signatures import IMAGE_TYPES, signed_type, with_dimensions
 
 MAX_LINE_CHARS = 10_000_000
 """Of a longer line, only this much is read."""
-HTML_SUFFIXES = (".html", ".htm", ".xhtml")
-PACKED_SUFFIXES = (".pdf", ".docx", ".xlsx", ".xlsm", ".pptx", ".epub", ".ipynb")
-"""Files whose text is not in them as it is written, so that `search` must convert them."""
 
 _BLOCK_CHARS = 1 << 18
 _SAMPLE_BYTES = 1 << 20
 _MAX_SAMPLES = 50
 """A file that is ASCII for so many megabytes is taken to be UTF-8."""
 _NPM_CONFIG = re.compile(r"\.(?:npmrc|yarnrc)[^/]*\Z", re.IGNORECASE)
-_DOCUMENT_SUFFIXES = (*PACKED_SUFFIXES, ".atom", ".rss", ".gz")
 _UTF_16_TEXT = re.compile(rb"\0?(?:[\t-~]\0){3}")
 _SAFE_OPENING = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
@@ -157,13 +154,9 @@ def binary_file_error(file: Path, shown: str, *, may_convert: bool = True) -> To
     )
 
 
-def is_packed(path: str) -> bool:
-    return path.lower().endswith(PACKED_SUFFIXES)
-
-
 def is_document(file: Path) -> bool:
     """Whether `read` converts it, unless asked for its source."""
-    return file.suffix.lower() in _DOCUMENT_SUFFIXES or read_start(file, 5) == b"%PDF-"
+    return format_named(file.name).opens_converted or read_start(file, 5) == b"%PDF-"
 
 
 def is_image(file: Path) -> bool:

@@ -10,12 +10,15 @@ from typing import IO, NamedTuple
 from nearfar.errors import ToolError
 from nearfar.runtime.processes import MAX_MESSAGE_BYTES, Consumer, find_program, run_program
 
+RELEASE = 15
+"""Only ripgrep's debug log says that a folder is ignored, and another release may write that log in another form."""
 MAX_WALKING_BYTES = 500_000_000
 """ripgrep's memory limit where it reads ignore files, and searches only files of up to 1 MB."""
 MAX_SEARCHING_BYTES = 4_000_000_000
 """The same where files have any size. It holds a whole line in memory."""
 
-# Releases before 14 do not put `rg: ` before a message, so there each line is taken to be one.
+_checked_programs: set[str] = set()
+
 _MESSAGE_START = re.compile(r"\n(?=rg: )")
 # ./src/locked: Permission denied (os error 13)
 # /home/me/.gitignore: line 3: error parsing glob '[z-a]': invalid range
@@ -67,13 +70,6 @@ def _program_folders() -> Iterator[str]:
     yield from os.get_exec_path()
 
 
-async def ripgrep_version(root: Path) -> int:
-    """The major version."""
-    output = bytearray()
-    await run_ripgrep(root, ["--version"], output.extend)
-    return int(found[0]) if (found := re.search(rb"\d+", output)) else 0
-
-
 def as_argument(path: str) -> str:
     """A root-relative path that cannot be taken for an option, or for standard input."""
     return f"./{path}"
@@ -100,9 +96,11 @@ async def run_ripgrep(
     stdin: IO[bytes] | None = None,
 ) -> Diagnostics:
     """Run ripgrep in `root`. The process has ended by the time this returns, fails or is cancelled."""
-    command = [find_ripgrep(), "--no-config", "--path-separator=/", *arguments]
+    command = [program := find_ripgrep(), "--no-config", "--path-separator=/", *arguments]
     memory = MAX_SEARCHING_BYTES if "--no-ignore" in arguments else MAX_WALKING_BYTES
     try:
+        if program not in _checked_programs:
+            await _require_release(program, root)
         status, messages = await run_program(
             command, root, consume, max_memory_bytes=memory, max_message_bytes=max_log_bytes, stdin=stdin
         )
@@ -110,6 +108,16 @@ async def run_ripgrep(
         require_root(root)
         raise ToolError(f"ripgrep could not be started: {error}.") from None
     return _diagnostics(status, os.fsdecode(messages).strip())
+
+
+async def _require_release(program: str, root: Path) -> None:
+    output = bytearray()
+    await run_program([program, "--version"], root, output.extend, max_memory_bytes=MAX_WALKING_BYTES)
+    if not output.startswith(b"ripgrep %d." % RELEASE):
+        raise ToolError(
+            f"{program} is not ripgrep {RELEASE}, which nearfar needs. The user can install that, or reinstall nearfar."
+        )
+    _checked_programs.add(program)
 
 
 def require_root(root: Path) -> None:
@@ -126,7 +134,7 @@ def _diagnostics(status: int | None, messages: str) -> Diagnostics:
     if status and status < 0 and re.search(r"memory allocation of \d+ bytes failed", messages):
         raise OutOfMemory("ripgrep failed: it ran out of memory. A line may be too long, or the pattern too large.")
     found, failures = Diagnostics([], set(), set(), set()), []
-    for message in _MESSAGE_START.split(messages) if messages.startswith("rg: ") else messages.splitlines():
+    for message in _MESSAGE_START.split(messages) if messages else ():
         message = message.removeprefix("rg: ")
         if skipped := _SKIPPED.match(message):
             (found.of_unwanted_type if skipped[2] else found.skipped).add(_with_slashes(skipped[1]))

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from nearfar.errors import ConfigError
 from nearfar.permissions.policy import Mount
-from nearfar.permissions.rules import CATALOG, PACKAGES, REVISIONS
+from nearfar.permissions.rules import PLACE_KINDS
 
 MAX_ROOTS = 50
-RESERVED_NAMES = (PACKAGES, REVISIONS, CATALOG, "http", "https", "file", "git", "ssh")
+RESERVED_NAMES = (*PLACE_KINDS, "http", "https", "file", "git", "ssh")
 
 # On Windows, one letter before a colon is a drive.
 _NAME = re.compile(r"\w[\w.-]{1,63}" if os.name == "nt" else r"\w[\w.-]{0,63}")

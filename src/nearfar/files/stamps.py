@@ -67,7 +67,7 @@ def stamp_files(root: Path, paths: Iterable[str]) -> dict[str, Stamp]:
     return stamps
 
 
-class Witness:
+class InputFiles:
     """The files and folders that a result was worked out from, so that it is kept only while they stay as they are."""
 
     def __init__(self) -> None:

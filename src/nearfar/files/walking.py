@@ -7,9 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from nearfar.errors import ToolError
 from nearfar.files.reading import read_start
-from nearfar.files.ripgrep import Diagnostics, OutOfMemory, Problem, as_argument, find_ripgrep, run_ripgrep
+from nearfar.files.ripgrep import Diagnostics, OutOfMemory, Problem, as_argument, run_ripgrep
 from nearfar.runtime.processes import MAX_MESSAGE_BYTES, TooManyMessages
 from nearfar.runtime.threads import checkpoint, in_thread
 
@@ -23,7 +22,6 @@ IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
 REPOSITORY_MARKERS = (".git", ".jj")
 
 _EXCLUDE_FILE = ".git/info/exclude"
-_known_to_report_skips: set[str] = set()
 
 TakePaths = Callable[[list[str]], bool | None]
 """Receives paths in batches, in no order. Returning True ends the walk."""
@@ -118,8 +116,6 @@ class Walker:
         diagnostics = await self.run(
             Scope("", False, repository=repository), lambda own: _list(self.root, [*own, *arguments], lambda _: None)
         )
-        if not diagnostics.skipped:
-            await require_skip_reports()
         return diagnostics.skipped
 
     async def is_skipped_folder(self, folder: str, repository: str = "") -> bool:
@@ -209,23 +205,6 @@ def _folders_in(top: Path) -> Iterator[str]:
         checkpoint()
         subfolders[:] = [name for name in subfolders if not is_skipped_name(name)]
         yield folder
-
-
-async def require_skip_reports() -> None:
-    """Raise ToolError unless this ripgrep's debug log says what it skips, in the form that we read.
-
-    That log is the only way to learn that a folder is ignored, and its form is not promised. So ripgrep is told to skip
-    this very file, and must report that.
-    """
-    if (program := find_ripgrep()) not in _known_to_report_skips:
-        here = Path(__file__)
-        arguments = ["--debug", "--max-depth=1", f"--glob=!{here.name}", as_argument("")]
-        if here.name not in (await _list(here.parent, arguments, lambda _: None)).skipped:
-            raise ToolError(
-                f"{program} does not report which paths it ignores in a form that nearfar reads, so a listing would "
-                "be wrong. The user can reinstall nearfar to get ripgrep 15, or set include_ignored=true."
-            )
-        _known_to_report_skips.add(program)
 
 
 async def _list(

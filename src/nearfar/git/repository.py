@@ -23,7 +23,7 @@ from nearfar.permissions.redaction import Redactor
 from nearfar.runtime.processes import Consumer, Exit
 from nearfar.runtime.threads import in_thread
 from nearfar.text.printable import one_line
-from nearfar.text.similar import most_similar
+from nearfar.text.wording import most_similar
 
 SHORT_ID_CHARS = 10
 MAX_NEAR_REFS = 5
@@ -42,10 +42,10 @@ _CHECKOUT_SETTINGS = r"^core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomp
 
 
 class Repository:
-    """Its paths start at the top of the checkout, which may lie above a root or inside it."""
+    """A git repository, as seen from a root. Its paths start at the top of the checkout, which may lie above a root or inside it."""
 
     def __init__(self, folders: GitFolders, root: Path) -> None:
-        self.folders = folders
+        self.folders, self.root = folders, root
         is_around = root.is_relative_to(folders.top)
         self.root_prefix = folder_prefix(root, folders.top) if is_around else ""
         self._top_prefix = "" if is_around else folder_prefix(folders.top, root)

@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -17,7 +17,6 @@ from nearfar.git.repository import Objects, Repository
 from nearfar.git.unpacking import small_contents
 from nearfar.git.visibility import FormerNames
 from nearfar.permissions.gate import Gate
-from nearfar.places.place import Place
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import checkpoint, in_thread
@@ -72,9 +71,11 @@ class _Past(NamedTuple):
 
 
 class Tracer:
-    def __init__(self, objects: Objects, repository: Repository, root: Place, gate: Gate, cache: MemoryCache) -> None:
-        self._objects, self._repository, self._root, self._gate, self._cache = objects, repository, root, gate, cache
-        self._permits = gate.unasked(root.mounts)
+    def __init__(
+        self, objects: Objects, repository: Repository, permits: Callable[[str], bool], gate: Gate, cache: MemoryCache
+    ) -> None:
+        self._objects, self._repository, self._gate, self._cache = objects, repository, gate, cache
+        self._permits = permits
 
     async def former_names(self, store: DiskStore, *, of_past: bool) -> FormerNames:
         """Find the names that denied files have had. Without `of_past`, only those that matter to HEAD's files.
@@ -82,7 +83,7 @@ class Tracer:
         Raises Refused if there is not the time, as then any file could be one of them.
         """
         head_id = await self._repository.find_commit("HEAD") or ""
-        key = (self._repository.folders, self._root.root, self._permits, head_id)
+        key = (self._repository.folders, self._repository.root, self._permits, head_id)
         head = await self._cache.get_or_make(_Head, key, lambda: self._read_head(head_id))
         disk = await in_thread(self._read_disk, head)
         moved = frozenset(await self._alike_on_disk({head.blobs[path]: path for path in disk.missing}, disk))
@@ -153,7 +154,7 @@ class Tracer:
 
     async def _trace(self, tips: list[str], head: _Head, disk: _Disk, store: DiskStore) -> _Trace:
         repository = self._repository
-        identity = (_FORMAT, repository.folders, self._root.root, repository.cut_commits(), self._gate.denials())
+        identity = (_FORMAT, repository.folders, self._repository.root, repository.cut_commits(), self._gate.denials())
         name, known = hashlib.sha256(ascii(identity).encode()).hexdigest(), _Trace([], [], [], "", [])
         if stored := await in_thread(store.read, "code", name):
             with suppress(ValueError, TypeError):

@@ -8,9 +8,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from nearfar.documents.formats import is_opaque
 from nearfar.errors import ToolError
 from nearfar.files.git import stays_inside
-from nearfar.files.reading import is_packed, read_start, text_kind
+from nearfar.files.reading import read_start, text_kind
 from nearfar.files.suspects import suspects_among
 from nearfar.files.walking import MAX_TRACKED_BYTES
 from nearfar.git.repository import GitFailed, Objects
@@ -112,7 +113,7 @@ async def small_contents(objects: Objects, ids: Sequence[str], most_bytes: int) 
 
 async def _redact(folder: Path, paths: list[str], redact: Redactor) -> bool:
     """Take the secrets out of the text files, and say whether there were any."""
-    texts = [path for path in paths if not is_packed(path) or path.lower().endswith(".ipynb")]
+    texts = [path for path in paths if not is_opaque(path)]
     suspects = await suspects_among(folder, texts, redact, encodings=False)
 
     def rewrite(path: str) -> bool:

@@ -1,11 +1,10 @@
 """Which paths of a repository's past a call may show. A denied file stays denied under the names that it once had."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from nearfar.git.commits import Change
 from nearfar.git.repository import Repository
-from nearfar.places.place import Permits
 
 
 class FormerNames(NamedTuple):
@@ -23,7 +22,7 @@ class FormerNames(NamedTuple):
 
 class VisiblePaths(NamedTuple):
     repository: Repository
-    permits: Permits
+    permits: Callable[[str], bool]
     former: FormerNames
 
     def shows(self, path: str, *commits: str) -> bool:

@@ -1,10 +1,11 @@
 """The sections of a Markdown or reStructuredText document, as definitions."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, DefinitionKind
+from nearfar.languages.registry import Language
 from nearfar.text.markdown import heading_title, markdown_blocks
 
 _ADORNMENT = re.compile(r"([!-/:-@\[-`{-~])\1*+")  # `=====` or `~~~~~`
@@ -18,12 +19,12 @@ class _Heading(NamedTuple):
     title: str
 
 
-def sections_of(language: str, text: str) -> list[Definition]:
+def sections_of(language: Language, text: str) -> list[Definition]:
     """Each heading, as a definition that reaches to the last text before the next heading of its level or above."""
     lines = text.split("\n")
     sections: list[Definition] = []
     unclosed: list[_Heading] = []
-    for heading in (*HEADING_FINDERS[language](text), _Heading(0, len(lines) + 1, "")):  # The last closes all.
+    for heading in (*globals()[language.heading_finder](text), _Heading(0, len(lines) + 1, "")):  # The last closes all.
         last = heading.line - 1
         while last > 1 and not lines[last - 1].strip():
             last -= 1
@@ -35,7 +36,7 @@ def sections_of(language: str, text: str) -> list[Definition]:
     return sections
 
 
-def _markdown_headings(text: str) -> Iterator[_Heading]:
+def markdown_headings(text: str) -> Iterator[_Heading]:
     line, position = 1, 0
     for block in markdown_blocks(text):
         if block.kind == "heading":
@@ -43,7 +44,7 @@ def _markdown_headings(text: str) -> Iterator[_Heading]:
             yield _Heading(block.level, line, heading_title(text[block.start : block.end]))
 
 
-def _rst_headings(text: str) -> Iterator[_Heading]:
+def rst_headings(text: str) -> Iterator[_Heading]:
     """A title has a line of punctuation under it, and may have one over it. Each new style is the next level."""
     lines = ["", "", *(line.rstrip() for line in text.split("\n"))]  # So line n is at n + 1.
     levels: dict[tuple[str, bool], int] = {}
@@ -58,9 +59,3 @@ def _rst_headings(text: str) -> Iterator[_Heading]:
             level = levels.setdefault((under[0], has_overline), len(levels) + 1)
             yield _Heading(level, before, " ".join(title.replace("``", "").split()))
             last_underline = place + 2
-
-
-HEADING_FINDERS: dict[str, Callable[[str], Iterator[_Heading]]] = {
-    "Markdown": _markdown_headings,
-    "reStructuredText": _rst_headings,
-}

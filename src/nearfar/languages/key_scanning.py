@@ -150,9 +150,6 @@ def scan_yaml(text: str, _: Opens) -> Iterator[Span]:
         raise Malformed(end) from None
 
 
-SCANNERS: dict[str, Callable[[str, Opens], Iterator[Span]]] = {"JSON": scan_json, "YAML": scan_yaml, "TOML": scan_toml}
-
-
 def unquoted(name: str) -> str:
     if name[0] == '"' and "\\" in name:
         with suppress(ValueError):

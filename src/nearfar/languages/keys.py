@@ -3,11 +3,13 @@
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from nearfar.languages import key_scanning
 from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, DefinitionKind
-from nearfar.languages.key_scanning import MAX_NESTING, SCANNERS, KeyPath, Malformed, Span, unquoted
+from nearfar.languages.key_scanning import MAX_NESTING, KeyPath, Malformed, Span, unquoted
+from nearfar.languages.registry import Language
 from nearfar.runtime.threads import checkpoint
 
 MAX_KEYS = 20_000
@@ -37,9 +39,9 @@ class Keys(NamedTuple):
     """There were more than MAX_KEYS."""
 
 
-def keys_of(language: str, text: str, symbol: str = "") -> Keys:
+def keys_of(language: Language, text: str, symbol: str = "") -> Keys:
     """With a `symbol`, the keys that it could name and those inside them. If there are none, those nearest to it."""
-    if symbol and language == "JSON" and len(text) > LARGE_FILE_CHARS:
+    if symbol and language.name == "JSON" and len(text) > LARGE_FILE_CHARS:
         keys = _keys_of(language, text, symbol, from_the_top=True)
         fit = _Wanted(symbol).fit
         if any((each := fit(key_path(key.name))) and each[:2] == (False, 0) for key in keys.definitions):
@@ -47,7 +49,7 @@ def keys_of(language: str, text: str, symbol: str = "") -> Keys:
     return _keys_of(language, text, symbol, from_the_top=False)
 
 
-def _keys_of(language: str, text: str, symbol: str, from_the_top: bool) -> Keys:
+def _keys_of(language: Language, text: str, symbol: str, from_the_top: bool) -> Keys:
     wanted = _Wanted(symbol)
     kept: list[tuple[int, Span]] = []
     worst, error_at, is_partial = 2 * _FAR, None, False
@@ -66,7 +68,7 @@ def _keys_of(language: str, text: str, symbol: str, from_the_top: bool) -> Keys:
             del kept[MAX_KEYS:]
 
     try:
-        for span in SCANNERS[language](text, opens) if text.strip() else ():
+        for span in getattr(key_scanning, language.key_scanner)(text, opens) if text.strip() else ():
             if span.path and (rank := wanted.rank(span.path) if symbol else len(span.path)) < worst:
                 kept.append((rank, span))
                 if len(kept) > 2 * MAX_KEYS:
@@ -217,3 +219,47 @@ def _signature(text: str, span: Span, name: str) -> str:
     preview = " ".join(text[span.value_start : stop].split())
     is_cut = stop < span.end or len(preview) > MAX_PREVIEW_CHARS
     return f"{name}: {preview[:MAX_PREVIEW_CHARS]}{'…' if is_cut else ''}".rstrip()
+
+
+def outermost(keys: Sequence[Definition], most: int, fit: Callable[[list[Definition]], bool]) -> list[Definition]:
+    """The first level, and level by level what else there is room for. Small values are opened before large ones."""
+    inside: dict[int, list[int]] = {}
+    around = [-1]
+    for place, key in enumerate(keys):
+        del around[key.depth + 1 :]
+        if key.kind is not DefinitionKind.FIELD:
+            inside.setdefault(around[-1], []).append(place)
+        around.append(place)
+    level = inside.get(-1, [])
+    listed = list(level)
+    has_room = fit([keys[place] for place in level])
+    while level and has_room:
+        groups, level = sorted((inside[place] for place in level if place in inside), key=len), []
+        for group in groups:
+            if len(listed) + len(group) <= most and fit([keys[place] for place in group]):
+                listed += group
+                level += group
+    return [keys[place] for place in sorted(listed)]
+
+
+def within(keys: Iterable[Definition], chosen: Sequence[Definition]) -> list[Definition]:
+    """The keys that lie in the chosen ones, as an outline of their own. Several chosen ones are part of it."""
+    found, remaining, skipped = [], list(reversed(chosen)), int(len(chosen) == 1)
+    outer = None
+    for key in keys:
+        if remaining and key == remaining[-1]:
+            outer = remaining.pop()
+        elif outer and key.depth <= outer.depth:
+            outer = None
+        if outer and (depth := key.depth - outer.depth - skipped) >= 0:
+            found.append(key._replace(depth=depth))
+    return found or list(chosen)
+
+
+def one_a_line(chosen: Sequence[Definition]) -> tuple[list[Definition], list[Definition]]:
+    """Those that can be shown together, and those that start on a line which an earlier one has taken."""
+    shown: list[Definition] = []
+    crowded: list[Definition] = []
+    for key in chosen:
+        (crowded if shown and key.start_line <= shown[-1].end_line else shown).append(key)
+    return shown, crowded

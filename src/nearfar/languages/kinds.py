@@ -5,7 +5,7 @@ from enum import IntEnum
 from functools import lru_cache
 from itertools import pairwise
 
-from nearfar.languages.registry import language_of
+from nearfar.languages.registry import STUBS, language_of
 
 
 class FileKind(IntEnum):
@@ -33,7 +33,7 @@ _DOCS_NAMES = ("README", "CHANGELOG", "CHANGES", "NEWS", "LICENSE", "COPYING", "
 
 def is_stub(path: str) -> bool:
     """Whether the file only declares the types of code that lies elsewhere."""
-    return path.endswith((".d.ts", ".d.mts", ".d.cts", ".pyi", ".rbs", ".rbi"))
+    return path.endswith(STUBS)
 
 
 def file_kind(path: str) -> FileKind:

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, DefinitionKind, name_parts, nest
 from nearfar.languages.guessing import guess_definitions
-from nearfar.languages.headings import HEADING_FINDERS, sections_of
-from nearfar.languages.key_scanning import SCANNERS
+from nearfar.languages.headings import sections_of
 from nearfar.languages.keys import key_path, keys_of, named_keys
 from nearfar.languages.parsing import Parsed, parse_definitions
 from nearfar.languages.registry import has_keys, language_of
-from nearfar.text.similar import most_similar
+from nearfar.text.wording import most_similar
 
 MAX_SUGGESTIONS = 5
 # What people write around a name: `open(url)`, `async def open`
@@ -33,14 +32,8 @@ class Outline(NamedTuple):
     """In a file of keys, where the parser stopped."""
     is_partial: bool = False
     """The file has more keys than an outline keeps."""
-
-    @property
-    def has_keys(self) -> bool:
-        return self.language in SCANNERS
-
-    @property
-    def has_headings(self) -> bool:
-        return self.language in HEADING_FINDERS
+    has_keys: bool = False
+    has_headings: bool = False
 
     def enclosing(self, line: int) -> Definition | None:
         """The innermost function, type or test that holds the line; failing that, any definition that does."""
@@ -126,11 +119,12 @@ def _rank(definition: Definition) -> tuple[int, bool, int, bool]:
 def outline_of(path: str, text: str, key: str = "") -> Outline:
     """A file may have millions of keys. Given a `key`, its outline has only those that a look-up of that one needs."""
     language = language_of(path, text)
-    if language.name in HEADING_FINDERS:
-        return Outline(nest(sections_of(language.name, text)), language.name)
-    if language.name in SCANNERS:
-        keys, error_line, is_partial = keys_of(language.name, text, key)
-        return Outline(keys, language.name, has_errors=bool(error_line), error_line=error_line, is_partial=is_partial)
+    if language.heading_finder:
+        return Outline(nest(sections_of(language, text)), language.name, has_headings=True)
+    if language.key_scanner:
+        keys, error_line, is_partial = keys_of(language, text, key)
+        outline = Outline(keys, language.name, has_errors=bool(error_line), has_keys=True)
+        return outline._replace(error_line=error_line, is_partial=is_partial)
     if not (grammar := language.grammar):
         return guessed_outline(path, text)
     parsed = parse_definitions(grammar, text)
@@ -144,7 +138,8 @@ def guessed_outline(path: str, text: str) -> Outline:
     language = language_of(path, text)
     nested = nest(guess_definitions(path, text))
     has_parser = bool(language.grammar) or has_keys(path)
-    return Outline(nested, language.name if has_parser else None, _module_names(path, text), has_parser)
+    name = language.name if has_parser else None
+    return Outline(nested, name, _module_names(path, text), has_parser, has_keys=has_keys(path))
 
 
 def _module_names(path: str, text: str) -> frozenset[str]:

@@ -11,10 +11,11 @@ from tree_sitter import Node, Parser, Point
 
 from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, DefinitionKind, name_parts, signature_of
 from nearfar.languages.javascript import tests_and_exports
-from nearfar.languages.macros import HIDDEN_PREFIX, hide_macros
 from nearfar.languages.registry import Grammar
 
 MAX_PARSE_SECONDS = 10
+HIDDEN_PREFIX = b"\v"
+"""White space to a parser. It stands for a macro that belongs to the definition after it."""
 _CHUNK_BYTES = 4096
 _MAX_HEADER_BYTES = 8 * MAX_SIGNATURE_CHARS
 
@@ -49,6 +50,16 @@ class _Start(NamedTuple):
 
 def parser_for(grammar: Grammar) -> Parser:
     return Parser(tree_sitter.Language(resolve_name(grammar.loader)()))
+
+
+def hide_macros(pattern: str, source: bytes) -> bytes:
+    """Blank out the macros and directives that mislead a parser. Every other byte keeps its offset."""
+    hidden = bytearray(source)
+    for match in re.finditer(pattern.encode(), source, re.MULTILINE) if pattern else ():
+        if group := match.lastgroup:
+            blank = HIDDEN_PREFIX if group.startswith("prefix") else b" "
+            hidden[match.start(group) : match.end(group)] = re.sub(rb"[^\r\n]", blank, match[group])
+    return bytes(hidden)
 
 
 def parse_definitions(grammar: Grammar, text: str) -> Parsed:

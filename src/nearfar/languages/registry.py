@@ -1,9 +1,12 @@
-"""One record for each language, and the one table that says which files are in it."""
+"""One record for each language, with all that nearfar knows of it.
+
+Patterns are kept as text, and a resolver or a scanner by its name, so that importing this table loads none of them.
+"""
 
 import re
 from typing import NamedTuple
 
-from nearfar.languages import macros, rules
+from nearfar.languages import rules
 from nearfar.languages.rules import LineRule
 
 
@@ -30,11 +33,34 @@ class Grammar(NamedTuple):
 class Language(NamedTuple):
     name: str
     files: str
-    """Its extensions, and whole names such as `rakefile`, in lower case and separated by spaces."""
+    """Its extensions, and whole names such as `rakefile`, in lower case. Every list here is separated by spaces."""
     rules: tuple[LineRule, ...] = ()
+    """What a line that defines a name looks like, for where parsing would be too slow."""
     grammar: Grammar | None = None
+    syntax: str = ""
+    """The class in `syntaxes/` that resolves its names, as `module:Class`. Without one, no use is certain."""
+    key_scanner: str = ""
+    """For a format of keys and values: its function in `key_scanning.py`."""
+    heading_finder: str = ""
+    """For a format with headings: its function in `headings.py`."""
     interpreters: str = ""
     """The programs that a `#!` line may name, without their version."""
+    stubs: str = ""
+    """The endings of the files that only declare the types of code that lies elsewhere."""
+    manifests: str = ""
+    """The files that say what the names in imports mean."""
+    entry_files: str = ""
+    """The files that stand for their folder, and can re-export names without mentioning them."""
+    constructor: str = ""
+    private: str = r"(?:private|fileprivate|local) "
+    """A pattern for the start of a definition that no other file can use."""
+    ecosystem: str = ""
+    """Where its packages come from, as `places/packages/` names that."""
+    imports: str = ""
+    """A pattern for an import from a package, with the groups `module` and `names`, or `both` for a list of modules."""
+    module_separator: str = "/"
+    has_folder_modules: bool = False
+    """An import names a folder, and never a file."""
     is_flat: bool = False
     """Only members are indented, so that most lines need no look."""
     is_header: bool = False
@@ -43,6 +69,42 @@ class Language(NamedTuple):
     is_docs: bool = False
     is_generated: bool = False
 
+
+# What each grammar is not to see. In each pattern, the named group is what gets hidden.
+_MACRO = r"\b(?:_*+[A-Z][A-Z\d]*+_[A-Z\d_]++|__[a-z][a-z_]++)\b"  # LIB_API, __init
+_MACRO_CALL = _MACRO + r"(?:\((?:[^()\n]++|\([^()\n]*+\))*+\))?+"  # LIB_ALIGNED(8)
+_C_MACROS = (
+    r"^[ \t]*+#(?:\\\r?\n|.)*+"  # A directive is passed over, so that the macros it defines stay.
+    r"|^(?P<alone>(?=[A-Z_]{0,80}(?:NAMESPACE|BEGIN|END))[A-Z_]++)(?=\r?\n)"  # LIB_NAMESPACE_BEGIN
+    rf"|\b(?:class|struct) ++(?P<in_type>{_MACRO_CALL})(?=\s++(?!final\b)\w++\s*+(?:[{{:]|final\b))"  # class A_API A
+    rf"|(?P<prefix>{_MACRO_CALL})(?=\s++[\w:]++(?:<[^(){{}};\n]{{0,200}}>)?[\s*&]++[\w~])"  # LIB_API int name(
+    r"|(?<=[a-z*] )(?<!static )(?<!inline )(?<!const )(?<!extern )(?<!return )(?<!struct )"
+    r"(?P<before_name>__[a-z_]++)(?=[\s*]++\w)"  # int __init name(
+    rf"|\)(?: const)?(?: noexcept)?\s++(?P<suffix>(?:{_MACRO_CALL}\s*+){{1,4}}+)(?=\{{)"  # name() LIB_LOCKS(a) {
+)
+# `LIB_API Name(`. If the macro was a return type after all, what is left reads as a constructor, which serves as well.
+_CPP_MACROS = _C_MACROS + rf"|(?P<prefix_of_constructor>{_MACRO})(?= ++~?\w++\()"
+# `#if DEBUG`. The grammar would skip whatever depends on a symbol that the file does not define.
+_C_SHARP_MACROS = r"^[ \t]*+(?P<condition>#[ \t]*+(?:if|elif|else|endif)\b.*+)"
+# `cfg_io! { pub fn ...`. Without its name the macro is a plain block, whose items the parser reads.
+_RUST_MACROS = r"^ *+(?P<name>\w++!)(?= ?\{\s*+(?:///|#\[|(?:pub|impl|fn|struct|mod|use|unsafe|async|enum|trait)\b))"
+# The `<T>` of an overload `<T>(a: T): T` on a line of its own. Without semicolons it reads as part of the line above.
+_TYPESCRIPT_MACROS = r"(?<![;{,]\n)^[ \t]++(?P<type_parameters><[A-Z](?:[^<>\n]++|<[^<>\n]*+>)*+>)(?=\()"
+
+# from requests.sessions import (Session,\n    merge_setting)  |  import numpy as np
+_PYTHON_IMPORT = (
+    r"^[ \t]*(?:from[ \t]+(?P<module>\w[\w.]*)[ \t]+import[ \t]*(?P<names>\([^)]{0,5000}|.*)"
+    r"|import[ \t]+(?P<both>\w.*))"
+)
+# import express, { Router } from "express"  |  const { Router } = require("express")
+_JAVASCRIPT_IMPORT = (
+    r"""\b(?:import|export|const|let|var)\b(?P<names>[^;=()'"]{1,2000}?)(?:\bfrom\s*|=\s*require\(\s*)"""
+    r"""['"](?P<module>(?:@[\w.-]+/)?\w[\w.-]*)"""
+)
+# use serde::{Deserialize, Serialize};  |  serde_json::from_str(text)
+_RUST_IMPORT = r"\b(?:use\s+(?:::)?|(?=\w+::))(?P<module>\w+)(?P<names>(?:::\w+)*(?:::\{[^;]{0,2000}| as \w+)?)"
+# import toml "example.com/me/toml", or such a line in a block
+_GO_IMPORT = r'^[ \t]*(?:import[ \t]+)?(?P<names>(?:\w+[ \t]+)?"(?P<module>[\w-]+\.[\w./-]+)")'
 
 _PYTHON = Grammar(
     "tree_sitter_python.language",
@@ -62,7 +124,7 @@ _TYPESCRIPT = Grammar(
     declarations="internal_module module",
     wrappers="export_statement ambient_declaration lexical_declaration variable_declaration expression_statement",
     leading="comment decorator",
-    macros=macros.TYPESCRIPT,
+    macros=_TYPESCRIPT_MACROS,
     is_javascript=True,
 )
 _GO = Grammar(
@@ -79,7 +141,7 @@ _RUST = Grammar(
     values="const_item static_item field_declaration enum_variant associated_type",
     declarations="impl_item mod_item",
     leading="line_comment block_comment attribute_item",
-    macros=macros.RUST,
+    macros=_RUST_MACROS,
 )
 _JAVA = Grammar(
     "tree_sitter_java.language",
@@ -98,7 +160,7 @@ _CPP = Grammar(
     declarations="namespace_definition",
     wrappers="template_declaration friend_declaration linkage_specification type_definition declaration "
     "field_declaration",
-    macros=macros.CPP,
+    macros=_CPP_MACROS,
     has_inner_functions=False,
 )
 _C_SHARP = Grammar(
@@ -111,7 +173,7 @@ _C_SHARP = Grammar(
     declarations="namespace_declaration",
     wrappers="field_declaration event_field_declaration variable_declaration",
     leading="comment documentation_comment",
-    macros=macros.C_SHARP,
+    macros=_C_SHARP_MACROS,
 )
 _PHP = Grammar(
     "tree_sitter_php.language_php",
@@ -124,28 +186,83 @@ _PHP = Grammar(
 _RUBY = Grammar(
     "tree_sitter_ruby.language", types="class module", functions="method singleton_method alias", values="assignment"
 )
-_C = _CPP._replace(loader="tree_sitter_c.language", macros=macros.C)
+_C = _CPP._replace(loader="tree_sitter_c.language", macros=_C_MACROS)
 _JAVASCRIPT = _TYPESCRIPT._replace(loader="tree_sitter_javascript.language", macros="")
 _TSX = _TYPESCRIPT._replace(loader="tree_sitter_typescript.language_tsx", macros="")
 
+_ON_NPM = Language("", "", rules.JAVASCRIPT, ecosystem="npm", imports=_JAVASCRIPT_IMPORT)
+_LIKE_JAVASCRIPT = _ON_NPM._replace(
+    syntax="javascript:JavaScriptSyntax",
+    stubs=".d.ts .d.mts .d.cts",
+    manifests="package.json tsconfig.json jsconfig.json tsconfig.base.json",
+    entry_files="index.js index.ts index.mjs",
+    constructor="constructor",
+)
+_LIKE_C = Language("C++", "", rules.C, _CPP, "c:CSyntax", private="static |#")
+
 UNKNOWN = Language("Unknown", "", rules.ANY_LANGUAGE)
 LANGUAGES = (
-    Language("Python", ".py .pyi .pyw", rules.PYTHON, _PYTHON, interpreters="python"),
-    Language("JavaScript", ".js .jsx .mjs .cjs", rules.JAVASCRIPT, _JAVASCRIPT, interpreters="node"),
-    Language("TypeScript", ".ts .mts .cts", rules.JAVASCRIPT, _TYPESCRIPT),
-    Language("TypeScript", ".tsx", rules.JAVASCRIPT, _TSX),
-    Language("Go", ".go", rules.GO, _GO),
-    Language("Rust", ".rs", rules.KEYWORDS, _RUST),
-    Language("Java", ".java", rules.JAVA, _JAVA),
-    Language("C", ".c", rules.C, _C, is_flat=True),
-    Language("C++", ".cc .cpp .cxx .c++ .inl .ipp .tcc .cu", rules.C, _CPP),
+    Language(
+        "Python",
+        ".py .pyi .pyw",
+        rules.PYTHON,
+        _PYTHON,
+        "python:PythonSyntax",
+        interpreters="python",
+        stubs=".pyi",
+        entry_files="__init__.py",
+        constructor="__init__",
+        ecosystem="Python",
+        imports=_PYTHON_IMPORT,
+        module_separator=".",
+    ),
+    _LIKE_JAVASCRIPT._replace(name="JavaScript", files=".js .jsx .mjs .cjs", grammar=_JAVASCRIPT, interpreters="node"),
+    _LIKE_JAVASCRIPT._replace(name="TypeScript", files=".ts .mts .cts", grammar=_TYPESCRIPT),
+    _LIKE_JAVASCRIPT._replace(name="TypeScript", files=".tsx", grammar=_TSX),
+    Language(
+        "Go",
+        ".go",
+        rules.GO,
+        _GO,
+        "go:GoSyntax",
+        manifests="go.mod",
+        ecosystem="Go",
+        imports=_GO_IMPORT,
+        has_folder_modules=True,
+    ),
+    Language(
+        "Rust",
+        ".rs",
+        rules.KEYWORDS,
+        _RUST,
+        "rust:RustSyntax",
+        manifests="Cargo.toml",
+        entry_files="lib.rs main.rs mod.rs",
+        private=r"(?!pub\b|macro_rules)",
+        ecosystem="Cargo",
+        imports=_RUST_IMPORT,
+    ),
+    Language("Java", ".java", rules.JAVA, _JAVA, "java:JavaSyntax"),
+    _LIKE_C._replace(
+        name="C", files=".c", grammar=_C, is_flat=True, private=r"static |#|typedef |(?:struct|union|enum) \w*+ ?\{"
+    ),
+    _LIKE_C._replace(files=".cc .cpp .cxx .c++ .inl .ipp .tcc .cu"),
     # A `.h` file may be either language, and the grammar of C++ reads nearly all of C.
-    Language("C++", ".h .hh .hpp .hxx .h++ .cuh", rules.C, _CPP, is_header=True),
-    Language("C#", ".cs .csx", rules.JAVA, _C_SHARP),
-    Language("Ruby", ".rb .rake .gemspec rakefile", rules.RUBY, _RUBY, interpreters="ruby"),
-    Language("PHP", ".php .phtml", rules.PHP, _PHP, interpreters="php"),
+    _LIKE_C._replace(files=".h .hh .hpp .hxx .h++ .cuh", is_header=True, private=""),
+    Language("C#", ".cs .csx", rules.JAVA, _C_SHARP, "java:CSharpSyntax"),
+    Language(
+        "Ruby",
+        ".rb .rake .gemspec rakefile",
+        rules.RUBY,
+        _RUBY,
+        "ruby:RubySyntax",
+        interpreters="ruby",
+        stubs=".rbs .rbi",
+        constructor="initialize",
+    ),
+    Language("PHP", ".php .phtml", rules.PHP, _PHP, "php:PhpSyntax", interpreters="php", constructor="__construct"),
     Language("Cython", ".pyx", rules.PYTHON),
-    Language("Vue and Svelte", ".vue .svelte", rules.JAVASCRIPT),
+    _ON_NPM._replace(name="Vue and Svelte", files=".vue .svelte"),
     Language("Objective-C", ".m .mm", rules.C),
     Language("Assembly", ".s", rules.C, is_flat=True),
     Language("Dart and others like Java", ".dart .groovy .d .vala .proto", rules.JAVA),
@@ -161,13 +278,13 @@ LANGUAGES = (
     ),
     Language("SQL", ".sql", rules.SQL),
     Language("Device tree", ".dts .dtsi"),
-    Language("Markdown", ".md .markdown .mdx", is_docs=True),
-    Language("reStructuredText", ".rst", is_docs=True),
+    Language("Markdown", ".md .markdown .mdx", heading_finder="markdown_headings", is_docs=True),
+    Language("reStructuredText", ".rst", heading_finder="rst_headings", is_docs=True),
     Language("Other documents", ".adoc .rdoc .pod .tex", is_docs=True),
     Language("Plain text", ".txt", is_docs=True, is_data=True),
-    Language("JSON", ".json .jsonc .json5", is_data=True),
-    Language("YAML", ".yaml .yml", is_data=True),
-    Language("TOML", ".toml", is_data=True),
+    Language("JSON", ".json .jsonc .json5", key_scanner="scan_json", is_data=True),
+    Language("YAML", ".yaml .yml", key_scanner="scan_yaml", is_data=True),
+    Language("TOML", ".toml", key_scanner="scan_toml", is_data=True),
     Language("Other data", ".jsonl .ini .cfg .xml .plist .html .htm .css .csv .tsv .properties .resx", is_data=True),
     Language("Build scripts", ".am .ac .in .m4 .mk .cmake .gradle .podspec", rules.ANY_LANGUAGE, is_data=True),
     Language("Project files", ".cabal .csproj .sln .pbxproj", is_data=True),
@@ -177,8 +294,15 @@ _BY_FILE = {file: language for language in LANGUAGES for file in language.files.
 _BY_INTERPRETER = {program: language for language in LANGUAGES for program in language.interpreters.split()}
 
 
+def _listed(field: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(each for language in LANGUAGES for each in getattr(language, field).split()))
+
+
+STUBS, MANIFESTS, ENTRY_FILES, CONSTRUCTORS = map(_listed, ("stubs", "manifests", "entry_files", "constructor"))
+
+
 def language_of(path: str, text: str = "") -> Language:
-    """The language that the file's name suggests, or for a script without an extension, the `#!` line of `text`."""
+    """Tell a file's language by its name, or for a script without an extension, by the `#!` line of `text`."""
     _, dot, extension = path.rpartition("/")[2].rpartition(".")
     if not dot and text.startswith("#!"):
         for word in re.findall("[a-z]+", text[:100].partition("\n")[0]):
@@ -189,4 +313,4 @@ def language_of(path: str, text: str = "") -> Language:
 
 def has_keys(path: str) -> bool:
     """Whether the file's outline is one of keys and their values."""
-    return language_of(path).name in ("JSON", "YAML", "TOML")
+    return bool(language_of(path).key_scanner)

@@ -1,20 +1,15 @@
 """What the resolver must know of a language: which nodes declare names, open scopes, and make expressions.
 
-Most of it is tables of tree-sitter's node types. A *place* is where a node stands in its parent, written
+Most of it is tables of tree-sitter's node types. A *slot* is where a node stands in its parent, written
 `parent_type.field`, or `parent_type.` if the grammar gives it no field. A node that no table lists is not understood,
 and what depends on it is reported as only possible.
 """
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from enum import Enum, auto
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 from tree_sitter import Node
-
-from nearfar.code.references.meanings import Foreign, Namespace
-
-if TYPE_CHECKING:
-    from nearfar.code.references.project import Project, SourceFile
 
 Selector = str | int
 """A child of a node: the name of its field, or its position among the named children."""
@@ -81,12 +76,64 @@ class Declaration(NamedTuple):
     """It imports the default export of `origin`."""
 
 
+class Namespace(NamedTuple):
+    """A module or a package."""
+
+    parts: tuple[str, ...]
+    is_guess: bool = False
+    """Nothing of that name was found, so it may be a namespace that no file declares, or anything else."""
+    within: tuple[str, ...] = ()
+    """The namespace in which a guess was made. `parts` may be relative to that, or to one around it."""
+
+
+class Dependency(NamedTuple):
+    """A module from outside the project."""
+
+    name: str
+
+
+class ParsedFile(Protocol):
+    path: str
+    folder: str
+    source: bytes
+    root: Node
+
+    @property
+    def package(self) -> tuple[str, ...]: ...
+
+    def bindings(self, word: str) -> Collection[Node]:
+        """Find the names with which the file declares this word."""
+
+
+class ProjectFiles(Protocol):
+    """The files that an import may lead to. `code/references/project.py` describes each method."""
+
+    paths: frozenset[str]
+    mentioning: Sequence[str]
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def folders(self) -> Mapping[str, list[str]]: ...
+
+    def source(self, path: str) -> bytes: ...
+
+    def named(self, name: str) -> list[str]: ...
+
+    def in_folder(self, folder: str) -> list[str]: ...
+
+    def folders_named(self, name: str) -> list[str]: ...
+
+    def declared_in(self, manifest: str, pattern: str) -> dict[str, str]: ...
+
+
 def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-def binders(**places: str) -> dict[str, BindingKind]:
-    return {place: BindingKind[kind] for kind, listed in places.items() for place in listed.split()}
+def binders(**slots: str) -> dict[str, BindingKind]:
+    return {slot: BindingKind[kind] for kind, listed in slots.items() for slot in listed.split()}
 
 
 def steps(**listed: str) -> dict[str, tuple[Step, Selector]]:
@@ -130,7 +177,7 @@ def nearest(node: Node, types: Container[str]) -> Node | None:
     return next((each for each in ancestors(node) if each.type in types), None)
 
 
-def place_of(node: Node | None) -> str:
+def slot_of(node: Node | None) -> str:
     if node is None or (parent := node.parent) is None:
         return ""
     cursor = parent.walk()
@@ -152,17 +199,17 @@ class Syntax:
     """A name that is declared in one of these cannot be seen outside it."""
     interfaces = words("")
     binders: Mapping[str, BindingKind] = {}
-    """The places of the names that a node declares."""
+    """The slots of the names that a node declares."""
     declarators = patterns = words("")
-    """The places between such a name and that node. A pattern takes the value apart."""
+    """The slots between such a name and that node. A pattern takes the value apart."""
     keys = words("")
-    """The places of names that label a value, such as keyword arguments. They may name a field."""
+    """The slots of names that label a value, such as keyword arguments. They may name a field."""
     accesses: Mapping[str, tuple[Selector, Selector]] = {}
     name_wrappers = words("")
-    """The places between an access and its name, as `f<T>` is in `a.f<T>`."""
+    """The slots between an access and its name, as `f<T>` is in `a.f<T>`."""
     steps: Mapping[str, tuple[Step, Selector]] = {}
     loops = words("")
-    """For the loops that declare a name, the places of what they go over."""
+    """For the loops that declare a name, the slots of what they go over."""
     heritage = words("")
     """The children of a type that list its bases, and any lists within them."""
     builtins = words("")
@@ -173,6 +220,7 @@ class Syntax:
     """Methods of built-in containers that return an element."""
     self_names = words("")
 
+    resolves_names = True
     is_dynamic = False
     """Any value could be a module."""
     is_structural = False
@@ -208,11 +256,11 @@ class Syntax:
         """The node that declares this name, if the name is being declared here."""
         node, is_whole = name, True
         while parent := node.parent:
-            if kind := self.binders.get(place := place_of(node)):
+            if kind := self.binders.get(slot := slot_of(node)):
                 return Declaration(parent, kind, is_whole)
-            if place not in self.declarators and place not in self.patterns:
+            if slot not in self.declarators and slot not in self.patterns:
                 break
-            node, is_whole = parent, is_whole and place not in self.patterns
+            node, is_whole = parent, is_whole and slot not in self.patterns
         return None
 
     def block_of(self, declaration: Declaration) -> Node | None:
@@ -225,7 +273,7 @@ class Syntax:
 
     def qualifier(self, name: Node) -> Node | None:
         """What the name is a member of, as `a.b` is for the `c` of `a.b.c`."""
-        while place_of(name) in self.name_wrappers and name.parent:
+        while slot_of(name) in self.name_wrappers and name.parent:
             name = name.parent
         if (parent := name.parent) and (selectors := self.accesses.get(parent.type)):
             qualifier, own = (child(parent, selector) for selector in selectors)
@@ -241,7 +289,7 @@ class Syntax:
         return False
 
     def short_name(self, word: str) -> str | None:
-        """The name by which a type can also be used in some places, as `[Audit]` uses C#'s `AuditAttribute`."""
+        """The name by which a type can also be used in some slots, as `[Audit]` uses C#'s `AuditAttribute`."""
         return None
 
     def may_be_short(self, name: Node) -> bool:
@@ -267,7 +315,7 @@ class Syntax:
     def assigned(self, declaration: Declaration, name: Node) -> tuple[Step, Node | None]:
         """Where a variable's first value comes from."""
         value = child(declaration.node, "value") or child(declaration.node, "right")
-        return Step.ITERATE if place_of(value) in self.loops else Step.SAME, value
+        return Step.ITERATE if slot_of(value) in self.loops else Step.SAME, value
 
     def returned(self, function: Node) -> list[Node]:
         """What a function that declares no type returns."""
@@ -309,7 +357,7 @@ class Syntax:
         """True if the string surely names a definition in scope, False if it may name one, None if it is only text."""
         return None
 
-    def package(self, file: "SourceFile") -> tuple[str, ...]:
+    def package(self, file: ParsedFile) -> tuple[str, ...]:
         """The namespace of the file's top level."""
         return ()
 
@@ -317,11 +365,11 @@ class Syntax:
         """Those whose names can be used in this one without an import, the nearest first."""
         return [namespace[:count] for count in range(len(namespace), -1, -1)]
 
-    def module(self, node: Node, file: "SourceFile", project: "Project") -> Namespace | Foreign | None:
+    def module(self, node: Node, file: ParsedFile, project: ProjectFiles) -> Namespace | Dependency | None:
         """What the node names, if it is the path of a module."""
         return None
 
-    def implicit_import(self, word: str, file: "SourceFile") -> Node | None:
+    def implicit_import(self, word: str, file: ParsedFile) -> Node | None:
         """The module that the word names, where an import does not spell the name that it declares."""
         return None
 
@@ -329,18 +377,18 @@ class Syntax:
         """The modules whose every name the scope imports, or with `from_outside`, passes on."""
         return []
 
-    def default_export(self, file: "SourceFile") -> Node | None:
+    def default_export(self, file: ParsedFile) -> Node | None:
         return None
 
-    def default_importers(self, file: "SourceFile") -> set[str]:
+    def default_importers(self, file: ParsedFile) -> set[str]:
         """The names under which the file may import default exports."""
         return set()
 
-    def files_of(self, namespace: tuple[str, ...], name: str, near: "SourceFile", project: "Project") -> list[str]:
+    def files_of(self, namespace: tuple[str, ...], name: str, near: ParsedFile, project: ProjectFiles) -> list[str]:
         """The files that may declare `name` in that namespace."""
         return [*(project.named(name) or project.in_folder(near.folder)), *project.mentioning]
 
-    def files_extending(self, name: str, near: "SourceFile", project: "Project") -> list[str]:
+    def files_extending(self, name: str, near: ParsedFile, project: ProjectFiles) -> list[str]:
         """The files that may add a member of that name to a type in `near`."""
         return self.files_of(near.package, name, near, project) if self.has_open_types else []
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 from nearfar.errors import NobodyToAsk, Refused
 from nearfar.permissions.approvals import Approvals, page_of
-from nearfar.permissions.policy import FIRST_ROOT, WITHIN, Decision, Mount, Policy
+from nearfar.permissions.policy import FIRST_ROOT, WITHIN, Caller, Decision, Mount, Policy
 from nearfar.permissions.rules import FETCH, HISTORY, READ, Action, Rule, rule_for_path
 from nearfar.permissions.secret_files import WHY_DENIED
 from nearfar.text.printable import one_line
@@ -89,7 +89,7 @@ class Gate:
     def __init__(
         self,
         policy: Policy,
-        tool: str,
+        caller: Caller,
         default: Action,
         approve: Approve | None,
         *,
@@ -101,13 +101,14 @@ class Gate:
         self._deadline, self._would_leak = deadline, would_leak
         self._may_fetch, self._has_history = FETCH in offered, HISTORY in offered
         self._policy = policy
-        self._tool = tool
+        self._caller, self._tool = caller, caller.name
         self._default = default
         self._approve = approve
         self._approved_hosts: dict[str, bool] = {}
         """The hosts that got a yes during this call, and whether the question called them private."""
-        # Only web_fetch is known to send nothing except through the web client, which calls `admit_sending`.
-        self._approvals = approve.approvals if isinstance(approve, RememberingApprover) and tool == FETCH else None
+        # Only a tool that fetches is known to send nothing except through the web client, which calls `admit_sending`.
+        fetches = FETCH in caller.capabilities
+        self._approvals = approve.approvals if fetches and isinstance(approve, RememberingApprover) else None
         self._postponed: dict[Url, Url | None] = {}
         """URLs that need no question if their approved copy is still cached, each with the URL that led to it."""
         self._page_lock: asyncio.Lock | None = None
@@ -155,7 +156,7 @@ class Gate:
         Returns the test for which other paths of that place the call may show.
         """
         default: Action = "ask" if outside else self._default
-        decisions = [self._policy.for_path(self._tool, default, name, mounts) for name in names]
+        decisions = [self._policy.for_path(self._caller, default, name, mounts) for name in names]
         decision = max(decisions, key=lambda each: (("allow", "ask", "deny").index(each.action), not each.secret))
         place, outer, _ = mounts[0]
         if decision.secret:
@@ -171,7 +172,7 @@ class Gate:
         else:
             rule = "" if place == WITHIN else rule_for_path(self._tool, outer + names[0], place)
             await self._enforce(decision, self._request(shown, rule), f"Access to {shown}")
-        return self._policy.path_filter(self._tool, names, mounts)
+        return self._policy.path_filter(self._caller, names, mounts)
 
     async def admit_outside(self, shown: str, outside: Outside, asking: Rule | None = None) -> None:
         """Ask whether `shown` may be read from a folder beyond the roots. One yes covers that folder for the call."""
@@ -192,21 +193,21 @@ class Gate:
         """Admit reading the commits around a path in a root, whether by `history` or by a `rev:` path."""
         if not self._has_history:
             raise Refused(f"A revision is refused, because {HISTORY} is not available here.")
-        decision, what = self._policy.for_past(self._tool, path, mounts), "the repository's history"
+        decision, what = self._policy.for_past(self._caller, path, mounts), "the repository's history"
         if decision not in self._approved_pasts:
             await self._enforce(decision, self._request(what, ""), f"Access to {what}")
             self._approved_pasts.add(decision)
 
     def denies(self, path: str, mounts: tuple[Mount, ...]) -> bool:
-        return self._policy.for_path(self._tool, "allow", path, mounts).action == "deny"
+        return self._policy.for_path(self._caller, "allow", path, mounts).action == "deny"
 
     def denials(self) -> str:
         """Differs wherever `denies` could, also between processes. Of nested rule files, those met so far count."""
-        return self._policy.denials(self._tool)
+        return self._policy.denials(self._caller)
 
     def unasked(self, mounts: tuple[Mount, ...]) -> Callable[[str], bool]:
         """The test for the paths that need no question."""
-        return self._policy.path_filter(self._tool, (), mounts)
+        return self._policy.path_filter(self._caller, (), mounts)
 
     @property
     def seconds_left(self) -> float:

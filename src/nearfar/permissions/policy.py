@@ -13,12 +13,18 @@ ANY_FOLDER = "/*/"
 """As a mount's `inner`: each folder at the top of the place, as the catalog has one for each repository."""
 MAX_PATH_FILTERS = 500
 
-_SEARCHING_TOOLS = ("references", HISTORY)
-
 Spelling = tuple[str, str]
 """A place as rules name it, and a path in it."""
 FolderRules = Callable[[str, str], Sequence[Rule]]
 """Given a place and a folder in it: the rules of the files in that folder and above it, up to the root."""
+
+
+class Caller(NamedTuple):
+    """A tool as the rules see it."""
+
+    name: str
+    capabilities: frozenset[str] = frozenset()
+    """Those that it uses beside `read`. Their deny and ask rules bind it, and their allow rules do not."""
 
 
 class Mount(NamedTuple):
@@ -66,51 +72,51 @@ class Policy:
         self._nested_seen: set[Rule] = set()
         self._path_filters: dict[object, Callable[[str], bool]] = {}
 
-    def for_tool(self, tool: str, default: Action) -> Decision:
-        return _strongest([rule for rule in self.rules if rule.tool == tool and rule.pattern is None], default)
+    def for_tool(self, name: str, default: Action) -> Decision:
+        return _strongest([rule for rule in self.rules if rule.tool == name and rule.pattern is None], default)
 
     def for_host(self, host: str, port: int, *, private: bool) -> Decision:
         rules = [rule for rule in self.rules if rule.tool == FETCH and rule.covers(f"{host}:{port}")]
         return _strongest([rule for rule in rules if not private or rule.action != "allow" or rule.names_host], "ask")
 
-    def for_past(self, tool: str, path: str, mounts: Sequence[Mount]) -> Decision:
+    def for_past(self, caller: Caller, path: str, mounts: Sequence[Mount]) -> Decision:
         """Decide on the commits of the repository around a path. A rule that singles out its `.git` binds them."""
         names = path.split("/") if path else []
         # For a rule from above the root, the repository may start at the rule's own folder.
-        own = [each for rule in self._file_rules(tool) for each in (rule, rule._replace(outer=""))]
+        own = [each for rule in self._file_rules(caller) for each in (rule, rule._replace(outer=""))]
         rules = []
         for folder in ("".join(f"{name}/" for name in names[:count]) for count in range(len(names) + 1)):
             objects, other = (spellings(f"{folder}{name}/objects/pack", mounts) for name in (".git", "folder"))
             rules += [rule for rule in own if _covers(rule, objects) and not _covers(rule, other)]
-            rules += set(self._nested(tool, objects)).difference(self._nested(tool, other))
-        if tool != HISTORY:
-            names_here = spellings(path, mounts)
-            rules += [rule for rule in self.rules if rule.tool == HISTORY and _covers(rule, names_here)]
-            rules += [rule for rule in self._nested(HISTORY, names_here, is_folder=True) if rule.tool == HISTORY]
+            rules += set(self._nested(caller, objects)).difference(self._nested(caller, other))
+        here, historian = spellings(path, mounts), Caller(HISTORY)
+        on_history = [rule for rule in self._file_rules(historian) if _covers(rule, here)]
+        on_history += self._nested(historian, here, is_folder=True)
+        rules += [rule for rule in on_history if not _binds(rule, caller)]  # The others were applied to the path.
         return _strongest(sorted(rules, key=_strength), "allow")
 
-    def for_path(self, tool: str, default: Action, path: str, mounts: Sequence[Mount] = FIRST_ROOT) -> Decision:
+    def for_path(self, caller: Caller, default: Action, path: str, mounts: Sequence[Mount] = FIRST_ROOT) -> Decision:
         names = spellings(path, mounts)
-        rules = [rule for rule in self._file_rules(tool) if _covers(rule, names)]
-        rules = sorted([*rules, *self._nested(tool, names, is_folder=True)], key=_strength)
+        rules = [rule for rule in self._file_rules(caller) if _covers(rule, names)]
+        rules = sorted([*rules, *self._nested(caller, names, is_folder=True)], key=_strength)
         decision = _strongest(rules, default)
         if decision.action != "deny" and (locked := self._locked(names, rules)):
             return Decision("deny", secret=min(locked))
         return decision
 
     def path_filter(
-        self, tool: str, approved: Sequence[str], mounts: tuple[Mount, ...] = FIRST_ROOT
+        self, caller: Caller, approved: Sequence[str], mounts: tuple[Mount, ...] = FIRST_ROOT
     ) -> Callable[[str], bool]:
         """Which paths of a place a call may show, given that it was admitted for the paths in `approved`.
 
         Calls with the same view get the same function, so what they derive from it can be cached.
         """
-        rules, admitted = self._file_rules(tool), [name for path in approved for name in spellings(path, mounts)]
+        rules, admitted = self._file_rules(caller), [name for path in approved for name in spellings(path, mounts)]
         barring = tuple(
             rule for rule in rules if rule.action == "deny" or (rule.action == "ask" and not _covers(rule, admitted))
         )
         unlocking = tuple(rule for rule in rules if rule.unlocks and rule.action != "deny")
-        asked = frozenset(rule for rule in self._nested(tool, admitted, is_folder=True) if rule.action == "ask")
+        asked = frozenset(rule for rule in self._nested(caller, admitted, is_folder=True) if rule.action == "ask")
         is_plain = mounts == FIRST_ROOT
 
         def permits(path: str) -> bool:
@@ -118,15 +124,15 @@ class Policy:
             for rule in barring:
                 if _covers(rule, names):
                     return False
-            return not self._locked(names, unlocking) and asked.issuperset(self._nested(tool, names))
+            return not self._locked(names, unlocking) and asked.issuperset(self._nested(caller, names))
 
         if len(self._path_filters) > MAX_PATH_FILTERS:
             self._path_filters.clear()
-        return self._path_filters.setdefault((tool, barring, unlocking, asked, mounts), permits)
+        return self._path_filters.setdefault((caller, barring, unlocking, asked, mounts), permits)
 
-    def denials(self, tool: str) -> str:
+    def denials(self, caller: Caller) -> str:
         nested = sorted(self._nested_seen.copy(), key=lambda rule: (rule.inner, rule.text))
-        rules = (rule for rule in (*self._file_rules(tool), *nested) if rule.action == "deny" or rule.unlocks)
+        rules = (rule for rule in (*self._file_rules(caller), *nested) if rule.action == "deny" or rule.unlocks)
         described = [
             (rule.action, rule.text, rule.place, rule.outer, rule.inner, sorted(rule.unlocks)) for rule in rules
         ]
@@ -141,22 +147,21 @@ class Policy:
                 kinds |= {"own"}
         return kinds and kinds.difference(*(rule.unlocks for rule in rules if _covers(rule, names)))
 
-    def _nested(self, tool: str, names: Sequence[Spelling], *, is_folder: bool = False) -> list[Rule]:
+    def _nested(self, caller: Caller, names: Sequence[Spelling], *, is_folder: bool = False) -> list[Rule]:
         """Find the rules that bind the tool on a path, from the files in the folders on the way to it."""
         found = []
         for place, path in names:
             if rules := self._folder_rules(place, path if is_folder else path.rpartition("/")[0]):
                 self._nested_seen.update(rules)
-                found += [rule for rule in rules if _binds(rule, tool) and rule.covers(path)]
+                found += [rule for rule in rules if _binds(rule, caller) and rule.covers(path)]
         return found
 
-    def _file_rules(self, tool: str) -> list[Rule]:
-        return [rule for rule in self.rules if _binds(rule, tool)]
+    def _file_rules(self, caller: Caller) -> list[Rule]:
+        return [rule for rule in self.rules if _binds(rule, caller)]
 
 
-def _binds(rule: Rule, tool: str) -> bool:
-    """What may not be searched may not be searched by another tool either."""
-    return rule.tool in (tool, READ) or (rule.tool == "search" and tool in _SEARCHING_TOOLS and rule.action != "allow")
+def _binds(rule: Rule, caller: Caller) -> bool:
+    return rule.tool in (caller.name, READ) or (rule.tool in caller.capabilities and rule.action != "allow")
 
 
 def _strength(rule: Rule) -> int:

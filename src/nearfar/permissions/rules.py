@@ -10,19 +10,20 @@ from typing import Literal, NamedTuple
 from nearfar.errors import ConfigError
 from nearfar.permissions.secret_files import SecretKind, is_own, secret_kinds
 from nearfar.text.globs import escape_glob, expand_braces, glob_regex
-from nearfar.text.similar import did_you_mean
+from nearfar.text.wording import did_you_mean
 from nearfar.urls import canonical_host
 
 Action = Literal["allow", "ask", "deny"]
 SubjectKind = Literal["path", "url", "none"]
 
 STRONGEST_FIRST: tuple[Action, ...] = ("deny", "ask", "allow")
-READ, FETCH = "read", "web_fetch"
-"""The rules for these two tools name capabilities, and bind every tool that reads a file or fetches a URL."""
-HISTORY = "history"
+READ, SEARCH, HISTORY, FETCH = "read", "search", "history", "web_fetch"
+CAPABILITIES: dict[str, SubjectKind] = {READ: "path", SEARCH: "path", HISTORY: "path", FETCH: "url"}
+"""A rule for one of these tools also binds every other tool that does what it does."""
 ALIASES = {"fetch": FETCH}
 PACKAGES, REVISIONS, CATALOG = "pkg", "rev", "catalog"
-"""The places that every toolkit has, beside its roots."""
+PLACE_KINDS = {PACKAGES: "packages", REVISIONS: "revisions", CATALOG: "catalog"}
+"""The prefixes that paths and rules may have beside a root's name, each with its module in `places/`."""
 MAX_READINGS = 32
 
 # read(secrets/**)
@@ -98,7 +99,7 @@ class RuleParser(NamedTuple):
         name, colon, path = subject.partition(":")
         if colon and (parser := self.named_roots.get(name)):
             return parser._for_paths(rule._replace(place=parser.place), path or "**")
-        if not colon or name not in (PACKAGES, REVISIONS, CATALOG):
+        if not colon or name not in PLACE_KINDS:
             return self._for_paths(rule, subject)
         if name == REVISIONS:  # A commit has many names, so a rule holds for all revisions.
             path = path.partition(":")[2] if ":" in path else path

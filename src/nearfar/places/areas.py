@@ -6,6 +6,7 @@ from typing import NamedTuple
 from nearfar.files.ripgrep import Problem
 from nearfar.files.walking import Scope, TakePaths, is_inside
 from nearfar.places.filters import FileFilter, Globs, globs_in_flags
+from nearfar.places.supply import FileSet
 from nearfar.places.target import Target, by_place
 
 OTHER_CASE_NOTICE = "No path matches the glob as it is written, so its letter case was ignored."
@@ -22,16 +23,17 @@ class SearchArea(NamedTuple):
     is_converted: bool = False
     """Its files are the text of documents, under the documents' own names."""
 
-    def name_globs(self) -> list[Sequence[str]]:
-        """Lists of globs. A file that it accepts matches one of each list, or lies in a folder that does."""
-        return list(filter(None, [globs_in_flags(self.type_flags), self.globs.wanted if self.globs else []]))
+    @property
+    def files(self) -> FileSet:
+        name_globs = [globs_in_flags(self.type_flags), self.globs.wanted if self.globs else []]
+        return FileSet(self.scope, self.accepts, list(filter(None, name_globs)), self.type_flags)
 
     async def walk(self, take: TakePaths, most: int | None = None) -> list[Problem]:
-        """`most` is how many accepted paths `take` will end the walk at, if it will."""
-        if supply := self.target.place.supply:
-            await supply.walk(self, take, most)
-            return []
-        return await self.target.tree.walk(self.scope, take, self.type_flags)
+        """Hand `take` the paths, accepted or not. `most` is how many accepted ones it will end the walk at, if it will."""
+        # A glob may want folders, which are known by the files in them.
+        wants_folders = most is None and self.globs and self.globs.folder_filter()
+        files = self.files._replace(accepts=self.target.permits) if wants_folders else self.files
+        return await self.target.place.supply.walk(self.target.tree, files, take, most)
 
 
 async def areas_of(

@@ -12,7 +12,7 @@ from nearfar.files.walking import is_inside
 from nearfar.places.place import Place
 from nearfar.places.target import Target
 from nearfar.text.globs import check_size, escape_glob, expand_braces, glob_regex, split_globs, with_slashes
-from nearfar.text.similar import did_you_mean
+from nearfar.text.wording import did_you_mean
 
 _ADD_TYPE = "--type-add=wanted:"
 _TYPE_NAMES = {"javascript": "js", "shell": "sh", "c++": "cpp", "c#": "cs", "golang": "go"}
@@ -27,7 +27,7 @@ class FileFilter(NamedTuple):
 
 
 class Globs:
-    """A call's globs, each relative to the root, to its target, or in the catalog to any repository.
+    """A call's globs, each relative to the root, to its target, or in a place of many projects to any of those.
 
     A leading `!` excludes.
     """
@@ -38,9 +38,9 @@ class Globs:
         self.named: list[Target] = []
         """The dot-folders and linked folders that a glob starts with. A walk would not enter them by itself."""
         self._prefix = f"{target.relative}/" if target.relative else ""
-        self._has_repositories = bool(target.place.supply)
-        self._top = f"{target.relative.partition('/')[0]}/" if self._has_repositories and target.relative else ""
-        """The repository that stands for the root."""
+        self._has_projects = target.place.supply.has_projects
+        self._top = f"{target.relative.partition('/')[0]}/" if self._has_projects and target.relative else ""
+        """The project that stands for the root."""
         self.wanted: list[str] = []
         unwanted: list[str] = []
         try:
@@ -100,7 +100,7 @@ class Globs:
         return all(self._is_spelled(name) for name in path.split("/") if name.startswith("."))
 
     def _either(self, matches: Callable[[str], object], path: str) -> bool:
-        if self._has_repositories:
+        if self._has_projects:
             if (inner := path.partition("/")[2]) and matches(inner):
                 return True
             if self._top:
@@ -114,7 +114,7 @@ class Globs:
         if not (start := "/".join(name for name in names[:plain] if name not in ("", "."))):
             return glob
         for written in dict.fromkeys((self._prefix + start, start)):
-            if is_inside(written, target.relative) and not self._has_repositories and (inner := target.beside(written)):
+            if is_inside(written, target.relative) and not self._has_projects and (inner := target.beside(written)):
                 if inner.relative == written and "/." not in f"/{written.removeprefix(self._prefix)}":
                     break
                 self.named.append(inner)

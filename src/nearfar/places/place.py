@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from nearfar.files.tree import Tree
 from nearfar.permissions.gate import Outside
 from nearfar.permissions.policy import FIRST_ROOT, Mount
+from nearfar.places.supply import Supply
 
 if TYPE_CHECKING:
     from nearfar.files.prefilter.candidates import Prefilter
-    from nearfar.places.supply import Supply
 
 Permits = Callable[[str], bool]
 """Whether a call may show a path, which is relative to its place."""
@@ -26,7 +26,7 @@ class Version(NamedTuple):
     number: str
     """A package's version, or a commit's id."""
     notice: str
-    """Empty if something else says it."""
+    """The sentence that names the version. Empty if the reply names it in another way."""
     synced_at: str = ""
 
 
@@ -42,7 +42,7 @@ class Place:
         outside: Outside | None = None,
         is_untrusted: bool = False,
         is_redacted: bool = False,
-        supply: "Supply | None" = None,
+        supply: Supply | None = None,
     ) -> None:
         self.tree = tree
         self.prefix = prefix
@@ -55,8 +55,7 @@ class Place:
         self.is_untrusted = is_untrusted
         self.is_redacted = is_redacted
         """Whether secrets were taken out of its files before they were written to the folder."""
-        self.supply = supply
-        """What writes files into its folder, if they are not all there."""
+        self.supply = supply or Supply()
         self.checkout: Place | None = None if version else self
         """The root whose history it has."""
         self.commit = ""
@@ -70,11 +69,11 @@ class Place:
         return self.tree.root
 
     def name(self, path: str) -> str:
-        """A path in it, as replies print it and every file tool takes it."""
+        """Spell one of its paths as replies print it and every file tool takes it."""
         return self.prefix + path if path else self.prefix.removesuffix("/")
 
     def narrowed(self, permits: Permits, without: Sequence[str] = ()) -> Permits:
-        """`permits`, for only its own paths, less the folders `without`. The same arguments give the same function."""
+        """Narrow `permits` to its own paths, less the folders `without`. The same arguments give the same function."""
         holds, folders = self.holds, tuple(f"{folder}/" for folder in without)
         if not (holds or folders):
             return permits

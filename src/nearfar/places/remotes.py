@@ -11,19 +11,18 @@ from urllib.parse import unquote
 from nearfar.errors import ToolError
 from nearfar.files.full_tree import CommitTree
 from nearfar.files.paths import without_lines
-from nearfar.files.tree import ScanQueue
 from nearfar.git.repository import SHORT_ID_CHARS, GitFailed, Objects, near_refs, new_objects
 from nearfar.git.unpacking import TooLarge, TreeFile, files_of, unpack
 from nearfar.permissions.policy import WITHIN, Mount
 from nearfar.permissions.redaction import Redactor
-from nearfar.places.opening import Found, OpenPlaces, PathRequest, found_in
 from nearfar.places.place import Place, Version
-from nearfar.runtime.trees import Building, Built, TreeStore, Waiting, tree_key
+from nearfar.places.visit import Found, PlaceKind, PlaceVisit, Shared, WrittenPath, found_in
+from nearfar.runtime.trees import Building, Built, Waiting, tree_key
 from nearfar.text.printable import one_line
 from nearfar.text.untrusted import quote_untrusted
 from nearfar.urls import Url, parse_url
 from nearfar.web.git_protocol import Advertisement
-from nearfar.web.git_remotes import GitRemotes, Sink
+from nearfar.web.git_remotes import Sink
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 # Forges are told by the shape of their paths, so that self-hosted ones work too. The earliest match counts.
@@ -88,19 +87,20 @@ def _repository_url(text: str) -> Url:
     return url._replace(target=url.target.partition("?")[0].rstrip("/"), fragment="")
 
 
-class Remotes:
-    def __init__(self, remotes: GitRemotes, trees: TreeStore, open_places: OpenPlaces, queue: ScanQueue) -> None:
-        self._remotes, self._trees, self._open_places, self._queue = remotes, trees, open_places, queue
+class Remotes(PlaceKind):
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
+        self._remotes, self._trees = shared.services.remotes, shared.services.trees
 
-    async def open(self, text: str, request: PathRequest) -> list[Found]:
-        (url, rest), gate = parse_remote(text), request.gate
+    async def open(self, path: WrittenPath, visit: PlaceVisit) -> list[Found]:
+        (url, rest), gate = parse_remote(path.text), visit.gate
         shown = url.origin + url.target
         await gate.admit_url(url)
         refs = await self._remotes.known_refs(url, gate)
         ref = refs and ref_in(rest, refs.advertisement)
         identity = self._remotes.identity(url)
         # Before a download the refs are always asked for, since a forced push may have taken the commit away.
-        find = partial(self._trees.find, secrets=request.redact.fingerprint, held=request.held)
+        find = partial(self._trees.find, secrets=visit.redact.fingerprint, held=visit.held)
         is_here = ref and (await find(key := tree_key(identity, ref.commit)) or self._trees.was_started(key))
         if not refs or not ref or not is_here or not (refs.is_fresh or ref.name == ref.commit):
             other = re.match(r"(?:refs/)?((?:pull|merge-requests|changes)/\d+/)", rest)
@@ -110,17 +110,17 @@ class Remotes:
         key, prefix = tree_key(identity, ref.commit), f"{shown}@{ref.name}/"
         if not (tree := await find(key)):
             fetch = await self._remotes.fetcher(url, refs, gate)
-            waiting = Waiting(one_line(prefix[:-1]), gate.seconds_left, request.progress)
-            clone = partial(_clone, fetch, ref.commit, waiting.subject, request.redact)
-            tree = await self._trees.build(key, clone, waiting, request.held)
+            waiting = Waiting(one_line(prefix[:-1]), gate.seconds_left, visit.progress)
+            clone = partial(_clone, fetch, ref.commit, waiting.subject, visit.redact)
+            tree = await self._trees.build(key, clone, waiting, visit.held)
 
         def new_place() -> Place:
             notice = " ".join([one_line(f"{prefix[:-1]} is commit {ref.commit}."), *tree.notices])
             version = Version(prefix[:-1], ref.commit, notice)
-            files, mounts = CommitTree(tree.files, self._queue), [Mount(WITHIN)]
+            files, mounts = CommitTree(tree.files, self._shared.queue), [Mount(WITHIN)]
             return Place(files, prefix, mounts, version=version, is_untrusted=True, is_redacted=tree.is_redacted)
 
-        return found_in(await self._open_places.get((prefix, tree.files, tree.made_at), new_place), ref.path)
+        return found_in(await self._shared.open_places.get((prefix, tree.files, tree.made_at), new_place), ref.path)
 
 
 async def _clone(fetch: Fetch, commit: str, subject: str, redact: Redactor, building: Building) -> Built:
@@ -190,3 +190,6 @@ def no_such_ref(repository: str, rest: str, advertisement: Advertisement) -> Too
     what = "default branch" if wanted == "HEAD" else f"branch or tag {one_line(wanted[:200])}"
     hint = " A commit needs its whole id." if re.fullmatch(r"[0-9a-f]{4,39}", wanted) else ""
     return ToolError(f"{repository} has no {what}.{hint}{quote_untrusted(one_line(near_refs(wanted, names)))}")
+
+
+KIND = Remotes

@@ -1,7 +1,6 @@
 """`rev:REF:path`: a root's files as a commit has them, written out in the cache."""
 
 import os
-import posixpath
 import re
 from collections.abc import Sequence
 from functools import partial
@@ -11,8 +10,7 @@ from nearfar.errors import ToolError
 from nearfar.files.full_tree import CommitTree
 from nearfar.files.paths import without_lines
 from nearfar.files.reading import read_start
-from nearfar.files.stamps import Witness
-from nearfar.files.tree import ScanQueue
+from nearfar.files.stamps import InputFiles
 from nearfar.git.checkout import foreign_folder, git_folders
 from nearfar.git.commits import Commit, commit_with_id
 from nearfar.git.repository import SHORT_ID_CHARS, Repository, open_repository
@@ -20,49 +18,49 @@ from nearfar.git.tracing import Tracer
 from nearfar.git.unpacking import TooLarge, files_of, unpack
 from nearfar.permissions.policy import Mount
 from nearfar.permissions.rules import REVISIONS
-from nearfar.places.opening import Found, OpenPlaces, PathRequest, found_in
 from nearfar.places.place import Place, Version
-from nearfar.runtime.cache import MemoryCache
-from nearfar.runtime.store import DiskStore
+from nearfar.places.visit import Found, PlaceKind, PlaceVisit, Shared, WrittenPath, found_in, tidy
 from nearfar.runtime.threads import in_thread
-from nearfar.runtime.trees import Building, Built, StoredTree, TreeStore, Waiting, tree_key
+from nearfar.runtime.trees import Building, Built, StoredTree, Waiting, tree_key
 from nearfar.text.printable import one_line
-
-_WHOLE_TREE_TOOLS = ("references",)
-"""They read files beyond their path."""
 
 
 class _Resolved(NamedTuple):
     repository: Repository
     commit: Commit
     barred: frozenset[str]
-    """Files in it that have since been given a denied name."""
-    witness: Witness
+    """The commit's files that have since been given a denied name."""
+    inputs: InputFiles
 
 
-class Revisions:
-    def __init__(
-        self, trees: TreeStore, store: DiskStore, cache: MemoryCache, open_places: OpenPlaces, queue: ScanQueue
-    ) -> None:
-        self._store = store
-        self._trees, self._cache, self._open_places, self._queue = trees, cache, open_places, queue
+class Revisions(PlaceKind):
+    def __init__(self, shared: Shared) -> None:
+        super().__init__(shared)
+        self._trees, self._cache = shared.services.trees, shared.cache
 
-    async def open(self, root: Place, ref: str, text: str, request: PathRequest) -> list[Found]:
+    async def open(self, path: WrittenPath, visit: PlaceVisit) -> list[Found]:
+        ref, text = _ref_and_path(path.rest)
+        name, colon, inner = text.partition(":")
+        if not path.root and colon and (root := self._shared.named_roots.get(name)):
+            return await self._open(root, ref, inner, visit)
+        return await self._open(path.root or self._shared.root_places[0], ref, text, visit)
+
+    async def _open(self, root: Place, ref: str, text: str, visit: PlaceVisit) -> list[Found]:
         if not ref:
             raise ToolError("Name the revision, as in rev:HEAD~1 or rev:v2.0:src/app.py.")
-        gate, mounts = request.gate, (*root.mounts, Mount(REVISIONS))
+        gate, mounts = visit.gate, (*root.mounts, Mount(REVISIONS))
         prefix = f"{REVISIONS}:{ref}:{root.prefix}"
         if os.path.isabs(text) and text.startswith(f"{root.root}{os.sep}"):
             text = os.path.relpath(text, root.root)
-        path = _tidy(without_lines(text))
+        path = _for_git(without_lines(text))
         if gate.denies(path, mounts):  # Refuse before anything is read.
             await gate.admit_path([path], one_line(prefix + path), mounts)
         await gate.admit_past(path, root.mounts)
         admit_repository = partial(open_repository, root.root, path, gate, one_line(root.name(path)))
         key = (root.root, git_folders(root.root / path), ref, gate.unasked(mounts))
         # Starting git would be most of a search, so what it said is kept until a file of refs changes.
-        if not (known := self._cache.get(_Resolved, key)) or not known.witness.holds():
-            known = await self._resolve(await admit_repository(), root, ref, request)
+        if not (known := self._cache.get(_Resolved, key)) or not known.inputs.holds():
+            known = await self._resolve(await admit_repository(), root, ref, visit)
             # `@{` forms depend on the reflog or the clock, and a foreign repository must ask every time.
             if "@{" not in ref and not await in_thread(foreign_folder, known.repository.folders):
                 self._cache.put(key, known, len(known.commit.message))
@@ -75,24 +73,24 @@ class Revisions:
 
         async def tree_of(paths: Sequence[str]) -> StoredTree:
             async def build(building: Building) -> Built:
-                async with repository.objects(commit.id, request.redact) as objects:
+                async with repository.objects(commit.id, visit.redact) as objects:
                     own = list(filter(None, map(repository.own_path, paths)))
                     return await unpack(objects, await files_of(objects, commit.id, own), name_of, building)
 
             if tree := await find(paths):
                 return tree
             await admit_repository()
-            waiting = Waiting(one_line(prefix + path), gate.seconds_left, request.progress)
-            return await self._trees.build(tree_key(identity, paths), build, waiting, request.held)
+            waiting = Waiting(one_line(prefix + path), gate.seconds_left, visit.progress)
+            return await self._trees.build(tree_key(identity, paths), build, waiting, visit.held)
 
         async def find(paths: Sequence[str]) -> StoredTree | None:
-            return await self._trees.find(tree_key(identity, paths), request.redact.fingerprint, request.held)
+            return await self._trees.find(tree_key(identity, paths), visit.redact.fingerprint, visit.held)
 
         # Only what the path names is written out, unless the whole is there already, or is needed for a hint.
-        is_part = path and request.tool not in _WHOLE_TREE_TOOLS and "," not in text
+        is_part = path and not visit.needs.whole_tree and "," not in text
         tree = await find([""])
         try:
-            if not tree and is_part and (part := await tree_of(sorted({path, _tidy(text)}))).size_bytes:
+            if not tree and is_part and (part := await tree_of(sorted({path, _for_git(text)}))).size_bytes:
                 tree = part
             tree = tree or await tree_of([""])
         except TooLarge as error:
@@ -105,16 +103,16 @@ class Revisions:
             if inner := repository.path_in_root(""):
                 about += f" That is in the repository {root.name(inner)}, which has revisions of its own."
             notice = " ".join([one_line(about), *tree.notices])
-            files, version = CommitTree(tree.files, self._queue), Version(prefix, commit.id, notice)
+            files, version = CommitTree(tree.files, self._shared.queue), Version(prefix, commit.id, notice)
             place = Place(files, prefix, mounts, version=version, is_redacted=tree.is_redacted)
             place.checkout, place.commit = root, commit.id
             return place
 
-        return found_in(await self._open_places.get((prefix, tree.files, tree.made_at), new_place), text)
+        return found_in(await self._shared.open_places.get((prefix, tree.files, tree.made_at), new_place), text)
 
-    async def _resolve(self, repository: Repository, root: Place, ref: str, request: PathRequest) -> _Resolved:
-        witness = _witness_of(repository, ref)
-        witness.note(root.root)
+    async def _resolve(self, repository: Repository, root: Place, ref: str, visit: PlaceVisit) -> _Resolved:
+        inputs = _ref_files_of(repository, ref)
+        inputs.note(root.root)
         try:
             commit_id = await repository.commit_named(ref)
         except ToolError as error:
@@ -124,26 +122,35 @@ class Revisions:
                 raise ToolError(f"{error} A colon goes before the path, as in {meant}.") from None
             raise
         is_head = commit_id == await repository.find_commit("HEAD")
-        async with repository.objects(commit_id, request.redact) as objects:
+        async with repository.objects(commit_id, visit.redact) as objects:
             commit = await commit_with_id(objects, commit_id)
-            tracer = Tracer(objects, repository, root, request.gate, self._cache)
-            former = await tracer.former_names(self._store, of_past=not is_head)
-        return _Resolved(repository, commit, former.hidden_in(commit_id), witness)
+            tracer = Tracer(objects, repository, visit.gate.unasked(root.mounts), visit.gate, self._cache)
+            former = await tracer.former_names(self._shared.services.store, of_past=not is_head)
+        return _Resolved(repository, commit, former.hidden_in(commit_id), inputs)
 
 
-def _witness_of(repository: Repository, ref: str) -> Witness:
-    witness, (_, own, common) = Witness(), repository.folders
+def _ref_files_of(repository: Repository, ref: str) -> InputFiles:
+    inputs, (_, own, common) = InputFiles(), repository.folders
     name = re.split(r"[~^]", ref)[0]
     names = ["HEAD", "packed-refs", "refs/heads", "reftable/tables.list", f"refs/remotes/{name}/HEAD"]
     names += [kind + name for kind in ("", "refs/", "refs/tags/", "refs/heads/", "refs/remotes/")]
     for folder in {own, common}:
-        for file in (witness.note(folder / each.lstrip("/")) for each in names if "//" not in each):
+        for file in (inputs.note(folder / each.lstrip("/")) for each in names if "//" not in each):
             if (content := read_start(file, 1_000)).startswith(b"ref: refs/"):
-                witness.note(common / os.fsdecode(content[5:].strip()))
-    return witness
+                inputs.note(common / os.fsdecode(content[5:].strip()))
+    return inputs
 
 
-def _tidy(path: str) -> str:
-    """A path in the form that git takes. Empty for the root, and for one that leads out, which is refused later."""
-    tidy = posixpath.normpath(path.replace(os.sep, "/"))
-    return "" if tidy == "." or f"{tidy}/".startswith(("/", "../")) else tidy
+def _for_git(path: str) -> str:
+    """Put a path in the form that git takes. Empty for the root, and for one that leads out, which is refused later."""
+    path = tidy(path.replace(os.sep, "/"))
+    return "" if f"{path}/".startswith(("/", "../")) else path
+
+
+def _ref_and_path(text: str) -> tuple[str, str]:
+    """Split `REF:PATH`. The colon in `main@{2024-05-01 10:00}` is part of the ref."""
+    end = text.find(":", braced.end() if (braced := re.match(r"[^:{]*\{[^}]*\}", text)) else 0)
+    return (text, "") if end < 0 else (text[:end], text[end + 1 :])
+
+
+KIND = Revisions

@@ -1,35 +1,86 @@
-"""What the engines ask of a place whose files are elsewhere, as the catalog's are.
+"""What a tool needs of a place, and the supply that puts those files into the place's folder."""
 
-Such a place has a folder for one call. The supply picks files and writes them there, and all else is done as usual.
-"""
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from nearfar.files.patterns import Pattern
+from nearfar.files.ripgrep import Problem
+from nearfar.files.tree import Tree
+from nearfar.files.walking import Scope, TakePaths
 
 if TYPE_CHECKING:
-    from nearfar.code.find.query import CodeQuery
-    from nearfar.code.find.report import Report
-    from nearfar.code.find.shortlist import Shortlist
-    from nearfar.files.patterns import Pattern
-    from nearfar.files.walking import TakePaths
-    from nearfar.places.areas import SearchArea
-    from nearfar.places.target import Target
+    from nearfar.ranking.query import QueryWord
 
 
-class Supply(Protocol):
-    async def provide(self, target: "Target", tool: str) -> None:
-        """Write what the tool needs of a path that the gate has just admitted."""
+class Needs(NamedTuple):
+    """What a file tool does with its paths. Places and rules go by this, and never by the tool's name."""
 
-    async def gather(self, area: "SearchArea", pattern: "Pattern") -> None:
-        """Write every file of the area that the pattern could match."""
+    searches: bool = True
+    """It looks through the content of files that were not named one by one. Then the rules for `search` bind it."""
+    names_only: bool = False
+    """It opens no file."""
+    lines: bool = False
+    """A path may name lines, as in `app.py:10-20`."""
+    missing_files: bool = False
+    """A path may name a file that is gone."""
+    history: bool = False
+    whole_tree: bool = False
+    """It reads files beyond its paths."""
+    ranks_files: bool = False
+    """It compares all the files in a folder, and can make do with a shortlist."""
+    every_file: bool = False
+    """It reads all the files in a folder, and cannot make do with fewer."""
+    uses_index: bool = False
+    """The search index speeds it up."""
+    levels: int = 0
+    """How many levels of entries it lists from the disk."""
 
-    async def walk(self, area: "SearchArea", take: "TakePaths", most: int | None) -> None:
-        """Hand `take` the area's paths, and write nothing. With `most`, so many accepted ones are enough."""
 
-    async def surround(self, areas: Sequence["SearchArea"], manifests: Sequence[str]) -> list[str]:
-        """Also write the files that say what imports mean, above those that are there. Returns the paths of all."""
+class FileSet(NamedTuple):
+    """The files of one place that a call covers."""
+
+    scope: Scope
+    accepts: Callable[[str], bool]
+    name_globs: Sequence[Sequence[str]] = ()
+    """Every accepted file matches one glob of each list, or lies in a folder that does."""
+    type_flags: Sequence[str] = ()
+    """ripgrep's flags for the first of those lists."""
+
+
+class Shortlist(NamedTuple):
+    """The files that are ranked, where there are too many to rank all."""
+
+    paths: list[str]
+    words: list[str]
+    """The words that chose them."""
+    matching_files: int
+    is_complete: bool
+    """Every file was considered."""
+
+
+class Supply:
+    """Puts files into a place's folder as a call needs them. This trivial one is for a folder that has them all."""
+
+    is_complete = True
+    has_projects = False
+    """Each folder at the top is a project of its own, in which globs and missing paths are resolved."""
+
+    async def provide(self, path: str, shown: str) -> None:
+        """Write what the call needs of a path that the gate has just admitted."""
+
+    async def gather(self, files: FileSet, pattern: Pattern) -> None:
+        """Write every one of these files that the pattern could match."""
+
+    async def walk(self, tree: Tree, files: FileSet, take: TakePaths, most: int | None) -> list[Problem]:
+        """Hand `take` the paths, and write nothing. With `most`, so many accepted ones are enough."""
+        return await tree.walk(files.scope, take, files.type_flags)
+
+    async def surround(self, file_sets: Sequence[FileSet], names: Sequence[str]) -> list[str]:
+        """Write the files with these names in the folders above those written so far. Returns all that were written."""
+        return []
 
     async def shortlist(
-        self, targets: Sequence["Target"], query: "CodeQuery", report: "Report | None"
-    ) -> "tuple[Shortlist, int]":
-        """Write the files that are likeliest to answer. Returns them, and how many they were chosen from."""
+        self, file_sets: Sequence[FileSet], words: "Sequence[QueryWord]", names: Sequence[str]
+    ) -> tuple[Shortlist, int] | None:
+        """Write the files that best match a query. Returns them and the number to choose from, or None if all are there."""
+        return None

@@ -66,8 +66,7 @@ class Target:
                 for folder in self.tree.tops:
                     await self.tree.walk_at_once(Scope(folder, include_ignored=False), take)
                 is_whole = len(files) <= MAX_COMPLETION_FILES
-        # In the catalog, a path is completed within its repository.
-        top = f"{self.relative.partition('/')[0]}/" if self.place.supply else ""
+        top = f"{self.relative.partition('/')[0]}/" if self.place.supply.has_projects else ""
         own = [path[len(top) :] for path in files if path.startswith(top)] if top else files
         endings, hint = await in_thread(
             complete_path,

@@ -51,3 +51,9 @@ def stem_words(words: list[str]) -> list[str]:
     # A stemmer is cheap to make and not safe to share between threads. Its cache costs more than it saves.
     stems: list[str] = Stemmer("english", 0).stemWords(words)
     return stems
+
+
+def path_text(path: str) -> str:
+    """A path on one line, without its extension."""
+    folder, _, name = path.replace("\n", " ").rpartition("/")
+    return f"{folder} {name.rpartition('.')[0] or name}"

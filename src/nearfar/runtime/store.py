@@ -22,8 +22,7 @@ Area = Literal["web", "code"]
 _OVERHEAD_BYTES = 4096
 """What an entry is charged beyond its size, so that tiny ones are limited in number too."""
 # `cache_dir` may hold the user's own files too. Ours have long hexadecimal names, as in `3fa9…c2` or `3fa9…c2.x7.part`.
-# Release 0.1 gave its indexes the ending `.words`.
-_OWN_FILE = re.compile(r"[0-9a-f-]{40,}(\.\w+\.part|\.words)?")
+_OWN_FILE = re.compile(r"[0-9a-f-]{40,}(\.\w+\.part)?")
 
 
 class Revision(NamedTuple):

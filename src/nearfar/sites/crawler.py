@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from nearfar.documents.conversion import ConversionOptions
+from nearfar.documents.document import ConversionOptions
 from nearfar.errors import Refused, ToolError, WorkerFailed
 from nearfar.permissions.gate import Gate
 from nearfar.permissions.redaction import Redactor

@@ -7,10 +7,10 @@ from functools import cache, partial
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
-from nearfar.documents.conversion import ConversionOptions, convert
-from nearfar.documents.document import Block, Document
+from nearfar.documents.conversion import convert
+from nearfar.documents.document import Block, ConversionOptions, Document, Source
 from nearfar.documents.lookup.index import PassageIndex, PassageMap, WordIndex
-from nearfar.documents.media import decode, kind_of
+from nearfar.documents.media import decode, format_of
 from nearfar.documents.sections import Sections
 from nearfar.permissions.redaction import Redactor
 from nearfar.sites import indexes
@@ -56,7 +56,7 @@ def read_page(
     options: ConversionOptions,
     redact: Redactor,
 ) -> Finding:
-    kind = kind_of(body, content_type, url.target.partition("?")[0])
+    kind = format_of(body, content_type, url.target.partition("?")[0]).name
     if kind not in ("html", "markdown", "text") or is_source_file(url.target, kind):
         return Finding(url.target, "skipped")
     finding = Finding(url.target, "read")
@@ -69,7 +69,7 @@ def read_page(
             return finding
     elif kind == "markdown":
         finding = finding._replace(links=_pages(markdown_links(redact(decode(body, content_type))), url, folder))
-    sections = convert(body, kind, content_type, str(url), options, redact)
+    sections = convert(Source(body, content_type, str(url), options, redact), kind)
     document = sections.document
     if document.needs_scripts and not finding.links:
         return finding._replace(state="missing", cause="needs JavaScript")

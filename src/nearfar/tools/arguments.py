@@ -5,14 +5,15 @@ import math
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from nearfar.errors import ToolError
-from nearfar.text.similar import did_you_mean
-from nearfar.tools.aliases import with_our_names
+from nearfar.text.wording import did_you_mean
 from nearfar.tools.declaration import Parameter, Tool
 
 MAX_BUILT_IN_VALUES = 100
+UNLIMITED = 10**9
 
 _EXPECTED = {str: "a string", int: "an integer", float: "a number", bool: "true or false"}
 _NUMBER = re.compile(r"\s*[-+]?[0-9]{1,30}(\.[0-9]+)?\s*")
@@ -20,13 +21,13 @@ _NUMBER = re.compile(r"\s*[-+]?[0-9]{1,30}(\.[0-9]+)?\s*")
 
 class CheckedArguments(NamedTuple):
     values: dict[str, Any]
-    """Of every argument, with defaults filled in."""
+    """The value of every argument, with defaults filled in."""
     given: frozenset[str]
     notes: list[str]
 
 
 def validate(tool: Tool, given: object) -> CheckedArguments:
-    """`given` is a mapping, or one as JSON text."""
+    """Check and convert the arguments. `given` is a mapping, or one as JSON text."""
     if isinstance(given, str):
         try:
             given = json.loads(given or "{}")
@@ -40,7 +41,7 @@ def validate(tool: Tool, given: object) -> CheckedArguments:
         raise ToolError(f"Arguments must be a JSON object, not {_quote(given)}. {valid}")
     theirs, notes = given, list[str]()
     try:
-        given = with_our_names(tool.name, given) if tool.command else given
+        given = _with_our_names(tool, given) if tool.command else given
     except ValueError as error:
         raise ToolError(str(error)) from None
     unknown = [
@@ -57,6 +58,41 @@ def validate(tool: Tool, given: object) -> CheckedArguments:
         raise ToolError(" ".join(problems))
     named = (name for each in (theirs, given) for name in each if each[name] not in (None, "", []))
     return CheckedArguments(arguments, frozenset(named), notes)
+
+
+def as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _with_our_names(tool: Tool, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Rename the arguments of other agents' tools. Raises ValueError if two names for one argument disagree."""
+    ours: dict[str, Any] = {}
+    sources: dict[str, str] = {}
+    for theirs, sent in given.items():
+        own = next((each.name for each in tool.parameters if theirs in each.arg.aliases.split()), theirs)
+        value = UNLIMITED if (theirs, sent) == ("head_limit", 0) else _unquoted_list(own, sent)
+        translated = None if value is None else tool.translate(theirs, value, given)
+        for name, meant in ({own: value} if translated is None else translated).items():
+            if ours.get(name) in (None, ""):
+                ours[name], sources[name] = meant, theirs
+            elif name == "glob":
+                ours[name] = [*as_list(ours[name]), *as_list(meant)]
+            elif meant not in (None, "") and str(meant) != str(ours[name]):
+                raise ValueError(
+                    f"{sources[name]} and {theirs} both set {name}, to different values. Give {name} alone."
+                )
+    return ours
+
+
+def _unquoted_list(name: str, value: Any) -> Any:
+    """Parse a list that was sent as JSON text, as models do where the schema does not say that it takes one.
+
+    `[1]` and `[ab]` stay as they are, being good names and globs.
+    """
+    if isinstance(value, str) and (name == "view_range" or (name in ("path", "glob", "type") and value[:2] == '["')):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
 
 
 def _argument(tool: Tool, parameter: Parameter, value: Any, notes: list[str]) -> Any:
@@ -77,7 +113,7 @@ def _argument(tool: Tool, parameter: Parameter, value: Any, notes: list[str]) ->
 
 
 def _lowered(parameter: Parameter, given: Any, notes: list[str]) -> Any:
-    """A limit that is too high asks for as much as there is."""
+    """Lower a limit that is too high, which asks for as much as there is."""
     value, most = _coerce(given, parameter.type), parameter.arg.maximum
     if type(value) is not int or most is None or value <= most:
         return given
@@ -86,7 +122,7 @@ def _lowered(parameter: Parameter, given: Any, notes: list[str]) -> Any:
 
 
 def _check_text(name: str, value: str, max_chars: int) -> None:
-    """Built-in tools pass their text on to files, programs and servers."""
+    """Refuse text that cannot be passed on to files, programs and servers."""
     if not value:
         raise ValueError(f"{name} must not be empty.")
     if len(value) > max_chars:

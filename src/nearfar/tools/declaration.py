@@ -10,21 +10,30 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from nearfar.errors import ConfigError, ToolError
 from nearfar.permissions.gate import Gate
+from nearfar.permissions.policy import Caller
 from nearfar.permissions.redaction import Redactor
-from nearfar.permissions.rules import STRONGEST_FIRST, Action, SubjectKind
+from nearfar.permissions.rules import FETCH, SEARCH, STRONGEST_FIRST, Action, SubjectKind
+from nearfar.places.supply import Needs
 from nearfar.places.target import Target
+from nearfar.replies import Reply, TextReply
 from nearfar.runtime.threads import in_thread
 from nearfar.settings import Settings
-from nearfar.tools.replies import Reply, TextReply
 from nearfar.urls import Url
 
 if TYPE_CHECKING:
     from nearfar.documents.images import Image
+    from nearfar.documents.reader.reader import Rerank
     from nearfar.services import Services
 
 JSON_TYPES: dict[Any, str] = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _SUBJECT_TYPES: dict[Any, SubjectKind] = {Target: "path", Url: "url"}
 """A built-in tool's parameter of one of these types is text in its schema. The tool gets it only once admitted."""
+
+LIMIT_ALIASES = "head_limit max_results max_count"
+_PATH_ALIASES = (
+    "file_path file filepath filename target_file absolute_path dir_path directory target_directory folder paths"
+)
+_DEFAULT_NEEDS = Needs()
 
 Progress = Callable[[float, float | None, str], None]
 """Receives the work done, the total if known, and a message."""
@@ -36,9 +45,9 @@ class Call(NamedTuple):
     settings: Settings
     services: "Services"
     gate: Gate
-    """For the web client, which meets addresses and redirects that the dispatcher cannot foresee."""
+    """The gate, for the web client, which meets addresses and redirects that the dispatcher cannot foresee."""
     redact: Redactor
-    """For whatever reads a file, a diff or a page on the call's behalf."""
+    """The redactor for whatever reads a file, a diff or a page on the call's behalf."""
     progress: Progress
     """Safe to call from any thread."""
     given: frozenset[str]
@@ -46,7 +55,7 @@ class Call(NamedTuple):
     notes: list[str]
     """Sentences for the end of the reply, on how the call was read where that could matter."""
     images: "list[Image]"
-    """Those that go with the reply."""
+    """The images that go with the reply."""
     encodings: dict[str, str]
     """The codec of each file that the reply quotes, by its name there. The reply says which were guessed."""
 
@@ -55,6 +64,19 @@ class Call(NamedTuple):
         """The bytes left for images: the limit holds for all in one reply together. Only a setting of 0 gives 0."""
         most = self.settings.max_image_bytes
         return most and max(1, most - sum(len(image.data) for image in self.images))
+
+    @property
+    def rerank(self) -> "Rerank | None":
+        """The function that reorders passages within the call's time, if a reranker is set."""
+        if not (reranker := self.services.reranker):
+            return None
+        return lambda query, ranked, texts: reranker.rerank(query, ranked, texts, self.gate.seconds_left)
+
+    async def import_hint(self, targets: Sequence[Target], texts: Sequence[str]) -> str:
+        """Name the packages that these names, which the call did not find, are imported from. Empty if there are none."""
+        from nearfar.code.imports import import_hint
+
+        return await import_hint(targets, texts, self.services.places, self.gate, self.redact)
 
     def attach(self, image: "Image | None") -> None:
         if image:
@@ -71,6 +93,8 @@ class Arg(NamedTuple):
     """Its one-letter flag on the command line, such as `-C`."""
     max_chars: int = 10_000
     """The longest text that a built-in tool takes."""
+    aliases: str = ""
+    """Its names in other agents' tools, which models send out of habit. The schemas list only our own."""
 
 
 class Parameter(NamedTuple):
@@ -99,10 +123,27 @@ class Tool(NamedTuple):
     """Given the arguments and the deadline in seconds."""
     warning: Callable[[Settings], str] = lambda _: ""
     """What the user must hear, and say yes to once, before the tool is used with these settings. Empty if nothing."""
+    needs: Needs | Callable[[Mapping[str, Any]], Needs] = _DEFAULT_NEEDS
+    """What it does with its paths, perhaps depending on the arguments."""
+    glob_argument: str = ""
+    """The argument that takes globs. A path with a wildcard is moved there."""
+    lists_from: int | None = None
+    """If a bare prefix such as `pkg:` lists those places: the tool's `offset` for the start of a list."""
+    translate: Callable[[str, Any, Mapping[str, Any]], Mapping[str, Any] | None] = lambda *_: None
+    """Turns an argument of another agent's tool, given with its value and all the others, into ours. None if it need not."""
+
+    def needs_for(self, arguments: Mapping[str, Any]) -> Needs:
+        return self.needs if isinstance(self.needs, Needs) else self.needs(arguments)
+
+    def as_caller(self, arguments: Mapping[str, Any]) -> Caller:
+        """Work out from the declaration whose rules bind the tool."""
+        needs = self.needs_for(arguments)
+        searches = self.subject == "path" and needs.searches and not needs.names_only
+        return Caller(self.name, frozenset([SEARCH] * searches + [FETCH] * (self.subject == "url")))
 
     @property
     def subject(self) -> SubjectKind:
-        """What its rules name."""
+        """The kind of thing that its rules name."""
         return next((each.subject for each in self.parameters if each.subject != "none"), "none")
 
 
@@ -116,7 +157,7 @@ def tool(**traits: Any) -> Callable[[Callable[..., Awaitable[Reply]]], Tool]:
 
 
 def tool_from_function(function: Callable[..., Any], name: str | None, policy: Action) -> Tool:
-    """A user's function as a tool. It may be plain or async, and return text or JSON values."""
+    """Make a tool of a user's function. It may be plain or async, and return text or JSON values."""
     name = name or getattr(function, "__name__", "")
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
         raise ConfigError(f"{name!r} cannot name a tool: use up to 64 letters, digits, _ and -.")
@@ -166,6 +207,7 @@ def _parameter(declared: inspect.Parameter, is_built_in: bool) -> Parameter:
             break
     subject = _SUBJECT_TYPES.get(hint, "none") if is_built_in else "none"
     hint = hint if subject == "none" else str
+    arg = arg._replace(aliases=_PATH_ALIASES) if subject == "path" else arg
     if hint not in JSON_TYPES or declared.kind not in (declared.POSITIONAL_OR_KEYWORD, declared.KEYWORD_ONLY):
         raise ConfigError(
             f"The parameter {declared.name} cannot be a tool's argument: it needs a name and the annotation "

@@ -6,18 +6,12 @@ from typing import Annotated, Any, NamedTuple
 from nearfar.files.ripgrep import Problem
 from nearfar.files.walking import is_inside
 from nearfar.places.areas import OTHER_CASE_NOTICE, SearchArea, areas_of, skipped_in
+from nearfar.places.supply import Needs
 from nearfar.places.target import Target
+from nearfar.replies import StyledText, problem_notice, skipped_notice, where_phrase, with_notices
+from nearfar.replies.paging import Paging, fitting
 from nearfar.text.printable import one_line
-from nearfar.tools.declaration import Arg, Call, tool
-from nearfar.tools.replies import (
-    Paging,
-    StyledText,
-    count_fitting,
-    problem_notice,
-    skipped_notice,
-    where_phrase,
-    with_notices,
-)
+from nearfar.tools.declaration import LIMIT_ALIASES, Arg, Call, tool
 
 _PATHS_BETWEEN_SORTS = 100_000
 
@@ -33,6 +27,10 @@ class MatchingPaths(NamedTuple):
     def found(self) -> bool:
         return bool(self.paths)
 
+    @property
+    def sources(self) -> list[str]:
+        return [*self.paths, *(each.path for each in self.problems)]
+
     def data(self) -> dict[str, Any]:
         return {"paths": self.paths, "total": self.paging.total, "next_offset": self.paging.next_offset}
 
@@ -41,14 +39,23 @@ class MatchingPaths(NamedTuple):
         return with_notices(map(_show, self.paths), notice, problem_notice(self.problems))
 
 
-@tool(policy="allow", command="glob", positional=("pattern", "path"))
+@tool(
+    policy="allow",
+    command="glob",
+    positional=("pattern", "path"),
+    needs=Needs(names_only=True),
+    glob_argument="pattern",
+)
 async def glob(
     call: Call,
     *,
-    pattern: Annotated[Sequence[str], Arg("Such as *.py (at any depth) or src/**/*.{ts,tsx}.")],
+    pattern: Annotated[
+        Sequence[str],
+        Arg("Such as *.py (at any depth) or src/**/*.{ts,tsx}.", aliases="query glob glob_pattern include patterns"),
+    ],
     path: Annotated[Sequence[Target], Arg("Folder.")] = (),
     include_ignored: Annotated[bool, Arg("Also ignored and hidden.", short="-u")] = False,
-    limit: Annotated[int, Arg("Most paths.", minimum=1, maximum=10_000, short="-n")] = 200,
+    limit: Annotated[int, Arg("Most paths.", minimum=1, maximum=10_000, short="-n", aliases=LIMIT_ALIASES)] = 200,
     offset: Annotated[int, Arg("Paths to skip.", minimum=0)] = 0,
 ) -> MatchingPaths:
     """List the files and folders that match a pattern."""
@@ -60,9 +67,8 @@ async def glob(
         if first.total:
             call.notes.extend([OTHER_CASE_NOTICE] * ignore_case)
             break
-    page = sorted(first.paths)[offset : offset + limit]
-    shown = count_fitting(map(_show, page), call.settings)
-    matching = MatchingPaths(page[:shown], Paging(offset, shown, first.total), problems)
+    page = fitting(sorted(first.paths)[offset : offset + limit], _show, call.settings)
+    matching = MatchingPaths(page, Paging(offset, len(page), first.total), problems)
     if first.total:
         return matching
     skipped = await skipped_in(areas)

@@ -8,10 +8,13 @@ from nearfar.files.ripgrep import Problem
 from nearfar.places.folder_tree import FolderTree, TreeEntry
 from nearfar.places.listing import FolderEntry, list_folder
 from nearfar.places.place import Place
+from nearfar.places.supply import Needs
 from nearfar.places.target import Target
+from nearfar.replies import StyledText, plain, problem_notice, with_notices
+from nearfar.replies.paging import Paging, Room, count_fitting
 from nearfar.text.printable import one_line
-from nearfar.tools.declaration import Arg, Call, tool
-from nearfar.tools.replies import Paging, Room, StyledText, count_fitting, plain, plural, problem_notice, with_notices
+from nearfar.text.wording import plural
+from nearfar.tools.declaration import LIMIT_ALIASES, Arg, Call, tool
 
 MAX_DEPTH = 50
 
@@ -29,6 +32,10 @@ class Listing(NamedTuple):
     @property
     def found(self) -> bool:
         return bool(self.entries)
+
+    @property
+    def sources(self) -> list[str]:
+        return [entry.path for entry in self.entries]
 
     def data(self) -> dict[str, Any]:
         entries = [entry._asdict() for entry in self.entries]
@@ -53,11 +60,15 @@ class TreeListing(NamedTuple):
     rows: list[TreeEntry]
     is_cut: bool
     is_reply_full: bool
-    """Its size cut the tree, so a higher limit would not show more."""
+    """The reply's size cut the tree, so a higher limit would not show more."""
 
     @property
     def found(self) -> bool:
         return bool(self.rows)
+
+    @property
+    def sources(self) -> list[str]:
+        return [row.entry.path for row in self.rows]
 
     def data(self) -> dict[str, Any]:
         entries = [
@@ -72,14 +83,20 @@ class TreeListing(NamedTuple):
         return with_notices(map(_show_row, self.rows), cut, *self.top.notices())
 
 
-@tool(policy="allow", command="ls", positional=("path",))
+@tool(
+    policy="allow",
+    command="ls",
+    positional=("path",),
+    needs=lambda arguments: Needs(names_only=True, levels=arguments["depth"]),
+    lists_from=0,
+)
 async def ls(
     call: Call,
     *,
     path: Annotated[Sequence[Target], Arg("Folder; pkg: lists installed packages.")] = (),
-    depth: Annotated[int, Arg("Levels, as a tree.", minimum=1, short="-L")] = 1,
+    depth: Annotated[int, Arg("Levels, as a tree.", minimum=1, short="-L", aliases="max_depth")] = 1,
     include_ignored: Annotated[bool, Arg("Also ignored and hidden.", short="-a")] = False,
-    limit: Annotated[int, Arg("Most entries.", minimum=1, maximum=10_000, short="-n")] = 200,
+    limit: Annotated[int, Arg("Most entries.", minimum=1, maximum=10_000, short="-n", aliases=LIMIT_ALIASES)] = 200,
     offset: Annotated[int, Arg("Entries to skip.", minimum=0)] = 0,
 ) -> Listing | TreeListing:
     """List a folder's entries."""
@@ -104,7 +121,7 @@ async def ls(
 async def _as_tree(
     call: Call, top: Listing, owners: list[tuple[FolderTree, FolderEntry]], depth: int, limit: int
 ) -> TreeListing:
-    """`owners` has each of the entries in `top`, as its tree knows it."""
+    """Unfold a listing to several levels. `owners` has each of the entries in `top`, as its tree knows it."""
     problems = [problem for tree in dict(owners) for problem in await tree.count_files()]
     room, entries_left, is_reply_full = Room(call.settings), limit, False
 
@@ -145,7 +162,7 @@ def _named(entry: FolderEntry, place: Place) -> FolderEntry:
 
 
 def _show_row(row: TreeEntry) -> StyledText:
-    """A folder has its whole path, and a file below it only its name."""
+    """Show a folder with its whole path, and a file below it by its name alone."""
     indent = "  " * row.level
     if row.entry.type != "folder":
         return [(indent, ""), *_show(row.entry._replace(path=row.entry.name) if row.level else row.entry)]

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from types import MappingProxyType
 from typing import Annotated, Any, Literal, NamedTuple
@@ -11,32 +11,29 @@ from nearfar.code.search.excerpts import Match, as_matches
 from nearfar.code.search.hits import FileHits, by_interest
 from nearfar.code.search.order import ranked_page
 from nearfar.code.search.searching import SearchOutcome, covers_any_file, search_areas
+from nearfar.documents.formats import is_opaque
 from nearfar.errors import ToolError
 from nearfar.files.patterns import Pattern
 from nearfar.files.ripgrep import Problem
 from nearfar.places.areas import OTHER_CASE_NOTICE, SearchArea, areas_of, skipped_in
 from nearfar.places.filters import type_filter
+from nearfar.places.supply import Needs
 from nearfar.places.target import Target
+from nearfar.replies import StyledText, problem_notice, skipped_notice, where_phrase, with_notices
+from nearfar.replies.hits import Within, by_file, enclosing_names, shortened, show_grouped, show_lines
+from nearfar.replies.paging import Paging, count_fitting
 from nearfar.runtime.threads import in_thread
 from nearfar.text.printable import one_line
-from nearfar.tools.declaration import Arg, Call, tool
-from nearfar.tools.hit_formats import Within, by_file, enclosing_names, shortened, show_grouped, show_lines
-from nearfar.tools.replies import (
-    Paging,
-    StyledText,
-    count_fitting,
-    plural,
-    problem_notice,
-    skipped_notice,
-    where_phrase,
-    with_notices,
-)
+from nearfar.text.wording import plural
+from nearfar.tools.arguments import as_list
+from nearfar.tools.declaration import LIMIT_ALIASES, Arg, Call, tool
 
 MAX_HITS_RANKED_ON_THE_LOOP = 10_000
 _HITS_TRIED = (200, 1_500)
 _DOCUMENTS_TIME_SHARE = 0.75
-"""Of the call's time. Documents that are not converted by then are counted as not searched."""
+"""A share of the call's time. Documents that are not converted by then are counted as not searched."""
 _NARROW_WITH = "path, glob, type or a longer pattern"
+_OUTPUT_MODES = {"content": "lines", "files_with_matches": "files"}
 
 Output = Literal["lines", "files", "count", "grouped"]
 
@@ -58,7 +55,7 @@ class _Display(NamedTuple):
 class SearchResults(NamedTuple):
     display: _Display
     paging: Paging
-    """Of the hits or files that were kept, which in a huge result are not all."""
+    """The paging of the hits or files that were kept, which in a huge result are not all."""
     total_hits: int
     total_files: int
     is_lower_bound: bool
@@ -73,6 +70,18 @@ class SearchResults(NamedTuple):
     """What a literal that found nothing finds when it is read as a regex."""
     skipped_documents: Sequence[str] = ()
     document_notices: Sequence[str] = ()
+    searched_documents: Sequence[str] = ()
+
+    @property
+    def sources(self) -> list[str]:
+        shown = [*(match.path for match in self.matches), *(file.name for file in self.files)]
+        others = [
+            *(each.path for each in self.problems),
+            *self.large_files[:1],
+            *self.skipped_documents[:1],
+            *self.searched_documents,
+        ]
+        return [*shown, *others, *(self.as_regex.sources if self.as_regex else ())]
 
     @property
     def found(self) -> bool:
@@ -137,27 +146,58 @@ class SearchResults(NamedTuple):
         ]
 
 
-@tool(policy="allow", command="search", positional=("pattern", "path"))
+def _translate(name: str, value: Any, _: Mapping[str, Any]) -> dict[str, Any] | None:
+    match name, value:
+        case "output_mode" | "output", str():
+            return {"output": _OUTPUT_MODES.get(value, value)}
+        case "-i" | "ignore_case" | "case_insensitive", _ if str(value).lower() in ("true", "false"):
+            return {"case_sensitive": str(value).lower() == "false"}
+        case "exclude" | "exclude_pattern", str() | list():
+            return {"glob": [f"!{each}" for each in as_list(value) if each]}
+    return {} if name == "-n" else None  # Lines are always numbered.
+
+
+@tool(
+    policy="allow",
+    command="search",
+    positional=("pattern", "path"),
+    needs=Needs(uses_index=True),
+    glob_argument="glob",
+    translate=_translate,
+)
 async def search(
     call: Call,
     *,
-    pattern: Annotated[Sequence[str], Arg("Literal unless regex is set.")],
+    pattern: Annotated[Sequence[str], Arg("Literal unless regex is set.", aliases="query patterns")],
     path: Annotated[
         Sequence[Target],
         Arg("File or folder. In any tool also pkg:NAME, rev:REF:PATH, GIT_URL@REF/PATH or catalog:[NAME]."),
     ] = (),
-    regex: Annotated[bool, Arg("Rust regex syntax.", short="-E")] = False,
+    regex: Annotated[bool, Arg("Rust regex syntax.", short="-E", aliases="is_regex isRegexp -E")] = False,
     case_sensitive: Annotated[bool, Arg("Match case.", short="-s")] = False,
-    word: Annotated[bool, Arg("Whole words.", short="-w")] = False,
-    multiline: Annotated[bool, Arg("May span lines.", short="-U")] = False,
-    glob: Annotated[Sequence[str], Arg("Such as *.py, src/** or !*.md.", short="-g")] = (),
-    type: Annotated[Sequence[str], Arg("Language, such as py.", short="-t")] = (),
-    context: Annotated[int, Arg("Lines around each hit.", minimum=0, maximum=100, short="-C")] = 0,
-    before: Annotated[int | None, Arg("Lines before.", minimum=0, maximum=100, short="-B")] = None,
-    after: Annotated[int | None, Arg("Lines after.", minimum=0, maximum=100, short="-A")] = None,
+    word: Annotated[bool, Arg("Whole words.", short="-w", aliases="-w word_regexp")] = False,
+    multiline: Annotated[bool, Arg("May span lines.", short="-U", aliases="-U")] = False,
+    glob: Annotated[
+        Sequence[str],
+        Arg(
+            "Such as *.py, src/** or !*.md.",
+            short="-g",
+            aliases="include include_pattern glob_pattern file_pattern globs",
+        ),
+    ] = (),
+    type: Annotated[Sequence[str], Arg("Language, such as py.", short="-t", aliases="file_type language")] = (),
+    context: Annotated[
+        int, Arg("Lines around each hit.", minimum=0, maximum=100, short="-C", aliases="-C context_lines")
+    ] = 0,
+    before: Annotated[
+        int | None, Arg("Lines before.", minimum=0, maximum=100, short="-B", aliases="-B before_context")
+    ] = None,
+    after: Annotated[
+        int | None, Arg("Lines after.", minimum=0, maximum=100, short="-A", aliases="-A after_context")
+    ] = None,
     output: Annotated[Output, Arg("grouped names each hit's definition.")] = "lines",
     include_ignored: Annotated[bool, Arg("Also ignored, hidden and large files.", short="-u")] = False,
-    limit: Annotated[int, Arg("Most hits.", minimum=1, maximum=10_000, short="-m")] = 50,
+    limit: Annotated[int, Arg("Most hits.", minimum=1, maximum=10_000, short="-m", aliases=LIMIT_ALIASES)] = 50,
     offset: Annotated[int, Arg("Hits to skip.", minimum=0)] = 0,
 ) -> SearchResults:
     """Search files for a known name or text, ignoring case. Gives path:line: text, definitions first.
@@ -179,13 +219,14 @@ async def search(
         wanted, skipped = _split_documents(outcome, [*glob, *type])
         if not wanted:
             return (await _results(call, outcome, query, display))._replace(skipped_documents=skipped), outcome
-        from nearfar.tools.document_search import DocumentSearch
+        from nearfar.code.search.documents import DocumentSearch
 
-        with DocumentSearch(call, deadline) as documents:
+        with DocumentSearch(call.services.reader, call.services.body_budget, call.redact, deadline) as documents:
             outcome = await documents.add_hits(outcome, wanted, query)
             results = await _results(call, outcome, query, display, documents.located)
         notices = documents.notices(has_hits=bool(results.total_hits))
-        return results._replace(skipped_documents=skipped, document_notices=notices), outcome
+        results = results._replace(document_notices=notices, searched_documents=documents.noticed)
+        return results._replace(skipped_documents=skipped), outcome
 
     results, outcome = await run(query)
     if not results.total_hits and glob and not await _cover_any_file(areas):
@@ -196,6 +237,9 @@ async def search(
             call.notes.append(OTHER_CASE_NOTICE)
     if results.total_hits:
         return results
+    # A single word that is in no file is in no import either.
+    if call.given & {"path", "glob", "type"} or not all(map(str.isidentifier, pattern)):
+        call.notes.extend(filter(None, [await call.import_hint(path, pattern)]))
     shown = f'"{one_line(_cut(" or ".join(pattern)))}"{where_phrase(path)}'
     with suppress(ToolError):  # It only looked like a regex.
         if (reading := query.as_regex()) and (other := (await run(reading))[0]).total_hits:
@@ -205,11 +249,11 @@ async def search(
 
 
 def _split_documents(outcome: SearchOutcome, filters: Sequence[str]) -> tuple[list[Target], list[str]]:
-    """Those to search, which are notebooks and the ones that a path, glob or type names; and the names of the rest."""
-    extensions = {"ipynb", *re.findall(r"\w+", " ".join(filters).lower())}
+    """Pick the documents to search: notebooks, and those that a path, glob or type names. Also names the rest."""
+    extensions = re.findall(r"\w+", " ".join(filters).lower())
     wanted, skipped = [], []
     for area, path in outcome.documents:
-        if path != area.target.relative and path.rpartition(".")[2].lower() not in extensions:
+        if is_opaque(path) and path != area.target.relative and path.rpartition(".")[2].lower() not in extensions:
             skipped.append(area.target.place.name(path))
         elif file := area.target.beside(path):
             wanted.append(file)
@@ -276,7 +320,7 @@ def _show_files(files: Sequence[FileHits], output: Output) -> Iterator[StyledTex
 
 
 async def _no_matches(shown: str, query: Pattern, areas: list[SearchArea], outcome: SearchOutcome) -> str:
-    """Nothing here depends on what denied files hold."""
+    """Say what was searched and what was not. Nothing here depends on what denied files hold."""
     if await _cover_any_file(areas):
         miss = f"No matches for {shown}{', as text or as a regex' if query.as_regex() else ''}."
     else:

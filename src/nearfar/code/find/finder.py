@@ -1,6 +1,7 @@
 """One toolkit's ranked search: bring the index up to date, rank the files, and quote the best."""
 
 import asyncio
+import posixpath
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,13 +17,16 @@ from nearfar.code.find.ranking import FileRanker
 from nearfar.code.find.report import MAX_TERMS, Report, is_report, parse_report
 from nearfar.code.find.report_ranking import Layout, ReportRanker
 from nearfar.code.find.selection import FileSelection, FolderFiles, select
-from nearfar.code.find.shortlist import LargeTree, Shortlist
+from nearfar.code.find.shortlist import LargeTree
 from nearfar.code.find.snippets import Snippet, best_line, report_snippet, snippet_at
 from nearfar.files.ripgrep import Problem
 from nearfar.files.stamps import Snapshot, stamp_files
+from nearfar.files.walking import Scope
 from nearfar.permissions.redaction import Redactor
 from nearfar.places.place import Place
+from nearfar.places.supply import FileSet, Shortlist
 from nearfar.places.target import Target, by_place
+from nearfar.ranking.query import QueryWord, parse_words
 from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import in_thread
 from nearfar.text.decoding import UTF_8
@@ -73,6 +77,9 @@ class _PreparedQuery(NamedTuple):
     code: CodeQuery
     """For a report, its title."""
     report: Report | None
+    words: list[QueryWord]
+    names: list[str]
+    """With `words`: what a supply chooses files by."""
 
 
 class _Indexed(NamedTuple):
@@ -147,14 +154,15 @@ class Finder:
         scan_deadline = time.monotonic() + request.timeout * _SCAN_SHARE
         groups, query = by_place(targets), await in_thread(_parse, request.query)
         snapshots = {
-            place: [await each.snapshot() for each in own] for place, own in groups.items() if not place.supply
+            place: [await each.snapshot() for each in own] for place, own in groups.items() if place.supply.is_complete
         }
         problems = [problem for own in snapshots.values() for snapshot in own for problem in snapshot.problems]
         indexed, selections, shortlists = dict[Place, _Indexed](), list[FileSelection](), list[Shortlist]()
         searched = 0
         for place, own in groups.items():
-            if place.supply:
-                shortlist, chosen_from = await place.supply.shortlist(own, *query)
+            file_sets = [FileSet(Scope(each.relative, False), each.permits) for each in own]
+            if supplied := await place.supply.shortlist(file_sets, query.words, query.names):
+                shortlist, chosen_from = supplied
                 indexed[place] = await in_thread(self._index_once, place.root, shortlist.paths, request.redact)
                 shortlists.append(shortlist)
                 searched += chosen_from
@@ -167,7 +175,9 @@ class Finder:
                     probes = [] if name else await in_thread(files.probes, request.query, query.report)
                     with place.tree.throttle.scanning():
                         scan = await files.scan(probes, name, scan_deadline - time.monotonic(), request.redact)
-                    shortlists.append(await in_thread(files.shortlist, scan, probes, *query, request.limit))
+                    shortlists.append(
+                        await in_thread(files.shortlist, scan, probes, query.code, query.report, request.limit)
+                    )
                     files = _Indexed(*await in_thread(index.segments.transient, selection, shortlists[-1].paths))
                     problems += groups[place][0].named(scan.problems)
                 indexed[place] = files
@@ -257,7 +267,13 @@ def _merged(shortlists: Sequence[Shortlist]) -> Shortlist:
 
 def _parse(text: str) -> _PreparedQuery:
     report = parse_report(text) if is_report(text) else None
-    return _PreparedQuery(parse_query(report.title if report else text), report)
+    code = parse_query(report.title if report else text)
+    words, names = code.words, [parts[-1] for parts in code.names]
+    if report:
+        names += filter(None, [*(mention.function for mention in report.mentions), *report.names])
+        mentioned = (posixpath.splitext(mention.parts[-1])[0] for mention in report.mentions)
+        words = parse_words(" ".join([report.title, *mentioned, *names, *report.tokens]))
+    return _PreparedQuery(code, report, words, names)
 
 
 def _serves(prepared_for: FileSelection, files: _Indexed | LargeTree, selection: FileSelection) -> bool:

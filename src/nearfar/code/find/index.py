@@ -16,7 +16,9 @@ from nearfar.code.find.corpus import SegmentPart
 from nearfar.code.find.segment import FORMAT, Segment
 from nearfar.code.find.selection import MAX_FILE_BYTES, MAX_INDEXED_BYTES, FileSelection
 from nearfar.documents.blocks import redacted
-from nearfar.documents.notebook import read_notebook, with_folds_blank
+from nearfar.documents.conversion import read_packed_text
+from nearfar.documents.formats import is_packed
+from nearfar.documents.notebook import with_folds_blank
 from nearfar.files.reading import FileText, open_checked, text_from
 from nearfar.files.ripgrep import Problem
 from nearfar.files.stamps import Stamp
@@ -37,8 +39,8 @@ def read_text(root: Path, path: str, redact: Redactor) -> FileText | None:
     """Return a file's text as the index and a snippet have it. None for a binary file."""
     if is_binary(data := _read_bytes(root, path)):
         return None
-    if path.lower().endswith(".ipynb") and (notebook := read_notebook(decode(data), plain=False)):
-        return FileText(with_folds_blank(redacted(notebook, redact)), UTF_8)  # Numbered as `read` and `search` do.
+    if is_packed(path) and (document := read_packed_text(path, decode(data))):
+        return FileText(with_folds_blank(redacted(document, redact)), UTF_8)  # Numbered as `read` and `search` do.
     return text_from(data, path, redact)
 
 

@@ -32,13 +32,6 @@ _WORD_BYTES = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in b"_$" e
 _NAMED_AFTER_FOLDER = ("index", "__init__", "mod", "lib", "init")
 _EXPORT = re.compile(r"^export (?:type )?(?:\{[^{}]*+|.*+)", re.MULTILINE)  # `export class A`, or `export { a, b`
 _MEMBER = re.compile(r"func \(|\s++type ")  # Go's `func (s *Stack) Push(`, or Rust's `    type Output = u8;`
-# How a line starts that defines what no other file can use, by language.
-_PRIVATE = {
-    "": re.compile(r"(?:private|fileprivate|local) "),
-    "C": re.compile(r"static |#|typedef |(?:struct|union|enum) \w*+ ?\{"),
-    "C++": re.compile(r"static |#"),
-    "Rust": re.compile(r"(?!pub\b|macro_rules)"),
-}
 _IS_CODE = bytes(role < LineRole.COMMENT for role in range(256))
 
 
@@ -164,7 +157,7 @@ def _main_definitions(path: str, text: str, roles: bytearray) -> list[_Defined]:
     """Types, and what is defined at the margin. In a file with neither, its functions."""
     language, lines, found = language_of(path), text.split("\n"), defining_lines(path, text, roles)
     exported = set(re.findall(r"[\w$]++", "\n".join(_EXPORT.findall(text))))
-    private = _PRIVATE.get(language.name, _PRIVATE[""]) if not language.is_header else None
+    private = re.compile(language.private) if language.private else None
     main = [
         each
         for each in found
@@ -188,4 +181,4 @@ def _module_word(path: str) -> str:
     """A word that any import of the file has: `b` for `a/b.py`, `a/my-b.ts` and `b/index.js`."""
     *_, folder, name = ["", *path.split("/")]
     stem = name.partition(".")[0]
-    return (folder if stem in _NAMED_AFTER_FOLDER or name.endswith(".go") else stem).rpartition("-")[2]
+    return (folder if stem in _NAMED_AFTER_FOLDER or language_of(name).has_folder_modules else stem).rpartition("-")[2]

@@ -16,6 +16,7 @@ from nearfar.languages.recognition import defining_lines
 from nearfar.languages.registry import language_of
 from nearfar.languages.roles import line_roles
 from nearfar.ranking.postings import Integers, Postings, index_lines, token_words
+from nearfar.ranking.words import path_text
 
 FORMAT = 8
 """Raise this whenever the same files would give another segment, so that stored ones are not used."""
@@ -118,9 +119,3 @@ class Segment:
     @property
     def source_bytes(self) -> int:
         return sum(stamp.size for stamp in self.stamps)
-
-
-def path_text(path: str) -> str:
-    """A path on one line, without its extension."""
-    folder, _, name = path.replace("\n", " ").rpartition("/")
-    return f"{folder} {name.rpartition('.')[0] or name}"

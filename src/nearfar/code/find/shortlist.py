@@ -15,7 +15,6 @@ import numpy as np
 from nearfar.code.find.corpus import are_copies
 from nearfar.code.find.query import CodeQuery
 from nearfar.code.find.report import PathMatcher, Report
-from nearfar.code.find.segment import path_text
 from nearfar.code.find.selection import FileSelection
 from nearfar.files.copies import altered_among, copies_of
 from nearfar.files.ripgrep import Problem, argument_batches, run_ripgrep
@@ -23,10 +22,11 @@ from nearfar.languages.definition import DefinitionKind
 from nearfar.languages.kinds import FileKind, file_kind
 from nearfar.languages.recognition import defining_hits
 from nearfar.permissions.redaction import Redactor
+from nearfar.places.supply import Shortlist
 from nearfar.ranking import bm25
 from nearfar.ranking.postings import Floats, index_lines
 from nearfar.ranking.query import STOP_WORDS
-from nearfar.ranking.words import split_words, stem_words
+from nearfar.ranking.words import path_text, split_words, stem_words
 from nearfar.runtime.threads import checkpoint, in_thread
 
 MAX_SHORTLIST_BYTES = 2_000_000
@@ -65,15 +65,6 @@ class Scan(NamedTuple):
     """By path, as ripgrep writes it: the file's hits, a line each."""
     problems: list[Problem]
     is_complete: bool
-
-
-class Shortlist(NamedTuple):
-    paths: list[str]
-    words: list[str]
-    """Those that chose them."""
-    matching_files: int
-    is_complete: bool
-    """The scan reached every file."""
 
 
 class LargeTree:

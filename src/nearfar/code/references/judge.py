@@ -7,10 +7,10 @@ from itertools import islice
 
 from tree_sitter import Node
 
-from nearfar.code.references.meanings import Foreign, Namespace, ProjectType, Unknown
+from nearfar.code.references.meanings import Foreign, ProjectType, Unknown
 from nearfar.code.references.project import Binding, SourceFile
 from nearfar.code.references.resolver import Identity, Meaning, NameResolver, Value, word_of
-from nearfar.languages.syntax import ALIASES, VARIABLES, BindingKind, ScopeKind, ancestors, holds, place_of
+from nearfar.languages.syntax import ALIASES, VARIABLES, BindingKind, Namespace, ScopeKind, ancestors, holds, slot_of
 
 _STRING_NODES = ("string", "heredoc", "regex", "jsx_text", "char", "text")
 
@@ -103,6 +103,8 @@ class Judge:
         try:
             if not file.is_name(node, word):
                 verdict = self._judge_text(file, node, word)
+            elif not all(syntax.resolves_names for syntax in (file.syntax, *self._syntaxes)):
+                verdict = Verdict.DEFINITION if file.bindings(word).get(node) in self._definitions else Verdict.POSSIBLE
             elif self._targets and file.syntax not in self._syntaxes:
                 verdict = Verdict.OTHER
             else:
@@ -117,10 +119,10 @@ class Judge:
 
     def _judge_text(self, file: SourceFile, node: Node, word: str) -> Verdict:
         """For an occurrence that is no name in the syntax tree."""
-        if "comment" in node.type or "comment" in place_of(node):
+        if "comment" in node.type or "comment" in slot_of(node):
             return Verdict.COMMENT
         if node.type in file.syntax.names:
-            return Verdict.OTHER  # Such as `@name` or `name?`
+            return Verdict.OTHER if file.syntax.resolves_names else Verdict.POSSIBLE  # Such as `@name` or `name?`
         if not any(each in node.type for each in _STRING_NODES):
             return Verdict.POSSIBLE  # Such as the body of a macro
         is_name = file.syntax.name_in_string(node, word)

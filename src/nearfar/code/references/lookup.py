@@ -16,7 +16,7 @@ from nearfar.files.patterns import Pattern
 from nearfar.files.stamps import stamp_files
 from nearfar.languages.kinds import FileKind
 from nearfar.languages.recognition import defining_hits
-from nearfar.languages.registry import UNKNOWN, language_of
+from nearfar.languages.registry import ENTRY_FILES, MANIFESTS, UNKNOWN, language_of
 from nearfar.permissions.redaction import Redactor
 from nearfar.places.areas import SearchArea, areas_of
 from nearfar.places.target import Target
@@ -30,8 +30,6 @@ MAX_ROUNDS = 4
 MAX_ALIASES = 20
 WORKER_SHARE = 0.6
 """The part of a call's remaining time that a worker may use. Files that it does not reach give whole-word matches."""
-MANIFESTS = ("package.json", "tsconfig.json", "jsconfig.json", "tsconfig.base.json", "go.mod", "Cargo.toml")
-"""The files that say what the names in imports mean."""
 
 _BYTES_PER_LINE = 400
 _USUAL_FILE_BYTES = 30_000
@@ -39,7 +37,7 @@ _USUAL_FILE_BYTES = 30_000
 
 class Lookup(NamedTuple):
     targets: Sequence[Target]
-    findings: Occurrences
+    occurrences: Occurrences
     search: SearchOutcome
     failure: str
     """Why no file was parsed, if the worker failed."""
@@ -67,7 +65,7 @@ class ReferenceFinder:
         # Starting with the aliases of the last time saves the searches that found them.
         aliases = (self._cache.get(_Aliases, (first.root, names, at)) or _Aliases(frozenset())).words
         supply = first.place.supply
-        async with alongside(_readable_paths([] if supply else areas)) as listing:
+        async with alongside(_readable_paths(areas if supply.is_complete else [])) as listing:
             for _ in range(MAX_ROUNDS):
                 words = (names[-1], *sorted(aliases))
                 pattern = Pattern(words, case_sensitive=True, word=all(map(str.isidentifier, words)))
@@ -75,16 +73,19 @@ class ReferenceFinder:
                 files = search.hits.files()
                 likely = await in_thread(likely_definers, files, names[-1], ".".join(names))
                 mentioning = tuple(file.path for file in likely)
-                paths = tuple(await supply.surround(areas, MANIFESTS)) if supply else await listing
+                paths = (
+                    *await listing,
+                    *await supply.surround([each.files for each in areas], MANIFESTS + ENTRY_FILES),
+                )
                 question = Question(str(first.root), names, aliases, at, within, mentioning, paths, 0, copies)
-                findings, failure = await self._answer(question, first, (deadline - clock()) * WORKER_SHARE, redact)
-                aliases = frozenset(sorted(findings.aliases)[:MAX_ALIASES])
-                if aliases <= question.aliases or findings.past_limit:
+                occurrences, failure = await self._answer(question, first, (deadline - clock()) * WORKER_SHARE, redact)
+                aliases = frozenset(sorted(occurrences.aliases)[:MAX_ALIASES])
+                if aliases <= question.aliases or occurrences.past_limit:
                     break
                 aliases |= question.aliases
-        self._cache.put((first.root, names, at), _Aliases(question.aliases & findings.aliases), 0)
-        findings = await in_thread(_with_unparsed, findings, files, question)
-        return Lookup(targets, findings, search, failure, sorted(findings.aliases - question.aliases))
+        self._cache.put((first.root, names, at), _Aliases(question.aliases & occurrences.aliases), 0)
+        occurrences = await in_thread(_with_unparsed, occurrences, files, question)
+        return Lookup(targets, occurrences, search, failure, sorted(occurrences.aliases - question.aliases))
 
     async def _answer(
         self, question: Question, target: Target, seconds: float, redact: Redactor
@@ -101,12 +102,12 @@ class ReferenceFinder:
         size_bytes = min(_USUAL_FILE_BYTES * len(question.mentioning), HUGE_JOB_BYTES)
         try:
             question = question._replace(seconds=seconds)
-            findings = await self._workers.run(find_uses, question, redact, input_bytes=size_bytes)
+            occurrences = await self._workers.run(find_uses, question, redact, input_bytes=size_bytes)
         except WorkerFailed as error:
             return Occurrences(unparsed=list(question.mentioning)), str(error)
-        if not findings.past_limit:
-            self._cache.put(key, findings, _BYTES_PER_LINE * (len(findings.uses) + len(findings.stamps)))
-        return findings, ""
+        if not occurrences.past_limit:
+            self._cache.put(key, occurrences, _BYTES_PER_LINE * (len(occurrences.uses) + len(occurrences.stamps)))
+        return occurrences, ""
 
 
 async def _readable_paths(areas: Sequence[SearchArea]) -> tuple[str, ...]:
@@ -124,14 +125,14 @@ def _wanted(paths: list[str], area: SearchArea) -> list[str]:
     return list(filter(area.accepts, of_use))
 
 
-def _with_unparsed(findings: Occurrences, files: list[FileHits], question: Question) -> Occurrences:
+def _with_unparsed(occurrences: Occurrences, files: list[FileHits], question: Question) -> Occurrences:
     """In code that was not parsed, every match is a possible use. Those in documents and data are only counted."""
-    question = question._replace(within=("",)) if findings.is_root_wide else question
-    word, unparsed = question.names[-1], set(findings.unparsed)
-    uses, left_out = list(findings.uses), Counter(findings.left_out)
+    question = question._replace(within=("",)) if occurrences.is_root_wide else question
+    word, unparsed = question.names[-1], set(occurrences.unparsed)
+    uses, left_out = list(occurrences.uses), Counter(occurrences.left_out)
     # A macro or a syntax error can hide a definition from the parser. A line cannot show a qualifier, though.
     guessable = (file for file in files if file.path in unparsed or len(question.names) == 1)
-    definitions = findings.definitions or [line for file in guessable for line in _defining_lines(file, word)]
+    definitions = occurrences.definitions or [line for file in guessable for line in _defining_lines(file, word)]
     for file in (each for each in files if each.path in unparsed and question.covers(each.path)):
         hits = [SourceLine(*hit[:3]) for hit in hits_of(file) if hit.text is None or word.encode() in hit.text]
         if _is_code(file) or not definitions:
@@ -139,9 +140,9 @@ def _with_unparsed(findings: Occurrences, files: list[FileHits], question: Quest
         elif hits:
             left_out["in documents and data"] += len(hits)
     kinds, defining = {file.path: file.kind for file in files}, {each[:2] for each in definitions}
-    uses = [use for use in uses if findings.definitions or use[:2] not in defining]
+    uses = [use for use in uses if occurrences.definitions or use[:2] not in defining]
     uses.sort(key=lambda use: (not use.is_certain, kinds[use.path], use.path, use.line))
-    return replace(findings, definitions=definitions, uses=uses, left_out=left_out)
+    return replace(occurrences, definitions=definitions, uses=uses, left_out=left_out)
 
 
 def _defining_lines(file: FileHits, word: str) -> list[SourceLine]:

@@ -1,12 +1,11 @@
 """What a name or an expression can stand for, beside a definition in the project."""
 
 from enum import Flag, auto
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from tree_sitter import Node
 
-if TYPE_CHECKING:
-    from nearfar.code.references.project import SourceFile
+from nearfar.code.references.project import SourceFile
 
 
 class Unknown(Flag):
@@ -20,18 +19,8 @@ class Unknown(Flag):
 
 
 class Expression(NamedTuple):
-    file: "SourceFile"
+    file: SourceFile
     node: Node
-
-
-class Namespace(NamedTuple):
-    """A module or a package."""
-
-    parts: tuple[str, ...]
-    is_guess: bool = False
-    """Nothing of that name was found, so it may be a namespace that no file declares, or anything else."""
-    within: tuple[str, ...] = ()
-    """The namespace in which a guess was made. `parts` may be relative to that, or to one around it."""
 
 
 class Foreign(NamedTuple):
@@ -46,7 +35,7 @@ class Foreign(NamedTuple):
 class ProjectType(NamedTuple):
     """A class or the like that the project declares, or an object of it."""
 
-    file: "SourceFile"
+    file: SourceFile
     node: Node
     is_instance: bool = False
     skips_own: bool = False

@@ -15,8 +15,7 @@ from tree_sitter import Node
 from nearfar.files.reading import open_checked, text_from
 from nearfar.files.stamps import Stamp, stamp_of
 from nearfar.files.walking import MAX_FILE_BYTES
-from nearfar.languages.macros import hide_macros
-from nearfar.languages.parsing import parser_for
+from nearfar.languages.parsing import hide_macros, parser_for
 from nearfar.languages.registry import Language, language_of
 from nearfar.languages.syntax import BindingKind, Declaration, ScopeKind, Syntax, ancestors, text_of
 from nearfar.languages.syntaxes import syntax_of

@@ -9,19 +9,21 @@ from typing import Any, TypeVar
 
 from tree_sitter import Node
 
-from nearfar.code.references.meanings import Expression, Foreign, Namespace, ProjectType, Unknown
+from nearfar.code.references.meanings import Expression, Foreign, ProjectType, Unknown
 from nearfar.code.references.project import Binding, Project, SourceFile
 from nearfar.languages.definition import name_parts
 from nearfar.languages.syntax import (
     ALIASES,
     VARIABLES,
     BindingKind,
+    Dependency,
+    Namespace,
     ScopeKind,
     Step,
     child,
     holds,
     parts_of,
-    place_of,
+    slot_of,
     text_of,
 )
 
@@ -71,7 +73,7 @@ class NameResolver:
             if found := self._in_namespace(file, namespace, word):
                 return _preferring(found, sought)
         for path in self._once(("import", file, word), lambda: filter(None, [syntax.implicit_import(word, file)])):
-            return [syntax.module(path, file, self._project) or Unknown.ANYTHING]
+            return [self._module(path, file) or Unknown.ANYTHING]
         sources = (Expression(file, each) for scope in scopes for each in self._wildcards(file, scope))
         if found := self._from_wildcards((each for each in sources if not holds(each.node, at)), word):
             return found
@@ -158,10 +160,14 @@ class NameResolver:
             self._known[key] = found if most is None or len(found) <= most else [*found[:most], Unknown.ANYTHING]
         return self._known[key]
 
+    def _module(self, node: Node, file: SourceFile) -> Namespace | Foreign | None:
+        module = file.syntax.module(node, file, self._project)
+        return Foreign(module.name) if isinstance(module, Dependency) else module
+
     def _referents(self, file: SourceFile, name: Node) -> list[Meaning]:
         def find() -> list[Meaning]:
             syntax, word = file.syntax, word_of(name)
-            if module := syntax.module(name, file, self._project):
+            if module := self._module(name, file):
                 return [module]
             if qualifier := syntax.qualifier(name):
                 found = self.members(file, self.values(file, qualifier), word, syntax.sought(name))
@@ -169,7 +175,7 @@ class NameResolver:
                 if syntax.may_be_key(name) and not _has_binding(found) and _has_binding(self.look_up(file, name, word)):
                     return [*found, Unknown.TOP_LEVEL]
                 return found
-            return [Unknown.FIELD] if place_of(name) in syntax.keys else self.look_up(file, name, word)
+            return [Unknown.FIELD] if slot_of(name) in syntax.keys else self.look_up(file, name, word)
 
         return self._once(("referents", file, name), find, most=None)
 
@@ -184,7 +190,7 @@ class NameResolver:
             return [alias]
         if origin.type in file.syntax.names:
             return self._referents(file, origin)
-        module = file.syntax.module(origin, file, self._project)
+        module = self._module(origin, file)
         if isinstance(module, Namespace) and alias.declaration.takes_default:
             return self._in_namespace(file, module.parts, "default") or [module]
         return [module or Unknown.ANYTHING]
@@ -290,7 +296,7 @@ class NameResolver:
 
     def _evaluate(self, file: SourceFile, node: Node) -> list[Value]:
         syntax = file.syntax
-        if module := syntax.module(node, file, self._project):
+        if module := self._module(node, file):
             return [module]
         if node.type in syntax.names and text_of(node) in syntax.self_names:
             return self._take(file, Step.SELF, node, None)

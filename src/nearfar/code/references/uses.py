@@ -30,7 +30,7 @@ def find_uses(question: Question, redact: Redactor) -> Occurrences:
     judge = Judge(resolver, chosen, word)
     is_root_wide = any(each.file.path == question.defined_at[0] for group in chosen for each in group)
     question = question._replace(within=("",)) if is_root_wide else question
-    findings = Occurrences(
+    occurrences = Occurrences(
         [_line_of(each) for group in chosen for each in defining(group)],
         [_line_of(group[0]) for group in others],
         len(chosen) > 1,
@@ -41,27 +41,27 @@ def find_uses(question: Question, redact: Redactor) -> Occurrences:
         try:
             with project.one_file():
                 if file := project.file(path):
-                    _add_file(findings, file, judge, question)
+                    _add_file(occurrences, file, judge, question)
                     continue
         except LimitReached:
-            findings.past_limit.extend([path] if question.covers(path) else [])
-        findings.unparsed.append(path)
-    findings.stamps.update(project.stamps)
-    return findings
+            occurrences.past_limit.extend([path] if question.covers(path) else [])
+        occurrences.unparsed.append(path)
+    occurrences.stamps.update(project.stamps)
+    return occurrences
 
 
-def _add_file(findings: Occurrences, file: SourceFile, judge: Judge, question: Question) -> None:
+def _add_file(occurrences: Occurrences, file: SourceFile, judge: Judge, question: Question) -> None:
     verdicts = list(judge.verdicts(file, question.aliases))
-    findings.aliases.update(judge.passed_on)
+    occurrences.aliases.update(judge.passed_on)
     if not question.covers(file.path):
         return
-    findings.left_out.update(LEFT_OUT[verdict] for _, verdict in verdicts if verdict in LEFT_OUT)
-    lines = {row: True for row, verdict in verdicts if verdict is Verdict.CERTAIN and not findings.is_ambiguous}
+    occurrences.left_out.update(LEFT_OUT[verdict] for _, verdict in verdicts if verdict in LEFT_OUT)
+    lines = {row: True for row, verdict in verdicts if verdict is Verdict.CERTAIN and not occurrences.is_ambiguous}
     for row, verdict in verdicts:
         if verdict in (Verdict.CERTAIN, Verdict.POSSIBLE):
             lines.setdefault(row, False)
     texts = file.source.split(b"\n") if lines else []
-    findings.uses.extend(SourceLine(file.path, row + 1, _whole(texts[row]), lines[row]) for row in sorted(lines))
+    occurrences.uses.extend(SourceLine(file.path, row + 1, _whole(texts[row]), lines[row]) for row in sorted(lines))
 
 
 def _whole(line: bytes) -> bytes | None:

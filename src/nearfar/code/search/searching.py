@@ -9,21 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from nearfar.code.search.hits import LARGE_FILE_FLAGS, Collector
+from nearfar.documents.formats import PACKED_SUFFIXES, is_packed
 from nearfar.errors import ToolError
 from nearfar.files.copies import altered_among, copies_of
 from nearfar.files.git import TrackedFiles, stamp_tracked
 from nearfar.files.patterns import Pattern
-from nearfar.files.reading import (
-    PACKED_SUFFIXES,
-    binary_file_error,
-    is_packed,
-    read_start,
-    require_text,
-    starts_as_text,
-)
+from nearfar.files.reading import binary_file_error, read_start, require_text, starts_as_text
 from nearfar.files.ripgrep import Diagnostics, Problem, RipgrepError, argument_batches, as_argument
 from nearfar.files.stamps import stamp_files
-from nearfar.files.walking import MAX_FILE_BYTES, MAX_LOG_BYTES, is_inside, require_skip_reports
+from nearfar.files.walking import MAX_FILE_BYTES, MAX_LOG_BYTES, is_inside
 from nearfar.permissions.redaction import Redactor
 from nearfar.places.areas import SearchArea
 from nearfar.runtime.limits import usable_cores
@@ -102,9 +96,9 @@ class _Search:
             elif self._target.absolute.is_file():
                 outcome = await self._tree.in_turn(self._search_file)
             else:
-                if supply := self._target.place.supply:
+                if not (supply := self._target.place.supply).is_complete:
                     await self._search_named([])  # A bad regex fails before anything is fetched for it.
-                    await supply.gather(self._area, self._pattern)
+                await supply.gather(self._area.files, self._pattern)
                 outcome = (prefilter and await self._search_candidates(prefilter)) or await self._tree.in_turn(
                     self._scan_texts
                 )
@@ -295,8 +289,6 @@ class _Search:
         if not self._filter_flags:  # It would log every file of another type.
             with suppress(TooManyMessages):
                 diagnostics = await self._walk_and_search([_SIZE_FLAG, "--debug"], MAX_LOG_BYTES)
-                if not diagnostics.skipped:
-                    await require_skip_reports()
                 # The log has U+FFFD for bytes that are not UTF-8, and such a name matches no file.
                 if not any("\ufffd" in path for path in chain(*diagnostics[1:])):
                     return diagnostics

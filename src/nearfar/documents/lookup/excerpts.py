@@ -1,5 +1,6 @@
 """Filling a reply with the best passages that fit, each under its trail of headings."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from nearfar.documents.lookup.index import PassageMap, text_of, without_link_targets
@@ -150,6 +151,11 @@ class Packer:
         while len(trail) > 2 and len(STEP.join(trail)) > _MAX_TRAIL_CHARS:
             del trail[0]
         return root + trail if with_root else trail
+
+
+def too_long_notice(where: Sequence[str]) -> str:
+    """Say where the first good matches are that did not fit. Empty if there are none."""
+    return f"Too long to fit whole: {', '.join(where[:2])}." if where else ""
 
 
 def with_trail(passage: Passage, sections: Sections) -> str:

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Container, Iterator, Mapping
 
-from nearfar.documents.batches import RUNNING_HEADS_NOTICE
 from nearfar.documents.document import Block, BlockKind, Document
+from nearfar.documents.pdf import RUNNING_HEADS_NOTICE
 from nearfar.documents.pdf.layout import Piece
 from nearfar.documents.pdf.words import BROKEN
 

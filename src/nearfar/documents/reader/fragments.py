@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from nearfar.documents.sections import Sections
-from nearfar.text.similar import most_similar
+from nearfar.text.wording import most_similar
 
 MAX_NAME_CHARS = 200
 

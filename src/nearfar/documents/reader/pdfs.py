@@ -4,10 +4,10 @@ import hashlib
 import time
 from collections.abc import AsyncIterator
 from functools import partial
-from typing import TYPE_CHECKING
 
-from nearfar.documents.batches import MAX_PAGES, MAX_TEXT_CHARS, PageBatch, count_pages, join_batches, read_batch
-from nearfar.documents.conversion import ConversionOptions
+from nearfar.documents.document import ConversionOptions, Resource
+from nearfar.documents.pdf import MAX_PAGES, MAX_TEXT_CHARS, PageBatch
+from nearfar.documents.pdf.jobs import count_pages, join_batches, read_batch
 from nearfar.documents.sections import Sections
 from nearfar.errors import ToolError
 from nearfar.permissions.redaction import Redactor
@@ -16,9 +16,6 @@ from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import in_thread
 from nearfar.runtime.workers import Workers
 from nearfar.version import __version__
-
-if TYPE_CHECKING:
-    from nearfar.documents.reader.reader import Resource
 
 LONG_PDF_PAGES = 300
 """In a longer PDF, a page that is asked for by number is converted alone."""
@@ -37,7 +34,7 @@ class PdfConverter:
         self._workers, self._cache, self._store, self._call_seconds = workers, cache, store, call_seconds
 
     async def choose_pages(
-        self, resource: "Resource", number: int, redact: Redactor, *, needs_all: bool
+        self, resource: Resource, number: int, redact: Redactor, *, needs_all: bool
     ) -> ConversionOptions:
         """The pages that this call will cover. `number` is the one that it asks for, or 0.
 
@@ -57,7 +54,7 @@ class PdfConverter:
             self._cache.put(resource.digest, _FullyRead(), 0)
         return ConversionOptions(last_page=MAX_PAGES)
 
-    async def convert(self, resource: "Resource", options: ConversionOptions, redact: Redactor) -> Sections:
+    async def convert(self, resource: Resource, options: ConversionOptions, redact: Redactor) -> Sections:
         if number := options.only_page:
             batches = [await self._read(resource, number, number, redact)]
         else:
@@ -65,13 +62,13 @@ class PdfConverter:
         size = sum(len(batch.content) for batch in batches)
         return await self._workers.run(join_batches, batches, bool(number), redact, input_bytes=size)
 
-    async def _count(self, resource: "Resource") -> int:
+    async def _count(self, resource: Resource) -> int:
         async def count() -> tuple[int, int]:
             return await self._workers.run(count_pages, resource.body, input_bytes=len(resource.body)), 0
 
         return await self._cache.get_or_make(int, resource.digest, count)
 
-    async def _batches(self, resource: "Resource", last: int, redact: Redactor) -> AsyncIterator[PageBatch]:
+    async def _batches(self, resource: Resource, last: int, redact: Redactor) -> AsyncIterator[PageBatch]:
         first, chars = 1, 0
         while first <= last and chars <= MAX_TEXT_CHARS:
             load = partial(self._load_or_read, resource, first, redact)
@@ -80,7 +77,7 @@ class PdfConverter:
             )
             first, last, chars = batch.last + 1, min(last, batch.total), chars + batch.chars
 
-    async def _load_or_read(self, resource: "Resource", first: int, redact: Redactor) -> tuple[PageBatch, int]:
+    async def _load_or_read(self, resource: Resource, first: int, redact: Redactor) -> tuple[PageBatch, int]:
         """Each run of the command is a new process, so the batches of a PDF that needs several go to disk too."""
         name = hashlib.sha256(f"pdf {__version__} {resource.digest} {first} {redact.fingerprint}".encode()).hexdigest()
         if stored := await in_thread(self._store.read, "web", name):
@@ -91,6 +88,6 @@ class PdfConverter:
                 await in_thread(self._store.write, "web", name, batch[:-1], batch.content)
         return batch, len(batch.content)
 
-    async def _read(self, resource: "Resource", first: int, last: int, redact: Redactor) -> PageBatch:
+    async def _read(self, resource: Resource, first: int, last: int, redact: Redactor) -> PageBatch:
         body, seconds = resource.body, _BATCH_SHARE * self._call_seconds
         return await self._workers.run(read_batch, body, first, last, seconds, redact, input_bytes=len(body))

@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable, Hashable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from nearfar.documents.conversion import ConversionOptions, convert
-from nearfar.documents.document import Document
+from nearfar.documents.conversion import convert
+from nearfar.documents.document import ConversionOptions, Document, Resource, Source
+from nearfar.documents.formats import BINARY, HTML, IMAGE, PDF, TEXT
 from nearfar.documents.images import fit_image, render_page
-from nearfar.documents.media import kind_of, known_media_type, media_type
+from nearfar.documents.media import format_of, known_media_type, media_type
 from nearfar.documents.reader.fragments import MAX_NAME_CHARS, Part, find_part, names_a_position, page_number
 from nearfar.documents.reader.pdfs import PdfConverter
 from nearfar.documents.reader.views import (
@@ -40,21 +41,6 @@ LARGE_DOCUMENT_BYTES = 1_500_000
 Value = TypeVar("Value")
 Rerank = Callable[[str, list[int], list[str]], Awaitable[Reranked]]
 """Given a query, the ranked passages, and the texts of the first of them."""
-
-
-class Resource(NamedTuple):
-    """Bytes to be read, from wherever they came."""
-
-    body: bytes
-    digest: str
-    """Equal for equal bodies."""
-    content_type: str | None
-    url: str
-    """What links resolve against, without a login or fragment."""
-    declared_bytes: int | None = None
-    """The size of the whole, if `body` may be only its start."""
-    is_storable: bool = False
-    """What is made of it may be written to disk."""
 
 
 class ViewRequest(NamedTuple):
@@ -92,14 +78,14 @@ class Reader:
 
     async def warm_up(self) -> None:
         """Call this before waiting for a download, so that the converter loads meanwhile."""
-        await self._workers.warm_up("nearfar.documents.html")
+        await self._workers.warm_up("nearfar.documents.webpage")
 
     async def narrowed(
         self, resource: Resource, options: ConversionOptions, request: ViewRequest, redact: Redactor
     ) -> ConversionOptions:
         """`options` with the pages of a PDF that this call covers. Pass them to each later step of the same call."""
         body, _, content_type, *_ = resource
-        is_pdf = media_type(body, content_type) == "application/pdf" and kind_of(body, content_type, "") == "pdf"
+        is_pdf = media_type(body, content_type) == "application/pdf" and format_of(body, content_type, "") is PDF
         if not is_pdf or options.only_page or options.last_page:
             return options
         is_search = bool(request.query or request.outline)
@@ -145,7 +131,7 @@ class Reader:
     ) -> "tuple[Sections, PassageIndex]":
         """The whole document with its index, to be searched with others. Raises ToolError, as `read` does."""
         document = self._document(resource, options, redact)
-        if document.kind in ("binary", "image"):
+        if document.format in (BINARY, IMAGE):
             raise ToolError("it is a binary file.")
         try:
             return await document.sections(), await document.index()
@@ -188,9 +174,9 @@ class Reader:
         rerank: Rerank | None,
     ) -> Reading:
         document = self._document(resource, options, redact)
-        if document.kind == "image":
+        if document.format is IMAGE:
             return Reading(Document(""), await self.picture(resource, request.max_image_bytes))
-        if document.kind == "binary":
+        if document.format is BINARY:
             media = known_media_type(resource.body, resource.content_type) or "unknown type"
             size = max(len(resource.body), resource.declared_bytes or 0)
             what = f"{with_dimensions(media, resource.body)}, {size} bytes"
@@ -204,7 +190,7 @@ class Reader:
             chooser = _ViewChooser(document, request, rerank)
             view = await chooser.view()
         except WorkerFailed as error:
-            advice = "Try raw=true" if document.kind == "html" and not options.raw else "Look for another copy"
+            advice = "Try raw=true" if document.format is HTML and not options.raw else "Look for another copy"
             raise ToolError(f"conversion failed: {error}. {advice}.") from None
         if chooser.is_final:
             self._cache.put(key, _RecentView(view, chooser.document is not document), 2 * len(view.content))
@@ -230,10 +216,10 @@ class _CachedDocument:
     ) -> None:
         self._workers, self._cache, self._pdfs = workers, cache, pdfs
         self._resource, self._redact = resource, redact
-        self.kind = kind_of(resource.body, resource.content_type, resource.url.partition("?")[0])
-        self.has_lines = self.kind in ("text", "markdown", "gzip") or options.raw
+        self.format = format_of(resource.body, resource.content_type, resource.url.partition("?")[0])
+        self.has_lines = self.format.has_own_lines or options.raw
         """The text is a file's own, so a fragment can name its lines."""
-        self._options = ConversionOptions() if self.kind == "text" else options
+        self._options = ConversionOptions() if self.format is TEXT else options
         self.key: Hashable = (resource.digest, resource.content_type, resource.url, self._options, redact.fingerprint)
         self._sections: Sections | None = None
 
@@ -263,11 +249,11 @@ class _CachedDocument:
 
     async def _convert(self) -> tuple[Sections, int]:
         body, _, content_type, url, *_ = self._resource
-        if self.kind == "pdf":
+        if self.format is PDF:
             sections = await self._pdfs.convert(self._resource, self._options, self._redact)
         else:
-            arguments = (body, self.kind, content_type, url, self._options, self._redact)
-            sections = await self._workers.run(convert, *arguments, input_bytes=len(body))
+            source = Source(body, content_type, url, self._options, self._redact)
+            sections = await self._workers.run(convert, source, self.format.name, input_bytes=len(body))
         return sections, size_of(sections)
 
 
@@ -330,7 +316,7 @@ class _ViewChooser:
 
     async def _search(self, query: str, part: Part | None) -> PageView:
         ranking = await _rank(query, self.document, part)
-        if ranking.absent and self.document.kind == "text" and not query.isascii():
+        if ranking.absent and self.document.format is TEXT and not query.isascii():
             ranking = await self._rank_as_json_spells_it(query, part) or ranking
         if part and ranking.passages:
             self._notes.append("Only the #fragment's section was searched.")

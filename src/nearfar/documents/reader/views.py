@@ -114,7 +114,7 @@ def outline_view(sections: Sections, part: Part | None, start: int, limit: int) 
 
 
 def query_view(sections: Sections, index: "PassageIndex", ranking: "Ranking", query: str, limit: int) -> PageView:
-    from nearfar.documents.lookup.excerpts import pack
+    from nearfar.documents.lookup.excerpts import pack, too_long_notice
 
     total, notes = len(sections.document.text), []
     if index.indexed < len(index.passages):
@@ -128,8 +128,9 @@ def query_view(sections: Sections, index: "PassageIndex", ranking: "Ranking", qu
     packed = pack(ranking.passages, index, sections, limit - min(sum(map(len, notes)), limit // 50))
     excerpts, too_long, left_out = packed
     if too_long:
-        places = ", ".join(f"start_index={each.start} ({each.end - each.start} chars)" for each in too_long[:2])
-        notes.append(f"Too long to fit whole: {places}.")
+        notes.append(
+            too_long_notice([f"start_index={each.start} ({each.end - each.start} chars)" for each in too_long])
+        )
     more = f" {left_out} more match; raise max_length for them." if left_out else ""
     return PageView(
         packed.shown(),

@@ -8,10 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nearfar.documents.formats import is_packed
 from nearfar.errors import ToolError
 from nearfar.files.patterns import Pattern
 from nearfar.files.prefilter.literals import fold_file, requirement_of
-from nearfar.files.reading import is_packed, open_checked, starts_as_text, text_kind
+from nearfar.files.reading import open_checked, starts_as_text, text_kind
 from nearfar.files.stamps import Stamp
 from nearfar.files.suspects import suspects_among
 from nearfar.files.tree import Tree

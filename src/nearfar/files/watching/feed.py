@@ -8,7 +8,6 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 
 from nearfar.errors import ToolError
 from nearfar.files.git import TrackedFiles, stamp_tracked
-from nearfar.files.ripgrep import ripgrep_version
 from nearfar.files.stamps import Stamp, regular_status, stamp_of
 from nearfar.files.walking import (
     IGNORE_FILES,
@@ -16,7 +15,6 @@ from nearfar.files.walking import (
     Scope,
     Walker,
     is_inside,
-    require_skip_reports,
 )
 from nearfar.files.watching.folders import WatchedFolders, join
 from nearfar.files.watching.inotify import (
@@ -218,9 +216,6 @@ class ChangeFeed:
     async def _catch_up(self) -> None:
         try:
             if self._folders is None:
-                if await ripgrep_version(self._root) < 15:
-                    raise ScanNeeded("ripgrep before release 15 applies ignore rules differently in subfolders")
-                await require_skip_reports()
                 self._folders, self._gone = WatchedFolders(self._walker, self._tops), set(self.files)
                 for top in self._tops:
                     await self._add_folder(top, self._folders)

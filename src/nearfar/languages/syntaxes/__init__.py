@@ -1,28 +1,34 @@
-"""The syntax of each parsed language. Languages that can import each other share one."""
+"""How names resolve in each parsed language. Languages that can import each other share one syntax."""
 
-from nearfar.languages.registry import Language
-from nearfar.languages.syntax import Syntax
-from nearfar.languages.syntaxes.c import CSyntax
-from nearfar.languages.syntaxes.go import GoSyntax
-from nearfar.languages.syntaxes.java import CSharpSyntax, JavaSyntax
-from nearfar.languages.syntaxes.javascript import JavaScriptSyntax
-from nearfar.languages.syntaxes.php import PhpSyntax
-from nearfar.languages.syntaxes.python import PythonSyntax
-from nearfar.languages.syntaxes.ruby import RubySyntax
-from nearfar.languages.syntaxes.rust import RustSyntax
+from functools import cache
+from pkgutil import resolve_name
 
-_BY_LANGUAGE: dict[str, Syntax] = {
-    "Python": PythonSyntax(),
-    **dict.fromkeys(["JavaScript", "TypeScript"], JavaScriptSyntax()),
-    "Go": GoSyntax(),
-    "Rust": RustSyntax(),
-    "Java": JavaSyntax(),
-    **dict.fromkeys(["C", "C++"], CSyntax()),
-    "C#": CSharpSyntax(),
-    "Ruby": RubySyntax(),
-    "PHP": PhpSyntax(),
-}
+from nearfar.languages.parsing import parser_for
+from nearfar.languages.registry import Grammar, Language
+from nearfar.languages.syntax import BindingKind, Syntax, words
+
+
+class GrammarOnly(Syntax):
+    """The syntax of a language with no resolver. It knows definitions, comments and strings, and doubts every use."""
+
+    resolves_names = False
+
+    def __init__(self, grammar: Grammar) -> None:
+        parsed = parser_for(grammar).language
+        assert parsed
+        node_types = (parsed.node_kind_for_id(number) or "" for number in range(parsed.node_kind_count))
+        self.names = frozenset(each for each in node_types if each.endswith(("identifier", "name", "word", "constant")))
+        self.types, self.functions = words(grammar.types), words(grammar.functions)
+        kinds = {BindingKind.TYPE: self.types, BindingKind.FUNCTION: self.functions}
+        kinds[BindingKind.VARIABLE] = words(grammar.values)
+        self.binders = {f"{each}.name": kind for kind, listed in kinds.items() for each in listed}
 
 
 def syntax_of(language: Language) -> Syntax | None:
-    return _BY_LANGUAGE[language.name] if language.grammar else None
+    """Load a language's syntax. None if the language has no grammar."""
+    return _load(language.syntax or language.grammar) if language.grammar else None
+
+
+@cache
+def _load(named: str | Grammar) -> Syntax:
+    return resolve_name(f"{__name__}.{named}")() if isinstance(named, str) else GrammarOnly(named)

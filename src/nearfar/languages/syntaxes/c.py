@@ -1,16 +1,18 @@
 """C and C++. Includes are not followed: every name that is not `static` is taken to be visible everywhere."""
 
 import re
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from nearfar.code.references.meanings import Foreign, Namespace
 from nearfar.languages.registry import language_of
 from nearfar.languages.syntax import (
     TYPES,
     BindingKind,
     Declaration,
+    Dependency,
+    Namespace,
+    ParsedFile,
+    ProjectFiles,
     ScopeKind,
     Step,
     Syntax,
@@ -21,13 +23,10 @@ from nearfar.languages.syntax import (
     holds,
     nearest,
     parts_of,
-    place_of,
+    slot_of,
     steps,
     words,
 )
-
-if TYPE_CHECKING:
-    from nearfar.code.references.project import Project, SourceFile
 
 _RECORDS = "class_specifier struct_specifier union_specifier"
 _HAVE_PARAMETERS = words(
@@ -87,11 +86,11 @@ class CSyntax(Syntax):
 
     def scope_name(self, scope: Node) -> Node | None:
         return child(scope, "name") or (
-            child(scope.parent, "declarator") if place_of(scope) == "type_definition.type" else None
+            child(scope.parent, "declarator") if slot_of(scope) == "type_definition.type" else None
         )
 
     def declaration(self, name: Node) -> Declaration | None:
-        if place_of(name) == "qualified_identifier.name" and (using := _using(name)) and not _is_directive(using):
+        if slot_of(name) == "qualified_identifier.name" and (using := _using(name)) and not _is_directive(using):
             return Declaration(using, BindingKind.IMPORT, origin=name)
         if not (found := super().declaration(name)):
             return None
@@ -99,9 +98,9 @@ class CSyntax(Syntax):
             return found if child(found.node, "body") else None
         if _is_stored_as(found.node, b"extern") and nearest(name, self.functions):
             return None  # It is no local, but the name from outside.
-        whole = next((each for each in (name, *ancestors(name)) if place_of(each) != "qualified_identifier.name"), name)
+        whole = next((each for each in (name, *ancestors(name)) if slot_of(each) != "qualified_identifier.name"), name)
         owner = self.qualifier(name)
-        if place_of(whole) == "function_declarator.declarator" and found.kind is not BindingKind.TYPE:
+        if slot_of(whole) == "function_declarator.declarator" and found.kind is not BindingKind.TYPE:
             record = next((each for each in ancestors(name) if each.type in self.types), None)
             # A constructor's name is a use of its class.
             if (
@@ -118,12 +117,12 @@ class CSyntax(Syntax):
         return super().block_of(declaration)
 
     def qualifier(self, name: Node) -> Node | None:
-        whole = name.parent if place_of(name) in self.name_wrappers else name
+        whole = name.parent if slot_of(name) in self.name_wrappers else name
         # `a::b::c` is parsed as `a::(b::c)`.
-        if whole and place_of(whole) == "qualified_identifier.scope" and (rest := whole.parent):
-            return child(rest.parent, "scope") if place_of(rest) == "qualified_identifier.name" else None
+        if whole and slot_of(whole) == "qualified_identifier.scope" and (rest := whole.parent):
+            return child(rest.parent, "scope") if slot_of(rest) == "qualified_identifier.name" else None
         if (
-            place_of(whole) == "qualified_identifier.name"
+            slot_of(whole) == "qualified_identifier.name"
             and whole
             and whole.parent
             and not child(whole.parent, "scope")
@@ -163,19 +162,19 @@ class CSyntax(Syntax):
             return False
         node = declaration.node
         is_static = _is_stored_as(node, b"static")
-        is_own = node.type.startswith("preproc") or (is_static and place_of(node) != "field_declaration_list.")
+        is_own = node.type.startswith("preproc") or (is_static and slot_of(node) != "field_declaration_list.")
         return not (is_own and path.endswith((".c", ".cc", ".cpp", ".cxx")))
 
-    def module(self, node: Node, file: "SourceFile", project: "Project") -> Namespace | Foreign | None:
+    def module(self, node: Node, file: ParsedFile, project: ProjectFiles) -> Namespace | Dependency | None:
         if node.type == "::":
             return Namespace(())
-        return Foreign("std") if node.type == "namespace_identifier" and node.text == b"std" else None
+        return Dependency("std") if node.type == "namespace_identifier" and node.text == b"std" else None
 
     def wildcards(self, scope: Node, *, from_outside: bool) -> list[Node]:
         usings = (each for each in parts_of(child(scope, "body") or scope) if each.type == "using_declaration")
         return [parts_of(each)[-1] for each in usings if _is_directive(each) and parts_of(each)]
 
-    def files_of(self, namespace: tuple[str, ...], name: str, near: "SourceFile", project: "Project") -> list[str]:
+    def files_of(self, namespace: tuple[str, ...], name: str, near: ParsedFile, project: ProjectFiles) -> list[str]:
         included = re.findall(rb'#\s*+include\s*+["<](?:[^">\n]*/)?([\w-]++)', near.source)
         headers = [path for stem in included for path in project.named(stem.decode()) if language_of(path).is_header]
         return [*project.named(name), *headers, *project.mentioning]

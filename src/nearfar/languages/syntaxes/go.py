@@ -1,14 +1,16 @@
 """Go. A namespace is a folder."""
 
 import re
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from nearfar.code.references.meanings import Foreign, Namespace
 from nearfar.languages.syntax import (
     BindingKind,
     Declaration,
+    Dependency,
+    Namespace,
+    ParsedFile,
+    ProjectFiles,
     Step,
     Syntax,
     accesses,
@@ -16,14 +18,11 @@ from nearfar.languages.syntax import (
     child,
     nearest,
     parts_of,
-    place_of,
+    slot_of,
     steps,
     text_of,
     words,
 )
-
-if TYPE_CHECKING:
-    from nearfar.code.references.project import Project, SourceFile
 
 
 class GoSyntax(Syntax):
@@ -61,7 +60,7 @@ class GoSyntax(Syntax):
         return scope.type != "type_spec"
 
     def declaration(self, name: Node) -> Declaration | None:
-        if place_of(name) == "import_spec.name" and name.parent:
+        if slot_of(name) == "import_spec.name" and name.parent:
             return Declaration(name.parent, BindingKind.IMPORT, origin=child(name.parent, "path"))
         found = super().declaration(name)
         if found and found.node.type == "method_declaration":
@@ -80,7 +79,7 @@ class GoSyntax(Syntax):
         return super().qualifier(name)
 
     def may_be_key(self, name: Node) -> bool:
-        return place_of(name.parent) == "keyed_element.key"
+        return slot_of(name.parent) == "keyed_element.key"
 
     def step(self, node: Node) -> tuple[Step, Node | None] | None:
         if node.type == "call_expression" and text_of(child(node, "function") or node) in ("new", "make"):
@@ -111,17 +110,17 @@ class GoSyntax(Syntax):
     def receiver(self, scope: Node) -> Node | None:
         return child(child(child(scope, "receiver"), 0), "type") if scope.type == "method_declaration" else None
 
-    def package(self, file: "SourceFile") -> tuple[str, ...]:
+    def package(self, file: ParsedFile) -> tuple[str, ...]:
         # The tests of a package may be a package of their own, in the same folder.
         return (file.folder, *["_test"] * bool(re.search(rb"^package \w+_test\b", file.source, re.MULTILINE)))
 
     def enclosing_namespaces(self, namespace: tuple[str, ...]) -> list[tuple[str, ...]]:
         return [namespace]
 
-    def module(self, node: Node, file: "SourceFile", project: "Project") -> Namespace | Foreign | None:
-        return _imported(node, project) if place_of(node) == "import_spec.path" else None
+    def module(self, node: Node, file: ParsedFile, project: ProjectFiles) -> Namespace | Dependency | None:
+        return _imported(node, project) if slot_of(node) == "import_spec.path" else None
 
-    def implicit_import(self, word: str, file: "SourceFile") -> Node | None:
+    def implicit_import(self, word: str, file: ParsedFile) -> Node | None:
         # A package is usually named after the end of its path, as in `gopkg.in/yaml.v3` and `example.com/go-chi/v5`.
         named = re.compile(rf'[/"-]{re.escape(word)}(?:[./]v\d+)?"\Z').search
         return next(
@@ -132,7 +131,7 @@ class GoSyntax(Syntax):
         specs = _imports(scope) if scope.type == "source_file" and not from_outside else []
         return [path for spec, path in specs if (child(spec, "name") or path).type == "dot"]
 
-    def files_of(self, namespace: tuple[str, ...], name: str, near: "SourceFile", project: "Project") -> list[str]:
+    def files_of(self, namespace: tuple[str, ...], name: str, near: ParsedFile, project: ProjectFiles) -> list[str]:
         return project.in_folder(namespace[0])
 
 
@@ -144,14 +143,14 @@ def _imports(root: Node) -> list[tuple[Node, Node]]:
     return [(spec, path) for spec in specs if (path := child(spec, "path"))]
 
 
-def _imported(literal: Node, project: "Project") -> Namespace | Foreign:
+def _imported(literal: Node, project: ProjectFiles) -> Namespace | Dependency:
     path = text_of(literal)[1:-1]
     modules = project.declared_in("go.mod", r"(?m)^module\s++(\S++)")
     for module in sorted(modules, key=len, reverse=True):
         if f"{path}/".startswith(f"{module}/"):
             return Namespace((f"{modules[module]}{path.removeprefix(module)}".strip("/"),))
     if modules or "." not in path.partition("/")[0]:
-        return Foreign(path)
+        return Dependency(path)
     ends = [
         folder
         for folder in project.folders

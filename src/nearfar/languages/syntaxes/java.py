@@ -1,17 +1,19 @@
 """Java and C#. A namespace is the package or namespace that a file declares."""
 
 import re
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from nearfar.code.references.meanings import Foreign, Namespace
 from nearfar.languages.syntax import (
     FUNCTIONS,
     NOT_FUNCTIONS,
     TYPES,
     BindingKind,
     Declaration,
+    Dependency,
+    Namespace,
+    ParsedFile,
+    ProjectFiles,
     ScopeKind,
     Step,
     Syntax,
@@ -21,14 +23,11 @@ from nearfar.languages.syntax import (
     child,
     nearest,
     parts_of,
-    place_of,
+    slot_of,
     steps,
     text_of,
     words,
 )
-
-if TYPE_CHECKING:
-    from nearfar.code.references.project import Project, SourceFile
 
 _COLLECTIONS = "List Set Map Collection Iterable Iterator Queue Deque ArrayList HashMap HashSet Optional"
 _CSHARP_TYPE_PLACES = (
@@ -80,17 +79,17 @@ class JavaSyntax(Syntax):
     has_implicit_self = has_separate_calls = has_open_namespaces = True
 
     def scope_kind(self, node: Node) -> ScopeKind | None:
-        is_anonymous = node.type == "class_body" and not place_of(node).endswith("declaration.body")
+        is_anonymous = node.type == "class_body" and not slot_of(node).endswith("declaration.body")
         return ScopeKind.TYPE if is_anonymous else super().scope_kind(node)
 
     def declaration(self, name: Node) -> Declaration | None:
         path = name.parent
-        if place_of(name) == "scoped_identifier.name" and path and place_of(path) == "import_declaration.":
+        if slot_of(name) == "scoped_identifier.name" and path and slot_of(path) == "import_declaration.":
             return None if path.next_named_sibling else Declaration(path, BindingKind.IMPORT, origin=name)
         return super().declaration(name)
 
     def qualifier(self, name: Node) -> Node | None:
-        if place_of(name) == "element_value_pair.key":
+        if slot_of(name) == "element_value_pair.key":
             return child(nearest(name, ["annotation"]), "name")
         return super().qualifier(name)
 
@@ -99,14 +98,14 @@ class JavaSyntax(Syntax):
         return (Step.INSTANCE, child(node, "object")) if is_outer_this else super().step(node)
 
     def sought(self, name: Node) -> frozenset[BindingKind] | None:
-        place = place_of(name)
-        if place in ("method_invocation.name", "element_value_pair.key") or (
-            place == "method_reference." and name.prev_sibling
+        slot = slot_of(name)
+        if slot in ("method_invocation.name", "element_value_pair.key") or (
+            slot == "method_reference." and name.prev_sibling
         ):
             return FUNCTIONS
-        if name.type == "type_identifier" or place == "constructor_declaration.name":
+        if name.type == "type_identifier" or slot == "constructor_declaration.name":
             return TYPES
-        return None if place.startswith("scoped_identifier") else NOT_FUNCTIONS
+        return None if slot.startswith("scoped_identifier") else NOT_FUNCTIONS
 
     def declared_type(self, declaration: Declaration) -> Node | None:
         node = declaration.node
@@ -126,19 +125,19 @@ class JavaSyntax(Syntax):
         enum = nearest(scope, ["enum_declaration"])
         return list(filter(None, [child(scope.parent, "type") or child(enum, "name")]))
 
-    def package(self, file: "SourceFile") -> tuple[str, ...]:
+    def package(self, file: ParsedFile) -> tuple[str, ...]:
         declared = re.search(rb"(?m)^\s*+(?:package|namespace) ++([\w.]++) *+;", file.source)
         return tuple(declared[1].decode().split(".")) if declared else ()
 
     def enclosing_namespaces(self, namespace: tuple[str, ...]) -> list[tuple[str, ...]]:
         return [namespace]
 
-    def module(self, node: Node, file: "SourceFile", project: "Project") -> Namespace | Foreign | None:
-        if node.type == "identifier" and place_of(node) == "scoped_identifier.scope":
+    def module(self, node: Node, file: ParsedFile, project: ProjectFiles) -> Namespace | Dependency | None:
+        if node.type == "identifier" and slot_of(node) == "scoped_identifier.scope":
             is_standard = node.text in (b"java", b"javax")
             if any(each.type in ("import_declaration", "package_declaration") for each in ancestors(node)):
                 return (
-                    Foreign(text_of(node))
+                    Dependency(text_of(node))
                     if is_standard and file.package[:1] != (text_of(node),)
                     else Namespace((text_of(node),), True)
                 )
@@ -148,7 +147,7 @@ class JavaSyntax(Syntax):
         imports = (parts_of(each) for each in parts_of(scope) if each.type == "import_declaration")
         return [parts[0] for parts in imports if len(parts) > 1] if scope.type == "program" else []
 
-    def files_of(self, namespace: tuple[str, ...], name: str, near: "SourceFile", project: "Project") -> list[str]:
+    def files_of(self, namespace: tuple[str, ...], name: str, near: ParsedFile, project: ProjectFiles) -> list[str]:
         # Only a type that is not public may lie in a file of another name.
         return project.named(name) or ([*project.mentioning] if name[:1].isupper() else [])
 
@@ -192,44 +191,44 @@ class CSharpSyntax(JavaSyntax):
     has_separate_calls, has_open_types = False, True
 
     def declaration(self, name: Node) -> Declaration | None:
-        if place_of(name) == "using_directive.name" and name.parent:
+        if slot_of(name) == "using_directive.name" and name.parent:
             return Declaration(name.parent, BindingKind.IMPORT, origin=child(name.parent, -1))
-        if place_of(name) in ("tuple_pattern.name", "parenthesized_variable_designation.name"):
+        if slot_of(name) in ("tuple_pattern.name", "parenthesized_variable_designation.name"):
             return Declaration(name, BindingKind.VARIABLE, is_whole=False)
         return super().declaration(name)
 
     def qualifier(self, name: Node) -> Node | None:
-        whole = name.parent if place_of(name) == "generic_name." else name
-        if place_of(whole) == "member_binding_expression.name":  # `a?.b`
+        whole = name.parent if slot_of(name) == "generic_name." else name
+        if slot_of(whole) == "member_binding_expression.name":  # `a?.b`
             access = nearest(name, ["conditional_access_expression"])
             return child(access, "condition")
         if (
-            place_of(name) == "assignment_expression.left"
+            slot_of(name) == "assignment_expression.left"
             and name.parent
-            and place_of(name.parent) == "initializer_expression."
+            and slot_of(name.parent) == "initializer_expression."
         ):
             return name.parent.parent and name.parent.parent.parent
         after = name.next_sibling
         if after and after.type in ("=", ":") and name.parent:
-            if place_of(name) == "with_initializer.":  # `a with { B = 1 }`
+            if slot_of(name) == "with_initializer.":  # `a with { B = 1 }`
                 return child(name.parent.parent, 0)
-            if place_of(name) in ("subpattern.", "anonymous_object_creation_expression."):
+            if slot_of(name) in ("subpattern.", "anonymous_object_creation_expression."):
                 return name.parent  # `a is { B: 1 }` and `new { B = 1 }` name a member of a type that is not known.
         return super().qualifier(name)
 
     def sought(self, name: Node) -> frozenset[BindingKind] | None:
-        whole = name.parent if place_of(name) == "generic_name." else name
-        return TYPES if place_of(whole).endswith(_CSHARP_TYPE_PLACES) else None
+        whole = name.parent if slot_of(name) == "generic_name." else name
+        return TYPES if slot_of(whole).endswith(_CSHARP_TYPE_PLACES) else None
 
     def may_be_type(self, name: Node) -> bool:
-        return place_of(name) in ("member_access_expression.expression", "constant_pattern.")
+        return slot_of(name) in ("member_access_expression.expression", "constant_pattern.")
 
     def short_name(self, word: str) -> str | None:
         return word.removesuffix("Attribute") if word.endswith("Attribute") else None
 
     def may_be_short(self, name: Node) -> bool:
         return (
-            place_of(name.parent if place_of(name) in ("qualified_name.name", "generic_name.") else name)
+            slot_of(name.parent if slot_of(name) in ("qualified_name.name", "generic_name.") else name)
             == "attribute.name"
         )
 
@@ -244,9 +243,9 @@ class CSharpSyntax(JavaSyntax):
     def enclosing_namespaces(self, namespace: tuple[str, ...]) -> list[tuple[str, ...]]:
         return Syntax.enclosing_namespaces(self, namespace)
 
-    def module(self, node: Node, file: "SourceFile", project: "Project") -> Namespace | Foreign | None:
+    def module(self, node: Node, file: ParsedFile, project: ProjectFiles) -> Namespace | Dependency | None:
         holder = next((each for each in ancestors(node) if each.type != "qualified_name"), node)
-        is_first = node.type == "identifier" and place_of(node) in ("qualified_name.qualifier", "using_directive.")
+        is_first = node.type == "identifier" and slot_of(node) in ("qualified_name.qualifier", "using_directive.")
         return Namespace((text_of(node),), True) if is_first and holder.type == "using_directive" else None
 
     def wildcards(self, scope: Node, *, from_outside: bool) -> list[Node]:
@@ -255,9 +254,9 @@ class CSharpSyntax(JavaSyntax):
         directives = (each for each in parts_of(child(scope, "body") or scope) if each.type == "using_directive")
         return [parts_of(each)[-1] for each in directives if parts_of(each) and not child(each, "name")]
 
-    def files_of(self, namespace: tuple[str, ...], name: str, near: "SourceFile", project: "Project") -> list[str]:
+    def files_of(self, namespace: tuple[str, ...], name: str, near: ParsedFile, project: ProjectFiles) -> list[str]:
         return Syntax.files_of(self, namespace, name, near, project)
 
-    def files_extending(self, name: str, near: "SourceFile", project: "Project") -> list[str]:
+    def files_extending(self, name: str, near: ParsedFile, project: ProjectFiles) -> list[str]:
         # The parts of a partial class are named alike: `Form.cs`, `Form.Designer.cs`.
         return [*project.named(near.path.rpartition("/")[2].partition(".")[0]), *project.mentioning]

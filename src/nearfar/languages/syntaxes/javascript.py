@@ -3,14 +3,16 @@
 import posixpath
 import re
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from nearfar.code.references.meanings import Foreign, Namespace
 from nearfar.languages.syntax import (
     BindingKind,
     Declaration,
+    Dependency,
+    Namespace,
+    ParsedFile,
+    ProjectFiles,
     Step,
     Syntax,
     accesses,
@@ -18,14 +20,11 @@ from nearfar.languages.syntax import (
     binders,
     child,
     parts_of,
-    place_of,
+    slot_of,
     steps,
     text_of,
     words,
 )
-
-if TYPE_CHECKING:
-    from nearfar.code.references.project import Project, SourceFile
 
 _FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function")
 _EXTENSIONS = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".d.ts")
@@ -95,9 +94,9 @@ class JavaScriptSyntax(Syntax):
 
     def scope_name(self, scope: Node) -> Node | None:
         holder = scope
-        while place_of(holder) in ("as_expression.", "satisfies_expression.", "intersection_type.") and holder.parent:
+        while slot_of(holder) in ("as_expression.", "satisfies_expression.", "intersection_type.") and holder.parent:
             holder = holder.parent
-        if place_of(holder).endswith(".value") and (
+        if slot_of(holder).endswith(".value") and (
             scope.type in ("object", "object_type", "class") or not child(scope, "name")
         ):
             name = child(holder.parent, "name") or child(holder.parent, "key")
@@ -112,9 +111,9 @@ class JavaScriptSyntax(Syntax):
             return None
         if parent.type.startswith(("import_", "export_", "namespace_")):
             return _import_or_export(name, parent)
-        if place_of(name) == "member_expression.property":
-            return _assigned_member(parent) if place_of(parent) == "assignment_expression.left" else None
-        if place_of(name) in ("pair.key", "object.") and _is_exports(
+        if slot_of(name) == "member_expression.property":
+            return _assigned_member(parent) if slot_of(parent) == "assignment_expression.left" else None
+        if slot_of(name) in ("pair.key", "object.") and _is_exports(
             parent if parent.type == "object" else parent.parent
         ):
             return Declaration(parent, BindingKind.EXPORT, origin=self._named(child(parent, "value") or name))
@@ -136,15 +135,15 @@ class JavaScriptSyntax(Syntax):
     def block_of(self, declaration: Declaration) -> Node | None:
         if declaration.node.type in ("function_expression", "class"):
             return declaration.node
-        return None if place_of(declaration.node).startswith("variable_declaration") else super().block_of(declaration)
+        return None if slot_of(declaration.node).startswith("variable_declaration") else super().block_of(declaration)
 
     def qualifier(self, name: Node) -> Node | None:
-        place, parent = place_of(name), name.parent
-        if place in ("import_specifier.name", "export_specifier.name"):
+        slot, parent = slot_of(name), name.parent
+        if slot in ("import_specifier.name", "export_specifier.name"):
             return child(next((each for each in ancestors(name) if each.type.endswith("_statement")), None), "source")
-        if name.type == "shorthand_property_identifier_pattern" or place == "pair_pattern.key":
+        if name.type == "shorthand_property_identifier_pattern" or slot == "pair_pattern.key":
             pattern = next(each for each in ancestors(name) if each.type == "object_pattern" or not each.parent)
-            is_declared = place_of(pattern).endswith((".name", ".pattern"))
+            is_declared = slot_of(pattern).endswith((".name", ".pattern"))
             return (is_declared and (child(pattern.parent, "type") or child(pattern.parent, "value"))) or pattern
         return super().qualifier(name) if parent else None
 
@@ -190,7 +189,7 @@ class JavaScriptSyntax(Syntax):
         return any(each.type in ("get", "set") for each in function.children)
 
     def receiver(self, scope: Node) -> Node | None:
-        if scope.type == "function_expression" and place_of(scope) == "assignment_expression.right":
+        if scope.type == "function_expression" and slot_of(scope) == "assignment_expression.right":
             prototype = child(child(scope.parent, "left"), "object")
             return child(prototype, "object") if text_of(child(prototype, "property") or scope) == "prototype" else None
         return None
@@ -202,19 +201,19 @@ class JavaScriptSyntax(Syntax):
 
     def name_in_string(self, literal: Node, name: str) -> bool | None:
         string = literal.parent
-        is_key = place_of(string) in ("subscript_expression.index", "pair.key") or (
-            string and place_of(string.parent) == "lookup_type."
+        is_key = slot_of(string) in ("subscript_expression.index", "pair.key") or (
+            string and slot_of(string.parent) == "lookup_type."
         )
         return False if is_key and text_of(literal) == name else None
 
-    def package(self, file: "SourceFile") -> tuple[str, ...]:
+    def package(self, file: ParsedFile) -> tuple[str, ...]:
         return (file.path,)
 
     def enclosing_namespaces(self, namespace: tuple[str, ...]) -> list[tuple[str, ...]]:
         return [namespace[:count] for count in range(len(namespace), 1, -1)]
 
-    def module(self, node: Node, file: "SourceFile", project: "Project") -> Namespace | Foreign | None:
-        string = node if place_of(node).endswith(".source") else _required(node)
+    def module(self, node: Node, file: ParsedFile, project: ProjectFiles) -> Namespace | Dependency | None:
+        string = node if slot_of(node).endswith(".source") else _required(node)
         if not string and node.type == "string" and (arguments := node.parent):
             string = _required(arguments.parent)
         if not string:
@@ -229,13 +228,15 @@ class JavaScriptSyntax(Syntax):
             for path in (stem, *(each + extension for each in (bare, index) for extension in _EXTENSIONS)):
                 if path in project.paths and path.endswith(_EXTENSIONS):
                     return Namespace((path,))
-        return Foreign(specifier) if not stems and _is_dependency(specifier, file, project) else Namespace(("",), True)
+        return (
+            Dependency(specifier) if not stems and _is_dependency(specifier, file, project) else Namespace(("",), True)
+        )
 
     def wildcards(self, scope: Node, *, from_outside: bool) -> list[Node]:
         statements = (each for each in parts_of(scope) if each.type == "export_statement") if from_outside else ()
         return [source for each in statements if (source := child(each, "source")) and child(each, 0) == source]
 
-    def default_export(self, file: "SourceFile") -> Node | None:
+    def default_export(self, file: ParsedFile) -> Node | None:
         for statement in parts_of(file.root):
             first = child(statement, 0)
             if statement.type == "export_statement" and any(
@@ -252,10 +253,10 @@ class JavaScriptSyntax(Syntax):
                 return name
         return None
 
-    def default_importers(self, file: "SourceFile") -> set[str]:
+    def default_importers(self, file: ParsedFile) -> set[str]:
         return {(found[1] or found[2]).decode() for found in _DEFAULT_IMPORT.finditer(file.source)}
 
-    def files_of(self, namespace: tuple[str, ...], name: str, near: "SourceFile", project: "Project") -> list[str]:
+    def files_of(self, namespace: tuple[str, ...], name: str, near: ParsedFile, project: ProjectFiles) -> list[str]:
         return list(namespace[:1])
 
     def _named(self, value: Node) -> Node | None:
@@ -282,7 +283,7 @@ def _assigned_member(access: Node) -> Declaration | None:
         return Declaration(assignment, BindingKind.ATTRIBUTE)
     if holder.text in (b"exports", b"module.exports"):
         return Declaration(assignment, BindingKind.EXPORT, origin=value if value.type == "identifier" else None)
-    if value.type in _FUNCTION_VALUES and place_of(assignment.parent) == "program.":
+    if value.type in _FUNCTION_VALUES and slot_of(assignment.parent) == "program.":
         is_prototype = text_of(holder).endswith(".prototype")
         return Declaration(assignment, BindingKind.FUNCTION, owner=child(holder, "object") if is_prototype else holder)
     return None
@@ -290,7 +291,7 @@ def _assigned_member(access: Node) -> Declaration | None:
 
 def _is_exports(value: Node | None) -> bool:
     """Whether it is assigned to `module.exports`."""
-    left = child(value.parent, "left") if value and place_of(value) == "assignment_expression.right" else None
+    left = child(value.parent, "left") if value and slot_of(value) == "assignment_expression.right" else None
     return left is not None and left.text == b"module.exports"
 
 
@@ -308,12 +309,12 @@ def _required(node: Node | None) -> Node | None:
     return None
 
 
-def _folders_above(file: "SourceFile") -> list[str]:
+def _folders_above(file: ParsedFile) -> list[str]:
     names = file.folder.split("/") if file.folder else []
     return ["/".join(names[:count]) for count in range(len(names), -1, -1)]
 
 
-def _mapped(specifier: str, file: "SourceFile", project: "Project") -> list[str]:
+def _mapped(specifier: str, file: ParsedFile, project: ProjectFiles) -> list[str]:
     """Where a bare import may lead: by a tsconfig.json's `paths` or `baseUrl`, or to a package of the workspace."""
     stems = []
     for folder in _folders_above(file):
@@ -332,7 +333,7 @@ def _mapped(specifier: str, file: "SourceFile", project: "Project") -> list[str]
     return stems
 
 
-def _is_dependency(specifier: str, file: "SourceFile", project: "Project") -> bool:
+def _is_dependency(specifier: str, file: ParsedFile, project: ProjectFiles) -> bool:
     package = "/".join(specifier.split("/")[: 2 if specifier.startswith("@") else 1])
     manifests = (project.source(posixpath.join(folder, "package.json")) for folder in _folders_above(file))
     is_listed = any(f'"{package}":'.encode() in each for each in manifests)

@@ -1,17 +1,19 @@
 """PHP. A namespace is the one that a file declares."""
 
 import re
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from nearfar.code.references.meanings import Foreign, Namespace
 from nearfar.languages.syntax import (
     FUNCTIONS,
     TYPES,
     VARIABLES,
     BindingKind,
     Declaration,
+    Dependency,
+    Namespace,
+    ParsedFile,
+    ProjectFiles,
     Step,
     Syntax,
     accesses,
@@ -19,14 +21,11 @@ from nearfar.languages.syntax import (
     binders,
     child,
     parts_of,
-    place_of,
+    slot_of,
     steps,
     text_of,
     words,
 )
-
-if TYPE_CHECKING:
-    from nearfar.code.references.project import Project, SourceFile
 
 _CALLS = "member_call_expression nullsafe_member_call_expression scoped_call_expression"
 _LOOP_PATTERNS = ("pair", "by_ref", "list_literal")
@@ -77,14 +76,14 @@ class PhpSyntax(Syntax):
             return Declaration(clause, BindingKind.IMPORT, origin=child(clause, 0)) if is_bound else None
         if clause.type == "const_element" and child(clause, 0) == name:
             return Declaration(clause, BindingKind.VARIABLE)
-        if place_of(name) == "variable_name.":
+        if slot_of(name) == "variable_name.":
             whole = next(each for each in ancestors(name) if not each.parent or each.parent.type not in _LOOP_PATTERNS)
-            if place_of(whole) == "foreach_statement." and whole.parent and whole != child(whole.parent, 0):
+            if slot_of(whole) == "foreach_statement." and whole.parent and whole != child(whole.parent, 0):
                 return Declaration(whole.parent, BindingKind.VARIABLE, is_whole=False)
         return super().declaration(name)
 
     def qualifier(self, name: Node) -> Node | None:
-        group = name.parent.parent if name.parent and place_of(name) == "namespace_use_clause." else None
+        group = name.parent.parent if name.parent and slot_of(name) == "namespace_use_clause." else None
         return group.prev_named_sibling if group and group.type == "namespace_use_group" else super().qualifier(name)
 
     def step(self, node: Node) -> tuple[Step, Node | None] | None:
@@ -93,10 +92,10 @@ class PhpSyntax(Syntax):
         return super().step(node)
 
     def sought(self, name: Node) -> frozenset[BindingKind] | None:
-        place = place_of(name)
-        if place == "variable_name." or place.endswith("access_expression.name"):
+        slot = slot_of(name)
+        if slot == "variable_name." or slot.endswith("access_expression.name"):
             return VARIABLES
-        if place.endswith(("call_expression.name", "call_expression.function")):
+        if slot.endswith(("call_expression.name", "call_expression.function")):
             return FUNCTIONS
         return (
             TYPES if text_of(name)[:1].isupper() and not text_of(name).isupper() and not self.qualifier(name) else None
@@ -113,24 +112,24 @@ class PhpSyntax(Syntax):
     def name_in_string(self, literal: Node, name: str) -> bool | None:
         # A method is passed as `[$cart, 'add']` or as `'Cart::add'`.
         element = literal.parent and literal.parent.parent
-        pair = element.parent if element and place_of(element) == "array_creation_expression." else None
+        pair = element.parent if element and slot_of(element) == "array_creation_expression." else None
         is_second = (
             pair and element and len(parts_of(pair)) == 2 and child(pair, 1) == element and len(parts_of(element)) == 1
         )
         is_callable = text_of(literal).endswith(f"::{name}") or (is_second and text_of(literal) == name)
         return False if is_callable else None
 
-    def package(self, file: "SourceFile") -> tuple[str, ...]:
+    def package(self, file: ParsedFile) -> tuple[str, ...]:
         declared = re.search(rb"(?m)^(?:<\?php)?\s*+namespace ++([\w\\]++)", file.source)
         return tuple(declared[1].decode().split("\\")) if declared else ()
 
     def enclosing_namespaces(self, namespace: tuple[str, ...]) -> list[tuple[str, ...]]:
         return [namespace, ()]
 
-    def module(self, node: Node, file: "SourceFile", project: "Project") -> Namespace | Foreign | None:
-        if place_of(node) == "namespace_name.":
-            return Foreign(text_of(node))  # A part of a namespace's name is no definition.
+    def module(self, node: Node, file: ParsedFile, project: ProjectFiles) -> Namespace | Dependency | None:
+        if slot_of(node) == "namespace_name.":
+            return Dependency(text_of(node))  # A part of a namespace's name is no definition.
         if node.type != "namespace_name" or not (path := node.parent):
             return None
-        is_absolute = text_of(path).startswith("\\") or "namespace_use" in f"{path.type} {place_of(path)}"
+        is_absolute = text_of(path).startswith("\\") or "namespace_use" in f"{path.type} {slot_of(path)}"
         return Namespace((*(() if is_absolute else file.package), *text_of(node).split("\\")))

@@ -5,14 +5,16 @@ import posixpath
 import re
 import sys
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from nearfar.code.references.meanings import Foreign, Namespace
 from nearfar.languages.syntax import (
     BindingKind,
     Declaration,
+    Dependency,
+    Namespace,
+    ParsedFile,
+    ProjectFiles,
     Step,
     Syntax,
     accesses,
@@ -21,14 +23,11 @@ from nearfar.languages.syntax import (
     child,
     holds,
     parts_of,
-    place_of,
+    slot_of,
     steps,
     text_of,
     words,
 )
-
-if TYPE_CHECKING:
-    from nearfar.code.references.project import Project, SourceFile
 
 _COMPREHENSIONS = "list_comprehension set_comprehension dictionary_comprehension generator_expression"
 _IMPORTED = ("import_statement.name", "import_from_statement.name")
@@ -80,15 +79,15 @@ class PythonSyntax(Syntax):
         return scope.type == "module" or holds(child(scope, "body"), name)
 
     def declaration(self, name: Node) -> Declaration | None:
-        place, parent = place_of(name), name.parent
-        if place == "aliased_import.alias" and parent:
+        slot, parent = slot_of(name), name.parent
+        if slot == "aliased_import.alias" and parent:
             return Declaration(parent, BindingKind.IMPORT, origin=child(child(parent, "name"), -1))
-        if place == "dotted_name." and place_of(parent) in _IMPORTED and parent and child(parent, 0) == name:
+        if slot == "dotted_name." and slot_of(parent) in _IMPORTED and parent and child(parent, 0) == name:
             return Declaration(parent, BindingKind.IMPORT, origin=name)
-        if place == "attribute.attribute" and parent and _is_self(child(parent, "object")):
+        if slot == "attribute.attribute" and parent and _is_self(child(parent, "object")):
             declaration = super().declaration(parent)
             return declaration and declaration._replace(kind=BindingKind.ATTRIBUTE)
-        if parent and (alias := parent.parent) and place_of(parent) == "type_alias_statement.left":
+        if parent and (alias := parent.parent) and slot_of(parent) == "type_alias_statement.left":
             return Declaration(alias, BindingKind.TYPE)
         return super().declaration(name)
 
@@ -132,7 +131,7 @@ class PythonSyntax(Syntax):
     def assigned(self, declaration: Declaration, name: Node) -> tuple[Step, Node | None]:
         node = declaration.node
         if node.type == "as_pattern":
-            return Step.INSTANCE if place_of(node).startswith("except") else Step.ENTER, child(node, 0)
+            return Step.INSTANCE if slot_of(node).startswith("except") else Step.ENTER, child(node, 0)
         if node.type == "parameters" and _is_self(name) and child(node, 0) == name:
             return Step.SELF if text_of(name) == "self" else Step.OWN_CLASS, None
         # A default says nothing of what callers pass.
@@ -140,7 +139,7 @@ class PythonSyntax(Syntax):
 
     def is_property(self, function: Node) -> bool:
         decorators = (
-            parts_of(function.parent)[:-1] if place_of(function).startswith("decorated") and function.parent else []
+            parts_of(function.parent)[:-1] if slot_of(function).startswith("decorated") and function.parent else []
         )
         return any(text_of(each).rstrip().endswith(("property", ".setter", ".deleter")) for each in decorators)
 
@@ -156,13 +155,13 @@ class PythonSyntax(Syntax):
         is_exported = text_of(child(statement, "left") or string) == "__all__"
         return False if is_exported and text_of(literal) == name else None
 
-    def package(self, file: "SourceFile") -> tuple[str, ...]:
+    def package(self, file: ParsedFile) -> tuple[str, ...]:
         return tuple(filter(None, file.path.rpartition(".")[0].removesuffix("__init__").split("/")))
 
     def enclosing_namespaces(self, namespace: tuple[str, ...]) -> list[tuple[str, ...]]:
         return []
 
-    def module(self, node: Node, file: "SourceFile", project: "Project") -> Namespace | Foreign | None:
+    def module(self, node: Node, file: ParsedFile, project: ProjectFiles) -> Namespace | Dependency | None:
         if node.type == "relative_import":
             written = "".join(text_of(node).split())
             folders = file.folder.split("/") if file.folder else []
@@ -171,10 +170,10 @@ class PythonSyntax(Syntax):
         path = node.parent if node.type == "identifier" else node
         if not path or path.type != "dotted_name":
             return None
-        if place_of(path) == "relative_import.":
-            return Foreign(text_of(node))  # A part of a module's path is no definition.
-        holder = path.parent if place_of(path) == "aliased_import.name" else path
-        if place_of(holder) not in ("import_statement.name", "import_from_statement.module_name"):
+        if slot_of(path) == "relative_import.":
+            return Dependency(text_of(node))  # A part of a module's path is no definition.
+        holder = path.parent if slot_of(path) == "aliased_import.name" else path
+        if slot_of(holder) not in ("import_statement.name", "import_from_statement.module_name"):
             return None
         names = tuple(text_of(each) for each in parts_of(path) if each.end_byte <= node.end_byte)
         return _absolute(names, file, project)
@@ -187,16 +186,16 @@ class PythonSyntax(Syntax):
         statements = (next(ancestors(node.parent), None) for node in nodes if node and node.parent)
         return [module for each in statements if (module := child(each, "module_name"))][::-1]
 
-    def files_of(self, namespace: tuple[str, ...], name: str, near: "SourceFile", project: "Project") -> list[str]:
+    def files_of(self, namespace: tuple[str, ...], name: str, near: ParsedFile, project: ProjectFiles) -> list[str]:
         return _files(namespace, project)
 
 
-def _files(namespace: tuple[str, ...], project: "Project") -> list[str]:
+def _files(namespace: tuple[str, ...], project: ProjectFiles) -> list[str]:
     stems = ("/".join((*namespace, "__init__")), "/".join(namespace))
     return [path for stem in stems for path in (f"{stem}.py", f"{stem}.pyi") if path in project.paths]
 
 
-def _absolute(names: tuple[str, ...], file: "SourceFile", project: "Project") -> Namespace | Foreign:
+def _absolute(names: tuple[str, ...], file: ParsedFile, project: ProjectFiles) -> Namespace | Dependency:
     """Any folder that is not a package itself may be on the import path. The nearest to the importing file wins."""
     top = names[0]
     if top == project.name and "__init__.py" in project.paths:
@@ -216,7 +215,7 @@ def _absolute(names: tuple[str, ...], file: "SourceFile", project: "Project") ->
         is_in_package = posixpath.join(root, "__init__.py") in project.paths
         if is_there and not is_in_package and (top not in sys.stdlib_module_names or (is_above and has_files)):
             choices.append((not has_files, not is_above, -len(root) if is_above else len(root), namespace))
-    return Namespace(min(choices)[-1]) if choices else Foreign(names[-1])
+    return Namespace(min(choices)[-1]) if choices else Dependency(names[-1])
 
 
 def _is_self(node: Node | None) -> bool:
@@ -230,7 +229,7 @@ def _is_annotation(string: Node) -> bool:
         head = text_of(child(node, 0) or node) if node.type in ("subscript", "generic_type", "call") else ""
         if head.endswith("Literal"):
             return False
-        if node.type == "type" and place_of(node) != "type_parameter." and place_of(node) != "union_type.":
+        if node.type == "type" and slot_of(node) != "type_parameter." and slot_of(node) != "union_type.":
             return True
         if node.type == "call":
             return (head.endswith("cast") and child(inner, 0) == string) or (

@@ -12,7 +12,7 @@ from nearfar.languages.syntax import (
     binders,
     child,
     parts_of,
-    place_of,
+    slot_of,
     steps,
     text_of,
     words,
@@ -45,7 +45,7 @@ class RubySyntax(Syntax):
     has_implicit_self = has_open_types = has_open_namespaces = True
 
     def declaration(self, name: Node) -> Declaration | None:
-        if name.type == "constant" and "_pattern." in place_of(name):
+        if name.type == "constant" and "_pattern." in slot_of(name):
             return None  # A pattern matches a constant, and binds only other names.
         found = super().declaration(name)
         return found and found._replace(owner=self.qualifier(name))
@@ -55,7 +55,7 @@ class RubySyntax(Syntax):
         return (Step.INSTANCE, child(node, "receiver")) if is_new else super().step(node)
 
     def sought(self, name: Node) -> frozenset[BindingKind] | None:
-        return FUNCTIONS if place_of(name) == "call.method" else None
+        return FUNCTIONS if slot_of(name) == "call.method" else None
 
     def assigned(self, declaration: Declaration, name: Node) -> tuple[Step, Node | None]:
         return Step.SAME, child(declaration.node, "right")

@@ -1,11 +1,9 @@
-"""Rust. A namespace is a module's path, from its file's place in the tree."""
+"""Rust. A namespace is a module's path, from its file's slot in the tree."""
 
 import re
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
-from nearfar.code.references.meanings import Foreign, Namespace
 from nearfar.languages.syntax import (
     FUNCTIONS,
     NOT_FUNCTIONS,
@@ -13,6 +11,10 @@ from nearfar.languages.syntax import (
     VARIABLES,
     BindingKind,
     Declaration,
+    Dependency,
+    Namespace,
+    ParsedFile,
+    ProjectFiles,
     Step,
     Syntax,
     accesses,
@@ -22,14 +24,11 @@ from nearfar.languages.syntax import (
     holds,
     nearest,
     parts_of,
-    place_of,
+    slot_of,
     steps,
     text_of,
     words,
 )
-
-if TYPE_CHECKING:
-    from nearfar.code.references.project import Project, SourceFile
 
 _STANDARD_CRATES = ("std", "core", "alloc")
 _PRIMITIVES = words("bool char str u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64")
@@ -86,36 +85,36 @@ class RustSyntax(Syntax):
         return scope.type not in self.types
 
     def declaration(self, name: Node) -> Declaration | None:
-        path = name.parent if place_of(name) == "scoped_identifier.name" else name
-        if place_of(path) in ("use_declaration.argument", "use_list.") or (
-            place_of(path) == "scoped_use_list.path" and path and _lists_self(path)
+        path = name.parent if slot_of(name) == "scoped_identifier.name" else name
+        if slot_of(path) in ("use_declaration.argument", "use_list.") or (
+            slot_of(path) == "scoped_use_list.path" and path and _lists_self(path)
         ):
             return Declaration(path or name, BindingKind.IMPORT, origin=name)
-        if place_of(name) == "use_as_clause.alias" and name.parent:
+        if slot_of(name) == "use_as_clause.alias" and name.parent:
             return Declaration(name.parent, BindingKind.IMPORT, origin=child(name.parent, "path"))
         if name.type == "shorthand_field_identifier" and name.parent:
             found = super().declaration(name.parent)
             return found and found._replace(origin=name)
-        if place_of(name) == "token_tree." and text_of(name).islower() and _neighbours(name) == ("|", "|"):
+        if slot_of(name) == "token_tree." and text_of(name).islower() and _neighbours(name) == ("|", "|"):
             return Declaration(name, BindingKind.VARIABLE, is_whole=False)  # A closure's parameter
         found = super().declaration(name)
         # In a pattern, a capital letter starts the name of a constant or a variant.
-        is_pattern = found and found.kind is BindingKind.VARIABLE and not place_of(name).endswith(".name")
+        is_pattern = found and found.kind is BindingKind.VARIABLE and not slot_of(name).endswith(".name")
         return None if is_pattern and text_of(name)[0].isupper() else found
 
     def block_of(self, declaration: Declaration) -> Node | None:
-        if place_of(declaration.node) == "if_expression.condition":  # `else` does not see what `if let` declares.
+        if slot_of(declaration.node) == "if_expression.condition":  # `else` does not see what `if let` declares.
             return child(declaration.node.parent, "consequence")
         return super().block_of(declaration)
 
     def qualifier(self, name: Node) -> Node | None:
-        place, before = place_of(name), name.prev_sibling
-        if place == "token_tree." and before and before.type in (".", "::"):  # A macro's arguments are only tokens.
+        slot, before = slot_of(name), name.prev_sibling
+        if slot == "token_tree." and before and before.type in (".", "::"):  # A macro's arguments are only tokens.
             is_position = (before.prev_sibling or before).type == "integer_literal"  # As in `pair.0.name`
             return before if is_position else before.prev_sibling
-        if place == "token_tree." and text_of(name).islower() and _neighbours(name)[1] == ":":
+        if slot == "token_tree." and text_of(name).islower() and _neighbours(name)[1] == ":":
             return name.next_sibling  # A field, of a type that is not known
-        if place in ("field_initializer.field", "field_pattern.name"):
+        if slot in ("field_initializer.field", "field_pattern.name"):
             literal = next((each for each in ancestors(name) if each.type.startswith("struct_")), name)
             return child(literal, "name") or child(literal, "type")
         if qualifier := super().qualifier(name):
@@ -124,7 +123,7 @@ class RustSyntax(Syntax):
         return next((path for each in lists if not holds(path := child(each, "path"), name)), None)
 
     def may_be_key(self, name: Node) -> bool:
-        return place_of(name) in ("shorthand_field_initializer.", "token_tree.") and not self.qualifier(name)
+        return slot_of(name) in ("shorthand_field_initializer.", "token_tree.") and not self.qualifier(name)
 
     def step(self, node: Node) -> tuple[Step, Node | None] | None:
         is_position = node.type == "field_expression" and (child(node, "field") or node).type == "integer_literal"
@@ -137,14 +136,14 @@ class RustSyntax(Syntax):
         return True if macro and is_filled_in and _FORMATTING.search(text_of(macro)) else None
 
     def sought(self, name: Node) -> frozenset[BindingKind] | None:
-        is_called = place_of(name.parent) in ("call_expression.function", "generic_function.function")
-        if place_of(name) == "token_tree.":
+        is_called = slot_of(name.parent) in ("call_expression.function", "generic_function.function")
+        if slot_of(name) == "token_tree.":
             callable_kinds = FUNCTIONS if self.qualifier(name) else FUNCTIONS | VARIABLES
             return callable_kinds if text_of(name.next_sibling or name)[0] == "(" and text_of(name).islower() else None
-        if place_of(name) == "scoped_identifier.name" and is_called and text_of(name).islower():
+        if slot_of(name) == "scoped_identifier.name" and is_called and text_of(name).islower():
             return FUNCTIONS
         if name.type != "field_identifier":
-            return TYPES if place_of(name).endswith(".path") else super().sought(name)
+            return TYPES if slot_of(name).endswith(".path") else super().sought(name)
         return FUNCTIONS if is_called else NOT_FUNCTIONS
 
     def declared_type(self, declaration: Declaration) -> Node | None:
@@ -156,21 +155,21 @@ class RustSyntax(Syntax):
     def receiver(self, scope: Node) -> Node | None:
         return child(scope, "type") if scope.type == "impl_item" else None
 
-    def package(self, file: "SourceFile") -> tuple[str, ...]:
+    def package(self, file: ParsedFile) -> tuple[str, ...]:
         *folders, stem = file.path.removesuffix(".rs").split("/")
         return tuple(folders) if stem in ("lib", "main", "mod") else (*folders, stem)
 
     def enclosing_namespaces(self, namespace: tuple[str, ...]) -> list[tuple[str, ...]]:
         return []
 
-    def module(self, node: Node, file: "SourceFile", project: "Project") -> Namespace | Foreign | None:
+    def module(self, node: Node, file: ParsedFile, project: ProjectFiles) -> Namespace | Dependency | None:
         if node.type == "crate" or (node.type == "metavariable" and node.text == b"$crate"):
             sources = [count for count, name in enumerate(file.package, 1) if name == "src"]
             return Namespace(file.package[: sources[-1]] if sources else tuple(filter(None, file.folder.split("/"))))
         if node.type == "super" or (node.type == "self" and _starts_path(node)):
             inline = (child(each, "name") for each in ancestors(node) if each.type == "mod_item")
             here = (*file.package, *reversed([text_of(each) for each in inline if each]))
-            path = node.parent if place_of(node) == "scoped_identifier.name" else node
+            path = node.parent if slot_of(node) == "scoped_identifier.name" else node
             return Namespace(here[: len(here) - text_of(path or node).count("super")])
         if node.type == "identifier" and _starts_path(node) and not self.qualifier(node):
             crates = project.declared_in("Cargo.toml", r'(?m)^name\s*+=\s*+"([^"]++)"')
@@ -178,7 +177,7 @@ class RustSyntax(Syntax):
             folder = next((crates[name] for name in crates if name.replace("-", "_") == word), None)
             if not file.bindings(word) and folder is not None:
                 return Namespace((*filter(None, folder.split("/")), "src"))
-            return Foreign(word) if word in _STANDARD_CRATES and not file.bindings(word) else None
+            return Dependency(word) if word in _STANDARD_CRATES and not file.bindings(word) else None
         return None
 
     def wildcards(self, scope: Node, *, from_outside: bool) -> list[Node]:
@@ -193,13 +192,13 @@ class RustSyntax(Syntax):
                 pending += parts_of(node)
         return found
 
-    def files_of(self, namespace: tuple[str, ...], name: str, near: "SourceFile", project: "Project") -> list[str]:
+    def files_of(self, namespace: tuple[str, ...], name: str, near: ParsedFile, project: ProjectFiles) -> list[str]:
         stems = ["/".join(namespace), *("/".join((*namespace, stem)) for stem in ("mod", "lib", "main"))]
         own = [path for stem in stems if (path := f"{stem}.rs") in project.paths]
         # A module may also be written inside its parent's file.
         return own or (self.files_of(namespace[:-1], name, near, project) if name and namespace else [])
 
-    def files_extending(self, name: str, near: "SourceFile", project: "Project") -> list[str]:
+    def files_extending(self, name: str, near: ParsedFile, project: ProjectFiles) -> list[str]:
         return [*project.in_folder(near.folder), *project.mentioning]
 
 
@@ -208,8 +207,8 @@ def _neighbours(token: Node) -> tuple[str, str]:
 
 
 def _starts_path(node: Node) -> bool:
-    place = place_of(node)
-    return place.endswith(".path") or (place == "token_tree." and _neighbours(node)[1] == "::")
+    slot = slot_of(node)
+    return slot.endswith(".path") or (slot == "token_tree." and _neighbours(node)[1] == "::")
 
 
 def _lists_self(path: Node) -> bool:

@@ -103,15 +103,14 @@ def content_of(document: Json) -> bytes:
 
 def _searched_fields(path: str, text: str) -> Json:
     """`grams` picks the files for `search`. `words` and `names` pick those for `find_code`."""
-    from nearfar.code.find.segment import path_text
-    from nearfar.documents.conversion import finished
-    from nearfar.documents.notebook import read_notebook
+    from nearfar.documents.conversion import finished, read_packed_text
     from nearfar.languages.recognition import defining_lines
     from nearfar.languages.roles import line_roles
+    from nearfar.ranking.words import path_text
 
-    notebook = path.lower().endswith(".ipynb") and read_notebook(text, plain=False)
+    document = read_packed_text(path, text)
     # A file that only has the name of a notebook is searched as it is.
-    text = finished(notebook).document.text if notebook else text.replace("\r\n", "\n")
+    text = finished(document).document.text if document else text.replace("\r\n", "\n")
     defined = {each.name for each in defining_lines(path, text, line_roles(text))}
     named = _terms(" ".join([path_text(path), *defined]))
     return {

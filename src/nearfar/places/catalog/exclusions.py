@@ -19,8 +19,8 @@ from nearfar.files.git import stays_inside
 from nearfar.files.roots import Root, mounts_of
 from nearfar.git.repository import Objects
 from nearfar.git.unpacking import TreeFile, contents_of
-from nearfar.permissions.policy import WITHIN, Mount, Policy
-from nearfar.permissions.rules import CATALOG, Rule, RuleParser
+from nearfar.permissions.policy import WITHIN, Caller, Mount, Policy
+from nearfar.permissions.rules import CATALOG, SEARCH, Rule, RuleParser
 from nearfar.version import __version__
 
 MAX_PATH_CHARS = 2_000
@@ -71,5 +71,5 @@ class Exclusions:
             if folder := file.path.rpartition("/")[0]:
                 own = [rule._replace(place=WITHIN) for rule in as_nested(own, folder, self._parser)]
             rules += own
-        permits = Policy(rules, self._own_paths).path_filter("search", (), self._mounts)
+        permits = Policy(rules, self._own_paths).path_filter(Caller(SEARCH), (), self._mounts)
         return lambda path: len(path) <= MAX_PATH_CHARS and stays_inside(path) and permits(path)

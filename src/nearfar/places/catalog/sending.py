@@ -5,7 +5,8 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
-from nearfar.files.reading import is_packed, text_kind
+from nearfar.documents.formats import is_opaque
+from nearfar.files.reading import text_kind
 from nearfar.files.walking import MAX_FILE_BYTES
 from nearfar.git.repository import Objects
 from nearfar.git.unpacking import TreeFile, contents_of
@@ -90,7 +91,7 @@ def _action(name: str, run: int, file: TreeFile, content: bytes, redact: Redacto
 def _state_of(file: TreeFile, content: bytes) -> State:
     if file.is_link and file.size <= _PROBE_BYTES:
         return State.LINK
-    if is_packed(file.path) and not file.path.lower().endswith(".ipynb"):
+    if is_opaque(file.path):
         return State.DOCUMENT
     if is_binary(content):
         return State.STRAY_NULS if file.size <= MAX_FILE_BYTES and has_stray_nuls(content) else State.BINARY

@@ -2,18 +2,17 @@
 
 import posixpath
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from nearfar.errors import ToolError
 from nearfar.files.full_tree import CommitTree
 from nearfar.files.patterns import Pattern
 from nearfar.files.ripgrep import Problem
-from nearfar.files.tree import ScanQueue
+from nearfar.files.tree import ScanQueue, Tree
 from nearfar.files.walking import Scope, TakePaths, is_inside
 from nearfar.permissions.policy import ANY_FOLDER, WITHIN, Mount
 from nearfar.permissions.rules import CATALOG
-from nearfar.places.areas import SearchArea
 from nearfar.places.catalog import queries
 from nearfar.places.catalog.cluster import Json
 from nearfar.places.catalog.entries import FileEntry, State
@@ -21,16 +20,12 @@ from nearfar.places.catalog.folder import LocalCopy
 from nearfar.places.catalog.listing import BY_SCORE, SOURCE_FIRST, EntryListing
 from nearfar.places.catalog.view import MAX_EXAMINED, OUT_OF_TIME, CatalogView, EntrySelection, Limit
 from nearfar.places.place import Place, Version
-from nearfar.places.target import Target
+from nearfar.places.supply import FileSet, Needs, Shortlist, Supply
+from nearfar.ranking.query import QueryWord
 from nearfar.runtime.tasks import alongside
 from nearfar.runtime.threads import in_joined_thread
 from nearfar.text.decoding import decode
 from nearfar.text.printable import one_line
-
-if TYPE_CHECKING:
-    from nearfar.code.find.query import CodeQuery
-    from nearfar.code.find.report import Report
-    from nearfar.code.find.shortlist import Shortlist
 
 PREFIX = f"{CATALOG}:"
 MOUNTS = (Mount(CATALOG), Mount(WITHIN, inner=ANY_FOLDER))
@@ -40,8 +35,6 @@ MAX_LISTED = Limit(100_000)
 MAX_SHORTLIST = Limit(200, 6_000_000)
 MAX_UNSEARCHED_COUNTED = 20
 
-_PACKAGE_FILES = ("__init__.py", "index.js", "index.ts", "index.mjs", "lib.rs", "main.rs", "mod.rs")
-"""They pass on names that they need not mention."""
 _MAX_PATHS_A_QUERY = 50_000
 _WHY_NO_CONTENT = {
     State.BINARY: "a binary file",
@@ -63,10 +56,11 @@ class _CatalogTree(CommitTree):
         return []
 
 
-class CatalogSupply:
-    def __init__(self, view: CatalogView, root: Path, queue: ScanQueue, listed_levels: int) -> None:
-        """`listed_levels` is how far below its paths the call lists entries from the disk, as `ls` does."""
-        self._view, self._copy, self._listed_levels = view, LocalCopy(view, root), listed_levels
+class CatalogSupply(Supply):
+    is_complete, has_projects = False, True
+
+    def __init__(self, view: CatalogView, root: Path, queue: ScanQueue, needs: Needs) -> None:
+        self._view, self._copy, self._needs = view, LocalCopy(view, root), needs
         self.place = Place(
             _CatalogTree(root, queue, self),
             PREFIX,
@@ -84,7 +78,7 @@ class CatalogSupply:
         self.has_more_unsearched = False
 
     async def locate(self, path: str) -> FileEntry | None:
-        """Make it exist on disk if the catalog has it. Returns its entry if it is a file."""
+        """Create a path on disk if the catalog has it. Returns its entry if it is a file."""
         if path not in self._found:
             if "/" not in path:
                 self._found[path] = None
@@ -101,32 +95,32 @@ class CatalogSupply:
                 self._view.require_whole()
         return self._found[path]
 
-    async def provide(self, target: Target, tool: str) -> None:
-        file = await self.locate(target.relative)
-        if not file and self._listed_levels and target.absolute.is_dir():
-            await self._lay_out(target)
-        if not file or tool in ("ls", "glob"):
+    async def provide(self, path: str, shown: str) -> None:
+        file, on_disk = await self.locate(path), self.place.root / path
+        if not file and self._needs.levels and on_disk.is_dir():
+            await self._lay_out(path)
+        if not file or self._needs.names_only:
             return
         if not file.state.has_content:
             raise ToolError(
-                f"{target.shown} is {_WHY_NO_CONTENT[file.state]} ({file.size:,} bytes), "
+                f"{shown} is {_WHY_NO_CONTENT[file.state]} ({file.size:,} bytes), "
                 "so the catalog has only its name. Read it from the repository itself."
             )
         await self._copy.fetch([file])
         if file.path not in self._copy.files:
             self._view.require_whole()
         if file.state is State.LINK:
-            leads_to = one_line(decode(target.absolute.read_bytes()))
-            raise ToolError(f"{target.shown} is a link to {leads_to}, and the catalog follows no links.")
+            leads_to = one_line(decode(on_disk.read_bytes()))
+            raise ToolError(f"{shown} is a link to {leads_to}, and the catalog follows no links.")
 
-    async def gather(self, area: SearchArea, pattern: Pattern) -> None:
-        folder, named, literals = area.scope.path, _named(area), queries.may_match(pattern)
+    async def gather(self, files: FileSet, pattern: Pattern) -> None:
+        folder, named, literals = files.scope.path, _named(files), queries.may_match(pattern)
         self.has_no_literal |= literals is None
         candidates = EntryListing(queries.all_of([literals, *named, queries.in_state(State.TEXT)]), SOURCE_FIRST)
         lacking = queries.all_of([*named, queries.in_state(State.LARGE, State.DOCUMENT)])
 
         def wanted(entry: FileEntry) -> bool:
-            return area.accepts(entry.path)
+            return files.accepts(entry.path)
 
         await self._view.prepare(folder)
         listing = EntryListing(lacking, first_page=MAX_UNSEARCHED_COUNTED)
@@ -142,59 +136,44 @@ class CatalogSupply:
             f"as the cap is {MAX_CANDIDATES.files:,} files or {MAX_CANDIDATES.size_bytes / 1e6:g} MB",
         )
 
-    async def walk(self, area: SearchArea, take: TakePaths, most: int | None) -> None:
-        # A glob may want folders, which are known by the files in them.
-        wants_folders = most is None and bool(area.globs and area.globs.folder_filter())
-        accepts = area.target.permits if wants_folders else area.accepts
-
+    async def walk(self, tree: Tree, files: FileSet, take: TakePaths, most: int | None) -> list[Problem]:
         def wanted(entry: FileEntry) -> bool:
-            return entry.state is not State.LINK and accepts(entry.path)
+            return entry.state is not State.LINK and files.accepts(entry.path)
 
-        listing = EntryListing(queries.all_of(_named(area)))
+        listing = EntryListing(queries.all_of(_named(files)))
         listing, limit = (listing._replace(first_page=10), Limit(most)) if most else (listing, MAX_LISTED)
-        selection = await self._view.select(area.scope.path, listing, wanted, limit)
+        selection = await self._view.select(files.scope.path, listing, wanted, limit)
         if not most:
             self._note_cut(selection, _LISTING_CUT)
         take([entry.path for entry in selection.entries])
+        return []
 
     async def paths_under(self, folder: str) -> list[str]:
         return [entry.path for entry in await self._entries_under(folder) if entry.state is not State.LINK]
 
-    async def surround(self, areas: Sequence[SearchArea], manifests: Sequence[str]) -> list[str]:
+    async def surround(self, file_sets: Sequence[FileSet], names: Sequence[str]) -> list[str]:
         folders = {""}
         for path in self._copy.files:
             while (path := posixpath.dirname(path)) not in folders:
                 folders.add(path)
 
-        def is_accepted(path: str) -> bool:
-            return any(is_inside(path, area.scope.path) and area.accepts(path) for area in areas)
-
-        paths = [
-            f"{folder}/{name}" for folder in sorted(folders - {""}, key=len) for name in (*manifests, *_PACKAGE_FILES)
-        ]
+        is_accepted = partial(_is_among, file_sets)
+        paths = [f"{folder}/{name}" for folder in sorted(folders - {""}, key=len) for name in names]
         listing = EntryListing(queries.all_of([queries.at(paths[:_MAX_PATHS_A_QUERY]), queries.in_state(State.TEXT)]))
         selection = await self._view.select("", listing, lambda entry: is_accepted(entry.path), MAX_CANDIDATES)
         await self._copy.fetch(selection.entries)
         return sorted(filter(is_accepted, self._copy.files))
 
     async def shortlist(
-        self, targets: Sequence[Target], query: "CodeQuery", report: "Report | None"
-    ) -> "tuple[Shortlist, int]":
-        from nearfar.code.find.shortlist import Shortlist
-        from nearfar.ranking.query import parse_words
-
-        words, names = query.words, [parts[-1] for parts in query.names]
-        if report:
-            names += filter(None, [*(mention.function for mention in report.mentions), *report.names])
-            mentioned = (posixpath.splitext(mention.parts[-1])[0] for mention in report.mentions)
-            words = parse_words(" ".join([report.title, *mentioned, *names, *report.tokens]))
-        folders = [target.relative for target in targets]
+        self, file_sets: Sequence[FileSet], words: Sequence[QueryWord], names: Sequence[str]
+    ) -> tuple[Shortlist, int]:
+        folders = [files.scope.path for files in file_sets]
         scored = {
             "bool": {"must": queries.about(words, names[:20]), "filter": queries.all_of([queries.within(folders)])}
         }
 
         def wanted(entry: FileEntry) -> bool:
-            return any(is_inside(entry.path, each.relative) and each.permits(entry.path) for each in targets)
+            return _is_among(file_sets, entry.path)
 
         listing = EntryListing(scored, BY_SCORE, MAX_SHORTLIST.files + 20)
         entries, is_cut, total = await self._view.select("", listing, wanted, MAX_SHORTLIST)
@@ -212,10 +191,10 @@ class CatalogSupply:
             self._listed[folder] = selection.entries
         return self._listed[folder]
 
-    async def _lay_out(self, folder: Target) -> None:
-        """Only a tree counts the files in its folders. For one level, it is enough to have met each."""
-        depth = folder.relative.count("/") + bool(folder.relative) + self._listed_levels
-        entries = await self._entries_under(folder.relative, depth if self._listed_levels == 1 else 0)
+    async def _lay_out(self, folder: str) -> None:
+        """Write a folder's entries as empty files. At depth 1, one file from each subfolder is enough."""
+        depth = folder.count("/") + bool(folder) + self._needs.levels
+        entries = await self._entries_under(folder, depth if self._needs.levels == 1 else 0)
 
         def write() -> None:
             files = [entry for entry in entries if entry.path.count("/") < depth]
@@ -234,5 +213,9 @@ class CatalogSupply:
 _LISTING_CUT = f"a listing stops at {MAX_LISTED.files:,} files, or when it has looked at {MAX_EXAMINED:,}"
 
 
-def _named(area: SearchArea) -> list[Json | None]:
-    return [queries.may_be_named(globs) for globs in area.name_globs()]
+def _is_among(file_sets: Sequence[FileSet], path: str) -> bool:
+    return any(is_inside(path, files.scope.path) and files.accepts(path) for files in file_sets)
+
+
+def _named(files: FileSet) -> list[Json | None]:
+    return [queries.may_be_named(globs) for globs in files.name_globs]

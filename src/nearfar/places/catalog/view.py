@@ -17,6 +17,7 @@ from nearfar.places.catalog.cluster import Cluster, Json
 from nearfar.places.catalog.entries import FileEntry, content_of
 from nearfar.places.catalog.listing import EntryListing, pages_of
 from nearfar.places.catalog.records import Record, Records
+from nearfar.places.visit import PlaceChanged
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.threads import in_thread
 
@@ -29,10 +30,6 @@ MAX_CACHED_BYTES = 10_000_000
 """A larger fetch would only push all else out of the memory cache."""
 
 OUT_OF_TIME = "time ran out before all files had come from the catalog"
-
-
-class Moved(Exception):
-    """A repository that the call has already used has been synced, so the call must start over."""
 
 
 class Limit(NamedTuple):
@@ -60,12 +57,13 @@ class CatalogView:
         give_up: float = math.inf,
         known: Record | None = None,
     ) -> None:
-        """At the time `give_up`, it makes do with what it has. `known` is a record that the call has used already."""
+        """After the time `give_up`, it returns partial results. `known` is a record that the call has used already."""
         self._cluster, self._records, self._cache, self._give_up = cluster, records, cache, give_up
         self._all: Mapping[str, Record] | None = None
         self._own: dict[str, Record] = {known.name: known} if known else {}
         """Those that were looked up by name, or have changed since all were. They come first."""
-        self._used = set(self._own)
+        self.used = set(self._own)
+        """The repositories whose files the call has been told of."""
         self.gaps: dict[str, None] = {}
         """Clauses on why something may be missing."""
 
@@ -99,12 +97,12 @@ class CatalogView:
         moved: set[str] | None = None
         for _ in range(MAX_ROUNDS):
             if not (moved := await self._adopt_changes(name, moved)):
-                self._used.update(entry.repository for entry in selection.entries)
+                self.used.update(entry.repository for entry in selection.entries)
                 return selection
             again = await self._scan([folder] if name else sorted(moved), listing, wanted, limit)
             kept = [entry for entry in selection.entries if entry.repository not in moved]
             selection = EntrySelection([*kept, *again.entries], selection.is_cut or again.is_cut, selection.total)
-        raise Moved
+        raise PlaceChanged("The catalog")
 
     async def glance(self, folder: str, listing: EntryListing, wanted: Callable[[FileEntry], bool]) -> EntrySelection:
         """Only the first page, with no check for a sync. For a notice."""
@@ -158,8 +156,8 @@ class CatalogView:
             if (new := current.get(each) or Record(each)).run != (old := self.record(each)).run
             or new.commit != old.commit
         }
-        if moved & self._used:
-            raise Moved
+        if moved & self.used:
+            raise PlaceChanged("The catalog")
         self._own |= {each: current.get(each) or Record(each) for each in moved}
         return moved
 
@@ -170,7 +168,7 @@ class CatalogView:
             path = f"/{self._cluster.files}/_mget?realtime=false"
             documents: list[Json] = (await self._cluster.request("POST", path, {"ids": list(waiting)}))["docs"]
             if any(each.get("found") is False for each in documents):
-                raise Moved
+                raise PlaceChanged("The catalog")
             fetched += [
                 (waiting.pop(each["_id"]), content_of(each["_source"])) for each in documents if "_source" in each
             ]
@@ -181,7 +179,9 @@ class CatalogView:
 
     def require_whole(self) -> None:
         if self.gaps:
-            raise ToolError(f"The catalog gave no whole answer: {'; '.join(self.gaps)}. Try again.")
+            raise ToolError(
+                f"The catalog gave no whole answer: {'; '.join(self.gaps)}. Try again.", {"incomplete": list(self.gaps)}
+            )
 
     def _is_late(self) -> bool:
         if is_late := time.monotonic() > self._give_up:

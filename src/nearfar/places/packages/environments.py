@@ -89,7 +89,7 @@ def environments(survey: Survey, setting: str | os.PathLike[str] | None) -> list
 
 def _environments_of(project: Path, survey: Survey) -> list[Environment]:
     preferred = [
-        survey.witness.note(project / name) for name in (os.environ.get("UV_PROJECT_ENVIRONMENT"), ".venv") if name
+        survey.inputs.note(project / name) for name in (os.environ.get("UV_PROJECT_ENVIRONMENT"), ".venv") if name
     ]
     inside = [project / name for name in (*names_in(project), ".pixi/envs/default")]
     for candidates in (preferred[:1], preferred[1:], inside, _managed_for(project)):

@@ -15,7 +15,7 @@ from nearfar.places.packages import cargo, go, python
 from nearfar.places.packages.node import node_packages
 from nearfar.places.packages.package import Package, Survey, without_files
 from nearfar.text.printable import one_line
-from nearfar.text.similar import most_similar
+from nearfar.text.wording import most_similar
 
 MAX_IN_SCOPE_SHOWN = 10
 
@@ -48,7 +48,7 @@ class Installed:
                 *cargo.cargo_packages(survey),
                 *go.go_packages(survey),
             ]
-        self.hints, self.witness = list(dict.fromkeys(survey.hints)), survey.witness
+        self.hints, self.inputs = list(dict.fromkeys(survey.hints)), survey.inputs
         # Of several with one name, the first is what the name alone means.
         found.sort(key=lambda each: not each.is_direct)
         self._by_name: dict[str, list[Package]] = {}
@@ -66,7 +66,7 @@ class Installed:
     def is_current(self, choices: Sequence[Choice]) -> bool:
         manifests = (choice.package.manifest for choice in choices if choice.package.folder)
         stamps = [file_stamp(str(file)) == self._stamps[file] for file in manifests]
-        return bool(stamps) and all(stamps) and self.witness.holds()
+        return bool(stamps) and all(stamps) and self.inputs.holds()
 
     def namesakes(self, package: Package) -> list[Package]:
         """All of its name, itself included. Only Python's and Cargo's names can be spelled in several ways."""

@@ -20,13 +20,13 @@ _DEPENDENCY_KINDS = ("dependencies", "devDependencies", "optionalDependencies", 
 
 
 def node_packages(survey: Survey) -> Iterator[Package]:
-    tops = [survey.witness.note(project / _MODULES) for project in survey.projects]
+    tops = [survey.inputs.note(project / _MODULES) for project in survey.projects]
     stores = [top for top in tops if real(top) == top]
     stores += [user_folder("PNPM_HOME", platformdirs.user_data_dir("pnpm", appauthor=False)) / "store"]
     direct = dict(reversed(list(_direct_uses(survey))))
     waiting, listed, seen = deque(tops), set[Path](), set[tuple[str, Path]]()
     for top in tops:
-        waiting += (top / ".pnpm" / name / _MODULES for name in names_in(survey.witness.note(top / ".pnpm")))
+        waiting += (top / ".pnpm" / name / _MODULES for name in names_in(survey.inputs.note(top / ".pnpm")))
     while waiting and len(seen) < MAX_PACKAGES:
         if (modules := waiting.popleft()) in listed:
             continue
@@ -68,7 +68,7 @@ def _dependency_folders(folder: Path) -> Iterator[Path]:
 def _direct_uses(survey: Survey) -> Iterator[tuple[tuple[str, Path], Path]]:
     """What each project's own dependencies resolve to, by Node's rule: the nearest `node_modules` on the way up."""
     for project in survey.projects:
-        survey.witness.note(project / "package.json")
+        survey.inputs.note(project / "package.json")
         manifest = _manifest(project)
         lineage = [each for each in (project, *project.parents) if each in survey.projects]
         for names in (manifest.get(kind) for kind in _DEPENDENCY_KINDS):

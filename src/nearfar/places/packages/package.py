@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nearfar.files.reading import read_start
-from nearfar.files.stamps import Witness
+from nearfar.files.stamps import InputFiles
 from nearfar.runtime.threads import checkpoint
 from nearfar.text.decoding import decode
 
@@ -84,7 +84,7 @@ class Survey:
     """One look at the roots for packages."""
 
     roots: Sequence[Path]
-    witness: Witness = field(default_factory=Witness)
+    inputs: InputFiles = field(default_factory=InputFiles)
     hints: list[str] = field(default_factory=list)
     """Why some packages may not have been found."""
     projects: list[Path] = field(default_factory=list)
@@ -95,7 +95,7 @@ class Survey:
         self.projects = list(dict.fromkeys(found))
 
     def text(self, file: Path) -> str:
-        return text_of(self.witness.note(file))
+        return text_of(self.inputs.note(file))
 
     def name_of(self, file: Path) -> str:
         return next((file.relative_to(root).as_posix() for root in self.roots if root in file.parents), file.name)

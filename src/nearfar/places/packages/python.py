@@ -27,7 +27,7 @@ def python_packages(survey: Survey, setting: str | os.PathLike[str] | None) -> I
         homes = [uv_cache / "archive-v0", *([library] if library else [])]
         homes += [real(environment.folder)] if environment.is_users else []
         for site in environment.site_folders():
-            for package in _distributions(survey.witness.note(site)):
+            for package in _distributions(survey.inputs.note(site)):
                 is_vouched_for = bool(package.folder and any(map(package.folder.is_relative_to, homes)))
                 yield package._replace(is_vouched_for=is_vouched_for, project=environment.project)
         if library:

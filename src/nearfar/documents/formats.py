@@ -1,0 +1,139 @@
+"""One record for each format of document: how to tell it, what reads it, and how the tools treat its files.
+
+A reader goes by its name, so that importing this table loads none.
+"""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from nearfar.text.signatures import IMAGE_TYPES, signed_type
+
+
+class Sample(NamedTuple):
+    """What a body's format is told by."""
+
+    body: bytes
+    head: str
+    """The start of the body, decoded."""
+    media: str
+    """The media type that the body shows, or else the declared one."""
+    path: str
+    """In lower case."""
+    is_binary: bool
+    packs_text: bool
+    """The body is compressed, and what it holds is text."""
+
+
+class Format(NamedTuple):
+    name: str
+    matches: Callable[[Sample], object]
+    reader: str = ""
+    """The function in this package that converts a Source, as `module:function`. It returns None for a damaged one."""
+    suffixes: tuple[str, ...] = ()
+    """Of its files on disk, in lower case."""
+    is_text: bool = False
+    """The bytes are text. They can be redacted and stored as they are, and `raw` shows them."""
+    is_packed: bool = False
+    """The words are not in the bytes as they are read, so a search converts the file. Unless it `is_text`, only on request."""
+    opens_converted: bool = False
+    """`read` converts the file unless asked for its source."""
+    has_parts: bool = False
+    """A path may name a part of it after `#`."""
+    has_own_lines: bool = False
+    """Conversion keeps its lines, so a fragment can name them."""
+    is_escaped: bool = False
+    """Conversion adds Markdown's escapes and emphasis inside sentences."""
+
+
+# <?xml version="1.0"?><rss version="2.0">, or the same for Atom and RSS 1.0
+_FEED_START = (
+    r"(?s)\s*+(?:(?:<\?[^>]*+>|<!--(?>.*?-->)|<!DOCTYPE rss[^>\[]*+>)\s*+)*+"
+    r"<(?:rss[\s>]|feed\s[^>]*/2005/Atom|rdf:RDF\s[^>]*/rss/1\.0)"
+)
+# The header of a document's main part in a zip archive, with its name. In a folder of the archive, it does not count.
+_OFFICE_PART = rb"(?s)PK\x03\x04.{26}(?:word/document\d?|xl/workbook|ppt/presentation|META-INF/container)\.xml"
+_JSON_START = r'\s*(\{\s*"[^"]*"\s*:|\[\s*(\{\s*"|"[^"]*"\s*[,\]]))'
+_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_MARKDOWN_TYPES = ("text/markdown", "text/x-markdown")
+_MARKDOWN_ENDINGS = (".md", ".mdx", ".markdown", "/llms.txt", "/llms-full.txt")
+
+
+def _is_feed(sample: Sample) -> object:
+    may_be = sample.media != "text/plain" or sample.path.endswith(FEED.suffixes)
+    return may_be and re.match(_FEED_START, sample.head)
+
+
+def _is_notebook(sample: Sample) -> object:
+    is_named = sample.path.endswith(NOTEBOOK.suffixes)
+    return sample.media == "application/x-ipynb+json" or (is_named and re.match(_JSON_START, sample.head))
+
+
+def _is_html(sample: Sample) -> bool:
+    if sample.media in _MARKDOWN_TYPES:
+        return sample.head.lstrip().lower().startswith("<!doctype html")
+    return sample.media in _HTML_TYPES and not re.match(_JSON_START, sample.head)
+
+
+def _is_markdown(sample: Sample) -> bool:
+    is_named = sample.path.endswith(_MARKDOWN_ENDINGS) and sample.media not in _HTML_TYPES
+    return is_named or sample.media in _MARKDOWN_TYPES
+
+
+IMAGE = Format("image", lambda sample: signed_type(sample.body) in IMAGE_TYPES)
+PDF = Format(
+    "pdf",
+    lambda sample: sample.media == "application/pdf",
+    suffixes=(".pdf",),
+    is_packed=True,
+    opens_converted=True,
+    has_parts=True,
+)
+"""It has no reader, since it is converted in batches of pages: see `reader/pdfs.py`."""
+OFFICE = Format(
+    "office",
+    lambda sample: sample.media == "application/zip" and re.search(_OFFICE_PART, sample.body),
+    "office:read_office",
+    (".docx", ".xlsx", ".xlsm", ".pptx", ".epub"),
+    is_packed=True,
+    opens_converted=True,
+    has_parts=True,
+    is_escaped=True,
+)
+GZIP = Format(
+    "gzip", lambda sample: sample.packs_text, "conversion:read_gzip", (".gz",), opens_converted=True, has_own_lines=True
+)
+BINARY = Format("binary", lambda sample: sample.is_binary)
+FEED = Format("feed", _is_feed, "feed:read_feed", (".atom", ".rss"), is_text=True, opens_converted=True)
+NOTEBOOK = Format(
+    "notebook",
+    _is_notebook,
+    "notebook:read_notebook",
+    (".ipynb",),
+    is_text=True,
+    is_packed=True,
+    opens_converted=True,
+    has_parts=True,
+)
+HTML = Format("html", _is_html, "webpage:read_html", (".html", ".htm", ".xhtml"), is_text=True, has_parts=True)
+MARKDOWN = Format("markdown", _is_markdown, is_text=True, has_own_lines=True)
+TEXT = Format("text", lambda _: True, is_text=True, has_own_lines=True)
+
+FORMATS = {each.name: each for each in (IMAGE, PDF, OFFICE, GZIP, BINARY, FEED, NOTEBOOK, HTML, MARKDOWN, TEXT)}
+"""The first that matches a body is its format."""
+PACKED_SUFFIXES = tuple(suffix for each in FORMATS.values() if each.is_packed for suffix in each.suffixes)
+_BY_SUFFIX = {suffix: each for each in FORMATS.values() for suffix in each.suffixes}
+
+
+def format_named(path: str) -> Format:
+    """Tell a file's format by its suffix alone."""
+    return _BY_SUFFIX.get(path[path.rfind(".") :].lower(), TEXT)
+
+
+def is_packed(path: str) -> bool:
+    return path.lower().endswith(PACKED_SUFFIXES)
+
+
+def is_opaque(path: str) -> bool:
+    """Whether a file is a document whose bytes are not text, as a PDF is."""
+    return is_packed(path) and not format_named(path).is_text

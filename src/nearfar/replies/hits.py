@@ -1,0 +1,106 @@
+"""The two ways to write search hits: a path on every line as grep does, or grouped by file and definition."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from nearfar.code.search.excerpts import Match
+from nearfar.permissions.redaction import Redactor
+from nearfar.replies import StyledText, join_lines, plain
+from nearfar.text.printable import one_line
+
+if TYPE_CHECKING:
+    from nearfar.code.outlines import Outliner
+
+MAX_NAMES_SHARE = 0.1
+"""In grouped output, the names of definitions are shortened if they would add more than this."""
+_NAME_LENGTHS = (40, 30, 24, 18, 12)
+
+Within = Mapping[tuple[str, int], str]
+"""By path and line, the name of the definition that encloses a hit."""
+
+
+async def enclosing_names(outliner: "Outliner", matches: Sequence[Match], redact: Redactor) -> Within:
+    names = {(match.path, match.line): match.part for match in matches if match.part}
+    for place in dict.fromkeys(match.hit.place for match in matches):
+        own = [match for match in matches if match.hit.place is place and not match.part]
+        outlines = await outliner.of_files(place.root, [match.hit.path for match in own], redact)
+        around = ((each, outlines[each.hit.path].enclosing(each.line)) for each in own if each.hit.path in outlines)
+        names |= {(match.path, match.line): found.name if found else "" for match, found in around}
+    return names
+
+
+def show_lines(matches: Sequence[Match]) -> Iterator[StyledText]:
+    """The lines that each match adds to the reply. As in grep, context has `-` for `:`, and `--` marks a gap."""
+    has_context = any(match.before or match.after for match in matches)
+    for place, (match, adjoins, lines) in enumerate(_new_lines(matches)):
+        shown: list[StyledText] = [[("--", "")]] if has_context and place and not adjoins else []
+        for number, mark, text in lines:
+            shown.append([(one_line(match.path), "path"), (mark, ""), *_line(number, mark, text, " ")])
+            if match.part and number == match.line:
+                shown[-1].append((f"  ({one_line(match.part)})", "context"))
+        yield join_lines(shown)
+
+
+def show_grouped(matches: Sequence[Match], within: Within) -> Iterator[StyledText]:
+    """Each file's path once, then its hits. A line such as `-- Session.send` names the definition they are in."""
+    has_context = any(match.before or match.after for match in matches)
+    last_path, last_name = "", ""
+    for match, adjoins, lines in _new_lines(matches):
+        heading: list[StyledText] = []
+        name, is_new_file = within.get((match.path, match.line), ""), match.path != last_path
+        if is_new_file:
+            heading.append([("\n" if last_path else "", ""), (one_line(match.path), "path")])
+            last_name = ""
+        if name != last_name and lines:
+            heading.append([(f"-- {one_line(name or '(top level)')}", "context")])
+            last_name = name
+        elif has_context and not adjoins and not is_new_file:
+            heading.append([("--", "")])
+        last_path = match.path
+        yield join_lines([*heading, *(_line(*line, "") for line in lines)])
+
+
+def shortened(matches: Sequence[Match], within: Within) -> Within:
+    """`within`, with only the last part of each name if whole ones take too much room, and then with long ones cut."""
+
+    def size(names: Within) -> int:
+        return sum(len(plain(entry)) for entry in show_grouped(matches, names))
+
+    most = size({}) + max(MAX_NAMES_SHARE * size({}), 100)
+    if size(within) <= most:
+        return within
+    within = cut = {place: name.rpartition(".")[2] for place, name in within.items()}
+    # Without context the names are much of what the reply tells, so they stay whole.
+    for length in _NAME_LENGTHS if any(match.before or match.after for match in matches) else ():
+        if size(cut) > most:
+            cut = {place: name if len(name) <= length else f"{name[: length - 1]}…" for place, name in within.items()}
+    return cut
+
+
+def by_file(matches: Sequence[Match]) -> list[Match]:
+    """The files in the order of their best hits, and each one's hits in line order."""
+    places = {path: place for place, path in enumerate(dict.fromkeys(match.path for match in matches))}
+    return sorted(matches, key=lambda match: (places[match.path], match.line))
+
+
+def _new_lines(matches: Sequence[Match]) -> Iterator[tuple[Match, bool, list[tuple[int, str, str]]]]:
+    """Each match, whether it adjoins the one before, and the number, mark and text of each line not yet shown."""
+    matching = {(match.path, number) for match in matches for number, _ in _own_lines(match)}
+    last_path, first_line, last_line = "", 0, 0
+    for match in matches:
+        first = match.line - len(match.before)
+        adjoins = match.path == last_path and first_line <= first <= last_line + 1
+        if not adjoins:
+            last_path, first_line, last_line = match.path, first, 0
+        numbered = [*enumerate(match.before, first), *_own_lines(match), *enumerate(match.after, match.end_line + 1)]
+        lines = [(n, ":" if (match.path, n) in matching else "-", text) for n, text in numbered if n > last_line]
+        last_line = max(last_line, numbered[-1][0])
+        yield match, adjoins, lines
+
+
+def _own_lines(match: Match) -> Iterator[tuple[int, str]]:
+    return enumerate(match.text.split("\n") if match.end_line > match.line else [match.text], match.line)
+
+
+def _line(number: int, mark: str, text: str, gap: str) -> StyledText:
+    return [(str(number), "number"), (mark + gap, ""), (text, "hit" if mark == ":" else "context")]

@@ -1,0 +1,32 @@
+"""Phrases for messages: a count with its noun, and the known name most like a mistyped one."""
+
+from collections.abc import Iterable
+from heapq import nlargest
+
+_MAX_COMPARED_NAMES = 40
+_MAX_COMPARED_CHARS = 60
+"""Comparing two names takes time that grows with the square of their length. Only their ends are compared."""
+
+
+def most_similar(name: str, known: Iterable[str], count: int = 1, cutoff: float = 0.6) -> list[str]:
+    """Find the names most like this one, in time that grows in line with their number. Best first, ignoring letter case. `cutoff` is the least similarity, from 0 to 1."""
+    from difflib import get_close_matches
+
+    wanted = name[-_MAX_COMPARED_CHARS:].casefold()
+    by_ending = {each[-_MAX_COMPARED_CHARS:].casefold(): each for each in known}
+    pieces = {wanted[start : start + size] for size in (2, 5) for start in range(len(wanted))}
+
+    def share_of_pieces(other: str) -> float:
+        return sum(map(other.__contains__, pieces)) / (len(other) + len(wanted) + 1)
+
+    likely = nlargest(_MAX_COMPARED_NAMES, by_ending, key=share_of_pieces)
+    return [by_ending[each] for each in get_close_matches(wanted, likely, count, cutoff)]
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """Return a sentence, with a space before it, that offers the nearest known name; empty if none is near."""
+    return "".join(f" Did you mean {nearest}?" for nearest in most_similar(name, known))
+
+
+def plural(count: int, noun: str, many: str = "") -> str:
+    return f"{count} {noun if count == 1 else many or noun + 's'}"

@@ -1,0 +1,107 @@
+"""How `history` lists the commits behind a path or a text, each with its part of the diff."""
+
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from nearfar.code.history import CommitSearch, Past
+from nearfar.files.reading import read_start
+from nearfar.git.commits import Commit
+from nearfar.git.log import DIFFS_AT_ONCE, HIDDEN_ORIGIN_NOTICE, Entry
+from nearfar.places.target import Target
+from nearfar.replies import StyledText, join_lines, plain, where_phrase
+from nearfar.replies.paging import Room, page_notice
+from nearfar.text.printable import one_line
+from nearfar.text.wording import plural
+from nearfar.tools.declaration import Call
+from nearfar.tools.history.diffs import DiffFormat, History, HistoryRequest
+
+NEWEST_BODY_CHARS, OLDER_BODY_CHARS = 600, 200
+"""How much a list shows of a message after its subject."""
+LINES_DIFF_LINES, FILE_DIFF_LINES, FOLDER_DIFF_LINES = 60, 30, 16
+"""How much a list shows of one commit's diff."""
+MAX_FILES_NAMED = 8
+
+
+class CommitList:
+    def __init__(self, call: Call, past: Past, form: DiffFormat, request: HistoryRequest) -> None:
+        self._call, self._form, self._request = call, form, request
+        self._text = request.pattern.replace("\r\n", "\n")
+        self._search = CommitSearch(past, self._text, request.offset + request.limit + 1)
+        self._log, self._notices = self._search.log, self._search.notices
+        self._shortened: set[str] = set()
+        """The ids of the commits whose message or diff was cut."""
+
+    async def of(self, targets: Sequence[Target], ranges: list[tuple[int, int]]) -> History:
+        first, (_, pattern, _, limit, offset) = targets[0], self._request
+        seconds = min(self._call.gate.seconds_left, self._call.settings.timeout)
+        path, is_file = await self._search.run(targets, ranges, seconds, is_from_disk=not self._request.revision)
+        entries = self._log.entries
+        if not entries and not first.exists() and (found := first.beside(await first.completed())):
+            self._call.notes.append(f"{first.shown} was taken to be {found.shown}.")
+            return await self.of([found, *targets[1:]], ranges)
+        most_lines = LINES_DIFF_LINES if ranges else FILE_DIFF_LINES if is_file or pattern else FOLDER_DIFF_LINES
+        has_subject = "path" in self._call.given or ranges or pattern
+        shown = await self._fitting(entries[offset : offset + limit], path, most_lines if has_subject else 0)
+        following = offset + len(shown) if shown and offset + len(shown) < len(entries) else None
+        if following:
+            self._notices.append(
+                page_notice(f"Commits {offset + 1}-{following}", following, "for older ones, continue with")
+            )
+        elif self._log.has_hidden_origin:
+            self._notices.append(HIDDEN_ORIGIN_NOTICE)
+        commits = [each.commit for each in entries[offset : offset + len(shown)]]
+        if any(each.id in self._shortened for each in commits):
+            self._notices.append("For all of a commit, give its id as revision.")
+        if entries and not shown:
+            self._notices.append(f"No commits at offset={offset}: there are {len(entries)}.")
+        elif not entries and not self._notices:
+            what = f'added or removed the literal text "{one_line(pattern[:200])}"' if pattern else "made a change"
+            how = "Letter case counts, and denied, binary and UTF-16 files" if pattern else "Denied files"
+            self._notices.append(f"No commit {what}{where_phrase(targets)}. {how} are not looked at.")
+        elif not entries:
+            self._notices.insert(0, "No commit was found.")
+        if not pattern.isascii():
+            self._notices.append("The text was sought in UTF-8 only.")
+        if is_file and read_start(first.absolute, 2) in (BOM_UTF16_LE, BOM_UTF16_BE):
+            self._notices.append(f"{first.shown} is in UTF-16, which git takes for binary and cannot compare by line.")
+        return History(commits, shown, self._notices, following)
+
+    async def _fitting(self, entries: Sequence[Entry], path: str, most_lines: int) -> list[StyledText]:
+        room, shown = Room(self._call.settings), list[StyledText]()
+        for start in range(0, len(entries), DIFFS_AT_ONCE):
+            batch = entries[start : start + DIFFS_AT_ONCE]
+            for entry in await self._log.with_patches(batch, self._text) if most_lines else batch:
+                body = self._body(entry.commit, OLDER_BODY_CHARS if shown else NEWEST_BODY_CHARS)
+                heading: StyledText = [("\n" if shown else "", ""), *self._form.heading(entry.commit)]
+                text = join_lines([heading, *body, *self._diff(entry, path, most_lines)])
+                if not room.take(plain(text)) and shown:
+                    return shown
+                shown.append(text)
+        return shown
+
+    def _body(self, commit: Commit, most_chars: int) -> Iterator[StyledText]:
+        body = commit.message.partition("\n")[2].strip("\n")
+        if len(body) > most_chars:
+            self._shortened.add(commit.id)
+            body = f"{body[: max(body.rfind(' ', 0, most_chars), most_chars // 2)]} …"
+        return ([(f"  {line}", "")] for line in body.split("\n") if line.strip())
+
+    def _diff(self, entry: Entry, path: str, room: int) -> Iterator[StyledText]:
+        shown = 0
+        for patch in entry.patches or ():
+            if room <= 0:
+                break
+            shown += 1
+            if patch.change[:3] != ("M", path, path) or patch.remark or not patch.hunks:
+                yield self._form.title(patch.change, patch.remark)
+            yield from islice(self._form.lines(patch, self._text), room)
+            room -= patch.length or 1
+            if room < 0:
+                self._shortened.add(entry.commit.id)
+                yield [(f"… {plural(-room, 'more line')}", "context")]
+        if rest := entry.changes[shown:]:
+            names = ", ".join(plain(self._form.title(change)) for change in rest[:MAX_FILES_NAMED])
+            more = f" … and {len(rest) - MAX_FILES_NAMED} more" if len(rest) > MAX_FILES_NAMED else ""
+            self._shortened.update([entry.commit.id] if more else [])
+            yield [(f"{'Also changed' if shown else 'Changed'}: {names}{more}", "context")]

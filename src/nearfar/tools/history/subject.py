@@ -1,0 +1,69 @@
+"""What a call of `history` asks about, and whether a list of commits or one revision's diff answers it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from nearfar.code.definitions import DefinitionFinder, NoDefinition
+from nearfar.code.history import open_past
+from nearfar.errors import ToolError
+from nearfar.files.reading import require_text
+from nearfar.places.target import Target, by_place
+from nearfar.replies import where_phrase
+from nearfar.runtime.threads import in_thread
+from nearfar.text.printable import one_line
+from nearfar.tools.declaration import Call
+from nearfar.tools.history.commits import CommitList
+from nearfar.tools.history.diffs import DiffFormat, History, HistoryRequest
+from nearfar.tools.history.revision import revision_diff
+from nearfar.tools.read.definitions import hinting_at_imports
+
+MAX_REPLY_CHARS = 20_000
+MAX_DEFINITIONS = 100
+
+
+async def show_history(call: Call, targets: Sequence[Target], request: HistoryRequest) -> History:
+    call = call._replace(settings=replace(call.settings, max_length=min(call.settings.max_length, MAX_REPLY_CHARS)))
+    targets, ranges, notices = await _subject(call, targets, request.symbol)
+    services, has_subject = call.services, bool(ranges or request.pattern)
+    async with open_past(targets, request.revision, call.gate, call.redact, services.cache, services.store) as past:
+        if (state := past.revision.state) and has_subject:
+            raise ToolError(f"{state} changes are in no commit. Leave out revision, or give only a file as path.")
+        form = DiffFormat(past.name, call.encodings)
+        if request.revision and not has_subject:
+            comparison = await past.compare(targets)
+            reply = await in_thread(revision_diff, call, comparison, form, request, where_phrase(targets))
+            notices += past.diff_notices(comparison, targets[0], request.revision)
+        else:
+            reply = await CommitList(call, past, form, request).of(targets, ranges)
+    return reply._replace(notices=[*reply.notices, *notices, *past.clone_notices(reply.commits)])
+
+
+async def _subject(
+    call: Call, targets: Sequence[Target], symbol: str
+) -> tuple[Sequence[Target], list[tuple[int, int]], list[str]]:
+    """Work out what the call asks about. Returns paths in one place, any lines of one file, and any notices."""
+    notices: list[str] = []
+    if symbol:
+        file, finder = targets[0], DefinitionFinder(call.services.outliner, call.redact, call.encodings)
+        async with hinting_at_imports(call, targets, symbol):
+            if len(targets) > 1 or not file.absolute.is_file():
+                try:
+                    file, notices, _ = await finder.definer(targets, symbol)
+                except NoDefinition as error:
+                    raise NoDefinition(f"{error} For a name that is gone, give it as pattern.", error.data) from None
+            found = (await in_thread((await finder.outlined(file, symbol)).look_up, symbol))[0][:MAX_DEFINITIONS]
+        ranges = [(each.start_line, each.end_line) for each in found]
+        where = f"{one_line(file.name)}:{ranges[0][0]}-{ranges[-1][1]}"
+        return [file], ranges, [f"{one_line(symbol[:200])} is at {where}.", *notices]
+    if "path" not in call.given:
+        if len(targets) > 1:
+            notices.append("This is the first root's history. For another's, give it as path.")
+        return targets[:1], [], notices
+    named = [each.lines for each in targets if each.lines and not each.lines.fragment]
+    if len(by_place(targets)) > 1 or (named and len({each.relative for each in targets}) > 1):
+        raise ToolError("history takes paths in one root, and lines in one file. Ask about each by itself.")
+    if named:
+        if not targets[0].exists():
+            raise ToolError(f"There is no {targets[0].shown} now. Leave out the lines, or give rev:REF:PATH with them.")
+        require_text(targets[0].absolute, targets[0].shown)
+    return targets, [(max(1, lines.first), max(1, lines.last or lines.first)) for lines in named], notices
