@@ -180,13 +180,13 @@ def load(docs):
     import numpy as np
 
     from nearfar.documents.conversion import convert
-    from nearfar.documents.document import ConversionOptions, Source
+    from nearfar.documents.document import ConversionOptions, ReaderInput
     from nearfar.documents.lookup.index import PassageIndex
 
     @cache
     def converted(page):
         kind, content_type = MEDIA[Path(page).suffix]
-        source = Source(
+        source = ReaderInput(
             (docs / page).read_bytes(), content_type, f"http://localhost/{page}", ConversionOptions(), Redactor((), {})
         )
         sections = convert(source, kind)

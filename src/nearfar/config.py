@@ -13,7 +13,7 @@ from nearfar.errors import ConfigError
 from nearfar.files.roots import Root, folder_prefix, named_roots, with_roots
 from nearfar.permissions.policy import FolderRules
 from nearfar.permissions.rules import READ, REVISIONS, STRONGEST_FIRST, Action, Rule, RuleParser
-from nearfar.settings import Credentials, Settings
+from nearfar.settings import Credentials, Settings, own_folder
 from nearfar.text.decoding import decode
 from nearfar.text.printable import one_line
 from nearfar.text.wording import did_you_mean
@@ -37,9 +37,7 @@ class Config(NamedTuple):
 
 
 def config_folder() -> Path:
-    import platformdirs
-
-    return platformdirs.user_config_path("nearfar", appauthor=False)
+    return own_folder("config")
 
 
 def config_file() -> Path:
@@ -48,14 +46,12 @@ def config_file() -> Path:
 
 
 def state_folder() -> Path:
-    import platformdirs
-
-    return platformdirs.user_state_path("nearfar", appauthor=False)
+    return own_folder("state")
 
 
 def own_files(settings: Settings) -> list[Path]:
     """The real paths of nearfar's configuration, cache and chat history."""
-    cache_folders = {settings.cache_folder, Settings().cache_folder}
+    cache_folders = {settings.cache_folder, own_folder("cache")}
     files = [config_folder(), config_file(), state_folder(), *cache_folders]
     files += [
         folder / area for folder in cache_folders for area in ("web", "code", "trees")

@@ -3,15 +3,17 @@
 import math
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 from urllib.parse import unquote
 
 from nearfar.errors import ConfigError, ToolError
 from nearfar.permissions.redaction import Redactor
 from nearfar.permissions.secret_values import passwords_in, secrets_in_header
+from nearfar.text import lazy_regex
 from nearfar.text.wording import did_you_mean
 from nearfar.urls import Url, parse_url, with_proxy_scheme
 from nearfar.version import __version__
@@ -22,10 +24,11 @@ if TYPE_CHECKING:
 MAX_LENGTH_LIMIT = 1_000_000
 BACKEND_NAMES = ("brave", "searxng", "tavily", "duckduckgo")
 
-_VARIABLE = re.compile(r"\$\{(\w+)\}|\$([A-Za-z_]\w*)")
-_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_XDG_FOLDERS = {"config": ".config", "cache": ".cache", "state": ".local/state"}
+_VARIABLE = lazy_regex(r"\$\{(\w+)\}|\$([A-Za-z_]\w*)")
+_TOKEN = lazy_regex(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 # socks5://me:p%40ss@proxy.example.com:1080
-_PROXY_URL = re.compile(r"(?i)(?:https?|socks5h?)://(?:[^\s/?#]*@)?(?:[\w.-]+|\[[0-9a-f:.]+\])(?::([0-9]{1,5}))?/?")
+_PROXY_URL = lazy_regex(r"(?i)(?:https?|socks5h?)://(?:[^\s/?#]*@)?(?:[\w.-]+|\[[0-9a-f:.]+\])(?::([0-9]{1,5}))?/?")
 
 
 @dataclass(frozen=True, repr=False)
@@ -205,9 +208,7 @@ class Settings:
         """`cache_dir`, or else the platform's cache folder for this user. It may not exist yet."""
         if self.cache_dir:
             return Path(self.cache_dir).expanduser()
-        import platformdirs
-
-        return platformdirs.user_cache_path("nearfar", appauthor=False)
+        return own_folder("cache")
 
     @property
     def catalog_urls(self) -> list[str]:
@@ -237,6 +238,18 @@ class Settings:
     def redactor(self) -> Redactor:
         """Return a new redactor, for these secrets and those that the environment has now."""
         return Redactor(self.secrets(), os.environ)
+
+
+def own_folder(kind: Literal["config", "cache", "state"]) -> Path:
+    """Return the platform's folder of that kind for nearfar."""
+    # Importing platformdirs takes a tenth of a search's start-up, and on Linux the answer is this simple.
+    if sys.platform == "linux":
+        home = os.path.join(os.environ.get("HOME", ""), _XDG_FOLDERS[kind])
+        for base in filter(os.path.isabs, (os.environ.get(f"XDG_{kind.upper()}_HOME", ""), home)):
+            return Path(base, "nearfar")
+    import platformdirs
+
+    return Path(getattr(platformdirs, f"user_{kind}_dir")("nearfar", appauthor=False))
 
 
 def _value_of(variable: str) -> str:

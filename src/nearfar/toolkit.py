@@ -27,12 +27,12 @@ from nearfar.tools import BUILT_IN, built_in_tool
 from nearfar.tools.arguments import CheckedArguments, validate
 from nearfar.tools.declaration import Call, Progress, Tool, tool_from_function
 from nearfar.tools.file_calls import run_file_tool
-from nearfar.tools.schemas import Dialect, definition
 from nearfar.urls import requested_url
 
 if TYPE_CHECKING:
     from nearfar.documents.images import Image
     from nearfar.skills import Skill, Skills
+    from nearfar.tools.schemas import Dialect
 
 NOTICE_ALLOWANCE_CHARS = 10_000
 """How far past `max_length` a reply may run, for the URLs and notices around its content."""
@@ -125,6 +125,7 @@ class Toolkit:
         self._written_rules = {
             action: [texts] if isinstance(texts, str) else list(texts) for action, texts in written.items()
         }
+        self._own_files: dict[object, list[Path]] = {}
         self._policy = self._policy_with([])
         self._has_warned = False
         self._approvals, self._closing = Approvals(), asyncio.Lock()
@@ -207,8 +208,10 @@ class Toolkit:
         self._tools.registered[tool.name] = tool
         return function
 
-    def definitions(self, format: Dialect = "openai") -> list[dict[str, Any]]:
+    def definitions(self, format: "Dialect" = "openai") -> list[dict[str, Any]]:
         """The available tools, for `openai`, `openai-responses`, `anthropic` or `mcp`."""
+        from nearfar.tools.schemas import definition
+
         return [definition(self._tools[name], format) for name in self._available()]
 
     def redact(self, text: str) -> str:
@@ -334,18 +337,23 @@ class Toolkit:
         parser = self._rule_parser(self._settings, self._roots)
         given = [rule for action, texts in self._written_rules.items() for rule in parser.parse(action, texts)]
         folders = {root.place: root.folder for root in self._roots} | {ABSOLUTE: Path(self._root.anchor)}
-        own = own_files(self._settings)
+        own = self._own_files_for(self._settings)
         own_paths = {place: paths_in(folder, own) for place, folder in folders.items()}
         return Policy(given + configured, own_paths, folder_rules)
 
     def _rule_parser(self, settings: Settings, roots: Sequence[Root]) -> RuleParser:
-        subjects, own = _Subjects(self._tools), own_files(settings)
+        subjects, own = _Subjects(self._tools), self._own_files_for(settings)
         parsers = [
             RuleParser(subjects, [root.folder, root.as_named], paths_in(root.folder, own), place=root.place)
             for root in roots
         ]
         named = {name: parser for root, parser in zip(roots, parsers, strict=True) for name in root.names}
         return parsers[0]._replace(named_roots=named)
+
+    def _own_files_for(self, settings: Settings) -> list[Path]:
+        if settings.cache_folder not in self._own_files:
+            self._own_files[settings.cache_folder] = own_files(settings)
+        return self._own_files[settings.cache_folder]
 
     def _warn_of_wide_root(self, tools: Iterable[Tool]) -> None:
         if not self._has_warned and any(tool.subject == "path" for tool in tools):

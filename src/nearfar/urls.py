@@ -6,15 +6,16 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from nearfar.errors import ToolError
+from nearfar.text import lazy_regex
 
 MAX_URL_CHARS = 8192
 MAX_HOST_CHARS = 254
 DEFAULT_PORTS = {"http": 80, "https": 443}
 
-_NUMBER = re.compile(r"0x[0-9a-f]*|[0-9]+")
-_HOST_NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
+_NUMBER = lazy_regex(r"0x[0-9a-f]*|[0-9]+")
+_HOST_NAME = lazy_regex(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
 # /owner/repo/blob/main/src/app.py
-_GITHUB_BLOB = re.compile(r"/([^/]+/[^/]+)/blob/([^/]+/.*[^/])")
+_GITHUB_BLOB = lazy_regex(r"/([^/]+/[^/]+)/blob/([^/]+/.*[^/])")
 _KEPT_IN_URL = "%/:?#@!$&'()*+,;=[]~|^"
 _PRIVATE_NAMES = (".localhost", ".local", ".internal", ".home.arpa")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")

@@ -1,10 +1,12 @@
 import os
 from pathlib import Path
 
+import platformdirs
 import pytest
 from calling import Answering
 
 from nearfar import ConfigError, Settings, Toolkit
+from nearfar.settings import own_folder
 
 
 @pytest.fixture
@@ -96,3 +98,10 @@ def test_the_project_file_can_grant_and_set_nothing(write, line):
 async def test_the_project_file_cannot_turn_a_denial_into_a_question(write):
     root = write({".nearfar.toml": 'ask = ["read(.env)"]', ".env": "x"})
     assert "denied" in (await Toolkit.from_config(root, approve=Answering(True)).call("read", {"path": ".env"})).text
+
+
+@pytest.mark.parametrize("kind", ["config", "cache", "state"])
+@pytest.mark.parametrize("value", ["", "relative", "/some/where"])
+def test_our_folders_are_those_of_the_platform(monkeypatch, kind, value):
+    monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", value)
+    assert own_folder(kind) == getattr(platformdirs, f"user_{kind}_path")("nearfar", appauthor=False)

@@ -10,6 +10,7 @@ import pytest
 from calling import call, places, run_command
 
 from nearfar import ConfigError, Settings, Toolkit
+from nearfar.settings import own_folder
 
 
 async def readable(root, paths, **rules):
@@ -125,7 +126,9 @@ async def test_nearfars_own_files_are_denied_but_not_a_projects(write, monkeypat
     own = ["own.toml", "store/web/page", "settings/skills/a/SKILL.md"]
     root = write(dict.fromkeys(paths := [*own, ".nearfar.toml", ".nearfar/skills/b/SKILL.md"], ""))
     monkeypatch.setenv("NEARFAR_CONFIG", str(root / "own.toml"))
-    monkeypatch.setattr("platformdirs.user_config_path", lambda *_, **__: root / "settings")
+    monkeypatch.setattr(
+        "nearfar.config.own_folder", lambda kind: root / "settings" if kind == "config" else own_folder(kind)
+    )
     settings = Settings(cache_dir=root / "store")
     assert await readable(root, paths, settings=settings, allow=["read(**)"]) == paths[3:]
     assert await readable(root, own, settings=settings, allow=["read(/own.toml)", "read(store/**)"]) == own[:2]

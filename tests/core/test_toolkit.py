@@ -3,6 +3,7 @@ import functools
 import json
 import logging
 import os
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import pytest
@@ -10,6 +11,10 @@ from calling import Answering
 
 import nearfar
 from nearfar import ConfigError, Settings, Toolkit
+from nearfar.places.supply import Needs
+from nearfar.places.target import Target
+from nearfar.replies import TextReply
+from nearfar.tools import BUILT_IN, declaration
 
 TOOLS = ["search", "find_code", "read", "glob", "ls", "references", "history", "web_fetch", "web_search"]
 
@@ -193,3 +198,35 @@ async def test_a_secret_is_redacted_when_json_has_escaped_it(tmp_path, monkeypat
 
     async with Toolkit(tmp_path, extra_tools=[login], allow=["login"]) as toolkit:
         assert (await toolkit.call("login")).text.startswith('{"password": "[REDACTED]"}\n')
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+async def test_a_registered_tool_replaces_the_built_in_one_of_its_name(tmp_path, name):
+    toolkit = Toolkit(tmp_path)
+    toolkit.register(lambda: "Mine.", name=name, policy="allow")
+    assert (await toolkit.call(name)).text == "Mine."
+    assert [each["name"] for each in toolkit.definitions("mcp")] == list(BUILT_IN)
+    with pytest.raises(ConfigError, match="already a tool"):
+        toolkit.register(lambda: "Again.", name=name)
+    await toolkit.aclose()
+
+
+async def test_the_rules_for_a_replaced_tool_still_bind_the_others(write):
+    def read(name: str) -> str:
+        return name
+
+    root = write({"secrets/a": "needle", "b": "needle"})
+    async with Toolkit(root, extra_tools=[read], deny=["read(secrets/**)"]) as toolkit:
+        assert (await toolkit.call("search", {"pattern": "needle"})).text == "b:1: needle"
+
+
+@pytest.mark.parametrize(("needs", "is_bound"), [(Needs(), True), (Needs(names_only=True), False)])
+async def test_a_new_tool_is_bound_by_the_rules_for_what_it_declares(write, needs, is_bound):
+    @declaration.tool(policy="allow", command="peek", needs=needs)
+    async def peek(call, *, path: Sequence[Target] = ()):
+        """Name a file."""
+        return TextReply(path[0].name, {})
+
+    async with Toolkit(write({"vendor/a": "x"}), deny=["search(vendor)"]) as toolkit:
+        toolkit._tools.registered["peek"] = peek
+        assert ("denied" in (await toolkit.call("peek", {"path": "vendor/a"})).text) == is_bound

@@ -96,10 +96,12 @@ async def test_a_path_under_an_ask_rule_is_left_out_unless_named_and_approved(wr
     assert "cancelled" in (await call(root, "read", path="private/a", rules={**rules, "approve": no})).text
 
 
-async def test_a_rule_for_another_tool_binds_only_that_tool(write):
+async def test_a_rule_for_search_binds_only_the_tools_that_search(write):
     root, rules = write({"vendor/a": "x"}), {"deny": ["search(vendor)"]}
     assert places(await call(root, "search", pattern="x", rules=rules)) == []
+    assert not (await call(root, "find_code", query="x", rules=rules)).found
     assert (await call(root, "read", path="vendor/a", rules=rules)).ok
+    assert (await call(root, "glob", pattern="a", rules=rules)).data["paths"] == ["vendor/a"]
 
 
 async def test_an_ignore_file_that_links_to_a_secret_is_not_quoted(write):

@@ -10,7 +10,7 @@ from systems import IS_WINDOWS
 
 from nearfar import Toolkit
 from nearfar.code.search import hits
-from nearfar.files import ripgrep, tree, walking
+from nearfar.files import ripgrep, tree
 from nearfar.runtime.limits import usable_cores
 from nearfar.runtime.processes import run_program
 
@@ -212,8 +212,10 @@ async def test_bad_input_is_an_error_that_names_the_cause(write, arguments, mess
     assert message in result.text
 
 
-def use_as_ripgrep(script, tmp_path, monkeypatch):
+def use_as_ripgrep(script, tmp_path, monkeypatch, release="15.2.0"):
     def run_script(command, *arguments, **options):
+        if command[1:] == ["--version"]:
+            return run_program([sys.executable, "-c", f"print('ripgrep {release}')"], *arguments, **options)
         python = [
             sys.executable,
             "-c",
@@ -302,18 +304,8 @@ async def test_any_offset_past_the_end_gives_the_total(write):
     assert "there are 1." in (await call(write({"a": "x"}), "search", pattern="x", offset=10**30)).text
 
 
-@pytest.mark.parametrize(
-    ("edit", "works"), [('.replace(b"rg: ", b"")', True), ('.replace(b"ignoring", b"passing over")', False)]
-)
-async def test_another_form_of_ripgreps_log_is_read_or_is_an_error(write, tmp_path_factory, monkeypatch, edit, works):
-    """Release 13 writes no `rg: ` before a message, and a later one may reword it."""
-    script = (
-        "import subprocess\n"
-        f"run = subprocess.run([{ripgrep.find_ripgrep()!r}, *sys.argv[1:]], stderr=subprocess.PIPE)\n"
-        f"sys.stderr.buffer.write(run.stderr{edit}); sys.exit(run.returncode)"
-    )
-    use_as_ripgrep(script, tmp_path_factory.mktemp("bin"), monkeypatch)
-    monkeypatch.setattr(walking, "find_ripgrep", ripgrep.find_ripgrep)
-    result = await call(write({".gitignore": "build\n", "build/a": "", "b": ""}), "ls")
-    assert result.ok == works
-    assert result.text.startswith("b\n\n2 ignored") if works else "does not report which paths" in result.text
+@pytest.mark.parametrize("release", ["13.0.0", "14.1.1", "150.0.0"])
+async def test_another_release_of_ripgrep_is_refused(tmp_path, monkeypatch, release):
+    use_as_ripgrep("", tmp_path, monkeypatch, release)
+    for tool, arguments in (("search", {"pattern": "x"}), ("ls", {})):
+        assert "is not ripgrep 15" in (await call(tmp_path, tool, **arguments)).text

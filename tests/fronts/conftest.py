@@ -5,6 +5,7 @@ from fronts.scripted import ScriptedModel
 from loopback import serve
 
 from nearfar.config import config_folder
+from nearfar.settings import own_folder
 
 
 @pytest.fixture(autouse=True)
@@ -32,7 +33,9 @@ def root(write):
 @pytest.fixture
 def own_skills(isolated_environment, tmp_path, monkeypatch):
     """The folder for the user's skills. Not every platform's config folder follows XDG_CONFIG_HOME."""
-    monkeypatch.setattr("platformdirs.user_config_path", lambda *_, **__: tmp_path / "config")
+    monkeypatch.setattr(
+        "nearfar.config.own_folder", lambda kind: tmp_path / "config" if kind == "config" else own_folder(kind)
+    )
     return config_folder() / "skills"
 
 

@@ -39,6 +39,7 @@ def test_the_children_end_with_the_server(tmp_path, name):
     (tmp_path / "git").chmod(0o755)
     environment = os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}", "TMPDIR": str(scratch)}
     command = [sys.executable, "-m", "nearfar", "serve", "--root", str(tmp_path / "repo")]
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)  # Under `nohup` the server would inherit that it is ignored.
     with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as server:
 
         def send(**message):

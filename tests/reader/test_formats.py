@@ -13,7 +13,7 @@ from calling import call
 from samples import archive, docx, epub, notebook, pptx, xlsx
 
 from nearfar import Toolkit
-from nearfar.documents.document import ConversionOptions, Source
+from nearfar.documents.document import ConversionOptions, ReaderInput
 from nearfar.documents.office import read_office
 from nearfar.permissions.redaction import Redactor
 
@@ -246,7 +246,7 @@ def test_a_workbook_converted_in_slices_reads_as_it_does_whole(monkeypatch, seed
     with zipfile.ZipFile(io.BytesIO(file)) as packed:
         end = b"</sheetData><mergeCells>%b</mergeCells>" % merges * (seed % 2) or b"</sheetData>"
         file = archive({name: packed.read(name).replace(b"</sheetData>", end) for name in packed.namelist()})
-    whole = read_office(source := Source(file, None, "", ConversionOptions(), Redactor((), {})))
+    whole = read_office(source := ReaderInput(file, None, "", ConversionOptions(), Redactor((), {})))
     monkeypatch.setattr("nearfar.documents.worksheets.MAX_BYTES_AT_ONCE", 900)
     assert whole.text.count("a\\|b") > 20 and read_office(source).text == whole.text
 
@@ -261,3 +261,26 @@ async def test_the_offsets_that_a_document_names_lead_through_every_line_once(wr
         offset = list(map(int, re.findall(r"continue with offset=(\d+)", result.text)))
         assert offset == list(filter(None, [result.data["next_offset"]]))
     assert shown == lines
+
+
+@pytest.mark.parametrize(
+    ("lines", "arguments"),
+    [
+        (":10-40", {"limit": 3}),
+        (":10-40", {}),
+        (":10-40", {"offset": 38}),
+        (":30", {}),
+        (":30", {"limit": 2}),
+        ("", {"offset": 59, "limit": 1}),
+        ("", {"offset": 7, "limit": 5, "column": 3}),
+        ("", {"offset": 7, "settings": {"max_length": 4}}),
+        ("", {"offset": 7, "settings": {"max_length": 50}}),
+    ],
+    ids=str,
+)
+async def test_a_document_is_paged_as_a_text_file_is(write, lines, arguments):
+    text = "".join(f"line {number}\n" for number in range(1, 61))
+    root = write({"t.txt": text, "t.txt.gz": gzip.compress(text.encode())})
+    plain, packed = [await call(root, "read", path=name + lines, **arguments) for name in ("t.txt", "t.txt.gz")]
+    assert plain.ok and packed.text == plain.text
+    assert packed.data == plain.data | {"path": "t.txt.gz", "notices": packed.data["notices"]}

@@ -33,8 +33,8 @@ def decoded(image):
 @pytest.mark.parametrize("kind", ["png", "jpeg", "gif", "webp"])
 async def test_a_small_image_comes_as_it_is(show, kind):
     result = await show(body := picture(kind))
-    ok, text, data, found = result
-    assert result.images == ((f"image/{kind}", body, 64, 48),) and ok and found
+    ok, text, data, found, images = result
+    assert images == ((f"image/{kind}", body, 64, 48),) and ok and found
     assert f"image/{kind}, 64x48 pixels, {len(body):,} bytes" in text
     assert data["image"] == {"media_type": f"image/{kind}", "width": 64, "height": 48, "size_bytes": len(body)}
 

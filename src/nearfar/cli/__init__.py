@@ -1,6 +1,8 @@
 """The `nearfar` command."""
 
+import atexit
 import gc
+import os
 import sys
 
 INTERRUPTED = 130
@@ -16,13 +18,24 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def program() -> int:
-    """The entry point of a process of our own, in which the garbage collector is ours to tune.
+    """The entry point of a process of our own, whose garbage collection and exit are ours to tune.
 
-    Most of a short run is spent importing. What imports allocate lives until exit, so searching it for garbage, then or
-    at exit, is wasted time.
+    Most of a short run is spent importing. What imports allocate lives until exit, so searching it for garbage, or
+    freeing it object by object at exit, is wasted time.
     """
     gc.set_threshold(50_000)
     try:
-        return main()
+        status = main()
     finally:
         gc.freeze()
+    # Registered last, this runs first, once Python has waited for its threads.
+    atexit.register(_exit_at_once, status)
+    return status
+
+
+def _exit_at_once(status: int) -> None:
+    atexit.unregister(_exit_at_once)
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)

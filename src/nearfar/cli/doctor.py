@@ -18,7 +18,7 @@ from nearfar.config import PROJECT_FILE, chosen_profile, config_file
 from nearfar.errors import ConfigError, ToolError
 from nearfar.files.paths import wide_root_warning
 from nearfar.files.prefilter.candidates import describe_index
-from nearfar.files.ripgrep import find_ripgrep
+from nearfar.files.ripgrep import find_ripgrep, wrong_release
 from nearfar.permissions.redaction import Redactor
 from nearfar.permissions.rules import FETCH, Rule
 from nearfar.settings import Settings
@@ -198,6 +198,7 @@ def _ripgrep(problems: list[str]) -> str | None:
     except (OSError, subprocess.SubprocessError) as error:
         problems.append(f"ripgrep does not run: {error}")
     else:
+        problems += filter(None, [wrong_release(program, run.stdout)])
         return f"{program} ({b' '.join(run.stdout.split()[:2]).decode(errors='replace')})"
     return None
 

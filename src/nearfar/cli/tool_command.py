@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import json
 import os
 import sys
 from typing import Any
@@ -86,6 +85,8 @@ class ToolCommand:
         if arguments.get("path") == [] and terminal.has_piped_input():
             print(f"Note: {_NO_STANDARD_INPUT}", file=sys.stderr)
         if options.json:
+            import json
+
             print(json.dumps(result.data if result.ok else {**result.data, "error": result.text}))
         if not result.ok:
             print(result.text, file=sys.stderr)

@@ -19,8 +19,7 @@ from nearfar.languages.outline import Outline, symbol_parts
 from nearfar.languages.registry import has_keys
 from nearfar.permissions.redaction import Redactor
 from nearfar.places.areas import areas_of
-from nearfar.places.target import Target, by_place
-from nearfar.replies import where_phrase
+from nearfar.places.target import Target, by_place, where_phrase
 from nearfar.runtime.threads import in_thread
 from nearfar.text.printable import one_line
 from nearfar.text.wording import plural

@@ -25,7 +25,7 @@ SEARCH_SHARE = 0.8
 """A share of the time that is left. The rest is for the diffs of what was found."""
 
 
-class Past(NamedTuple):
+class OpenHistory(NamedTuple):
     """An open repository, the revision that a call asks about, and which of its paths the call may show."""
 
     objects: Objects
@@ -66,9 +66,9 @@ class Past(NamedTuple):
 
 
 @asynccontextmanager
-async def open_past(
+async def open_history(
     targets: Sequence[Target], written: str, gate: Gate, redact: Redactor, cache: MemoryCache, store: DiskStore
-) -> AsyncIterator[Past]:
+) -> AsyncIterator[OpenHistory]:
     """Open the repository around paths in one place. `written` is the revision, or empty for the place's own."""
     first = targets[0]
     if not (checkout := first.place.checkout):
@@ -87,7 +87,7 @@ async def open_past(
     async with repository.objects(revision.tip, redact) as objects:
         tracer = Tracer(objects, repository, gate.unasked(checkout.mounts), gate, cache)
         former = await tracer.former_names(store, of_past=not revision.state)
-        yield Past(
+        yield OpenHistory(
             objects, VisiblePaths(repository, permits if targets[1:] else first.permits, former), revision, checkout
         )
 
@@ -95,11 +95,11 @@ async def open_past(
 class CommitSearch:
     """Finds the commits that changed some paths or lines, or that added or removed a text."""
 
-    def __init__(self, past: Past, text: str, most: int) -> None:
-        self._past, self._text = past, text
-        self._objects, self._visible, self._revision, _ = past
-        self._repository = past.visible.repository
-        self.log = Log(past.objects, past.visible, past.revision.log_arguments, most)
+    def __init__(self, history: OpenHistory, text: str, most: int) -> None:
+        self._history, self._text = history, text
+        self._objects, self._visible, self._revision, _ = history
+        self._repository = history.visible.repository
+        self.log = Log(history.objects, history.visible, history.revision.log_arguments, most)
         self.notices: list[str] = []
 
     async def run(
@@ -151,7 +151,7 @@ class CommitSearch:
         command = [*await checkout_diff(self._objects, self._repository), "--cached", self._revision.tip]
         for change in self._visible.of(await changes_of(self._objects, command)):
             if change.status == "R" and change.new == path:
-                self.notices.append(f"Its rename from {one_line(self._past.name(change.old))} is not committed yet.")
+                self.notices.append(f"Its rename from {one_line(self._history.name(change.old))} is not committed yet.")
                 return change.old
         self.notices.append(f"{file.shown} is not committed.")
         return path

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pkgutil import resolve_name
 
 from nearfar.documents.blocks import redacted, rewrite, with_bounded_sections
-from nearfar.documents.document import ConversionOptions, Document, Source
+from nearfar.documents.document import ConversionOptions, Document, ReaderInput
 from nearfar.documents.formats import FORMATS, HTML, MARKDOWN, TEXT, Format, format_named
 from nearfar.documents.markdown import read_markdown
 from nearfar.documents.media import decode, format_of, gunzip, media_type
@@ -24,7 +24,7 @@ _MOST_CONTROLS = re.compile(rf"(?:[^{_CONTROLS}]*+[{_CONTROLS}]){{{MAX_CONTROL_C
 _PROSE_PATH = re.compile(r"(/[^./]*|\.(txt|text|rst))$", re.IGNORECASE)
 
 
-def convert(source: Source, format_name: str) -> Sections:
+def convert(source: ReaderInput, format_name: str) -> Sections:
     """Convert a body. Call this in a worker: it parses bytes that nobody has vouched for."""
     form = FORMATS[format_name]
     # From HTML, all that a reader cannot see is dropped without a word. Other text is expected to arrive as it is.
@@ -38,7 +38,9 @@ def read_packed_text(path: str, text: str) -> Document | None:
     if not ((form := format_named(path)).is_packed and form.is_text):
         return None
     return _run_reader(
-        Source(text.encode("utf-8", "replace"), None, path, ConversionOptions(full_page=True), Redactor((), {}), text),
+        ReaderInput(
+            text.encode("utf-8", "replace"), None, path, ConversionOptions(full_page=True), Redactor((), {}), text
+        ),
         form,
     )
 
@@ -52,7 +54,7 @@ def finished(document: Document, *, reports_invisible: bool = True) -> Sections:
     return Sections(rewrite(visible, printable))
 
 
-def read_gzip(source: Source) -> Document:
+def read_gzip(source: ReaderInput) -> Document:
     unpacked, is_whole = gunzip(source.body, MAX_GUNZIPPED_BYTES)
     name = source.url.partition("?")[0].removesuffix(".gz")
     document = _read(
@@ -63,7 +65,7 @@ def read_gzip(source: Source) -> Document:
     return replace(document, notices=[*document.notices, *notices])
 
 
-def _read(source: Source, form: Format) -> Document:
+def _read(source: ReaderInput, form: Format) -> Document:
     body, content_type, url, options, redact, _ = source
     has_reader = form.reader and not (options.raw and form.is_text)
     # An HTML page is decoded by its own parser.
@@ -89,6 +91,6 @@ def _read(source: Source, form: Format) -> Document:
     return replace(document, notices=[*document.notices, *notices])
 
 
-def _run_reader(source: Source, form: Format) -> Document | None:
+def _run_reader(source: ReaderInput, form: Format) -> Document | None:
     document: Document | None = resolve_name(f"{__package__}.{form.reader}")(source)
     return document

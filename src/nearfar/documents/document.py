@@ -35,7 +35,7 @@ class ConversionOptions(NamedTuple):
     """Of a PDF: the one page to convert, or else how many from its start. `Reader.narrowed` sets one of the two."""
 
 
-class Source(NamedTuple):
+class ReaderInput(NamedTuple):
     """What a format's reader is given."""
 
     body: bytes

@@ -5,7 +5,7 @@ from dataclasses import replace
 from html import escape
 from xml.etree.ElementTree import Element, ParseError, fromstring, tostring
 
-from nearfar.documents.document import Document, Source
+from nearfar.documents.document import Document, ReaderInput
 from nearfar.documents.html import convert_html
 from nearfar.documents.markdown import read_markdown
 
@@ -16,7 +16,7 @@ _MEDIA_RSS = "{http://search.yahoo.com/mrss/}"
 _HEADING_TAG = re.compile(r"(</?h)([1-6])\b", re.IGNORECASE)
 
 
-def read_feed(source: Source) -> Document | None:
+def read_feed(source: ReaderInput) -> Document | None:
     """Convert a feed. None if it is not well-formed XML."""
     url, plain = source.url, source.options.plain
     try:

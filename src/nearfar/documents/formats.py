@@ -29,7 +29,7 @@ class Format(NamedTuple):
     name: str
     matches: Callable[[Sample], object]
     reader: str = ""
-    """The function in this package that converts a Source, as `module:function`. It returns None for a damaged one."""
+    """The function in this package that converts a ReaderInput, as `module:function`. It returns None for a damaged one."""
     suffixes: tuple[str, ...] = ()
     """Of its files on disk, in lower case."""
     is_text: bool = False

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from nearfar.documents.blocks import joined
-from nearfar.documents.document import Block, Document, Source
+from nearfar.documents.document import Block, Document, ReaderInput
 from nearfar.documents.markdown import fence_for, read_markdown
 
 MAX_OUTPUT_CHARS = 1_500
@@ -19,7 +19,7 @@ _DEFINITION = re.compile(r"^[ \t]*+(?:async )?(?:def|class|function) (\w+)", re.
 _LANGUAGE = re.compile(r"[\w+#-]{1,20}")
 
 
-def read_notebook(source: Source) -> Document | None:
+def read_notebook(source: ReaderInput) -> Document | None:
     """Convert a notebook. None if it is not one of format 4. The name of a function or class is an anchor for its cell."""
     plain = source.options.plain
 

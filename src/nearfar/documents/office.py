@@ -15,7 +15,7 @@ from zipfile import BadZipFile, ZipFile
 import anydoc
 
 from nearfar.documents.blocks import joined
-from nearfar.documents.document import Document, Source
+from nearfar.documents.document import Document, ReaderInput
 from nearfar.documents.markdown import read_markdown
 from nearfar.documents.worksheets import Parts, convert_in_slices, is_worksheet
 from nearfar.errors import ToolError
@@ -49,7 +49,7 @@ _DIVIDER_SLIDE = (
 _WORKBOOK, _PRESENTATION, _SLIDE_LINKS = "xl/workbook.xml", "ppt/presentation.xml", "ppt/_rels/presentation.xml.rels"
 
 
-def read_office(source: Source) -> Document:
+def read_office(source: ReaderInput) -> Document:
     parts = _unpack(source.body)
     for name, data in parts.items():
         if name.startswith(("word/", "ppt/", "xl/")):

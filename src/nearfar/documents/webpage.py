@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 
-from nearfar.documents.document import Document, Source
+from nearfar.documents.document import Document, ReaderInput
 from nearfar.documents.html import convert_html
 from nearfar.documents.html.reading.parsing import parse_page
 from nearfar.errors import ToolError
@@ -20,7 +20,7 @@ _MAX_URL_CHARS = 500
 _MAX_NAMED = 5
 
 
-def read_html(page: Source) -> Document:
+def read_html(page: ReaderInput) -> Document:
     body, (_, content_type, url, options, *_) = page.redact.in_markup(page.body), page
     source = _within_limit(body)
     document = convert_html(

@@ -12,14 +12,15 @@ from nearfar.files.ripgrep import Problem
 from nearfar.files.stamps import Stamp, file_stamp, regular_status, stamp_of
 from nearfar.runtime.processes import Consumer, Exit, find_program, run_program
 from nearfar.runtime.threads import checkpoint, in_thread
+from nearfar.text import lazy_regex
 
 MAX_GIT_BYTES = 1_000_000_000
 
 _SAFE_OPTIONS = ("--no-pager", "--no-optional-locks", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
 # A partial clone fetches the objects that it lacks, through a program that its configuration can name.
 _SAFE_VARIABLES = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "none", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
-_LEADS_OUT = re.compile(r"^/|(?:^|/)\.\.?(?:/|\Z)" + ("" if os.sep == "/" else r"|[\\:]|[. ](?:/|\Z)"))
-_SUBMODULE_PATH = re.compile(rb"^\s*path\s*=\s*(.*\S)", re.MULTILINE)
+_LEADS_OUT = lazy_regex(r"^/|(?:^|/)\.\.?(?:/|\Z)" + ("" if os.sep == "/" else r"|[\\:]|[. ](?:/|\Z)"))
+_SUBMODULE_PATH = lazy_regex(rb"^\s*path\s*=\s*(.*\S)", re.MULTILINE)
 
 
 def git_folder(checkout: Path) -> Path | None:

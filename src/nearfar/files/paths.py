@@ -11,6 +11,7 @@ from typing import NamedTuple
 from nearfar.documents.formats import format_named
 from nearfar.errors import Refused
 from nearfar.runtime.threads import checkpoint
+from nearfar.text import lazy_regex
 from nearfar.text.printable import one_line, unescape
 from nearfar.text.wording import most_similar
 
@@ -18,7 +19,7 @@ MAX_SUGGESTIONS_COMPARED = 5_000
 
 _MAX_PIECES = 50
 # `:10`, `:10-20`, `:10:5:`, `:10 +0x1d` as in a Go stack trace, or `#L10-L20`
-_LINES = re.compile(
+_LINES = lazy_regex(
     r"(?::(\d{1,9})(?:-(\d{1,9})|:\d{1,9}| \+0x[\da-f]{1,16})?:?|#L(\d{1,9})(?:C\d+)?(?:-L?(\d{1,9})(?:C\d+)?)?)\Z"
 )
 

@@ -5,14 +5,15 @@ import re
 from typing import NamedTuple
 
 from nearfar.permissions.secret_shapes import MARK
+from nearfar.text import lazy_regex
 
 # `.*`, `\w`, `a|b`, `a\|b`, `^a`, `a$`, `[ab]+`, `[^a]`, `[a-z]`, `(?i)`, `a{2}`, `colou?r`
-_LOOKS_LIKE_REGEX = re.compile(
+_LOOKS_LIKE_REGEX = lazy_regex(
     r"\.[*+?]|\\[bdnswBDSW.()\[{|$]|[\w)] ?\| ?[\w(]|^\^|\$$|\[[^\]]+\][*+{?\w]"
     r"|\[\^|\w-\w\]|\(\?|\{\d+,?\d*\}|[\w)][?+]\w"
 )
 # An escape, a class, or a line break that is really there.
-_REGEX_TOKEN = re.compile(r"\\r\??\\n|\\.|\[\^?+\]?+(?:\\.|[^\\\]])*+\]|\r?\n", re.DOTALL)
+_REGEX_TOKEN = lazy_regex(r"\\r\??\\n|\\.|\[\^?+\]?+(?:\\.|[^\\\]])*+\]|\r?\n", re.DOTALL)
 _LINE_BREAK = r"(?:\r?\n)"
 
 

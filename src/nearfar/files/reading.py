@@ -14,6 +14,7 @@ from nearfar.errors import ToolError
 from nearfar.languages.registry import language_of
 from nearfar.permissions.redaction import RedactedStream, Redactor, TextKind
 from nearfar.runtime.threads import checkpoint
+from nearfar.text import lazy_regex
 from nearfar.text.decoding import BINARY_PROBE_BYTES, UTF_8, encoding_of, has_stray_nuls, is_binary
 from nearfar.text.signatures import IMAGE_TYPES, signed_type, with_dimensions
 
@@ -24,8 +25,8 @@ _BLOCK_CHARS = 1 << 18
 _SAMPLE_BYTES = 1 << 20
 _MAX_SAMPLES = 50
 """A file that is ASCII for so many megabytes is taken to be UTF-8."""
-_NPM_CONFIG = re.compile(r"\.(?:npmrc|yarnrc)[^/]*\Z", re.IGNORECASE)
-_UTF_16_TEXT = re.compile(rb"\0?(?:[\t-~]\0){3}")
+_NPM_CONFIG = lazy_regex(r"\.(?:npmrc|yarnrc)[^/]*\Z", re.IGNORECASE)
+_UTF_16_TEXT = lazy_regex(rb"\0?(?:[\t-~]\0){3}")
 _SAFE_OPENING = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
 

@@ -9,6 +9,8 @@ from typing import IO, NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.runtime.processes import MAX_MESSAGE_BYTES, Consumer, find_program, run_program
+from nearfar.runtime.tasks import alongside
+from nearfar.text import lazy_regex
 
 RELEASE = 15
 """Only ripgrep's debug log says that a folder is ignored, and another release may write that log in another form."""
@@ -19,14 +21,14 @@ MAX_SEARCHING_BYTES = 4_000_000_000
 
 _checked_programs: set[str] = set()
 
-_MESSAGE_START = re.compile(r"\n(?=rg: )")
+_MESSAGE_START = lazy_regex(r"\n(?=rg: )")
 # ./src/locked: Permission denied (os error 13)
 # /home/me/.gitignore: line 3: error parsing glob '[z-a]': invalid range
-_ABOUT_A_PATH = re.compile(r"(\./.*?|.*?ignore|.*?exclude): (line \d+: .*|.*\(os error \d+\))", re.DOTALL)
+_ABOUT_A_PATH = lazy_regex(r"(\./.*?|.*?ignore|.*?exclude): (line \d+: .*|.*\(os error \d+\))", re.DOTALL)
 # DEBUG|ignore::walk|crates/ignore/src/walk.rs:1942: ignoring ./build: Ignore(IgnoreMatch(Gitignore(...
-_SKIPPED = re.compile(r"DEBUG\|ignore::walk\|\S+ ignoring \./(.*?): Ignore\(IgnoreMatch\((Types)?", re.DOTALL)
+_SKIPPED = lazy_regex(r"DEBUG\|ignore::walk\|\S+ ignoring \./(.*?): Ignore\(IgnoreMatch\((Types)?", re.DOTALL)
 # DEBUG|ignore::walk|crates/ignore/src/walk.rs:1998: ignoring ./data.json: 1371533 bytes
-_TOO_LARGE = re.compile(r"DEBUG\|ignore::walk\|\S+ ignoring \./(.*): \d+ bytes", re.DOTALL)
+_TOO_LARGE = lazy_regex(r"DEBUG\|ignore::walk\|\S+ ignoring \./(.*): \d+ bytes", re.DOTALL)
 
 
 class RipgrepError(ToolError):
@@ -99,24 +101,32 @@ async def run_ripgrep(
     command = [program := find_ripgrep(), "--no-config", "--path-separator=/", *arguments]
     memory = MAX_SEARCHING_BYTES if "--no-ignore" in arguments else MAX_WALKING_BYTES
     try:
-        if program not in _checked_programs:
-            await _require_release(program, root)
-        status, messages = await run_program(
-            command, root, consume, max_memory_bytes=memory, max_message_bytes=max_log_bytes, stdin=stdin
-        )
+        # The check runs beside the first use, so that a command does not wait for two programs in turn.
+        async with alongside(_require_release(program, root)) as check:
+            status, messages = await run_program(
+                command, root, consume, max_memory_bytes=memory, max_message_bytes=max_log_bytes, stdin=stdin
+            )
+            await check
     except OSError as error:
         require_root(root)
         raise ToolError(f"ripgrep could not be started: {error}.") from None
     return _diagnostics(status, os.fsdecode(messages).strip())
 
 
+def wrong_release(program: str, version: bytes) -> str:
+    """Say that a ripgrep will not do, given what its `--version` printed. Empty if it will."""
+    if version.startswith(b"ripgrep %d." % RELEASE):
+        return ""
+    return f"{program} is not ripgrep {RELEASE}, which nearfar needs. The user can install that, or reinstall nearfar."
+
+
 async def _require_release(program: str, root: Path) -> None:
+    if program in _checked_programs:
+        return
     output = bytearray()
     await run_program([program, "--version"], root, output.extend, max_memory_bytes=MAX_WALKING_BYTES)
-    if not output.startswith(b"ripgrep %d." % RELEASE):
-        raise ToolError(
-            f"{program} is not ripgrep {RELEASE}, which nearfar needs. The user can install that, or reinstall nearfar."
-        )
+    if problem := wrong_release(program, bytes(output)):
+        raise ToolError(problem)
     _checked_programs.add(program)
 
 

@@ -9,12 +9,13 @@ from typing import NamedTuple
 from nearfar.errors import ConfigError
 from nearfar.permissions.policy import Mount
 from nearfar.permissions.rules import PLACE_KINDS
+from nearfar.text import lazy_regex
 
 MAX_ROOTS = 50
 RESERVED_NAMES = (*PLACE_KINDS, "http", "https", "file", "git", "ssh")
 
 # On Windows, one letter before a colon is a drive.
-_NAME = re.compile(r"\w[\w.-]{1,63}" if os.name == "nt" else r"\w[\w.-]{0,63}")
+_NAME = lazy_regex(r"\w[\w.-]{1,63}" if os.name == "nt" else r"\w[\w.-]{0,63}")
 
 
 class Root(NamedTuple):

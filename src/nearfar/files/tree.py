@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, TypeVar
 from nearfar.files.git import Checkout, TrackedFiles, stamp_tracked
 from nearfar.files.ripgrep import Problem
 from nearfar.files.stamps import Snapshot, stamp_files
+from nearfar.files.throttle import Throttle
 from nearfar.files.walking import (
     MAX_TRACKED_BYTES,
     Scope,
@@ -23,7 +24,6 @@ from nearfar.files.walking import (
     ignore_file_problems,
     may_be_ignored_from_above,
 )
-from nearfar.files.watching.throttle import Throttle
 from nearfar.runtime.limits import Slots, usable_cores
 from nearfar.runtime.threads import in_thread
 

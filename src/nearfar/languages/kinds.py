@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from nearfar.languages.registry import STUBS, language_of
+from nearfar.text import lazy_regex
 
 
 class FileKind(IntEnum):
@@ -25,9 +26,9 @@ _FOLDERS = (
     r"|(?P<DOCS>docs?|documentation|examples?|samples?)"
 )
 # test_app.py, app.spec.ts, AppTest.java
-_TEST_NAME = re.compile(r"(?:tests?|spec|conftest)[._-]|.*(?:[._-](?:tests?|spec|unittest)|[a-z0-9](?:Tests?|Spec))\.")
+_TEST_NAME = lazy_regex(r"(?:tests?|spec|conftest)[._-]|.*(?:[._-](?:tests?|spec|unittest)|[a-z0-9](?:Tests?|Spec))\.")
 # app.min.js, api.pb.go, api_pb2.py
-_GENERATED_NAME = re.compile(r"[.-](?:min|bundle|pb|generated|gen|g|designer|lock)\.|_(?:pb2|pb2_grpc|generated)\.")
+_GENERATED_NAME = lazy_regex(r"[.-](?:min|bundle|pb|generated|gen|g|designer|lock)\.|_(?:pb2|pb2_grpc|generated)\.")
 _DOCS_NAMES = ("README", "CHANGELOG", "CHANGES", "NEWS", "LICENSE", "COPYING", "AUTHORS")
 
 

@@ -13,13 +13,14 @@ from nearfar.languages.definition import DefinitionKind
 from nearfar.languages.registry import language_of
 from nearfar.languages.roles import LineRole
 from nearfar.languages.rules import SHARED_STARTS, UNSEEN, VALUE, LineRule
+from nearfar.text import lazy_regex
 
 MAX_TYPE_INDENT = 32
 """A type that is indented further is not searched for members, so that absurd nesting costs no more than real code."""
 
 # Where a rule is tried. Each starts with a literal, which lets the regex engine skip from line to line.
 _AFTER_INDENT, _AT_MARGIN, _IN_HITS = r"\n[ \t]*+", r"\n(?=\S)", rf"\n{UNSEEN}\d++:[ \t]*+"
-_UNINDENTED_HIT = re.compile(rb"\n\d++:\S.*+")
+_UNINDENTED_HIT = lazy_regex(rb"\n\d++:\S.*+")
 # `int name(int a,`. In a header, a signature that goes on past its line usually ends in `;`.
 _LIKELY_PROTOTYPE = r"(?!static |inline |#)(?=.*\().*[,(]\n"
 _ASIDES = r"(?:\n[ \t]*+(?:(?://|/\*|\*|--|#|\w++:[ \t]*+(?=[\n/])).*+|(?=\n)))*+"  # Comments, labels and blank lines

@@ -1,11 +1,9 @@
 """The permission gate for one call: it applies the policy, asks where the policy says to, and words refusals."""
 
 import asyncio
-import json
 import math
 from collections.abc import Awaitable, Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from nearfar.errors import NobodyToAsk, Refused
@@ -29,11 +27,8 @@ class ApprovalRequest(NamedTuple):
     """The narrowest allow rule that covers this request, such as `web_fetch(example.com)`. Empty if none can."""
     private: bool = False
     """The host is not a public address."""
-
-    @property
-    def lasts(self) -> bool:
-        """Whether a yes holds for the tool's later calls too, as for a web search where no backend is configured."""
-        return isinstance(self, _LastingRequest)
+    lasts: bool = False
+    """A yes holds for the tool's later calls too, as for a web search where no backend is configured."""
 
     def lasting_rules(self) -> list[tuple[str, bool]]:
         """What a lasting yes would allow: each rule, with whether its host was called private.
@@ -44,10 +39,6 @@ class ApprovalRequest(NamedTuple):
             return [(self.rule, self.private)]
         urls = map(parse_url, self.subject.split())
         return list({_rule_for_host(url): is_private(url.host) for url in urls}.items())
-
-
-class _LastingRequest(ApprovalRequest):
-    """A type of its own, so that a request unpacks to the same fields whatever its kind."""
 
 
 Approve = Callable[[ApprovalRequest], Awaitable[bool]]
@@ -67,12 +58,11 @@ class Outside(NamedTuple):
     """It holds another checkout's history, and not a package."""
 
 
-@dataclass(frozen=True)
 class RememberingApprover:
     """An `approve` function for one person, who is not asked what they have already said yes to."""
 
-    ask: Approve
-    approvals: Approvals
+    def __init__(self, ask: Approve, approvals: Approvals) -> None:
+        self.ask, self.approvals = ask, approvals
 
     async def __call__(self, request: ApprovalRequest) -> bool:
         async with self.approvals.lock(request.rule):
@@ -141,7 +131,7 @@ class Gate:
         question = (
             f"About to call {self._tool}:\n{one_line(subject)}\n{warning}\nAllow this and later {self._tool} calls?"
         )
-        request = _LastingRequest(self._tool, subject, question, self._tool)
+        request = ApprovalRequest(self._tool, subject, question, self._tool, lasts=True)
         with self._off_the_clock():
             async with approvals.lock(f"first {self._tool}"):
                 if not approvals.has_rule(self._tool, private=False):
@@ -260,7 +250,7 @@ class Gate:
     def stop_asking(self) -> None:
         """For the rest of the call, refuse whatever would need another question."""
         if isinstance(approver := self._approve, RememberingApprover):
-            self._approve = replace(approver, ask=_ask_nobody)
+            self._approve = RememberingApprover(_ask_nobody, approver.approvals)
         else:
             self._approve = None
 
@@ -397,6 +387,8 @@ class Gate:
 
 
 def _as_json(arguments: Mapping[str, Any]) -> str:
+    import json
+
     given = {name: value for name, value in arguments.items() if value is not None}
     return json.dumps(given, ensure_ascii=False, default=str)
 

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from nearfar.errors import ConfigError
 from nearfar.permissions.secret_files import SecretKind, is_own, secret_kinds
+from nearfar.text import lazy_regex
 from nearfar.text.globs import escape_glob, expand_braces, glob_regex
 from nearfar.text.wording import did_you_mean
 from nearfar.urls import canonical_host
@@ -27,11 +28,11 @@ PLACE_KINDS = {PACKAGES: "packages", REVISIONS: "revisions", CATALOG: "catalog"}
 MAX_READINGS = 32
 
 # read(secrets/**)
-_RULE = re.compile(r"\s*([\w-]+)\s*(?:\((.*)\))?\s*", re.DOTALL)
+_RULE = lazy_regex(r"\s*([\w-]+)\s*(?:\((.*)\))?\s*", re.DOTALL)
 # *.example.com, 127.0.0.1:8934, [::1]:*
-_HOST_AND_PORT = re.compile(r"(\*|(?:\*\.)?[^\s:/*\[\]]+|\[[^\]]+\])(?::([0-9]{1,5}|\*))?")
+_HOST_AND_PORT = lazy_regex(r"(\*|(?:\*\.)?[^\s:/*\[\]]+|\[[^\]]+\])(?::([0-9]{1,5}|\*))?")
 # What people put between two patterns: `a/**|b/**`, `a; b`, `a/** or b/**`, `a) read(b`
-_SEPARATOR = re.compile(r"[|;\n]|(?<=[*/]) (?:or|and) |\) *\w+\(")
+_SEPARATOR = lazy_regex(r"[|;\n]|(?<=[*/]) (?:or|and) |\) *\w+\(")
 
 
 class Rule(NamedTuple):

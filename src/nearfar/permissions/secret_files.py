@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
+from nearfar.text import lazy_regex
+
 SecretKind = Literal["keys", "credentials", "backup", "own"]
 """A rule unlocks only the kinds that it names, so `read(.ssh/**)` opens `.ssh/config` and not `.ssh/id_rsa`."""
 
@@ -18,7 +20,7 @@ WHY_DENIED: dict[SecretKind, str] = {
 _KEY_ENDINGS = (".pem", ".key", ".p8", ".p12", ".pfx", ".ppk", ".jks", ".keystore")
 # /.git/config, /app/.env.local (but not /.env.example), /id_rsa (but not /id_rsa.pub), /etc/ssh_host_rsa_key
 # A virtual environment may be named `.env`, and its packages are no secret.
-_KEYS = re.compile(
+_KEYS = lazy_regex(
     r"""/(?: \.git | \.env(?:rc)?(?!/lib(?:/python[^/]*)?/site-packages/)
            | \.env[._-](?![^/]*(?:example|sample|template|dist)(?:/|\Z))[^/]* )(?:/|\Z)
       | /id_(?:rsa|dsa|ecdsa|ed25519)[^/]*(?<!\.pub)\Z
@@ -26,7 +28,7 @@ _KEYS = re.compile(
     re.VERBOSE,
 )
 # /.netrc, /.aws/credentials, /.kube/config, /infra/terraform.tfstate, /infra/terraform.tfstate.1700000000.backup
-_CREDENTIALS = re.compile(
+_CREDENTIALS = lazy_regex(
     r"""/(?: [._]netrc | \.git-credentials | \.pypirc | \.pgpass | pgpass\.conf | \.my\.cnf | \.vault-token | \.s3cfg
            | \.ssh | \.gnupg | \.kube/config | \.docker/config\.json | \.dockercfg
            | \.(?:aws|azure)/(?:[^/]*/)?
@@ -38,12 +40,12 @@ _CREDENTIALS = re.compile(
     re.VERBOSE,
 )
 # What is added to a name for a copy: `.env~`, `prod.env.bak`, `server.key.orig`, `a.pem.2024-01-31`, `.netrc.~2~`
-_BACKUP_ENDING = re.compile(
+_BACKUP_ENDING = lazy_regex(
     r"(?:[~#]|[._ -](?:bak|bkp?|backup|old|orig|save|saved|copy|prev|tmp|sw[op]|dpkg-old|rpmsave)\d*"
     r"|\.~?\d[\d_-]*| \(?\d+\)?)\Z"
 )
 _MAX_BACKUP_ENDINGS = 4
-_TELLTALES = re.compile(
+_TELLTALES = lazy_regex(
     r"\.(?:env|git|pem|key|p8|p12|pfx|ppk|jks|tfstate)|/\.|id_[rde]|ssh_host|netrc|pgpass",
 )
 """Every secret path has one of these. Most paths have none, and need no closer look."""

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from nearfar.permissions.secret_values import WELL_KNOWN_VALUES, looks_random
+from nearfar.text import lazy_regex
 
 MARK = "[REDACTED]"
 
@@ -43,9 +44,9 @@ _LABELLED = {
 }
 """What follows each label. The group is the secret."""
 _WORD_SHAPE = re.sub(rb"[\w\\.-]", b"a", bytes(range(256)))
-_LONG_WORD = re.compile(b"a" * 20 + b"a*")
+_LONG_WORD = lazy_regex(b"a" * 20 + b"a*")
 _ESCAPE_AT_END = r"(?:\\\w|\\x\w\w|\\u\w{4}|%\w\w|\[[\d;]*[mK]|[^\x00-\x7f])\Z"
-_STAND_IN = re.compile(r"(?i)example|your|xxxxx|0000000")
+_STAND_IN = lazy_regex(r"(?i)example|your|xxxxx|0000000")
 
 # postgres://app:hunter2@db/main, also with the slashes that JSON may escape
 _URL_LOGIN = r""":\\?/\\?/([^\s/:"'`<>]{0,100}):([^\s/"`<>]{6,200})@([\w.$%{\[-][\w.-]*)"""

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from urllib.parse import unquote
 
+from nearfar.text import lazy_regex
+
 MIN_SECRET_CHARS = 4
 MIN_SESSION_CHARS = 8
 MIN_DISTINCTIVE_CHARS = 12
@@ -20,21 +22,21 @@ WELL_KNOWN_VALUES = frozenset(
 )
 """Switches, and what people give a password that guards nothing. Anyone can guess them, and code is full of them."""
 
-_NAMES_A_SECRET = re.compile(r"(?i)(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|AUTHORIZATION|_PASS|_PWD)\Z")
+_NAMES_A_SECRET = lazy_regex(r"(?i)(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|AUTHORIZATION|_PASS|_PWD)\Z")
 # SECRET_KEY_BASE, API_KEYS and PASSWORD_OLD may hold a secret, but so named are also API_KEY_HEADER and TOKEN_URL.
-_MENTIONS_A_SECRET = re.compile(r"(?i)(?:KEY|TOKEN|SECRET|PASSW(?:OR)?D|PASSPHRASE|_PASS)S?[0-9]*(?:_|\Z)")
+_MENTIONS_A_SECRET = lazy_regex(r"(?i)(?:KEY|TOKEN|SECRET|PASSW(?:OR)?D|PASSPHRASE|_PASS)S?[0-9]*(?:_|\Z)")
 # SORT_KEY=name: such a key is the name of a field, and hiding it would rewrite code.
-_NAMES_A_FIELD = re.compile(r"(?i)(?:SORT|ORDER|GROUP|PARTITION|FOREIGN|CACHE|ROUTING)_?KEY\Z")
-_NAMES_A_LOCATION = re.compile(r"(?i)_(?:PATH|FILE|DIR)\Z")
-_DESCRIBES_A_SECRET = re.compile(
+_NAMES_A_FIELD = lazy_regex(r"(?i)(?:SORT|ORDER|GROUP|PARTITION|FOREIGN|CACHE|ROUTING)_?KEY\Z")
+_NAMES_A_LOCATION = lazy_regex(r"(?i)_(?:PATH|FILE|DIR)\Z")
+_DESCRIBES_A_SECRET = lazy_regex(
     r"(?i)_(?:HEADER|NAME|ID|TYPE|PREFIX|FORMAT|FIELD|PARAM|ALG|ALGORITHM|MODE|PROVIDER|BACKEND|CMD|COMMAND|ENV|VAR"
     r"|ISSUER|AUDIENCE|SCOPE|URL|URI|ENDPOINT|HOST|DOMAIN|REGION|ARN)S?\Z"
 )
-_NAMES_A_SESSION = re.compile(r"(?i)sess|sid\Z|auth|jwt")
-_ORDINARY_HEADER = re.compile(r"(?i)accept|content-|cache-control|user-agent|x-requested-with|.*-version\Z")
-_LOCATION = re.compile(r"[~.]*[/\\]|[A-Za-z]:\\|\w+://")
+_NAMES_A_SESSION = lazy_regex(r"(?i)sess|sid\Z|auth|jwt")
+_ORDINARY_HEADER = lazy_regex(r"(?i)accept|content-|cache-control|user-agent|x-requested-with|.*-version\Z")
+_LOCATION = lazy_regex(r"[~.]*[/\\]|[A-Za-z]:\\|\w+://")
 # postgres://app:hunter2@db/main
-_URL_LOGIN = re.compile(r"://([^\s/:@]*):([^\s/]+)@([^\s/]*/?\w*)")
+_URL_LOGIN = lazy_regex(r"://([^\s/:@]*):([^\s/]+)@([^\s/]*/?\w*)")
 
 
 def looks_random(value: str) -> bool:

@@ -11,13 +11,14 @@ from nearfar.files.ripgrep import run_ripgrep
 from nearfar.files.walking import is_inside
 from nearfar.places.place import Place
 from nearfar.places.target import Target
+from nearfar.text import lazy_regex
 from nearfar.text.globs import check_size, escape_glob, expand_braces, glob_regex, split_globs, with_slashes
 from nearfar.text.wording import did_you_mean
 
 _ADD_TYPE = "--type-add=wanted:"
 _TYPE_NAMES = {"javascript": "js", "shell": "sh", "c++": "cpp", "c#": "cs", "golang": "go"}
 # `*`, `src/**`, `src/**/*`, `*.py`, `src/`
-_ASKS_FOR_FILES = re.compile(r"^\*\Z|\*\*(?:/\*)?\Z|\*\.\w+\Z|^[^*]*/\Z")
+_ASKS_FOR_FILES = lazy_regex(r"^\*\Z|\*\*(?:/\*)?\Z|\*\.\w+\Z|^[^*]*/\Z")
 
 
 class FileFilter(NamedTuple):

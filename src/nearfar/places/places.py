@@ -13,6 +13,7 @@ from nearfar.permissions.rules import PACKAGES, PLACE_KINDS, REVISIONS
 from nearfar.places.place import Place
 from nearfar.places.target import Target
 from nearfar.places.visit import Found, PlaceKind, PlaceListing, PlaceVisit, Shared, WrittenPath, found_in, leads_out
+from nearfar.text import lazy_regex
 from nearfar.text.printable import one_line
 
 if TYPE_CHECKING:
@@ -21,10 +22,10 @@ if TYPE_CHECKING:
 MAX_TARGETS = 50
 
 # Neither a drive's letter nor a file's name, as in `app.py:main`, comes before the colon.
-_UNKNOWN_PREFIX = re.compile(r"(?:[\w/~^-]|\.(?=\d)){2,}:(?!:)")
+_UNKNOWN_PREFIX = lazy_regex(r"(?:[\w/~^-]|\.(?=\d)){2,}:(?!:)")
 _KINDS = PLACE_KINDS | {"http": "remotes", "https": "remotes"}
-_OTHER_REMOTE = re.compile(r"(?:ssh|git|git\+\w+|ftps?)://|git@[\w.-]+:", re.IGNORECASE)
-_PACKAGE_FOLDER = re.compile(r"[/\\](?:(?:site|dist)-packages|node_modules)[/\\]")
+_OTHER_REMOTE = lazy_regex(r"(?:ssh|git|git\+\w+|ftps?)://|git@[\w.-]+:", re.IGNORECASE)
+_PACKAGE_FOLDER = lazy_regex(r"[/\\](?:(?:site|dist)-packages|node_modules)[/\\]")
 
 
 class Places:

@@ -145,3 +145,9 @@ def by_place(targets: Iterable[Target]) -> dict[Place, list[Target]]:
     for target in targets:
         groups.setdefault(target.place, []).append(target)
     return groups
+
+
+def where_phrase(targets: Sequence[Target]) -> str:
+    """Name the targets, as in ` in src, tests`. Empty for the root."""
+    paths = [one_line(target.name or ".") for target in targets]
+    return "" if paths == ["."] else f" in {', '.join(paths)}"

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import zlib
 from functools import lru_cache
 
 # In order: a plain or capitalised word (`Header`), the plural of an acronym (`URLs`), an acronym (`HTTP`), a number.
@@ -9,6 +10,7 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]{2,}+s(?![a-z])|[A-Z]+(?![a-z])|[0-9]+")
 # `*` stands in for each character of a script that is written without spaces.
 _WORD_OR_UNSPACED = re.compile(_WORD.pattern + r"|\*+")
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "IDEOGRAPHIC", "THAI", "LAO", "KHMER", "MYANMAR")
+# What divides `fmt::format`, `$this->send`, `Session.send`, `M:send`, `Array#map` and `Monolog\Logger`.
 
 
 def split_words(text: str) -> list[str]:
@@ -57,3 +59,18 @@ def path_text(path: str) -> str:
     """A path on one line, without its extension."""
     folder, _, name = path.replace("\n", " ").rpartition("/")
     return f"{folder} {name.rpartition('.')[0] or name}"
+
+
+_QUALIFIER = re.compile(r"::|->|[.:#\\/]")
+
+
+def qualified_parts(name: str) -> list[str]:
+    if name.isidentifier():
+        return [name]
+    return [part for part in _QUALIFIER.split(name.strip("$@?!()")) if part] or [name]
+
+
+def name_hashes(parts: list[str]) -> tuple[int, ...]:
+    """Of the last part as written; of that part folded, so that `fooBar` equals `foo_bar`; and of the whole name."""
+    folded = parts[-1].replace("_", "").replace("-", "").casefold()
+    return tuple([zlib.crc32(text.encode("utf-8", "replace")) for text in (parts[-1], folded, ".".join(parts))])

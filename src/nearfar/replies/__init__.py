@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 from nearfar.files.ripgrep import Problem
-from nearfar.places.target import Target
 from nearfar.text.printable import one_line
 from nearfar.text.wording import plural
 
@@ -72,12 +71,6 @@ def with_notices(entries: Iterable[StyledText], *notices: str) -> StyledText:
     """Join the entries, a line each, and after a blank line the notices that are not empty."""
     body, footer = join_lines(entries), "\n".join(filter(None, notices))
     return [*body, (f"\n\n{footer}" if body and footer else footer, "notice")]
-
-
-def where_phrase(targets: Sequence[Target]) -> str:
-    """Name the targets, as in ` in src, tests`. Empty for the root."""
-    paths = [one_line(target.name or ".") for target in targets]
-    return "" if paths == ["."] else f" in {', '.join(paths)}"
 
 
 def skipped_notice(verb: str, skipped: Sequence[str] | None, large_files: Sequence[str] = ()) -> str:

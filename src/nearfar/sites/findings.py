@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
 from nearfar.documents.conversion import convert
-from nearfar.documents.document import Block, ConversionOptions, Document, Source
+from nearfar.documents.document import Block, ConversionOptions, Document, ReaderInput
 from nearfar.documents.lookup.index import PassageIndex, PassageMap, WordIndex
 from nearfar.documents.media import decode, format_of
 from nearfar.documents.sections import Sections
@@ -69,7 +69,7 @@ def read_page(
             return finding
     elif kind == "markdown":
         finding = finding._replace(links=_pages(markdown_links(redact(decode(body, content_type))), url, folder))
-    sections = convert(Source(body, content_type, str(url), options, redact), kind)
+    sections = convert(ReaderInput(body, content_type, str(url), options, redact), kind)
     document = sections.document
     if document.needs_scripts and not finding.links:
         return finding._replace(state="missing", cause="needs JavaScript")

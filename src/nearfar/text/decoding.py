@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
+from nearfar.text import lazy_regex
+
 BINARY_PROBE_BYTES = 65_536
 UTF_8, UTF_16, WESTERN = "utf-8-sig", "utf-16", "cp1252"
 MIN_CONFIDENCE = 0.07
@@ -32,10 +34,10 @@ UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _SAMPLE_BYTES = 8_000
 _MAX_GUESSES_NAMED = 3
 # Up to a line's end, or in a long line up to a byte that is part of no character.
-_NON_ASCII_LINE = re.compile(rb"[\x80-\xff][^\n]{0,500}+[\x30-\xff]{0,%d}+\n?" % _SAMPLE_BYTES)
-_FOREIGN_PAIR = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]")
+_NON_ASCII_LINE = lazy_regex(rb"[\x80-\xff][^\n]{0,500}+[\x30-\xff]{0,%d}+\n?" % _SAMPLE_BYTES)
+_FOREIGN_PAIR = lazy_regex(rb"([\x80-\xff])(?!\1)[\x80-\xff]")
 _MIN_BYTES_PER_NUL = 12
-_OTHER_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
+_OTHER_CONTROL = lazy_regex(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 
 
 def encoding_of(data: bytes) -> str:

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Sequence
 
+from nearfar.text import lazy_regex
+
 MAX_ALTERNATIVES = 256
 MAX_EXPANDED_CHARS = 20_000
 MAX_WILDCARDS = 1_000
@@ -11,9 +13,9 @@ MAX_WILDCARDS = 1_000
 MAX_NAME_CHARS = 1_000
 
 # The `{c,h}` of `*.{c,h}`
-_INNERMOST_BRACES = re.compile(r"(?<!\\)\{([^{}]*,[^{}]*)\}")
+_INNERMOST_BRACES = lazy_regex(r"(?<!\\)\{([^{}]*,[^{}]*)\}")
 # An escape such as `\*`, a class such as `[!a-z]`, or any one character.
-_TOKEN = re.compile(r"\\.|\[[!^]?\]?[^\]/]*\]|.", re.DOTALL)
+_TOKEN = lazy_regex(r"\\.|\[[!^]?\]?[^\]/]*\]|.", re.DOTALL)
 
 
 def escape_glob(path: str) -> str:

@@ -1,6 +1,5 @@
 """Checking a call's arguments, with errors that let a model correct itself."""
 
-import json
 import math
 import os
 import re
@@ -9,6 +8,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from nearfar.errors import ToolError
+from nearfar.text import lazy_regex
 from nearfar.text.wording import did_you_mean
 from nearfar.tools.declaration import Parameter, Tool
 
@@ -16,7 +16,7 @@ MAX_BUILT_IN_VALUES = 100
 UNLIMITED = 10**9
 
 _EXPECTED = {str: "a string", int: "an integer", float: "a number", bool: "true or false"}
-_NUMBER = re.compile(r"\s*[-+]?[0-9]{1,30}(\.[0-9]+)?\s*")
+_NUMBER = lazy_regex(r"\s*[-+]?[0-9]{1,30}(\.[0-9]+)?\s*")
 
 
 class CheckedArguments(NamedTuple):
@@ -30,7 +30,7 @@ def validate(tool: Tool, given: object) -> CheckedArguments:
     """Check and convert the arguments. `given` is a mapping, or one as JSON text."""
     if isinstance(given, str):
         try:
-            given = json.loads(given or "{}")
+            given = _from_json(given or "{}")
         except (ValueError, RecursionError) as error:
             raise ToolError(f"The arguments for {tool.name} are not valid JSON: {error}.") from None
     if given is None:
@@ -91,7 +91,7 @@ def _unquoted_list(name: str, value: Any) -> Any:
     """
     if isinstance(value, str) and (name == "view_range" or (name in ("path", "glob", "type") and value[:2] == '["')):
         with suppress(ValueError, RecursionError):
-            return json.loads(value)
+            return _from_json(value)
     return value
 
 
@@ -169,6 +169,12 @@ def _expected(parameter: Parameter) -> str:
     if least is not None:
         expected += f" of at least {least}" if most is None else f" from {least} to {most}"
     return f"{expected}, or a list of them" if parameter.is_list else expected
+
+
+def _from_json(text: str) -> Any:
+    import json
+
+    return json.loads(text)
 
 
 def _quote(value: object) -> str:

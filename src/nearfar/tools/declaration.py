@@ -1,7 +1,6 @@
 """Declaring a tool: one typed function, from which its validation, schemas, flags and reference all derive."""
 
 import inspect
-import json
 import re
 import types
 import typing
@@ -158,6 +157,8 @@ def tool(**traits: Any) -> Callable[[Callable[..., Awaitable[Reply]]], Tool]:
 
 def tool_from_function(function: Callable[..., Any], name: str | None, policy: Action) -> Tool:
     """Make a tool of a user's function. It may be plain or async, and return text or JSON values."""
+    import json
+
     name = name or getattr(function, "__name__", "")
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
         raise ConfigError(f"{name!r} cannot name a tool: use up to 64 letters, digits, _ and -.")

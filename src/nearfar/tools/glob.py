@@ -7,8 +7,8 @@ from nearfar.files.ripgrep import Problem
 from nearfar.files.walking import is_inside
 from nearfar.places.areas import OTHER_CASE_NOTICE, SearchArea, areas_of, skipped_in
 from nearfar.places.supply import Needs
-from nearfar.places.target import Target
-from nearfar.replies import StyledText, problem_notice, skipped_notice, where_phrase, with_notices
+from nearfar.places.target import Target, where_phrase
+from nearfar.replies import StyledText, problem_notice, skipped_notice, with_notices
 from nearfar.replies.paging import Paging, fitting
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import LIMIT_ALIASES, Arg, Call, tool

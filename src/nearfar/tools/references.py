@@ -9,8 +9,8 @@ from nearfar.errors import ToolError
 from nearfar.files.patterns import Pattern
 from nearfar.languages.registry import CONSTRUCTORS
 from nearfar.places.supply import Needs
-from nearfar.places.target import Target, by_place
-from nearfar.replies import StyledText, problem_notice, where_phrase, with_notices
+from nearfar.places.target import Target, by_place, where_phrase
+from nearfar.replies import StyledText, problem_notice, with_notices
 from nearfar.replies.hits import Within, enclosing_names, show_grouped
 from nearfar.replies.paging import Paging, count_fitting
 from nearfar.text.printable import one_line

@@ -18,8 +18,8 @@ from nearfar.files.ripgrep import Problem
 from nearfar.places.areas import OTHER_CASE_NOTICE, SearchArea, areas_of, skipped_in
 from nearfar.places.filters import type_filter
 from nearfar.places.supply import Needs
-from nearfar.places.target import Target
-from nearfar.replies import StyledText, problem_notice, skipped_notice, where_phrase, with_notices
+from nearfar.places.target import Target, where_phrase
+from nearfar.replies import StyledText, problem_notice, skipped_notice, with_notices
 from nearfar.replies.hits import Within, by_file, enclosing_names, shortened, show_grouped, show_lines
 from nearfar.replies.paging import Paging, count_fitting
 from nearfar.runtime.threads import in_thread

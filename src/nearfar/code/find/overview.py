@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from nearfar.code.find.index import read_text
-from nearfar.code.find.segment import qualified_parts
 from nearfar.files.ripgrep import Problem
 from nearfar.files.walking import MAX_FILE_BYTES
 from nearfar.languages.definition import DefinitionKind
@@ -22,6 +21,7 @@ from nearfar.languages.recognition import defining_lines
 from nearfar.languages.registry import language_of
 from nearfar.languages.roles import LineRole, line_roles
 from nearfar.permissions.redaction import Redactor
+from nearfar.ranking.words import qualified_parts
 from nearfar.runtime.threads import checkpoint
 
 MAX_FOLDER_BYTES = 25_000_000

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from nearfar.code.find.segment import qualified_parts
 from nearfar.ranking.query import STOP_WORDS, QueryWord, parse_words
+from nearfar.ranking.words import qualified_parts
 
 MAX_NAMES = 8
 

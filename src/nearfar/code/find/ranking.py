@@ -7,14 +7,13 @@ import numpy as np
 from nearfar.code.find.corpus import Corpus, Hits
 from nearfar.code.find.query import CodeQuery
 from nearfar.code.find.report import module_parts
-from nearfar.code.find.segment import name_hashes
 from nearfar.languages.definition import DefinitionKind
 from nearfar.languages.kinds import FileKind
 from nearfar.languages.roles import LineRole
 from nearfar.ranking import bm25
 from nearfar.ranking.postings import Floats, Integers
 from nearfar.ranking.query import VARIANT
-from nearfar.ranking.words import split_words, stem_words
+from nearfar.ranking.words import name_hashes, split_words, stem_words
 
 # `benchmarks/find_code.py fit` gives these weights, and `ablate` what each signal and each constant below is worth.
 # Two are set by hand, to state a rule: "defines_query" and "copy".

@@ -7,11 +7,10 @@ from enum import Enum, auto
 from itertools import islice
 from typing import NamedTuple
 
-from nearfar.code.find.segment import qualified_parts
 from nearfar.languages.registry import UNKNOWN, language_of
 from nearfar.ranking.postings import with_compounds
 from nearfar.ranking.query import MAX_WORDS, STOP_WORDS
-from nearfar.ranking.words import split_words, stem_words
+from nearfar.ranking.words import qualified_parts, split_words, stem_words
 
 MAX_TITLE_CHARS = 200
 MAX_TERMS = 1_000

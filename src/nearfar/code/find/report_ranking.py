@@ -10,13 +10,12 @@ from nearfar.code.find.corpus import Corpus
 from nearfar.code.find.query import parse_query
 from nearfar.code.find.ranking import FileRanker
 from nearfar.code.find.report import Mention, PathMatcher, Report, count_terms, module_parts
-from nearfar.code.find.segment import name_hashes
 from nearfar.languages.definition import DefinitionKind
 from nearfar.languages.kinds import FileKind
 from nearfar.languages.roles import LineRole
 from nearfar.ranking import bm25
 from nearfar.ranking.postings import Floats, Integers
-from nearfar.ranking.words import split_words, stem_words
+from nearfar.ranking.words import name_hashes, split_words, stem_words
 from nearfar.runtime.threads import checkpoint
 
 # `benchmarks/reports.py fit` gives these weights, and `ablate` what each signal is worth.

@@ -1,8 +1,6 @@
 """The index of one batch of files. It never changes: a file that is edited is indexed again in a new segment."""
 
 import io
-import re
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -16,7 +14,7 @@ from nearfar.languages.recognition import defining_lines
 from nearfar.languages.registry import language_of
 from nearfar.languages.roles import line_roles
 from nearfar.ranking.postings import Integers, Postings, index_lines, token_words
-from nearfar.ranking.words import path_text
+from nearfar.ranking.words import name_hashes, path_text, qualified_parts
 
 FORMAT = 8
 """Raise this whenever the same files would give another segment, so that stored ones are not used."""
@@ -34,20 +32,6 @@ DEFINITION_FIELDS = np.dtype(
         ("qualified", "<u4"),
     ]
 )
-# What divides `fmt::format`, `$this->send`, `Session.send`, `M:send`, `Array#map` and `Monolog\Logger`.
-_QUALIFIER = re.compile(r"::|->|[.:#\\/]")
-
-
-def qualified_parts(name: str) -> list[str]:
-    if name.isidentifier():
-        return [name]
-    return [part for part in _QUALIFIER.split(name.strip("$@?!()")) if part] or [name]
-
-
-def name_hashes(parts: list[str]) -> tuple[int, ...]:
-    """Of the last part as written; of that part folded, so that `fooBar` equals `foo_bar`; and of the whole name."""
-    folded = parts[-1].replace("_", "").replace("-", "").casefold()
-    return tuple([zlib.crc32(text.encode("utf-8", "replace")) for text in (parts[-1], folded, ".".join(parts))])
 
 
 @dataclass(frozen=True, eq=False)

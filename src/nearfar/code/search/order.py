@@ -11,11 +11,12 @@ from nearfar.languages.definition import DefinitionKind
 from nearfar.languages.kinds import FileKind
 from nearfar.languages.recognition import defining_hits
 from nearfar.places.place import Place
+from nearfar.text import lazy_regex
 
 MAX_HITS_FOR_MEMBERS = 2_000
 """Among more hits, the lines that look like a field are mostly local variables, and slow to find."""
 
-_LONG_LINE = re.compile(rb"\[Omitted long (?:matching line|line with \d+ matches)\]")
+_LONG_LINE = lazy_regex(rb"\[Omitted long (?:matching line|line with \d+ matches)\]")
 
 
 class RawHit(NamedTuple):

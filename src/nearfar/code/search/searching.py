@@ -268,7 +268,11 @@ class _Search:
         diagnostics = logged or await self._scan_and_list(tracked)
         unreached = sorted({path for entry in diagnostics.skipped for path in tracked.under(entry)})
         self._documents = diagnostics.of_unwanted_type | {*stamp_tracked(self._root, filter(is_packed, unreached))}
-        texts, large = await in_thread(self._sort_out, unreached, diagnostics.too_large)
+        texts, large = (
+            await in_thread(self._sort_out, unreached, diagnostics.too_large)
+            if unreached or diagnostics.too_large
+            else ([], {})
+        )
         covered = await self._tree.covered_large(large, self._scope)
         self._large.update(covered)
         problems = await self._search_named([*texts, *covered], has_large=bool(covered)) if texts or covered else []

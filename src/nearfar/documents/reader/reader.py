@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from nearfar.documents.conversion import convert
-from nearfar.documents.document import ConversionOptions, Document, Resource, Source
+from nearfar.documents.document import ConversionOptions, Document, ReaderInput, Resource
 from nearfar.documents.formats import BINARY, HTML, IMAGE, PDF, TEXT
 from nearfar.documents.images import fit_image, render_page
 from nearfar.documents.media import format_of, known_media_type, media_type
@@ -252,7 +252,7 @@ class _CachedDocument:
         if self.format is PDF:
             sections = await self._pdfs.convert(self._resource, self._options, self._redact)
         else:
-            source = Source(body, content_type, url, self._options, self._redact)
+            source = ReaderInput(body, content_type, url, self._options, self._redact)
             sections = await self._workers.run(convert, source, self.format.name, input_bytes=len(body))
         return sections, size_of(sections)
 

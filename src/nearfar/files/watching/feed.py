@@ -9,6 +9,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from nearfar.errors import ToolError
 from nearfar.files.git import TrackedFiles, stamp_tracked
 from nearfar.files.stamps import Stamp, regular_status, stamp_of
+from nearfar.files.throttle import Throttle
 from nearfar.files.walking import (
     IGNORE_FILES,
     REPOSITORY_MARKERS,
@@ -26,7 +27,6 @@ from nearfar.files.watching.inotify import (
     ListingOvertaken,
     ScanNeeded,
 )
-from nearfar.files.watching.throttle import Throttle
 from nearfar.runtime.threads import in_thread
 
 MAX_FILES = 250_000

@@ -123,7 +123,7 @@ def _searched_fields(path: str, text: str) -> Json:
 
 def definition_term(name: str) -> str:
     """The same for `Client.sendFile` and `send_file`."""
-    from nearfar.code.find.segment import name_hashes, qualified_parts
+    from nearfar.ranking.words import name_hashes, qualified_parts
 
     return f"={name_hashes(qualified_parts(name))[1]:x}"
 

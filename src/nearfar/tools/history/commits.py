@@ -4,12 +4,12 @@ from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from nearfar.code.history import CommitSearch, Past
+from nearfar.code.history import CommitSearch, OpenHistory
 from nearfar.files.reading import read_start
 from nearfar.git.commits import Commit
 from nearfar.git.log import DIFFS_AT_ONCE, HIDDEN_ORIGIN_NOTICE, Entry
-from nearfar.places.target import Target
-from nearfar.replies import StyledText, join_lines, plain, where_phrase
+from nearfar.places.target import Target, where_phrase
+from nearfar.replies import StyledText, join_lines, plain
 from nearfar.replies.paging import Room, page_notice
 from nearfar.text.printable import one_line
 from nearfar.text.wording import plural
@@ -24,10 +24,10 @@ MAX_FILES_NAMED = 8
 
 
 class CommitList:
-    def __init__(self, call: Call, past: Past, form: DiffFormat, request: HistoryRequest) -> None:
+    def __init__(self, call: Call, history: OpenHistory, form: DiffFormat, request: HistoryRequest) -> None:
         self._call, self._form, self._request = call, form, request
         self._text = request.pattern.replace("\r\n", "\n")
-        self._search = CommitSearch(past, self._text, request.offset + request.limit + 1)
+        self._search = CommitSearch(history, self._text, request.offset + request.limit + 1)
         self._log, self._notices = self._search.log, self._search.notices
         self._shortened: set[str] = set()
         """The ids of the commits whose message or diff was cut."""

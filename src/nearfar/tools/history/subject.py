@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from nearfar.code.definitions import DefinitionFinder, NoDefinition
-from nearfar.code.history import open_past
+from nearfar.code.history import open_history
 from nearfar.errors import ToolError
 from nearfar.files.reading import require_text
-from nearfar.places.target import Target, by_place
-from nearfar.replies import where_phrase
+from nearfar.places.target import Target, by_place, where_phrase
 from nearfar.runtime.threads import in_thread
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call
@@ -25,17 +24,19 @@ async def show_history(call: Call, targets: Sequence[Target], request: HistoryRe
     call = call._replace(settings=replace(call.settings, max_length=min(call.settings.max_length, MAX_REPLY_CHARS)))
     targets, ranges, notices = await _subject(call, targets, request.symbol)
     services, has_subject = call.services, bool(ranges or request.pattern)
-    async with open_past(targets, request.revision, call.gate, call.redact, services.cache, services.store) as past:
-        if (state := past.revision.state) and has_subject:
+    async with open_history(
+        targets, request.revision, call.gate, call.redact, services.cache, services.store
+    ) as history:
+        if (state := history.revision.state) and has_subject:
             raise ToolError(f"{state} changes are in no commit. Leave out revision, or give only a file as path.")
-        form = DiffFormat(past.name, call.encodings)
+        form = DiffFormat(history.name, call.encodings)
         if request.revision and not has_subject:
-            comparison = await past.compare(targets)
+            comparison = await history.compare(targets)
             reply = await in_thread(revision_diff, call, comparison, form, request, where_phrase(targets))
-            notices += past.diff_notices(comparison, targets[0], request.revision)
+            notices += history.diff_notices(comparison, targets[0], request.revision)
         else:
-            reply = await CommitList(call, past, form, request).of(targets, ranges)
-    return reply._replace(notices=[*reply.notices, *notices, *past.clone_notices(reply.commits)])
+            reply = await CommitList(call, history, form, request).of(targets, ranges)
+    return reply._replace(notices=[*reply.notices, *notices, *history.clone_notices(reply.commits)])
 
 
 async def _subject(
