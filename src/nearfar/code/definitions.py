@@ -31,7 +31,7 @@ MAX_LARGE_FILES_PARSED = 3
 
 
 class NoDefinition(ToolError):
-    """No code defines a name. It may be imported from a package."""
+    """The error for a name that no code defines. The name may be imported from a package."""
 
 
 class Definer(NamedTuple):
@@ -39,7 +39,7 @@ class Definer(NamedTuple):
 
     file: Target
     notices: list[str]
-    """On other files that define it, or may."""
+    """Notices about other files that define the name, or may."""
     others: list[str]
     """The paths in those notices."""
 
@@ -50,7 +50,7 @@ class OutlinedFile(NamedTuple):
     outline: Outline
 
     def look_up(self, symbol: str) -> tuple[list[Definition], list[Definition]]:
-        """Return the definitions that `symbol` names best, and the others that it could mean. Raises ToolError for none."""
+        """Return the best matches for `symbol`, and others that it could mean. Raises ToolError for none."""
         chosen, others = self.outline.look_up(symbol)
         if not chosen:
             raise _unknown_name(self.path, symbol, self.outline)
@@ -63,7 +63,7 @@ class DefinitionFinder:
         self._outliner, self._redact, self._encodings = outliner, redact, encodings
 
     async def outlined(self, file: Target, symbol: str = "") -> OutlinedFile:
-        """Read and outline a file. With a `symbol`, the outline may lack what a look-up of that does not need."""
+        """Read and outline a file. With a `symbol`, the outline may hold only what looking it up needs."""
         text = await in_thread(self._whole_text, file)
         return OutlinedFile(file.name, text, await self._outliner.of_text(file.relative, text, symbol))
 
@@ -79,7 +79,7 @@ class DefinitionFinder:
             if not any(first.kind < DefinitionKind.DECLARATION for _, first in defining):
                 defining += await self._defining([large], symbol, MAX_PARSED_BYTES)
                 unparsed_files.remove(large)
-        # Tests, exports and keys bear the names of what they are about, so they count only if nothing else has the name.
+        # Tests, exports and keys are named after what they are about, so they count only if nothing else has the name.
         defining = [(file, first) for file, first in defining if first.kind < DefinitionKind.TEST] or defining
         if not defining:
             key = next((step for step in reversed(key_path(symbol)) if isinstance(step, str) and step), name)

@@ -1,4 +1,4 @@
-"""Asking git about a call's paths: opening their repository under the rules, finding commits, and comparing revisions."""
+"""Asking git about a call's paths: opening their repository under the rules, finding commits, comparing revisions."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -22,7 +22,7 @@ from nearfar.runtime.store import DiskStore
 from nearfar.text.printable import one_line
 
 SEARCH_SHARE = 0.8
-"""A share of the time that is left. The rest is for the diffs of what was found."""
+"""The share of the remaining time for finding commits. The rest is for their diffs."""
 
 
 class OpenHistory(NamedTuple):
@@ -93,7 +93,7 @@ async def open_history(
 
 
 class CommitSearch:
-    """Finds the commits that changed some paths or lines, or that added or removed a text."""
+    """A search for the commits that changed some paths or lines, or that added or removed a text."""
 
     def __init__(self, history: OpenHistory, text: str, most: int) -> None:
         self._history, self._text = history, text

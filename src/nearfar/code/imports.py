@@ -1,4 +1,4 @@
-"""Telling which package a name is imported from, for a call that did not find it. It goes by the text, so it is a hint."""
+"""Telling which package a name is imported from, when a call did not find it. This is a hint, based only on text."""
 
 import asyncio
 import re

@@ -26,7 +26,7 @@ class Outliner:
         self._cache = cache
 
     async def of_text(self, path: str, text: str, symbol: str = "") -> Outline:
-        """With a `symbol`, the outline may lack what a look-up of that does not need."""
+        """Outline a file's text. With a `symbol`, the outline may hold only what looking it up needs."""
         wanted = symbol if has_keys(path) else ""
 
         async def parse() -> tuple[Outline, int]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 MAX_SIGNATURE_CHARS = 240
 MAX_QUALIFIERS = 32
-"""A name is qualified by at most this many enclosing ones, so that absurd nesting costs no more than real code."""
+"""The most enclosing names that qualify a name, so that absurd nesting costs no more than real code."""
 
 # These are compiled on first use, since a search imports this module and needs none of them.
 _QUALIFIER_SEPARATOR = r"::|->|[.:#\\/]"
@@ -33,18 +33,18 @@ class DefinitionKind(IntEnum):
 
 class Definition(NamedTuple):
     names: tuple[str, ...]
-    """Its qualified name, outermost part first."""
+    """The qualified name, outermost part first."""
     kind: DefinitionKind
     signature: str
     start: tuple[int, int]
-    """Line (from 1) and column of its first decorator or doc comment, or else of the definition itself."""
+    """The line (from 1) and column of its first decorator or doc comment, or else of the definition itself."""
     end: tuple[int, int]
     name_line: int
     is_guess: bool = False
-    """Its extent was judged by indentation, not by a parser."""
+    """Whether its extent was judged by indentation, not by a parser."""
     depth: int = 0
     is_inline: bool = False
-    """A key that shares its lines with others. `start` and `end` are then exactly those of its value."""
+    """Whether it is a key that shares its lines with others. `start` and `end` are then exactly those of its value."""
 
     @property
     def name(self) -> str:
@@ -60,7 +60,7 @@ class Definition(NamedTuple):
 
 
 def name_parts(name: str) -> tuple[str, ...]:
-    """`a::B<T>::c`, `a.B.c` and `(*B).c` as their parts. An operator's name stays whole, less its spaces."""
+    """Split `a::B<T>::c`, `a.B.c` or `(*B).c` into its parts. An operator's name stays whole, less its spaces."""
     name, operator = name[:MAX_SIGNATURE_CHARS], ""
     if found := re.search(_OPERATOR, name):
         name, operator = name[: found.start()], "".join(name[found.start() :].split())
@@ -71,13 +71,13 @@ def name_parts(name: str) -> tuple[str, ...]:
 
 
 def signature_of(header: str, most_chars: int = MAX_SIGNATURE_CHARS) -> str:
-    """The text before a definition's body, on one line."""
+    """Put the text before a definition's body on one line, cut to `most_chars`."""
     line = " ".join(header.split()).replace("( ", "(").replace(", )", ")").replace(" )", ")").rstrip(" {:;=")
     return line if len(line) <= most_chars else line[: most_chars - 1] + "…"
 
 
 def nest(definitions: Iterable[Definition], *, inner_functions: bool = True) -> list[Definition]:
-    """The definitions in file order, each qualified by those around it. A function's variables are dropped.
+    """Return the definitions in file order, each qualified by those around it. A function's variables are dropped.
 
     In a language without `inner_functions`, what looks like one is a loop macro, `for_each(item) {`, and is dropped.
     """

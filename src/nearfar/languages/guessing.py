@@ -21,7 +21,7 @@ _ONE_LINERS = ("#", "-", "|", "=", ",", "{")  # How a directive starts, or a var
 
 
 def guess_definitions(path: str, text: str) -> list[Definition]:
-    """The likely definitions in `text`, not yet nested."""
+    """Return the likely definitions in `text`, not yet nested."""
     lines = [line.rstrip() for line in text.split("\n")]
     text, starts = "\n".join(lines), list(accumulate((len(line) + 1 for line in lines), initial=0))
     guesses = []
@@ -51,7 +51,7 @@ def _indent(line: str) -> int:
 
 
 def _first_line(lines: list[str], line: int, kind: DefinitionKind) -> int:
-    """The first of the comments and decorators right above `line`."""
+    """Return the line on which a definition starts, counting the comments and decorators right above `line`."""
     if lines[line].startswith(("#", "-")):
         return line
     if (
@@ -72,7 +72,7 @@ def _first_line(lines: list[str], line: int, kind: DefinitionKind) -> int:
 
 
 def _doc_attribute_start(lines: list[str], closing: int) -> int | None:
-    """Where Elixir's `@doc` opens, if its text closes on this line."""
+    """Return the line on which Elixir's `@doc` opens, if its text ends on the line `closing`."""
     if lines[closing].strip() == '"""':
         for line in reversed(range(max(0, closing - _MAX_HEREDOC_LINES), closing)):
             if '"""' in lines[line]:
@@ -81,7 +81,7 @@ def _doc_attribute_start(lines: list[str], closing: int) -> int | None:
 
 
 def _last_line(lines: list[str], line: int, text: str, start: int) -> int:
-    """The last line of the definition on `line`, which is at `start` in `text`."""
+    """Return the last line of the definition on `line`, which is at `start` in `text`."""
     if lines[line].lstrip().startswith(_ONE_LINERS):
         while lines[line].endswith("\\") and line + 1 < len(lines) and "define " not in lines[line + 1]:
             line += 1

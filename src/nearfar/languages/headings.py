@@ -10,7 +10,7 @@ from nearfar.text.markdown import heading_title, markdown_blocks
 
 _ADORNMENT = re.compile(r"([!-/:-@\[-`{-~])\1*+")  # `=====` or `~~~~~`
 _LONG_ADORNMENT_CHARS = 4
-"""From this length on, docutils takes a line for an underline even if it is shorter than its title."""
+"""The length from which docutils takes a line for an underline even if it is shorter than its title."""
 
 
 class _Heading(NamedTuple):
@@ -20,7 +20,7 @@ class _Heading(NamedTuple):
 
 
 def sections_of(language: Language, text: str) -> list[Definition]:
-    """Each heading, as a definition that reaches to the last text before the next heading of its level or above."""
+    """Return each heading as a definition that ends with the last text before a heading of its level or above."""
     lines = text.split("\n")
     sections: list[Definition] = []
     unclosed: list[_Heading] = []
@@ -45,17 +45,17 @@ def markdown_headings(text: str) -> Iterator[_Heading]:
 
 
 def rst_headings(text: str) -> Iterator[_Heading]:
-    """A title has a line of punctuation under it, and may have one over it. Each new style is the next level."""
+    """Yield the titles underlined, and perhaps overlined, with punctuation. Each new style is the next level."""
     lines = ["", "", *(line.rstrip() for line in text.split("\n"))]  # So line n is at n + 1.
     levels: dict[tuple[str, bool], int] = {}
     last_underline = 0
-    for place, (above, title, under) in enumerate(zip(lines, lines[1:], lines[2:], strict=False)):
+    for row, (above, title, under) in enumerate(zip(lines, lines[1:], lines[2:], strict=False)):
         if not title or not _ADORNMENT.fullmatch(under) or len(under) < min(len(title), _LONG_ADORNMENT_CHARS):
             continue
-        has_overline = above == under and place != last_underline
-        before = place - has_overline
+        has_overline = above == under and row != last_underline
+        before = row - has_overline
         starts_block = before == last_underline or lines[before][:1] in ("", " ", "\t") or lines[before][:3] == ".. "
         if starts_block and (has_overline or not title[0].isspace()) and not _ADORNMENT.fullmatch(title):
             level = levels.setdefault((under[0], has_overline), len(levels) + 1)
             yield _Heading(level, before, " ".join(title.replace("``", "").split()))
-            last_underline = place + 2
+            last_underline = row + 2

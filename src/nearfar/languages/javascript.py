@@ -8,7 +8,7 @@ from tree_sitter import Node
 from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, DefinitionKind, signature_of
 
 MAX_EXPORT_CHARS = 2_000
-"""The names are all that an export says, so its signature may be longer than others."""
+"""The length limit of an export's signature. It is higher than for others, as the names are all an export says."""
 
 # `it`, `xdescribe`, `test.skip`, `Deno.test`, `test.describe.serial`, or the `it.each` of `it.each([1, 2])`
 _TEST_CALLEE = re.compile(
@@ -21,7 +21,7 @@ _COMMON_JS = re.compile(rb"(?:module\.)?exports(?:\.[\w$]++)?")
 
 
 def tests_and_exports(statement: Node, source: bytes) -> Iterator[Definition]:
-    """Those of one statement, without any in the statements inside it."""
+    """Yield the tests and exports of one statement, but not those of the statements inside it."""
     if statement.type == "export_statement":
         yield from _exports(statement, _exported_names(statement), source)
     elif statement.type == "expression_statement" and statement.named_child_count:
@@ -52,7 +52,7 @@ def _test(statement: Node, call: Node, source: bytes) -> Iterator[Definition]:
 
 
 def _exported_names(statement: Node) -> list[Node]:
-    """Of `export {a as b}`, `export * as b from "c"`, `export * from "c"` and `export default a`."""
+    """Return the names in `export {a as b}`, `export * as b from "c"`, `export * from "c"` and `export default a`."""
     for child in statement.named_children:
         if child.type == "export_clause":
             return [each.named_children[-1] for each in child.named_children if each.type == "export_specifier"]
@@ -62,7 +62,7 @@ def _exported_names(statement: Node) -> list[Node]:
 
 
 def _assigned_names(assignment: Node, source: bytes) -> list[Node]:
-    """Of `module.exports = {a, b: c}`, `exports.a = a` and `module.exports = require("a")`."""
+    """Return the names in `module.exports = {a, b: c}`, `exports.a = a` and `module.exports = require("a")`."""
     left, right = assignment.child_by_field_name("left"), assignment.child_by_field_name("right")
     if not (left and right and _COMMON_JS.fullmatch(source, left.start_byte, left.end_byte)):
         return []

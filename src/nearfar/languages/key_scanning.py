@@ -9,9 +9,9 @@ from typing import NamedTuple
 MAX_NESTING = 100
 
 KeyPath = tuple[str | int, ...]
-"""Keys, and places in a list."""
+"""The path to a value: keys of mappings, and positions in lists."""
 Opens = Callable[[KeyPath], bool]
-"""Whether the values inside a mapping or a list are wanted. It only saves time, and a scanner may ignore it."""
+"""A test of whether the values inside a mapping or a list are wanted. It only saves time; a scanner may ignore it."""
 
 _DOUBLE, _SINGLE = r'"(?:[^"\\\n]++|\\.)*+"', r"'(?:[^'\\\n]++|\\.)*+'"
 _JSON_GAP = r"(?:[\s,]++|//[^\n]*+|/\*.*?\*/)*+"
@@ -39,7 +39,7 @@ class Span(NamedTuple):
 
     path: KeyPath
     start: int
-    """Of its key, if it has one."""
+    """The offset of the value's key, or of the value if it has no key."""
     value_start: int
     end: int
     size: int | None = None
@@ -48,7 +48,7 @@ class Span(NamedTuple):
 
 
 class Malformed(Exception):
-    """The text cannot be followed past the offset that is its argument."""
+    """The error for a text that cannot be parsed past some offset, which is its argument."""
 
 
 class _Open:
@@ -60,7 +60,7 @@ class _Open:
         self.path, self.start, self.value_start, self.is_list, self.size = path, start, value_start, is_list, 0
 
     def add(self, key: KeyPath) -> KeyPath:
-        """The path of its next value."""
+        """Count one more value, and return its path."""
         self.size += 1
         return (*self.path, self.size - 1) if self.is_list else self.path + key
 
@@ -72,7 +72,7 @@ def scan_json(text: str, opens: Opens) -> Iterator[Span]:
     decoder: json.JSONDecoder | None = json.JSONDecoder()
 
     def pass_over(path: KeyPath, start: int) -> tuple[int, int] | None:
-        """The standard parser is some twenty times faster than this one, but knows only strict JSON."""
+        """Skip an unwanted value with the standard parser, which is twenty times faster but knows only strict JSON."""
         nonlocal decoder
         if decoder and path and not opens(path):
             with suppress(ValueError, RecursionError):
@@ -87,9 +87,9 @@ def scan_json(text: str, opens: Opens) -> Iterator[Span]:
 
 
 def scan_toml(text: str, _: Opens) -> Iterator[Span]:
-    """A table reaches from its header to its last key. The tables under it, such as `[a.b]`, are spans of their own."""
+    """Yield each value's span. A table reaches from its header to its last key; one under it, `[a.b]`, is separate."""
     item, header, gap = map(re.compile, (_TOML_ITEM, _TOML_HEADER, _TOML_GAP))
-    table, position, last_places = _Open((), 0, 0, False), 0, dict[KeyPath, int]()
+    table, position, last_indexes = _Open((), 0, 0, False), 0, dict[KeyPath, int]()
     try:
         while not gap.fullmatch(text, position):
             if not (found := header.match(text, position)):
@@ -101,8 +101,8 @@ def scan_toml(text: str, _: Opens) -> Iterator[Span]:
             for count, name in enumerate(names := _toml_key(found["key"])[: MAX_NESTING + 1], 1):
                 path += (name,)
                 if found["opening"] == "[[" and count == len(names):
-                    last_places[path] = last_places.get(path, -1) + 1
-                path += (last_places[path],) if path in last_places else ()
+                    last_indexes[path] = last_indexes.get(path, -1) + 1
+                path += (last_indexes[path],) if path in last_indexes else ()
             table, position = _Open(path, found.start("opening"), found.end(), False), found.end()
     except Malformed:
         yield table.closed(position)
@@ -111,7 +111,7 @@ def scan_toml(text: str, _: Opens) -> Iterator[Span]:
 
 
 def scan_yaml(text: str, _: Opens) -> Iterator[Span]:
-    """Several documents are numbered as a list's items are. Aliases are not expanded."""
+    """Yield each value's span. Several documents are numbered as a list's items are. Aliases are not expanded."""
     import yaml
 
     readable = re.sub(_TEMPLATE, _masked, text)
@@ -184,7 +184,7 @@ def _scan_value(
     read_key: Callable[[str], KeyPath],
     pass_over: Callable[[KeyPath, int], tuple[int, int] | None] = lambda *_: None,
 ) -> Generator[Span, None, int]:
-    """The one value at `position` and all in it, in a syntax of braces and brackets. Returns where it ends.
+    """Yield the spans of the value at `position` and all in it, in a syntax of braces and brackets. Returns its end.
 
     `pass_over` may give the end and the size of a mapping or a list, which is then not entered.
     """

@@ -13,17 +13,17 @@ from nearfar.languages.registry import Language
 from nearfar.runtime.threads import checkpoint
 
 MAX_KEYS = 20_000
-"""An outline keeps this many, the outermost. A look-up by path reaches every key."""
+"""The most keys that an outline keeps, outermost first. A look-up by path reaches every key."""
 MAX_PREVIEW_CHARS = 50
 LARGE_FILE_CHARS = 200_000
-"""In a larger file, a path is first followed from the top. If it is there, the rest is not looked into."""
+"""The size above which a path in JSON is first followed from the top. If it is there, the rest is skipped."""
 
 _NOT_AT_THE_TOP = 1_000
-"""Added to the rank of a key whose path does not start as the symbol does."""
+"""The penalty in rank for a key whose path does not start as the symbol does."""
 _FAR = 1_000_000
-"""Added to the rank of a key that the symbol does not name."""
+"""The penalty in rank for a key that the symbol does not name."""
 _QUOTED = r"""(?:"(?:[^"\\]++|\\.)*+"|'[^']*+')"""
-# One step of `a."b.c"[3]["d"]`: a place, a quoted key in brackets or without, or a bare key with any dot after it.
+# One step of `a."b.c"[3]["d"]`: an index, a quoted key in brackets or without, or a bare key with any dot after it.
 _STEP = re.compile(rf"(?:\[(\d{{1,18}})\]|\[({_QUOTED})\]|({_QUOTED})(?![^.\[])|([^.][^.\[]*+|(?=\.)))\.?", re.DOTALL)
 _IS_BARE = re.compile(r"[^\s.\[\]\"']++").fullmatch
 # What may share a line with a key that is shown as whole lines: YAML's `- ` before it, a comma or a comment after it.
@@ -36,11 +36,11 @@ class Keys(NamedTuple):
     error_line: int
     """The line after which the file could not be followed, or 0."""
     is_partial: bool
-    """There were more than MAX_KEYS."""
+    """Whether there were more than MAX_KEYS keys."""
 
 
 def keys_of(language: Language, text: str, symbol: str = "") -> Keys:
-    """With a `symbol`, the keys that it could name and those inside them. If there are none, those nearest to it."""
+    """Return a file's keys. With a `symbol`, only those it could name and those inside them, or else the nearest."""
     if symbol and language.name == "JSON" and len(text) > LARGE_FILE_CHARS:
         keys = _keys_of(language, text, symbol, from_the_top=True)
         fit = _Wanted(symbol).fit
@@ -85,9 +85,9 @@ def _keys_of(language: Language, text: str, symbol: str, from_the_top: bool) -> 
 
 
 def named_keys(definitions: Sequence[Definition], symbol: str) -> tuple[list[Definition], list[Definition]]:
-    """The keys that `symbol` names best, and the others that it could mean.
+    """Return the keys that `symbol` names best, and the others that it could mean.
 
-    In TOML, `tool` may have no place of its own. It then names `[tool.a]`, `[tool.b]` and `tool.c = 1` together.
+    In TOML, `tool` may have no entry of its own. It then names `[tool.a]`, `[tool.b]` and `tool.c = 1` together.
     """
     wanted = _Wanted(symbol)
     named, reached = list[tuple[_Fit, Definition]](), dict[int, tuple[int, int]]()
@@ -101,17 +101,17 @@ def named_keys(definitions: Sequence[Definition], symbol: str) -> tuple[list[Def
 
 
 def nearest_parent(definitions: Sequence[Definition], symbol: str) -> Definition | None:
-    """The innermost key on the way to one that is not there."""
+    """Return the innermost key on the way to one that is not there."""
     path = key_path(symbol)
     starts = {".".join(_names(path[:count])) for count in range(1, min(len(path), MAX_NESTING))}
     return max((each for each in definitions if each.name in starts), key=lambda each: len(each.name), default=None)
 
 
 def key_path(written: str) -> KeyPath:
-    """`a."b.c"[3]` as its steps."""
+    """Split a path such as `a."b.c"[3]` into its steps."""
     steps = _STEP.findall(written)
     return tuple(
-        int(place) if place else unquoted(one or other) if one or other else bare for place, one, other, bare in steps
+        int(index) if index else unquoted(one or other) if one or other else bare for index, one, other, bare in steps
     )
 
 
@@ -120,9 +120,9 @@ class _Fit(NamedTuple):
 
     is_other_case: bool
     skipped: int
-    """The steps before those that the symbol spells."""
+    """The number of steps before those that the symbol spells."""
     is_loose: bool
-    """The symbol has a key's dots without quotes, or a place without brackets."""
+    """Whether the symbol has a key's dots without quotes, or a list position without brackets."""
     steps: int
 
 
@@ -142,7 +142,7 @@ class _Wanted:
         self._last_parent: tuple[KeyPath, str] = ((), ".")
 
     def rank(self, path: KeyPath) -> int:
-        """Lowest for the keys that are most worth keeping. It runs for every key, so it only compares text."""
+        """Rank a key, lowest for those most worth keeping. This runs for every key, so it only compares text."""
         if (parent := path[:-1]) != self._last_parent[0]:
             self._last_parent = parent, f".{_dotted(parent)}.".casefold() if parent else "."
         above = self._last_parent[1]
@@ -199,7 +199,7 @@ def _definitions(text: str, spans: list[Span]) -> Iterator[Definition]:
 
 
 def _names(path: KeyPath) -> tuple[str, ...]:
-    """Joined with dots, they are what `key_path` reads."""
+    """Spell a path as names which, joined with dots, `key_path` can read back."""
     names: list[str] = []
     for step in path:
         if isinstance(step, int):
@@ -210,7 +210,7 @@ def _names(path: KeyPath) -> tuple[str, ...]:
 
 
 def _signature(text: str, span: Span, name: str) -> str:
-    """`scripts {3 keys}`, `test: "vitest"`, or for a list's item, which has no name to go by, how it starts."""
+    """Write a key's outline entry: `scripts {3 keys}`, `test: "vitest"`, or for a list's item, how it starts."""
     name = name[:MAX_SIGNATURE_CHARS]
     if span.size is not None and (span.is_list or isinstance(span.path[-1], str)):
         ending = "" if span.size == 1 else "s"
@@ -222,28 +222,28 @@ def _signature(text: str, span: Span, name: str) -> str:
 
 
 def outermost(keys: Sequence[Definition], most: int, fit: Callable[[list[Definition]], bool]) -> list[Definition]:
-    """The first level, and level by level what else there is room for. Small values are opened before large ones."""
+    """Pick the first level of keys, then level by level what else fits. Small values are opened before large ones."""
     inside: dict[int, list[int]] = {}
     around = [-1]
-    for place, key in enumerate(keys):
+    for number, key in enumerate(keys):
         del around[key.depth + 1 :]
         if key.kind is not DefinitionKind.FIELD:
-            inside.setdefault(around[-1], []).append(place)
-        around.append(place)
+            inside.setdefault(around[-1], []).append(number)
+        around.append(number)
     level = inside.get(-1, [])
     listed = list(level)
-    has_room = fit([keys[place] for place in level])
+    has_room = fit([keys[number] for number in level])
     while level and has_room:
-        groups, level = sorted((inside[place] for place in level if place in inside), key=len), []
+        groups, level = sorted((inside[number] for number in level if number in inside), key=len), []
         for group in groups:
-            if len(listed) + len(group) <= most and fit([keys[place] for place in group]):
+            if len(listed) + len(group) <= most and fit([keys[number] for number in group]):
                 listed += group
                 level += group
-    return [keys[place] for place in sorted(listed)]
+    return [keys[number] for number in sorted(listed)]
 
 
 def within(keys: Iterable[Definition], chosen: Sequence[Definition]) -> list[Definition]:
-    """The keys that lie in the chosen ones, as an outline of their own. Several chosen ones are part of it."""
+    """Return the keys inside the chosen ones, as an outline of their own. If several are chosen, it lists them too."""
     found, remaining, skipped = [], list(reversed(chosen)), int(len(chosen) == 1)
     outer = None
     for key in keys:
@@ -257,7 +257,7 @@ def within(keys: Iterable[Definition], chosen: Sequence[Definition]) -> list[Def
 
 
 def one_a_line(chosen: Sequence[Definition]) -> tuple[list[Definition], list[Definition]]:
-    """Those that can be shown together, and those that start on a line which an earlier one has taken."""
+    """Split keys into those that can be shown together, and those that start on a line which an earlier one took."""
     shown: list[Definition] = []
     crowded: list[Definition] = []
     for key in chosen:

@@ -10,7 +10,7 @@ from nearfar.text import lazy_regex
 
 
 class FileKind(IntEnum):
-    """In order of interest."""
+    """The kinds of file, from the most interesting to the least."""
 
     SOURCE = 0
     TEST = 1

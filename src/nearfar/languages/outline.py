@@ -22,21 +22,21 @@ _PACKAGE = re.compile(r"^(?:package|namespace) ([\w.\\]++)", re.MULTILINE)
 class Outline(NamedTuple):
     definitions: list[Definition]
     language: str | None
-    """None if there is no parser for it, so that every definition is a guess."""
+    """The language's name, or None if it has no parser, so that every definition is a guess."""
     module_names: frozenset[str] = frozenset()
-    """The parts of its path and package, with which a name may be qualified."""
+    """The parts of the file's path and package, with which a name may be qualified."""
     has_errors: bool = False
     failure: str = ""
     """Why the parser gave no answer, if it crashed or was killed."""
     error_line: int = 0
-    """In a file of keys, where the parser stopped."""
+    """The line at which the parser stopped in a file of keys, or 0."""
     is_partial: bool = False
-    """The file has more keys than an outline keeps."""
+    """Whether the file has more keys than an outline keeps."""
     has_keys: bool = False
     has_headings: bool = False
 
     def enclosing(self, line: int) -> Definition | None:
-        """The innermost function, type or test that holds the line; failing that, any definition that does."""
+        """Return the innermost function, type or test that holds the line; failing that, any definition that does."""
         around = [
             each
             for each in self.definitions
@@ -47,7 +47,7 @@ class Outline(NamedTuple):
         return max(around, key=lambda each: (each.kind in _SCOPES, each.depth), default=None)
 
     def look_up(self, symbol: str) -> tuple[list[Definition], list[Definition]]:
-        """The definitions that `symbol` names best, and the others that it could mean."""
+        """Return the definitions that `symbol` names best, and the others that it could mean."""
         if self.has_keys:
             return named_keys(self.definitions, symbol)
         if tests := [each for each in self.definitions if each.kind is DefinitionKind.TEST and _spells(symbol, each)]:
@@ -63,7 +63,7 @@ class Outline(NamedTuple):
         return [], []
 
     def nearest(self, symbol: str) -> list[str]:
-        """The qualified names most like `symbol`."""
+        """Return the qualified names most like `symbol`."""
         wanted = name_parts(symbol.casefold())
         if self.has_keys:
             wanted = tuple(map(str, key_path(symbol.casefold()))) or wanted
@@ -78,7 +78,7 @@ class Outline(NamedTuple):
         return sorted(names, key=lambda name: owner not in name.casefold())[:MAX_SUGGESTIONS]
 
     def _spellings(self, symbol: str) -> list[tuple[str, ...]]:
-        """The qualified names that `symbol` could stand for, the most literal first."""
+        """Return the qualified names that `symbol` could stand for, the most literal first."""
         symbol = " ".join(symbol[:MAX_SIGNATURE_CHARS].split())
         parts = name_parts(_CALL.sub("", _KEYWORD.sub("", symbol, count=1)))
         spellings = [
@@ -95,18 +95,18 @@ class Outline(NamedTuple):
 
 
 def symbol_parts(symbol: str) -> tuple[str, ...]:
-    """The `Session` and `send` of `Session.send`, or the `send` of `def send(self)`."""
+    """Split a symbol into names: `Session.send` gives `Session` and `send`, and `def send(self)` gives `send`."""
     parts = name_parts(_CALL.sub("", _KEYWORD.sub("", symbol.strip(), count=1)))
     return parts if parts[-1] else (symbol,)
 
 
 def _spells(symbol: str, test: Definition) -> bool:
-    """Whether it is the test's line in the outline, or its whole name. A title may hold any punctuation."""
+    """Whether `symbol` is the test's line in the outline, or its whole name. A title may hold any punctuation."""
     return symbol.replace('"', "'") == test.signature.replace('"', "'") or (test.depth > 0 and symbol == test.name)
 
 
 def _rank(definition: Definition) -> tuple[int, bool, int, bool]:
-    """Lowest for what a bare name most likely means: a class, before its constructor, a field or its tests."""
+    """Rank a definition, lowest for what a bare name likely means: a class before its constructor, field or tests."""
     kind = definition.kind
     return (
         max(kind, DefinitionKind.FIELD),
@@ -117,7 +117,7 @@ def _rank(definition: Definition) -> tuple[int, bool, int, bool]:
 
 
 def outline_of(path: str, text: str, key: str = "") -> Outline:
-    """A file may have millions of keys. Given a `key`, its outline has only those that a look-up of that one needs."""
+    """Outline a file. Given a `key`, keep only the keys that looking it up needs, as a file may have millions."""
     language = language_of(path, text)
     if language.heading_finder:
         return Outline(nest(sections_of(language, text)), language.name, has_headings=True)
@@ -134,7 +134,7 @@ def outline_of(path: str, text: str, key: str = "") -> Outline:
 
 
 def guessed_outline(path: str, text: str) -> Outline:
-    """For a file whose language has no parser, or that the parser failed on."""
+    """Outline a file by pattern, when its language has no parser or the parser failed on it."""
     language = language_of(path, text)
     nested = nest(guess_definitions(path, text))
     has_parser = bool(language.grammar) or has_keys(path)
@@ -148,17 +148,17 @@ def _module_names(path: str, text: str) -> frozenset[str]:
 
 
 def _repair(parsed: Parsed, guesses: list[Definition]) -> list[Definition]:
-    """After a syntax error a parser drops definitions, or runs one into the next. Mend both from the guesses."""
+    """Mend a parse from the guesses: after a syntax error a parser drops definitions, or runs one into the next."""
 
-    def place(definition: Definition) -> tuple[int, str]:
+    def key_of(definition: Definition) -> tuple[int, str]:
         return definition.name_line, definition.names[-1]
 
-    unclaimed = {place(guess): guess for guess in guesses}
+    unclaimed = {key_of(guess): guess for guess in guesses}
     repaired = list(parsed.intact)
     for each in parsed.intact:
-        unclaimed.pop(place(each), None)
+        unclaimed.pop(key_of(each), None)
     for each in parsed.damaged:
-        guess = unclaimed.pop(place(each), None)
+        guess = unclaimed.pop(key_of(each), None)
         is_namespace = each.kind is DefinitionKind.DECLARATION  # Its content is seldom indented, so guesses end early.
         if guess and guess.end_line not in (each.end_line, each.name_line) and not is_namespace:
             each = each._replace(end=guess.end, is_guess=True)

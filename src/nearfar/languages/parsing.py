@@ -15,7 +15,7 @@ from nearfar.languages.registry import Grammar
 
 MAX_PARSE_SECONDS = 10
 HIDDEN_PREFIX = b"\v"
-"""White space to a parser. It stands for a macro that belongs to the definition after it."""
+"""The stand-in for a hidden macro that belongs to the definition after it. A parser sees it as white space."""
 _CHUNK_BYTES = 4096
 _MAX_HEADER_BYTES = 8 * MAX_SIGNATURE_CHARS
 
@@ -35,10 +35,10 @@ _ASSIGNABLE = {"identifier", "constant", "type", "member_expression"}
 class Parsed(NamedTuple):
     intact: list[Definition]
     damaged: list[Definition]
-    """Those with a syntax error inside, whose end may be wrong."""
+    """The definitions with a syntax error inside, whose end may be wrong."""
     has_errors: bool
     text: str
-    """What the parser was given: the file, less the macros that would mislead it."""
+    """The text that the parser was given: the file, less the macros that would mislead it."""
 
 
 class _Start(NamedTuple):
@@ -63,7 +63,7 @@ def hide_macros(pattern: str, source: bytes) -> bytes:
 
 
 def parse_definitions(grammar: Grammar, text: str) -> Parsed:
-    """The definitions in `text`, not yet nested. If time runs out, the rest of the file counts as an error."""
+    """Return the definitions in `text`, not yet nested. If time runs out, the rest of the file counts as an error."""
     source = text.encode("utf-8", "replace")
     readable = hide_macros(grammar.macros, source)
     deadline = time.monotonic() + MAX_PARSE_SECONDS
@@ -100,7 +100,7 @@ def parse_definitions(grammar: Grammar, text: str) -> Parsed:
 def _defining_nodes(
     root: Node, grammar: Grammar, defining: Container[str], statements: Container[str], source: bytes
 ) -> Iterator[tuple[Node, _Start, Node, bool]]:
-    """Each node that may define a name, where it starts, the node that ends it, and whether a lambda holds it.
+    """Yield each node that may define a name, where it starts, the node that ends it, and whether a lambda holds it.
 
     The walk keeps its own stack, since nesting has no limit and tree-sitter finds parents and siblings slowly.
     """
@@ -134,7 +134,7 @@ def _defining_nodes(
 
 
 def _own_start(node: Node, source: bytes) -> tuple[tuple[int, int], int]:
-    """The point and byte at which it starts, counting the macros that were hidden right before it."""
+    """Return the point and byte at which a node starts, counting the macros that were hidden right before it."""
     before = source[max(0, node.start_byte - _MAX_HEADER_BYTES) : node.start_byte]
     gap = before[len(before.rstrip()) :].rpartition(b"\n\n")[2]
     _, hidden, rest = gap.partition(HIDDEN_PREFIX)
@@ -150,7 +150,7 @@ def _leads(comment: Node, source: bytes) -> bool:
 
 
 def _is_group(wrapper: Node, children: list[Node], defining: Container[str]) -> bool:
-    """Whether it holds several definitions on lines of their own, like Go's `const (...)`."""
+    """Whether a wrapper holds several definitions on lines of their own, like Go's `const (...)`."""
     inner = [child for child in children if child.type in defining]
     return len(inner) > 1 and wrapper.start_point[0] != wrapper.end_point[0]
 
@@ -160,7 +160,7 @@ def _text(source: bytes, start: int, end: int) -> str:
 
 
 def _header(node: Node, kind: DefinitionKind, start: int, name: Node, source: bytes) -> str:
-    """The text before the body. Where the grammar names no body, the first line and the one with the name."""
+    """Return the text before the body. Where the grammar names no body, the first line and the one with the name."""
     if body := _body(node):
         return _text(source, start, body.start_byte)
     if kind in (DefinitionKind.FUNCTION, DefinitionKind.DECLARATION) and not node.type.startswith(("preproc", "macro")):
@@ -175,7 +175,7 @@ def _header(node: Node, kind: DefinitionKind, start: int, name: Node, source: by
 
 
 def _header_byte(node: Node) -> int:
-    """Where its signature starts: after any decorators, which some grammars keep among the modifiers."""
+    """Return the byte at which a signature starts: after any decorators, which some grammars keep among modifiers."""
     for child in node.children:
         for part in child.children if child.type == "modifiers" else [child]:
             if part.type not in _DECORATION:
@@ -205,7 +205,7 @@ def _body(node: Node) -> Node | None:
 
 
 def _kind(node: Node, kind: DefinitionKind) -> DefinitionKind | None:
-    """What the node defines, if anything. `kind` is what nodes of its type usually define."""
+    """Return what the node defines, if anything. `kind` is what nodes of its type usually define."""
     if node.type in _DEFINE_ONLY_WITH_A_BODY:
         return kind if _body(node) else None
     if kind is not DefinitionKind.VALUE:
@@ -224,7 +224,7 @@ def _kind(node: Node, kind: DefinitionKind) -> DefinitionKind | None:
 
 
 def _declarators(node: Node | None) -> Iterator[Node]:
-    """The layers of a C declarator, such as `*(*name)(int)`, from the outside in. The last is the name."""
+    """Yield the layers of a C declarator, such as `*(*name)(int)`, from the outside in. The last is the name."""
     while node:
         yield node
         if node.type in ("reference_declarator", "parenthesized_declarator", "attributed_declarator"):
@@ -236,7 +236,7 @@ def _declarators(node: Node | None) -> Iterator[Node]:
 
 
 def _names(node: Node, source: bytes) -> Iterator[tuple[str, Node]]:
-    """The names that the node defines, as written, each with the node that holds it."""
+    """Yield the names that the node defines, as written, each with the node that holds it."""
 
     def text(part: Node) -> str:
         written = _text(source, part.start_byte, part.end_byte)

@@ -16,7 +16,7 @@ from nearfar.languages.rules import SHARED_STARTS, UNSEEN, VALUE, LineRule
 from nearfar.text import lazy_regex
 
 MAX_TYPE_INDENT = 32
-"""A type that is indented further is not searched for members, so that absurd nesting costs no more than real code."""
+"""The deepest indentation at which a type is searched for members, so that absurd nesting stays cheap."""
 
 # Where a rule is tried. Each starts with a literal, which lets the regex engine skip from line to line.
 _AFTER_INDENT, _AT_MARGIN, _IN_HITS = r"\n[ \t]*+", r"\n(?=\S)", rf"\n{UNSEEN}\d++:[ \t]*+"
@@ -35,7 +35,7 @@ _BODY_INDENT = r"\n[ \t]++(?![/*#:{\n]|\w++:\n|extends |implements |where )"
 
 
 class DefiningLine(NamedTuple):
-    """In a whole file, `line` counts from 0, and `name` is qualified if it was written so."""
+    """A line that defines a name. In a whole file, `line` counts from 0, and `name` is qualified if written so."""
 
     line: int
     name: str
@@ -46,7 +46,7 @@ class DefiningLine(NamedTuple):
 def defining_lines(
     path: str, text: str, roles: Sequence[int], *, fields: DefinitionKind = DefinitionKind.DECLARATION
 ) -> list[DefiningLine]:
-    """The definitions in a whole file, in order. `roles` is its `line_roles`.
+    """Return the definitions in a whole file, in order. `roles` is its `line_roles`.
 
     `fields` is the kind to give a field. Names such as `size` are fields everywhere, so the default is a weak claim.
     """
@@ -55,7 +55,7 @@ def defining_lines(
     found: dict[tuple[int, str], DefiningLine] = {}
 
     def scan(rules: tuple[LineRule, ...], where: str, text: str, line: int) -> None:
-        """`text` is a line break, and then the file from `line` on."""
+        """Record what the rules find in `text`, which is a line break and then the file from `line` on."""
         position = 1
         for match in _compile(rules, where, text.isascii()).finditer(text):
             group = match.lastindex or 0
@@ -80,9 +80,9 @@ def defining_lines(
 
 
 def defining_hits(path: str, hits: bytes, wanted: Set[str], *, members: bool) -> list[DefiningLine]:
-    """The definitions of the `wanted` words, given in lower case, among hits of the form `NUMBER:TEXT`, one a line.
+    """Find the definitions of the lower-case `wanted` words among hits of the form `NUMBER:TEXT`, one a line.
 
-    With `members`, the lines instead that define a field or an enum's member if they lie inside a type.
+    With `members`, find instead the lines that define a field or an enum's member if they lie inside a type.
     """
     language = language_of(path)
     rules = _member_rules(language.rules) if members else language.rules
@@ -109,20 +109,20 @@ def defining_hits(path: str, hits: bytes, wanted: Set[str], *, members: bool) ->
 
 
 def block_at(text: str, start: int) -> str:
-    """The line at `start`, and those that are indented under it, continue it or close it."""
+    """Return the line at `start`, and those that are indented under it, continue it or close it."""
     block = re.compile(_BLOCK).match(text, start)
     return block[0] if block else ""
 
 
 def _body(text: str, start: int) -> str:
-    """The type at `start`, with its first line and the lines directly inside it moved to the margin."""
+    """Return the type at `start`, with its first line and the lines directly inside it moved to the margin."""
     block = block_at(text, start).lstrip()
     indent = re.search(_BODY_INDENT, block)
     return "\n" + (block.replace(indent[0], "\n") if indent else block) + "\n"
 
 
 def _names(written: str) -> list[str]:
-    """The names in a rule's group: one, a list such as `RED = 1, GREEN`, or none for an anonymous type."""
+    """Return the names in a rule's group: one, a list such as `RED = 1, GREEN`, or none for an anonymous type."""
     if "," in written:
         return re.findall(r"(?:^|,[ :*]*+)(\w++)(?:\([^()]*+\))?", written)
     return [written] if written else []
@@ -135,7 +135,7 @@ def _member_rules(rules: tuple[LineRule, ...]) -> tuple[LineRule, ...]:
 
 @cache
 def _compile(rules: tuple[LineRule, ...], where: str, is_ascii: bool) -> re.Pattern[str]:
-    """One pattern, in which the nth group is the name that the nth rule found. For ASCII text it can be faster."""
+    """Join the rules into one pattern, whose nth group is the name that the nth rule found. ASCII mode is faster."""
     choices = []
     patterns = [rule.pattern for rule in rules]
     for start, group in groupby(patterns, lambda pattern: next(filter(pattern.startswith, SHARED_STARTS), "")):

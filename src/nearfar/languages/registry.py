@@ -27,22 +27,22 @@ class Grammar(NamedTuple):
     """A pattern for the macros and directives to hide from the parser."""
     has_inner_functions: bool = True
     is_javascript: bool = False
-    """Its tests are calls, and its modules export each other's names."""
+    """Whether its tests are calls, and its modules export each other's names."""
 
 
 class Language(NamedTuple):
     name: str
     files: str
-    """Its extensions, and whole names such as `rakefile`, in lower case. Every list here is separated by spaces."""
+    """The extensions, and whole names such as `rakefile`, in lower case. Every list here is separated by spaces."""
     rules: tuple[LineRule, ...] = ()
-    """What a line that defines a name looks like, for where parsing would be too slow."""
+    """The rules for lines that define a name, used where parsing would be too slow."""
     grammar: Grammar | None = None
     syntax: str = ""
     """The class in `syntaxes/` that resolves its names, as `module:Class`. Without one, no use is certain."""
     key_scanner: str = ""
-    """For a format of keys and values: its function in `key_scanning.py`."""
+    """The function in `key_scanning.py` that scans it, for a format of keys and values."""
     heading_finder: str = ""
-    """For a format with headings: its function in `headings.py`."""
+    """The function in `headings.py` that finds its headings, for a format that has them."""
     interpreters: str = ""
     """The programs that a `#!` line may name, without their version."""
     stubs: str = ""
@@ -55,17 +55,17 @@ class Language(NamedTuple):
     private: str = r"(?:private|fileprivate|local) "
     """A pattern for the start of a definition that no other file can use."""
     ecosystem: str = ""
-    """Where its packages come from, as `places/packages/` names that."""
+    """The source of its packages, as `places/packages/` names it."""
     imports: str = ""
     """A pattern for an import from a package, with the groups `module` and `names`, or `both` for a list of modules."""
     module_separator: str = "/"
     has_folder_modules: bool = False
-    """An import names a folder, and never a file."""
+    """Whether an import names a folder, and never a file."""
     is_flat: bool = False
-    """Only members are indented, so that most lines need no look."""
+    """Whether only members are indented, so that most lines need no look."""
     is_header: bool = False
     is_data: bool = False
-    """Data, markup, settings or a build file."""
+    """Whether its files are data, markup, settings or build files."""
     is_docs: bool = False
     is_generated: bool = False
 

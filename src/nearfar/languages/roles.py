@@ -23,7 +23,7 @@ _DOCSTRING_QUOTES = '"""'
 
 
 def line_roles(text: str) -> bytearray:
-    """One LineRole for each line."""
+    """Return one LineRole for each line."""
     text = f"\n{text}"
     roles = bytearray(text.count("\n"))
     line = position = 0

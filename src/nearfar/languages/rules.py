@@ -8,7 +8,7 @@ from nearfar.languages.definition import DefinitionKind
 
 
 class LineRule:
-    """`members` are rules for the lines directly inside the definition. Elsewhere, such lines are locals or uses."""
+    """A pattern for a defining line. `members` apply only directly inside it; elsewhere they match locals or uses."""
 
     def __init__(self, kind: DefinitionKind, example: str, pattern: str, members: tuple["LineRule", ...] = ()) -> None:
         self.kind, self.example, self.pattern, self.members = kind, example, pattern, members
@@ -17,7 +17,7 @@ class LineRule:
 TYPE, FUNCTION, VALUE, DECLARATION, *_ = DefinitionKind
 
 UNSEEN = "\0"
-"""Stands where the next line would start, when only one line is known."""
+"""The mark that stands where the next line would start, when only one line is known."""
 # `pub(crate) async `, `@Inject private final `, and the `data ` of `data class`
 _MODIFIERS = (
     r'(?:(?:@(?!interface)[\w.]++(?:\([^()\n]*+\))?|pub(?:\([\w :]++\))?|extern(?: "\w++")?|public'
@@ -253,4 +253,4 @@ SQL = (
 )
 
 SHARED_STARTS = (_MODIFIERS, _TYPE_WORDS)
-"""Neighbouring rules that start with one of these share it, so that it is compiled and matched once."""
+"""The pattern starts that neighbouring rules share, so that each is compiled and matched once."""

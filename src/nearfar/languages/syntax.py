@@ -58,7 +58,7 @@ class Step(Enum):
     OWN_CLASS = auto()
     SUPER = auto()
     NAME = auto()
-    """What the child's text means as a name, for a type that is written as a string."""
+    """The meaning of the child's text as a name, for a type that is written as a string."""
     LITERAL = auto()
     NULL = auto()
 
@@ -67,13 +67,13 @@ class Declaration(NamedTuple):
     node: Node
     kind: BindingKind
     is_whole: bool = True
-    """False for a name in a pattern, such as `a, b = pair`, which the node's type and value do not describe."""
+    """Whether the node's type and value describe the name. They do not in a pattern, such as `a, b = pair`."""
     origin: Node | None = None
     """The name or module that an import, an export or a destructured name stands for."""
     owner: Node | None = None
     """The type that it is a member of, if it is declared outside that type."""
     takes_default: bool = False
-    """It imports the default export of `origin`."""
+    """Whether it imports the default export of `origin`."""
 
 
 class Namespace(NamedTuple):
@@ -81,7 +81,7 @@ class Namespace(NamedTuple):
 
     parts: tuple[str, ...]
     is_guess: bool = False
-    """Nothing of that name was found, so it may be a namespace that no file declares, or anything else."""
+    """Whether nothing of that name was found. It may then be a namespace that no file declares, or anything else."""
     within: tuple[str, ...] = ()
     """The namespace in which a guess was made. `parts` may be relative to that, or to one around it."""
 
@@ -137,13 +137,13 @@ def binders(**slots: str) -> dict[str, BindingKind]:
 
 
 def steps(**listed: str) -> dict[str, tuple[Step, Selector]]:
-    """Each is written `node_type:selector`. Without a selector, the child is the first."""
+    """Build a table of steps from entries written `node_type:selector`. Without a selector, the child is the first."""
     pairs = ((Step[step], each.partition(":")) for step, text in listed.items() for each in text.split())
     return {node_type: (step, _selector(selector or "0")) for step, (node_type, _, selector) in pairs}
 
 
 def accesses(text: str) -> dict[str, tuple[Selector, Selector]]:
-    """Each is written `node_type:qualifier:name`."""
+    """Build a table of member accesses from entries written `node_type:qualifier:name`."""
     triples = (each.split(":") for each in text.split())
     return {node_type: (_selector(qualifier), _selector(name)) for node_type, qualifier, name in triples}
 
@@ -173,7 +173,7 @@ def ancestors(node: Node) -> Iterator[Node]:
 
 
 def nearest(node: Node, types: Container[str]) -> Node | None:
-    """The innermost node around this one that is of one of these types."""
+    """Return the innermost node around this one that is of one of these types."""
     return next((each for each in ancestors(node) if each.type in types), None)
 
 
@@ -196,7 +196,7 @@ class Syntax:
     functions = types = namespaces = words("")
     """The nodes that open a scope."""
     blocks = words("")
-    """A name that is declared in one of these cannot be seen outside it."""
+    """The nodes whose declarations cannot be seen outside them."""
     interfaces = words("")
     binders: Mapping[str, BindingKind] = {}
     """The slots of the names that a node declares."""
@@ -209,7 +209,7 @@ class Syntax:
     """The slots between an access and its name, as `f<T>` is in `a.f<T>`."""
     steps: Mapping[str, tuple[Step, Selector]] = {}
     loops = words("")
-    """For the loops that declare a name, the slots of what they go over."""
+    """The slots of what a loop goes over, for the loops that declare a name."""
     heritage = words("")
     """The children of a type that list its bases, and any lists within them."""
     builtins = words("")
@@ -222,22 +222,22 @@ class Syntax:
 
     resolves_names = True
     is_dynamic = False
-    """Any value could be a module."""
+    """Whether any value could be a module."""
     is_structural = False
-    """A type can implement an interface without naming it."""
+    """Whether a type can implement an interface without naming it."""
     is_ordered = True
-    """A local variable can be seen only after its declaration."""
+    """Whether a local variable can be seen only after its declaration."""
     runs_class_bodies = False
-    """They run from the top, so in `date: date` the second name is still the one from outside."""
+    """Whether class bodies run from the top, so that in `date: date` the second name is still the outer one."""
     has_implicit_self = False
     has_separate_calls = False
-    """A type may have a field and a method of one name."""
+    """Whether a type may have a field and a method of one name."""
     has_open_types = False
-    """Members may be declared in other files than their type."""
+    """Whether members may be declared in other files than their type."""
     has_open_namespaces = False
-    """A namespace can be named without an import, and the files that add to it can only be guessed."""
+    """Whether a namespace can be named without an import, so that the files that add to it can only be guessed."""
     reexports = False
-    """Other files can import what a file has imported."""
+    """Whether other files can import what a file has imported."""
 
     def scope_kind(self, node: Node) -> ScopeKind | None:
         kind = node.type
@@ -253,7 +253,7 @@ class Syntax:
         return True
 
     def declaration(self, name: Node) -> Declaration | None:
-        """The node that declares this name, if the name is being declared here."""
+        """Return the declaration of this name, if the name is being declared here."""
         node, is_whole = name, True
         while parent := node.parent:
             if kind := self.binders.get(slot := slot_of(node)):
@@ -272,7 +272,7 @@ class Syntax:
         return None
 
     def qualifier(self, name: Node) -> Node | None:
-        """What the name is a member of, as `a.b` is for the `c` of `a.b.c`."""
+        """Return what the name is a member of, as `a.b` is for the `c` of `a.b.c`."""
         while slot_of(name) in self.name_wrappers and name.parent:
             name = name.parent
         if (parent := name.parent) and (selectors := self.accesses.get(parent.type)):
@@ -289,7 +289,7 @@ class Syntax:
         return False
 
     def short_name(self, word: str) -> str | None:
-        """The name by which a type can also be used in some slots, as `[Audit]` uses C#'s `AuditAttribute`."""
+        """Return the shorter name that a type also goes by, as `[Audit]` uses C#'s `AuditAttribute`."""
         return None
 
     def may_be_short(self, name: Node) -> bool:
@@ -305,20 +305,20 @@ class Syntax:
         return parts_of(listed) if (listed := child(generic, -1)) else []
 
     def sought(self, name: Node) -> frozenset[BindingKind] | None:
-        """The kinds of thing that a name can refer to where it stands. None if it could be any."""
+        """Return the kinds of thing that a name can refer to where it stands. None if it could be any."""
         return TYPES if name.type == "type_identifier" else None
 
     def declared_type(self, declaration: Declaration) -> Node | None:
-        """A variable's type, or the type that a function returns."""
+        """Return a variable's type, or the type that a function returns."""
         return child(declaration.node, "return_type") or child(declaration.node, "type")
 
     def assigned(self, declaration: Declaration, name: Node) -> tuple[Step, Node | None]:
-        """Where a variable's first value comes from."""
+        """Return the step and the node that give a variable its first value."""
         value = child(declaration.node, "value") or child(declaration.node, "right")
         return Step.ITERATE if slot_of(value) in self.loops else Step.SAME, value
 
     def returned(self, function: Node) -> list[Node]:
-        """What a function that declares no type returns."""
+        """Return the expressions that a function returns, for when it declares no type."""
         found, pending = [], parts_of(function)
         while pending:
             if (node := pending.pop()).type == "return_statement":
@@ -331,7 +331,7 @@ class Syntax:
         return False
 
     def is_extension(self, function: Node) -> bool:
-        """Whether it can be called as a method of a type that does not declare it."""
+        """Whether a function can be called as a method of a type that does not declare it."""
         return False
 
     def is_interface(self, scope: Node) -> bool:
@@ -346,7 +346,7 @@ class Syntax:
         return [base for base in found if base.type in self.names or self.step(base)]
 
     def receiver(self, scope: Node) -> Node | None:
-        """The type that a function or a block of methods belongs to, if it stands outside that type."""
+        """Return the type that a function or a block of methods belongs to, if it stands outside that type."""
         return None
 
     def is_shared(self, declaration: Declaration, path: str) -> bool:
@@ -354,42 +354,42 @@ class Syntax:
         return declaration.kind is not BindingKind.IMPORT or self.reexports
 
     def name_in_string(self, literal: Node, name: str) -> bool | None:
-        """True if the string surely names a definition in scope, False if it may name one, None if it is only text."""
+        """Return True if the string surely names a definition in scope, False if it may, None if it is only text."""
         return None
 
     def package(self, file: ParsedFile) -> tuple[str, ...]:
-        """The namespace of the file's top level."""
+        """Return the namespace of the file's top level."""
         return ()
 
     def enclosing_namespaces(self, namespace: tuple[str, ...]) -> list[tuple[str, ...]]:
-        """Those whose names can be used in this one without an import, the nearest first."""
+        """Return the namespaces whose names can be used in this one without an import, the nearest first."""
         return [namespace[:count] for count in range(len(namespace), -1, -1)]
 
     def module(self, node: Node, file: ParsedFile, project: ProjectFiles) -> Namespace | Dependency | None:
-        """What the node names, if it is the path of a module."""
+        """Return the module that the node names, if the node is a module's path."""
         return None
 
     def implicit_import(self, word: str, file: ParsedFile) -> Node | None:
-        """The module that the word names, where an import does not spell the name that it declares."""
+        """Return the module that the word names, where an import does not spell the name that it declares."""
         return None
 
     def wildcards(self, scope: Node, *, from_outside: bool) -> list[Node]:
-        """The modules whose every name the scope imports, or with `from_outside`, passes on."""
+        """Return the modules whose every name the scope imports, or with `from_outside`, passes on."""
         return []
 
     def default_export(self, file: ParsedFile) -> Node | None:
         return None
 
     def default_importers(self, file: ParsedFile) -> set[str]:
-        """The names under which the file may import default exports."""
+        """Return the names under which the file may import default exports."""
         return set()
 
     def files_of(self, namespace: tuple[str, ...], name: str, near: ParsedFile, project: ProjectFiles) -> list[str]:
-        """The files that may declare `name` in that namespace."""
+        """Return the files that may declare `name` in that namespace."""
         return [*(project.named(name) or project.in_folder(near.folder)), *project.mentioning]
 
     def files_extending(self, name: str, near: ParsedFile, project: ProjectFiles) -> list[str]:
-        """The files that may add a member of that name to a type in `near`."""
+        """Return the files that may add a member of that name to a type in `near`."""
         return self.files_of(near.package, name, near, project) if self.has_open_types else []
 
 

@@ -30,7 +30,7 @@ class Reply(Protocol):
 
 @runtime_checkable
 class CitingReply(Protocol):
-    """A reply that knows which files it is from. Any other is taken to hold something of every file that its call met."""
+    """A reply that knows which files it is from. Any other is taken to draw on every file that its call met."""
 
     @property
     def sources(self) -> Sequence[str]:
@@ -74,7 +74,7 @@ def with_notices(entries: Iterable[StyledText], *notices: str) -> StyledText:
 
 
 def skipped_notice(verb: str, skipped: Sequence[str] | None, large_files: Sequence[str] = ()) -> str:
-    """Say what `include_ignored` would add. `skipped` is None where the ignored and hidden entries are too many to tell."""
+    """Say what `include_ignored` would add. `skipped` is None if there are too many ignored and hidden entries."""
     parts = ["paths in .gitignore and hidden ones"] if skipped is None else []
     if skipped:
         more = f" and {len(skipped) - MAX_SKIPPED_SHOWN} more" if len(skipped) > MAX_SKIPPED_SHOWN else ""

@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from nearfar.code.outlines import Outliner
 
 MAX_NAMES_SHARE = 0.1
-"""In grouped output, the names of definitions are shortened if they would add more than this."""
+"""The share that names of definitions may add to grouped output before they are shortened."""
 _NAME_LENGTHS = (40, 30, 24, 18, 12)
 
 Within = Mapping[tuple[str, int], str]
-"""By path and line, the name of the definition that encloses a hit."""
+"""The name of the definition that encloses each hit, by path and line."""
 
 
 async def enclosing_names(outliner: "Outliner", matches: Sequence[Match], redact: Redactor) -> Within:
@@ -30,10 +30,10 @@ async def enclosing_names(outliner: "Outliner", matches: Sequence[Match], redact
 
 
 def show_lines(matches: Sequence[Match]) -> Iterator[StyledText]:
-    """The lines that each match adds to the reply. As in grep, context has `-` for `:`, and `--` marks a gap."""
+    """Yield the lines that each match adds to the reply. As in grep, context has `-` for `:`, and `--` marks a gap."""
     has_context = any(match.before or match.after for match in matches)
-    for place, (match, adjoins, lines) in enumerate(_new_lines(matches)):
-        shown: list[StyledText] = [[("--", "")]] if has_context and place and not adjoins else []
+    for position, (match, adjoins, lines) in enumerate(_new_lines(matches)):
+        shown: list[StyledText] = [[("--", "")]] if has_context and position and not adjoins else []
         for number, mark, text in lines:
             shown.append([(one_line(match.path), "path"), (mark, ""), *_line(number, mark, text, " ")])
             if match.part and number == match.line:
@@ -42,7 +42,7 @@ def show_lines(matches: Sequence[Match]) -> Iterator[StyledText]:
 
 
 def show_grouped(matches: Sequence[Match], within: Within) -> Iterator[StyledText]:
-    """Each file's path once, then its hits. A line such as `-- Session.send` names the definition they are in."""
+    """Yield each file's path once, then its hits. A line such as `-- Session.send` names the definition around them."""
     has_context = any(match.before or match.after for match in matches)
     last_path, last_name = "", ""
     for match, adjoins, lines in _new_lines(matches):
@@ -61,7 +61,7 @@ def show_grouped(matches: Sequence[Match], within: Within) -> Iterator[StyledTex
 
 
 def shortened(matches: Sequence[Match], within: Within) -> Within:
-    """`within`, with only the last part of each name if whole ones take too much room, and then with long ones cut."""
+    """Shorten the names in `within` if they take too much room: first to their last part, then by cutting long ones."""
 
     def size(names: Within) -> int:
         return sum(len(plain(entry)) for entry in show_grouped(matches, names))
@@ -69,22 +69,22 @@ def shortened(matches: Sequence[Match], within: Within) -> Within:
     most = size({}) + max(MAX_NAMES_SHARE * size({}), 100)
     if size(within) <= most:
         return within
-    within = cut = {place: name.rpartition(".")[2] for place, name in within.items()}
+    within = cut = {where: name.rpartition(".")[2] for where, name in within.items()}
     # Without context the names are much of what the reply tells, so they stay whole.
     for length in _NAME_LENGTHS if any(match.before or match.after for match in matches) else ():
         if size(cut) > most:
-            cut = {place: name if len(name) <= length else f"{name[: length - 1]}…" for place, name in within.items()}
+            cut = {where: name if len(name) <= length else f"{name[: length - 1]}…" for where, name in within.items()}
     return cut
 
 
 def by_file(matches: Sequence[Match]) -> list[Match]:
-    """The files in the order of their best hits, and each one's hits in line order."""
-    places = {path: place for place, path in enumerate(dict.fromkeys(match.path for match in matches))}
-    return sorted(matches, key=lambda match: (places[match.path], match.line))
+    """Group the matches by file, with files in the order of their best hits and each file's hits in line order."""
+    ranks = {path: rank for rank, path in enumerate(dict.fromkeys(match.path for match in matches))}
+    return sorted(matches, key=lambda match: (ranks[match.path], match.line))
 
 
 def _new_lines(matches: Sequence[Match]) -> Iterator[tuple[Match, bool, list[tuple[int, str, str]]]]:
-    """Each match, whether it adjoins the one before, and the number, mark and text of each line not yet shown."""
+    """Yield each match, whether it adjoins the one before, and the number, mark and text of each line not yet shown."""
     matching = {(match.path, number) for match in matches for number, _ in _own_lines(match)}
     last_path, first_line, last_line = "", 0, 0
     for match in matches:

@@ -12,7 +12,7 @@ from nearfar.settings import Settings
 from nearfar.text.wording import plural
 
 WINDOW_LINES = 20
-"""Shown before and after a line that is named."""
+"""The number of lines shown before and after a line that is named."""
 
 
 class Window(NamedTuple):
@@ -42,7 +42,7 @@ class Line(NamedTuple):
     number: int
     text: str
     folded: int = 0
-    """If not 0, the text is a note that stands for so many lines."""
+    """The number of lines that the text stands for, if it is a note about folded lines. Otherwise 0."""
 
     def show(self) -> StyledText:
         return [(self.text, "notice")] if self.folded else numbered(self.number, self.text)
@@ -53,7 +53,7 @@ class LinePage(NamedTuple):
     has_more: bool
     cut_notice: str
     total_lines: int | None = None
-    """None for a file too large to count."""
+    """The number of lines in the file, or None for a file too large to count."""
     size_bytes: int = 0
 
     @property

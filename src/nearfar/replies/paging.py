@@ -61,14 +61,14 @@ class Room:
         self._chars, self._bytes = settings.max_length, settings.max_reply_bytes or math.inf
 
     def take(self, text: str) -> bool:
-        """Whether `text` still fits, as a line."""
+        """Take the room for `text` as a line, and return whether it fitted."""
         shown = printable(text)
         self._chars -= len(shown) + 1
         self._bytes -= (len(shown) if shown.isascii() else len(shown.encode())) + 1
         return self._chars >= 0 and self._bytes >= 0
 
     def take_all(self, lines: Iterable[str]) -> bool:
-        """Whether all of the lines still fit. If not, they take no room."""
+        """Take the room for all of the lines, and return whether they fitted. If not, they take no room."""
         before = self._chars, self._bytes
         if not (fits := all(map(self.take, lines))):
             self._chars, self._bytes = before

@@ -79,7 +79,7 @@ def list_places(listing: PlaceListing, offset: int, limit: int, settings: Settin
 
 
 def placed_reply(reply: Reply, provenance: Provenance, notes: Sequence[str]) -> PlacedReply:
-    """Raises ToolError in place of "no matches", if not everything was looked at."""
+    """Add provenance to a reply. Raises ToolError instead of "no matches", if not everything was looked at."""
     if provenance.gaps and not reply.found and not reply.data().get("total"):
         said = [
             "Nothing was found, but not everything was looked at.",

@@ -21,7 +21,7 @@ from nearfar.web.client import WebClient
 class BestPassages(NamedTuple):
     excerpts: list[LabelledExcerpt]
     too_long: str
-    """Where good matches are that did not fit. It has their addresses, so it is untrusted text."""
+    """A notice of where the good matches are that did not fit. It has their addresses, so it is untrusted text."""
     notices: list[str]
 
 
@@ -44,7 +44,7 @@ async def best_passages(
 async def open_page(
     url: Url, seconds: float, web: WebClient, reader: Reader, budget: ByteBudget, gate: Gate, redact: Redactor
 ) -> tuple[OpenPage, WordIndex] | str:
-    """Fetch and index a page. Returns the cause in its place if it cannot be had."""
+    """Fetch and index a page. If it cannot be had, return the cause instead."""
     try:
         async with asyncio.timeout(seconds):
             with Lease(budget) as lease:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 JSON_TYPES: dict[Any, str] = {str: "string", int: "integer", float: "number", bool: "boolean"}
 _SUBJECT_TYPES: dict[Any, SubjectKind] = {Target: "path", Url: "url"}
-"""A built-in tool's parameter of one of these types is text in its schema. The tool gets it only once admitted."""
+"""The parameter types that are text in a built-in tool's schema. The tool gets such a value only once admitted."""
 
 LIMIT_ALIASES = "head_limit max_results max_count"
 _PATH_ALIASES = (
@@ -35,7 +35,7 @@ _PATH_ALIASES = (
 _DEFAULT_NEEDS = Needs()
 
 Progress = Callable[[float, float | None, str], None]
-"""Receives the work done, the total if known, and a message."""
+"""A callback that receives the work done, the total if known, and a message."""
 
 
 class Call(NamedTuple):
@@ -48,7 +48,7 @@ class Call(NamedTuple):
     redact: Redactor
     """The redactor for whatever reads a file, a diff or a page on the call's behalf."""
     progress: Progress
-    """Safe to call from any thread."""
+    """The callback for progress, which is safe to call from any thread."""
     given: frozenset[str]
     """The arguments that the caller gave, under our names and its own."""
     notes: list[str]
@@ -72,7 +72,7 @@ class Call(NamedTuple):
         return lambda query, ranked, texts: reranker.rerank(query, ranked, texts, self.gate.seconds_left)
 
     async def import_hint(self, targets: Sequence[Target], texts: Sequence[str]) -> str:
-        """Name the packages that these names, which the call did not find, are imported from. Empty if there are none."""
+        """Name the packages from which the names that the call did not find are imported. Empty if there are none."""
         from nearfar.code.imports import import_hint
 
         return await import_hint(targets, texts, self.services.places, self.gate, self.redact)
@@ -89,17 +89,17 @@ class Arg(NamedTuple):
     minimum: int | None = None
     maximum: int | None = None
     short: str | None = None
-    """Its one-letter flag on the command line, such as `-C`."""
+    """The one-letter flag on the command line, such as `-C`."""
     max_chars: int = 10_000
     """The longest text that a built-in tool takes."""
     aliases: str = ""
-    """Its names in other agents' tools, which models send out of habit. The schemas list only our own."""
+    """The argument's names in other agents' tools, which models send out of habit. The schemas list only our own."""
 
 
 class Parameter(NamedTuple):
     name: str
     type: type
-    """str, int, float or bool: of the value, or of its items when `is_list`."""
+    """The type of the value, or of its items when `is_list`: str, int, float or bool."""
     is_list: bool
     choices: tuple[Any, ...]
     required: bool
@@ -113,23 +113,23 @@ class Tool(NamedTuple):
     description: str
     parameters: tuple[Parameter, ...]
     run: Callable[..., Awaitable[Reply]]
-    """Called with a Call and the validated arguments."""
+    """The tool's function, which is called with a Call and the validated arguments."""
     policy: Action = "ask"
     command: str | None = None
     """The `nearfar` subcommand. Only built-in tools have one, and they only read."""
     positional: tuple[str, ...] = ()
     timeout_message: Callable[[Mapping[str, Any], float], str] | None = None
-    """Given the arguments and the deadline in seconds."""
+    """A function that words a timeout, given the arguments and the deadline in seconds."""
     warning: Callable[[Settings], str] = lambda _: ""
-    """What the user must hear, and say yes to once, before the tool is used with these settings. Empty if nothing."""
+    """A function of the settings that gives any warning which the user must accept once before the tool is used."""
     needs: Needs | Callable[[Mapping[str, Any]], Needs] = _DEFAULT_NEEDS
-    """What it does with its paths, perhaps depending on the arguments."""
+    """What the tool does with its paths, perhaps depending on the arguments."""
     glob_argument: str = ""
     """The argument that takes globs. A path with a wildcard is moved there."""
     lists_from: int | None = None
-    """If a bare prefix such as `pkg:` lists those places: the tool's `offset` for the start of a list."""
+    """The tool's `offset` for the start of a list, if a bare prefix such as `pkg:` makes it list those places."""
     translate: Callable[[str, Any, Mapping[str, Any]], Mapping[str, Any] | None] = lambda *_: None
-    """Turns an argument of another agent's tool, given with its value and all the others, into ours. None if it need not."""
+    """A function that turns another agent's argument (name, value, all arguments) into ours. None means no change."""
 
     def needs_for(self, arguments: Mapping[str, Any]) -> Needs:
         return self.needs if isinstance(self.needs, Needs) else self.needs(arguments)

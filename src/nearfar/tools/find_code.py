@@ -125,11 +125,11 @@ async def find_code(
 
 
 def _show(snippets: Sequence["Snippet"]) -> Iterator[StyledText]:
-    for place, snippet in enumerate(snippets):
+    for position, snippet in enumerate(snippets):
         title = f"{one_line(snippet.path)}:{snippet.start_line}-{snippet.end_line}"
         lines = (numbered(*line) for line in enumerate(snippet.text.split("\n"), snippet.start_line))
         reasons = f" ({'; '.join(snippet.reasons)})" if snippet.reasons else ""
-        heading: list[StyledText] = [[("\n" if place else "", ""), (title, "path"), (reasons, "notice")]]
+        heading: list[StyledText] = [[("\n" if position else "", ""), (title, "path"), (reasons, "notice")]]
         if snippet.definitions:
             heading.append([(one_line(snippet.definitions_line), "context")])
         yield join_lines([*heading, *lines])

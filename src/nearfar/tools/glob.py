@@ -18,7 +18,7 @@ _PATHS_BETWEEN_SORTS = 100_000
 
 class MatchingPaths(NamedTuple):
     paths: list[str]
-    """A folder's ends with `/`."""
+    """The paths that are shown. A folder's path ends with `/`."""
     paging: Paging
     problems: Sequence[Problem]
     miss: str = ""
@@ -77,7 +77,7 @@ async def glob(
 
 
 class _FirstPaths:
-    """Counts all paths, and keeps at least the first `wanted` of them in order."""
+    """A collector that counts all paths, and keeps at least the first `wanted` of them in sorted order."""
 
     def __init__(self, wanted: int) -> None:
         self._wanted = wanted

@@ -60,7 +60,7 @@ class TreeListing(NamedTuple):
     rows: list[TreeEntry]
     is_cut: bool
     is_reply_full: bool
-    """The reply's size cut the tree, so a higher limit would not show more."""
+    """Whether the reply's size cut the tree, so a higher limit would not show more."""
 
     @property
     def found(self) -> bool:

@@ -30,7 +30,7 @@ class References(NamedTuple):
     uses: Sequence[Match]
     within: Within
     certain_total: int
-    """The certain uses come first."""
+    """The number of certain uses, which come first."""
     paging: Paging
     notices: list[str]
     noticed: Sequence[str]
@@ -53,9 +53,9 @@ class References(NamedTuple):
                     "line": use.line,
                     "text": use.text,
                     "within": self.within.get((use.path, use.line)) or None,
-                    "certain": place < self.certain_total,
+                    "certain": position < self.certain_total,
                 }
-                for place, use in enumerate(self.uses, self.paging.offset)
+                for position, use in enumerate(self.uses, self.paging.offset)
             ],
             "total": self.paging.total,
             "next_offset": self.paging.next_offset,
@@ -70,8 +70,8 @@ class References(NamedTuple):
         titles = f"{plural(self.certain_total, 'certain use')}:", f"{plural(possible_total, 'possible use')}:"
         for title, uses in zip(titles, (self.uses[:split], self.uses[split:]), strict=True):
             unindented = [use._replace(text=f" {use.text.strip()}") for use in uses]
-            for place, entry in enumerate(show_grouped(unindented, self.within)):
-                yield entry if place else [(f"\n{title}\n", "notice"), *entry]
+            for position, entry in enumerate(show_grouped(unindented, self.within)):
+                yield entry if position else [(f"\n{title}\n", "notice"), *entry]
 
     def _heading(self) -> Iterator[StyledText]:
         lines: dict[tuple[str, str], list[str]] = {}

@@ -31,7 +31,7 @@ from nearfar.tools.declaration import LIMIT_ALIASES, Arg, Call, tool
 MAX_HITS_RANKED_ON_THE_LOOP = 10_000
 _HITS_TRIED = (200, 1_500)
 _DOCUMENTS_TIME_SHARE = 0.75
-"""A share of the call's time. Documents that are not converted by then are counted as not searched."""
+"""The share of the call's time for converting documents. Those not done by then are counted as not searched."""
 _NARROW_WITH = "path, glob, type or a longer pattern"
 _OUTPUT_MODES = {"content": "lines", "files_with_matches": "files"}
 
@@ -65,9 +65,9 @@ class SearchResults(NamedTuple):
     within: Within = MappingProxyType({})
     files: Sequence[FileHits] = ()
     miss: str = ""
-    """If nothing matched: what was searched, and what was not."""
+    """The notice of what was searched and what was not, if nothing matched."""
     as_regex: "SearchResults | None" = None
-    """What a literal that found nothing finds when it is read as a regex."""
+    """The results of reading the pattern as a regex, if as a literal it found nothing."""
     skipped_documents: Sequence[str] = ()
     document_notices: Sequence[str] = ()
     searched_documents: Sequence[str] = ()

@@ -33,16 +33,16 @@ from nearfar.text.decoding import UTF_8
 
 PROGRESS_INTERVAL_SECONDS = 0.1
 REPLY_CHARS = 3_900
-"""For ten files. Each file past the tenth gets the same share of the reply as the tenth."""
+"""The size of a reply of ten files. Each file past the tenth gets as much room as the tenth."""
 MAX_IDLE_PLACES = 4
-"""Whose indexes stay in memory, beside those of the last call."""
+"""How many places keep their index in memory, besides the places of the last call."""
 _FILES_PER_REPLY = 10
 _LEADERS_SHARES = (2.5, 1.6, 1.3)
-"""The first files are the likeliest answers, so they get more lines than the others, whose share is 1."""
+"""The shares of the reply for the first files, which are the likeliest answers. Any other file's share is 1."""
 _MAX_SNIPPET_CHARS = 1_200
 _HEADING_CHARS = 12
 _SCAN_SHARE = 0.75
-"""The scan of a large tree stops at this share of the timeout, to leave time for ranking what it has found."""
+"""The share of the timeout at which the scan of a large tree stops, to leave time for ranking."""
 
 Value = TypeVar("Value")
 
@@ -54,7 +54,7 @@ class FindRequest(NamedTuple):
     redact: Redactor
     progress: Callable[[float, float | None, str], None]
     encodings: dict[str, str]
-    """Receives that of each file which is quoted."""
+    """A dict that receives the codec of each quoted file."""
 
 
 class CodeMatches(NamedTuple):
@@ -62,7 +62,7 @@ class CodeMatches(NamedTuple):
     matching_files: int
     searched_files: int
     large_files: int
-    """Those left out for their size."""
+    """The number of files left out for their size."""
     absent_words: list[str]
     undefined_name: str | None
     """The query, if it is a name of which no definition was recognised."""
@@ -75,11 +75,11 @@ class CodeMatches(NamedTuple):
 
 class _PreparedQuery(NamedTuple):
     code: CodeQuery
-    """For a report, its title."""
+    """The parsed query, or the parsed title of a report."""
     report: Report | None
     words: list[QueryWord]
     names: list[str]
-    """With `words`: what a supply chooses files by."""
+    """The names in the query. A supply chooses files by these and by `words`."""
 
 
 class _Indexed(NamedTuple):
@@ -88,7 +88,7 @@ class _Indexed(NamedTuple):
 
 
 class _PlaceIndex:
-    """The files of one place that the last call there covered."""
+    """The index of one place, for the files that the last call there covered."""
 
     def __init__(self, root: Path, store: DiskStore, redact: Redactor) -> None:
         self.root = root
@@ -246,7 +246,7 @@ def _rank(files: _Files, query: _PreparedQuery, request: FindRequest) -> CodeMat
 
 
 def _read(root: Path, redact: Redactor, path: str) -> str:
-    """For a text that only adds to a score. A file that is to be shown and cannot be read is reported then."""
+    """Read a file for scoring, ignoring errors. If the file is quoted later, the error is reported then."""
     with suppress(OSError):
         return file.text if (file := read_text(root, path, redact)) else ""
     return ""
@@ -277,7 +277,7 @@ def _parse(text: str) -> _PreparedQuery:
 
 
 def _serves(prepared_for: FileSelection, files: _Indexed | LargeTree, selection: FileSelection) -> bool:
-    """Edits do not outdate a large tree, which each query reads afresh. A file that was unreadable is tried again."""
+    """Whether `files` can be reused: a large tree even after edits, an index only if all its files were readable."""
     if isinstance(files, LargeTree):
         same_paths = prepared_for.files is selection.files or prepared_for.files.keys() == selection.files.keys()
         return same_paths and prepared_for.worktrees == selection.worktrees
@@ -285,7 +285,7 @@ def _serves(prepared_for: FileSelection, files: _Indexed | LargeTree, selection:
 
 
 def _reporter(request: FindRequest) -> Callable[[int, int], None]:
-    """Passes on progress now and then, so that quick work reports none."""
+    """Return a callback that reports progress only now and then, so that quick work reports none."""
     due = time.monotonic() + PROGRESS_INTERVAL_SECONDS
 
     def report(done: int, total: int) -> None:
@@ -298,7 +298,7 @@ def _reporter(request: FindRequest) -> Callable[[int, int], None]:
 
 
 def _snippet_sizes(count: int) -> Iterator[int]:
-    """How many characters each of `count` snippets may take, from the first to the last."""
+    """Yield how many characters each of `count` snippets may take, from the first to the last."""
     shares = [*_LEADERS_SHARES, *[1.0] * count][:count]
     for share in shares:
         yield min(_MAX_SNIPPET_CHARS, int(REPLY_CHARS * share / sum(shares[:_FILES_PER_REPLY]))) - _HEADING_CHARS

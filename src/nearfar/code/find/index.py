@@ -29,10 +29,10 @@ from nearfar.text.decoding import UTF_8, decode, is_binary
 from nearfar.version import __version__
 
 SEGMENT_BYTES = 16_000_000
-"""Of source. It bounds the memory that indexing needs, and the work that a timeout loses."""
+"""The bytes of source in a segment. This bounds the memory that indexing needs, and the work a timeout loses."""
 SMALL_SEGMENT_BYTES = 200_000
 MAX_SMALL_SEGMENTS = 8
-"""Each edit leaves a small segment. Past this many they are merged."""
+"""The most small segments that are kept before they are merged. Each edit leaves one."""
 
 
 def read_text(root: Path, path: str, redact: Redactor) -> FileText | None:
@@ -50,7 +50,7 @@ def _read_bytes(root: Path, path: str) -> bytes:
 
 
 class SegmentIndex:
-    """For one thread at a time."""
+    """The segments that index one root. Only one thread may use it at a time."""
 
     def __init__(self, root: Path, store: DiskStore, redact: Redactor) -> None:
         self.redact = redact
@@ -90,7 +90,7 @@ class SegmentIndex:
         return [SegmentPart(self._segments[name], numbers) for name, numbers in current.items()], problems
 
     def transient(self, selection: FileSelection, paths: list[str]) -> tuple[list[SegmentPart], list[Problem]]:
-        """Like `update`, for a few of the selected files. Nothing is kept."""
+        """Index a few of the selected files, as `update` does, but keep nothing in memory or on disk."""
         problems: list[Problem] = []
         segment = Segment.of(self._read(paths, selection.files, problems, lambda *_: None))
         return [SegmentPart(segment, list(range(len(segment.paths))))], problems
@@ -116,7 +116,7 @@ class SegmentIndex:
         return False
 
     def _current_files(self, selection: FileSelection) -> dict[str, list[int]]:
-        """For each useful segment, the numbers of its files that are up to date. Each file is taken from one only."""
+        """Return the numbers of the up-to-date files in each segment, each file once. Deletes outdated segments."""
         remaining, current = dict(selection.files), {}
         for name, segment in sorted(self._segments.items(), key=lambda item: (-len(item[1].paths), item[0])):
             numbers = [
@@ -139,7 +139,7 @@ class SegmentIndex:
         self._store.remove("code", name)
 
     def _forget_unused(self, current: Mapping[str, object], room: int) -> None:
-        """Segments of other folders stay in memory while there is room, and on disk in any case."""
+        """Drop the segments of other folders from memory if they exceed `room`. They stay on disk."""
         if sum(segment.source_bytes for name, segment in self._segments.items() if name not in current) > room:
             self._segments = {name: self._segments[name] for name in current}
 

@@ -26,7 +26,7 @@ from nearfar.runtime.threads import checkpoint
 
 MAX_FOLDER_BYTES = 25_000_000
 MAX_NEARBY_BYTES = 8_000_000
-"""Of files outside the folder, which are read only for what they use."""
+"""The most bytes read from files outside the folder, which are read only for the names that they use."""
 
 _WORD_BYTES = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in b"_$" else ord(" ") for byte in range(256))
 _NAMED_AFTER_FOLDER = ("index", "__init__", "mod", "lib", "init")
@@ -45,15 +45,15 @@ class MainDefinition(NamedTuple):
 class FileSummary(NamedTuple):
     path: str
     definitions: list[MainDefinition]
-    """The most used first."""
+    """The file's main definitions, the most used first."""
     used_by: int
 
 
 class Overview(NamedTuple):
     files: list[FileSummary]
-    """Source first, then tests, documents and generated files. Within each, the most used first."""
+    """The files: source, then tests, documents and generated files. Within each kind, the most used come first."""
     unread: int
-    """Files of code that are listed without definitions, for lack of time or for their size."""
+    """The number of code files that are listed without definitions, for lack of time or for their size."""
     problems: list[Problem]
 
 
@@ -110,7 +110,7 @@ class _Usage:
         return FileSummary(path, main, len(all_users))
 
     def _users(self, path: str, word: str) -> set[str]:
-        """A plain word such as `size`, or a name that several files define, counts only beside its module's name."""
+        """Return the files that use `word`. A plain word like `size`, or a shared name, needs its module's name too."""
         users = self._mentions[word]
         if (word.islower() and word.isalnum()) or len(self._definers[word]) > 1:
             users = users & self._mentions[_module_word(path)]
@@ -138,7 +138,7 @@ def _texts(
 
 
 def _nearest_first(outside: Sequence[str], code: Sequence[str]) -> list[str]:
-    """The files that could use `code`: those in its families of languages, less generated ones."""
+    """Return the files that could use `code`: those in its families of languages, less generated ones."""
     families, home = {language_of(path).rules for path in code}, code[0].split("/") if code else []
 
     def distance(path: str) -> tuple[FileKind, int, str]:
@@ -154,7 +154,7 @@ def _without_comments(text: str, roles: bytearray) -> bytes:
 
 
 def _main_definitions(path: str, text: str, roles: bytearray) -> list[_Defined]:
-    """Types, and what is defined at the margin. In a file with neither, its functions."""
+    """Return a file's types and unindented definitions, or its functions if it has neither."""
     language, lines, found = language_of(path), text.split("\n"), defining_lines(path, text, roles)
     exported = set(re.findall(r"[\w$]++", "\n".join(_EXPORT.findall(text))))
     private = re.compile(language.private) if language.private else None
@@ -178,7 +178,7 @@ def _word(name: str) -> str:
 
 
 def _module_word(path: str) -> str:
-    """A word that any import of the file has: `b` for `a/b.py`, `a/my-b.ts` and `b/index.js`."""
+    """Return a word that any import of the file has: `b` for `a/b.py`, `a/my-b.ts` and `b/index.js`."""
     *_, folder, name = ["", *path.split("/")]
     stem = name.partition(".")[0]
     return (folder if stem in _NAMED_AFTER_FOLDER or language_of(name).has_folder_modules else stem).rpartition("-")[2]

@@ -17,7 +17,7 @@ from nearfar.ranking.postings import Integers, Postings, index_lines, token_word
 from nearfar.ranking.words import name_hashes, path_text, qualified_parts
 
 FORMAT = 8
-"""Raise this whenever the same files would give another segment, so that stored ones are not used."""
+"""The format's version. Raise it when the same files would give another segment, so stored ones are not used."""
 
 FILE_FIELDS = np.dtype([("line_count", "<i4"), ("term_count", "<i4"), ("kind", "u1"), ("is_data", "?")])
 DEFINITION_FIELDS = np.dtype(
@@ -36,7 +36,7 @@ DEFINITION_FIELDS = np.dtype(
 
 @dataclass(frozen=True, eq=False)
 class Segment:
-    """Lines are numbered from 0 through all its files. A binary file has none."""
+    """The index of a batch of files. Lines are numbered from 0 through all of them; a binary file has no lines."""
 
     paths: list[str]
     stamps: list[Stamp]
@@ -44,7 +44,7 @@ class Segment:
     definitions: NDArray[np.void]
     roles: Integers
     lengths: Integers
-    """For each line: its LineRole, and its number of terms, up to 255."""
+    """The number of terms in each line, up to 255. `roles` has each line's LineRole."""
     by_line: Postings
     by_definition: Postings
     """The words of defined names."""
@@ -52,14 +52,14 @@ class Segment:
 
     @classmethod
     def of(cls, files: Iterable[tuple[str, Stamp, str | None]]) -> Self:
-        """From each file's path, stamp and text, which is None for a binary."""
-        paths, stamps, texts, roles, names, places = [], [], [], [], [], []
+        """Build a segment from each file's path, stamp and text. The text is None for a binary file."""
+        paths, stamps, texts, roles, names, records = [], [], [], [], [], []
         first_line = 0
         for path, stamp, text in files:
             own_roles = line_roles(text) if text is not None else bytearray()
             for line, name, kind, indented in defining_lines(path, text or "", own_roles):
                 names.append(name)
-                places.append((first_line + line, kind, indented))
+                records.append((first_line + line, kind, indented))
             paths.append(path)
             stamps.append(stamp)
             roles.append(own_roles)
@@ -76,7 +76,7 @@ class Segment:
             stamps,
             np.fromiter(zip(line_counts, term_counts, map(file_kind, paths), is_data, strict=True), FILE_FIELDS),
             np.fromiter(
-                (place + described[name] for place, name in zip(places, names, strict=True)), DEFINITION_FIELDS
+                (record + described[name] for record, name in zip(records, names, strict=True)), DEFINITION_FIELDS
             ),
             np.frombuffer(b"".join(roles), np.uint8),
             line_lengths.clip(max=255).astype(np.uint8),
@@ -93,7 +93,7 @@ class Segment:
         return cls(paths, stamps, *arrays, *postings)
 
     def to_bytes(self) -> bytes:
-        """All but the paths and stamps."""
+        """Serialise everything but the paths and stamps."""
         file = io.BytesIO()
         arrays = (self.files, self.definitions, self.roles, self.lengths)
         for array in (*arrays, *self.by_line, *self.by_definition, *self.by_path):

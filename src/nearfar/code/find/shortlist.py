@@ -32,18 +32,18 @@ from nearfar.runtime.threads import checkpoint, in_thread
 MAX_SHORTLIST_BYTES = 2_000_000
 MAX_SHORTLIST_FILES = 200
 MAX_PROBES = 16
-"""With more words, ripgrep leaves its fastest method."""
+"""The most words that one scan looks for. With more, ripgrep leaves its fastest method."""
 MAX_TOKENS = 60
 """How many of a report's words are considered as probes."""
 MAX_HIT_SHARE = 0.5
-"""Probes are added, rarest first, until they are expected in this share of the files."""
+"""The share of the files that the probes may be expected to hit. They are added rarest first, up to this."""
 MAX_OUTPUT_BYTES = 60_000_000
 SAMPLE_FILES = 300
 SAMPLE_CHARS = 12_000
 
 _MAX_LINES_A_FILE = 200
 _MAX_FILES_RECOGNISED = 10_000
-"""Definitions of a name are looked for among the hits of this many files."""
+"""The most files whose hits are examined for a definition of the name."""
 _MIN_PROBE_CHARS = 3
 _MAX_PROBE_CHARS = 80
 _is_plain = re.compile("[A-Za-z](?:[\\w-]*[A-Za-z0-9])?", re.ASCII).fullmatch
@@ -55,20 +55,20 @@ class Probe(NamedTuple):
     """A text to look for."""
 
     word: str
-    """As the query has it."""
+    """The word as the query spells it."""
     spellings: tuple[str, ...]
     weight: float
 
 
 class Scan(NamedTuple):
     hits: dict[bytes, bytes]
-    """By path, as ripgrep writes it: the file's hits, a line each."""
+    """Each file's hits, a line each, by its path as ripgrep writes it."""
     problems: list[Problem]
     is_complete: bool
 
 
 class LargeTree:
-    """What is worked out once for a selection: its paths' words, and a sample of its text to tell rare words by."""
+    """A selection too large to index, with its paths' words and a sample of its text to tell rare words by."""
 
     def __init__(self, root: Path, selection: FileSelection, read: Callable[[str], str]) -> None:
         self._root = root
@@ -87,7 +87,7 @@ class LargeTree:
         self._sample = [read(paths[self._numbers[name]])[:SAMPLE_CHARS] for name in sample]
 
     def probes(self, text: str, report: Report | None) -> list[Probe]:
-        """The rarest words and identifiers of a query that is not one name."""
+        """Choose the rarest words and identifiers of a query that is not one name."""
         title = re.findall(r"\w+", report.title if report else text)
         weights = dict.fromkeys(title, 2.0)
         if report:
@@ -186,7 +186,7 @@ class LargeTree:
         return Shortlist(paths, words, int(np.count_nonzero(scores)), scan.is_complete)
 
     def _defining(self, hits: dict[int, bytes], query: CodeQuery) -> Floats:
-        """For each file, how surely one of its hits defines the name."""
+        """Score, for each file, how surely one of its hits defines the name."""
         claims = np.zeros(len(self._paths))
         name = query.names[0][-1] if query.names else ""
         wanted = {name.lower(), "_".join(split_words(name)), "".join(split_words(name))}
@@ -203,13 +203,13 @@ class LargeTree:
 
 
 def _by_path(outputs: Sequence[bytearray]) -> dict[bytes, bytes]:
-    """For each file with a hit, ripgrep writes its path, a NUL, its hits a line each, and a blank line."""
+    """Split ripgrep's output by file. For each it writes the path, a NUL, the hits a line each, and a blank line."""
     blocks = (block.partition(b"\0") for output in outputs for block in bytes(output).split(b"\n\n"))
     return {path: lines for path, _, lines in blocks}
 
 
 def _probe(token: str, weight: float) -> Probe | None:
-    """An identifier is looked for as written. A plain word is cut to its stem, in lower case and capitalised."""
+    """Make a word's probe, if it is worth one: an identifier as written, or a plain word's stem in two cases."""
     lower = token.lower()
     if lower in STOP_WORDS or token[0].isdigit() or not _MIN_PROBE_CHARS <= len(token.encode()) <= _MAX_PROBE_CHARS:
         return None

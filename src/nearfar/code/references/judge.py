@@ -28,7 +28,7 @@ LEFT_OUT = {Verdict.COMMENT: "in comments", Verdict.STRING: "in strings", Verdic
 
 
 def defining(group: list[Binding]) -> list[Binding]:
-    """Every overload is a definition. Of a variable's assignments only one is, and the rest are uses."""
+    """Return the bindings that count as definitions: every overload, but only one of a variable's assignments."""
     declared = [each for each in group if each.kind not in VARIABLES]
     variables = sorted((each for each in group if each.kind in VARIABLES), key=lambda each: each.kind.value)
     is_beside_a_type = group[0].file.syntax.is_structural  # As in `const Color = ...; type Color = ...`
@@ -36,7 +36,7 @@ def defining(group: list[Binding]) -> list[Binding]:
 
 
 class Judge:
-    """Decides, for each occurrence of a name, whether it is a use of the targets."""
+    """The judge of whether each occurrence of a name is a use of the targets."""
 
     def __init__(self, resolver: NameResolver, targets: list[list[Binding]], word: str) -> None:
         self.passed_on: set[str] = set()
@@ -62,7 +62,7 @@ class Judge:
                 self._doubts |= Unknown.TOP_LEVEL
 
     def verdicts(self, file: SourceFile, aliases: frozenset[str]) -> Iterator[tuple[int, Verdict]]:
-        """The row and the verdict of each occurrence of the name, and of each use under another name."""
+        """Yield the row and the verdict of each occurrence of the name, and of each use under another name."""
         own: set[str] = set()
         for row, node in _rows(file, self._word):
             yield row, (verdict := self._judge(file, node, self._word))
@@ -83,7 +83,7 @@ class Judge:
                     pending += self._aliases_at(file, node, is_certain=True) - {self._word, *pending}
 
     def _aliases_at(self, file: SourceFile, use: Node, *, is_certain: bool) -> set[str]:
-        """The names that an import or an export gives to the target here."""
+        """Return the names that an import or an export gives to the target here."""
         if is_certain and use == self._default_exports(file):
             stem = file.path.rpartition("/")[2].partition(".")[0]
             self.passed_on.add(file.folder.rpartition("/")[2] or stem if stem == "index" else stem)
@@ -118,7 +118,7 @@ class Judge:
         return Verdict.POSSIBLE if any(each.is_error for each in around) else verdict
 
     def _judge_text(self, file: SourceFile, node: Node, word: str) -> Verdict:
-        """For an occurrence that is no name in the syntax tree."""
+        """Judge an occurrence that is not a name in the syntax tree, such as one in a comment or a string."""
         if "comment" in node.type or "comment" in slot_of(node):
             return Verdict.COMMENT
         if node.type in file.syntax.names:
@@ -145,7 +145,7 @@ class Judge:
         return verdict
 
     def _is_of_target_type(self, meaning: Meaning) -> bool:
-        """As the property `Color Color` is, whose name also serves for its type in `Color.Red`."""
+        """Whether a variable may be of the target type, as in `Color Color`, where `Color.Red` then means the type."""
         if not isinstance(meaning, Binding) or meaning.kind not in VARIABLES:
             return False
         declared = meaning.file.syntax.declared_type(meaning.declaration)
@@ -163,7 +163,7 @@ class Judge:
         )
 
     def _judge_other_member(self, member: Binding) -> Verdict:
-        """For the declaration of another thing with the target's name: it may implement or override the target."""
+        """Judge the declaration of another thing with the target's name, which may implement or override the target."""
         if not self._resolver.owners(member) or member.kind is BindingKind.TYPE_PARAMETER or self._is_apart(member):
             return Verdict.OTHER
         is_implementation = self._is_in_interface and not any(map(_is_interface, self._resolver.owners(member)))
@@ -203,7 +203,7 @@ class Judge:
         )
 
     def _is_apart(self, member: Binding) -> bool:
-        """Whether it is a field and the target a method, or the reverse, in a language that never confuses them."""
+        """Whether `member` is a field and the target a method, or the reverse, in a language that keeps them apart."""
         kinds = {each.kind is BindingKind.FUNCTION for each in self._targets}
         return member.file.syntax.has_separate_calls and (member.kind is BindingKind.FUNCTION) not in kinds
 
@@ -219,7 +219,7 @@ class Judge:
         return bool(foreign.name) and foreign.name not in syntax.builtins and (has_foreign_base or syntax.is_structural)
 
     def _is_assigned_target(self, variable: Binding) -> bool:
-        """As in `load = loaders.load`, which other code may then call."""
+        """Whether the variable is assigned a target, as in `load = loaders.load`, which other code may then call."""
         if variable.kind not in VARIABLES:
             return False
         for value in self._resolver.values_of(variable.file, [variable]):
@@ -230,7 +230,7 @@ class Judge:
         return False
 
     def _ancestry(self, member: Binding) -> list[Value]:
-        """The types that a member belongs to, with all their bases."""
+        """Return the types that a member belongs to, with all their bases."""
         resolver, owners = self._resolver, self._resolver.owners(member)
         if owners and member.file.scope_kind(member.scope) is ScopeKind.TYPE:
             owners = [*owners, ProjectType(member.file, member.scope)]  # An `impl` block has bases of its own.

@@ -26,7 +26,7 @@ from nearfar.runtime.threads import in_thread
 from nearfar.runtime.workers import HUGE_JOB_BYTES, Workers
 
 MAX_ROUNDS = 4
-"""Each further one follows the names that the one before found the symbol exported under."""
+"""The most searches in a look-up. Each later one follows the names that the symbol was found exported under."""
 MAX_ALIASES = 20
 WORKER_SHARE = 0.6
 """The part of a call's remaining time that a worker may use. Files that it does not reach give whole-word matches."""
@@ -56,7 +56,7 @@ class ReferenceFinder:
     async def look_up(
         self, names: tuple[str, ...], targets: Sequence[Target], seconds: float, redact: Redactor
     ) -> Lookup:
-        """Definitions are sought in the whole place, and uses in `targets` there, unless that is the defining file."""
+        """Find definitions in the whole place, and uses in `targets`, or everywhere if they are the defining file."""
         clock = asyncio.get_running_loop().time
         deadline, first = clock() + seconds, targets[0]
         areas = await areas_of([*first.whole_place(), *targets], [], False, with_contents=True)
@@ -111,7 +111,7 @@ class ReferenceFinder:
 
 
 async def _readable_paths(areas: Sequence[SearchArea]) -> tuple[str, ...]:
-    """The files that have a parser or are manifests, and that the call may read."""
+    """List the files that have a parser or are manifests, and that the call may read."""
     found: list[str] = []
     for area in areas:
         listed: list[str] = []
@@ -126,7 +126,7 @@ def _wanted(paths: list[str], area: SearchArea) -> list[str]:
 
 
 def _with_unparsed(occurrences: Occurrences, files: list[FileHits], question: Question) -> Occurrences:
-    """In code that was not parsed, every match is a possible use. Those in documents and data are only counted."""
+    """Add each match in unparsed code as a possible use. Matches in documents and data are only counted."""
     question = question._replace(within=("",)) if occurrences.is_root_wide else question
     word, unparsed = question.names[-1], set(occurrences.unparsed)
     uses, left_out = list(occurrences.uses), Counter(occurrences.left_out)

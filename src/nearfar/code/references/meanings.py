@@ -9,7 +9,7 @@ from nearfar.code.references.project import SourceFile
 
 
 class Unknown(Flag):
-    """It could not be resolved. The flags say what it might still be."""
+    """A name or value that could not be resolved. The flags say what it might still be."""
 
     MEMBER = auto()
     TOP_LEVEL = auto()
@@ -39,4 +39,4 @@ class ProjectType(NamedTuple):
     node: Node
     is_instance: bool = False
     skips_own: bool = False
-    """It is `super`, so only inherited members count."""
+    """Whether this is `super`, so only inherited members count."""

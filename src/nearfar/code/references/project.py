@@ -24,14 +24,14 @@ from nearfar.text.decoding import decode
 
 MAX_READ_BYTES = 200_000_000
 MAX_PARSED_FILE_BYTES = 8_000_000
-"""A larger file gives whole-word matches."""
+"""The size of the largest file that is parsed. A larger one gives only whole-word matches."""
 ONE_FILE_SHARE = 0.4
 MAX_NESTING = 250
-"""A name that lies deeper in its tree is not resolved."""
+"""The greatest depth in a syntax tree at which a name is still resolved."""
 
 
 class LimitReached(Exception):
-    """The look-up has used its time or its memory."""
+    """The error for a look-up that has used up its time or its memory."""
 
 
 class Binding(NamedTuple):
@@ -72,7 +72,7 @@ class SourceFile:
         return self.syntax.package(self)
 
     def tokens(self, word: str) -> Iterator[tuple[int, Node]]:
-        """The byte at which each occurrence of the word starts, with the smallest node that holds it."""
+        """Yield the byte at which each occurrence of the word starts, with the smallest node that holds it."""
         for start, end in word_spans(self.source, word):
             self._check_time()
             yield start, self.root.descendant_for_byte_range(start, end) or self.root
@@ -81,7 +81,7 @@ class SourceFile:
         return node.type in self.syntax.names and text_of(node).lstrip("#") == word
 
     def scopes(self, node: Node) -> tuple[Node, ...]:
-        """The functions, types and namespaces around the node from the inside out, and then the root."""
+        """Return the functions, types and namespaces around the node from the inside out, and then the root."""
         passed: list[Node] = []
         for parent in ancestors(node):
             if parent in self._scopes:
@@ -100,7 +100,7 @@ class SourceFile:
         return None if node == self.root else self.syntax.scope_kind(node)
 
     def bindings(self, word: str) -> dict[Node, Binding]:
-        """Every declaration of that name in the file, in order, by its name's node."""
+        """Return every declaration of that name in the file, in order, by its name's node."""
         if word not in self._bindings:
             names = (node for _, node in self.tokens(word) if self.is_name(node, word))
             found = [self._bind(name, each) for name in names if (each := self.syntax.declaration(name))]
@@ -109,7 +109,7 @@ class SourceFile:
         return self._bindings[word]
 
     def bindings_by_scope(self, word: str) -> dict[Node, list[Binding]]:
-        """Those that the name can refer to without a qualifier."""
+        """Return, by scope, the declarations that the word can refer to without a qualifier."""
         if word not in self._by_scope:
             by_scope: dict[Node, list[Binding]] = {}
             for each in self.bindings(word).values():
@@ -132,7 +132,7 @@ class SourceFile:
 
 
 class Project:
-    """No file is read unless it is among `paths`, which hold only what the permission rules allow."""
+    """The files of one look-up. Only those in `paths` are read, which holds only what the permission rules allow."""
 
     def __init__(self, root: str, paths: Iterable[str], mentioning: Sequence[str], redact: Redactor) -> None:
         self._redact = redact
@@ -140,9 +140,9 @@ class Project:
         self.mentioning = mentioning
         """The files that hold the name which is being looked up."""
         self._quoted = frozenset(mentioning)
-        """No line of another file is shown, so only these need redacting."""
+        """The files whose lines may be shown. Only these need redacting."""
         self.stamps: dict[str, Stamp] = {}
-        """Of the files that were read."""
+        """The stamps of the files that were read."""
         self._deadline = time.monotonic()
         self._file_deadline = math.inf
         self._root = root
@@ -172,7 +172,7 @@ class Project:
             raise LimitReached
 
     def source(self, path: str) -> bytes:
-        """In UTF-8. Empty for a file that cannot be read, or is too large."""
+        """Return a file's text in UTF-8, or nothing if it cannot be read or is too large."""
         if path not in self._sources:
             if self._read_bytes > MAX_READ_BYTES:
                 raise LimitReached
@@ -181,7 +181,7 @@ class Project:
         return self._sources[path]
 
     def file(self, path: str) -> SourceFile | None:
-        """None if there is nothing to parse, or no parser for it."""
+        """Return the parsed file, or None if there is nothing to parse or no parser for it."""
         if path not in self._files:
             self.check_time()
             syntax = syntax_of(language := language_of(path))
@@ -195,14 +195,14 @@ class Project:
         return self._files[path]
 
     def files_with(self, word: str, paths: Iterable[str], syntax: Syntax) -> Iterator[SourceFile]:
-        """Those of the files that are in that language and hold the word."""
+        """Yield the files among `paths` that are in that language and hold the word."""
         encoded = word.encode()
         for path in dict.fromkeys(paths):
             if syntax_of(language_of(path)) is syntax and encoded in self.source(path) and (file := self.file(path)):
                 yield file
 
     def named(self, name: str) -> list[str]:
-        """The files that are named after this, whatever their extension, letter case and underscores."""
+        """Return the files called `name`, whatever their extension, letter case and underscores."""
         return self._by_stem.get(_folded(name), [])
 
     def in_folder(self, folder: str) -> list[str]:
@@ -212,7 +212,7 @@ class Project:
         return self._folders_by_name.get(name, [])
 
     def declared_in(self, manifest: str, pattern: str) -> dict[str, str]:
-        """For each file of that name: the package name that the pattern's group finds in it, and its folder."""
+        """Map the package name that the pattern's group finds in each `manifest` file to that file's folder."""
         if manifest not in self._packages:
             paths = (path for path in self.named(manifest.partition(".")[0]) if f"/{path}".endswith(f"/{manifest}"))
             names = ((re.search(pattern, self.source(path).decode()), path) for path in paths)

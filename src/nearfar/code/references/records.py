@@ -34,10 +34,10 @@ class SourceLine(NamedTuple):
     path: str
     line: int
     text: bytes | None
-    """None for a line too long to be shown whole."""
+    """The line's text, or None for a line too long to be shown whole."""
     is_certain: bool = False
     name: str = ""
-    """Of a definition, qualified."""
+    """The qualified name, if the line is a definition."""
 
 
 @dataclass
@@ -46,16 +46,16 @@ class Occurrences:
     namesakes: list[SourceLine] = field(default_factory=list)
     """Definitions that the symbol could also mean, but less plausibly."""
     is_ambiguous: bool = False
-    """`definitions` are of several things, so no use is certain to be of the one that was meant."""
+    """Whether `definitions` are of several things, so no use is certain to be of the one that was meant."""
     is_root_wide: bool = False
-    """The call's path chose the definition, and so does not narrow the uses."""
+    """Whether the call's path chose the definition, and so does not narrow the uses."""
     uses: list[SourceLine] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     """How many occurrences are no uses, by the words that say why."""
     unparsed: list[str] = field(default_factory=list)
     past_limit: list[str] = field(default_factory=list)
-    """Those of the unparsed files for which time or memory ran out."""
+    """The unparsed files for which time or memory ran out."""
     aliases: set[str] = field(default_factory=set)
     """Words by which further files may use the symbol: names that it is exported under, and names of modules."""
     stamps: dict[str, Stamp] = field(default_factory=dict)
-    """Of the files on which all this depends."""
+    """The stamps of the files on which this answer depends."""

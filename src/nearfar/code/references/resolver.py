@@ -31,7 +31,7 @@ MAX_ALTERNATIVES = 12
 
 Meaning = Binding | Namespace | Foreign | Unknown
 Value = Binding | ProjectType | Namespace | Foreign | Unknown
-"""As a value, a binding is a function."""
+"""What an expression can evaluate to. A Binding here is a function."""
 Identity = tuple[str, ...]
 """A qualified name that is the same for all declarations of one thing, and differs between things."""
 Item = TypeVar("Item")
@@ -50,14 +50,14 @@ class NameResolver:
         self._known: dict[Hashable, list[Any]] = {}
 
     def meanings(self, file: SourceFile, name: Node) -> list[Meaning]:
-        """What the name stands for, with imports followed to where they lead."""
+        """Return what the name stands for, with imports followed to where they lead."""
         binding = file.bindings(word_of(name)).get(name)
         if binding and binding.declaration.origin != name and binding.kind is not BindingKind.ATTRIBUTE:
             return self._followed([binding])
         return self._referents(file, name)
 
     def look_up(self, file: SourceFile, at: Node, word: str) -> list[Meaning]:
-        """What the word means at that node, without a qualifier."""
+        """Return what the word means at that node, without a qualifier."""
         syntax, scopes = file.syntax, file.scopes(at)
         sought = syntax.sought(at)
         for scope in scopes:
@@ -128,14 +128,14 @@ class NameResolver:
         return self._identity_of_scope(owner.file, owner.node)
 
     def owners(self, binding: Binding) -> list[Value]:
-        """The types that it is a member of. Empty if it is no member."""
+        """Return the types that the binding is a member of, if any."""
         if binding.declaration.owner:
             return _as_types(self.values(binding.file, binding.declaration.owner))
         is_member = binding.file.scope_kind(binding.scope) is ScopeKind.TYPE
         return self._types_of_scope(binding.file, binding.scope) if is_member else []
 
     def lineage(self, owner: ProjectType) -> list[Value]:
-        """The type and all its bases, in the order in which members are sought."""
+        """Return the type and all its bases, in the order in which members are sought."""
 
         def collect() -> Iterator[Value]:
             bases = (self.values(owner.file, base) for base in owner.file.syntax.bases(owner.node))
@@ -149,7 +149,7 @@ class NameResolver:
     def _once(
         self, key: Hashable, work_out: Callable[[], Iterable[Item]], most: int | None = MAX_ALTERNATIVES
     ) -> list[Item]:
-        """A question that leads back to itself, as in `node = node.next`, gets no alternatives from that."""
+        """Compute and cache an answer. A question that leads back to itself, as in `a = a.next`, gets none that way."""
         if key not in self._known:
             self._project.check_time()
             self._known[key] = []
@@ -289,7 +289,7 @@ class NameResolver:
         return (*self._identity_of_scope(file, file.scopes(scope)[0]), *name_parts(text_of(name)))
 
     def _types_of_scope(self, file: SourceFile, scope: Node) -> list[Value]:
-        """The type that the scope is, or adds methods to."""
+        """Return the type that the scope is, or adds methods to."""
         if receiver := file.syntax.receiver(scope):
             return _as_types(self.values(file, receiver))
         return [ProjectType(file, scope)] if file.scope_kind(scope) is ScopeKind.TYPE else []
@@ -307,7 +307,7 @@ class NameResolver:
         return [ProjectType(file, node) if file.scope_kind(node) is ScopeKind.TYPE else _some_value(file)]
 
     def _take(self, file: SourceFile, step: Step, node: Node, part: Node | None) -> list[Value]:
-        """The values of `node`, which follow from those of its `part` by that step."""
+        """Return the values of `node`, which follow from those of its `part` by that step."""
         match step:
             case Step.NULL:
                 return []
@@ -381,7 +381,7 @@ class NameResolver:
         return [_some_value(file)]
 
     def _got_from_container(self, file: SourceFile, callee: Node) -> list[Value]:
-        """For a call such as `items.get(key)`, where `items` is of a built-in type with arguments."""
+        """Return the element that a call such as `items.get(key)` gives, if `items` is of a built-in generic type."""
         name = child(callee, file.syntax.accesses[callee.type][1]) if callee.type in file.syntax.accesses else callee
         if not name or name.type not in file.syntax.names or text_of(name) not in file.syntax.getters:
             return []
@@ -437,7 +437,7 @@ def _has_binding(meanings: list[Meaning]) -> bool:
 
 
 def _as_types(values: list[Value]) -> list[Value]:
-    """In JavaScript, a function can serve as a class."""
+    """Turn the functions among the values into types, since in JavaScript a function can serve as a class."""
     return [ProjectType(each.file, each.declaration.node) if isinstance(each, Binding) else each for each in values]
 
 
@@ -456,7 +456,7 @@ def _instances(file: SourceFile, types: list[Value]) -> list[Value]:
 
 
 def _fitting_overloads(callees: list[Value], call: Node) -> list[Value]:
-    """Of several, those with as many parameters as the call has arguments, if there are any."""
+    """Keep the overloads with as many parameters as the call has arguments, or all of them if none fits."""
 
     def count(node: Node, field: str) -> int | None:
         return len(parts_of(listed)) if (listed := child(node, field)) else None
@@ -467,7 +467,7 @@ def _fitting_overloads(callees: list[Value], call: Node) -> list[Value]:
 
 
 def _visible(bindings: list[Binding], at: Node, sought: frozenset[BindingKind] | None) -> list[Binding]:
-    """Those of one scope's declarations that a name at that node can refer to."""
+    """Return the declarations, among those of one scope, that a name at that node can refer to."""
     by_block: dict[int, list[Binding]] = {}
     for each in bindings:
         syntax, node = each.file.syntax, each.declaration.node
@@ -490,5 +490,5 @@ def _visible(bindings: list[Binding], at: Node, sought: frozenset[BindingKind] |
 
 
 def _preferring(meanings: list[Meaning], sought: frozenset[BindingKind] | None) -> list[Meaning]:
-    """Where a type and a value share a name, the one that is wanted here."""
+    """Keep the meanings of the kinds sought, if there are any, since a type and a value can share a name."""
     return [each for each in meanings if sought and isinstance(each, Binding) and each.kind in sought] or meanings

@@ -16,7 +16,7 @@ from nearfar.languages.syntax import ALIASES, VARIABLES, BindingKind, ScopeKind,
 from nearfar.permissions.redaction import Redactor
 
 MAX_PARSED_BYTES = 20_000_000
-"""For one look-up. A syntax tree takes about twenty times the room of its text."""
+"""The most source that one look-up parses. A syntax tree takes about twenty times the room of its text."""
 DEFINITIONS_SHARE = 0.5
 """The part of the time and of those bytes that may go into finding the definitions."""
 
@@ -76,7 +76,7 @@ def _line_of(binding: Binding) -> SourceLine:
 
 
 def _qualified(binding: Binding) -> tuple[str, ...]:
-    """Its name within its file, as a reader would write it."""
+    """Return the binding's name within its file, as a reader would write it."""
     file, syntax = binding.file, binding.file.syntax
     scopes = reversed((binding.scope, *file.scopes(binding.scope)) if binding.scope != file.root else ())
     names = [*(syntax.receiver(each) or syntax.scope_name(each) for each in scopes), binding.declaration.owner]
@@ -86,7 +86,7 @@ def _qualified(binding: Binding) -> tuple[str, ...]:
 def _definitions(
     question: Question, project: Project, resolver: NameResolver
 ) -> tuple[list[list[Binding]], list[list[Binding]]]:
-    """The things that the symbol names best, and the others that it could mean. Each has one declaration or more."""
+    """Return the symbol's best matches, and the others that it could mean. Each is a list of declarations."""
     groups: dict[Identity, list[Binding]] = {}
     unfit: dict[Identity, list[Binding]] = {}
     for path in question.mentioning:
@@ -130,7 +130,7 @@ def _definitions(
 
 
 def _inherited(names: Sequence[str], project: Project, resolver: NameResolver) -> Iterator[Identity]:
-    """For `Circle.area`, the `area` that a type named `Circle` has from a base."""
+    """Yield the inherited members that `names` can mean: for `Circle.area`, the `area` of a base of `Circle`."""
     *_, owner, word = names
     declares = re.compile(rb"(?:class|interface|struct|type) %b\b" % re.escape(owner.encode())).search
     for file in filter(None, (project.file(path) for path in sorted(project.paths) if declares(project.source(path)))):
@@ -152,7 +152,7 @@ def _is_definition(binding: Binding) -> bool:
 
 
 def _fits(binding: Binding, names: Sequence[str]) -> bool:
-    """Whether `names` lead to it, as parts of its file's path, of its package and of its qualified name."""
+    """Whether `names` lead to the binding, as parts of its file's path, of its package and of its qualified name."""
     *owners, _ = _qualified(binding)
     modules = {*name_parts(binding.file.path), *binding.file.package, "crate"}
     return modules.union(owners).issuperset(names[-3:-1])

@@ -23,21 +23,21 @@ EXCERPT_CHARS = 300
 MAX_MATCH_LINES = 60
 
 Wanted = dict[str, dict[int, int]]
-"""For each file, the lines to read, with the byte that an excerpt of each should show."""
+"""The lines to read from each file, each with the byte that its excerpt should show."""
 
 
 class Match(NamedTuple):
     hit: RawHit
     path: str
-    """As replies print it."""
+    """The path as replies print it."""
     line: int
     end_line: int
     text: str
-    """Of all its lines, or of the first MAX_MATCH_LINES and then a note."""
+    """The matching lines, or the first MAX_MATCH_LINES of them and then a note."""
     before: Sequence[str] = ()
     after: Sequence[str] = ()
     part: str = ""
-    """In a document: its heading, and its page, slide or cell."""
+    """The heading and the page, slide or cell, for a match in a document."""
     encoding: str = UTF_8
 
 
@@ -84,7 +84,7 @@ def _shown(hit: RawHit) -> range:
 
 
 def _is_whole(hit: RawHit) -> bool:
-    """Whether the search collected all that is shown of it. Beyond ASCII, that depends on the file's encoding."""
+    """Whether the search collected all that is shown of a hit. Beyond ASCII, that depends on the file's encoding."""
     return hit.text is not None and hit.text.isascii() and hit.end_line == hit.line
 
 

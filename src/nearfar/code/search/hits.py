@@ -12,12 +12,12 @@ from nearfar.runtime.processes import MAX_MESSAGE_BYTES
 MAX_RANKED_HITS = 100_000
 MAX_RANKED_BYTES = 24_000_000
 MAX_WHOLE_LINE_BYTES = 400
-"""A longer line is shown as an excerpt."""
+"""The length of the longest line that is shown whole. A longer one is shown as an excerpt."""
 LONG_LINE = b"[Omitted long matching line]"
-"""What ripgrep writes in its place."""
+"""The text that ripgrep writes instead of a longer line."""
 
 LARGE_FILE_FLAGS = (f"--max-count={MAX_RANKED_HITS + 1}",)
-"""ripgrep holds all of a file's hits in memory, so without a size limit their number needs one."""
+"""Flags that limit a file's hits when its size is not limited, since ripgrep holds them all in memory."""
 
 # With memory maps, which it uses for a few named files, ripgrep would judge binary files differently.
 _FLAGS = ("--with-filename", "--null", "--no-mmap")
@@ -32,7 +32,7 @@ class FileHits(NamedTuple):
     """`NUMBER:TEXT` and a line end for each hit, perhaps with a blank line after. Empty when only counting."""
     kind: FileKind
     end_lines: Mapping[int, int]
-    """For each hit that spans lines, by its first."""
+    """The last line of each hit that spans lines, by its first line."""
     place: Place
 
     @property
@@ -45,12 +45,12 @@ def by_interest(file: FileHits) -> tuple[FileKind, str, str]:
 
 
 class Collector:
-    """Counts every hit in an accepted file, and keeps the best files' lines."""
+    """A collector that counts every hit in an accepted file, and keeps the best files' lines."""
 
     def __init__(self, place: Place, accepts: Callable[[str], bool], *, counting: bool) -> None:
         self._place = place
         self._copies = place.tree.worktrees()
-        """Files in these folders rank last, as generated ones do."""
+        """The folders of further worktrees. Their files rank last, as generated ones do."""
         self.counting = counting
         self.total = 0
         self.total_files = 0
@@ -61,11 +61,11 @@ class Collector:
         self._kept_hits = self._kept_bytes = 0
         self._first_dropped: tuple[FileKind, str, str] | None = None
         self.paths: set[str] = set()
-        """Of all the files with hits in its own place, kept or not."""
+        """The paths of all the files with hits in its own place, kept or not."""
         self.large: Collection[str] = ()
-        """These files rank last too."""
+        """The paths of large files, which rank last too."""
         self.folder = place.root
-        """Where ripgrep runs."""
+        """The folder in which ripgrep runs."""
 
     async def run(self, arguments: Sequence[str], max_log_bytes: int = MAX_MESSAGE_BYTES) -> Diagnostics:
         """Add the hits of one ripgrep process. Several may run at once."""
@@ -121,13 +121,13 @@ class Collector:
         return True
 
     def files(self) -> list[FileHits]:
-        """The files that were kept, by place and path."""
+        """Return the files that were kept, sorted by place and path."""
         if self._first_dropped or self._kept_hits >= MAX_RANKED_HITS or self._kept_bytes >= MAX_RANKED_BYTES:
             self._prune()
         return sorted(self._files, key=lambda file: (file.place.prefix, file.path))
 
     def _take(self, raw_path: bytes, record: bytes) -> bytes:
-        """`record` lies between two NULs: this file's hits, then the next file's path, which is returned."""
+        """Add the hits in `record`, the text between two NULs, and return the next file's path, which ends it."""
         end = record.find(b"\n./") + 1 or len(record)
         lines, following = record[:end], record[end:]
         blank_lines = lines.endswith((b"\n\n", b"\n\r\n"))

@@ -12,11 +12,11 @@ from nearfar.files.ripgrep import Diagnostics, run_ripgrep
 from nearfar.runtime.processes import MAX_MESSAGE_BYTES
 
 MAX_EVENT_BYTES = 30_000_000
-"""For one run of adjoining matches."""
+"""The size limit of one JSON event, which holds a run of adjoining matches."""
 
 
 class MultilineCollector(Collector):
-    """A hit is a match, under its first line. Matches that start on one line are one hit, as they are for grep."""
+    """A collector that lists each match under its first line. As in grep, matches starting on one line are one hit."""
 
     async def run(self, arguments: Sequence[str], max_log_bytes: int = MAX_MESSAGE_BYTES) -> Diagnostics:
         unfinished = bytearray()

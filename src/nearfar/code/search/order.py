@@ -14,7 +14,7 @@ from nearfar.places.place import Place
 from nearfar.text import lazy_regex
 
 MAX_HITS_FOR_MEMBERS = 2_000
-"""Among more hits, the lines that look like a field are mostly local variables, and slow to find."""
+"""The most hits among which fields are sought. Among more, such lines are mostly locals, and slow to find."""
 
 _LONG_LINE = lazy_regex(rb"\[Omitted long (?:matching line|line with \d+ matches)\]")
 
@@ -23,7 +23,7 @@ class RawHit(NamedTuple):
     path: str
     line: int
     text: bytes | None
-    """None for a line too long to have been kept."""
+    """The line's text, or None for a line too long to have been kept."""
     end_line: int
     place: Place
 
@@ -34,17 +34,17 @@ class _Claim(NamedTuple):
     is_other_case: bool
     is_declaration: bool
     file: int
-    """Its number in the list of files."""
+    """The file's number in the list of files."""
 
 
 def ranked_page(files: list[FileHits], names: frozenset[str], offset: int, limit: int) -> list[RawHit]:
-    """`files` are sorted by path, which breaks ties. `names` are those whose definitions are wanted."""
+    """Return a page of ranked hits, definitions of `names` first. `files` are sorted by path, which breaks ties."""
     offset = min(offset, sys.maxsize - limit)
     return list(itertools.islice(_ranked(files, names), offset, offset + limit))
 
 
 def likely_definers(files: list[FileHits], name: str, symbol: str) -> list[FileHits]:
-    """The files, from the likeliest to define `name`. Of those, the ones that `symbol` mentions lead."""
+    """Sort the files from the likeliest to define `name`. Among definers, those whose path `symbol` mentions lead."""
     claims = sorted(_claims(files, frozenset([name]), members=False), key=lambda each: (files[each.file].kind, each))
     defining = [files[claim.file] for claim in claims]
     owners = set(re.findall(r"\w+", symbol.lower())) - {name.lower()}
@@ -83,7 +83,7 @@ def _ranked(files: list[FileHits], names: frozenset[str]) -> Iterator[RawHit]:
 
 
 def _claims(files: list[FileHits], names: frozenset[str], *, members: bool) -> dict[_Claim, set[int]]:
-    """Each claim to one of `names`, with the lines that make it."""
+    """Return each claim to one of `names`, with the lines that make it."""
     wanted = {name.lower() for name in names}
     claims: dict[_Claim, set[int]] = {}
     for number, file in enumerate(files):

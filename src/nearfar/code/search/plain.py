@@ -16,7 +16,7 @@ from nearfar.files.reading import open_checked
 MAX_FILES = 100
 MAX_BYTES = 5_000_000
 MAX_OCCURRENCES = 2_000
-"""These keep it to a few milliseconds, as it runs on the event loop."""
+"""A limit that, with the two above, keeps this search to a few milliseconds, as it runs on the event loop."""
 
 _WORD_BYTE = re.compile(rb"\w")
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -24,7 +24,7 @@ _FOLDING_TO_ASCII = ("\N{KELVIN SIGN}".encode(), "\N{LATIN SMALL LETTER LONG S}"
 
 
 def plain_hits(root: Path, sizes: Mapping[str, int], pattern: Pattern) -> dict[str, list[bytes]] | None:
-    """For each file with hits, those as ripgrep writes them. None if the search is not that simple."""
+    """Return each file's hits as ripgrep writes them, or None if the search is not simple enough."""
     text, *others = pattern.texts
     if others or pattern.regex or pattern.multiline or not (text.isascii() and text.isprintable()):
         return None

@@ -10,7 +10,7 @@ from nearfar.permissions.secret_shapes import MARK
 from nearfar.text.decoding import LEGACY_ENCODINGS
 
 MAX_ENCODED_CHARS = 6
-"""Of a literal. More would find hardly fewer files, and be slower to match."""
+"""The most characters of a literal that a probe uses. More would find hardly fewer files, and be slower to match."""
 
 
 def probe_for(pattern: Pattern) -> Pattern | None:
@@ -25,7 +25,7 @@ def probe_for(pattern: Pattern) -> Pattern | None:
 
 
 def _telling_piece(text: str) -> str:
-    first = next((place for place, character in enumerate(text) if not character.isascii()), 0)
+    first = next((position for position, character in enumerate(text) if not character.isascii()), 0)
     return text[max(0, min(first, len(text) - MAX_ENCODED_CHARS)) :][:MAX_ENCODED_CHARS]
 
 

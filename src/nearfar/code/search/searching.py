@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 MIN_CANDIDATES_A_PROCESS = 100
 MAX_PROCESSES = 8
 MAX_AMBIGUOUS_CHARS = 2
-"""So short an ASCII text often matches the second byte of a character in Shift JIS or GBK."""
+"""The length up to which an ASCII text often matches the second byte of a character in Shift JIS or GBK."""
 
 _SIZE_FLAG = f"--max-filesize={MAX_FILE_BYTES}"
 _DOCUMENT_TYPE = [
@@ -136,7 +136,7 @@ class _Search:
         return outcome
 
     async def _search_file_in(self, folder: Path) -> SearchOutcome | None:
-        """None if it has a match, and turns out to be binary."""
+        """Search the target file under `folder`. Returns None if it has a match but turns out to be binary."""
         path = self._target.relative
         flags = [*self._flags, *(() if self._counting else LARGE_FILE_FLAGS), "--no-ignore", as_argument(path)]
         hits = self._new_collector(reads_json=self._pattern.spans_lines)
@@ -152,7 +152,7 @@ class _Search:
         return SearchOutcome(hits, ended.problems, [])
 
     async def _scan_texts(self) -> SearchOutcome:
-        """Search the bytes of most files, and copies of those whose text is otherwise."""
+        """Search the bytes of most files, and copies of those whose text is changed by decoding or redaction."""
         self._altered = ()
         if self._is_converted:
             return await self._scan()
@@ -206,7 +206,7 @@ class _Search:
                 await self._hits.run([*flags, as_argument("")])
 
     async def _search_candidates(self, prefilter: "Prefilter") -> SearchOutcome | None:
-        """None if the index cannot pick the files, or if one of them changed under the search."""
+        """Search the files that the index picks. Returns None if it cannot pick, or a file changed meanwhile."""
         if (candidates := await prefilter.candidates(self._pattern, self._scope, self._redact)) is None:
             return None
         large = [path for path in prefilter.large_files if is_inside(path, self._scope.path) and self._accepts(path)]
@@ -231,7 +231,7 @@ class _Search:
         return None
 
     def _search_plainly(self, prefilter: "Prefilter", paths: list[str]) -> bool:
-        """Whether that could be done."""
+        """Try to search the files without ripgrep, and return whether that could be done."""
         from nearfar.code.search.plain import MAX_FILES, plain_hits
 
         if len(paths) > MAX_FILES or (found := plain_hits(self._root, prefilter.sizes(paths), self._pattern)) is None:
@@ -289,7 +289,7 @@ class _Search:
             await self._tree.walker.list_files(self._scope, self._documents.update, flags)
 
     async def _scan_with_log(self) -> Diagnostics | None:
-        """ripgrep's log tells what it passed over, at no cost unless that is many files. Then this returns None."""
+        """Search, and learn from ripgrep's log what it passed over. Returns None if the log is too long or unusable."""
         if not self._filter_flags:  # It would log every file of another type.
             with suppress(TooManyMessages):
                 diagnostics = await self._walk_and_search([_SIZE_FLAG, "--debug"], MAX_LOG_BYTES)
@@ -299,7 +299,7 @@ class _Search:
         return None
 
     async def _scan_and_list(self, tracked: TrackedFiles) -> Diagnostics:
-        """The same as the log would tell, from a second walk."""
+        """Search, and learn from a second walk what ripgrep passed over."""
         diagnostics = await self._walk_and_search([_SIZE_FLAG])
         listed: set[str] = set()
         await self._tree.walker.list_files(self._scope, listed.update, self._filter_flags)
@@ -335,7 +335,7 @@ class _Search:
 
 
 def _regex_error(error: RipgrepError) -> ToolError:
-    """ripgrep's own advice names flags that the tool does not have."""
+    """Reword ripgrep's error for a bad regex, since its advice names flags that the tool does not have."""
     cause = str(error).removeprefix("ripgrep failed: ").partition("\n\nConsider")[0]
     return ToolError(
         f"Invalid regex: {cause}\nThe syntax is Rust's, without look-around or backreferences. "

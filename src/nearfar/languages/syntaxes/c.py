@@ -190,5 +190,5 @@ def _using(name: Node) -> Node | None:
 
 
 def _is_directive(using: Node) -> bool:
-    """As `using namespace a::b` is."""
+    """Whether a `using` brings in a whole namespace, as `using namespace a::b` does."""
     return any(each.type == "namespace" for each in using.children)

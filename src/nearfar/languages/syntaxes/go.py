@@ -101,7 +101,7 @@ class GoSyntax(Syntax):
         return (child(scope, "type") or scope).type == "interface_type"
 
     def bases(self, scope: Node) -> list[Node]:
-        """The types that it embeds."""
+        """Return the types that a struct or an interface embeds."""
         if not (body := child(scope, "type")) or body.type not in ("struct_type", "interface_type"):
             return []
         members = parts_of(child(body, 0) or body) if body.type == "struct_type" else parts_of(body)

@@ -30,7 +30,7 @@ from nearfar.languages.syntax import (
 )
 
 _COLLECTIONS = "List Set Map Collection Iterable Iterator Queue Deque ArrayList HashMap HashSet Optional"
-_CSHARP_TYPE_PLACES = (
+_CSHARP_TYPE_SLOTS = (
     ".type",
     ".returns",
     "base_list.",
@@ -218,7 +218,7 @@ class CSharpSyntax(JavaSyntax):
 
     def sought(self, name: Node) -> frozenset[BindingKind] | None:
         whole = name.parent if slot_of(name) == "generic_name." else name
-        return TYPES if slot_of(whole).endswith(_CSHARP_TYPE_PLACES) else None
+        return TYPES if slot_of(whole).endswith(_CSHARP_TYPE_SLOTS) else None
 
     def may_be_type(self, name: Node) -> bool:
         return slot_of(name) in ("member_access_expression.expression", "constant_pattern.")

@@ -275,7 +275,7 @@ def _import_or_export(name: Node, parent: Node) -> Declaration | None:
 
 
 def _assigned_member(access: Node) -> Declaration | None:
-    """`this.a = 1`, `exports.a = a` and `Shape.prototype.area = function () {}` each declare a name."""
+    """Return the declaration made by `this.a = 1`, `exports.a = a` or `Shape.prototype.area = function () {}`."""
     holder, assignment = child(access, "object"), access.parent
     if not holder or not assignment or not (value := child(assignment, "right")):
         return None
@@ -290,7 +290,7 @@ def _assigned_member(access: Node) -> Declaration | None:
 
 
 def _is_exports(value: Node | None) -> bool:
-    """Whether it is assigned to `module.exports`."""
+    """Whether the value is assigned to `module.exports`."""
     left = child(value.parent, "left") if value and slot_of(value) == "assignment_expression.right" else None
     return left is not None and left.text == b"module.exports"
 
@@ -300,7 +300,7 @@ def _is_parameter_property(parameter: Node) -> bool:
 
 
 def _required(node: Node | None) -> Node | None:
-    """The string of `require("./a")` or `await import("./a")`."""
+    """Return the string of `require("./a")` or `await import("./a")`."""
     call = child(node, 0) if node and node.type == "await_expression" else node
     function = child(call, "function") if call and call.type == "call_expression" else None
     if function and function.type in ("identifier", "import") and function.text in (b"require", b"import"):
@@ -315,7 +315,7 @@ def _folders_above(file: ParsedFile) -> list[str]:
 
 
 def _mapped(specifier: str, file: ParsedFile, project: ProjectFiles) -> list[str]:
-    """Where a bare import may lead: by a tsconfig.json's `paths` or `baseUrl`, or to a package of the workspace."""
+    """Return where a bare import may lead: by a tsconfig.json's `paths` or `baseUrl`, or to a workspace package."""
     stems = []
     for folder in _folders_above(file):
         for name in ("tsconfig.json", "tsconfig.base.json", "jsconfig.json"):

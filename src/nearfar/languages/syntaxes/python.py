@@ -196,7 +196,7 @@ def _files(namespace: tuple[str, ...], project: ProjectFiles) -> list[str]:
 
 
 def _absolute(names: tuple[str, ...], file: ParsedFile, project: ProjectFiles) -> Namespace | Dependency:
-    """Any folder that is not a package itself may be on the import path. The nearest to the importing file wins."""
+    """Resolve an absolute import. Any folder but a package may be on the import path; the nearest to the file wins."""
     top = names[0]
     if top == project.name and "__init__.py" in project.paths:
         return Namespace(names[1:])

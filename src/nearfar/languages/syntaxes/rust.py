@@ -1,4 +1,4 @@
-"""Rust. A namespace is a module's path, from its file's slot in the tree."""
+"""Rust. A namespace is a module's path, which follows from its file's path."""
 
 import re
 
@@ -212,6 +212,6 @@ def _starts_path(node: Node) -> bool:
 
 
 def _lists_self(path: Node) -> bool:
-    """As in `use a::b::{self, c}`, which imports `b` too."""
+    """Whether the list after a path has `self`, as in `use a::b::{self, c}`, which imports `b` too."""
     listed = child(path.parent, "list")
     return listed is not None and any(each.type == "self" for each in parts_of(listed))

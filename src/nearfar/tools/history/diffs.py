@@ -47,9 +47,9 @@ class History(NamedTuple):
 
 class DiffFormat(NamedTuple):
     name: Callable[[str], str]
-    """Spells a path of the repository as replies print it."""
+    """A function that spells a path of the repository as replies print it."""
     encodings: dict[str, str]
-    """Receives the codec of each file whose lines are shown."""
+    """A dict that receives the codec of each file whose lines are shown."""
 
     def title(self, change: Change, remark: str = "") -> StyledText:
         remarks = [_STATUS_WORDS.get(change.status, "")]

@@ -16,7 +16,7 @@ from nearfar.tools.history.diffs import DiffFormat, History, HistoryRequest
 
 
 def revision_diff(call: Call, comparison: Comparison, form: DiffFormat, request: HistoryRequest, where: str) -> History:
-    """Write a page of the commits, a summary by file and the diffs. They are one text, and `offset` counts its lines."""
+    """Write a page of the commits, a summary by file and the diffs. They are one text, whose lines `offset` counts."""
     commits, patches, hidden = comparison
     lines = [form.heading(commit) for commit in commits[: request.limit]]
     if len(commits) == 1:

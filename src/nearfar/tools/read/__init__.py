@@ -19,7 +19,7 @@ from nearfar.tools.arguments import UNLIMITED
 from nearfar.tools.declaration import Arg, Call, tool
 
 MAX_COUNTED_BYTES = 20_000_000
-"""The lines of a larger file are not counted, since that would mean reading it all."""
+"""The size of the largest file whose lines are counted, since counting means reading it all."""
 
 
 class FileLines(NamedTuple):
@@ -37,7 +37,7 @@ class FileLines(NamedTuple):
 
 class SeveralFiles(NamedTuple):
     replies: dict[str, Reply]
-    """By path."""
+    """The reply for each file, by its path."""
 
     @property
     def found(self) -> bool:
@@ -125,7 +125,7 @@ async def read(
 
 
 def _is_converted(file: Target, is_structure_asked_for: bool) -> bool:
-    """Whether to read the file as a document. `search` prints a page's source, so a path with a line means that source."""
+    """Whether to read the file as a document. A line number in a page's path means its source, as in `search`."""
     form = format_named(file.relative)
     has_source = bool(form.reader) and form.is_text and not form.is_packed
     if not file.absolute.is_file() or (has_source and file.lines and not file.lines.fragment):

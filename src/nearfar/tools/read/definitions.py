@@ -19,7 +19,7 @@ from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call
 
 MAX_BYTES_AROUND = 10_000_000
-"""In a larger file, a line comes with its neighbours, since finding its definition would take seconds."""
+"""The size above which a line comes with its neighbours only, since finding its definition would take seconds."""
 MAX_OTHERS_LISTED = 20
 MAX_LINES_AROUND = 200
 MAX_INDENT_LEVELS = 12
@@ -37,7 +37,7 @@ class DefinitionLines(NamedTuple):
     next_offset: int | None
     notices: list[str]
     names_path: bool = False
-    """The call did not say which file, so the reply must."""
+    """Whether the reply names the file, because the call did not."""
     others: Sequence[str] = ()
     """The paths in the notices."""
     found: bool = True
@@ -104,7 +104,7 @@ async def read_symbol(call: Call, file: Target, symbol: str, window: Window) -> 
 
 
 async def read_around(call: Call, file: Target, line: int) -> DefinitionLines | None:
-    """Read the innermost definition that holds the line. None if there is none, or it is just that line, or too long."""
+    """Read the innermost definition that holds the line. None if there is none, or it is one line or too long."""
     if file.absolute.stat().st_size > MAX_BYTES_AROUND:
         return None
     outlined = await _finder(call).outlined(file)
@@ -262,8 +262,8 @@ def _line_numbers(definitions: list[Definition]) -> Iterator[int]:
 
 def _numbered(lines: dict[int, str]) -> Iterator[StyledText]:
     """Number the lines. A blank line marks each gap."""
-    for place, (number, line) in enumerate(lines.items()):
-        yield [("\n" if place and number - 1 not in lines else "", ""), *numbered(number, line)]
+    for position, (number, line) in enumerate(lines.items()):
+        yield [("\n" if position and number - 1 not in lines else "", ""), *numbered(number, line)]
 
 
 def _entry(definition: Definition) -> StyledText:

@@ -107,7 +107,7 @@ class _LinedDocument:
         self._starts = line_starts(self._text)
         is_range = bool(file.lines and file.lines.last)
         self._folds = dict(self._lines_of(*fold) for fold in ([] if is_range else folds(sections.document)))
-        """The first and last line of the middle of each long output. One is shown if a call starts in it."""
+        """The first and last line of the folded middle of each long output. A call that starts in a fold shows it."""
 
     def part(self, name: str) -> Part | None:
         return find_part(self._sections, name, has_lines=False)
@@ -171,8 +171,8 @@ class _LinedDocument:
         for passage in found:
             first, last = self._lines_of(passage["start_index"], passage["end_index"])
             records.append({"trail": passage["trail"], "start_line": first, "end_line": last, "text": passage["text"]})
-            place = " | ".join(filter(None, [" > ".join(passage["trail"]), f"lines {first}-{last}"]))
-            entries.append([("\n" if entries else "", ""), (f"[{place}]", "path"), (f"\n{passage['text']}", "")])
+            where = " | ".join(filter(None, [" > ".join(passage["trail"]), f"lines {first}-{last}"]))
+            entries.append([("\n" if entries else "", ""), (f"[{where}]", "path"), (f"\n{passage['text']}", "")])
         if entries:
             more = f" {left_out} more match; use a narrower query, or search." if left_out else ""
             notice = f"Best passages of {len(self._starts)} lines.{more} To read on, pass an offset and no query."

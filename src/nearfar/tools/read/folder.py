@@ -19,7 +19,7 @@ DEFAULT_FILES = 100
 MAX_NAMES_A_FILE = 6
 MAX_NAME_CHARS = 80
 READING_SHARE = 0.4
-"""A share of the call's time. The rest is for walking the folder, and for counting."""
+"""The share of the call's time for reading files. The rest is for walking the folder, and for counting."""
 
 
 class FolderOutline(NamedTuple):

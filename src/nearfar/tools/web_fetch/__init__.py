@@ -29,7 +29,7 @@ _PASSWORD_FIELD = re.compile(rb"""type\s?=\s?["']?password\b""", re.IGNORECASE)
 
 class FetchedPage(NamedTuple):
     opening: str
-    """With `{}` for the address."""
+    """The reply's opening text, with `{}` for the address."""
     asked: Url
     download: "Download"
     reading: "Reading"
@@ -77,7 +77,7 @@ class FetchedPage(NamedTuple):
         return self.download.url == self.asked or is_plain_redirect(self.asked, self.download.url)
 
     def _quoted(self) -> list[str]:
-        """What the notices refer to, in words that a server chose."""
+        """Return the text that the notices refer to, whose words a server chose."""
         moved = [] if self._is_plain_address() else [f"Redirected to {self.download.url._replace(userinfo='')}"]
         return [*moved, *self.download.quoted, *self.reading.document.quoted]
 

@@ -29,7 +29,7 @@ class WebResults(NamedTuple):
         backend, hits, _, direct_answers = self.answer
         results = [{name: value for name, value in hit._asdict().items() if value is not None} for hit in hits]
         if opened := self.opened:
-            results = [result | opened.data_of(place) for place, result in enumerate(results)]
+            results = [result | opened.data_of(position) for position, result in enumerate(results)]
         return {
             "query": self.query.text,
             "backend": backend,

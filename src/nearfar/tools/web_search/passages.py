@@ -21,7 +21,7 @@ from nearfar.web.search import BackendAnswer, DatedHit
 MAX_OPENED = 5
 MAX_OPEN_SECONDS = 10
 OPEN_SHARE = 0.7
-"""A share of the time that the search has left. The rest is for ranking."""
+"""The share of the search's remaining time for opening results. The rest is for ranking."""
 MAX_CAUSE_CHARS = 400
 
 # What tells a search engine where to look or what to leave out: `site:a.org`, `-site:a.org`, `-"word"`.
@@ -32,23 +32,23 @@ class OpenedResults(NamedTuple):
     """The passages of the results that were opened. A result goes by its position in the list, from 0."""
 
     excerpts: Sequence[tuple[int, LabelledExcerpt]]
-    """Best first, each with its result."""
+    """The excerpts, best first, each with the position of its result."""
     failures: dict[int, str]
     """Why a result was not opened. It may name a host, so it is as untrusted as the result."""
     notices: Sequence[str] = ()
     too_long: str = ""
 
-    def data_of(self, place: int) -> dict[str, Any]:
-        passages = [each.excerpt._asdict() for owner, each in self.excerpts if owner == place]
-        return {"passages": passages} | ({"error": self.failures[place]} if place in self.failures else {})
+    def data_of(self, position: int) -> dict[str, Any]:
+        passages = [each.excerpt._asdict() for owner, each in self.excerpts if owner == position]
+        return {"passages": passages} | ({"error": self.failures[position]} if position in self.failures else {})
 
     def entries(self, hits: Sequence[DatedHit]) -> list[str]:
         """List the results, of which those without a passage keep their snippet; and then the passages."""
         quoted = {owner for owner, _ in self.excerpts}
         listed = [
-            (hit._replace(snippet="") if place in quoted else hit).listed(place + 1)
-            + (f"\n   Not opened: {self.failures[place]}" if place in self.failures else "")
-            for place, hit in enumerate(hits)
+            (hit._replace(snippet="") if position in quoted else hit).listed(position + 1)
+            + (f"\n   Not opened: {self.failures[position]}" if position in self.failures else "")
+            for position, hit in enumerate(hits)
         ]
         return listed + [each.shown() for _, each in self.excerpts] + ([self.too_long] if self.too_long else [])
 
@@ -69,8 +69,8 @@ async def open_results(call: Call, query: str, answer: BackendAnswer) -> OpenedR
         )
 
     outcomes = await asyncio.gather(*map(outcome_of, urls))
-    failures = {place: _brief(each) for place, each in enumerate(outcomes) if isinstance(each, str)}
-    opened = {place: each for place, each in enumerate(outcomes) if not isinstance(each, str)}
+    failures = {position: _brief(each) for position, each in enumerate(outcomes) if isinstance(each, str)}
+    opened = {position: each for position, each in enumerate(outcomes) if not isinstance(each, str)}
     notices = [f"{plural(len(failures), 'result')} could not be opened; the list says why."] if failures else []
     if len(answer.hits) > MAX_OPENED:
         notices.append(f"Only the first {MAX_OPENED} results are opened.")
@@ -78,13 +78,13 @@ async def open_results(call: Call, query: str, answer: BackendAnswer) -> OpenedR
         return OpenedResults([], failures, notices)
 
     async def page_at(number: int) -> OpenPage:
-        return opened[places[number]][0]
+        return opened[positions[number]][0]
 
-    places, indexes = list(opened), [words for _, words in opened.values()]
+    positions, indexes = list(opened), [words for _, words in opened.values()]
     pages = PageSet(await in_thread(join_indexes, indexes), [len(words.lengths) for words in indexes], page_at)
     query = _OPERATOR.sub("", query).strip() or query
     ranking, _ = await pages.rank(query)
-    # Room is kept for every snippet, as it is not yet known which results will have passages in their place.
+    # Room is kept for every snippet, as it is not yet known which results will have passages instead.
     limit = min(QUERY_LENGTH, call.settings.max_length)
     listing = BETWEEN.join([*answer.direct_answers, *OpenedResults([], failures).entries(answer.hits)])
     room = max(limit // 2, limit - len(listing))
@@ -96,7 +96,7 @@ async def open_results(call: Call, query: str, answer: BackendAnswer) -> OpenedR
         remarks.append("The passages that match are too long to show whole. Read the results with web_fetch.")
     else:
         remarks.append(f"No passage of the {plural(len(opened), 'opened page')} matches.")
-    return OpenedResults([(places[each.page], each) for each in excerpts], failures, [*notices, *remarks], too_long)
+    return OpenedResults([(positions[each.page], each) for each in excerpts], failures, [*notices, *remarks], too_long)
 
 
 def _brief(cause: str) -> str:
