@@ -16,7 +16,7 @@ from nearfar.text.decoding import LEGACY_ENCODINGS
 
 MAX_FILES_READ = 50
 MAX_BYTES_READ = 250_000
-"""Among more, ripgrep picks the suspects first."""
+"""The most files and bytes that are read directly. Among more, ripgrep picks the suspects first."""
 
 
 async def altered_among(root: Path, paths: Collection[str], redact: Redactor, *, encodings: bool) -> set[str]:
@@ -56,6 +56,6 @@ async def copies_of(root: Path, paths: Iterable[str], redact: Redactor) -> Async
 
 
 def _blocks(file: Path, redact: Redactor) -> Iterable[str]:
-    """A file that has gone since it was picked is empty."""
+    """Yield a file's redacted text in blocks, or nothing if it has gone since it was picked."""
     with suppress(ToolError), open_lines(file, file.name, redact) as reader:
         yield from reader.blocks()

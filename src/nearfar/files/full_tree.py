@@ -36,7 +36,7 @@ class _FullTree(Tree):
 
 
 class PackageTree(_FullTree):
-    """A package's code is often one large bundle, so files of any size are searched."""
+    """A package's files. Its code is often one large bundle, so files of any size are searched."""
 
     searches_large_files = True
 
@@ -60,7 +60,7 @@ class CommitTree(_FullTree):
 
 
 class _FixedFeed(ChangeFeed):
-    """Lists the files once, and watches nothing."""
+    """A feed that lists the files once, and watches nothing."""
 
     async def refresh(self, *, wait: bool) -> bool:
         if not self._update or self._update.cancelled():

@@ -1,4 +1,4 @@
-"""What git tracks in a checkout. A repository's own configuration is untrusted, so git never gets to run a program."""
+"""The files that git tracks. A repository's own configuration is untrusted, so git never gets to run a program."""
 
 import os
 import re
@@ -24,7 +24,7 @@ _SUBMODULE_PATH = lazy_regex(rb"^\s*path\s*=\s*(.*\S)", re.MULTILINE)
 
 
 def git_folder(checkout: Path) -> Path | None:
-    """The folder that holds a checkout's index. In a worktree or submodule, `.git` is a file that names it."""
+    """Return the folder that holds a checkout's index. In a worktree or submodule, `.git` is a file that names it."""
     marker = checkout / ".git"
     if marker.is_dir():
         return marker
@@ -41,7 +41,7 @@ class Checkout:
         self._index_stamps: dict[str, Stamp | None] = {}
 
     async def tracked_files(self) -> "TrackedFiles":
-        """Empty without git or a checkout. The same object is returned until git's index changes."""
+        """Return the tracked files: none without git or a checkout, and the same object until git's index changes."""
         top = next((each for each in (self._root, *self._root.parents) if os.path.lexists(each / ".git")), None)
         if not top or not (folder := git_folder(top)) or not file_stamp(index := str(folder / "index")):
             if self._index_stamps:
@@ -77,14 +77,14 @@ class Checkout:
 
 
 class TrackedFiles:
-    """Root-relative paths. They come from a file in the repository, so they need not exist, nor be regular files."""
+    """The root-relative paths in git's index. A repository wrote them, so they need not exist or be regular files."""
 
     def __init__(self, paths: list[str], problems: Sequence[Problem] = ()) -> None:
         self._paths = sorted(paths)  # They are in nearly this order already, which makes it quick.
         self.problems = problems
 
     def under(self, path: str) -> list[str]:
-        """The file itself, or those inside the folder. Empty `path` is the root."""
+        """List the tracked file at `path`, or those inside that folder. An empty `path` is the root."""
         if not path:
             return self._paths
         # `0` is the character after `/`.
@@ -141,7 +141,7 @@ async def run_git(
     variables: Mapping[str, str] | None = None,
     stdin: IO[bytes] | None = None,
 ) -> Exit | None:
-    """None if git is not installed."""
+    """Run git with its hooks, pager and fetching turned off. Return None if git is not installed."""
     if not (program := find_program("git", os.get_exec_path())):
         return None
     # A hook that runs nearfar has GIT_DIR and the like set, for a repository that need not be this one.

@@ -28,7 +28,7 @@ class Location(NamedTuple):
     """A path inside the root."""
 
     relative: str
-    """Relative to the root, with `/` and with links resolved. Empty for the root itself."""
+    """The path from the root, with `/` and with links resolved. Empty for the root itself."""
     absolute: Path
     names: tuple[str, ...]
     """The relative paths that rules are checked against: as it was written, and as it resolved."""
@@ -37,9 +37,9 @@ class Location(NamedTuple):
 class LineRange(NamedTuple):
     first: int
     last: int | None
-    """None where one line was named, which means the place and not just that line."""
+    """The last line. None where one line was named, which means the code around it and not just that line."""
     fragment: str = ""
-    """In place of lines, a part of a document, as in `spec.pdf#page=3`."""
+    """A part of a document that is named instead of lines, as in `spec.pdf#page=3`."""
 
 
 class OutsideRoot(Refused):
@@ -47,7 +47,7 @@ class OutsideRoot(Refused):
 
 
 def locate(root: Path, written: str) -> Location:
-    """The refusal is the same whether or not a path outside the root exists."""
+    """Resolve a path inside the root. One outside it is refused in the same way whether or not it exists."""
     if written.startswith("~/") and not os.path.lexists(root / "~"):
         written = os.path.expanduser(written)
     literal = Path(os.path.normpath(root / written))
@@ -71,7 +71,7 @@ def locate(root: Path, written: str) -> Location:
 
 
 def read_paths(root: Path, written: str) -> list[tuple[Location, LineRange | None]]:
-    """What one `path` argument names: several paths if it has commas. A file that really has such a name wins."""
+    """Resolve one `path` argument: several paths if it has commas. A file that really has such a name wins."""
     location, lines = _read_path(root, written)
     pieces = [piece.strip() for piece in written.split(",")]
     if len(pieces) == 1 or not all(pieces) or os.path.lexists(location.absolute):
@@ -92,14 +92,14 @@ def _read_path(root: Path, written: str) -> tuple[Location, LineRange | None]:
 
 
 def readings_of(written: str) -> Iterator[str]:
-    """Yield each path that `read_paths` may look for, since what a comma, colon or backslash means depends on what exists."""
+    """Yield each path that `read_paths` may try. What a comma, colon or backslash means depends on what exists."""
     for piece in (written, *map(str.strip, written.split(",")[:_MAX_PIECES])):
         for spelling in (piece, without_lines(piece)):
             yield from _backslash_readings(spelling)
 
 
 def without_lines(written: str) -> str:
-    """The path, less anything at its end that could name lines or a part of a document."""
+    """Return the path, less anything at its end that could name lines or a part of a document."""
     if (found := _LINES.search(written)) and found.start():
         return written[: found.start()]
     return _without_part(written)[0]
@@ -129,7 +129,7 @@ def _existing_spelling(root: Path, written: str) -> Location:
 
 
 def complete_path(missing: str, files: list[str], permits: Callable[[str], bool], prefix: str) -> tuple[list[str], str]:
-    """Among these files and their folders: the paths that end with `missing`, and a hint for when that is not one.
+    """Return the paths among these files and their folders that end with `missing`, and a hint if that is not one.
 
     The hint puts `prefix` before a path.
     """

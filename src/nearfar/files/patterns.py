@@ -19,7 +19,7 @@ _LINE_BREAK = r"(?:\r?\n)"
 
 class Pattern(NamedTuple):
     texts: tuple[str, ...]
-    """A hit matches any of them."""
+    """The texts to look for. A hit matches any of them."""
     regex: bool = False
     case_sensitive: bool = False
     word: bool = False
@@ -41,20 +41,20 @@ class Pattern(NamedTuple):
         return [*flags, *(part for text in self.regexes() for part in ("--regexp", os.fsdecode(text.encode())))]
 
     def regexes(self) -> list[str]:
-        """In Rust's syntax. A line break matches LF and CRLF alike."""
+        """Return the texts as regexes in Rust's syntax. A line break matches LF and CRLF alike."""
         if self.regex:
             breaks = ("\\n", "\n", "\r\n")
             return [_REGEX_TOKEN.sub(lambda t: _LINE_BREAK if t[0] in breaks else t[0], text) for text in self.texts]
         return [_LINE_BREAK.join(map(_literal_regex, re.split(r"\r?\n", text))) for text in self.texts]
 
     def as_regex(self) -> "Pattern | None":
-        """The pattern read as a regex, if it is a literal that looks like one. grep's `a\\|b` becomes `a|b`."""
+        """Return the pattern read as a regex, if it is a literal that looks like one. grep's `a\\|b` becomes `a|b`."""
         if self.regex or not any(map(_LOOKS_LIKE_REGEX.search, self.texts)):
             return None
         return self._replace(texts=tuple(text.replace("\\|", "|") for text in self.texts), regex=True)
 
     def names(self) -> frozenset[str]:
-        """The identifiers in the pattern, whose definitions the searcher probably wants."""
+        """Return the identifiers in the pattern, whose definitions the searcher probably wants."""
         text = " ".join(self.texts)
         return frozenset(re.findall(r"\w+", _REGEX_TOKEN.sub(" ", text) if self.regex else text))
 
@@ -82,7 +82,7 @@ def _literal_regex(line: str) -> str:
 
 
 def spellings(literal: str) -> list[str]:
-    """With its accents composed and decomposed: the two look alike, and files have either."""
+    """List a literal with its accents composed and decomposed: the two look alike, and files have either."""
     from unicodedata import normalize
 
     return list(dict.fromkeys([literal, normalize("NFC", literal), normalize("NFD", literal)]))

@@ -19,12 +19,12 @@ from nearfar.text.decoding import BINARY_PROBE_BYTES, UTF_8, encoding_of, has_st
 from nearfar.text.signatures import IMAGE_TYPES, signed_type, with_dimensions
 
 MAX_LINE_CHARS = 10_000_000
-"""Of a longer line, only this much is read."""
+"""The most characters that are read of one line."""
 
 _BLOCK_CHARS = 1 << 18
 _SAMPLE_BYTES = 1 << 20
 _MAX_SAMPLES = 50
-"""A file that is ASCII for so many megabytes is taken to be UTF-8."""
+"""The megabytes of ASCII after which a file is taken to be UTF-8."""
 _NPM_CONFIG = lazy_regex(r"\.(?:npmrc|yarnrc)[^/]*\Z", re.IGNORECASE)
 _UTF_16_TEXT = lazy_regex(rb"\0?(?:[\t-~]\0){3}")
 _SAFE_OPENING = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
@@ -36,7 +36,7 @@ class FileText(NamedTuple):
 
 
 class LineReader:
-    """Reads forward only. A line ends at LF, as it does for ripgrep, and comes without its LF or CRLF."""
+    """A forward-only reader of lines. A line ends at LF, as it does for ripgrep, and comes without its LF or CRLF."""
 
     def __init__(self, text: io.TextIOWrapper, size: int, redact: RedactedStream) -> None:
         self.size, self.encoding, self.redact = size, text.encoding, redact
@@ -45,7 +45,7 @@ class LineReader:
         self._ahead = io.StringIO()
 
     def blocks(self) -> Iterator[str]:
-        """Yield all the text with its line ends, in blocks of whole lines. Call this in place of the other methods."""
+        """Yield all the text with its line ends, in blocks of whole lines. Call this instead of the other methods."""
         while block := self._text.read(_BLOCK_CHARS):
             checkpoint()
             yield self.redact(block + self._text.readline(MAX_LINE_CHARS))
@@ -78,12 +78,12 @@ class LineReader:
 
 
 def open_checked(file: Path | str) -> io.BufferedReader:
-    """Open a path that was checked a moment ago. A link put in its place is not followed, nor a pipe waited for."""
+    """Open a path that was checked a moment ago. A link put there since is not followed, nor a pipe waited for."""
     return open(file, "rb", opener=lambda path, flags: os.open(path, flags | _SAFE_OPENING))
 
 
 def read_start(file: Path | str, most_bytes: int = 1 << 20) -> bytes:
-    """The start of a file that came with a repository, and so may be a link to one with no end. Empty on any error."""
+    """Read only a file's start, as one from a repository may be a link to one with no end. Empty on any error."""
     with suppress(OSError, ValueError):
         if os.path.isfile(file):
             with open(file, "rb") as opened:
@@ -110,7 +110,7 @@ def starts_as_text(file: Path | str) -> bool:
 
 @contextmanager
 def open_lines(file: Path, shown: str, redact: Redactor) -> Iterator[LineReader]:
-    """Raises ToolError for a file that is binary or cannot be read. `shown` is its name in that message."""
+    """Open a file's redacted lines. Raises ToolError, naming it as `shown`, if it is binary or cannot be read."""
     with _open_text(file, shown) as raw, io.TextIOWrapper(raw, _encoding(raw), "replace", newline="\n") as text:
         yield LineReader(text, os.fstat(raw.fileno()).st_size, redact.stream(text_kind(file.name)))
 
@@ -156,7 +156,7 @@ def binary_file_error(file: Path, shown: str, *, may_convert: bool = True) -> To
 
 
 def is_document(file: Path) -> bool:
-    """Whether `read` converts it, unless asked for its source."""
+    """Whether `read` converts the file, unless asked for its source."""
     return format_named(file.name).opens_converted or read_start(file, 5) == b"%PDF-"
 
 

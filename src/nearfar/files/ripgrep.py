@@ -13,11 +13,11 @@ from nearfar.runtime.tasks import alongside
 from nearfar.text import lazy_regex
 
 RELEASE = 15
-"""Only ripgrep's debug log says that a folder is ignored, and another release may write that log in another form."""
+"""The major release of ripgrep that is needed. Only its debug log says what is ignored, and that may change."""
 MAX_WALKING_BYTES = 500_000_000
 """ripgrep's memory limit where it reads ignore files, and searches only files of up to 1 MB."""
 MAX_SEARCHING_BYTES = 4_000_000_000
-"""The same where files have any size. It holds a whole line in memory."""
+"""ripgrep's memory limit where files have any size. It holds a whole line in memory."""
 
 _checked_programs: set[str] = set()
 
@@ -36,7 +36,7 @@ class RipgrepError(ToolError):
 
 
 class OutOfMemory(RipgrepError):
-    """It reached its memory limit."""
+    """ripgrep reached its memory limit."""
 
 
 class Problem(NamedTuple):
@@ -49,11 +49,11 @@ class Problem(NamedTuple):
 class Diagnostics(NamedTuple):
     problems: list[Problem]
     skipped: set[str]
-    """What the ignore rules left out. Only a run with `--debug` tells."""
+    """The paths that the ignore rules left out. Only a run with `--debug` tells."""
     too_large: set[str]
-    """The same for `--max-filesize`."""
+    """The files that `--max-filesize` left out, in a run with `--debug`."""
     of_unwanted_type: set[str]
-    """The same for `--type-not`."""
+    """The files that `--type-not` left out, in a run with `--debug`."""
 
 
 def find_ripgrep() -> str:
@@ -63,7 +63,7 @@ def find_ripgrep() -> str:
 
 
 def _program_folders() -> Iterator[str]:
-    """The wheel puts `rg` in the environment's scripts folder, which need not be on PATH."""
+    """Yield the folders to look for `rg` in. The wheel puts it in the scripts folder, which need not be on PATH."""
     yield os.path.dirname(sys.executable)
     import sysconfig
 
@@ -73,12 +73,12 @@ def _program_folders() -> Iterator[str]:
 
 
 def as_argument(path: str) -> str:
-    """A root-relative path that cannot be taken for an option, or for standard input."""
+    """Spell a root-relative path so that it cannot be taken for an option, or for standard input."""
     return f"./{path}"
 
 
 def argument_batches(paths: Iterable[str], count: int = 1) -> list[list[str]]:
-    """`paths` as arguments in `count` lists, or in more if the system's limit on a command's length requires."""
+    """Split `paths` into `count` lists of arguments, or more if the system's limit on a command's length requires."""
     limit = 24_000 if sys.platform == "win32" else os.sysconf("SC_ARG_MAX") // 2
     arguments = [f"./{path}" for path in paths]
     while True:
@@ -136,7 +136,7 @@ def require_root(root: Path) -> None:
 
 
 def _with_slashes(path: str) -> str:
-    """`--path-separator` does not apply to messages, which on Windows have paths such as `./src\\build`."""
+    """Put `/` in a path from a message. `--path-separator` misses those, so on Windows they have `./src\\build`."""
     return path.replace(os.sep, "/")
 
 

@@ -20,12 +20,12 @@ _NAME = lazy_regex(r"\w[\w.-]{1,63}" if os.name == "nt" else r"\w[\w.-]{0,63}")
 
 class Root(NamedTuple):
     folder: Path
-    """With links resolved."""
+    """The root's folder, with links resolved."""
     as_named: Path
     place: str = ""
-    """What rules and replies call it. Empty for the first root."""
+    """The name that rules and replies give the root. Empty for the first root."""
     names: tuple[str, ...] = ()
-    """All that a path or rule may call it."""
+    """Every name that a path or rule may give the root."""
 
     @classmethod
     def at(cls, folder: str | os.PathLike[str], place: str = "") -> "Root":
@@ -36,7 +36,7 @@ class Root(NamedTuple):
 
 
 def with_roots(roots: Sequence[Root], named: Mapping[str, str | os.PathLike[str]]) -> list[Root]:
-    """`roots`, and then these. A folder that is a root already only gains the name."""
+    """Return `roots`, and then the `named` ones. A folder that is a root already only gains the name."""
     if not isinstance(named, Mapping):
         raise ConfigError('roots must map names to folders, as {"api": "../api"} does.')
     by_folder = {root.folder: root for root in roots}
@@ -54,13 +54,13 @@ def with_roots(roots: Sequence[Root], named: Mapping[str, str | os.PathLike[str]
 
 
 def split_name(written: str, base: Path) -> tuple[str, str]:
-    """The name and folder in `NAME=FOLDER`. The name is empty if there is none, or if a folder is called all that."""
+    """Split `NAME=FOLDER`. The name is empty if there is none, or if a folder is called all that."""
     name, equals, folder = written.partition("=")
     return (name, folder) if equals and _NAME.fullmatch(name) and not os.path.isdir(base / written) else ("", written)
 
 
 def named_roots(written: Sequence[str], base: Path) -> dict[str, str]:
-    """Each `NAME=FOLDER` or `FOLDER` by its name. The second kind is named after its folder."""
+    """Map names to folders, from `NAME=FOLDER` or `FOLDER`. The second kind is named after its folder."""
     pairs = [split_name(each, base) for each in written]
     given = [name for name, _ in pairs if name]
     if twice := [name for name in given if given.count(name) > 1]:
@@ -76,7 +76,7 @@ def named_roots(written: Sequence[str], base: Path) -> dict[str, str]:
 
 
 def mounts_of(folder: Path, roots: Sequence[Root]) -> tuple[Mount, ...]:
-    """The names that a folder's files have in each root that holds any of them, the innermost root first."""
+    """List the names that a folder's files have in each root that holds any of them, the innermost root first."""
     around = [root for root in roots if folder.is_relative_to(root.folder)]
     around.sort(key=lambda root: -len(root.folder.parts))
     return (
@@ -90,5 +90,5 @@ def mounts_of(folder: Path, roots: Sequence[Root]) -> tuple[Mount, ...]:
 
 
 def folder_prefix(folder: Path, base: Path) -> str:
-    """What the paths in `folder` start with, from `base`."""
+    """Return what the paths in `folder` start with, from `base`."""
     return "".join(f"{name}/" for name in folder.relative_to(base).parts)

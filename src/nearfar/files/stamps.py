@@ -15,25 +15,25 @@ _COARSE_TICK_NS = 2_000_000_000
 
 
 class Stamp(NamedTuple):
-    """Differs after any edit, and can be compared between processes."""
+    """A file's size, times and inode. It differs after any edit, and can be compared between processes."""
 
     size: int
     modified_ns: int
     changed_ns: int
     inode: int
-    """Moving a folder puts other files at these paths, and leaves their times as they were."""
+    """The inode, since moving a folder puts other files at these paths and leaves their times as they were."""
 
 
 class Snapshot(NamedTuple):
     files: Mapping[str, Stamp]
-    """By root-relative path. Deny rules have not been applied."""
+    """The stamp of each file, by root-relative path. Deny rules have not been applied."""
     version: int
-    """Two snapshots of one toolkit with the same version have the same files."""
+    """A number that two snapshots of one tree share only if they have the same files."""
     problems: Sequence[Problem] = ()
 
 
 def regular_status(path: str) -> os.stat_result | None:
-    """None unless `path` is a regular file."""
+    """Return the status of `path`, or None unless it is a regular file."""
     try:
         status = os.lstat(path)
     except OSError:
@@ -42,7 +42,7 @@ def regular_status(path: str) -> os.stat_result | None:
 
 
 def stamp_of(status: os.stat_result, *, changing: bool = False) -> Stamp:
-    """A file that is `changing`, or was a moment ago, gets a stamp that no later one equals."""
+    """Make a stamp. A file that is `changing`, or was a moment ago, gets one that no later stamp equals."""
     changed, now = status.st_ctime_ns, time.time_ns()
     tick = _CLOCK_TICK_NS if changed % 1_000_000_000 else _COARSE_TICK_NS
     # A second edit within one tick of the file system's clock would leave the times as they are.
@@ -51,7 +51,7 @@ def stamp_of(status: os.stat_result, *, changing: bool = False) -> Stamp:
 
 
 def file_stamp(path: str) -> Stamp | None:
-    """Of whatever is at `path`, with links followed."""
+    """Stamp whatever is at `path`, with links followed. None if nothing is."""
     try:
         return stamp_of(os.stat(path))
     except (OSError, ValueError):
@@ -74,7 +74,7 @@ class InputFiles:
         self._stamps: dict[str, Stamp | None] = {}
 
     def note(self, path: Path) -> Path:
-        """Call this before reading it. It need not exist."""
+        """Record a path's stamp, and return the path. Call this before reading it. It need not exist."""
         self._stamps.setdefault(str(path), file_stamp(str(path)))
         return path
 

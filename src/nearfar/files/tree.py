@@ -31,9 +31,9 @@ if TYPE_CHECKING:
     from nearfar.files.watching.feed import ChangeFeed
 
 CORES_PER_SCAN = 4
-"""A scan can use every core. Scans that take turns finish one by one, where all at once would miss their deadline."""
+"""The cores for each running scan. Scans that take turns finish one by one, where all at once would time out."""
 SHORT_SCAN_SECONDS = 0.3
-"""A scan that finds the queue full may try for this long, so that a small folder does not wait behind a large tree."""
+"""The time that a scan may run past a full queue, so that a small folder does not wait behind a large tree."""
 MAX_SHORT_SCANS = 2
 MAX_LISTINGS = 4
 STUCK_SECONDS = 10
@@ -70,7 +70,7 @@ class Tree:
         self._snapshot_holds_for: Scope | None = None
 
     async def scope(self, path: str, include_ignored: bool) -> Scope:
-        """What a call covers. Naming a path that would be skipped asks for all of it, unless it is a repository."""
+        """Return what a call covers. Naming a path that would be skipped asks for all of it, unless a repository."""
         if include_ignored or not (path or may_be_ignored_from_above(self.root)):
             return Scope(path, include_ignored)
         absolute = self.root / path
@@ -110,11 +110,11 @@ class Tree:
         return {path for path, size in sizes.items() if size <= MAX_TRACKED_BYTES and tracked.under(path)}
 
     def worktrees(self) -> tuple[str, ...]:
-        """The folders in the root that are further worktrees of its repository, each with a `/` at its end."""
+        """List the folders in the root that are further worktrees of its repository, each with a `/` at its end."""
         return self._checkouts[""].worktrees()
 
     async def skipped(self, scope: Scope) -> Collection[str] | None:
-        """The ignored and hidden files and folders that a walk of `scope` passes over. None if they are very many."""
+        """List the ignored and hidden entries that a walk of `scope` passes over. None if they are very many."""
         if scope.is_part_of_root and (feed := await self._current_feed()):
             return feed.skipped_in(scope.path)
         async with self._queue.listings.take():
@@ -131,7 +131,7 @@ class Tree:
             return await self.walk_at_once(scope, take, flags)
 
     async def walk_at_once(self, scope: Scope, take: TakePaths, flags: Sequence[str] = ()) -> list[Problem]:
-        """Like `walk`, without waiting for other listings."""
+        """Walk as `walk` does, without waiting for other listings."""
         if scope.is_part_of_root and (feed := await self._current_feed()):
             # Many walks want only one file, and copying the whole list would be most of their work.
             first = [] if scope.path else list(itertools.islice(feed.files, _BATCH_FILES))
@@ -181,7 +181,7 @@ class Tree:
         return self._last_snapshot._replace(problems=problems)
 
     def open_feed(self) -> "ChangeFeed":
-        """Watching pays only for work that repeats, so it starts when the index or `find_code` first asks."""
+        """Return the change feed. Watching pays only for repeated work, so it is made when first asked for."""
         if self._feed is None:
             from nearfar.files.watching.feed import ChangeFeed
 

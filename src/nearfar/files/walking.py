@@ -13,10 +13,10 @@ from nearfar.runtime.processes import MAX_MESSAGE_BYTES, TooManyMessages
 from nearfar.runtime.threads import checkpoint, in_thread
 
 MAX_FILE_BYTES = 1024 * 1024
-"""Larger files are searched only on request, unless git tracks them."""
+"""The size above which a file is searched only on request, unless git tracks it."""
 MAX_TRACKED_BYTES = 50_000_000
 MAX_LOG_BYTES = 1_000_000
-"""About 4,000 lines of ripgrep's debug log. Logging that it skips a file costs it more than searching one."""
+"""The most of ripgrep's debug log that is read, about 4,000 lines. Logging a skip costs more than a search."""
 ALWAYS_SKIPPED = "node_modules"
 IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
 REPOSITORY_MARKERS = (".git", ".jj")
@@ -24,7 +24,7 @@ REPOSITORY_MARKERS = (".git", ".jj")
 _EXCLUDE_FILE = ".git/info/exclude"
 
 TakePaths = Callable[[list[str]], bool | None]
-"""Receives paths in batches, in no order. Returning True ends the walk."""
+"""A function that receives paths in batches, in no order. Returning True ends the walk."""
 
 
 class Scope(NamedTuple):
@@ -32,7 +32,7 @@ class Scope(NamedTuple):
     """A root-relative file or folder; empty for the root."""
     include_ignored: bool
     include_hidden: bool = False
-    """Names that start with a dot are covered, but the ignore files still apply."""
+    """Whether names that start with a dot are covered. The ignore files still apply."""
     repository: str = ""
     """The repository that `path` lies in, if that is inside the root and skipped by it. Its own ignore rules apply."""
 
@@ -51,12 +51,12 @@ def is_inside(path: str, folder: str) -> bool:
 
 
 def may_be_ignored_from_above(root: Path) -> bool:
-    """Virtual environments and tool caches hold a .gitignore of `*`, which covers any root inside them."""
+    """Whether a folder above the root has a .gitignore of `*`, as virtual environments and tool caches do."""
     return any(b"*" in read_start(folder / ".gitignore").split() for folder in root.parents)
 
 
 def ignore_file_problems(root: Path) -> list[Problem]:
-    """ripgrep gives up on an ignore file at the first line that is not UTF-8, and does not say so."""
+    """Report a root's .gitignore that is unreadable or not UTF-8. ripgrep silently stops at the first such line."""
     file = root / ".gitignore"
     try:
         read_start(file).rpartition(b"\n")[0].decode()
@@ -66,7 +66,7 @@ def ignore_file_problems(root: Path) -> list[Problem]:
 
 
 class Walker:
-    """An ignore file can be a link to /dev/zero, which ripgrep would read until memory ran out.
+    """A runner of ripgrep's walks that survives endless ignore files, such as a link to /dev/zero.
 
     Those at the root and above are checked before each walk. One further down shows itself when ripgrep reaches its
     memory limit. Either way, walks then go without that kind of ignore file, and say so.
@@ -101,7 +101,7 @@ class Walker:
         return await self.run(scope, lambda own: _list(self.root, [*own, *flags, as_argument(scope.path)], take))
 
     async def all_skipped(self, scope: Scope) -> set[str] | None:
-        """Every file and folder that a walk of `scope` passes over. None if they are very many."""
+        """Return every file and folder that a walk of `scope` passes over. None if they are very many."""
         arguments = ["--debug", as_argument(scope.path)]
         with suppress(TooManyMessages):
             walk = await self.run(
@@ -111,7 +111,7 @@ class Walker:
         return None
 
     async def skipped_entries(self, folders: Sequence[str], repository: str = "") -> set[str]:
-        """The files and folders directly inside `folders` that the ignore rules leave out."""
+        """Return the files and folders directly inside `folders` that the ignore rules leave out."""
         arguments = ["--debug", "--max-depth=1", *map(as_argument, folders)]
         diagnostics = await self.run(
             Scope("", False, repository=repository), lambda own: _list(self.root, [*own, *arguments], lambda _: None)
@@ -158,10 +158,10 @@ class Walker:
 
 
 class FullWalker(Walker):
-    """For a folder whose files all count, as a package's do: no ignore file applies, and nothing is hidden."""
+    """A walker for a folder whose files all count, as a package's do: no ignore file applies, and nothing is hidden."""
 
     def __init__(self, root: Path, without: Sequence[str] = ()) -> None:
-        """It does not enter what has one of the names `without`."""
+        """Make a walker that skips whatever has one of the names `without`."""
         super().__init__(root)
         self._without = without
         self._own_flags = ["--no-ignore", "--hidden", *(f"--glob=!{name}" for name in without)]
@@ -190,7 +190,7 @@ def _is_device_or_pipe(file: Path) -> bool:
 
 
 def _is_odd(file: Path) -> bool:
-    """Some files under /proc have no end, though they are regular and have the size 0."""
+    """Whether a file is a device, a pipe or too long. Some under /proc have no end, though regular and of size 0."""
     return _is_device_or_pipe(file) or len(read_start(file, MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES
 
 

@@ -11,7 +11,7 @@ from nearfar.files.git import git_folder
 from nearfar.files.reading import read_start
 
 MAX_ALTERNATES_DEPTH = 6
-"""One more than git follows."""
+"""The depth to which alternates are followed: one more than git does."""
 
 _WORK_TREE_SETTING = re.compile(rb"^\s*worktree\s*=\s*\"?(.*?)\"?\s*$", re.MULTILINE)
 _PARTS = ("HEAD", "index", "refs", "packed-refs", "reftable", "shallow", "objects")
@@ -19,11 +19,11 @@ _PARTS = ("HEAD", "index", "refs", "packed-refs", "reftable", "shallow", "object
 
 class GitFolders(NamedTuple):
     top: Path
-    """Of the checkout."""
+    """The top folder of the checkout."""
     own: Path
-    """Holds the checkout's HEAD and index."""
+    """The folder with the checkout's HEAD and index."""
     common: Path
-    """Holds the objects and refs, which worktrees share."""
+    """The folder with the objects and refs, which worktrees share."""
 
 
 def git_folders(start: Path) -> GitFolders | None:
@@ -35,7 +35,7 @@ def git_folders(start: Path) -> GitFolders | None:
 
 
 def foreign_folder(folders: GitFolders) -> Path | None:
-    """The first thing that the repository takes from beyond its checkout, unless it is a true worktree or submodule.
+    """Return the first path that the repository takes from beyond its checkout, unless a true worktree or submodule.
 
     A downloaded project can have a `.git` file, a link or an alternate that leads to any repository on the machine.
     """
@@ -58,7 +58,7 @@ def _points_back(folders: GitFolders) -> bool:
 
 
 def _object_sources(objects: Path, depth: int) -> Iterator[Path]:
-    """Where the links in a folder of objects lead, and the folders that it borrows from."""
+    """Yield where the links in a folder of objects lead, and the folders that it borrows from."""
     for folder in (objects, objects / "pack", objects / "info"):
         with suppress(OSError), os.scandir(folder) as entries:
             yield from [_real(folder, entry.name) for entry in entries if entry.is_symlink()]

@@ -23,7 +23,7 @@ class Change(NamedTuple):
     An untracked file has `?`."""
     old: str
     new: str
-    """The same as `old`, unless the file was renamed or copied."""
+    """The path after the change. It equals `old` unless the file was renamed or copied."""
     old_mode: str = ""
     new_mode: str = ""
     old_id: str = ""
@@ -38,9 +38,9 @@ class Commit(NamedTuple):
     id: str
     parents: list[str]
     date: str
-    """When it was written, as in 2024-03-01."""
+    """The date on which it was written, as in 2024-03-01."""
     time: int
-    """When it was committed."""
+    """The Unix time at which it was committed."""
     author: str
     message: str
 
@@ -50,7 +50,7 @@ class Commit(NamedTuple):
 
 
 TakeCommit = Callable[[Commit, bytes], bool | None]
-"""Receives a commit, and what the log printed after it. Returning True ends the log."""
+"""A function that receives a commit, and what the log printed after it. Returning True ends the log."""
 
 
 async def read_log(objects: Objects, arguments: Sequence[str], take: TakeCommit) -> None:
@@ -82,12 +82,12 @@ async def commit_with_id(objects: Objects, commit: str) -> Commit:
 
 
 def pathspec(paths: Sequence[str]) -> list[str]:
-    """The arguments that limit a command to `paths`, of which an empty one is the whole tree."""
+    """Return the arguments that limit a command to `paths`, of which an empty one is the whole tree."""
     return ["--", *dict.fromkeys(paths)] if all(paths) else []
 
 
 def changes_in(listing: bytes) -> Iterator[Change]:
-    """From the output of LIST_CHANGES: `:100644 100644 OLD NEW R90`, then one path or two, each ended by NUL."""
+    """Parse the output of LIST_CHANGES: `:100644 100644 OLD NEW R90`, then one path or two, each ended by NUL."""
     fields = iter(os.fsdecode(listing).split("\0"))
     for field in fields:
         if (entry := field.lstrip("\n")).startswith(":"):
@@ -100,7 +100,7 @@ def changes_in(listing: bytes) -> Iterator[Change]:
 
 
 async def changes_of(objects: Objects, command: Sequence[str]) -> list[Change]:
-    """`command` is a diff command with what it compares."""
+    """List the files that differ. `command` is a diff command with what it compares."""
     listing = await objects.output(*command, *LIST_CHANGES, objects.rename_option)
     return await in_thread(lambda: list(changes_in(listing)))
 

@@ -1,4 +1,4 @@
-"""What one commit, a range of commits or the uncommitted work changes."""
+"""The changes in one commit, a range of commits or the uncommitted work."""
 
 import os
 import re
@@ -19,7 +19,7 @@ from nearfar.text.decoding import is_binary
 
 MAX_COMMITS_COUNTED = 10_000
 MAX_UNTRACKED_BYTES = 10_000_000
-"""Past this, further untracked files are only named."""
+"""The most bytes of untracked files that are shown. Further files are only named."""
 
 UNCOMMITTED, STAGED, UNSTAGED = "uncommitted", "staged", "unstaged"
 _STATES = dict.fromkeys(("uncommitted", "working", "workingtree", "worktree", "workdir", "dirty", "wip"), UNCOMMITTED)
@@ -30,11 +30,11 @@ class Selection(NamedTuple):
     tip: str
     """A commit's id. For uncommitted work, HEAD's, or the empty tree's if there is none yet."""
     base: str = ""
-    """For a range: the commit whose ancestors it leaves out."""
+    """The commit whose ancestors a range leaves out."""
     from_fork: bool = False
-    """The range is compared with where `tip` left `base`, as in `main...HEAD`."""
+    """Whether the range is compared with where `tip` left `base`, as in `main...HEAD`."""
     state: str = ""
-    """For uncommitted work, which part of it."""
+    """The part of the uncommitted work that is meant: all, staged or unstaged. Empty for commits."""
 
     @property
     def log_arguments(self) -> list[str]:
@@ -48,7 +48,7 @@ class Comparison(NamedTuple):
 
 
 async def parse_revision(repository: Repository, written: str) -> Selection:
-    """A branch that is really named `uncommitted` wins."""
+    """Parse a commit, a range or a word for uncommitted work. A branch that is really named `uncommitted` wins."""
     state = _STATES.get(re.sub(r"[^a-z]|changes", "", written.lower()))
     if state and not await repository.find_commit(written):
         return Selection(await repository.find_commit("HEAD") or await repository.empty_tree(), state=state)
@@ -73,7 +73,7 @@ async def compare(objects: Objects, visible: VisiblePaths, revision: Selection, 
 def _shown(
     changes: list[Change], visible: VisiblePaths, paths: Sequence[str], states: Sequence[str]
 ) -> tuple[list[Change], int]:
-    """Those in `paths` that the call may see, and the number of the others in the root."""
+    """Return the changes in `paths` that the call may see, and the number of the others in the root."""
     conflicts = {change.new for change in changes if change.status == "U"}
     in_root = []
     for change in changes:
@@ -90,14 +90,14 @@ def _shown(
 
 
 async def checkout_diff(objects: Objects, repository: Repository) -> list[str]:
-    """The command that compares the files on disk. Looking inside a submodule would run git under its configuration."""
+    """Return the command that diffs the files on disk. It skips submodules' files, as git would use their config."""
     return [*await repository.checkout_options(objects), "-c", "core.bare=false", "diff", "--ignore-submodules=dirty"]
 
 
 async def _sides(
     objects: Objects, repository: Repository, revision: Selection, paths: Sequence[str]
 ) -> tuple[list[Commit], list[str], list[str]]:
-    """The commits, the command that compares before and after, and the commits that it compares."""
+    """Return the selected commits, the command that compares before and after, and the ids that it compares."""
     if revision.state:
         against = {UNCOMMITTED: [revision.tip], STAGED: ["--cached", revision.tip], UNSTAGED: ["--ours"]}
         return [], [*await checkout_diff(objects, repository), *against[revision.state]], []

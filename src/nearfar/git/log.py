@@ -20,10 +20,10 @@ from nearfar.runtime.threads import in_thread
 from nearfar.text.decoding import decode
 
 MAX_FILES_DIFFED = 10
-"""Of one commit in a list."""
+"""The most files whose diffs are shown for one commit in a list."""
 DIFFS_AT_ONCE = 10
 MAX_MERGES_OF_LINES = 500
-"""Their ids must fit on a command line."""
+"""The most merges that a history of lines looks into. Their ids must fit on a command line."""
 HIDDEN_ORIGIN_NOTICE = "Before that, it had a path that is denied or outside the root."
 
 
@@ -31,11 +31,11 @@ class Entry(NamedTuple):
     commit: Commit
     changes: list[Change]
     patches: list[Patch] | None = None
-    """None until they are asked for."""
+    """The diffs of the changes. None until they are asked for."""
 
 
 class Log:
-    """Collects up to `wanted` entries, newest first. If a call is cancelled, those found so far stay."""
+    """A log of up to `wanted` entries, newest first. If a call is cancelled, those found so far stay."""
 
     def __init__(self, objects: Objects, visible: VisiblePaths, revisions: Sequence[str], wanted: int) -> None:
         self._objects, self._visible, self._revisions, self._wanted = objects, visible, revisions, wanted
@@ -81,7 +81,7 @@ class Log:
             )
 
     async def of_paths(self, paths: Sequence[str], is_file: bool, text: str) -> None:
-        """`paths` are one file, or any files and folders."""
+        """Collect the commits that changed `paths`, which are one file, or any files and folders."""
         self.entries = []
         if not text and not all(paths):  # This is the plain list of all commits, merges included.
             await self._collect([*self._revisions], False, "")
@@ -113,7 +113,7 @@ class Log:
         return not was_full or len(self.entries) >= self._wanted
 
     async def with_patches(self, entries: Sequence[Entry], text: str) -> list[Entry]:
-        """Of each diff, only the part around `text` is kept."""
+        """Return the entries with their diffs, of which only the parts around `text` are kept."""
 
         async def with_own(entry: Entry) -> Entry:
             if entry.patches is not None:
@@ -124,7 +124,7 @@ class Log:
         return await asyncio.gather(*map(with_own, entries))
 
     async def _collect_following(self, path: str) -> list[str]:
-        """The commits of one file, through its renames. Returns every name that it had."""
+        """Collect the commits of one file, through its renames. Return every name that it had."""
         await self._collect(["--no-merges", "--follow", *self._revisions, "--", path], True, "")
         renames = [(entry, change) for entry in self.entries for change in entry.changes if change.status == "R"]
         for entry, change in renames:
@@ -140,13 +140,13 @@ class Log:
         descendants = (await self._objects.output("rev-list", "--ancestry-path", later[0], later[-1])).decode().split()
         known = {*descendants, *self._false_matches, *(entry.commit.id for entry in self.entries[:position])}
         await beside._collect(["--no-merges", "--full-history", *later, "--", origin], is_file, text, known)
-        # `--follow` finds some of them too. Their place must not depend on how far it got, or pages would overlap.
+        # `--follow` finds some of them too. Their order must not depend on how far it got, or pages would overlap.
         found = {entry.commit.id for entry in beside.entries}
         older = [entry for entry in self.entries[position:] if entry.commit.id not in found]
         self.entries[position:] = beside.entries + older
 
     async def _collect_across_moves(self, paths: Sequence[str], is_file: bool, text: str) -> list[str]:
-        """git follows no folder, and with a text it loses a file at its rename. Returns every path that was used."""
+        """Collect commits across moves, and return every path used. git follows no folder, nor a file with a text."""
         revisions, used = self._revisions, list(paths)
         while True:
             await self._collect(["--no-merges", *revisions, *pathspec(paths)], is_file, text)
@@ -208,7 +208,7 @@ class Log:
         return self.has_hidden_origin
 
     async def _move_to(self, path: str, revisions: Sequence[str]) -> tuple[Commit, str] | None:
-        """If the file or folder came to be by a rename: that commit, and its name before."""
+        """Return the commit that made a file or folder by a rename, and its name before. None if there is none."""
         first: list[Commit] = []
 
         def keep_oldest(commit: Commit, _: bytes) -> None:
@@ -237,7 +237,7 @@ def _narrowed(patches: Sequence[Patch], text: str) -> list[Patch]:
 
 
 def _text_options(text: str) -> list[str]:
-    """A text of several lines is found with either line end."""
+    """Return git's options to find a text. One of several lines is found with either line end."""
     if "\n" not in text:
         return [f"-S{text}"] if text else []
     escaped = re.sub(r"[\\.\[(){|*+?^$]", r"\\\g<0>", text)
@@ -245,7 +245,7 @@ def _text_options(text: str) -> list[str]:
 
 
 def _change_of_lines(output: bytes, names: str, path: str) -> Change:
-    """`names` is `a/OLD b/NEW`. NEW is `path`, by which the newer commit knew the file, or a name on another branch."""
+    """Parse `a/OLD b/NEW` as a change. NEW is `path`, as the newer commit knew the file, or another branch's name."""
     if os.fsencode(f"diff --git a/{path} b/{path}\n") in output:  # git leaves odd characters unquoted here.
         old = new = path
     else:

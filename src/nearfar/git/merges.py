@@ -1,4 +1,4 @@
-"""What merges changed by themselves, as in settling a conflict. All else in a merge only repeats one of its parents."""
+"""The changes that merges made themselves, as in settling a conflict. All else in a merge repeats a parent."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -19,7 +19,7 @@ class Merge(NamedTuple):
 async def merges_with_changes(
     objects: Objects, visible: VisiblePaths, selection: Sequence[str], paths: Sequence[str], text: str, wanted: int
 ) -> list[Merge]:
-    """Newest first. `selection` is what git's log takes. With `text`, only those that added or removed it."""
+    """List the merges in git log's `selection` that changed something, or the count of `text`. Newest first."""
     found: list[tuple[Commit, list[FileDiff]]] = []
     certain = 0
 
@@ -43,7 +43,7 @@ async def merges_with_changes(
 
 
 async def within_lines(objects: Objects, merge: Merge, tip: str, path: str, ranges: Sequence[tuple[int, int]]) -> Merge:
-    """Only its hunks in what became these lines of `path` at `tip`."""
+    """Return the merge with only its hunks in what became these lines of `path` at `tip`."""
     patches = []
     for patch in merge.patches:
         change = Change("M", patch.change.new, path)
@@ -61,7 +61,7 @@ async def _patches(
     diffs: Sequence[FileDiff],
     is_relevant: Callable[[FileDiff], bool],
 ) -> list[Patch]:
-    """A file that one side renamed looks new to the other. Only a diff of the whole tree tells, which takes longer."""
+    """Turn a merge's diffs into patches. If a file looks new to a parent, diff the whole tree to see renames."""
     if not any(diff.is_new_to_a_parent for diff in diffs):
         return [diff.patch(Change("M", diff.names, diff.names)) for diff in diffs]
     whole: list[FileDiff] = []

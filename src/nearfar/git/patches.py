@@ -19,12 +19,12 @@ from nearfar.text.decoding import UTF_8, encoding_of
 
 MAX_PATCH_BYTES = 50_000_000
 USUAL_PATCH_BYTES = 10_000_000
-"""A diff over this is made again, without the files over LARGE_FILE_BYTES."""
+"""The size above which a diff is made again, without the files over LARGE_FILE_BYTES."""
 LARGE_FILE_BYTES = 1_000_000
 CONTEXT_LINES = 2
 BINARY = "binary"
 MAX_HEADING_CHARS = 75
-"""git cuts the line that it quotes above a hunk at 80 bytes, perhaps in the middle of a secret."""
+"""The size from which a hunk's heading is dropped: git cuts it at 80 bytes, perhaps in the middle of a secret."""
 
 # @@ -10,3 +12,4 @@ def send(self):
 # A merge's has a range and an `@` for each parent: @@@ -10,3 -10,2 +12,4 @@@
@@ -44,12 +44,12 @@ class Hunk(NamedTuple):
     """The number of the first line on that side; if it has none there, of the line after."""
     new_start: int
     text: str
-    """Its lines, each after a line break. As one string, a large diff takes a tenth of the room of a list."""
+    """The lines, each after a line break. As one string, a large diff takes a tenth of the room of a list."""
     heading: str = ""
 
     @property
     def lines(self) -> Iterator[str]:
-        """Each starts with a space, `-` or `+`, or with a backslash for git's note of a missing line end."""
+        """The lines. Each starts with a space, `-` or `+`, or a backslash for git's note of a missing line end."""
         return (line[1] for line in _LINE.finditer(self.text))
 
     def marked(self, marks: str) -> int:
@@ -77,7 +77,7 @@ class Patch(NamedTuple):
     change: Change
     hunks: list[Hunk]
     remark: str = ""
-    """Why it has no hunks, or what they do not show."""
+    """A note on why there are no hunks, or on what they do not show."""
     encoding: str = UTF_8
 
     def count(self, marks: str) -> int:
@@ -85,7 +85,7 @@ class Patch(NamedTuple):
 
     @property
     def length(self) -> int:
-        """Its number of lines, with the hunks' headers."""
+        """The number of lines, with the hunks' headers."""
         return sum(1 + hunk.text.count("\n") for hunk in self.hunks)
 
     def matches_only_in_secret(self, text: str) -> bool:
@@ -95,7 +95,7 @@ class Patch(NamedTuple):
 
 class FileDiff(NamedTuple):
     names: str
-    """As in `a/OLD b/NEW`. For a merge, only the file's path."""
+    """The file's names, as in `a/OLD b/NEW`. For a merge, only its path."""
     hunks: list[Hunk]
     remark: str
     is_new_to_a_parent: bool = False
@@ -112,7 +112,7 @@ class _TooLong(ToolError):
 async def patches_of(
     objects: Objects, comparison: Sequence[str], changes: Sequence[Change], within: Sequence[str] | None = None
 ) -> list[Patch]:
-    """One for each change, and of no other file. `comparison` is a diff command with what it compares.
+    """Return a patch for each change, and of no other file. `comparison` is a diff command with what it compares.
 
     `within` are folders that hold them all, for when the changes are too many to name.
     """
@@ -134,7 +134,7 @@ async def patches_of(
 
 
 def split_diffs(output: bytes, redact: Redactor, *, holds_key: bool = False) -> Iterator[FileDiff]:
-    """A merge's combined diff is given as against its first parent. With `holds_key`, any hunk may lie in a key."""
+    """Yield each file's diff, a merge's against its first parent. With `holds_key`, any hunk may lie in a key."""
     for block in _FILE_HEADER.split(output)[2::2]:
         checkpoint()
         names, _, body = block.partition(b"\n")
@@ -150,7 +150,7 @@ def split_diffs(output: bytes, redact: Redactor, *, holds_key: bool = False) -> 
 
 
 def changes_count_of(hunks: Sequence[Hunk], text: str) -> bool:
-    """Whether they add or remove the text, and do not merely move it."""
+    """Whether the hunks add or remove the text, and do not merely move it."""
     before, after = (
         "\n".join(line[1:] for hunk in hunks for line in hunk.lines if line[0] in marks) for marks in (" -", " +")
     )
@@ -158,7 +158,7 @@ def changes_count_of(hunks: Sequence[Hunk], text: str) -> bool:
 
 
 def around(hunks: Sequence[Hunk], text: str = "") -> Iterator[Hunk]:
-    """Only the changed lines that hold `text`, and a few lines around them.
+    """Yield hunks of only the changed lines that hold `text`, and a few lines around them.
 
     Of a text of several lines, some may be unchanged. The longest of those in a changed line stands for it.
     """
@@ -189,7 +189,7 @@ def _spans_around(lines: str, text: str) -> Iterator[tuple[int, int]]:
 
 
 def old_lines(hunks: Sequence[Hunk], first: int, last: int) -> tuple[int, int] | None:
-    """Where these lines of the new side were on the old one, by hunks without context. None if all of them are new."""
+    """Map lines of the new side to the old one, by hunks without context. None if all of them are new."""
 
     def old_line(line: int, is_last: bool) -> int:
         shift = 0
@@ -205,7 +205,7 @@ def old_lines(hunks: Sequence[Hunk], first: int, last: int) -> tuple[int, int] |
 
 
 async def _diffs(objects: Objects, comparison: Sequence[str], paths: Sequence[str]) -> dict[str, FileDiff]:
-    """By their names."""
+    """Return the diffs of these paths, keyed by `FileDiff.names`."""
     try:
         output, opaque = await _diff_text(objects, comparison, paths, USUAL_PATCH_BYTES), BINARY
     except _TooLong:
@@ -275,7 +275,7 @@ def _redacted(hunk: Hunk, redact: Redactor, kind: TextKind, holds_key: bool) -> 
 
 
 def _line_end_change(diff: str) -> str:
-    """Lines are shown without their ends, so such a change would look like none."""
+    """Describe a change of line ends, if any. Lines are shown without their ends, so it would look like none."""
     removed, added = (set(re.findall(rf"\n\{mark}(.*)(?=\n(?!\\))", diff)) for mark in "-+")
     if any(f"{line}\r" in added for line in removed):
         return "line ends changed to CRLF"

@@ -78,7 +78,7 @@ async def renames_from(objects: Objects, steps: Sequence[CommitChanges], names: 
 async def _whole_changes(
     objects: Objects, steps: Iterable[CommitChanges], names: Collection[str]
 ) -> list[tuple[CommitChanges, str, list[Change]]]:
-    """For each parent of the commits that changed one of the names: all that differs from that parent."""
+    """List all that differs from each parent, for the commits that changed one of the names."""
     touching = (step for step in steps if any(change.new in names for change in step.changes))
     if not (pairs := [(step, parent) for step in touching for parent in step.parents]):
         return []
@@ -91,7 +91,7 @@ async def _whole_changes(
 
 
 async def _alike(objects: Objects, parent: str, commit: str, olds: list[str], news: list[str]) -> set[Rename]:
-    """git gives up on renames in a large commit, so it is asked about these files alone."""
+    """Find the renames from `olds` to `news`. git gives up on a large commit, so it is asked about these alone."""
     found, wanted = set[Rename](), set(news)
     for batches in product(argument_batches(olds), argument_batches(news)):
         paths = (path[2:] for batch in batches for path in batch)
@@ -108,12 +108,12 @@ async def _alike(objects: Objects, parent: str, commit: str, olds: list[str], ne
 
 
 def is_empty(blob: str) -> bool:
-    """Whether it is the id of an empty file, by either hash function."""
+    """Whether a blob's id is that of an empty file, by either hash function."""
     return blob.startswith(("e69de29bb2d1d643", "473a0f4c3be8a936"))
 
 
 def _shortened(paths: Collection[str]) -> list[str]:
-    """git compares every file with every path that it is given, so many files are named by their folders."""
+    """Replace many paths with their folders, since git compares every file with every path that it is given."""
     paths = {os.path.dirname(path.partition("\n")[0]) or "." if "\n" in path else path for path in paths}
     while len(paths) > MAX_PATHSPECS and any("/" in path for path in paths):
         paths = {path.rpartition("/")[0] or path for path in paths}

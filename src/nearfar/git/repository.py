@@ -42,7 +42,7 @@ _CHECKOUT_SETTINGS = r"^core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomp
 
 
 class Repository:
-    """A git repository, as seen from a root. Its paths start at the top of the checkout, which may lie above a root or inside it."""
+    """A git repository seen from a root. Its paths start at the checkout's top, which may lie above or in the root."""
 
     def __init__(self, folders: GitFolders, root: Path) -> None:
         self.folders, self.root = folders, root
@@ -58,11 +58,11 @@ class Repository:
         return (self.root_prefix + f"{path_in_root}/"[len(self._top_prefix) :]).strip("/")
 
     def cut_commits(self) -> list[str]:
-        """Those whose parents a shallow clone lacks."""
+        """List the commits whose parents a shallow clone lacks."""
         return _COMMIT_ID.findall(read_start(self.folders.common / "shallow").decode("latin-1"))
 
     async def commit_named(self, ref: str) -> str:
-        """The full id. Raises ToolError if `ref` names no commit."""
+        """Return the full id of the commit that `ref` names. Raises ToolError if it names none."""
         if commit := await self.find_commit(ref):
             return commit
         shown = one_line(ref[:200])
@@ -82,13 +82,13 @@ class Repository:
         return await self._id_of(ref, "commit")
 
     async def empty_tree(self) -> str:
-        """Its id, with which the files are compared before the first commit."""
+        """Return the id of the empty tree, with which the files are compared before the first commit."""
         if not (found := await self.ask("hash-object", "--no-filters", "-t", "tree", os.devnull)):
             raise ToolError(_UNREADABLE)
         return found.strip()
 
     async def ask(self, *arguments: str) -> str | None:
-        """The output of a command that reads only refs, settings or the index. None if it fails."""
+        """Return the output of a command that reads only refs, settings or the index. None if it fails."""
         output, (top, own, _) = bytearray(), self.folders
         options = [f"--git-dir={own}", f"--work-tree={top}", "--no-replace-objects"]
         ended = _started(await run_git(top, [*options, *arguments], output.extend))
@@ -96,14 +96,14 @@ class Repository:
 
     @asynccontextmanager
     async def objects(self, commit: str, redact: Redactor) -> AsyncIterator["Objects"]:
-        """`commit` is any of its ids, whose length tells the hash function."""
+        """Yield a temporary repository that borrows the objects. The length of the id `commit` tells the hash."""
         async with new_objects(commit, self.folders, redact) as objects:
             if cut := self.cut_commits():
                 (objects.folder / "shallow").write_bytes("".join(f"{each}\n" for each in cut).encode())
             yield objects
 
     async def checkout_options(self, objects: "Objects") -> list[str]:
-        """What lets `objects` compare the files on disk. It gets a copy of the index, as git would refresh that."""
+        """Return options that let `objects` compare the files on disk. The index is copied, as git would refresh it."""
         indexes = [*self.folders.own.glob("index"), *self.folders.own.glob("sharedindex.*")]
         await in_thread(lambda: [shutil.copy2(each, objects.folder) for each in indexes if each.is_file()])
         settings = (await self.ask("config", "--get-regexp", _CHECKOUT_SETTINGS) or "").split("\n")
@@ -125,10 +125,10 @@ class Objects:
     def __init__(self, folder: Path, lender: GitFolders | None, redact: Redactor) -> None:
         self.folder = folder
         self.redact = redact
-        """For all the text that comes out of it."""
+        """The redactor for all the text that comes out of the repository."""
         self._lender = lender
         self.is_partial = lender is not None and any((lender.common / "objects/pack").glob("*.promisor"))
-        """It was cloned with a filter, and so lacks the contents of most old files."""
+        """Whether the repository was cloned with a filter, and so lacks the contents of most old files."""
         # Finding a rename with edits means reading both files.
         self.rename_option = "--find-renames=100%" if self.is_partial else "--find-renames"
 
@@ -158,7 +158,7 @@ class Objects:
 
 
 class GitFailed(ToolError):
-    """git's own words are not passed on, since they can name a denied path."""
+    """A failed git command. git's own words are not passed on, since they can name a denied path."""
 
     def __init__(self, messages: bytes) -> None:
         self.messages = messages.decode("utf-8", "replace")
@@ -188,7 +188,7 @@ async def new_objects(
 
 
 async def open_repository(root: Path, path: str, gate: Gate, shown: str) -> Repository:
-    """The one that holds a path in a root, once the gate has admitted whatever it takes from elsewhere."""
+    """Open the repository that holds a path in a root, once the gate has admitted what it takes from elsewhere."""
 
     def find() -> tuple[GitFolders | None, Path | None]:
         return (folders := git_folders(root / path)), folders and foreign_folder(folders)
@@ -205,7 +205,7 @@ async def open_repository(root: Path, path: str, gate: Gate, shown: str) -> Repo
 
 
 def near_refs(ref: str, known: Sequence[str]) -> str:
-    """A sentence. The names that end as `ref` does come first, as `v1.2` and `origin/main` do."""
+    """Return a sentence that suggests refs. Those that end as `ref` does come first, as `origin/main` for `main`."""
     endings = [each for each in known if each.lower().endswith(ref.lower()) or ref.lower().endswith(each.lower())]
     near = list(dict.fromkeys([*sorted(endings, key=len), *most_similar(ref, known, MAX_NEAR_REFS, 0.4)]))
     more = f" and {len(known) - MAX_NEAR_REFS:,} more" if not near and len(known) > MAX_NEAR_REFS else ""
@@ -213,7 +213,7 @@ def near_refs(ref: str, known: Sequence[str]) -> str:
 
 
 def _has_path(ref: str) -> bool:
-    """`HEAD:app.py` is a file, whichever rules bar it. `main@{2024-05-01 10:00}` is a commit."""
+    """Whether a ref names a file, as `HEAD:app.py` does past any rule. `main@{2024-05-01 10:00}` is a commit."""
     return ":" in re.sub(r"@\{[\w .:+-]*\}", "", ref)
 
 

@@ -22,7 +22,7 @@ from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import checkpoint, in_thread
 
 RECENT_COMMITS = 1_000
-"""A denied file is traced if HEAD or the disk has it, or if one of so many of the newest commits added it."""
+"""The number of newest commits in which added denied files are traced, beside those in HEAD and on disk."""
 MAX_FOLDERS_LISTED = 2_000
 MAX_FILES_COMPARED = 2_000
 MAX_COMPARED_BYTES = 100_000
@@ -35,9 +35,9 @@ _FORMAT = 1
 class _Head(NamedTuple):
     id: str
     blobs: dict[str, str]
-    """By path."""
+    """The id of each file's blob, by path."""
     names: dict[str, set[str]]
-    """Those in each folder of the root, the outermost first."""
+    """The file names in each folder of the root, the outermost folder first."""
     denied: list[str]
 
 
@@ -55,7 +55,7 @@ class _Disk(NamedTuple):
 
 
 class _Trace(NamedTuple):
-    """What is known of one repository. A later call looks only at the commits that have come since."""
+    """The renames traced so far in one repository. A later call looks only at the commits that have come since."""
 
     tips: list[str]
     names: list[str]

@@ -22,7 +22,7 @@ from nearfar.text.decoding import is_binary
 from nearfar.text.printable import one_line
 
 MAX_LISTING_BYTES = 60_000_000
-"""About half a million files. A few small trees that name each other can list billions."""
+"""The longest listing of a commit: about half a million files. A few trees that name each other can list billions."""
 _FILE_OVERHEAD_BYTES = 1_024
 _PIECE_BYTES = 1 << 20
 _READ_BLOBS = ("cat-file", "--batch", "--buffer")
@@ -37,12 +37,12 @@ class TreeFile(NamedTuple):
     path: str
     id: str
     size: int
-    """-1 for a submodule."""
+    """The size in bytes, or -1 for a submodule."""
     is_link: bool = False
 
 
 async def files_of(objects: Objects, commit: str, paths: Sequence[str] = ()) -> list[TreeFile]:
-    """A link counts as a file that holds its target."""
+    """List a commit's files, or those under `paths`. A link counts as a file that holds its target."""
     listing = bytearray()
 
     def take(data: bytes) -> None:
@@ -92,7 +92,7 @@ async def unpack(
 
 
 async def contents_of(objects: Objects, files: Sequence[TreeFile]) -> list[bytes]:
-    """For as many files as may be in memory at once."""
+    """Read the files' contents, which must all fit in memory at once."""
     output, contents = io.BytesIO(await objects.output(*_READ_BLOBS, given=(file.id for file in files))), []
     for file in files:
         _skip_header(output, file)
@@ -137,7 +137,7 @@ def _is_in_git(path: str) -> bool:
 
 
 def _write(files: Sequence[TreeFile], contents: IO[bytes], folder: Path) -> int:
-    """`contents` has, for each file, a line about it, its bytes and a line end. Returns how many were written."""
+    """Write the files and return how many were written. `contents` has a header, bytes and a line end for each."""
     contents.seek(0)
     written, made = 0, {""}
     for file in files:

@@ -9,9 +9,9 @@ from nearfar.git.repository import Repository
 
 class FormerNames(NamedTuple):
     reused_in: Mapping[str, frozenset[str]]
-    """For each name that a denied file has had: the commits in which it is another file's, as they come later."""
+    """The former names of denied files, each with the later commits in which it is another file's."""
     moved_on_disk: frozenset[str] = frozenset()
-    """Those that the file lost by a move which is not committed."""
+    """The names that denied files lost by a move which is not committed."""
 
     def hides(self, path: str, *commits: str) -> bool:
         return path in self.moved_on_disk or (path in self.reused_in and not self.reused_in[path].issuperset(commits))
@@ -26,12 +26,12 @@ class VisiblePaths(NamedTuple):
     former: FormerNames
 
     def shows(self, path: str, *commits: str) -> bool:
-        """Whether the path may be shown as each of these commits has it and changed it. None means as it is now."""
+        """Whether the path may be shown as each of these commits has and changed it. With none, as it is now."""
         inside = self.repository.path_in_root(path)
         return inside is not None and self.permits(inside) and not self.former.hides(path, *commits)
 
     def of(self, changes: Iterable[Change], *commits: str) -> Iterator[Change]:
-        """A file that came from where the call may not look counts as added."""
+        """Yield the changes that may be shown. A file that came from where the call may not look counts as added."""
         for change in changes:
             if self.shows(change.new, *commits):
                 is_plain = change.old == change.new or self.shows(change.old, *commits)

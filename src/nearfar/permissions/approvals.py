@@ -1,4 +1,4 @@
-"""What one person has said yes to beyond a single call: rules, and the cached copies of pages."""
+"""The approvals that last beyond a single call: rules, and the cached copies of pages."""
 
 import asyncio
 from collections.abc import Hashable
@@ -10,13 +10,13 @@ MAX_PAGES = 10_000
 
 
 class Approvals:
-    """Only a front with a single user keeps these: a chat, or a server on standard input. They are never stored."""
+    """One user's approvals, never stored. Only a front with one user has them: a chat, or a server on stdin."""
 
     def __init__(self) -> None:
         self._rules: set[tuple[str, bool]] = set()
-        """Each with whether the question said that the host is private."""
+        """The approved rules, each with whether the question said that the host is private."""
         self._copies: dict[Url, dict[str, float]] = {}
-        """For each page, the cache keys of its approved copies and when each copy was received."""
+        """The cache keys of each page's approved copies, with when each copy was received."""
         self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
 
     def add_rule(self, rule: str, private: bool) -> None:
@@ -39,7 +39,7 @@ class Approvals:
         return self._copies.get(page_of(url), {}).get(key) == received_at
 
     def lock(self, subject: Url | str) -> asyncio.Lock:
-        """Calls about one page or rule queue here, since the answer to the first may cover the rest."""
+        """Return the lock at which calls about one page or rule queue, as the first one's answer may cover the rest."""
         return self._locks.setdefault(subject, asyncio.Lock())
 
     def clear(self) -> None:

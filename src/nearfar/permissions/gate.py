@@ -16,7 +16,7 @@ from nearfar.urls import Url, canonical_host, is_private, parse_url
 
 
 class ApprovalRequest(NamedTuple):
-    """What an `approve` function receives."""
+    """A question for the user, as an `approve` function receives it."""
 
     tool: str
     subject: str
@@ -26,12 +26,12 @@ class ApprovalRequest(NamedTuple):
     rule: str
     """The narrowest allow rule that covers this request, such as `web_fetch(example.com)`. Empty if none can."""
     private: bool = False
-    """The host is not a public address."""
+    """Whether the host is not a public address."""
     lasts: bool = False
-    """A yes holds for the tool's later calls too, as for a web search where no backend is configured."""
+    """Whether a yes holds for the tool's later calls too, as for a web search where no backend is configured."""
 
     def lasting_rules(self) -> list[tuple[str, bool]]:
-        """What a lasting yes would allow: each rule, with whether its host was called private.
+        """List the rules that a lasting yes would allow, each with whether its host was called private.
 
         Where one question covers several hosts, `subject` has their URLs and `rule` their rules, joined by spaces.
         """
@@ -51,11 +51,11 @@ class Outside(NamedTuple):
     """A folder beyond the roots that a call would read."""
 
     folder: str
-    """Its real path."""
+    """The folder's real path."""
     rule: str = ""
-    """The one that allows it. There is none for a folder that only a repository vouches for."""
+    """The rule that allows the folder. Empty for a folder that only a repository vouches for."""
     is_repository: bool = False
-    """It holds another checkout's history, and not a package."""
+    """Whether the folder holds another checkout's history, and not a package."""
 
 
 class RememberingApprover:
@@ -70,7 +70,7 @@ class RememberingApprover:
 
 
 class Gate:
-    """Each `admit` method returns when the call may go on, and raises Refused when it may not.
+    """One call's permission checks. Each `admit` method returns if the call may go on, or raises Refused.
 
     Rules bind what a call does, whichever tool does it: those for `read` bind every path, and those for `web_fetch`
     every URL.
@@ -87,7 +87,7 @@ class Gate:
         deadline: asyncio.Timeout | None = None,
         would_leak: Callable[[Url], bool] = lambda _: False,
     ) -> None:
-        """`offered` are the toolkit's tools. `deadline` is the call's."""
+        """Make a call's gate. `offered` are the toolkit's tools, and `deadline` is the call's."""
         self._deadline, self._would_leak = deadline, would_leak
         self._may_fetch, self._has_history = FETCH in offered, HISTORY in offered
         self._policy = policy
@@ -192,11 +192,11 @@ class Gate:
         return self._policy.for_path(self._caller, "allow", path, mounts).action == "deny"
 
     def denials(self) -> str:
-        """Differs wherever `denies` could, also between processes. Of nested rule files, those met so far count."""
+        """Return a key that differs wherever `denies` could, in any process. Nested rules count once they are met."""
         return self._policy.denials(self._caller)
 
     def unasked(self, mounts: tuple[Mount, ...]) -> Callable[[str], bool]:
-        """The test for the paths that need no question."""
+        """Return the test for the paths that need no question."""
         return self._policy.path_filter(self._caller, (), mounts)
 
     @property
@@ -248,7 +248,7 @@ class Gate:
         return refusals
 
     def stop_asking(self) -> None:
-        """For the rest of the call, refuse whatever would need another question."""
+        """Refuse whatever would need another question, for the rest of the call."""
         if isinstance(approver := self._approve, RememberingApprover):
             self._approve = RememberingApprover(_ask_nobody, approver.approvals)
         else:
@@ -341,7 +341,7 @@ class Gate:
         return ApprovalRequest(self._tool, " ".join(map(str, urls)), question, rules, bool(warnings))
 
     async def _enforce(self, decision: Decision, request: ApprovalRequest, what: str, unruled: str = _ADD_ROOT) -> None:
-        """`unruled` is what the user can do if no rule can allow the request."""
+        """Allow, refuse or ask, as decided. `unruled` is what the user can do if no rule can allow the request."""
         if decision.action == "allow":
             return
         if decision.action == "deny":
@@ -372,7 +372,7 @@ class Gate:
 
     @contextmanager
     def _off_the_clock(self) -> Iterator[None]:
-        """A person may take longer to answer than the call may take to run."""
+        """Stop the call's clock meanwhile, as a person may take longer to answer than the call may take to run."""
         deadline = self._deadline
         if deadline is None or deadline.expired() or (due := deadline.when()) is None:
             yield
@@ -413,5 +413,5 @@ def _named(rule: Rule, noun: str = "rule") -> str:
 
 
 def _allow_flag(rule: str) -> str:
-    """Quoted for a shell."""
+    """Return the `--allow` flag for a rule, quoted for a shell."""
     return "--allow '" + rule.replace("'", "'\\''") + "'"

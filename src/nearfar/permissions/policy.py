@@ -1,4 +1,4 @@
-"""What a set of rules decides. Nothing here asks anyone or touches anything."""
+"""The decisions of a set of rules. Nothing here asks anyone or touches anything."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import MappingProxyType
@@ -10,13 +10,13 @@ from nearfar.permissions.secret_files import SecretKind, is_own, secret_kinds
 ABSOLUTE, WITHIN = "/", "."
 """Two mounts that no rule can name: a file's absolute path, and its path from the top of its package or clone."""
 ANY_FOLDER = "/*/"
-"""As a mount's `inner`: each folder at the top of the place, as the catalog has one for each repository."""
+"""The `inner` of a mount that stands for each top folder of the place, as for the catalog's repositories."""
 MAX_PATH_FILTERS = 500
 
 Spelling = tuple[str, str]
 """A place as rules name it, and a path in it."""
 FolderRules = Callable[[str, str], Sequence[Rule]]
-"""Given a place and a folder in it: the rules of the files in that folder and above it, up to the root."""
+"""A function from a place and a folder in it to the rules of the files in that folder and above, up to the root."""
 
 
 class Caller(NamedTuple):
@@ -24,7 +24,7 @@ class Caller(NamedTuple):
 
     name: str
     capabilities: frozenset[str] = frozenset()
-    """Those that it uses beside `read`. Their deny and ask rules bind it, and their allow rules do not."""
+    """The capabilities that it uses beside `read`. Their deny and ask rules bind it, and their allow rules do not."""
 
 
 class Mount(NamedTuple):
@@ -52,9 +52,9 @@ def spellings(path: str, mounts: Sequence[Mount]) -> list[Spelling]:
 class Decision(NamedTuple):
     action: Action
     rule: Rule | None = None
-    """None when a default decided."""
+    """The rule that decided, or None if a default did."""
     secret: SecretKind | None = None
-    """For a path that is denied by default: why."""
+    """The kind of secret file, if the path is denied by default."""
 
 
 class Policy:
@@ -66,7 +66,7 @@ class Policy:
         own_paths: Mapping[str, Sequence[str]] = MappingProxyType({}),
         folder_rules: FolderRules = lambda *_: (),
     ) -> None:
-        """`own_paths` are nearfar's own files and folders, by the place that they lie in."""
+        """Make a policy. `own_paths` are nearfar's own files and folders, by the place that they lie in."""
         self.rules = sorted(rules, key=_strength)
         self._own_paths, self._folder_rules = own_paths, folder_rules
         self._nested_seen: set[Rule] = set()
@@ -107,7 +107,7 @@ class Policy:
     def path_filter(
         self, caller: Caller, approved: Sequence[str], mounts: tuple[Mount, ...] = FIRST_ROOT
     ) -> Callable[[str], bool]:
-        """Which paths of a place a call may show, given that it was admitted for the paths in `approved`.
+        """Return the test for which paths of a place a call may show, once admitted for the paths in `approved`.
 
         Calls with the same view get the same function, so what they derive from it can be cached.
         """
@@ -139,7 +139,7 @@ class Policy:
         return ascii([described, self._own_paths])
 
     def _locked(self, names: Sequence[Spelling], rules: Sequence[Rule]) -> frozenset[SecretKind]:
-        """The reasons to deny a file by default that none of the rules lifts."""
+        """Return the reasons to deny a file by default that none of the rules lifts."""
         kinds = frozenset[SecretKind]()
         for place, path in names:
             kinds |= secret_kinds(path)
@@ -169,7 +169,7 @@ def _strength(rule: Rule) -> int:
 
 
 def _covers(rule: Rule, names: Sequence[Spelling]) -> bool:
-    """Without a place, a restriction holds in every one, and a permission only in the first root."""
+    """Whether a rule covers any name. With no place, a restriction holds in all, a permission in the first root."""
     wanted = "" if rule.place is None and rule.action == "allow" else rule.place
     for place, path in names:
         if (place != ABSOLUTE if wanted is None else place == wanted) and rule.covers(path):

@@ -24,7 +24,7 @@ __all__ = ["MARK", "NOTICE", "RedactedStream", "Redactor", "TextKind"]
 NOTICE = f"{MARK} stands for a secret value, which nearfar has hidden. Do not write {MARK} back into the file."
 
 TextKind = Literal["text", "code", "npm"]
-"""In `code`, a secret that is a plain word stays where it is a name. `npm` is a config file, with any kind of token."""
+"""The way to redact a text. In `code`, a plain-word secret stays where it is a name. `npm` is npm's config file."""
 
 
 class _KnownValue:
@@ -38,7 +38,7 @@ class _KnownValue:
 
     @cached_property
     def regex(self) -> str:
-        """Valid in both Python and Rust."""
+        """A regex for every spelling of the value, valid in both Python and Rust."""
         return "".join(each if each.isascii() and each.isalnum() else _spellings(each) for each in self.value)
 
     def spans(self, text: str, flags: int = 0) -> Iterator[Span]:
@@ -49,7 +49,7 @@ class _KnownValue:
 
 
 class Redactor:
-    """Call it with a text to get that without secrets. One serves one tool call, so that its reply can say so."""
+    """A function from a text to that text without secrets. One serves one tool call, so that its reply can say so."""
 
     def __init__(self, configured: Iterable[str], environment: Mapping[str, str]) -> None:
         self.has_redacted = False
@@ -106,7 +106,7 @@ class Redactor:
                 yield from each.spans(text)
 
     def replace(self, text: str, spans: list[Span]) -> str:
-        """Put a mark in place of each span. Spans that overlap get one."""
+        """Replace each span with a mark. Spans that overlap get one."""
         if not spans:
             return text
         self.has_redacted = True
@@ -132,7 +132,7 @@ class Redactor:
 
 
 class RedactedStream:
-    """Redacts one text, part by part. A private key may go on from one part into the next."""
+    """A redactor for one text that comes in parts. A private key may go on from one part into the next."""
 
     def __init__(self, redactor: Redactor, kind: TextKind, keys: KeyScanner) -> None:
         self._redactor, self._kind, self._keys = redactor, kind, keys
@@ -141,7 +141,7 @@ class RedactedStream:
         """How many triple quotes have passed. After an odd number, the code is inside a string."""
 
     def __call__(self, text: str) -> str:
-        """Return `text` itself if it holds no secret."""
+        """Redact the next part. Return `text` itself if it holds no secret."""
         known = self._redactor.known_spans
         words = list(known(text, words=True))
         if self._kind == "code":

@@ -20,7 +20,7 @@ SubjectKind = Literal["path", "url", "none"]
 STRONGEST_FIRST: tuple[Action, ...] = ("deny", "ask", "allow")
 READ, SEARCH, HISTORY, FETCH = "read", "search", "history", "web_fetch"
 CAPABILITIES: dict[str, SubjectKind] = {READ: "path", SEARCH: "path", HISTORY: "path", FETCH: "url"}
-"""A rule for one of these tools also binds every other tool that does what it does."""
+"""The tools whose rules also bind every other tool that does what they do."""
 ALIASES = {"fetch": FETCH}
 PACKAGES, REVISIONS, CATALOG = "pkg", "rev", "catalog"
 PLACE_KINDS = {PACKAGES: "packages", REVISIONS: "revisions", CATALOG: "catalog"}
@@ -40,17 +40,17 @@ class Rule(NamedTuple):
     text: str
     tool: str
     pattern: re.Pattern[str] | None = None
-    """For the paths, or the `host:port` pairs, that the rule covers. None covers all."""
+    """The regex for the paths, or the `host:port` pairs, that the rule covers. None covers all."""
     names_host: bool = False
-    """It spells out a single host. Only such a rule allows a private address."""
+    """Whether the rule spells out a single host. Only such a rule allows a private address."""
     unlocks: frozenset[SecretKind] = frozenset()
     """The kinds of secret file that it spells out, which a broad rule does not unlock."""
     is_quotable: bool = True
     place: str | None = None
-    """The one that its subject names, as `api` in `read(api:secrets/**)`. Empty stands for the first root."""
+    """The place that the subject names, as `api` in `read(api:secrets/**)`. Empty stands for the first root."""
     outer: str = ""
     inner: str = ""
-    """For a rule whose file lies above the root or inside it: the root's path from there, or the file's folder."""
+    """The folder of the rule's file, if inside the root. If it is above, `outer` is the root's path from there."""
 
     def covers(self, subject: str) -> bool:
         if self.outer or self.inner:
@@ -128,7 +128,7 @@ class RuleParser(NamedTuple):
         return rule._replace(pattern=re.compile("|".join(readings), re.IGNORECASE), unlocks=self._named(choices))
 
     def _named(self, choices: list[str]) -> frozenset[SecretKind]:
-        """The kinds of secret file that these patterns spell out."""
+        """Return the kinds of secret file that these patterns spell out."""
         kinds: set[SecretKind] = set()
         for choice in choices:
             spelled = re.sub(r"\\(.)", r"\1", choice).removeprefix("./").strip("/")
@@ -143,7 +143,7 @@ class RuleParser(NamedTuple):
         return frozenset(kinds)
 
     def _readings(self, subject: str) -> list[str]:
-        """A restriction as it is written, and each other way that its writer may have meant it."""
+        """List a restriction as it is written, and each other way that its writer may have meant it."""
         subject = _composed(subject)
         loose = os.path.expandvars(subject).replace("\\", "/").strip("`“”‘’")
         loose = re.sub(r"^(?:file:)?/+(?=/)|^\^", "", loose)  # //home/me/keys, file:///home/me/keys, ^keys/
@@ -167,7 +167,7 @@ class RuleParser(NamedTuple):
         return readings
 
     def _through_links(self, pattern: str) -> Iterator[str]:
-        """The pattern from the root, where it starts with an absolute path or with a link to a place in the root."""
+        """Yield the pattern from the root, if it starts with an absolute path or a link that leads into the root."""
         if not self.root_spellings or pattern.startswith("//"):  # Resolving a network path would contact its server.
             return
         root, names = self.root_spellings[0], [name for name in pattern.split("/") if name not in ("", ".")]
@@ -187,7 +187,7 @@ class RuleParser(NamedTuple):
 
 
 def _after_root(names: list[str], root_names: list[str]) -> list[str] | None:
-    """What is left of an absolute pattern's names once they have matched the root's. None if they don't."""
+    """Return what is left of an absolute pattern's names once they have matched the root's. None if they don't."""
     for count, root_name in enumerate(root_names):
         if count == len(names) or names[count] == "**":
             # It names a folder above the root. One name alone, as in `/data`, is far likelier a folder in the root.
@@ -198,7 +198,7 @@ def _after_root(names: list[str], root_names: list[str]) -> list[str] | None:
 
 
 def _tidy_braces(inside: str) -> str:
-    """`{a, b}` and `{a|b}` as `{a,b}`, and `{a}` as `a`. `{a b}` may be one name or two."""
+    """Rewrite `{a, b}` and `{a|b}` as `{a,b}`, and `{a}` as `a`. `{a b}` may be one name or two."""
     choices = [choice.strip() for choice in re.split(r"[,|;]", inside)]
     if len(choices) == 1 and " " in choices[0]:
         choices += choices[0].split()
@@ -206,7 +206,7 @@ def _tidy_braces(inside: str) -> str:
 
 
 def _composed(text: str) -> str:
-    """An accent can be part of its letter or follow it. The two look alike, and macOS writes the second."""
+    """Join each accent to its letter (NFC). The two forms look alike, and macOS writes them apart."""
     from unicodedata import normalize
 
     return normalize("NFC", text)
@@ -224,6 +224,6 @@ def _for_hosts(rule: Rule, subject: str) -> Rule:
 
 
 def rule_for_path(tool: str, path: str, place: str = "") -> str:
-    """The rule that covers this path in a place, and no other. `?` stands for a character that cannot be printed."""
+    """Return the rule that covers only this path in a place. `?` stands for a character that cannot be printed."""
     pattern = "".join(each if each.isprintable() else "?" for each in escape_glob(path))
     return f"{tool}({place and f'{place}:'}{'' if place == PACKAGES else '/'}{re.sub(r' $', '[ ]', pattern)})"

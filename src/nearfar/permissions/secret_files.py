@@ -8,7 +8,7 @@ from typing import Literal
 from nearfar.text import lazy_regex
 
 SecretKind = Literal["keys", "credentials", "backup", "own"]
-"""A rule unlocks only the kinds that it names, so `read(.ssh/**)` opens `.ssh/config` and not `.ssh/id_rsa`."""
+"""A kind of secret file. A rule unlocks only those it names: `read(.ssh/**)` opens `config`, and not `id_rsa`."""
 
 WHY_DENIED: dict[SecretKind, str] = {
     "keys": "environment files, private keys and .git may hold secrets",
@@ -48,11 +48,11 @@ _MAX_BACKUP_ENDINGS = 4
 _TELLTALES = lazy_regex(
     r"\.(?:env|git|pem|key|p8|p12|pfx|ppk|jks|tfstate)|/\.|id_[rde]|ssh_host|netrc|pgpass",
 )
-"""Every secret path has one of these. Most paths have none, and need no closer look."""
+"""Fragments of which every secret path has one. Most paths have none, and need no closer look."""
 
 
 def secret_kinds(path: str) -> frozenset[SecretKind]:
-    """Why a root-relative path is denied by default, going by its name alone. Empty if it is not."""
+    """Return why a root-relative path is denied by default, going by its name alone. Empty if it is not."""
     path = f"/{path.lower()}"
     return _kinds_of(path) if _TELLTALES.search(path) else frozenset()
 
@@ -75,7 +75,7 @@ def _kinds_by_name(path: str) -> set[SecretKind]:
 
 
 def _originals(path: str) -> list[str]:
-    """The paths that this one could be a backup of, as a file or as part of a copied folder such as `.ssh.bak`."""
+    """List the paths that this one could be a backup of, as a file or in a copied folder such as `.ssh.bak`."""
     originals, names = [], path.split("/")
     for _ in range(_MAX_BACKUP_ENDINGS):
         if (shorter := [_BACKUP_ENDING.sub("", name[-300:]) for name in names]) == names:

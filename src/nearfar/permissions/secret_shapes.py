@@ -35,14 +35,14 @@ _TOKENS = {
     }.items()
     for start in starts.split()
 }
-"""What follows each prefix."""
+"""The regex for what follows each token's prefix."""
 _LABELLED = {
     "hooks.slack.com/services/": f"T{_ALNUM}+/B{_ALNUM}+/({_ALNUM}{{24,}})",
     "AccountKey=": "([A-Za-z0-9+/]{86}==)",  # Azure
     ":_authToken=": """["']?([A-Za-z0-9+/=_.-]{20,})""",  # npm
     **dict.fromkeys(("secret_access_key", "SECRET_ACCESS_KEY", "ecretAccessKey"), """["' =:]+([A-Za-z0-9+/]{40})"""),
 }
-"""What follows each label. The group is the secret."""
+"""The regex for what follows each label. Its group is the secret."""
 _WORD_SHAPE = re.sub(rb"[\w\\.-]", b"a", bytes(range(256)))
 _LONG_WORD = lazy_regex(b"a" * 20 + b"a*")
 _ESCAPE_AT_END = r"(?:\\\w|\\x\w\w|\\u\w{4}|%\w\w|\[[\d;]*[mK]|[^\x00-\x7f])\Z"
@@ -121,7 +121,7 @@ def has_key(text: str) -> bool:
 
 
 class KeyScanner:
-    """Finds the lines of private keys. Give it a text's lines in order, any number at a time."""
+    """A scanner for the lines of private keys. Give it a text's lines in order, any number at a time."""
 
     def __init__(self, *, is_inside: bool = False) -> None:
         self._patience = _BODY_PATIENCE if is_inside else 0
@@ -163,10 +163,10 @@ class KeyScanner:
         return spans
 
     def _may_be_last_line(self, word: str, words_in_line: int) -> bool:
-        """A key's last line is shorter, and like any base64 has a multiple of four characters."""
+        """Whether a word could be a key's short last line, which like any base64 has a multiple of 4 characters."""
         is_word = re.fullmatch(r"[A-Z]?[a-z]+", word) is not None
-        is_in_place = self._patience == _BODY_PATIENCE or words_in_line == 1
-        return len(word) % 4 == 0 and not is_word and (is_in_place or word.endswith("=") or looks_random(word))
+        is_expected = self._patience == _BODY_PATIENCE or words_in_line == 1
+        return len(word) % 4 == 0 and not is_word and (is_expected or word.endswith("=") or looks_random(word))
 
 
 def _long_words(text: str) -> str:
@@ -176,7 +176,7 @@ def _long_words(text: str) -> str:
 
 
 def _is_base64(run: str) -> bool:
-    """Unlike a hash in hexadecimal or a long name, base64 has both letter cases, and few lower-case words."""
+    """Whether a run looks like base64: unlike a hex hash or a name, it has both cases and few lower-case words."""
     return not (run.islower() or run.isupper()) and 3 * len("".join(re.findall(r"[a-z]{5,}", run))) < len(run)
 
 

@@ -10,7 +10,7 @@ from nearfar.text import lazy_regex
 MIN_SECRET_CHARS = 4
 MIN_SESSION_CHARS = 8
 MIN_DISTINCTIVE_CHARS = 12
-"""A shorter value could be part of an ordinary name, so it is redacted only where it stands as a whole word."""
+"""The length below which a value could be part of an ordinary name, and so is redacted only as a whole word."""
 
 WELL_KNOWN_VALUES = frozenset(
     """
@@ -68,7 +68,7 @@ def secrets_in_header(name: str, value: str) -> Iterator[str]:
 def passwords_in(text: str) -> Iterator[str]:
     """Yield the password of each URL in a text."""
     for user, password, rest in _URL_LOGIN.findall(text) if "@" in text else ():
-        # In `postgres://postgres:postgres@db`, it is an ordinary word anywhere but in its place.
+        # In `postgres://postgres:postgres@db`, it is an ordinary word anywhere but in the URL.
         is_ordinary = password in (user, text.partition(":")[0], *re.split(r"\W", rest), *WELL_KNOWN_VALUES)
         is_ordinary |= len(password) < MIN_SECRET_CHARS
         yield from [f"{user}:{password}@"] if is_ordinary else [password, unquote(password)]

@@ -21,7 +21,7 @@ class SearchArea(NamedTuple):
     globs: Globs | None
     is_filtered: bool
     is_converted: bool = False
-    """Its files are the text of documents, under the documents' own names."""
+    """Whether its files are the text of documents, under the documents' own names."""
 
     @property
     def files(self) -> FileSet:
@@ -29,7 +29,7 @@ class SearchArea(NamedTuple):
         return FileSet(self.scope, self.accepts, list(filter(None, name_globs)), self.type_flags)
 
     async def walk(self, take: TakePaths, most: int | None = None) -> list[Problem]:
-        """Hand `take` the paths, accepted or not. `most` is how many accepted ones it will end the walk at, if it will."""
+        """Hand `take` the paths, accepted or not. `most` is how many accepted ones it needs, if not all."""
         # A glob may want folders, which are known by the files in them.
         wants_folders = most is None and self.globs and self.globs.folder_filter()
         files = self.files._replace(accepts=self.target.permits) if wants_folders else self.files
@@ -61,7 +61,7 @@ async def _areas_in_place(
     with_contents: bool,
     ignore_case: bool,
 ) -> list[SearchArea]:
-    """The innermost first, so that a path that was named keeps what naming it brings, such as its ignored files."""
+    """Return one place's areas, innermost first, so that a path that was named keeps its ignored files."""
     wanted: dict[str, tuple[Target, Globs | None, bool]] = {}
     for target in targets:
         own = Globs(globs, target, ignore_case=ignore_case) if globs else None
@@ -86,7 +86,7 @@ async def _areas_in_place(
 
 
 async def skipped_in(areas: Sequence[SearchArea], known: Collection[str] | None = None) -> list[str] | None:
-    """The ignored and hidden entries that none of the areas covers. None stands for too many to tell."""
+    """List the ignored and hidden entries that none of the areas covers. None stands for too many to tell."""
     entries: list[str] = []
     for area in areas:
         if (own := await area.target.skipped(area.scope, area.accepts, known)) is None:

@@ -35,7 +35,7 @@ class Globs:
 
     def __init__(self, written: Sequence[str], target: Target, *, ignore_case: bool = False) -> None:
         self._ignore_case = ignore_case
-        """For the globs that include."""
+        """Whether letter case is ignored in the globs that include."""
         self.named: list[Target] = []
         """The dot-folders and linked folders that a glob starts with. A walk would not enter them by itself."""
         self._prefix = f"{target.relative}/" if target.relative else ""
@@ -65,10 +65,10 @@ class Globs:
         self.spells_hidden = any(
             re.search(r"(?:^|/)\.[^/]", glob) for glob in self.wanted if not glob.startswith(starts)
         )
-        """A name that starts with a dot stands after a wildcard, or alone, so it could be anywhere."""
+        """Whether a glob has a name that starts with a dot after a wildcard, or alone, so that it could be anywhere."""
 
     def file_filter(self, *, with_contents: bool) -> FileFilter:
-        """`with_contents` also accepts the files in a folder that a glob names, as `tests` or `src/api` do."""
+        """Return the filter for files. `with_contents` also accepts those in a folder that a glob names, as `tests`."""
         folders = [glob for glob in self.wanted if with_contents and _may_name_folder(glob)]
         is_in_folder = _matcher(folders, True, self._ignore_case)
 
@@ -84,7 +84,7 @@ class Globs:
         return FileFilter(accepts, _type_flags([f"*{each[1]}" for each in extensions if each]))
 
     def folder_filter(self) -> Callable[[str], bool] | None:
-        """For the folders that a glob matches. None if every glob asks for files."""
+        """Return the test for the folders that a glob matches. None if every glob asks for files."""
         globs = ["/*" if glob == "*/" else glob.rstrip("/") for glob in self.wanted if not _ASKS_FOR_FILES.search(glob)]
         matches = _matcher(globs, False, self._ignore_case)
         return (
@@ -93,7 +93,7 @@ class Globs:
 
     @property
     def wants_only_folders(self) -> bool:
-        """As `packages/*/` does. `src/` means all that is in that folder."""
+        """Whether every glob asks only for folders, as `packages/*/` does. `src/` means all that is in that folder."""
         return bool(self.wanted) and all(re.search(r"(?<!\*)\*/\Z", glob) for glob in self.wanted)
 
     def spells_out(self, path: str) -> bool:
@@ -109,7 +109,7 @@ class Globs:
         return bool(matches(path) or (self._prefix and matches(path.removeprefix(self._prefix))))
 
     def _follow(self, glob: str, target: Target) -> str:
-        """The glob, with any link at its start replaced by where that leads."""
+        """Return the glob, with any link at its start replaced by where that leads."""
         names = glob.split("/")
         plain = next((count for count, name in enumerate(names) if re.search(r"[*?\\]", name)), len(names))
         if not (start := "/".join(name for name in names[:plain] if name not in ("", "."))):
@@ -148,7 +148,7 @@ def _matcher(globs: Sequence[str], with_contents: bool, ignore_case: bool = Fals
 
 
 async def type_filter(written: Sequence[str], root: Path) -> FileFilter:
-    """Each is one of ripgrep's file types, or an extension that one of them has. A file may be of any."""
+    """Return a filter for files of any of these types: ripgrep's names, or extensions that one of its types has."""
     output = bytearray()
     await run_ripgrep(root, ["--type-list"], output.extend)
     types = {name: globs.split(", ") for name, globs in (line.split(": ", 1) for line in output.decode().splitlines())}

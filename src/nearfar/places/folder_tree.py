@@ -13,21 +13,21 @@ from nearfar.places.target import Target
 from nearfar.runtime.threads import checkpoint, in_thread
 
 MAX_FOLDERS_A_WALK = 200
-"""They are ripgrep's arguments, and a command line has a limit."""
+"""The most folders in one walk. They are ripgrep's arguments, and a command line has a limit."""
 
 
 class TreeEntry(NamedTuple):
     entry: FolderEntry
     level: int
-    """0 directly inside the folder that was named."""
+    """The entry's depth: 0 directly inside the folder that was named."""
     files: int
-    """In a folder, at any depth."""
+    """The number of files in a folder, at any depth."""
     folded: int
     """How many of the entries directly inside a folder are left out, if it was opened."""
 
 
 Take = Callable[[Sequence[TreeEntry]], bool]
-"""Sets room aside for all of the entries, or returns False."""
+"""A function that sets room aside for all of the entries, or returns False."""
 
 
 class FolderTree:
@@ -43,7 +43,7 @@ class FolderTree:
         self.ignored = 0
         """How many entries of the opened folders the ignore rules leave out."""
         self.is_cut = False
-        """Something within the depth was folded for lack of room."""
+        """Whether something within the depth was folded for lack of room."""
 
     async def count_files(self) -> list[Problem]:
         paths: list[str] = []
@@ -108,7 +108,7 @@ class FolderTree:
                 folder = parent
 
     async def _open(self, folders: list[str]) -> None:
-        """A walk names only files. So links and empty folders come from the disk, and are checked against the rules."""
+        """Read the folders' entries from disk and apply the ignore rules, as a walk omits links and empty folders."""
         found = await in_thread(self._entries_on_disk, folders)
         unwalked = [path for path, entries in found.items() if not all(map(self._was_walked, entries))]
         for start in range(0, 0 if self._scope.include_ignored else len(unwalked), MAX_FOLDERS_A_WALK):

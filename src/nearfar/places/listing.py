@@ -16,7 +16,7 @@ class FolderEntry(NamedTuple):
 
 
 async def list_folder(folder: Target, include_ignored: bool) -> tuple[list[FolderEntry], int]:
-    """The entries, folders first, and how many more the ignore rules leave out."""
+    """Return a folder's entries, folders first, and how many more the ignore rules leave out."""
     if not folder.absolute.is_dir():
         return [FolderEntry(folder.absolute.name, folder.relative, "file")], 0
     entries = await in_thread(permitted_entries, folder, folder.relative)
@@ -34,7 +34,7 @@ async def list_folder(folder: Target, include_ignored: bool) -> tuple[list[Folde
 
 
 def permitted_entries(folder: Target, path: str) -> list[FolderEntry]:
-    """What lies directly in `path`, which is `folder` or inside it. Ignore rules are not applied."""
+    """List what lies directly in `path`, which is `folder` or inside it. Ignore rules are not applied."""
     prefix = f"{path}/" if path else ""
     try:
         with os.scandir(folder.root / path) as found:

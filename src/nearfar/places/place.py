@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     from nearfar.files.prefilter.candidates import Prefilter
 
 Permits = Callable[[str], bool]
-"""Whether a call may show a path, which is relative to its place."""
+"""A test for whether a call may show a path, which is relative to its place."""
 
 
 class Version(NamedTuple):
-    """Which state of a package or repository a place holds. Every reply about the place says so."""
+    """The state of a package or repository that a place holds. Every reply about the place names it."""
 
     path: str
     number: str
@@ -46,11 +46,11 @@ class Place:
     ) -> None:
         self.tree = tree
         self.prefix = prefix
-        """What replies put before its paths, such as `api:` or `pkg:express/`. Empty for the first root."""
+        """The text that replies put before its paths, such as `api:` or `pkg:express/`. Empty for the first root."""
         self.mounts = tuple(mounts)
         self.version = version
         self.holds = holds
-        """Which of the folder's paths belong to it, if not all: packages share a folder such as `site-packages`."""
+        """The test for which of the folder's paths belong to it, if not all: packages share `site-packages`."""
         self.outside = outside
         self.is_untrusted = is_untrusted
         self.is_redacted = is_redacted
@@ -59,7 +59,7 @@ class Place:
         self.checkout: Place | None = None if version else self
         """The root whose history it has."""
         self.commit = ""
-        """If it is a revision of that root."""
+        """The commit's id, if the place is a revision of that root."""
         self.searches = 0
         self.prefilter: Prefilter | None = None
         self._filters: dict[tuple[Permits, tuple[str, ...]], Permits] = {}

@@ -124,7 +124,7 @@ class Places:
         return await self._open_file(path.text, visit)
 
     async def _open_file(self, text: str, visit: PlaceVisit) -> list[Found]:
-        """Open a path with no prefix. It may still lie in a further root or in a package, as one from a stack trace does."""
+        """Open a path with no prefix. It may still lie in a further root or a package, as a stack trace's does."""
         if text.startswith("file:///") and not os.path.lexists(self.first.root / "file:"):
             from urllib.request import url2pathname
 

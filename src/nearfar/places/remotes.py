@@ -76,7 +76,7 @@ def parse_remote(text: str) -> RemotePath:
 
 
 def _from_browser(rest: str) -> str:
-    """Decoded, and without a query such as `?plain=1` or a fragment such as `#readme`. Lines and pages stay."""
+    """Decode a URL's path, and drop a query (`?plain=1`) or a fragment (`#readme`). Lines and pages stay."""
     address = re.sub(r"\?[^#]*", "", rest)
     path = address.partition("#")[0]
     return unquote(address if without_lines(address) == path else path, errors="surrogateescape")
@@ -135,7 +135,7 @@ async def _clone(fetch: Fetch, commit: str, subject: str, redact: Redactor, buil
 async def fetched_commit(
     fetch: Fetch, commit: str, building: Building, redact: Redactor
 ) -> AsyncIterator[tuple[Objects, list[TreeFile]]]:
-    """The commit's objects, in a repository that lasts as long as the context, and its files."""
+    """Download a commit and yield its objects and files. The repository lasts as long as the context."""
     async with new_objects(commit, None, redact, building.folder) as objects:
         await objects.output("version")  # Without git, fail before the download.
         with tempfile.TemporaryFile(dir=building.folder) as pack:
@@ -159,7 +159,7 @@ async def fetched_commit(
 
 
 def ref_in(rest: str, advertisement: Advertisement) -> RemoteRef | None:
-    """The longest start of `rest` that names a commit. As in git, a tag comes before a branch of its name."""
+    """Find the longest start of `rest` that names a commit. As in git, a tag comes before a branch of its name."""
     refs = advertisement.refs
 
     def commit_of(name: str) -> str | None:

@@ -13,27 +13,27 @@ if TYPE_CHECKING:
 
 
 class Needs(NamedTuple):
-    """What a file tool does with its paths. Places and rules go by this, and never by the tool's name."""
+    """A file tool's use of its paths. Places and rules go by this, and never by the tool's name."""
 
     searches: bool = True
-    """It looks through the content of files that were not named one by one. Then the rules for `search` bind it."""
+    """Whether the tool looks through files that were not named one by one. Then the rules for `search` bind it."""
     names_only: bool = False
-    """It opens no file."""
+    """Whether the tool opens no file."""
     lines: bool = False
-    """A path may name lines, as in `app.py:10-20`."""
+    """Whether a path may name lines, as in `app.py:10-20`."""
     missing_files: bool = False
-    """A path may name a file that is gone."""
+    """Whether a path may name a file that is gone."""
     history: bool = False
     whole_tree: bool = False
-    """It reads files beyond its paths."""
+    """Whether the tool reads files beyond its paths."""
     ranks_files: bool = False
-    """It compares all the files in a folder, and can make do with a shortlist."""
+    """Whether the tool compares all the files in a folder, and can make do with a shortlist."""
     every_file: bool = False
-    """It reads all the files in a folder, and cannot make do with fewer."""
+    """Whether the tool reads all the files in a folder, and cannot make do with fewer."""
     uses_index: bool = False
-    """The search index speeds it up."""
+    """Whether the search index speeds the tool up."""
     levels: int = 0
-    """How many levels of entries it lists from the disk."""
+    """The number of levels of entries that the tool lists from the disk."""
 
 
 class FileSet(NamedTuple):
@@ -42,7 +42,7 @@ class FileSet(NamedTuple):
     scope: Scope
     accepts: Callable[[str], bool]
     name_globs: Sequence[Sequence[str]] = ()
-    """Every accepted file matches one glob of each list, or lies in a folder that does."""
+    """Lists of globs. Every accepted file matches one glob of each list, or lies in a folder that does."""
     type_flags: Sequence[str] = ()
     """ripgrep's flags for the first of those lists."""
 
@@ -55,15 +55,15 @@ class Shortlist(NamedTuple):
     """The words that chose them."""
     matching_files: int
     is_complete: bool
-    """Every file was considered."""
+    """Whether every file was considered."""
 
 
 class Supply:
-    """Puts files into a place's folder as a call needs them. This trivial one is for a folder that has them all."""
+    """A writer of files into a place's folder, as a call needs them. This base class is for a complete folder."""
 
     is_complete = True
     has_projects = False
-    """Each folder at the top is a project of its own, in which globs and missing paths are resolved."""
+    """Whether each folder at the top is a project of its own, in which globs and missing paths are resolved."""
 
     async def provide(self, path: str, shown: str) -> None:
         """Write what the call needs of a path that the gate has just admitted."""
@@ -76,11 +76,11 @@ class Supply:
         return await tree.walk(files.scope, take, files.type_flags)
 
     async def surround(self, file_sets: Sequence[FileSet], names: Sequence[str]) -> list[str]:
-        """Write the files with these names in the folders above those written so far. Returns all that were written."""
+        """Write the files with these names in the folders above those written so far. Return all written paths."""
         return []
 
     async def shortlist(
         self, file_sets: Sequence[FileSet], words: "Sequence[QueryWord]", names: Sequence[str]
     ) -> tuple[Shortlist, int] | None:
-        """Write the files that best match a query. Returns them and the number to choose from, or None if all are there."""
+        """Write and return a query's best files, with the number to choose from. None if all files are on disk."""
         return None

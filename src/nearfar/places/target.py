@@ -1,4 +1,4 @@
-"""What a file tool's `path` names once the gate has admitted it: a file or folder in a place, less what is denied."""
+"""A target: the file or folder in a place that a `path` names, once the gate has admitted it."""
 
 import asyncio
 import errno
@@ -28,15 +28,15 @@ class Target:
         self.place, self.tree, self.root = place, place.tree, place.root
         self.relative, self.absolute, self.names = location
         self.name = place.name(self.relative)
-        """As a reply's data gives it."""
+        """The path as a reply's data gives it."""
         self.shown = one_line(place.name(self.names[0]) or ".")
-        """As it was written, for a message."""
+        """The path as it was written, for a message."""
         self.lines = lines
-        """Those that the path named after the file, as in `app.py:120-125`."""
+        """The lines that the path named after the file, as in `app.py:120-125`."""
         self.permits = permits
 
     def exists(self) -> bool:
-        """Raises ToolError if something is there that is neither a regular file nor a folder."""
+        """Whether the path exists. Raises ToolError if it is neither a regular file nor a folder."""
         try:
             mode = self.absolute.stat().st_mode
         except OSError as error:
@@ -50,7 +50,7 @@ class Target:
         return True
 
     async def completed(self) -> str:
-        """The one path that ends with this missing one. Otherwise it raises ToolError, with a hint.
+        """Return the one path that ends with this missing one, or else raise ToolError with a hint.
 
         It looks only briefly, and waits for no other call, since a hint is worth less than a prompt error.
         """
@@ -80,7 +80,7 @@ class Target:
         raise ToolError(f"No file or folder {self.shown}.{one_line(hint) or ' Use ls or glob to see what exists.'}")
 
     def beside(self, path: str) -> "Target | None":
-        """Another path in its place, if it exists and this call may show it."""
+        """Return the target for another path in the same place, if it exists and this call may show it."""
         with suppress(Refused):
             location = locate(self.root, path)
             if all(map(self.permits, location.names)) and (isdir(location.absolute) or isfile(location.absolute)):
@@ -94,7 +94,7 @@ class Target:
         return await self.tree.scope(self.relative, include_ignored)
 
     def reportable(self, problems: Sequence[Problem], scope: Scope) -> list[Problem]:
-        """What a reply should say could not be read. If that is the whole of `scope`, the call has failed."""
+        """Return the problems that a reply should name. Raises ToolError if `scope` itself could not be read."""
         for path, cause in problems:
             if path == scope.path:
                 raise ToolError(f"Cannot read {one_line(self.place.name(path) or '.')}: {cause}.")
@@ -102,13 +102,13 @@ class Target:
         return self.named([*problems, *unsaid])
 
     def named(self, problems: Iterable[Problem]) -> list[Problem]:
-        """Those that the call may show, with their paths as replies print them."""
+        """Return the problems that the call may show, with their paths as replies print them."""
         return [Problem(self.place.name(path), cause) for path, cause in problems if self.permits(path)]
 
     async def skipped(
         self, scope: Scope, accepts: Callable[[str], bool], known: Collection[str] | None = None
     ) -> list[str] | None:
-        """The ignored and hidden entries in `scope` that could hold a file that `accepts` wants. Folders end with `/`.
+        """List the ignored and hidden entries in `scope` that could hold an accepted file. Folders end with `/`.
 
         `known` is what a walk of the scope has just passed over. None stands for too many to tell.
         """

@@ -1,4 +1,4 @@
-"""What every kind of place is given and gives back: a parsed path, the state of one call, and where a reply is from."""
+"""The types that all kinds of place share: a parsed path, the state of one call, and where a reply is from."""
 
 import posixpath
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -40,7 +40,7 @@ class WrittenPath(NamedTuple):
     kind: str
     """The module in `places/` that opens it. Empty for a path in a root."""
     rest: str
-    """What follows the prefix."""
+    """The text after the prefix."""
     root: Place | None = None
     """The root that it names, if any."""
 
@@ -65,7 +65,7 @@ class Provenance(NamedTuple):
     """A sentence on why the call had so many files to look at."""
     large_files: int = 0
     documents: int = 0
-    """With `large_files`: how many files a search covered only by their names."""
+    """The number of documents that a search covered only by their names, as it did the `large_files`."""
 
 
 class ListedPlace(NamedTuple):
@@ -106,9 +106,9 @@ class PlaceVisit:
         self.needs, self.gate, self.redact, self.notes, self.progress = needs, gate, redact, notes, progress
         self.has_one_path = False
         self.opened: list[Place] = []
-        """Each place is added once the gate has admitted it, so that even an error can name its version."""
+        """The places that the gate has admitted so far, so that even an error can name their versions."""
         self.held = ExitStack()
-        """Keeps the trees that the call uses from being evicted, until it ends."""
+        """The locks that keep the call's trees from being evicted until it ends."""
         self.reporters: dict[object, Reporter] = {}
 
     async def provenance(self, sources: Sequence[str] | None, *, has_failed: bool = False) -> Provenance | None:
@@ -187,7 +187,7 @@ class LazyServices(Protocol):
 
 
 class Shared:
-    """What the places of one toolkit share."""
+    """The roots, settings, caches and services that the places of one toolkit share."""
 
     def __init__(
         self,
@@ -210,7 +210,7 @@ class Shared:
 
 
 class PlaceKind:
-    """Opens the paths that have one prefix. Its module gives it as `KIND`, and is imported when a path first needs it."""
+    """The opener of paths with one prefix. Its module gives it as `KIND`, and is imported on first use."""
 
     def __init__(self, shared: Shared) -> None:
         self._shared = shared
@@ -219,7 +219,7 @@ class PlaceKind:
         raise NotImplementedError
 
     async def listing(self, visit: PlaceVisit) -> PlaceListing | None:
-        """List the places of this kind, for a call with only the prefix as its path. None to open that path instead."""
+        """List the places of this kind, for a path that is only the prefix. None to open that path instead."""
         return None
 
 

@@ -7,13 +7,13 @@ from weakref import WeakValueDictionary
 
 MAX_BYTES = 100_000_000
 _OVERHEAD_BYTES = 4096
-"""What an entry is charged beyond its size, so that tiny ones are limited in number too."""
+"""The bytes that an entry is charged beyond its size, so that tiny ones are limited in number too."""
 
 Value = TypeVar("Value")
 
 
 class MemoryCache:
-    """The least recently used entries go first. Each type of value has its own keys. For the event loop only."""
+    """An LRU cache with a limit in bytes. Each type of value has its own keys. For the event loop only."""
 
     def __init__(self) -> None:
         self._entries: dict[tuple[type, Hashable], tuple[Any, int]] = {}
@@ -42,7 +42,7 @@ class MemoryCache:
     async def get_or_make(
         self, kind: type[Value], key: Hashable, make: Callable[[], Awaitable[tuple[Value, int]]]
     ) -> Value:
-        """`make` gives the value and its size. Calls that want the same entry at once wait for the first to make it."""
+        """Return an entry, or keep the value and size that `make` gives. Concurrent calls wait for the first."""
         async with self._being_made.setdefault((kind, key), asyncio.Lock()):
             if (value := self.get(kind, key)) is None:
                 value, size_bytes = await make()

@@ -50,7 +50,7 @@ class ByteBudget:
     """
 
     FREE_BYTES = 256_000
-    """What each call may hold without asking, so that small pages never wait behind large ones."""
+    """The bytes that each call may hold without asking, so that small pages never wait behind large ones."""
     SHARED_BYTES = 16_000_000
     OVERDRAFTS = 2
 
@@ -76,7 +76,7 @@ class Lease:
             self._budget.overdrafts.release()
 
     async def take(self, size_bytes: int) -> None:
-        """Returns when there is room for so many more bytes. Raises ToolError if that takes too long."""
+        """Wait until there is room for so many more bytes. Raises ToolError if that takes too long."""
         budget, needed = self._budget, size_bytes - self._free_bytes
         self._free_bytes = max(0, -needed)
         if needed <= 0 or self._overdraws:

@@ -22,14 +22,14 @@ _groups: list[int] = []
 
 Started = TypeVar("Started")
 Consumer = Callable[[bytes], bool | None]
-"""Receives output as it comes. Returning True ends the program."""
+"""A function that receives output as it comes. Returning True ends the program."""
 
 
 class Exit(NamedTuple):
     status: int | None
-    """0 too if the consumer ended the program."""
+    """The exit status, or 0 if the consumer ended the program."""
     messages: bytes
-    """Its standard error."""
+    """The program's standard error."""
 
 
 class TooManyMessages(ToolError):
@@ -121,7 +121,7 @@ async def run_program(
     max_message_bytes: int = MAX_MESSAGE_BYTES,
     stdin: IO[bytes] | None = None,
 ) -> Exit:
-    """The program has ended by the time this returns, fails or is cancelled. Raises OSError if it cannot start.
+    """Run a program, which has ended once this returns, fails or is cancelled. Raises OSError if it cannot start.
 
     Only Linux enforces `max_memory_bytes`. Past `max_message_bytes` of standard error, it raises TooManyMessages.
     """
@@ -187,7 +187,7 @@ class _Run(asyncio.SubprocessProtocol):
         await self.ended.wait()
 
     def _let_messages_collect(self) -> None:
-        """A log comes a few words at a time, and waking for each takes a core from the program."""
+        """Pause reading standard error. A log comes a few words at a time, and waking for each takes a core."""
         pipe = self._transport.get_pipe_transport(2)
         if isinstance(pipe, asyncio.ReadTransport) and self._transport.get_returncode() is None:
             pipe.pause_reading()

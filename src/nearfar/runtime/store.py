@@ -20,13 +20,13 @@ Area = Literal["web", "code"]
 """A subfolder with its own size limit, so that downloads never push out an index that took long to build."""
 
 _OVERHEAD_BYTES = 4096
-"""What an entry is charged beyond its size, so that tiny ones are limited in number too."""
+"""The bytes that an entry is charged beyond its size, so that tiny ones are limited in number too."""
 # `cache_dir` may hold the user's own files too. Ours have long hexadecimal names, as in `3fa9…c2` or `3fa9…c2.x7.part`.
 _OWN_FILE = re.compile(r"[0-9a-f-]{40,}(\.\w+\.part)?")
 
 
 class Revision(NamedTuple):
-    """Changes whenever any process writes the entry."""
+    """A stamp of an entry's file, which changes whenever any process writes the entry."""
 
     inode: int
     modified_ns: int
@@ -34,7 +34,7 @@ class Revision(NamedTuple):
 
 
 class DiskStore:
-    """Entries are named by at least 40 hexadecimal digits. The methods block, and are safe in any thread."""
+    """A store of entries named by at least 40 hexadecimal digits. The methods block, and are safe in any thread."""
 
     def __init__(self, folder: Path, max_bytes: Mapping[Area, int]) -> None:
         self._folder = folder
@@ -49,7 +49,7 @@ class DiskStore:
         return []
 
     def revision(self, area: Area, name: str) -> Revision | None:
-        """None if there is no such entry."""
+        """Return an entry's revision, or None if there is no such entry."""
         try:
             status = os.stat(self._folder / area / name)
         except OSError:
@@ -63,7 +63,7 @@ class DiskStore:
         )
 
     def read(self, area: Area, name: str, wanted: Callable[[Any], bool] = lambda _: True) -> tuple[Any, bytes] | None:
-        """The entry's header and body. The body is not read unless `wanted` accepts the header."""
+        """Return the entry's header and body. The body is not read unless `wanted` accepts the header."""
         if not self.revision(area, name):
             return None
         with suppress(OSError, ValueError), open(self._folder / area / name, "rb") as file:
@@ -77,7 +77,7 @@ class DiskStore:
         return None
 
     def write(self, area: Area, name: str, header: Any, body: bytes) -> Revision | None:
-        """None if the entry could not be kept."""
+        """Write an entry and return its revision, or None if it could not be kept."""
         import tempfile
 
         line = json.dumps(header).encode() + b"\n"
@@ -134,7 +134,7 @@ class DiskStore:
             self._room_bytes[area] = min(slack, limit - total)
 
     def _measure(self, area: Area) -> list[tuple[float, int, str]]:
-        """The time, size and name of each file."""
+        """List the time, size and name of each file."""
         files = []
         for name in self._own_files(area):
             with suppress(FileNotFoundError):

@@ -10,7 +10,7 @@ Value = TypeVar("Value")
 
 @asynccontextmanager
 async def alongside(work: Coroutine[Any, Any, Value]) -> AsyncIterator[asyncio.Task[Value]]:
-    """Unlike a TaskGroup, it leaves errors as they are. The task's own is raised only where it is awaited."""
+    """Run `work` as a task until the block ends. Unlike in a TaskGroup, its error is raised only where awaited."""
     task = asyncio.create_task(work)
     try:
         yield task
@@ -20,7 +20,7 @@ async def alongside(work: Coroutine[Any, Any, Value]) -> AsyncIterator[asyncio.T
 
 
 async def each_of(items: Iterable[Value], work: Callable[[Value], Awaitable[None]], at_once: int) -> None:
-    """An item is taken only when there is room for it. The first error ends the rest, and is raised as it is."""
+    """Run `work` on each item, `at_once` at a time. The first error ends the rest, and is raised as it is."""
     waiting = iter(items)
 
     async def take_turns() -> None:

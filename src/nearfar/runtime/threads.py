@@ -13,18 +13,18 @@ _cancelled = contextvars.ContextVar[threading.Event | None]("cancelled", default
 
 
 def checkpoint() -> None:
-    """Call this in any long loop. It ends a thread whose task was cancelled, since Python cannot kill one."""
+    """End a thread whose task was cancelled, since Python cannot kill one. Call this in any long loop."""
     if (cancelled := _cancelled.get()) and cancelled.is_set():
         raise asyncio.CancelledError
 
 
 async def in_thread(function: Callable[Arguments, Value], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
-    """Like `asyncio.to_thread`. If cancelled, it returns at once, and the thread ends at its next `checkpoint`."""
+    """Run a function in a thread. If cancelled, return at once; the thread ends at its next `checkpoint`."""
     return await _run(lambda: function(*args, **kwargs), join=False)
 
 
 async def in_joined_thread(function: Callable[[], Value]) -> Value:
-    """Like `in_thread`, but waits for the thread to end even if cancelled. For work that changes shared state."""
+    """Run a function in a thread, and wait for it to end even if cancelled. For work that changes shared state."""
     return await _run(function, join=True)
 
 

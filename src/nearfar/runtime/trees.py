@@ -36,18 +36,18 @@ _QUICK_CHECK_SECONDS = 0.003
 _CHECK_RATIO = 50
 _REPORT_SECONDS = 0.2
 _REPLY_SECONDS = 0.3
-"""A call stops waiting this long before its deadline, to say what is going on."""
+"""The time before its deadline at which a call stops waiting, to say what is going on."""
 
 
 class StoredTree(NamedTuple):
     files: Path
     size_bytes: int
     notices: list[str]
-    """What it lacks."""
+    """Sentences on what the tree lacks."""
     secrets: str | None
     made_at: int
     digest: str
-    """Of the names, sizes and times of its files."""
+    """A digest of the names, sizes and times of its files."""
 
     @property
     def is_redacted(self) -> bool:
@@ -58,12 +58,12 @@ class Built(NamedTuple):
     size_bytes: int
     notices: list[str]
     secrets: str | None = None
-    """If anything was redacted: the fingerprint of the secrets that were known."""
+    """The fingerprint of the secrets that were known. None if nothing was redacted."""
 
 
 @dataclass
 class Building:
-    """What a builder works with. It writes the tree into `folder / "files"`, and may use the rest of `folder`."""
+    """A build in progress. The builder writes the tree into `folder / "files"`, and may use the rest of `folder`."""
 
     folder: Path
     max_bytes: int
@@ -81,7 +81,7 @@ class Waiting(NamedTuple):
 
 
 class TreeStore:
-    """A key is 32 hexadecimal digits."""
+    """A size-limited store of folders on disk, each under a key of 32 hexadecimal digits."""
 
     def __init__(self, folder: Path, max_bytes: int) -> None:
         self._folder, self._max_bytes = folder, max_bytes
@@ -89,7 +89,7 @@ class TreeStore:
         self._wanted = Counter[str]()
         """How many calls wait for each build, or use the tree that it gave them."""
         self._checks: dict[str, tuple[float, str]] = {}
-        """For each tree: until when its last check holds, and the digest that it gave."""
+        """The time until which each tree's last check holds, and the digest that it gave."""
 
     async def find(self, key: str, secrets: str, held: ExitStack) -> StoredTree | None:
         """Return a tree that is whole, and was not redacted of other `secrets`. It stays until `held` is closed."""
@@ -115,7 +115,7 @@ class TreeStore:
         return key in self._builds
 
     async def build(self, key: str, builder: Builder, waiting: Waiting, held: ExitStack) -> StoredTree:
-        """Calls that want one tree share its build, which goes on without them until the store is closed.
+        """Build a tree, or join its build. A build outlives the calls that wait for it, until the store is closed.
 
         If it fails while none is waiting, the next is told. Otherwise each call would start it again, and time out.
         """
@@ -170,7 +170,7 @@ class TreeStore:
                 (building.folder / "files").mkdir()
                 async with asyncio.timeout(MAX_BUILD_SECONDS):
                     built = await builder(building)
-                return await in_joined_thread(lambda: self._put_in_place(key, building.folder, built))
+                return await in_joined_thread(lambda: self._publish(key, building.folder, built))
             finally:
                 # A plain thread, as this must also run when the task is cancelled.
                 await asyncio.to_thread(shutil.rmtree, building.folder, ignore_errors=True)
@@ -179,7 +179,7 @@ class TreeStore:
         except OSError as error:
             raise ToolError(f"Cannot write to the cache: {error.strerror}. The user can set cache_dir.") from None
 
-    def _put_in_place(self, key: str, folder: Path, built: Built) -> StoredTree:
+    def _publish(self, key: str, folder: Path, built: Built) -> StoredTree:
         (folder / _ABOUT).write_text(json.dumps([*built, time.time_ns(), _digest(folder / "files")]))
         if not self._read(key):
             self._remove(key)
@@ -248,7 +248,7 @@ class TreeStore:
 
 
 def _digest(files: Path) -> str:
-    """Tell a tree from what is left of it after a cleaner, a crash or an edit."""
+    """Digest the files' names, sizes and times, to notice damage by a cleaner, a crash or an edit."""
     digest, folders = blake2b(digest_size=16), [""]
     with suppress(OSError):
         while folders:

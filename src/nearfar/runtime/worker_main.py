@@ -1,4 +1,4 @@
-"""What runs inside a worker process. It imports little, so that a worker starts quickly."""
+"""The main loop of a worker process. It imports little, so that a worker starts quickly."""
 
 import faulthandler
 import gc
@@ -14,9 +14,9 @@ from typing import Any
 from nearfar.errors import NearfarError, WorkerFailed
 
 MAX_WORKER_BYTES = 1_000_000_000
-"""What a worker may allocate. Only Linux enforces it."""
+"""The most memory that a worker may allocate. Only Linux enforces it."""
 SIZE_BYTES = 8
-"""Each job and each answer is a pickle, after its size in this many bytes."""
+"""The length of the size header that comes before each pickled job and answer."""
 
 
 def serve(preload: str, max_bytes: str) -> None:

@@ -22,12 +22,12 @@ MAX_LARGE_JOBS = 3
 MAX_SMALL_JOBS = 2
 LARGE_JOB_BYTES = 1_000_000
 HUGE_JOB_BYTES = 8_000_000
-"""Such a job can take several hundred megabytes, so they run one at a time."""
+"""The input size above which jobs run one at a time, as each can take several hundred megabytes."""
 HUGE_JOB_SECONDS = 15
 SMALL_JOB_SECONDS = 1
-"""A small job that takes longer stops counting as one, so that those behind it get another worker."""
+"""The time after which a small job stops counting as one, so that those behind it get another worker."""
 MAX_REUSE_BYTES = 4_000_000
-"""A worker that has exchanged more than this in one job is ended, so that its memory goes back to the system."""
+"""The most that a worker may exchange in one job and be reused. Past it, the worker is ended to free its memory."""
 
 _PIECE_BYTES = 1 << 20
 _PARENT_GRACE_SECONDS = 5
@@ -37,10 +37,10 @@ Value = TypeVar("Value")
 
 
 class Workers:
-    """Processes start on first use. A job that is cancelled takes its process with it."""
+    """A pool of processes that start on first use. Cancelling a job kills its process."""
 
     def __init__(self, job_seconds: float, *, limits_memory: bool = True) -> None:
-        """Past `job_seconds` a worker ends itself, in case its parent was killed and cannot."""
+        """Make a pool whose workers end themselves if a job runs past `job_seconds`, in case the parent was killed."""
         self._job_seconds = job_seconds + _PARENT_GRACE_SECONDS
         self._max_bytes = MAX_WORKER_BYTES if limits_memory else 0
         self._all_slots = asyncio.Semaphore(MAX_WORKERS)
@@ -126,7 +126,7 @@ class Workers:
 
 
 def _import_path() -> list[str]:
-    """Where the host finds its modules, less the working folder, which may be a stranger's repository."""
+    """Return the import path for a worker, less the working folder, which may be a stranger's repository."""
     with suppress(OSError):  # The working folder may have been deleted.
         here = os.path.realpath(os.curdir)
         folders = [each for each in map(os.fspath, sys.path) if os.path.isabs(each) and os.path.realpath(each) != here]

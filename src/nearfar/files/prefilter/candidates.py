@@ -27,12 +27,12 @@ if TYPE_CHECKING:
 
 MIN_FILES = 1_000
 MIN_BYTES = 16_000_000
-"""Below both of these, a scan takes a few milliseconds."""
+"""The files or bytes from which a tree is indexed. Below both, a scan takes a few milliseconds."""
 MAX_FILES_READ_ON_THE_LOOP = 50
 MAX_BYTES_READ_ON_THE_LOOP = 500_000
 FILES_A_BATCH = 10_000
 MAX_CANDIDATE_SHARE = 0.6
-"""Beyond this, naming the candidates costs ripgrep more than skipping the rest saves it."""
+"""The share of files beyond which naming the candidates costs ripgrep more than skipping the rest saves."""
 
 _log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ def _check_worth_indexing(files: Mapping[str, Stamp]) -> None:
 
 
 async def describe_index(root: Path) -> str:
-    """Whether a long-running toolkit would use the index for `root`, found by watching it for a moment."""
+    """Say whether a long-running toolkit would use the index for `root`, found by watching it for a moment."""
     feed = Tree(root).open_feed()
     try:
         if not await feed.refresh(wait=True):
@@ -70,9 +70,9 @@ class Prefilter:
         self.large_files: set[str] = set()
         """The text files over MAX_FILE_BYTES. Valid straight after `candidates` has given a list."""
         self.documents: set[str] = set()
-        """The same for PDFs, Office files and notebooks."""
+        """The PDFs, Office files and notebooks. Valid when `large_files` is."""
         self.altered: set[str] = set()
-        """The same for the indexed files that hold a secret, or are in a legacy encoding."""
+        """The indexed files that hold a secret, or are in a legacy encoding. Valid when `large_files` is."""
         self._large_to_index: set[str] = set()
         self._build: asyncio.Task[None] | None = None
 
@@ -81,7 +81,7 @@ class Prefilter:
         await self._feed.refresh(wait=False)
 
     async def candidates(self, pattern: Pattern, scope: Scope, redact: Redactor) -> list[str] | None:
-        """Every file in `scope` that a scan could find a hit in, or None if the index cannot tell."""
+        """List every file in `scope` that a scan could find a hit in, or None if the index cannot tell."""
         if not scope.is_part_of_root:
             return None
         if redact.fingerprint != self._redact.fingerprint:
@@ -122,7 +122,7 @@ class Prefilter:
             self._build = asyncio.create_task(self._update_in_background())
 
     def _matching_files(self, pattern: Pattern) -> list[str]:
-        """The files that could match, given a feed that is current. Raises ScanNeeded where only a scan will do."""
+        """List the files that could match, given a current feed. Raises ScanNeeded where only a scan will do."""
         if self._signatures is None:
             _check_worth_indexing(self._files)
         self._note_changes(set())
@@ -157,7 +157,7 @@ class Prefilter:
         }
 
     def _discard_stale(self) -> dict[str, int]:
-        """Returns the sizes of the files that must be read again."""
+        """Drop the changed files from the index, and return the sizes of those that must be read again."""
         assert self._signatures is not None
         sizes = self._sizes_to_index()
         for path in self._stale:
@@ -223,7 +223,7 @@ class Prefilter:
 
 
 def _new_signatures() -> "Signatures":
-    """Importing numpy takes long enough to delay a call, so it is done in a thread, and only for a large tree."""
+    """Import numpy and make an empty index. The import would delay a call, so run this in a thread."""
     from nearfar.files.prefilter.signatures import Signatures
 
     return Signatures()

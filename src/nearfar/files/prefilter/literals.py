@@ -42,11 +42,11 @@ class AnyOf(NamedTuple):
 
 
 Requirement = bytes | AllOf | AnyOf
-"""Bytes are folded text."""
+"""A condition on a file: folded text that it must hold, or a combination of conditions."""
 
 
 def fold(text: str) -> bytes:
-    """The same for any two texts that ripgrep takes as equal when it ignores case.
+    """Fold a text, so that any two that ripgrep takes as equal when it ignores case give the same bytes.
 
     Punctuation and white space all become a space, so that a space also stands for the edge of a word.
     """
@@ -54,7 +54,7 @@ def fold(text: str) -> bytes:
 
 
 def fold_file(data: bytes) -> bytes:
-    """Text that holds the folded form of all that a search could match in the file."""
+    """Return text that holds the folded form of all that a search could match in the file."""
     if data.isascii():
         return b" %b " % data.translate(_FOLDED)
     folded = fold(decode(data))
@@ -67,7 +67,7 @@ def _if_whole_gram(text: bytes) -> bytes | None:
 
 
 def requirement_of(pattern: Pattern, usable: Callable[[bytes], bytes | None] = _if_whole_gram) -> Requirement | None:
-    """None when any file might match. `usable` gives each text as an index can look it up, or None if it cannot."""
+    """Return what a matching file must hold, or None. `usable` gives a text as an index looks it up, if it can."""
     edges = [Edge.OF_WORD] * pattern.word
     if pattern.regex:
         choices = [_regex_requirement(text) for text in pattern.regexes()]
@@ -110,10 +110,10 @@ def _any_of(choices: list[Requirement | None]) -> Requirement | None:
 
 
 def _sequence(items: "Sequence[str | Edge | Requirement | None]") -> Requirement | None:
-    """Neighbouring characters join into one text, with a space for an edge beside a word. Anything else parts them."""
+    """Require all items. Neighbouring characters join into one text, with a space for an edge beside a word."""
     parts: list[Requirement] = []
     run = ""
-    # `fold_file` keeps other characters, or turns them into edges, but does not do both in one place.
+    # `fold_file` keeps other characters, or turns them into edges, but does not do both at one position.
     edge = " " * all(item.isascii() for item in items if isinstance(item, str))
     for item, following in pairwise([*items, None, None]):
         if isinstance(item, str):
@@ -137,7 +137,7 @@ class _UnknownSyntax(Exception):
 
 
 class _RegexParser:
-    """Reads the syntax of Rust's regex crate."""
+    """A parser for the syntax of Rust's regex crate."""
 
     def __init__(self, text: str) -> None:
         self._text = text

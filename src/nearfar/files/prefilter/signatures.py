@@ -1,4 +1,4 @@
-"""For each file, a bit set of the hashes of its four-byte sequences: a file that lacks a bit lacks the text."""
+"""Signatures: a bit set of the hashes of each file's four-byte sequences. A file that lacks a bit lacks the text."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -12,19 +12,19 @@ from nearfar.files.prefilter.literals import GRAM_BYTES, AllOf, Requirement
 MAX_GRAMS_A_TEXT = 48
 MIN_TABLE_FILES = 100
 PIECE_BYTES = 1 << 20
-"""Hashing takes twelve times the room of its text."""
+"""The most text that is hashed at once, since hashing takes twelve times its room."""
 
 _MULTIPLIER, _BEFORE, _AFTER = np.array([0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35], np.uint32)
 _MASKS = np.array([[128 >> bit] for bit in range(8)], np.uint8)
 
 
 def hash_bits(size: int) -> int:
-    """The width of the hash for a file of this size. Distinct sequences grow about as size to the power 2/3."""
+    """Return the hash's width for a file of this size. Distinct sequences grow about as size to the power 2/3."""
     return max(11, (2 * size.bit_length() + 15) // 3)
 
 
 def _hashes(text: bytes) -> NDArray[np.uint32]:
-    """Of every four bytes, and of longer sequences around each `_`.
+    """Hash every four bytes, and longer sequences around each `_`.
 
     A large file has nearly all the four-byte pieces of a name such as `post_action` somewhere, but seldom its joint.
     """
@@ -83,7 +83,7 @@ class Signatures:
                 tables.append(_Table(bits, missing + (MIN_TABLE_FILES >> max(0, bits - hash_bits(PIECE_BYTES)))))
 
     def put(self, path: str, size: int, folded: bytes) -> None:
-        """Room for a file of this `size` must have been reserved."""
+        """Store a file's signature. Room for a file of this `size` must have been reserved."""
         table = next(table for table in self._tables[hash_bits(size)] if table.free)
         bits = np.zeros(8 * len(table.rows), np.bool_)
         for start in range(0, len(folded), PIECE_BYTES):
@@ -96,8 +96,8 @@ class Signatures:
         self._columns[path] = table, column
 
     def discard(self, path: str) -> None:
-        if place := self._columns.pop(path, None):
-            table, column = place
+        if slot := self._columns.pop(path, None):
+            table, column = slot
             table.rows[:, column] = 0
             table.free.append(column)
 

@@ -31,13 +31,13 @@ from nearfar.runtime.threads import in_thread
 
 MAX_FILES = 250_000
 MAX_FOLDERS_RELISTED = 12
-"""With changes in more folders than this, listing the whole tree again is cheaper."""
+"""The most changed folders that are listed one by one. With more, listing the whole tree again is cheaper."""
 MAX_FILES_CHECKED_ON_THE_LOOP = 500
 RETRY_SECONDS = 60
 MAX_QUICK_RETRIES = 3
 SWEEP_SECONDS = 1
 FILES_A_SWEEP = 500
-"""So many files are looked at so often, for writes with no event: through a memory map, or a new link elsewhere."""
+"""The files checked every SWEEP_SECONDS for writes with no event: through a memory map, or a new link elsewhere."""
 
 _log = logging.getLogger(__name__)
 
@@ -50,19 +50,19 @@ class ChangeFeed:
         throttle: Throttle,
         tops: Sequence[str] = ("",),
     ) -> None:
-        """It covers the folders `tops`."""
+        """Make a feed that covers the folders `tops`."""
         self._tops = tops
         self.files: dict[str, Stamp] = {}
-        """By root-relative path. Valid only straight after `refresh` has returned True."""
+        """The stamp of each file, by root-relative path. Valid only straight after `refresh` has returned True."""
         self.scan_reason: str | None = None
-        """Why the feed has given up for now, if it has."""
+        """The reason why the feed has given up for now, if it has."""
         self.listeners: list[Callable[[set[str]], None]] = []
-        """Each is told the paths that have changed in `files`."""
+        """The functions that are told which paths have changed in `files`."""
         self._walker, self._tracked_files, self._root = walker, tracked_files, walker.root
         self._prefix = f"{self._root}/"
         self._tracked: TrackedFiles | None = None
         self._polled: set[str] = set()
-        """What git tracks and ripgrep's walk does not reach. No watch covers it, so each refresh looks at it."""
+        """The tracked files that ripgrep's walk does not reach. No watch covers them, so each refresh checks them."""
         self._throttle = throttle
         self._linked: set[str] = set()
         """The files with several hard links. A write through one is announced for that name alone, if at all."""
@@ -74,7 +74,7 @@ class ChangeFeed:
         self._update_is_long = False
         self._retry_at = 0.0
         self._failures = 0
-        """In a row."""
+        """The number of updates in a row that have failed."""
         # What the events so far call for:
         self._to_stat: set[str] = set()
         self._written: set[str] = set()
@@ -82,7 +82,7 @@ class ChangeFeed:
         self._gone: set[str] = set()
 
     async def refresh(self, *, wait: bool) -> bool:
-        """Whether `files` holds every change made before this call. Without `wait`, long work is only begun."""
+        """Update `files`, and return whether it holds every earlier change. Without `wait`, long work is only begun."""
         return await self._refresh_watched(wait) and await self._refresh_polled()
 
     async def _refresh_polled(self) -> bool:
@@ -132,7 +132,7 @@ class ChangeFeed:
         return [path for folder in folders if folder.skipped and is_inside(folder.path, top) for path in folder.skipped]
 
     def has_files_in(self, folder: str) -> bool:
-        """Whether ripgrep's walk reaches any."""
+        """Whether ripgrep's walk reaches any file in the folder."""
         prefix = join(folder, "")
 
         def is_walked_here(path: str) -> bool:
@@ -165,7 +165,7 @@ class ChangeFeed:
         return self._update_is_long and self._update is not None and not self._update.done()
 
     def _start_over(self) -> None:
-        """The next update lists everything. Stamps then tell which files really changed."""
+        """Drop all watches, so that the next update lists everything. Stamps then tell which files really changed."""
         if self._folders:
             self._folders.inotify.close()
         self._folders, self._to_stat, self._to_relist, self._gone = None, set(), set(), set()
@@ -209,7 +209,7 @@ class ChangeFeed:
         return True
 
     def _relist_folder(self, path: str, folders: WatchedFolders) -> None:
-        """Once forgotten, a folder is found as new by the listing of its parent."""
+        """Forget a folder, so that the next listing of its parent finds it as new."""
         self._gone.update(folders.forget(path))
         self._to_relist.add(path.rpartition("/")[0])
 
@@ -246,7 +246,7 @@ class ChangeFeed:
                 await self._add_folder(subfolder, folders)
 
     async def _add_folder(self, top: str, folders: WatchedFolders) -> None:
-        """The first listing tells which folders need no watch. The second, made under watch, can miss nothing."""
+        """Watch and list a new folder. One listing tells what needs no watch; a second, under watch, misses nothing."""
         passed_over: set[str] = set()
         _, skipped = await self._list(top)
         await self._throttle.for_each(folders.watch(top, skipped, passed_over), lambda _: None)

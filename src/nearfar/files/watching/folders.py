@@ -20,7 +20,7 @@ class WatchedFolder:
     files: set[str] = field(default_factory=set)
     subfolders: set[str] = field(default_factory=set)
     skipped: set[str] = field(default_factory=set)
-    """Its ignored and hidden entries."""
+    """The folder's ignored and hidden entries."""
 
 
 def join(folder: str, name: str) -> str:
@@ -105,7 +105,7 @@ class IgnoreSources:
                 self.add(folder / name)
 
     def add(self, path: Path) -> None:
-        """`path` is an ignore file or a repository marker, and need not exist."""
+        """Start to poll an ignore file or a repository marker, which need not exist."""
         if path.name in REPOSITORY_MARKERS:
             self._identities[str(path)] = _identity(str(path))
         for file in _exclude_sources(path) if path.name in REPOSITORY_MARKERS else [path]:

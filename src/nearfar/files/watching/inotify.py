@@ -37,7 +37,7 @@ class Event(NamedTuple):
     watch: int
     mask: int
     name: str
-    """Empty for an event about the watched folder itself."""
+    """The entry's name. Empty for an event about the watched folder itself."""
 
 
 def check_watchable(root: Path) -> None:
@@ -63,7 +63,7 @@ def check_mounts(root: Path, mountinfo: str) -> None:
 
 
 def watch_allowance() -> int:
-    """Half of the user's watches, which leaves some for editors and build tools."""
+    """Return half of the user's watches, which leaves some for editors and build tools."""
     try:
         return int(Path("/proc/sys/fs/inotify/max_user_watches").read_text()) // 2
     except OSError:
@@ -83,7 +83,7 @@ class Inotify:
         self._mount_changes.register(self._mounts, select.POLLPRI)
 
     def add(self, folder: str) -> int | None:
-        """None if there is no longer such a folder."""
+        """Watch a folder and return the watch's number, or None if there is no longer such a folder."""
         flags = _WATCHED | _ONLY_FOLDER | _DONT_FOLLOW
         if (watch := int(self._libc.inotify_add_watch(self._events.fileno(), os.fsencode(folder), flags))) >= 0:
             return watch
@@ -96,7 +96,7 @@ class Inotify:
         self._libc.inotify_rm_watch(self._events.fileno(), watch)
 
     def drain(self) -> Iterator[Event]:
-        """The kernel queues an event before the write that caused it returns, so this misses no finished write."""
+        """Yield the waiting events. The kernel queues one before its write returns, so no finished write is missed."""
         if self._mount_changes.poll(0):
             yield Event(-1, OVERFLOW, "")
         while data := self._events.read(1 << 20):

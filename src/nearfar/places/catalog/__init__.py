@@ -44,9 +44,9 @@ from nearfar.text.printable import one_line
 from nearfar.text.wording import did_you_mean
 
 MAX_COPIED = Limit(50_000, 100_000_000)
-"""A repository up to this size is copied whole for the tools that weigh all of its files."""
+"""The largest repository that is copied whole, for the tools that weigh all of its files."""
 FETCHING_SHARE = 0.6
-"""Of a call's time. The rest is for working on what was fetched."""
+"""The share of a call's time that goes to fetching. The rest is for working on what was fetched."""
 
 
 class Catalog(PlaceKind):

@@ -20,9 +20,9 @@ Json = dict[str, Any]
 
 MAX_REPLY_BYTES = 100_000_000
 REQUEST_SHARE = 0.4
-"""Of the timeout, for one request of a reader. That leaves time to ask one more node."""
+"""The share of the timeout that one request of a reader gets. That leaves time to ask one more node."""
 ENGINE_SHARE = 0.25
-"""Of the timeout. Then the engine answers with what it has."""
+"""The share of the timeout after which the engine answers with what it has."""
 WRITER_SECONDS = 120
 READER_PAUSES = (0.1, 0.4)
 WRITER_PAUSES = (0.5, 1, 2, 4, 8, 15, 30)
@@ -52,7 +52,7 @@ class Cluster:
     def __init__(self, settings: Settings, network: Network, *, is_writer: bool = False) -> None:
         self._settings, self._network, self._is_writer = settings, network, is_writer
         self._nodes = list(map(parse_url, settings.catalog_urls))
-        """The one to ask comes first."""
+        """The cluster's nodes, with the one to ask next first."""
         self._has_answered = False
         self.files, self.records = f"{settings.catalog_index}-files", f"{settings.catalog_index}-repositories"
 
@@ -62,18 +62,18 @@ class Cluster:
 
     @property
     def pauses(self) -> tuple[float, ...]:
-        """A cluster that has never answered is not waited for."""
+        """The seconds between tries. Only a writer waits long, and only for a cluster that has answered before."""
         return WRITER_PAUSES if self._is_writer and self._has_answered else READER_PAUSES
 
     def identity(self) -> str:
-        """A digest of the catalog and the login, so that what one login fetched is not shown under another."""
+        """Digest the catalog and the login, so that what one login fetched is not shown under another."""
         nodes = sorted((node.origin, node.target, *login_headers(node, self._settings).items()) for node in self._nodes)
         return hashlib.sha256(ascii((self.files, nodes)).encode()).hexdigest()
 
     async def request(
         self, method: str, path: str, body: Json | bytes | None = None, *, none_for: Collection[int] = ()
     ) -> Json:
-        """Raises ClusterError. The statuses in `none_for` give an empty reply. Bytes are lines of JSON.
+        """Send a request, or raise ClusterError. A status in `none_for` gives `{}`. A body of bytes is JSON lines.
 
         It may be sent more than once, so doing it twice must be harmless.
         """
@@ -107,7 +107,7 @@ class Cluster:
         raise failure
 
     async def search(self, index: str, body: Json) -> SearchReply:
-        """Shards fail for a moment when a node leaves, so a reply that lacks some is asked for again."""
+        """Search an index, and ask again if the reply lacks shards, as they fail for a moment when a node leaves."""
         if not self._is_writer:
             body = body | {"timeout": f"{max(1, int(1000 * ENGINE_SHARE * self._settings.timeout))}ms"}
         for pause in (0, *self.pauses):
@@ -153,7 +153,7 @@ class Cluster:
 
 
 def reason_of(error: object) -> str:
-    """The engine's own words, for the first cause of an error."""
+    """Return the engine's own words for the first cause of an error."""
     if isinstance(error, dict):
         cause = (error.get("root_cause") or [error])[0]
         error = f"{cause.get('type')}: {cause.get('reason')}"

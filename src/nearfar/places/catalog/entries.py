@@ -17,7 +17,7 @@ from nearfar.places.catalog.cluster import Json
 from nearfar.text.decoding import decode
 
 PATH_END = "$$"
-"""Follows a path's grams. No folded text has it."""
+"""The mark that ends a path's grams. No folded text has it."""
 
 
 class State(StrEnum):
@@ -25,7 +25,7 @@ class State(StrEnum):
     STRAY_NULS = "nuls"
     """Text that can be read, but that a search of a folder takes for a binary."""
     LINK = "link"
-    """Its content is where it leads."""
+    """A symbolic link, whose content is where it leads."""
     # Of the rest, the catalog has only the name and size.
     BINARY = "binary"
     DOCUMENT = "document"
@@ -38,7 +38,7 @@ class State(StrEnum):
 
 class FileEntry(NamedTuple):
     path: str
-    """It starts with its repository's name."""
+    """The file's path, which starts with its repository's name."""
     run: int
     """The number of the sync that sent it."""
     state: State
@@ -56,7 +56,7 @@ class FileEntry(NamedTuple):
 
     @property
     def id(self) -> str:
-        """No sync overwrites another's documents, and a request that is repeated writes the same ones."""
+        """The document's id, from its run and path: no sync overwrites another's, and a retry writes the same one."""
         return blake2b(b"%d %b" % (self.run, os.fsencode(self.path)), digest_size=12).hexdigest()
 
     @property
@@ -65,12 +65,12 @@ class FileEntry(NamedTuple):
 
 
 def as_term(path: str) -> str:
-    """A path as the index spells it. JSON cannot hold the bytes of one that is not UTF-8."""
+    """Spell a path as the index does. JSON cannot hold the bytes of one that is not UTF-8."""
     return quote(os.fsencode(path))
 
 
 def squeezed(folded: bytes) -> bytes:
-    """With one space for each run of them. Indentation would be a third of all grams, and tell nothing."""
+    """Replace each run of spaces with one. Indentation would be a third of all grams, and tell nothing."""
     return re.sub(rb"  +", b" ", folded)
 
 
@@ -102,7 +102,7 @@ def content_of(document: Json) -> bytes:
 
 
 def _searched_fields(path: str, text: str) -> Json:
-    """`grams` picks the files for `search`. `words` and `names` pick those for `find_code`."""
+    """Return the fields that pick files: `grams` for `search`, and `words` and `names` for `find_code`."""
     from nearfar.documents.conversion import finished, read_packed_text
     from nearfar.languages.recognition import defining_lines
     from nearfar.languages.roles import line_roles
@@ -122,14 +122,14 @@ def _searched_fields(path: str, text: str) -> Json:
 
 
 def definition_term(name: str) -> str:
-    """The same for `Client.sendFile` and `send_file`."""
+    """Return the index term for defining a name, which is the same for `Client.sendFile` and `send_file`."""
     from nearfar.ranking.words import name_hashes, qualified_parts
 
     return f"={name_hashes(qualified_parts(name))[1]:x}"
 
 
 def _grams(text: str) -> str:
-    """One character for each byte. No literal spans lines, so each distinct line is needed once, in any order."""
+    """Fold a text for `grams`, one character a byte. No literal spans lines, so each distinct line is kept once."""
     lines = dict.fromkeys(map(str.strip, text.split("\n")))
     groups = ("\n".join([line for line in lines if line.isascii() is is_ascii]) for is_ascii in (True, False))
     # The last space lets a literal of three bytes start a gram, wherever it stands.

@@ -27,19 +27,19 @@ MAX_PATH_CHARS = 2_000
 
 
 class OwnRules(NamedTuple):
-    """Those of whoever runs the sync."""
+    """The rules and roots of whoever runs the sync."""
 
     rules: Sequence[Rule]
     roots: Sequence[Root]
     profile: str
     parser: RuleParser
     files: Sequence[Path]
-    """nearfar's own, which a checkout may hold."""
+    """nearfar's own files and folders, which a checkout may hold."""
 
 
 class Exclusions:
     def __init__(self, own: OwnRules, name: str, checkout: Path | None) -> None:
-        """A checkout's own `.nearfar.toml` holds as well as the commit's, since it may not be committed."""
+        """Gather the rules. A checkout's `.nearfar.toml` holds as well as the commit's, as it may not be committed."""
         self._profile, self._parser = own.profile, RuleParser(own.parser.tools, [checkout] if checkout else [])
         self._mounts = (
             Mount(CATALOG, f"{name}/"),
@@ -54,12 +54,12 @@ class Exclusions:
 
     @property
     def digest(self) -> str:
-        """With the commit, this decides which files are sent. A new release may deny more by default."""
+        """A digest of the rules that choose the files, and of nearfar's version, since a release may deny more."""
         rules = sorted({(rule.tool, rule.text) for rule in self._rules})
         return hashlib.sha256(ascii((__version__, self._profile, rules)).encode()).hexdigest()[:16]
 
     async def filter_for(self, objects: Objects, files: Sequence[TreeFile]) -> Callable[[str], bool]:
-        """Raises ConfigError if the commit's rules cannot be read, so that then nothing is sent."""
+        """Return the test for which paths may be sent. Raises ConfigError if the commit's rules cannot be read."""
         rules = list(self._rules)
         for file in (each for each in files if each.path.rpartition("/")[2].lower() == PROJECT_FILE):
             if file.is_link or not 0 <= file.size <= MAX_FILE_BYTES:

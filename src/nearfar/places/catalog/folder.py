@@ -16,12 +16,12 @@ from nearfar.text.printable import one_line
 
 class LocalCopy:
     def __init__(self, view: CatalogView, root: Path, prefix: str = "") -> None:
-        """`root` stands for the catalog's folder `prefix`."""
+        """Make a copy in `root`, which stands for the catalog's folder `prefix`."""
         self._view, self._root, self._prefix = view, root, prefix
         self._folders = {""}
         self._stand_ins: set[str] = set()
         self.files: dict[str, FileEntry] = {}
-        """Those with their content, by path."""
+        """The files that were written with their content, by path."""
 
     async def fetch(self, entries: Sequence[FileEntry]) -> None:
         async for batch in self._view.contents([entry for entry in entries if entry.path not in self.files]):
@@ -29,7 +29,7 @@ class LocalCopy:
                 await in_joined_thread(lambda: self._write(batch))  # noqa: B023 (It has ended before the next round.)
 
     def stand_in(self, entries: Iterable[FileEntry]) -> None:
-        """Files with the right names, and no text. A large or binary one is taken for what it is."""
+        """Write files with the right names and no text. A large or binary one is filled with NULs, to look so."""
         for entry in entries:
             checkpoint()
             if entry.path in self.files or entry.path in self._stand_ins:
@@ -39,7 +39,7 @@ class LocalCopy:
                 self._stand_ins.add(entry.path)
 
     def stand_in_links(self, entries: Iterable[FileEntry]) -> None:
-        """For a listing. Each leads to a name beside it that nothing has, wherever the real one leads."""
+        """Turn the stand-ins of links into dangling links, for a listing, wherever the real ones lead."""
         for entry in (each for each in entries if each.state is State.LINK and each.path in self._stand_ins):
             with suppress(OSError):
                 os.symlink(entry.id, link := self._on_disk(f"{entry.path}{entry.id}"))

@@ -22,14 +22,14 @@ class EntryListing(NamedTuple):
     order: tuple[str, ...] = BY_PATH
     first_page: int = FIRST_PAGE_ENTRIES
     skips_below: int = 0
-    """In the order of paths: once a page has ended in a folder this many names deep, the rest of that is skipped."""
+    """The depth of the folders whose rest is skipped once a page has ended in one. For the order of paths only."""
 
 
 class EntryPage(NamedTuple):
     entries: list[FileEntry]
     is_last: bool
     total: int
-    """Of all pages. Counted only in the order of scores."""
+    """The number of entries on all pages. Counted only in the order of scores."""
     gap: str
 
 

@@ -15,19 +15,19 @@ if TYPE_CHECKING:
 
 MIN_LITERAL_BYTES = GRAM_BYTES - 1
 MAX_LITERAL_BYTES = 40
-"""More would narrow no further, and each byte costs the engine a look-up."""
+"""The most of a literal that is looked for. More would narrow no further, and each byte costs a look-up."""
 MAX_PARTS = 6
-"""Of the literals that must all be there, only so many are looked for."""
+"""The most literals that are looked for, of those that a file must all hold."""
 MAX_LITERALS = 500
 MAX_DEPTH = 8
-"""These stay below the engine's limits on a query."""
+"""The most literals and nesting in a query, which stay below the engine's own limits."""
 MAX_FORMS = 8
 DEFINITION_BOOST = 3
 NOT_SOURCE_FACTOR = 0.5
 
 
 def all_of(queries: Iterable[Json | None]) -> Json:
-    """None asks for nothing."""
+    """Match the files that all of the queries match, skipping any that is None."""
     return {"bool": {"filter": list(filter(None, queries))}}
 
 
@@ -36,7 +36,7 @@ def any_of(queries: Iterable[Json]) -> Json:
 
 
 def within(folders: Sequence[str]) -> Json | None:
-    """The files at or under any of these paths. An empty one is the whole catalog."""
+    """Match the files at or under any of these paths. None if one is empty, which means the whole catalog."""
     return {"terms": {"within": list(map(as_term, folders))}} if all(folders) else None
 
 
@@ -49,14 +49,14 @@ def in_state(*states: State) -> Json:
 
 
 def may_match(pattern: Pattern) -> Json | None:
-    """The files that hold the pattern's required literals. None if it has none to narrow by."""
+    """Match the files that hold the pattern's required literals. None if it has none to narrow by."""
     requirement = requirement_of(pattern, _usable)
     query, literals = _query_for(requirement, 0) if requirement else (None, 0)
     return query if literals <= MAX_LITERALS else None
 
 
 def may_be_named(globs: Sequence[str]) -> Json | None:
-    """The files that any of these globs could match, and those in a folder that one could. None if that is all."""
+    """Match the files that any glob could match, and those in a folder that one could. None if that is all."""
     choices = []
     for glob in globs:
         literals = [folded_path(piece) for piece in re.split(r"\[.*\]|\{.*\}|[*?/\\]", glob)]
@@ -69,7 +69,7 @@ def may_be_named(globs: Sequence[str]) -> Json | None:
 
 
 def about(words: Sequence["QueryWord"], names: Iterable[str]) -> Json:
-    """Scores files by a question's words, more so in their paths and definitions, and most for defining its names."""
+    """Score files by a question's words, more so in their paths and definitions, and most for defining its names."""
 
     def any_form(word: "QueryWord", field: str) -> Json:
         forms = sorted(word.forms.items(), key=lambda form: -form[1])[:MAX_FORMS]
@@ -90,7 +90,7 @@ def _usable(folded: bytes) -> bytes | None:
 
 
 def _query_for(requirement: Requirement, depth: int) -> tuple[Json | None, int]:
-    """With its number of literals. To leave a part out only lets more files through."""
+    """Return a requirement's query and its number of literals. Leaving a part out only lets more files through."""
     if isinstance(requirement, bytes):
         return _holding("grams", requirement), 1
     if len(parts := requirement[0]) == 1:

@@ -1,4 +1,4 @@
-"""What the catalog records of each repository. The record alone decides which of its files' documents count.
+"""The catalog's record of each repository, which alone decides which of its files' documents count.
 
 The engine has no transactions, but it can replace one document on the condition that it has not changed. So a sync
 first sends its files under a new run number, where no reader counts them, and then publishes all by one such write.
@@ -22,27 +22,27 @@ MAX_PAGES = 100
 class Record(NamedTuple):
     name: str
     source: str = ""
-    """Empty once it is removed. The record stays, so that no run number is ever used twice."""
+    """The repository's folder or URL. Empty once removed: the record stays, so that no run number is used twice."""
     commit: str = ""
-    """Empty until its first sync has finished."""
+    """The id of the synced commit. Empty until the first sync has finished."""
     synced_at: float = 0
     rules: str = ""
     """A digest of the rules that chose its files."""
     files: int = 0
     size_bytes: int = 0
     left_out: int = 0
-    """Files that the rules bar, or whose names are unsafe."""
+    """The number of files that the rules bar, or whose names are unsafe."""
     submodules: int = 0
     claimed: int = 0
     """The last run number that a sync has taken."""
     run: int = 0
-    """The documents of the runs up to this one count, but for the next two."""
+    """The last run whose documents count. So do earlier ones, except those in `void` and `retired`."""
     void: tuple[tuple[int, int], ...] = ()
     """The ranges of runs, with both ends, that were killed or overtaken."""
     retired: frozenset[str] = frozenset()
     """The ids of documents that were replaced, until they have been deleted."""
     stamp: int = 0
-    """Random, and new with each write."""
+    """A random number that is new with each write."""
     position: tuple[int, int] | None = None
     """The engine's sequence number and primary term for that write."""
 
@@ -67,7 +67,7 @@ class Record(NamedTuple):
         return self.counts_run(entry.run) and not (self.retired and entry.id in self.retired)
 
     def published(self, run: int, retired: Iterable[str]) -> Self:
-        """With `run` counted. Every other that is under way becomes void, since it started from the old files."""
+        """Return the record with `run` counted. Other runs under way become void, as they began from the old files."""
         void = list(self.void)
         for first, last in ((self.run + 1, run - 1), (run + 1, self.claimed)):
             if first <= last:
@@ -99,7 +99,7 @@ class Records:
         self._has_checked_format = False
 
     async def check_format(self) -> bool:
-        """False if the catalog has no indexes yet.
+        """Raise ClusterError if the catalog has another format. Return False if it has no indexes yet.
 
         Credentials that may only search cannot read a mapping. For them, each record gives the format too.
         """
@@ -113,7 +113,7 @@ class Records:
         return self._has_checked_format
 
     async def one(self, name: str) -> Record:
-        """As it is now. A name that was never added has an empty record."""
+        """Fetch a repository's current record. A name that was never added has an empty one."""
         reply = await self._cluster.request("POST", f"/{self._cluster.records}/_mget", {"ids": [name]})
         if "error" in (hit := reply.get("docs", [{"error": ""}])[0]):
             # A search meets the same fault, and waits for a shard that is only moving.
@@ -121,7 +121,7 @@ class Records:
         return Record.of_hit(self._cluster, hit) if hit["found"] else Record(name)
 
     async def all(self) -> Mapping[str, Record]:
-        """As they are now. Only what has changed is fetched, and if nothing has, the same object is returned.
+        """Return all current records. Only changes are fetched, and if there are none, the same object is returned.
 
         A write can become visible after one with a higher sequence number. The sum of the stamps shows that.
         """
@@ -150,7 +150,7 @@ class Records:
         )
 
     async def replace(self, record: Record) -> Record | None:
-        """None if another write came first, or if a first try of this one did."""
+        """Write a record and return it. None if another write came first, or if a first try of this one did."""
         record = record._replace(stamp=secrets.randbits(32))
         body = record._asdict() | {"format": FORMAT, "retired": sorted(record.retired)}
         position = record.position

@@ -1,4 +1,4 @@
-"""What a reply says of the catalog: which commits it is of, and what it may lack."""
+"""The notices in a reply from the catalog: which commits it is of, and what it may lack."""
 
 import time
 from collections.abc import AsyncIterator, Collection, Sequence

@@ -5,7 +5,7 @@ from nearfar.places.catalog.cluster import Cluster, ClusterError, Json
 from nearfar.text.printable import one_line
 
 FORMAT = 1
-"""Raise this whenever a file would give another document, or a query would need one."""
+"""The version of the indexes' format. Raise it whenever a file would give another document, or a query need one."""
 DEFAULT_SHARDS = 4
 
 _META = {"nearfar_format": FORMAT}
@@ -43,7 +43,7 @@ def require_format(cluster: Cluster, found: object) -> None:
 
 
 async def existing_indexes(cluster: Cluster) -> set[str]:
-    """Raises ClusterError if one has another format."""
+    """Return the names of the catalog's indexes that exist. Raises ClusterError if one has another format."""
     found = set()
     for index in (cluster.files, cluster.records):
         # Behind an alias, the reply has the real index's name.
@@ -60,7 +60,7 @@ def _is_mapping(value: object) -> bool:
 
 
 async def create_indexes(cluster: Cluster, shards: int) -> None:
-    """Those that are missing. Several machines may do this at once."""
+    """Create the indexes that are missing. Several machines may do this at once."""
     wanted = {cluster.files: _files_index(shards), cluster.records: _records_index()}
     if len(existing := await existing_indexes(cluster)) == 1:
         is_filled = (await cluster.request("GET", f"/{(left := min(existing))}/_count"))["count"]
@@ -94,7 +94,7 @@ def _files_index(shards: int) -> Json:
 
 
 def _records_index() -> Json:
-    """It has one shard, so that sequence numbers put all changes in one order."""
+    """Define the index of records. It has one shard, so that sequence numbers put all changes in one order."""
     return {
         "settings": _SETTINGS | {"number_of_shards": 1},
         "mappings": {"_meta": _META, "dynamic": False, "properties": {"stamp": {"type": "long"}}},

@@ -28,7 +28,7 @@ _PROBE_BYTES = 4_096
 async def send_files(
     cluster: Cluster, objects: Objects, name: str, run: int, files: Sequence[TreeFile], report: Callable[[int], None]
 ) -> None:
-    """`report` is told how many more files have been taken."""
+    """Send files to the cluster in batches, and tell `report` how many each batch had."""
 
     async def send(batch: list[TreeFile]) -> None:
         small = [file for file in batch if file.size <= MAX_FILE_BYTES]
@@ -48,7 +48,7 @@ async def delete_documents(cluster: Cluster, ids: Sequence[str]) -> None:
 
 
 async def refresh(cluster: Cluster, index: str) -> None:
-    """Returns once every copy of every shard finds all that was written. A copy that is away catches up before use."""
+    """Make all that was written searchable in every copy of every shard. A copy that is away catches up before use."""
     for pause in (0, *cluster.pauses):
         await asyncio.sleep(pause)
         if not (shards := (await cluster.request("POST", f"/{index}/_refresh"))["_shards"])["failed"]:
@@ -104,7 +104,7 @@ def _line(value: object) -> bytes:
 
 
 async def _bulk(cluster: Cluster, actions: list[bytes]) -> None:
-    """The engine can take some actions and turn others away. Those are sent again, after longer and longer pauses."""
+    """Send bulk actions. Those that the engine turns away for now are sent again, after ever longer pauses."""
     for pause in (0, *cluster.pauses):
         await asyncio.sleep(pause)
         path = f"/{cluster.files}/_bulk?filter_path=items.*.status,items.*.error"

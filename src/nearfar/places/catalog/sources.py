@@ -27,11 +27,11 @@ class SourceCommit(NamedTuple):
     folder: Path | None
     """The checkout, if there is one."""
     open: Callable[[], AbstractAsyncContextManager[tuple[Objects, list[TreeFile]]]]
-    """For a URL, this downloads it."""
+    """A function that opens the commit's objects and lists its files. For a URL, it downloads them."""
 
 
 def recorded_source(written: str, base: Path) -> str:
-    """As the catalog keeps it, for any later sync. A relative folder is one from `base`."""
+    """Return a source as the catalog keeps it for later syncs. A relative folder is taken from `base`."""
     if is_url(written):
         if (url := parse_remote(written).url).userinfo:
             raise ToolError(
@@ -46,18 +46,18 @@ def recorded_source(written: str, base: Path) -> str:
 
 
 def name_for(source: str) -> str:
-    """The repository's own name."""
+    """Return the repository's own name: the last part of its URL or folder."""
     path = parse_remote(source).url.target if is_url(source) else _folder_and_ref(source)[0].as_posix()
     return path.removesuffix(".git").rstrip("/").rpartition("/")[2]
 
 
 async def commit_of(source: str, gate: Gate, remotes: Callable[[], GitRemotes], settings: Settings) -> SourceCommit:
-    """The one that the source's ref names now."""
+    """Find the commit that the source's ref names now."""
     return await (_remote(source, gate, remotes(), settings) if is_url(source) else _local(source, gate, settings))
 
 
 def _folder_and_ref(source: str) -> tuple[Path, str]:
-    """`FOLDER` or `FOLDER@REF`. A folder may have an `@` in its name, and wins."""
+    """Split `FOLDER` or `FOLDER@REF`. A folder may have an `@` in its name, and wins."""
     for end in reversed([found.start() for found in re.finditer(r"@|\Z", source)]):
         if os.path.isdir(source[:end]) and (end == len(source) or source[end - 1] not in "/\\"):
             return Path(os.path.realpath(source[:end])), source[end + 1 :]

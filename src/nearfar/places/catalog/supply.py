@@ -29,7 +29,7 @@ from nearfar.text.printable import one_line
 
 PREFIX = f"{CATALOG}:"
 MOUNTS = (Mount(CATALOG), Mount(WITHIN, inner=ANY_FOLDER))
-"""A rule such as `read(secrets/**)` holds in each repository."""
+"""The names that rules have for the catalog's files. A rule such as `read(secrets/**)` holds in each repository."""
 MAX_CANDIDATES = Limit(5_000, 50_000_000)
 MAX_LISTED = Limit(100_000)
 MAX_SHORTLIST = Limit(200, 6_000_000)
@@ -44,7 +44,7 @@ _WHY_NO_CONTENT = {
 
 
 class _CatalogTree(CommitTree):
-    """A walk lists what the catalog has, and not what is on disk."""
+    """A tree whose walk lists what the catalog has, and not what is on disk."""
 
     def __init__(self, root: Path, queue: ScanQueue, supply: "CatalogSupply") -> None:
         super().__init__(root, queue)
@@ -72,7 +72,7 @@ class CatalogSupply(Supply):
         self._found: dict[str, FileEntry | None] = {}
         self._listed: dict[str, list[FileEntry]] = {}
         self.has_no_literal = False
-        """A pattern gave the engine nothing to narrow by."""
+        """Whether a pattern gave the engine nothing to narrow by."""
         self.unsearched: dict[str, FileEntry] = {}
         """Files in a search's scope whose text the catalog lacks."""
         self.has_more_unsearched = False

@@ -27,14 +27,14 @@ MAX_TRIES = 10
 MAX_WRITE_TRIES = 50
 
 Progress = Callable[[int, int], None]
-"""Files sent, of how many."""
+"""A function that is told how many files have been sent, and of how many."""
 
 
 class Synced(NamedTuple):
     record: Record
     sent: int
     deleted: int
-    """Files that the commit no longer has."""
+    """The number of files that the commit no longer has."""
 
 
 class _Overtaken(Exception):
@@ -49,7 +49,7 @@ class Syncer:
         self.records = Records(cluster)
 
     async def sync(self, name: str, new_source: str, progress: Progress) -> Synced:
-        """Without a `new_source`, the repository must be in the catalog already."""
+        """Bring a repository up to date. Without a `new_source`, it must be in the catalog already."""
         for _ in range(MAX_TRIES):
             # The record is read before the commit is, so an older commit never replaces a newer one.
             base = await self.records.one(name)
@@ -67,7 +67,7 @@ class Syncer:
         raise ToolError(f"Other syncs of it came first {MAX_TRIES} times.")
 
     async def remove(self, name: str) -> bool:
-        """Whether there was anything to remove. What a killed removal has left counts."""
+        """Remove a repository, and return whether there was anything to remove, even a killed removal's remains."""
         if not (before := await self.records.one(name)).position:
             return False
         removed = await self._write(before, Record.removed)
@@ -123,7 +123,7 @@ class Syncer:
         return Synced(await self._write(claim, publish), len(changed), deleted)
 
     async def _write(self, record: Record, change: Callable[[Record], Record]) -> Record:
-        """`change` is applied to the record as it is at the moment of writing."""
+        """Apply `change` to the record and write it. If another write came first, apply it to that one's record."""
         for tries in range(MAX_WRITE_TRIES):
             if written := await self.records.replace(change(record)):
                 return written
@@ -164,7 +164,7 @@ class Syncer:
 
 
 def _difference(files: Sequence[TreeFile], held: Sequence[FileEntry]) -> tuple[list[TreeFile], set[str], int]:
-    """The files to send, the ids of the documents to retire, and how many paths are gone.
+    """Return the files to send, the ids of the documents to retire, and how many paths are gone.
 
     The commit is compared with what the cluster has, so no earlier commit is needed and a lost document comes back.
     """

@@ -22,12 +22,12 @@ from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.threads import in_thread
 
 MAX_EXAMINED = 200_000
-"""Entries, for one listing."""
+"""The most entries that one listing looks at."""
 MAX_ROUNDS = 5
 BATCH_FILES = 500
 BATCH_BYTES = 4_000_000
 MAX_CACHED_BYTES = 10_000_000
-"""A larger fetch would only push all else out of the memory cache."""
+"""The largest fetch that is cached. A larger one would only push all else out of the memory cache."""
 
 OUT_OF_TIME = "time ran out before all files had come from the catalog"
 
@@ -57,11 +57,11 @@ class CatalogView:
         give_up: float = math.inf,
         known: Record | None = None,
     ) -> None:
-        """After the time `give_up`, it returns partial results. `known` is a record that the call has used already."""
+        """Make a view that gives partial results after the time `give_up`. `known` is a record already in use."""
         self._cluster, self._records, self._cache, self._give_up = cluster, records, cache, give_up
         self._all: Mapping[str, Record] | None = None
         self._own: dict[str, Record] = {known.name: known} if known else {}
-        """Those that were looked up by name, or have changed since all were. They come first."""
+        """The records that were looked up by name, or have changed since `_all` was read. They override it."""
         self.used = set(self._own)
         """The repositories whose files the call has been told of."""
         self.gaps: dict[str, None] = {}
@@ -76,7 +76,7 @@ class CatalogView:
         return self.record(name)
 
     async def all(self) -> list[Record]:
-        """Those that have not been removed."""
+        """Return the records of the repositories that have not been removed."""
         await self.prepare("")
         return [record for record in {**(self._all or {}), **self._own}.values() if record.source]
 
@@ -90,7 +90,7 @@ class CatalogView:
     async def select(
         self, folder: str, listing: EntryListing, wanted: Callable[[FileEntry], bool], limit: Limit
     ) -> EntrySelection:
-        """The entries at or under `folder` that count and are wanted, in order, up to the limit."""
+        """List the entries at or under `folder` that count and are wanted, in order, up to the limit."""
         name = folder.partition("/")[0]
         await self.prepare(folder)
         selection = await self._scan([folder], listing, wanted, limit)
@@ -105,11 +105,11 @@ class CatalogView:
         raise PlaceChanged("The catalog")
 
     async def glance(self, folder: str, listing: EntryListing, wanted: Callable[[FileEntry], bool]) -> EntrySelection:
-        """Only the first page, with no check for a sync. For a notice."""
+        """List only the first page of entries, with no check for a sync. That is enough for a notice."""
         return await self._scan([folder], listing, wanted, None)
 
     async def contents(self, entries: Sequence[FileEntry]) -> AsyncIterator[list[tuple[FileEntry, bytes]]]:
-        """In batches, so that memory is bounded. What cannot be fetched leaves a gap."""
+        """Yield the files' contents in batches, so that memory is bounded. What cannot be fetched leaves a gap."""
         cached = {entry: self._cache.get(_Content, (entry.blob, entry.size)) for entry in entries}
         yield [(entry, known.data) for entry, known in cached.items() if known]
         missing = [entry for entry in entries if not cached[entry]]
@@ -145,7 +145,7 @@ class CatalogView:
         return EntrySelection(entries, not page.is_last, page.total)
 
     async def _adopt_changes(self, name: str, among: set[str] | None) -> set[str]:
-        """Which repositories now have other files than the view has. It looks at one name, or else at all."""
+        """Adopt the records of repositories whose files have changed, and return their names. Empty `name` is all."""
         if name:
             current: Mapping[str, Record] = {name: await self._records.one(name)}
         elif (current := await self._records.all()) is self._all and not self._own:

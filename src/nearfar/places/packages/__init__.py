@@ -94,7 +94,7 @@ class Packages(PlaceKind):
         return f"{PACKAGES}:{package.name}" + ("" if is_first else f"@{package.version}")
 
     def mounts(self, package: Package) -> tuple[Mount, ...]:
-        """List the names that rules may use for a package: with or without its version, and where its files lie on disk."""
+        """List the names that rules may use for a package: with or without its version, and its path on disk."""
         names = dict.fromkeys([package.name, python.normalized(package.name)])
         stems = [f"{name}{version}/" for name in names for version in ("", f"@{package.version}")]
         mounts = [Mount(PACKAGES)] if package.modules else []
@@ -185,7 +185,7 @@ class Packages(PlaceKind):
         return use if other.ecosystem == package.ecosystem else f"{other.ecosystem}, {use}"
 
     def _user(self, package: Package) -> str:
-        """Return the path of the project that uses it. Empty for the first root, and for a workspace above the roots."""
+        """Return the path of the project that uses a package. Empty for the first root, and above the roots."""
         names = mounts_of(package.project, self._roots) if package.project else ()
         paths = (f"{each.place}:{each.outer}" if each.place else each.outer for each in names if not each.inner)
         return next(paths, "").removesuffix("/")[:200]

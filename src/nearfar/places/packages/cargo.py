@@ -55,7 +55,7 @@ def cargo_packages(survey: Survey) -> Iterator[Package]:
 
 
 def _local_crates(project: Path, survey: Survey) -> dict[str, list[Path]]:
-    """By name: the workspace's members, and the crates that a manifest gives by their path, as a patch may."""
+    """Map names to folders, for the workspace's members and the crates that a manifest or its patch gives by path."""
     folders = [each for each in survey.projects if each.is_relative_to(project)]
     for folder in folders:  # It grows meanwhile.
         named = dict.fromkeys(real(folder / path) for path in _PATH.findall(text_of(folder / "Cargo.toml")))
@@ -82,7 +82,7 @@ def _folders(project: Path, stores: list[Path], name: str, version: str, source:
 
 
 def _field(folder: Path, table: str, key: str) -> str:
-    """A string in the crate's manifest. Parsing hundreds of them whole would take a second."""
+    """Return a string from the crate's manifest, found by regex. Parsing hundreds of them would take a second."""
     lines = text_of(folder / "Cargo.toml").partition(f"[{table}]")[2].partition("\n[")[0]
     found = re.search(rf"""^[ \t]*{key} *= *["']([\w.+-]+)""", lines, re.MULTILINE)
     return found[1] if found else ""

@@ -24,13 +24,13 @@ _NO_MODULES = ("tests", "test", "docs", "examples", "setup.py", "conftest.py", "
 class Source(NamedTuple):
     folder: Path
     modules: Sequence[str]
-    """Its own files and folders in `folder`."""
+    """The distribution's own files and folders in `folder`."""
     imported_as: str = ""
-    """If `folder` is itself the module, and has another name."""
+    """The module's name, if `folder` is itself the module and is named otherwise."""
 
 
 def editable_source(records: Path, files: Sequence[str], names: Sequence[str]) -> Source | None:
-    """`files` are those of its `RECORD`, and `names` are what it is likely imported as."""
+    """Find an editable install's source. `files` are from its `RECORD`, and `names` are its likely import names."""
     site, project = records.parent, _project(records)
     hooks = [path for path in files if "/" not in path and (path.endswith(".pth") or "editable" in path)]
     has_code = any(path not in hooks and not path.startswith(".") for path in files)
@@ -47,13 +47,13 @@ def editable_source(records: Path, files: Sequence[str], names: Sequence[str]) -
 
 
 def existing(folder: Path, names: Sequence[str]) -> list[str]:
-    """The files and folders that those module names stand for."""
+    """Return the files and folders that those module names stand for."""
     paths = (path for name in names if name and stays_inside(name) for path in (name, f"{name}.py"))
     return [path for path in paths if os.path.lexists(folder / path)]
 
 
 def _project(records: Path) -> Path | None:
-    """The folder that it was installed from, if the installer noted that it is editable."""
+    """Return the folder that a distribution was installed from, if the installer noted that it is editable."""
     with suppress(ValueError, RecursionError, TypeError, KeyError, AttributeError):
         origin = json.loads(text_of(records / "direct_url.json"))
         if origin["dir_info"]["editable"] and origin["url"].startswith("file:///"):
@@ -80,7 +80,7 @@ def _mapped(hooks: str) -> Source | None:
 
 
 def _modules_in(folder: Path, names: Sequence[str]) -> list[str]:
-    """Those of the expected names; else all that could be imported; else what lies in namespaces."""
+    """List a folder's modules: those with the expected names, else all that could be imported, else namespaced ones."""
     if expected := existing(folder, names):
         return [inner for each in expected for inner in list(_packages_in(folder, each)) or [each]]
     entries = [name for name in names_in(folder) if name not in _NO_MODULES]
@@ -89,7 +89,7 @@ def _modules_in(folder: Path, names: Sequence[str]) -> list[str]:
 
 
 def _packages_in(folder: Path, path: str) -> Iterator[str]:
-    """`path` itself, unless it is only a namespace, as `corp` in `corp/billing` is, which others may share."""
+    """Yield `path`, or the packages in it if it is only a namespace that others may share, as in `corp/billing`."""
     entries = names_in(folder / path)
     if any(name.endswith(".py") for name in entries):
         yield path

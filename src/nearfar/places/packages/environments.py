@@ -24,9 +24,9 @@ _CONDA_HOMES = (".conda", "miniconda3", "anaconda3", "miniforge3", "mambaforge",
 
 class Environment(NamedTuple):
     folder: Path
-    """As the project reaches it."""
+    """The environment's folder as the project reaches it, with links unresolved."""
     is_users: bool
-    """The user's settings or tools name it, and not only a file in the project."""
+    """Whether the user's settings or tools name it, and not only a file in the project."""
     project: Path | None = None
 
     def configuration(self) -> dict[str, str]:
@@ -40,7 +40,7 @@ class Environment(NamedTuple):
         return own + (_site_folders(library.parents[library.name != "Lib"], self.version()) if library else [])
 
     def version(self) -> str:
-        """As much of it as is on record, such as 3.12.1 or 3.12."""
+        """Return as much of Python's version as is on record, such as 3.12.1 or 3.12."""
         settings = self.configuration()
         recorded = [settings.get("version") or settings.get("version_info") or ""]
         recorded += [name[7:] for name in names_in(self.folder / "conda-meta") if re.match(r"python-\d", name)]
@@ -53,7 +53,7 @@ class Environment(NamedTuple):
         return next((found[0] for each in recorded if (found := re.match(r"\d+\.\d+(?:\.\d+)?", each))), "3")
 
     def standard_library(self) -> Path | None:
-        """None unless the folder looks like one, since `pyvenv.cfg` can name any."""
+        """Find the standard library's folder. None unless it looks like one, since `pyvenv.cfg` can name any."""
         settings, short = self.configuration(), _short(self.version())
         if home := settings.get("home"):
             interpreter = real(self.folder / "bin/python")
@@ -105,7 +105,7 @@ def _environments_of(project: Path, survey: Survey) -> list[Environment]:
 
 
 def _managed_for(project: Path) -> Iterator[Path]:
-    """The environments that Poetry, Pipenv, virtualenvwrapper or conda keep elsewhere for this project."""
+    """Yield the environments that Poetry, Pipenv, virtualenvwrapper or conda keep elsewhere for this project."""
     if os.path.exists(project / "pyproject.toml"):
         # Poetry names them NAME-HASH-py3.12, and records which is in use.
         digest = urlsafe_b64encode(sha256(os.fsencode(os.path.normcase(project))).digest()).decode()[:8]
@@ -158,7 +158,7 @@ def _is_environment(folder: Path) -> bool:
 
 
 def _site_folders(prefix: Path, version: str) -> list[Path]:
-    """Debian's Python has `dist-packages`, in two places."""
+    """List the package folders under a prefix. Debian's Python has `dist-packages`, in `local/lib` and `lib`."""
     names = [f"python{_short(version)}", f"python{_short(version)}t", f"pypy{_short(version)}", "python3"]
     libraries = [f"{lib}/{name}" for lib in ("local/lib", "lib", "lib64") for name in names]
     folders = (

@@ -62,13 +62,13 @@ def _required(project: Path, cache: Path, survey: Survey) -> Iterator[Package]:
 
 
 def _short_names(module: str) -> tuple[str, ...]:
-    """Code calls `host/go-redis/v9` by the last part of its path, less a major version, and by custom less `go-`."""
+    """Return what code calls a module: the last part of its path less a major version, and that less `go-`."""
     last = re.sub(r"[/.]v\d+\Z", "", module).rpartition("/")[2]
     return last, re.sub(r"\Ago-|[-.]go\Z", "", last)
 
 
 def _directives(text: str) -> Iterator[tuple[str, list[str], bool]]:
-    """Each one's verb and words, and whether it lacks the comment `// indirect`. Blocks are taken apart."""
+    """Yield each directive's verb and words, and whether it lacks `// indirect`. Blocks are taken apart."""
     block = ""
     for line in text.split("\n"):
         code, _, comment = line.partition("//")

@@ -31,11 +31,11 @@ _VERSIONED = re.compile(r"(?P<name>.*?[^/])@(?P<version>[^/:#]+)(?:/(?P<rest>.*)
 class Choice(NamedTuple):
     package: Package
     paths: Sequence[str]
-    """In its folder, as written."""
+    """The paths in the package's folder, as written."""
 
 
 class Installed:
-    """Takes a while to make, in a thread."""
+    """An index of the installed packages. It takes a while to make, so do that in a thread."""
 
     def __init__(
         self, roots: Sequence[Path], python_environment: str | os.PathLike[str] | None, denies: Callable[[Path], bool]
@@ -69,11 +69,11 @@ class Installed:
         return bool(stamps) and all(stamps) and self.inputs.holds()
 
     def namesakes(self, package: Package) -> list[Package]:
-        """All of its name, itself included. Only Python's and Cargo's names can be spelled in several ways."""
+        """List the packages with this one's name, itself included. Python and Cargo names have several spellings."""
         return self._named(package.name)
 
     def choose(self, text: str) -> list[Choice]:
-        """Several, if they share that namespace or short name. None, if it names nothing."""
+        """List what a path after `pkg:` names: nothing, a package, or several that share a namespace or short name."""
         if (pinned := _VERSIONED.fullmatch(text)) and (
             named := self._named(pinned["name"]) or self._by_module.get(pinned["name"])
         ):
@@ -84,11 +84,11 @@ class Installed:
         return next(present, None) or next(iter(readings), [])
 
     def imported(self, module: str, ecosystem: str) -> list[Choice]:
-        """What code in that ecosystem's language gets by importing it."""
+        """Return what code in that ecosystem's language gets by importing `module`."""
         return next((each for each in self._readings(module) if each[0].package.ecosystem == ecosystem), [])
 
     def containing(self, file: Path) -> Choice | None:
-        """The innermost package in which an absolute path lies."""
+        """Find the innermost package in which an absolute path lies."""
         found = [
             Choice(package, [path])
             for package in self._copies
@@ -149,7 +149,7 @@ def holds(package: Package, path: str) -> bool:
 
 
 def _together(choices: Sequence[Choice]) -> list[Choice]:
-    """The packages that share a short name or a namespace: one version of each, and one owner for each path."""
+    """Keep, of the packages that share a short name or a namespace, one version of each and one owner for each path."""
     first, kept = choices[0].package, dict[str, Choice]()
     for choice in choices:
         package = choice.package
@@ -160,7 +160,7 @@ def _together(choices: Sequence[Choice]) -> list[Choice]:
 
 
 def _inside(package: Package, rest: str, *, is_folder: bool = False) -> Choice:
-    """`pkg:attrs` is all of that distribution, and `pkg:attrs/` its folder of that name."""
+    """Resolve a path in a package. `pkg:attrs` is all of that distribution, and `pkg:attrs/` its folder `attrs`."""
     if not package.modules:
         return _as_module(Choice(package, [rest])) if package.ecosystem == python.ECOSYSTEM else Choice(package, [rest])
     if not rest:
@@ -179,7 +179,7 @@ def _by_import_path(package: Package, text: str) -> Choice | None:
 
 
 def _as_module(choice: Choice) -> Choice:
-    """`json/decoder` is `json/decoder.py`."""
+    """Add `.py` to the path if only that exists, so that `json/decoder` means `json/decoder.py`."""
     module = choice._replace(paths=[f"{choice.paths[0]}.py"])
     return module if not _exists(choice) and _exists(module) else choice
 

@@ -66,7 +66,7 @@ def _dependency_folders(folder: Path) -> Iterator[Path]:
 
 
 def _direct_uses(survey: Survey) -> Iterator[tuple[tuple[str, Path], Path]]:
-    """What each project's own dependencies resolve to, by Node's rule: the nearest `node_modules` on the way up."""
+    """Yield what each project's dependencies resolve to, by Node's rule: the nearest `node_modules` on the way up."""
     for project in survey.projects:
         survey.inputs.note(project / "package.json")
         manifest = _manifest(project)

@@ -36,24 +36,24 @@ class Package(NamedTuple):
     version: str
     ecosystem: str
     folder: Path | None
-    """With links resolved. None if the project names the package and it is not on disk."""
+    """The package's folder, with links resolved. None if the project names the package and it is not on disk."""
     manifest: Path
     """A file that changes or goes when the package does."""
     is_vouched_for: bool
-    """It lies in a standard library, a package store or one of the user's own environments."""
+    """Whether it lies in a standard library, a package store or one of the user's own environments."""
     is_direct: bool = True
     linked_from: Path | None = None
     """The path by which the project reaches the folder, where that is another."""
     modules: tuple[str, ...] = ()
-    """For a Python package, which shares its folder with others: its own files and folders there."""
+    """A Python package's own files and folders in `folder`, which it shares with others."""
     without: tuple[str, ...] = ()
     """The names of folders in it that are no part of it."""
     nested: tuple[str, ...] = ()
     """The paths in it at which other packages lie."""
     aliases: tuple[str, ...] = ()
-    """What code imports it as, where neither its name nor its modules tell."""
+    """The names that code imports it by, where neither its name nor its modules tell."""
     published_as: str = ""
-    """Its own name, if the project has installed it under another."""
+    """The package's own name, if the project has installed it under another."""
     project: Path | None = None
     """The folder of the project that uses it directly."""
 
@@ -66,7 +66,7 @@ class Package(NamedTuple):
 
     @property
     def import_names(self) -> list[str]:
-        """Of a Python package, such as `yaml` or `google.auth`. Private ones come last."""
+        """The names that a Python package is imported by, such as `yaml` or `google.auth`. Private ones come last."""
         paths = sorted((each.removesuffix(".py").removesuffix("/__init__") for each in self.modules), key=len)
         names = [path.replace("/", ".") for path in paths if path.replace("/", "").isidentifier()]
         outermost = (name for name in names if name.rpartition(".")[0] not in names)
@@ -86,9 +86,9 @@ class Survey:
     roots: Sequence[Path]
     inputs: InputFiles = field(default_factory=InputFiles)
     hints: list[str] = field(default_factory=list)
-    """Why some packages may not have been found."""
+    """Sentences on why some packages may not have been found."""
     projects: list[Path] = field(default_factory=list)
-    """Each root, then the folders with a manifest above it and in it."""
+    """The project folders: each root, then the folders with a manifest above it and in it."""
 
     def __post_init__(self) -> None:
         found = (folder for root in self.roots for folder in (root, *_projects_above(root), *_projects_in(root)))
@@ -116,7 +116,7 @@ def without_files(denies: Callable[[Path], bool]) -> Iterator[None]:
 
 
 def text_of(file: Path) -> str:
-    """Empty if it cannot be read, or is denied, or leads to a file that is."""
+    """Return a file's text. Empty if it cannot be read, or is denied, or leads to a file that is."""
     data = read_start(file, MAX_MANIFEST_BYTES)
     if data and (denies := _denies.get()):
         named = Path(os.path.normpath(file))
@@ -144,7 +144,7 @@ def user_folder(variable: str, default: str) -> Path:
 
 
 def _projects_above(root: Path) -> Iterator[Path]:
-    """A workspace keeps its members' packages at its top."""
+    """Yield the project folders above a root, since a workspace keeps its members' packages at its top."""
     for inner, folder in zip((root, *root.parents), root.parents, strict=False):
         if os.path.lexists(inner / ".git") or folder == Path.home():
             return

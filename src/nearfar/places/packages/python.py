@@ -37,7 +37,7 @@ def python_packages(survey: Survey, setting: str | os.PathLike[str] | None) -> I
 
 
 def normalized(name: str) -> str:
-    """Python and Cargo both take `-` and `_` in a name for the same."""
+    """Return a name in lower case, with `-` for `_` and `.`. Python and Cargo both take `-` and `_` for the same."""
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
@@ -87,7 +87,7 @@ def _recorded_files(records: Path) -> list[str]:
 
 
 def _folders_of(paths: Iterable[str]) -> set[str]:
-    """All that the paths lie in, at any depth."""
+    """Return every folder that the paths lie in, at any depth."""
     folders = set[str]()
     for path in paths:
         while (path := path.rpartition("/")[0]) and path not in folders:
@@ -96,7 +96,7 @@ def _folders_of(paths: Iterable[str]) -> set[str]:
 
 
 def _shared(own: set[str], children: Mapping[str, set[str]]) -> set[str]:
-    """Those of a distribution's folders in which another one has a folder, as opentelemetry-sdk does in the API's."""
+    """Return a distribution's folders that hold another one's folder, as opentelemetry's API holds the SDK's."""
     return _folders_of(f"{folder}/" for folder in own if not children[folder] <= own)
 
 
@@ -130,9 +130,9 @@ def _distribution(records: Path, files: Sequence[str], shared: Collection[str]) 
 
 
 def _modules(files: Iterable[str], shared: Collection[str]) -> list[str]:
-    """The outermost folders that directly hold one of its files and are its alone, and its other files."""
-    placed = ((path.rpartition("/")[0], path) for path in files if not path.endswith(".pth"))
-    owned = {folder if folder and folder not in shared else path for folder, path in placed}
+    """Return the outermost folders that directly hold a distribution's files and are its alone, and its other files."""
+    with_folders = ((path.rpartition("/")[0], path) for path in files if not path.endswith(".pth"))
+    owned = {folder if folder and folder not in shared else path for folder, path in with_folders}
     modules: list[str] = []
     for path in sorted(owned, key=lambda path: path.split("/")):
         if not (modules and path.startswith(f"{modules[-1]}/")):
@@ -141,7 +141,7 @@ def _modules(files: Iterable[str], shared: Collection[str]) -> list[str]:
 
 
 def _behind_links(folder: Path, modules: Sequence[str]) -> Path:
-    """Where the modules really are, if they are links to one place: uv's cache, or a strict editable's source."""
+    """Return where the modules really are, if they link into one folder: uv's cache, or a strict editable's source."""
     homes = set[Path]()
     for module in modules:
         inner = next((name for name in names_in(folder / module) if os.path.isfile(folder / module / name)), "")
