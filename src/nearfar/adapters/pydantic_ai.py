@@ -9,7 +9,7 @@ from pydantic_core import SchemaValidator, core_schema
 from nearfar.toolkit import Result, Toolkit
 
 MAX_RETRIES = 3
-"""For arguments that are not JSON, which the framework sends back to the model itself."""
+"""The retries for arguments that are not JSON, which the framework itself sends back to the model."""
 
 
 def tool_definitions(toolkit: Toolkit) -> list[ToolDefinition]:
@@ -28,7 +28,7 @@ def tool_content(result: Result) -> str | list[str | BinaryContent]:
 
 
 class Toolset(AbstractToolset[Any]):
-    """Follows the toolkit from step to step, so a skill's tools and instructions apply as soon as it is used."""
+    """A toolset that rereads the toolkit at each step, so a skill's tools and instructions apply at once."""
 
     def __init__(self, toolkit: Toolkit) -> None:
         self._toolkit = toolkit

@@ -9,7 +9,7 @@ from nearfar.errors import ConfigError
 from nearfar.text.wording import did_you_mean
 
 _COMMAND = re.compile(r"(/[A-Za-z?]*)(?:\s+(.*))?", re.DOTALL)
-"""A question may start with a path, such as /api/users."""
+"""A slash command and its argument. It does not match a question that starts with a path, such as /api/users."""
 
 _KEYS = """\
 Ctrl-C cancels a turn and keeps the conversation. Ctrl-D leaves.
@@ -20,7 +20,7 @@ class Command(NamedTuple):
     usage: str
     summary: str
     run: Callable[[Conversation, str], str]
-    """Given what followed the command's name, it returns what to show."""
+    """The handler, which takes the text after the command's name and returns what to show."""
 
 
 def run_command(conversation: Conversation, line: str) -> bool:

@@ -1,4 +1,4 @@
-"""The gate's questions in a chat: one at a time, with the choice of a lasting yes."""
+"""Permission prompts in a chat: shown one at a time, with the choice to allow for the whole conversation."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -11,12 +11,12 @@ from nearfar.permissions.rules import FETCH
 
 class Confirmations:
     def __init__(self, ask: Callable[[str], Awaitable[str]] | None) -> None:
-        """`ask` shows a question and returns what was typed. Without a terminal there is none."""
+        """Take `ask`, which shows a question and returns what was typed. It is None without a terminal."""
         self._ask = ask
         self._approvals = Approvals()
         self.approver = RememberingApprover(self._confirm, self._approvals)
         self.screen_lock = asyncio.Lock()
-        """Held while a question is on the screen, so that nothing else is printed over it."""
+        """A lock held while a question is on the screen, so that nothing else is printed over it."""
 
     def forget(self) -> None:
         self._approvals.clear()

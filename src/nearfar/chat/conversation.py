@@ -51,7 +51,7 @@ class TurnFailed(NearfarError):
 
 
 class Conversation:
-    """The loop is written out, not left to an Agent, so that the toolkit alone judges a call's name and arguments."""
+    """The agent loop. It uses no pydantic-ai Agent, so that only the toolkit validates a call's name and arguments."""
 
     def __init__(self, toolkit: Toolkit, endpoint: Endpoint, view: View, confirmations: Confirmations) -> None:
         self.toolkit = toolkit

@@ -11,11 +11,11 @@ _DROPPED = "(This result was dropped to fit the context. If you need it, call th
 _IMAGE_DROPPED = "(The image is no longer in the conversation. If you need it, call the tool again.)"
 _IMAGE_REFUSED = "(The provider refused the image, so you cannot see it. Tell the user, and do not ask for it again.)"
 _IMAGE_CHARS = 10_000
-"""Text that takes about as much of the context as an image does."""
+"""The length of text that takes about as much of the context as an image does."""
 
 
 def text_of(reply: ToolReturnPart) -> str:
-    """A reply with images is a list that starts with its text."""
+    """Return a reply's text, with a note that its images were dropped if it has any."""
     return f"{reply.content[0]}\n{_IMAGE_DROPPED}" if isinstance(reply.content, list) else str(reply.content)
 
 
@@ -24,13 +24,13 @@ def replies_with_images(messages: list[ModelMessage]) -> list[ToolReturnPart]:
 
 
 def drop_old_images(messages: list[ModelMessage]) -> None:
-    """Each request carries all images again, and providers limit its size. The latest round's always stay."""
+    """Drop the images of old replies, never the latest round's. Each request resends them, and its size is limited."""
     for reply in replies_with_images(messages[:-1])[:-MAX_REPLIES_WITH_IMAGES]:
         reply.content = text_of(reply)
 
 
 def without_images(messages: list[ModelMessage]) -> list[ModelMessage] | None:
-    """A copy for a model that cannot see. None if there is no image."""
+    """Return a copy without images, for a model that cannot see them, or None if there are none."""
     if not replies_with_images(messages):
         return None
     copies = deepcopy(messages)
@@ -40,7 +40,7 @@ def without_images(messages: list[ModelMessage]) -> list[ModelMessage] | None:
 
 
 def without_oldest_results(messages: list[ModelMessage]) -> list[ModelMessage] | None:
-    """A copy that lacks at least half of the text of tool results, oldest first. None if there is none to drop."""
+    """Return a copy with at least half of the tool results' text dropped, oldest first, or None if none can be."""
     sizes = {
         id(part): size
         for message in messages
@@ -64,7 +64,7 @@ def without_oldest_results(messages: list[ModelMessage]) -> list[ModelMessage] |
 
 
 def without_oldest_turns(messages: list[ModelMessage]) -> tuple[list[ModelMessage], int]:
-    """The newer half of the turns, and the number left out."""
+    """Return the newer half of the turns, and the number of turns left out."""
     starts = [index for index, message in enumerate(messages) if message.parts[0].part_kind == "user-prompt"]
     forgotten = (len(starts) + 1) // 2
     return messages[[*starts, len(messages)][forgotten] :], forgotten

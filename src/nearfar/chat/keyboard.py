@@ -47,7 +47,7 @@ class Keyboard:
         return self._output.get_size().columns
 
     async def read(self, status: str, commands: list[str]) -> str:
-        """The next line: empty after Ctrl-C, and EOFError after Ctrl-D. Tab completes `commands`."""
+        """Read a line, with Tab completing `commands`. Return "" after Ctrl-C, and raise EOFError after Ctrl-D."""
         completer = WordCompleter(commands, sentence=True)
         print_formatted_text(output=self._output)
         with suppress(_Interrupted):
@@ -56,7 +56,7 @@ class Keyboard:
 
     @contextmanager
     def during_turn(self, cancel: Callable[[], object]) -> Iterator[None]:
-        """Ctrl-C calls `cancel`. Other keys are kept for the next prompt, and not echoed into the answer."""
+        """Make Ctrl-C call `cancel`, and keep other keys for the next prompt instead of echoing them."""
         keys, loop = self._session.input, asyncio.get_running_loop()
 
         def on_keys() -> None:
@@ -100,7 +100,7 @@ class Keyboard:
 
 
 class _PrivateHistory(FileHistory):
-    """Questions, without secrets, in a file that only the user can read. Where it can't be kept, chat goes on."""
+    """A history of redacted questions, in a file that only the user can read. File errors are ignored."""
 
     def __init__(self, redact: Callable[[str], str]) -> None:
         self._file = state_folder() / "chat-history"

@@ -12,7 +12,7 @@ from rich.syntax import Syntax
 from nearfar.text.printable import printable
 
 SPLIT_INTERVAL_SECONDS = 0.1
-"""Parsing after every word would take time that grows with the square of a long block."""
+"""The least time between parses. Parsing after every word would take quadratic time on a long block."""
 
 # Without HTML, which rich would leave out, and with it the <T> of a List<T>.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
@@ -40,7 +40,7 @@ class MarkdownStream:
         return finished
 
     def preview(self) -> RenderableType | None:
-        """As much of the end of the unfinished text as fits the screen."""
+        """Return as much of the end of the unfinished text as fits the screen."""
         return _Blocks(self._pending, self._follows_block, fit_screen=True) if self._pending.strip() else None
 
     def rest(self) -> RenderableType | None:
@@ -48,7 +48,7 @@ class MarkdownStream:
 
 
 class _Code(CodeBlock):
-    """In the terminal's own colours, and without a margin, so that it can be copied."""
+    """A code block in the terminal's own colours, without a margin so that it can be copied."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         yield Syntax(str(self.text).rstrip(), self.lexer_name, theme="ansi_dark", word_wrap=True)

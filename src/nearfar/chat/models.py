@@ -25,10 +25,10 @@ _CONTEXT_FULL = re.compile(r"context[ _](size|length|window)|prompt is too long|
 class Endpoint(NamedTuple):
     model: Model
     prefix: str
-    """How the variables that configure it start: OPENAI, ANTHROPIC or OLLAMA."""
+    """The prefix of the environment variables that configure the model: OPENAI, ANTHROPIC or OLLAMA."""
 
     def explain(self, error: Exception) -> str:
-        """A failed request, and the next step."""
+        """Return a message that says why a request failed and what to try."""
         address = re.sub(r"//[^/]*@", "//", self.model.base_url or "")
         if isinstance(error, exceptions.ModelConnectionError):
             return f"The connection to {address} failed: {_detail(error)} Check the server and {self.prefix}_BASE_URL."
@@ -45,21 +45,21 @@ class Endpoint(NamedTuple):
 
 
 def is_context_full(error: Exception) -> bool:
-    """pydantic-ai knows the words that hosted providers use for this, but not those of every local server."""
+    """Check whether an error means a full context. pydantic-ai does not know every local server's wording."""
     return isinstance(error, exceptions.ModelContextWindowExceededError) or (
         isinstance(error, exceptions.ModelRequestRejectedError) and _CONTEXT_FULL.search(str(error)) is not None
     )
 
 
 def may_be_about_images(error: Exception) -> bool:
-    """For a model that cannot see, most servers reject the request. llama.cpp and Ollama give a 500 that says why."""
+    """Check whether images may have caused an error: a rejection, or a 500 as from llama.cpp that names them."""
     return isinstance(error, exceptions.ModelRequestRejectedError) or (
         isinstance(error, exceptions.ModelHTTPError) and "image" in str(error.body).lower()
     )
 
 
 def choose_endpoint(choice: str | None) -> Endpoint:
-    """The model that `--model` names, or else OPENAI_MODEL. Nothing is sent yet."""
+    """Return the endpoint of the model that `--model` names, or else OPENAI_MODEL. No request is sent."""
     provider, colon, name = (choice or "").partition(":")
     # Local models have colons in their own names, such as qwen3:8b.
     if not colon or provider.lower() not in ("openai", "openai-responses", "anthropic", "ollama"):
@@ -83,7 +83,7 @@ def choose_endpoint(choice: str | None) -> Endpoint:
 
 
 def _model(provider: str, name: str, url: str | None, key: str | None) -> Model:
-    """Each provider's SDK takes a second to import, so only the chosen one is."""
+    """Build the model, importing only the chosen provider's SDK, since each takes a second to import."""
     if provider == "anthropic":
         from pydantic_ai.models.anthropic import AnthropicModel
         from pydantic_ai.providers.anthropic import AnthropicProvider

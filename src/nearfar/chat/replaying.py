@@ -49,7 +49,7 @@ def _tool_of(rule: str) -> str:
 
 
 def _names_barred_file(call: SavedCall, toolkit: Toolkit) -> bool:
-    """A file can be barred by a default, or by a rule file in its folder, while the list of rules stays the same."""
+    """Check whether a call or its result names a file now denied, as by a default or a folder's own rule file."""
     paths = {*map(without_lines, _texts_in(call.arguments)), *_LEADING_PATH.findall(call.result)}
     return any(_is_barred(_REVISION.sub("", path), toolkit) for path in paths if "\0" not in path)
 

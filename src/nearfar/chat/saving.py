@@ -57,13 +57,13 @@ class _SavedMessage(BaseModel):
 
 class _Versioned(BaseModel):
     version: int = 0
-    """The first files had none. They differ only in lacking `rules`."""
+    """The file's format version. Files without one differ only in lacking `rules`."""
 
 
 class SavedConversation(_Versioned):
     skill: str | None
     rules: list[tuple[str, str]] = []
-    """Those that were in force, each after its action."""
+    """The permission rules that were in force, as (action, rule) pairs."""
     messages: list[_SavedMessage]
 
     @property
@@ -79,13 +79,13 @@ class SavedConversation(_Versioned):
 
 
 def mark_if_private(reply: ToolReturnPart, result: Result) -> None:
-    """A fetch is saved only if it says that it may be: even a refusal can name the signed link that a login led to."""
+    """Mark a reply that must not be saved. Fetches are private by default: even a refusal can name a signed link."""
     if not result.data.get("storable", ALIASES.get(reply.tool_name, reply.tool_name) != FETCH):
         reply.metadata = _PRIVATE  # The model is not sent this.
 
 
 class ConversationFiles:
-    """Those about one root. The conversation that is going on has a new file, unless it was resumed from one."""
+    """The saved conversations about one root. The current one gets a new file, unless it was resumed from one."""
 
     def __init__(self, toolkit: Toolkit) -> None:
         self._toolkit = toolkit
@@ -158,7 +158,7 @@ class ConversationFiles:
         return f"{time.strftime('%Y-%m-%d %H:%M', saved_at)}  {plural(len(questions), 'turn')}  {first}"
 
     def _redact(self, saved: SavedConversation) -> None:
-        """Results come redacted. What the user and the model wrote does not, and may hold a URL with a password."""
+        """Redact what the user and the model wrote, which may hold a URL with a password. Results come redacted."""
         written = "\n".join([*(each.text for each in saved.messages), *(each.arguments for each in saved.calls)])
         redact = Redactor([*self._toolkit.settings.secrets(), *passwords_in(written)], os.environ)
         for message in saved.messages:

@@ -94,6 +94,6 @@ def _status(conversation: Conversation, width: int) -> str:
         f"skill: {skill.name if skill else 'none'} · "
         f"tokens: {conversation.input_tokens:,} in, {conversation.output_tokens:,} out"
     )
-    place = str("~" / root.relative_to(Path.home()) if root.is_relative_to(Path.home()) else root)
+    folder = str("~" / root.relative_to(Path.home()) if root.is_relative_to(Path.home()) else root)
     room = max(width - len(f"{model} ·  · {rest}"), 12)
-    return one_line(f"{model} · {place if len(place) <= room else '…' + place[1 - room :]} · {rest}")
+    return one_line(f"{model} · {folder if len(folder) <= room else '…' + folder[1 - room :]} · {rest}")

@@ -22,34 +22,34 @@ MAX_ARGUMENT_CHARS = 120
 MAX_CALL_CHARS = 400
 MIN_RESULT_CHARS = 40
 ERROR_SUMMARY_CHARS = 500
-"""Longer, since a refusal ends with the rule that the user can add."""
+"""The length of an error's summary. It is longer because a refusal ends with the rule that the user can add."""
 
 
 class View(Protocol):
     def begin(self, activity: str) -> None:
-        """A wait starts, for the model or for tools."""
+        """Show that a wait for the model or for tools has started."""
 
     def update(self, activity: str) -> None: ...
 
     def write(self, text: str) -> None:
-        """More of what the model is saying."""
+        """Take the next piece of the model's text."""
 
     def end(self, *, is_answer: bool) -> None:
-        """The wait is over. What was written was the answer, or a remark on the way to it."""
+        """End the wait. `is_answer` says whether the text was the answer, or only a remark before tool calls."""
 
     def paused(self) -> AbstractContextManager[None]:
-        """Leaves the screen alone, so that a question can be asked."""
+        """Stop drawing on the screen for a while, so that a question can be asked."""
 
     def tool_call(self, call: str, result: Result) -> None: ...
 
     def say(self, text: str) -> None:
-        """The output of a command."""
+        """Show the output of a command."""
 
     def notice(self, text: str) -> None: ...
 
 
 class PlainView:
-    """Answers alone go to standard output. Only its end shows that a text is the answer, so it is held until then."""
+    """A view that sends only answers to standard output. It holds text until `end` says whether it is the answer."""
 
     def __init__(self) -> None:
         self._written: list[str] = []
@@ -139,7 +139,7 @@ class TerminalView:
 
 
 def describe_call(call: ToolCallPart, redact: Callable[[str], str]) -> str:
-    """Such as `search(pattern="urlopen", limit=3)`. Secrets go before the cut, since half of one would not be known."""
+    """Format a call as `search(pattern="urlopen", limit=3)`. Redact before cutting, as half a secret is not found."""
     arguments = [
         _cut(redact(f"{name}={json.dumps(value, ensure_ascii=False)}"), MAX_ARGUMENT_CHARS)
         for name, value in call.args_as_dict().items()
@@ -149,7 +149,7 @@ def describe_call(call: ToolCallPart, redact: Callable[[str], str]) -> str:
 
 
 def _summary(call: str, result: Result, width: int) -> str:
-    """One line that shows the call, and in the room that is left how its reply starts."""
+    """Return one line that shows the call and, in the room that is left, the start of its reply."""
     opening, lead = f"[tool call {call} → ", ""
     room = max(width - len(opening) - 1, MIN_RESULT_CHARS) if result.ok else ERROR_SUMMARY_CHARS
     if result.ok and result.data.get("matches") and result.data.get("total"):

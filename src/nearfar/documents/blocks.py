@@ -15,7 +15,7 @@ _ESCAPED_MARK = re.compile(r"\\\[REDACTED\\?\]")
 
 
 def bounded(text: str, blocks: Iterator[Block]) -> Document:
-    """A document of `text`, in which all that follows the first MAX_BLOCKS blocks is one block."""
+    """Return a document of `text`, in which all that follows the first MAX_BLOCKS blocks is one block."""
     kept = list(islice(blocks, MAX_BLOCKS))
     if (following := next(blocks, None)) is None:
         return Document(text, kept)
@@ -24,7 +24,7 @@ def bounded(text: str, blocks: Iterator[Block]) -> Document:
 
 
 def with_bounded_sections(document: Document) -> Document:
-    """`document` with the headings and terms past MAX_SECTIONS as ordinary text, which costs far less to index."""
+    """Turn the headings and terms past MAX_SECTIONS into ordinary text, which costs far less to index."""
     openers = [index for index, block in enumerate(document.blocks) if block.kind in ("heading", "term")]
     if not (excess := openers[MAX_SECTIONS:]):
         return document
@@ -36,7 +36,7 @@ def with_bounded_sections(document: Document) -> Document:
 
 
 def rewrite(document: Document, change: Callable[[str], str]) -> Document:
-    """`document` with a change that works within lines applied to its text, and its blocks moved to match."""
+    """Apply `change`, which must work within lines, to a document's text, and move its blocks to match."""
     return document if change(document.text) == document.text else _rewritten(document, change)
 
 
@@ -71,7 +71,7 @@ def _rewritten(document: Document, change: Callable[[str], str]) -> Document:
 
 
 def joined(unit: str, parts: Sequence[tuple[str, Document]]) -> Document:
-    """One document of slides or cells, each with a remark, under a line such as `--- Cell 2 of 9 (code) ---`.
+    """Join slides or cells, each with a remark, into one document, under lines like `--- Cell 2 of 9 (code) ---`.
 
     In a part, an anchor at index -1 leads to that line, and so means the whole part.
     """

@@ -17,7 +17,7 @@ from nearfar.text.printable import printable, without_invisible
 
 MAX_GUNZIPPED_BYTES = 20_000_000
 MAX_CONTROL_CHARS = 500_000
-"""Each is spelled out, which takes time and makes it four times as long."""
+"""The most control characters to keep. Spelling one out takes time and makes it four times as long."""
 
 _CONTROLS = r"\x00-\x08\x0b\x0e-\x1f\x7f-\x9f"
 _MOST_CONTROLS = re.compile(rf"(?:[^{_CONTROLS}]*+[{_CONTROLS}]){{{MAX_CONTROL_CHARS}}}+(?=.)", re.DOTALL)
@@ -34,7 +34,7 @@ def convert(source: ReaderInput, format_name: str) -> Sections:
 
 
 def read_packed_text(path: str, text: str) -> Document | None:
-    """Convert a text file whose words a search cannot find in its bytes, such as a notebook. None for any other file."""
+    """Convert a text file whose words a search cannot find in its bytes, such as a notebook, or else return None."""
     if not ((form := format_named(path)).is_packed and form.is_text):
         return None
     return _run_reader(

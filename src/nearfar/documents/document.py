@@ -16,14 +16,14 @@ class Resource(NamedTuple):
 
     body: bytes
     digest: str
-    """Equal for equal bodies."""
+    """A hash of the body, equal for equal bodies."""
     content_type: str | None
     url: str
-    """What links resolve against, without a login or fragment."""
+    """The URL that links resolve against, without a login or fragment."""
     declared_bytes: int | None = None
     """The size of the whole, if `body` may be only its start."""
     is_storable: bool = False
-    """What is made of it may be written to disk."""
+    """Whether anything made from the body may be written to disk."""
 
 
 class ConversionOptions(NamedTuple):
@@ -32,18 +32,18 @@ class ConversionOptions(NamedTuple):
     raw: bool = False
     only_page: int = 0
     last_page: int = 0
-    """Of a PDF: the one page to convert, or else how many from its start. `Reader.narrowed` sets one of the two."""
+    """The number of a PDF's pages to convert from its start. `Reader.narrowed` sets this or `only_page`."""
 
 
 class ReaderInput(NamedTuple):
-    """What a format's reader is given."""
+    """The input to a format's reader."""
 
     body: bytes
     content_type: str | None
     url: str
     options: ConversionOptions
     redact: Redactor
-    """For a reader that cuts or escapes text, which must be redacted before that. The result is redacted anyway."""
+    """The redactor, for a reader that must redact before it cuts or escapes text. The result is redacted anyway."""
     text: str = ""
     """The body decoded, if its format is one of text."""
 
@@ -60,9 +60,9 @@ class Block(NamedTuple):
     start: int
     end: int
     level: int = 0
-    """1 to 6 for a heading."""
+    """A heading's level, from 1 to 6."""
     depth: int = 0
-    """How many definitions enclose the block."""
+    """The number of definitions that enclose the block."""
 
 
 @dataclass(frozen=True)
@@ -73,16 +73,16 @@ class Document:
     """Each fragment name, in document order, with the index of the block that it leads to."""
     title: str = ""
     omitted_chars: int = 0
-    """How much visible text was left out as not being the main content."""
+    """The length of the visible text that was left out as not being the main content."""
     needs_scripts: bool = False
-    """The page is an empty shell that JavaScript would fill."""
+    """Whether the page is an empty shell that JavaScript would fill."""
     notices: Sequence[str] = ()
     """Sentences for the reader about limits that the conversion reached."""
     quoted: Sequence[str] = ()
     """Lines that the notices refer to. The page chose their words, so they are as untrusted as its text."""
     is_redacted: bool = False
     anchor_stops: Mapping[str, int] = field(default_factory=dict)
-    """For a name on an element that holds several blocks, the index of the first block after that element."""
+    """The index of the first block after each named element that holds several blocks."""
     repeated_links: Collection[str] = ()
     """The targets of links that the HTML converter wrote more than once. A reply need show each only once."""
     scanned_pages: Collection[int] = ()
@@ -91,7 +91,7 @@ class Document:
     """The blocks of a notebook whose middle is shown only on request."""
 
     def __getstate__(self) -> dict[str, Any]:
-        """A document comes from a worker as a pickle. Its blocks go as columns, which is many times faster."""
+        """Pickle the blocks as columns, which makes sending a document from a worker many times faster."""
         return vars(self) | {"blocks": list(zip(*self.blocks, strict=True))}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -57,7 +57,7 @@ def _as_html(entry: Element, level: int) -> str:
 
 
 def _markup(field: Element) -> str:
-    """Atom says whether a field is text or HTML. In RSS, a description is HTML and a title is text."""
+    """Return a field as HTML. Atom says whether it is text or HTML; in RSS a description is HTML, a title text."""
     if len(field):
         for inner in field.iter():
             inner.tag = _name(inner)

@@ -11,7 +11,7 @@ from nearfar.text.signatures import IMAGE_TYPES, signed_type
 
 
 class Sample(NamedTuple):
-    """What a body's format is told by."""
+    """The facts about a body from which its format is recognised."""
 
     body: bytes
     head: str
@@ -19,31 +19,31 @@ class Sample(NamedTuple):
     media: str
     """The media type that the body shows, or else the declared one."""
     path: str
-    """In lower case."""
+    """The path of the file or URL, in lower case."""
     is_binary: bool
     packs_text: bool
-    """The body is compressed, and what it holds is text."""
+    """Whether the body is compressed text."""
 
 
 class Format(NamedTuple):
     name: str
     matches: Callable[[Sample], object]
     reader: str = ""
-    """The function in this package that converts a ReaderInput, as `module:function`. It returns None for a damaged one."""
+    """The `module:function` in this package that converts a ReaderInput. It returns None for a damaged one."""
     suffixes: tuple[str, ...] = ()
-    """Of its files on disk, in lower case."""
+    """The suffixes of this format's files, in lower case."""
     is_text: bool = False
-    """The bytes are text. They can be redacted and stored as they are, and `raw` shows them."""
+    """Whether the bytes are text, so that they can be redacted and stored as they are, and `raw` shows them."""
     is_packed: bool = False
-    """The words are not in the bytes as they are read, so a search converts the file. Unless it `is_text`, only on request."""
+    """Whether a search must convert the file to see its words. Unless it `is_text`, that is done only on request."""
     opens_converted: bool = False
-    """`read` converts the file unless asked for its source."""
+    """Whether `read` converts the file unless asked for its source."""
     has_parts: bool = False
-    """A path may name a part of it after `#`."""
+    """Whether a path may name a part of the file after `#`."""
     has_own_lines: bool = False
-    """Conversion keeps its lines, so a fragment can name them."""
+    """Whether conversion keeps the file's lines, so that a fragment can name them."""
     is_escaped: bool = False
-    """Conversion adds Markdown's escapes and emphasis inside sentences."""
+    """Whether conversion adds Markdown's escapes and emphasis inside sentences."""
 
 
 # <?xml version="1.0"?><rss version="2.0">, or the same for Atom and RSS 1.0
@@ -89,7 +89,7 @@ PDF = Format(
     opens_converted=True,
     has_parts=True,
 )
-"""It has no reader, since it is converted in batches of pages: see `reader/pdfs.py`."""
+"""The PDF format. It has no reader, since it is converted in batches of pages: see `reader/pdfs.py`."""
 OFFICE = Format(
     "office",
     lambda sample: sample.media == "application/zip" and re.search(_OFFICE_PART, sample.body),
@@ -120,7 +120,7 @@ MARKDOWN = Format("markdown", _is_markdown, is_text=True, has_own_lines=True)
 TEXT = Format("text", lambda _: True, is_text=True, has_own_lines=True)
 
 FORMATS = {each.name: each for each in (IMAGE, PDF, OFFICE, GZIP, BINARY, FEED, NOTEBOOK, HTML, MARKDOWN, TEXT)}
-"""The first that matches a body is its format."""
+"""All formats by name, in the order tried. The first that matches a body is its format."""
 PACKED_SUFFIXES = tuple(suffix for each in FORMATS.values() if each.is_packed for suffix in each.suffixes)
 _BY_SUFFIX = {suffix: each for each in FORMATS.values() for suffix in each.suffixes}
 

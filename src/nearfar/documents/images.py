@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import PIL.Image
 
 MAX_SIDE_PIXELS = 2000
-"""The most that Anthropic's API takes in a conversation with many images. Other providers take more."""
+"""The longest side that Anthropic's API takes in a conversation with many images. Other providers take more."""
 MAX_DECODED_PIXELS = 80_000_000
 
 _JPEG_QUALITY = 85
@@ -39,7 +39,7 @@ class Image(NamedTuple):
 
 
 def fit_image(body: bytes, max_bytes: int) -> tuple[Image, list[str]]:
-    """The file as it is if it is within the limits, else a smaller copy; and what was changed, in sentences."""
+    """Return the image, or a smaller copy if it is over the limits, and sentences that say what was changed."""
     import PIL.Image
     import PIL.ImageOps
 
@@ -71,7 +71,7 @@ def render_page(pdf_body: bytes, max_bytes: int, number: int) -> tuple[Image, li
 
 
 def _encoded(picture: "PIL.Image.Image", max_bytes: int) -> Image:
-    """As PNG if that fits, since it keeps small print sharp. Else as JPEG, shrunk until that does."""
+    """Encode a picture as PNG if that fits, since it keeps small print sharp, or else as a JPEG shrunk to fit."""
     import PIL.Image
 
     if picture.mode.startswith("I"):  # Sixteen bits of grey, which `convert` would clip to white.

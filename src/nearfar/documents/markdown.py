@@ -24,14 +24,14 @@ _HEADING_MARKS = re.compile(r"^ {0,3}#{1,6}(?:\s+|$)|\s#+\s*+$|\{[ :]{0,2}#[\w.:
 
 
 def read_markdown(text: str, *, plain: bool) -> Document:
-    """`text` as it is, or with `plain` without its markup."""
+    """Return a document of `text` as it is, or with `plain` without its markup."""
     document = bounded(text, (Block(*block) for block in markdown_blocks(text)))
     document = replace(document, anchors=_named_anchors(document))
     return _without_markup(document) if plain else document
 
 
 def strip_inline(markdown: str) -> str:
-    """The words that a reader sees, without link targets, emphasis, backticks and escapes."""
+    """Return the words that a reader sees, without link targets, emphasis, backticks and escapes."""
     return _INLINE.sub(_shown, markdown)
 
 
@@ -54,7 +54,7 @@ def _shown(found: re.Match[str]) -> str:
 
 
 def _named_anchors(document: Document) -> dict[str, int]:
-    """The names given by `{#name}` or an HTML tag. One on a line of its own leads to the block after it."""
+    """Return the anchors of `{#name}` and HTML tags. A tag on a line of its own leads to the block after it."""
     anchors: dict[str, int] = {}
     for index, block in enumerate(document.blocks):
         if block.kind != "code" and (names := _NAMED.findall(document.text, block.start, block.end)):

@@ -12,7 +12,7 @@ from nearfar.documents.formats import BINARY, FORMATS, HTML, Format, Sample
 from nearfar.text.signatures import SIGNATURES, signed_type
 
 _HEAD_BYTES = 1445
-"""As much as the MIME Sniffing standard looks at."""
+"""The number of bytes that the MIME Sniffing standard looks at."""
 _DETECTION_BYTES = 500_000
 
 # Servers give TypeScript files the type of MPEG streams, which share their extension.
@@ -33,7 +33,7 @@ _XML_ENCODING = re.compile(rb"""<\?xml[^>]{0,100}?encoding\s*=\s*["'](?!utf-?16)
 
 
 def media_type(body: bytes, content_type: str | None) -> str:
-    """The type that the body's signature shows, else the declared one, else nothing."""
+    """Return the type that the body's signature shows, else the declared one, else ""."""
     if signed := signed_type(body):
         return signed
     declared = re.match(r"\s*([\w.+-]{1,40}/[\w.+-]{1,100})", content_type or "", re.ASCII)
@@ -41,7 +41,7 @@ def media_type(body: bytes, content_type: str | None) -> str:
 
 
 def known_media_type(body: bytes, content_type: str | None) -> str:
-    """Like `media_type`, but never words that a server made up, so it is fit for a notice."""
+    """Return `media_type` if it is a well-known one, else "", so that a notice never has words a server made up."""
     from mimetypes import types_map
 
     media = media_type(body, content_type)
@@ -65,7 +65,7 @@ def format_of(body: bytes, content_type: str | None, path: str) -> Format:
 
 
 def gunzip(body: bytes, most_bytes: int) -> tuple[bytes, bool]:
-    """As much as can be unpacked, and whether that is all."""
+    """Return as much as can be unpacked, up to `most_bytes`, and whether that is all."""
     pieces: list[bytes] = []
     size = 0
     with suppress(OSError, EOFError, zlib.error), GzipFile(fileobj=io.BytesIO(body)) as packed:
@@ -78,13 +78,13 @@ def gunzip(body: bytes, most_bytes: int) -> tuple[bytes, bool]:
 
 
 def declared_encodings(body: bytes, content_type: str | None) -> list[str]:
-    """The labels in the header and in an XML declaration, in that order. Browsers skip one that they don't know."""
+    """Return the encodings named by the header and then by an XML declaration. Browsers skip an unknown one."""
     header, prolog = _CHARSET.search(content_type or ""), _XML_ENCODING.match(body)
     return [label for label in (header and header[1], prolog and prolog[1].decode()) if label]
 
 
 def decode(body: bytes, content_type: str | None, *, html: bool = False) -> str:
-    """By the byte order mark, else the header, else the document's own declaration, else detection."""
+    """Decode by the byte order mark, else the header, else the document's own declaration, else detection."""
     if (marked := detect(body[:3])).bom and marked.codec:
         return body.decode(marked.codec).removeprefix("\ufeff")
     for label in declared_encodings(body, content_type):

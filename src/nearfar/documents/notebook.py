@@ -11,7 +11,7 @@ from nearfar.documents.document import Block, Document, ReaderInput
 from nearfar.documents.markdown import fence_for, read_markdown
 
 MAX_OUTPUT_CHARS = 1_500
-"""Of a cell's longer output, the start and the end are shown unasked."""
+"""The length of a cell's output that is shown by default. A longer one shows its start and its end."""
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _BASE64 = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=]{200,}")
@@ -20,7 +20,7 @@ _LANGUAGE = re.compile(r"[\w+#-]{1,20}")
 
 
 def read_notebook(source: ReaderInput) -> Document | None:
-    """Convert a notebook. None if it is not one of format 4. The name of a function or class is an anchor for its cell."""
+    """Convert a notebook of format 4, or else return None. A function's or class's name is an anchor for its cell."""
     plain = source.options.plain
 
     def shorten(output: str) -> str:

@@ -21,7 +21,7 @@ from nearfar.documents.worksheets import Parts, convert_in_slices, is_worksheet
 from nearfar.errors import ToolError
 
 MAX_UNPACKED_BYTES = 100_000_000
-"""Pictures, sound and fonts are not unpacked, and do not count."""
+"""The most that a file may unpack to. Pictures, sound and fonts are not unpacked, and do not count."""
 
 _DAMAGED = "the file is damaged, incomplete or not a document. Look for another copy."
 _MEDIA = re.compile(
@@ -92,7 +92,7 @@ def _read_workbook(parts: Parts, plain: bool) -> Document:
 
 
 def _read_presentation(parts: Parts, plain: bool) -> Document:
-    """A slide with one known word is put before each real one, and the Markdown is cut at that word."""
+    """Convert slides, by putting a slide with one known word before each and cutting the Markdown at that word."""
     relationships = f"{_SCHEMAS}/officeDocument/2006/relationships"
     divider = f'sldId xmlns:r="{relationships}" id="1" r:id="{_DIVIDER}"/>'.encode()
     link = f'<Relationship Id="{_DIVIDER}" Type="{relationships}/slide" Target="slides/{_DIVIDER}.xml"/>'.encode()

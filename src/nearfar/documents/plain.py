@@ -12,7 +12,7 @@ _NUMBERED = re.compile(r"((?:\d{1,2}\.){1,5})\d{0,2} +[A-Z].{0,80}[^\s.,:;!][ \t
 
 
 def read_text(text: str, *, prose: bool) -> Document:
-    """`text` as it is. Only `prose` is searched for headings, which source code and data merely resemble."""
+    """Return a document of `text` as it is. Only `prose` is searched for headings, which code and data can resemble."""
     return bounded(text, _blocks(text, prose))
 
 

@@ -16,7 +16,7 @@ _MAX_PREFIX_CHARS = 100
 
 
 class RepeatedLinks:
-    """Makes the parts of one reply, in order. A link with the label and target of an earlier one becomes its label."""
+    """A filter for the parts of one reply, taken in order. It reduces a repeated link to its label."""
 
     def __init__(self, document: Document) -> None:
         self._document = document
@@ -39,7 +39,7 @@ class RepeatedLinks:
         return "".join([*parts, text[copied:end]])
 
     def _repeats(self, start: int, end: int) -> list[tuple[int, int, int]]:
-        """Where each repeated link starts, where its label ends, and where it ends."""
+        """Return where each repeated link starts, where its label ends, and where it ends."""
         text, opened, repeats = self._document.text, [], []
         for token in _TOKEN.finditer(text, start, end):
             if token[0] == "[":

@@ -16,36 +16,36 @@ MAX_LABEL_CHARS = 80
 _BYTES_PER_BLOCK = 250
 _MAX_HEADING_CHARS = 1_000
 _ORNAMENT = re.compile(r"[\W\d]{0,30}(\[[^\]]{1,30}\]\(\S*\))?")
-"""What can stand between an anchor and its heading: a rule, a version number, a link back to the top."""
+"""The text that can stand between an anchor and its heading: a rule, a version number, a link back to the top."""
 _PARAMETERS = re.compile(r"(?<=[\w>])\(.*")
 
 
 class Sections:
-    """Blocks are named by their index. A section is a heading or a term, with all that lies under it."""
+    """A document's tree of sections, each a heading or term with all that lies under it. Blocks go by their index."""
 
     def __init__(self, document: Document) -> None:
         self.document = document
         self.parents: list[int] = []
         self.stops: dict[int, int] = {}
-        """For each section, the first block after it."""
+        """The first block after each section."""
         self._starts = [block.start for block in document.blocks]
         self._labels: dict[int, str] = {}
         self.headings = [index for index, block in enumerate(document.blocks) if block.kind == "heading"]
         self.pages = [index for index, block in enumerate(document.blocks) if block.kind == "page"]
         marker = document.blocks[self.pages[0]] if self.pages else None
         self.unit = document.text[marker.start : marker.end].split()[1].lower() if marker else "page"
-        """What its pages are called, as in `--- Slide 2 of 9 ---`."""
+        """The word for the document's pages, such as `slide` for `--- Slide 2 of 9 ---`."""
         self.fragments = {name: index for name, index in document.anchors.items() if index < len(self._starts)}
         """The document's anchors, and for each heading the name that GitHub would give it."""
         self._nest()
         self._add_slugs()
 
     def block_at(self, offset: int) -> int:
-        """The last block that starts at or before `offset`, or TOP."""
+        """Return the last block that starts at or before `offset`, or TOP."""
         return bisect_right(self._starts, offset) - 1
 
     def span(self, index: int) -> tuple[int, int]:
-        """The text that a link to a block means: its section or page, else what follows it up to the next one."""
+        """Return the span that a link to a block means: its section or page, else the text up to the next heading."""
         blocks = self.document.blocks
         if index in self.stops:
             stop = self.stops[index]
@@ -61,28 +61,28 @@ class Sections:
         return blocks[index].start, blocks[stop - 1].end
 
     def ancestors(self, index: int) -> Iterator[int]:
-        """The nearest sections around a block, from the inside out."""
+        """Yield the nearest sections around a block, from the inside out."""
         for _ in range(MAX_TRAIL_STEPS):
             if index == TOP or (index := self.parents[index]) == TOP:
                 return
             yield index
 
     def trail(self, index: int) -> list[str]:
-        """The labels of the sections around a block from the outside in, and last its page, slide or cell."""
+        """Return the labels of the sections around a block from the outside in, and last its page, slide or cell."""
         steps = [self.label(each) for each in self.ancestors(index)][::-1]
         if (page := bisect_right(self.pages, index)) and self.pages[page - 1] != index:
             steps.append(f"{self.unit} {page}")
         return steps
 
     def title(self, index: int) -> str:
-        """A heading or term without its markup."""
+        """Return a heading or term without its markup."""
         block = self.document.blocks[index]
         source = self.document.text[block.start : min(block.end, block.start + _MAX_HEADING_CHARS)]
         lines = [line for line in source.splitlines() if line.strip("=~^*#- ")] or [source]
         return " ".join(heading_text(" ".join(lines)).split())
 
     def label(self, index: int) -> str:
-        """A title cut short, and for a signature without its parameters."""
+        """Return a title cut short, and for a signature without its parameters."""
         if index not in self._labels:
             title = self.title(index)
             if self.document.blocks[index].kind == "term":
@@ -119,7 +119,7 @@ class Sections:
 
 
 def size_of(sections: Sections) -> int:
-    """Roughly its bytes in memory. Its index takes about as many."""
+    """Estimate a document's bytes in memory. Its index takes about as many."""
     return len(sections.document.text) + _BYTES_PER_BLOCK * len(sections.document.blocks)
 
 

@@ -12,7 +12,7 @@ from nearfar.urls import join_url, parse_url
 
 MAX_HTML_ELEMENTS = 250_000
 BYTES_PER_ELEMENT = 125
-"""An element takes up to a kilobyte while it is converted, and so does this much source, which counts as one more."""
+"""The bytes of source that count as one more element. Each takes up to a kilobyte while it is converted."""
 _ELEMENT = re.compile(rb"<[A-Za-z]")
 _MAX_SOURCE_BYTES = 100_000
 _MAX_OWN_CHARS = 500

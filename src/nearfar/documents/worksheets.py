@@ -61,8 +61,8 @@ def _slices(sheet: bytes, first_bytes: int, marker: bytes) -> Iterator[bytes]:
 
     def marker_row(row: re.Match[bytes], shift: int) -> bytes:
         number = b"%d" % max(1, int(row[1]) + shift) if row[1] else b""
-        places = [b' r="%b%b"' % (column, number) for column in dict.fromkeys((used[0], used[-1]))] if number else [b""]
-        cells = b"".join(b'<c%b t="inlineStr"><is><t>%b</t></is></c>' % (place, marker) for place in places)
+        refs = [b' r="%b%b"' % (column, number) for column in dict.fromkeys((used[0], used[-1]))] if number else [b""]
+        cells = b"".join(b'<c%b t="inlineStr"><is><t>%b</t></is></c>' % (ref, marker) for ref in refs)
         return re.sub(rb"</?", rb"\g<0>" + prefix, b"<row%b>%b</row>" % (number and b' r="%b"' % number, cells))
 
     for row, following in pairwise([*cuts, None]):
@@ -73,6 +73,6 @@ def _slices(sheet: bytes, first_bytes: int, marker: bytes) -> Iterator[bytes]:
 
 
 def _rows_between_markers(text: str) -> str:
-    """The first marker may have been taken for a header, which a line of dashes follows."""
+    """Return the table rows between the marker rows, without the dashes under a marker taken for a header."""
     rows = re.split(rf"^\|.*?{_MARKER}\d.*\n?(?:(?:\| --- )+\|\n?)?", text, flags=re.MULTILINE)[1]
     return re.sub(r"\n\n.*", "\n", rows + "\n" * (not rows.endswith("\n")), flags=re.DOTALL)

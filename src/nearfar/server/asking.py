@@ -16,7 +16,7 @@ from nearfar.permissions.rules import FETCH
 
 FIELD = "allow"
 ONCE, HOST, YES, NO = "once", "this host until the server stops", "yes", "no"
-"""The choices read as they are, since clients differ in whether they show a choice's title."""
+"""The choices in a form. They are readable as they are, since not every client shows a choice's title."""
 MAX_OPEN_QUESTIONS = 1_000
 
 
@@ -27,7 +27,7 @@ class _OpenQuestion(NamedTuple):
 
 
 class SoleClient:
-    """What a server remembers of its client, where it has only one: on standard input and output."""
+    """The state that a server keeps for its client when it has only one, on standard input and output."""
 
     def __init__(self) -> None:
         self.approvals = Approvals()
@@ -53,10 +53,10 @@ class Questions:
         self._approved: set[str] = set()
         self._declined = False
         self.unanswered: types.InputRequiredResult | None = None
-        """The reply to send in place of the call's result, once the call has met a new question."""
+        """The reply to send instead of the call's result, once the call has met a new question."""
 
     def approver(self) -> Approve | None:
-        """None if the client cannot be asked."""
+        """Return the callback that asks the client's user, or None if the client cannot be asked."""
         capabilities = self._context.session.client_capabilities
         elicitation = capabilities.elicitation if capabilities else None
         # A client that names no mode predates modes, and shows forms.
@@ -123,12 +123,12 @@ class Questions:
         return [ONCE, HOST, NO] if self._client and request.rule.startswith(f"{FETCH}(") else [ONCE, NO]
 
     def _form(self, request: ApprovalRequest) -> dict[str, Any]:
-        """The field is required and has no default, because Codex accepts by itself a form that needs no input."""
+        """Return a form with a required field and no default, as Codex accepts by itself one that needs no input."""
         field = {"type": "string", "title": "Allow", "enum": self._choices(request)}
         return {"type": "object", "properties": {FIELD: field}, "required": [FIELD]}
 
     def _key(self, request: ApprovalRequest) -> str:
-        """Ties an answer to this call and host. Not to the URL: a redirect to a signed one differs every time."""
+        """Return a key that ties an answer to this call and host, not the URL: a signed one differs every time."""
         asked = [self._call.name, self._call.arguments or {}, request.rule, request.private]
         return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()[:32]
 

@@ -20,7 +20,7 @@ from nearfar.toolkit import Toolkit
 
 SHUTDOWN_GRACE_SECONDS = 5
 KEEP_ALIVE_SECONDS = 75
-"""Longer than clients and proxies keep an idle connection, so that none is closed just as it is reused."""
+"""The life of an idle connection. It outlasts clients' and proxies', so that none is closed just as it is reused."""
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 _AUTHORITY = re.compile(r"(?:([\w.-]+)|\[([0-9a-f:.]+)\])(?::[0-9]{1,5})?", re.ASCII)
@@ -60,7 +60,7 @@ async def serve_http(toolkit: Toolkit, fetch_name: str, host: str, port: int, al
 
 
 class AccessMiddleware:
-    """Turns away requests that a web page could have made, and those without the token."""
+    """Middleware that refuses requests that a web page could have made, and those without the token."""
 
     def __init__(self, application: ASGIApp, names: Iterable[str], token: str) -> None:
         self._application = application

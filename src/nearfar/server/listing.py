@@ -6,7 +6,7 @@ from nearfar.permissions.rules import FETCH
 from nearfar.toolkit import Toolkit
 
 KEPT_INSTRUCTION_CHARS = 4_000
-"""Claude Code cuts a server's instructions at about this length."""
+"""The length at about which Claude Code cuts a server's instructions."""
 
 _OPENING = (
     "Prefer these tools to shell commands and to built-in tools for the jobs below. They change nothing, quote their "
@@ -26,7 +26,7 @@ _WHEN_TO_USE = {
     ),
     "web_search": "pages on a subject, when you have no URL.",
 }
-"""No line names another tool, as that one may not be offered."""
+"""A line of advice on when to use each tool. None names another tool, as that one may not be offered."""
 _PLACES = (
     "A path may also be pkg:NAME/FILE (a dependency or pkg:python, as installed), rev:REF:FILE (a git revision), or "
     "a repository's URL."
@@ -39,7 +39,7 @@ _CLOSING = (
 
 class ToolListing:
     def __init__(self, toolkit: Toolkit, fetch_name: str = FETCH) -> None:
-        """`fetch_name` is `web_fetch` or its alias. Calls and rules take both, whichever is listed."""
+        """List the fetch tool as `fetch_name`: `web_fetch` or its alias. Calls and rules take both either way."""
         self._toolkit = toolkit
         self._fetch_name = fetch_name
 
@@ -52,7 +52,7 @@ class ToolListing:
         ]
 
     def instructions(self) -> str:
-        """Some clients show the model only these and the tools' names, until it asks for more."""
+        """Return the server's instructions. Some clients show the model only these and the tools' names at first."""
         toolkit = self._toolkit
         lines = [
             f"- {self._renamed(name)}: {_WHEN_TO_USE.get(name) or each['description'].partition('. ')[0]}"
@@ -82,7 +82,7 @@ class ToolListing:
 
 
 def _lenient(schema: dict[str, Any]) -> dict[str, Any]:
-    """Gemini CLI checks a call against the schema itself, and would refuse the aliases and high limits that we take."""
+    """Loosen a schema, or Gemini CLI, which checks calls itself, would refuse the aliases and high limits we take."""
     properties = {
         name: {key: value for key, value in each.items() if key != "maximum"}
         for name, each in schema["properties"].items()

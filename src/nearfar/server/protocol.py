@@ -19,7 +19,7 @@ PROGRESS_INTERVAL_SECONDS = 0.2
 
 
 def build_server(toolkit: Toolkit, fetch_name: str = FETCH, client: SoleClient | None = None) -> Server[Any]:
-    """The low-level server, as the SDK's high-level one would validate arguments before the toolkit could.
+    """Build the SDK's low-level server, as its high-level one would validate arguments before the toolkit could.
 
     Without `client` it remembers nothing, and so can serve many.
     """

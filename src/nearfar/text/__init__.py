@@ -14,5 +14,5 @@ class _LazyRegex:
 
 
 def lazy_regex(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
-    """Like `re.compile`, but compiles when a method is first used. For the modules that every command imports."""
+    """Return a regex that is compiled on first use, for the modules that every command imports."""
     return cast("re.Pattern[AnyStr]", _LazyRegex(pattern, flags))

@@ -10,7 +10,7 @@ from nearfar.text import lazy_regex
 BINARY_PROBE_BYTES = 65_536
 UTF_8, UTF_16, WESTERN = "utf-8-sig", "utf-16", "cp1252"
 MIN_CONFIDENCE = 0.07
-"""`benchmarks/decoding.py` gives what this is worth."""
+"""The confidence below which chardet's guess is doubted. `benchmarks/decoding.py` measures its effect."""
 LEGACY_ENCODINGS = {
     "cp1250": "Windows-1250",
     "cp1251": "Windows-1251",
@@ -69,7 +69,7 @@ def has_stray_nuls(data: bytes) -> bool:
 
 
 def _is_utf_8(data: bytes) -> bool:
-    """A few bad bytes, as where a log cut a character in two, do not make a file something else."""
+    """Check whether data is UTF-8, allowing a few bad bytes, as where a log cut a character in two."""
     if data.isascii() or data.startswith(codecs.BOM_UTF8):
         return True
     text = data.decode("utf-8", "replace")

@@ -9,7 +9,7 @@ from nearfar.text import lazy_regex
 MAX_ALTERNATIVES = 256
 MAX_EXPANDED_CHARS = 20_000
 MAX_WILDCARDS = 1_000
-"""With MAX_EXPANDED_CHARS, counted over all alternatives. They keep compiling and matching a pattern quick."""
+"""The most wildcards. Like MAX_EXPANDED_CHARS, it counts over all alternatives, and keeps a pattern quick."""
 MAX_NAME_CHARS = 1_000
 
 # The `{c,h}` of `*.{c,h}`
@@ -19,12 +19,12 @@ _TOKEN = lazy_regex(r"\\.|\[[!^]?\]?[^\]/]*\]|.", re.DOTALL)
 
 
 def escape_glob(path: str) -> str:
-    """The pattern that matches these characters and no others."""
+    """Return the pattern that matches these characters and no others."""
     return re.sub(r"[\\*?\[\]{},]", r"\\\g<0>", path)
 
 
 def split_globs(text: str) -> list[str]:
-    """`*.py, *.{c,h}` as its two globs. The whole is kept too, for a file that has a comma or a space in its name."""
+    """Split `*.py, *.{c,h}` into its two globs. The whole is kept too, for a name with a comma or a space in it."""
     pieces, depth = [""], 0
     for token in re.findall(r"\\.|.", text, re.DOTALL):
         depth = max(0, depth + (token in "{[") - (token in "}]"))
@@ -42,7 +42,7 @@ def split_globs(text: str) -> list[str]:
 
 
 def with_slashes(glob: str) -> str:
-    r"""`src\app\*.py` as `src/app/*.py`. Outside Windows, `a\*` alone is an escaped star, as in .gitignore."""
+    r"""Turn `src\app\*.py` into `src/app/*.py`. Outside Windows, `a\*` alone is an escaped star, as in .gitignore."""
     is_windows_path = os.sep == "\\" or re.search(r"\\\w", glob.replace("\\\\", ""))
     # `app\[id]\page.tsx` has a folder named [id], and `app/\[id\]` has escaped brackets.
     separator = r"\\+(?![\[\]])" if "\\]" in glob else r"\\+"
@@ -60,7 +60,7 @@ def check_size(choices: Sequence[str]) -> None:
 
 
 def expand_braces(pattern: str) -> list[str]:
-    """`*.{c,h}` as `*.c` and `*.h`. Raises ValueError for a pattern past the limits."""
+    """Expand `*.{c,h}` to `*.c` and `*.h`. Raises ValueError for a pattern past the limits."""
     pending = [pattern]
     expanded: list[str] = []
     while pending:
@@ -74,7 +74,7 @@ def expand_braces(pattern: str) -> list[str]:
 
 
 def glob_regex(pattern: str, *, with_contents: bool = False, literal_brackets: bool = False) -> str:
-    """The regex, to be used with `match`, for the paths that `pattern` names. Raises ValueError for a bad one.
+    """Return the regex, to be used with `match`, for the paths that `pattern` names. Raises ValueError for a bad one.
 
     A pattern without `/` names a file at any depth. `with_contents` adds everything inside a folder that it names.
     With `literal_brackets`, `[id]` also matches a name that is spelled so, as the routes of web frameworks are.
@@ -97,7 +97,7 @@ def _path_regex(pattern: str, with_contents: bool, literal_brackets: bool) -> st
             # Without this, `app/*` would match `app` itself, with an empty name after it.
             runs[-1] += "" if with_contents else "(?=[^/])"
             runs[-1] += (_either_reading(name) if literal_brackets and "[" in name else _name_regex(name)) + r"(?:/|\Z)"
-    # The earliest place for a run between two wildcards is never worse than a later one, so it is not revisited.
+    # The earliest match of a run between two wildcards is never worse than a later one, so it is not revisited.
     first, *rest = runs
     middle = "".join(f"(?>(?:[^/]*+/)*?{run})" for run in rest[:-1] if run)
     if rest and not rest[-1]:

@@ -45,7 +45,7 @@ class MarkdownBlock(NamedTuple):
     start: int
     end: int
     level: int = 0
-    """1 to 6 for a heading. One that follows a list's or a quotation's mark opens no section, and counts as text."""
+    """A heading's level, from 1 to 6. A heading after a list's or quotation's mark opens no section, and is text."""
 
 
 def markdown_blocks(text: str) -> Iterator[MarkdownBlock]:
@@ -68,13 +68,13 @@ def markdown_blocks(text: str) -> Iterator[MarkdownBlock]:
 
 
 def heading_title(source: str) -> str:
-    """A heading block's text on one line, without its `#` marks or underline."""
+    """Return a heading block's text on one line, without its `#` marks or underline."""
     title, _, _ = source.rpartition("\n")
     return " ".join((title or re.sub(r"^\s*+#++|(?<=\s)#++\s*+$", "", source)).split())
 
 
 def _block(first: re.Match[str], margin: int, is_indented: bool) -> MarkdownBlock:
-    """The block that starts with the line `first`, in a container whose content starts at column `margin`."""
+    """Return the block that starts with the line `first`, in a container whose content starts at column `margin`."""
     content, last = first["content"], first
     if fence := _FENCE.match(content):
         for last in _lines_inside(first, margin):
@@ -103,7 +103,7 @@ def _block(first: re.Match[str], margin: int, is_indented: bool) -> MarkdownBloc
 
 
 def _paragraph(first: re.Match[str], margin: int) -> MarkdownBlock:
-    """The paragraph, table, underlined heading or run of HTML that starts with the line `first`."""
+    """Return the paragraph, table, underlined heading or run of HTML that starts with the line `first`."""
     kind: MarkdownKind = "text"
     is_html = _HTML_BLOCK.match(first["content"]) or _LONE_TAG.match(first["content"])
     last = first
@@ -126,7 +126,7 @@ def _paragraph(first: re.Match[str], margin: int) -> MarkdownBlock:
 
 
 def _lines_inside(first: re.Match[str], margin: int) -> Iterator[re.Match[str]]:
-    """The lines after `first`, up to the end of the list item or quotation that holds it."""
+    """Yield the lines after `first`, up to the end of the list item or quotation that holds it."""
     for line in _LINE.finditer(first.string, first.end()):
         if _column(line, "indent") < margin or (first["quote"] and not line["quote"]):
             return
@@ -134,5 +134,5 @@ def _lines_inside(first: re.Match[str], margin: int) -> Iterator[re.Match[str]]:
 
 
 def _column(line: re.Match[str], part: str) -> int:
-    """The column at which that part of the line ends."""
+    """Return the column at which the group `part` of the line ends."""
     return len(line.string[line.start() : line.end(part)].expandtabs(_CODE_INDENT))

@@ -21,7 +21,7 @@ _ESCAPE = r"\\x([0-9a-f]{2})"
 
 
 def printable(text: str) -> str:
-    r"""`text` with control and invisible characters spelled out, as in `\x1b` and `\u202e`. Tabs and line ends stay."""
+    r"""Spell out control and invisible characters, as in `\x1b` and `\u202e`. Tabs and line ends stay."""
     text = _replace_invisible(text, lambda run: run.encode("unicode_escape").decode())
     return text if text.replace("\n", "").replace("\t", "").isprintable() else re.sub(_CONTROL, _spell_out, text)
 
@@ -31,18 +31,18 @@ def without_invisible(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    """Like `printable`, for a name or path: it cannot start a new line or reorder its own either."""
+    """Make a name or path safe to print, as `printable` does, but with tabs and line breaks spelled out too."""
     text = _replace_invisible(text, _as_bytes)
     return text if text.isprintable() else re.sub(_CONTROL_OR_BREAK, _spell_out, text)
 
 
 def encodable(text: str) -> str:
-    """`text` with only the bytes that were not valid UTF-8 spelled out, which is all that JSON needs."""
+    """Spell out only the bytes that were not valid UTF-8, which is all that JSON needs."""
     return text if text.isascii() else re.sub(_UNDECODED_BYTE, _spell_out, text)
 
 
 def unescape(path: str) -> str:
-    """The file name that `one_line` spelled out."""
+    """Return the file name that `one_line` spelled out."""
     raw = re.sub(_ESCAPE, lambda found: bytes.fromhex(found[1]).decode("ascii", "surrogateescape"), path)
     return raw.encode("utf-8", "surrogateescape").decode("utf-8", "surrogateescape")
 

@@ -1,4 +1,4 @@
-"""What a file's first bytes say that it is."""
+"""Recognising a file's type, and an image's size, from its first bytes."""
 
 import re
 import struct
@@ -38,18 +38,18 @@ _MAX_JPEG_SEGMENTS = 1000
 
 
 def signed_type(data: bytes) -> str:
-    """A media type, or nothing."""
+    """Return the media type that the first bytes show, or ""."""
     head = data[:_HEAD_BYTES]
     return next((name for name, signature in SIGNATURES.items() if re.match(signature, head, re.DOTALL)), "")
 
 
 def with_dimensions(media: str, data: bytes) -> str:
-    """As in `image/png, 640x480 pixels`. For anything but an image with a whole header, just the type."""
+    """Return `image/png, 640x480 pixels`, or just the type for anything but an image with a whole header."""
     return f"{media}, {size[0]}x{size[1]} pixels" if (size := dimensions(data)) else media
 
 
 def dimensions(data: bytes) -> tuple[int, ...] | None:
-    """An image's width and height."""
+    """Return an image's width and height, or None."""
     with suppress(struct.error):
         return _dimensions(signed_type(data), data)
     return None

@@ -5,11 +5,14 @@ from heapq import nlargest
 
 _MAX_COMPARED_NAMES = 40
 _MAX_COMPARED_CHARS = 60
-"""Comparing two names takes time that grows with the square of their length. Only their ends are compared."""
+"""The length of the ending by which names are compared, since comparing takes quadratic time."""
 
 
 def most_similar(name: str, known: Iterable[str], count: int = 1, cutoff: float = 0.6) -> list[str]:
-    """Find the names most like this one, in time that grows in line with their number. Best first, ignoring letter case. `cutoff` is the least similarity, from 0 to 1."""
+    """Return the names most like `name`, best first, ignoring case. `cutoff` is the least similarity, from 0 to 1.
+
+    The time taken is linear in the number of names.
+    """
     from difflib import get_close_matches
 
     wanted = name[-_MAX_COMPARED_CHARS:].casefold()

@@ -23,7 +23,7 @@ class Body(NamedTuple):
     content: bytes
     over_limit: bool = False
     damage: str | None = None
-    """Why the body ended before it was complete."""
+    """The reason that the body ended before it was complete."""
 
 
 async def read_body(

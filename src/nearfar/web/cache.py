@@ -12,11 +12,11 @@ from nearfar.web.hop import Hop
 class _CachedHop(NamedTuple):
     hop: Hop
     revision: Revision | None
-    """Of its file, if it has one, so that another process's refresh or `cache clear` is noticed."""
+    """The revision of the hop's file, if any, so that another process's refresh or `cache clear` is noticed."""
 
 
 class WebCache:
-    """Keys are SHA-256 digests in hexadecimal."""
+    """A cache of hops in memory and on disk. Keys are SHA-256 digests in hexadecimal."""
 
     def __init__(self, memory: MemoryCache, disk: DiskStore) -> None:
         self._memory = memory

@@ -76,7 +76,7 @@ class WebClient:
             raise chain.with_addresses_marked(error) from None
 
     def key_of(self, url: Url) -> str:
-        """A name for what is made from `url`, which differs wherever a login or a setting could change the answer."""
+        """Return a cache key for what is made from `url`. It differs wherever a login or setting could change that."""
         return self._key(url, login_headers(url, self._settings))
 
     async def aclose(self) -> None:
@@ -132,7 +132,7 @@ class WebClient:
         return await self._follow(chain)
 
     def _key(self, url: Url, *variations: object) -> str:
-        """A digest of all that shapes the answer, so that no file's name shows what was read."""
+        """Return a digest of all that shapes the answer, so that no file's name shows what was read."""
         settings = self._settings
         proxy = proxy_for(url, settings)
         request = (url.origin, url.target, variations, settings.user_agent, proxy and proxy.url)

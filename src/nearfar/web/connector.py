@@ -12,7 +12,7 @@ from typing import Any
 import httpcore2
 
 HEAD_START_SECONDS = 0.25
-"""How long one address may try before the next is tried beside it (RFC 8305)."""
+"""The time that one address gets before the next is tried beside it (RFC 8305)."""
 DNS_REUSE_SECONDS = 30
 
 Addresses = tuple[str, ...]
@@ -29,7 +29,7 @@ class Resolver:
         self._lookups: dict[str, asyncio.Future[Addresses | Exception]] = {}
 
     async def resolve(self, host: str) -> Addresses:
-        """The host's IP addresses, best first. Raises OSError."""
+        """Return the host's IP addresses, best first. Raises OSError."""
         with suppress(ValueError):
             return (str(ipaddress.ip_address(host)),)
         if host.endswith(".localhost"):  # RFC 6761, which not every system's resolver follows.
@@ -64,7 +64,7 @@ class Resolver:
 
 
 def pinned(host: str, addresses: Sequence[str]) -> str:
-    """What to give the pool as the host, for Connector to read.
+    """Join a host and its admitted addresses into the host to give the pool, for Connector to read.
 
     The pool reuses a connection only for an equal host. With the addresses made part of it, a request can never be
     sent over a connection to an address that its own call did not admit.
@@ -118,7 +118,7 @@ async def _first_to_connect(addresses: Sequence[str], port: int) -> httpcore2.As
 
 
 def _alternate_families(addresses: Sequence[str]) -> list[str]:
-    """IPv6 and IPv4 in turns, so that a network where one is broken costs a single head start."""
+    """Order addresses as IPv6 and IPv4 in turns, so that a network where one is broken costs a single head start."""
     preferred = [each for each in addresses if (":" in each) == (":" in addresses[0])]
     others = [each for each in addresses if each not in preferred]
     return [each for each in chain.from_iterable(zip_longest(preferred, others)) if each]

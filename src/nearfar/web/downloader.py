@@ -31,7 +31,7 @@ class Downloader:
         self._under_way: dict[tuple[str, Sequence[str]], asyncio.Future[Hop | None]] = {}
 
     async def download(self, chain: RedirectChain, key: str, login: dict[str, str], stale: Hop | None) -> Hop:
-        """The answer for the chain's current URL. `stale` is renewed if the server says that it still holds."""
+        """Download the chain's current URL. `stale` is renewed if the server says that it still holds."""
         addresses = await self._network.locate(chain.url)
         await chain.admit(addresses)
         if chain.render:
@@ -114,7 +114,7 @@ def _last(response: Response, name: str) -> str | None:
 
 
 def _last_modified(response: Response) -> str | None:
-    """None for a page that changed in the second it was sent: a further edit in that second would keep the date."""
+    """Return Last-Modified, or None if it is the second of sending: a further edit then would keep the date."""
     modified: str | None = response.headers.get("last-modified")
     return None if modified == response.headers.get("date") else modified
 
@@ -133,7 +133,7 @@ def _declared_bytes(response: Response) -> int | None:
 
 
 def _missing_range(response: Response) -> str | None:
-    """Which part a partial reply holds. None if the reply is whole."""
+    """Describe the part that a partial reply holds, or return None if the reply is whole."""
     if response.status_code != 206:
         return None
     if not (given := _CONTENT_RANGE.fullmatch(response.headers.get("content-range", "").strip())):

@@ -27,7 +27,7 @@ _UNKNOWN_ISSUER_CODES = (2, 18, 19, 20, 21)
 
 class NetworkFailure(ToolError):
     def __init__(self, url: Url, cause: str, *, timed_out: bool = False, quoted: str = "") -> None:
-        """`quoted` is what the other end said."""
+        """Build the message from `cause`, followed by `quoted`, which is what the other end said."""
         opening = "Timeout fetching" if timed_out else "Could not fetch"
         super().__init__(f"{opening} {url}: {cause}.{quote_untrusted(quoted, _MAX_QUOTED_CHARS)}", {"url": str(url)})
         self.cause, self.quoted = cause, quoted
@@ -35,7 +35,7 @@ class NetworkFailure(ToolError):
 
 @contextmanager
 def explained(url: Url, peer: str) -> Iterator[None]:
-    """Turns what the network can raise into NetworkFailure. `peer` names the server or proxy at the other end."""
+    """Turn what the network can raise into NetworkFailure. `peer` names the server or proxy at the other end."""
     try:
         yield
     except httpcore2.TimeoutException as error:
@@ -75,7 +75,7 @@ def _cause(error: Exception, url: Url, peer: str) -> str:
 
 
 def _reasons(error: BaseException | None) -> Iterator[BaseException]:
-    """The error and those behind it. httpcore drops `__cause__`, but passes the original as the argument."""
+    """Yield the error and its causes. httpcore drops `__cause__`, but passes the original as the argument."""
     while error:
         yield error
         wrapped = error.args[0] if error.args and isinstance(error.args[0], BaseException) else None

@@ -16,7 +16,7 @@ _REF = re.compile(r"([0-9a-f]{40}(?:[0-9a-f]{24})?) ([^ \0]+)(.*)", re.DOTALL)
 class Advertisement(NamedTuple):
     capabilities: list[str]
     refs: dict[str, str]
-    """For HEAD and each full name, its commit. Version 2 gives them only on request."""
+    """The commit of HEAD and of each full ref name. Version 2 gives them only on request."""
     default_branch: str
 
     @property
@@ -27,7 +27,7 @@ class Advertisement(NamedTuple):
         return self._command("ls-refs", ["peel", "symrefs", *(f"ref-prefix {each}" for each in prefixes)])
 
     def fetch_request(self, commit: str) -> bytes:
-        """For the commit without its ancestors."""
+        """Return the request for a commit without its ancestors."""
         if self.is_version_2:
             return self._command("fetch", [f"want {commit}", "deepen 1", "ofs-delta", "no-progress", "done"])
         wanted = ("side-band-64k", "ofs-delta", "no-progress", "shallow", "object-format=sha256")
@@ -40,7 +40,7 @@ class Advertisement(NamedTuple):
 
 
 def parse_advertisement(body: bytes) -> Advertisement:
-    """Also reads the answer to a request for refs."""
+    """Parse a server's advertisement, or its answer to a request for refs."""
     capabilities, refs, default = list[str](), dict[str, str](), ""
     for packet in _Packets().read(body):
         line = packet.decode("utf-8", "surrogateescape").rstrip("\n")
@@ -59,7 +59,7 @@ def parse_advertisement(body: bytes) -> Advertisement:
 
 
 class PackReader:
-    """Takes the answer to a fetch piece by piece, and passes on the pack in it."""
+    """A reader that takes the answer to a fetch piece by piece, and passes on the pack in it."""
 
     def __init__(self, write: Callable[[bytes], None]) -> None:
         self._write, self._packets = write, _Packets()
@@ -71,7 +71,7 @@ class PackReader:
 
 
 class _Packets:
-    """Each starts with its length, in four hexadecimal digits that count themselves."""
+    """A parser of git's packets. Each starts with its length, in four hexadecimal digits that count themselves."""
 
     def __init__(self) -> None:
         self._unread = b""

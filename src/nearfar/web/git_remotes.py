@@ -38,9 +38,9 @@ class RemoteRefs(NamedTuple):
     advertisement: Advertisement
     received_at: float
     suffix: str
-    """`.git`, if the server wanted that after the repository's name."""
+    """The suffix that the server wanted after the repository's name: `.git` or none."""
     hops: list[tuple[Sequence[str], str | None]]
-    """For each request on the way: the addresses that it may have gone to, and where it was redirected."""
+    """The requests on the way, each as the addresses that it may have gone to and where it was redirected."""
 
     @property
     def is_fresh(self) -> bool:
@@ -59,13 +59,13 @@ class GitRemotes:
         self._settings, self._memory, self._disk, self._budget, self._network = settings, memory, disk, budget, network
 
     def identity(self, url: Url) -> str:
-        """A digest of the repository and the login, so that what one login fetched is not shown under another."""
+        """Return a digest of the repository and login, so that what one login fetched is not shown under another."""
         proxy = proxy_for(url, self._settings)
         request = ("git", url.origin, url.target, login_headers(url, self._settings), proxy and proxy.url)
         return hashlib.sha256(ascii(request).encode()).hexdigest()
 
     async def known_refs(self, url: Url, gate: Gate) -> RemoteRefs | None:
-        """From the cache, however old. The gate judges the addresses and redirects that they came by."""
+        """Return the cached refs, however old, or None. The gate judges the addresses and redirects they came by."""
         key = self.identity(url)
         if not (known := self._memory.get(RemoteRefs, key)) and (entry := await in_thread(self._disk.read, "web", key)):
             with suppress(ValueError, TypeError):
@@ -77,7 +77,7 @@ class GitRemotes:
         return known
 
     async def ask_for_refs(self, url: Url, gate: Gate, further: Sequence[str] = ()) -> RemoteRefs:
-        """The branches and tags, and the refs that start with any of `further`."""
+        """Fetch the branches and tags, and the refs that start with any of `further`."""
         await gate.admit_sending()
         with Lease(self._budget) as lease:
             for suffix in ("",) if url.target.endswith(".git") else ("", ".git"):
@@ -105,7 +105,7 @@ class GitRemotes:
         return refs
 
     async def fetcher(self, url: Url, refs: RemoteRefs, gate: Gate) -> Callable[[str, Sink], Awaitable[None]]:
-        """What streams a commit's pack. All that it needs is admitted now, so it can outlive the call."""
+        """Return a function that streams a commit's pack. All it needs is admitted now, so it can outlive the call."""
         await gate.admit_sending()
         chain = await self._retrace(url, refs, gate)
         await chain.admit(addresses := await self._network().locate(chain.url))
@@ -145,7 +145,7 @@ class GitRemotes:
             await chain.follow(response.location)
 
     async def _post(self, asked: Url, addresses: Sequence[str], request: bytes, sink: Sink | None = None) -> "Response":
-        """`asked` is where the advertisement came from."""
+        """Post a request to the `git-upload-pack` beside `asked`, the URL that the advertisement came from."""
         url = asked._replace(target=asked.target.partition("?")[0].removesuffix("/info/refs") + "/git-upload-pack")
         kinds = {
             "content-type": "application/x-git-upload-pack-request",

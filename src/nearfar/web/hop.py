@@ -16,32 +16,32 @@ _SECONDS_OR_DATE = re.compile(r"[\d.]{1,12}|\w{3,9}, [\d -]{2,3}\w{3}[\d :-]{10,
 
 
 def retry_after_of(header: str | None) -> str | None:
-    """The header is shown outside the marks around untrusted text, so nothing but a time may pass."""
+    """Return a Retry-After header only if it is a time, since it is shown outside the marks around untrusted text."""
     return header.strip() if header and _SECONDS_OR_DATE.fullmatch(header.strip()) else None
 
 
 class Download(NamedTuple):
     url: Url
-    """Where the redirects ended, with the fragment that a browser would show there."""
+    """The URL where the redirects ended, with the fragment that a browser would show there."""
     status_code: int
     content_type: str | None
     body: bytes
-    """Decompressed, and at most `max_download_bytes` long."""
+    """The decompressed body, at most `max_download_bytes` long."""
     digest: str
-    """Equal for equal bodies."""
+    """A hash of the body, equal for equal bodies."""
     declared_bytes: int | None = None
     """The size of the whole body, if the server gave it."""
     retry_after: str | None = None
     age_seconds: float | None = None
-    """Set when the body comes from the cache: how long ago the server last sent or confirmed it."""
+    """The time since the server last sent or confirmed a cached body. None if it is not from the cache."""
     notices: Sequence[str] = ()
     """Sentences on what is missing from the body, and why."""
     quoted: Sequence[str] = ()
     """Lines that the notices refer to, in words that a server or a page chose."""
     headers: Sequence[tuple[str, str]] = ()
-    """Those that a caller of an API needs: `link` and the rate limits. A server chose their names and values."""
+    """The headers that a caller of an API needs: `link` and the rate limits. A server chose their names and values."""
     is_storable: bool = False
-    """It may be written to disk: it is whole, no login or cookie led to it, and its server did not forbid that."""
+    """Whether the body may go to disk: it is whole, no login or cookie led to it, and its server allows that."""
     addresses: Sequence[str] = ()
 
 
@@ -54,7 +54,7 @@ class Hop(NamedTuple):
     received_at: float
     keep: Keep
     location: str | None = None
-    """Set for a redirect."""
+    """The target, if this is a redirect."""
     cookies: Sequence[str] = ()
     """The Set-Cookie lines of a redirect, which the next step may depend on."""
     content_type: str | None = None
@@ -66,9 +66,9 @@ class Hop(NamedTuple):
     quoted: Sequence[str] = ()
     headers: Sequence[tuple[str, str]] = ()
     verdicts: Sequence[Verdict] = ()
-    """A rendered page can be reused only under a gate that would give the same ones."""
+    """The gate's verdicts on a rendered page's requests. It is reused only under a gate that gives the same ones."""
     forbids_reuse: bool = False
-    """Its server said `no-store` or `no-cache`. The copy then serves only to read on in the same text."""
+    """Whether the server said `no-store` or `no-cache`. The copy then serves only to read on in the same text."""
     digest: str = ""
     body: bytes = b""
 
@@ -92,6 +92,6 @@ class Hop(NamedTuple):
         )
 
     def validators(self) -> dict[str, str]:
-        """The request headers that ask whether this is still current."""
+        """Return the request headers that ask whether this is still current."""
         known = {"if-none-match": self.etag, "if-modified-since": self.last_modified}
         return {name: value for name, value in known.items() if value and not self.location}

@@ -23,7 +23,7 @@ MAX_CONNECTIONS = 200
 USUAL_ORIGIN_CONNECTIONS = 32
 MAX_ORIGIN_CONNECTIONS = 100
 ORIGIN_PATIENCE_SECONDS = 2
-"""A request that has waited this long for one of the usual connections opens another."""
+"""The time that a request waits for one of the usual connections before it opens another."""
 KEEP_ALIVE_SECONDS = 30
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 _REDIRECT_BODY_SECONDS = 0.1
@@ -33,12 +33,12 @@ _REDIRECT_BODY_BYTES = 100_000
 class Response(NamedTuple):
     status_code: int
     headers: httpx2.Headers
-    """Read as Latin-1, so that any value can be sent back byte for byte."""
+    """The headers, read as Latin-1 so that any value can be sent back byte for byte."""
     body: Body
 
     @property
     def location(self) -> str | None:
-        """Where this redirects to, if it does."""
+        """The target, if this is a redirect."""
         if self.status_code not in REDIRECT_STATUSES or not self.headers.get("location"):
             return None
         return self.headers.get_list("location")[0].encode("latin-1").decode("utf-8", "surrogateescape")
@@ -53,7 +53,7 @@ class Response(NamedTuple):
 
 
 class _OriginLimiter:
-    """A quick server is best used over a few warm connections. A slow one gets more, or the queue would time out."""
+    """A limit on one origin's connections: a few warm ones, and more for a slow server, or the queue would time out."""
 
     def __init__(self) -> None:
         self._usual = asyncio.Semaphore(USUAL_ORIGIN_CONNECTIONS)
@@ -69,7 +69,7 @@ class _OriginLimiter:
 
 
 class Network:
-    """Its methods raise NetworkFailure."""
+    """The connection pools and DNS resolver. Its methods raise NetworkFailure."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -80,7 +80,7 @@ class Network:
         self._limiters: WeakValueDictionary[str, _OriginLimiter] = WeakValueDictionary()
 
     async def locate(self, url: Url) -> Sequence[str]:
-        """The addresses to vet and then pass to `send`. There are none behind a proxy, which finds the host itself."""
+        """Return the addresses to vet and then pass to `send`, or none behind a proxy, which finds the host itself."""
         if proxy_for(url, self._settings):
             return ()
         with explained(url, url.host):
@@ -127,7 +127,7 @@ class Network:
                     await reply.aclose()
 
     async def open_stream(self, url: Url, addresses: Sequence[str]) -> httpcore2.AsyncNetworkStream:
-        """A plain TCP connection to one of `addresses`."""
+        """Open a plain TCP connection to one of `addresses`."""
         if not addresses:
             raise NetworkFailure(url, "WebSockets are not opened behind a proxy")
         with explained(url, url.authority):

@@ -1,4 +1,4 @@
-"""What stands between us and a server: a proxy that the settings or the variables choose, or a VPN that fakes DNS."""
+"""Choosing a proxy from the settings or the environment, and recognising a VPN that fakes DNS."""
 
 import ipaddress
 import os
@@ -15,7 +15,7 @@ _UNIQUE_LOCAL = ipaddress.ip_network("fc00::/7")
 
 class Proxy(NamedTuple):
     url: str
-    """It may hold a password."""
+    """The proxy's URL, which may hold a password."""
     source: str
     """The setting or variable that names it."""
 
@@ -26,7 +26,7 @@ def proxy_for(url: Url, settings: Settings) -> Proxy | None:
 
 
 def scheme_proxy(scheme: str, settings: Settings) -> Proxy | None:
-    """The proxy for those URLs of the scheme that are not exempt."""
+    """Return the proxy for those URLs of the scheme that are not exempt, or None."""
     if settings.proxy_url is not None:
         address, source = settings.proxy_url.strip(), "proxy_url"
     else:
@@ -36,7 +36,7 @@ def scheme_proxy(scheme: str, settings: Settings) -> Proxy | None:
 
 
 def exemptions(settings: Settings) -> list[str]:
-    """With `proxy_url` set no variable counts, so that one configuration acts the same in every client."""
+    """Return the `no_proxy` entries. With `proxy_url` set no variable counts, so every client acts the same."""
     entries = settings.no_proxy
     if entries is None:
         entries = _variable("no_proxy") if settings.proxy_url is None else ""
@@ -44,19 +44,19 @@ def exemptions(settings: Settings) -> list[str]:
 
 
 def is_fake_ip(url: Url, address: str) -> bool:
-    """Whether `address` is what such a VPN answers for a public name, and so tells nothing about the server."""
+    """Whether `address` is a VPN's fake answer for a public name, and so tells nothing about the server."""
     return ipaddress.ip_address(address) in FAKE_IP_RANGE and not is_private(url.host)
 
 
 def without_fake_ipv6(url: Url, addresses: Sequence[str]) -> Sequence[str]:
-    """Some of those VPNs add an IPv6 address, from a range that real private networks use too. It is left unused."""
+    """Drop the IPv6 address that some VPNs add to a fake one, from a range that real private networks use too."""
     if not any(is_fake_ip(url, address) for address in addresses):
         return addresses
     return tuple(address for address in addresses if ipaddress.ip_address(address) not in _UNIQUE_LOCAL)
 
 
 def _spelling(variable: str) -> str:
-    """Lower case wins, as in curl. Windows does not tell the two apart."""
+    """Return a variable's name in lower case if that is set, as curl prefers, else in upper case, as on Windows."""
     return variable if os.name != "nt" and variable in os.environ else variable.upper()
 
 

@@ -41,7 +41,7 @@ def is_plain_redirect(asked: Url, target: Url) -> bool:
 
 
 def login_headers(url: Url, settings: Settings) -> dict[str, str]:
-    """What the user configured for exactly this origin, and the login in the URL itself."""
+    """Return the headers that the user configured for exactly this origin, and the login in the URL itself."""
     headers = {}
     if url.userinfo:
         user, _, password = url.userinfo.partition(":")
@@ -53,7 +53,7 @@ def login_headers(url: Url, settings: Settings) -> dict[str, str]:
 
 
 def merge_headers(first: dict[str, str], second: dict[str, str]) -> dict[str, str]:
-    """Both, with `second` winning header by header, and cookie by cookie."""
+    """Merge two sets of headers, with `second` winning header by header, and cookie by cookie."""
     if "cookie" not in first or "cookie" not in second:
         return first | second
     pairs = (pair.strip().partition("=") for pair in f"{first['cookie']};{second['cookie']}".split(";"))
@@ -100,7 +100,7 @@ class RedirectChain:
 
     @property
     def cookies(self) -> dict[str, str]:
-        """Those that the current origin has set along this chain."""
+        """The cookies that the current origin has set along this chain."""
         return self._cookies.setdefault(self.url.origin, {})
 
     async def admit(self, addresses: Sequence[str]) -> None:
@@ -116,7 +116,7 @@ class RedirectChain:
             raise Refused(f"{refusal}\n{advice}", refusal.data) from None
 
     def accept_cookies(self, set_cookie_lines: Iterable[str]) -> None:
-        """Some sites redirect until a cookie comes back. Theirs last for this fetch, and go to their origin only."""
+        """Keep cookies for this fetch and their origin only, since some sites redirect until a cookie comes back."""
         pairs = (line.partition(";")[0].partition("=") for line in set_cookie_lines)
         self.cookies.update({name.strip(): value.strip() for name, equals, value in pairs if equals})
 
@@ -124,7 +124,7 @@ class RedirectChain:
         return merge_headers(headers, {"cookie": _cookie_header(self.cookies)}) if self.cookies else headers
 
     def with_addresses_marked(self, error: ToolError) -> ToolError:
-        """The error, with each address and host that a server chose moved from its message to between the marks."""
+        """Move each address and host that a server chose from the error's message to between the untrusted marks."""
         message, quoted = str(error), list[str]()
         for url in sorted(set(self._trail[1:]), key=lambda url: -len(str(url))):
             if str(url) in message and not is_plain_redirect(self._trail[0], url):

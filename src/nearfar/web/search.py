@@ -29,7 +29,7 @@ MAX_REQUEST_SECONDS = 10
 _FALLBACK_SHARE = 0.2
 """The part of the time that is kept for later backends, however long the first one's queue is."""
 _USABLE_SHARE = 0.95
-"""Searching ends just before the call's deadline, so that the reply can still give each cause."""
+"""The share of the call's time that searching may take, so that the reply can still give each cause."""
 _TRACKING = re.compile(r"[?&](?:utm_\w+|gclid|fbclid|msclkid)=[^&]*")
 
 
@@ -41,7 +41,7 @@ class DatedHit(NamedTuple):
     """The day of publication, as in `2026-03-01`."""
 
     def listed(self, number: int) -> str:
-        """Each field is one numbered or indented line."""
+        """Format the hit as a numbered title, with each other field on an indented line."""
         return "\n   ".join(filter(None, [f"{number}. {self.title}", self.url, self.date, self.snippet]))
 
 
@@ -49,7 +49,7 @@ class BackendAnswer(NamedTuple):
     backend: str
     hits: list[DatedHit]
     notices: list[str]
-    """Why other backends did not answer, and what was left out of the query or the results."""
+    """Sentences on why other backends did not answer, and what was left out of the query or the results."""
     direct_answers: Sequence[str] = ()
 
 
@@ -78,7 +78,7 @@ class WebSearch:
         self._backends = chosen_backends(settings)
 
     async def search(self, query: Query, started: float, redact: Callable[[str], str]) -> BackendAnswer:
-        """`started` is when the call's clock began, in the event loop's time."""
+        """Try the backends in turn until one has results. `started` is the call's start, in the event loop's time."""
         seconds, count = self._settings.timeout * _USABLE_SHARE, len(self._backends)
         empty: list[str] = []
         notices: list[str] = []
@@ -117,7 +117,7 @@ class WebSearch:
 
 
 class Unconfigured(NamedTuple):
-    """Stands for a backend that `search_backends` names, but that lacks its setting."""
+    """A stand-in for a backend that `search_backends` names, but that lacks its setting."""
 
     name: str
     setting: str
@@ -139,7 +139,7 @@ def chosen_backends(settings: Settings) -> list[SearchBackend]:
 
 
 def _tidy(backend: str, found: Findings, query: Query, redact: Callable[[str], str]) -> BackendAnswer:
-    """Distinct web pages on the query's site, with each field one line of bounded length."""
+    """Keep the distinct web pages on the query's site, and make each field one line of bounded length."""
     by_page: dict[tuple[str, str], DatedHit] = {}
     off_site = 0
     for title, link, snippet in found:

@@ -20,7 +20,7 @@ MAX_CONNECTIONS = 4
 MAX_REQUEST_SECONDS = 10
 BUSY_STATUSES = (429, 503)
 FIRST_REST_SECONDS = 1
-"""After a busy reply that names no time. It doubles with each further one in a row."""
+"""The pause after a busy reply that names no time. It doubles with each further one in a row."""
 MAX_RESTS = 3
 MAX_REST_SECONDS = 3600
 
@@ -33,23 +33,23 @@ _VERB = re.compile(r"(?:log|sign)[_-]?(?:out|off)|end_?session|destroy|delete|un
 
 
 class VisitEnded(ToolError):
-    """No more requests may be made in this call. The message is a sentence that says why."""
+    """The error when a crawl may make no more requests in this call. The message is a sentence that says why."""
 
 
 class Disallowed(ToolError):
-    """robots.txt forbids the URL."""
+    """The error for a URL that robots.txt forbids."""
 
 
 class RobotsUnreadable(ToolError):
-    """The server could not say what it forbids, which forbids everything."""
+    """The error when robots.txt cannot be read, which forbids everything."""
 
 
 class LeftOrigin(ToolError):
-    """A page of a crawl redirects to another origin or folder."""
+    """The error when a page of a crawl redirects to another origin or folder."""
 
 
 class WouldAct(ToolError):
-    """A page of a crawl redirects to an address that logs out or acts."""
+    """The error when a page of a crawl redirects to an address that logs out or acts."""
 
 
 def may_act(target: str) -> bool:
@@ -58,7 +58,7 @@ def may_act(target: str) -> bool:
 
 
 class _Pace:
-    """How fast one origin may be asked. All crawls of a toolkit share it."""
+    """The pace at which one origin may be asked. All crawls of a toolkit share it."""
 
     def __init__(self) -> None:
         self.connections = asyncio.Semaphore(MAX_CONNECTIONS)
@@ -68,7 +68,7 @@ class _Pace:
         self.rests_in_a_row = 0
 
     def rest(self, asked_seconds: float | None) -> bool:
-        """Returns whether this began a rest. The requests that were already under way belong to the same one."""
+        """Start or extend a pause, and return whether it is new. Requests already under way belong to the same one."""
         now = time.monotonic()
         is_new = now >= self.rest_ends
         self.rests_in_a_row += is_new
@@ -83,11 +83,11 @@ class Visit:
     def __init__(self, memory: MemoryCache, seconds_left: Callable[[], float]) -> None:
         self.requests_left = MAX_REQUESTS
         self.origin = ""
-        """Set once the first page has arrived. No later redirect may leave it."""
+        """The crawl's origin, set once the first page has arrived. No later redirect may leave it."""
         self.folder = ""
-        """The same."""
+        """The crawl's folder, set with `origin`. No redirect from inside it may leave it."""
         self.sitemaps: list[str] = []
-        """Those that robots.txt names."""
+        """The sitemaps that robots.txt names."""
         self.robots_allow: Callable[[str], bool] = lambda _: True
         self.seconds_left = seconds_left
         self._memory = memory
@@ -128,7 +128,7 @@ class Visit:
         return response
 
     async def _in_time(self, send: Callable[[], Awaitable["Response"]]) -> "Response":
-        """A page that hangs must not keep one of the few connections. The first page has all of the call's time."""
+        """Send with a timeout, so that a hung page frees its connection. The first page has all of the call's time."""
         with suppress(TimeoutError):
             async with asyncio.timeout(MAX_REQUEST_SECONDS if self.origin else None):
                 return await send()
@@ -152,7 +152,7 @@ class Visit:
 
 
 def _seconds_in(retry_after: str) -> float | None:
-    """The header is a number of seconds or a date."""
+    """Return the wait in a Retry-After header, which is a number of seconds or a date, or None if it is neither."""
     from email.utils import parsedate_to_datetime
 
     with suppress(ValueError, OverflowError):

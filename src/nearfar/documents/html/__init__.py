@@ -17,7 +17,7 @@ __all__ = ["convert_html", "to_markdown"]
 
 
 def to_markdown(html: str | bytes, url: str | None = None, content_type: str | None = None) -> str:
-    """The main content of a page as Markdown.
+    """Return the main content of a page as Markdown.
 
     Links resolve against `url`. Bytes are decoded as a browser would, given the `content_type` header.
     """

@@ -13,7 +13,7 @@ _SPLIT_AT_ONCE_CHARS = 1 << 20  # A list of words takes ten times the memory of 
 
 
 def is_all_seen(text: str) -> bool:
-    """A quick test that most text passes. It then has no unseen character, and no white space but spaces."""
+    """Check quickly that text has no invisible character, and no white space but spaces. Most text passes."""
     return text.isprintable() and (text.isascii() or not _VARIATION_SELECTOR.search(text))
 
 
@@ -22,7 +22,7 @@ def without_unseen(text: str) -> str:
 
 
 def without_unseen_in_code(code: str) -> str:
-    """UTF-8 that was encoded twice keeps the C1 characters that no terminal acts on, so that it can be repaired."""
+    """Remove invisible characters, but keep the harmless C1 ones of twice-encoded UTF-8, so that it can be repaired."""
     if code.isascii():
         return without_unseen(code)
     parts = _ENCODED_TWICE.split(code)
@@ -30,7 +30,7 @@ def without_unseen_in_code(code: str) -> str:
 
 
 def one_line(text: str) -> str:
-    """The text as a browser shows it: with white space collapsed, and without unseen characters."""
+    """Return text as a browser shows it: with white space collapsed, and without invisible characters."""
     text = text.strip()
     if is_all_seen(text):
         return collapse_spaces(text) if "  " in text else text

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 TextBlockKind = Literal["text", "heading", "term", "signature", "code", "formula", "table", "image", "rule"]
 
 LINE_BREAK = "\0"
-"""Stands for `<br>` among collapsible white space. The parser never puts this character in text."""
+"""The stand-in for `<br>` among collapsible white space. The parser never puts this character in text."""
 
 
 class InlineStyle(NamedTuple):
-    """How a span of text is marked."""
+    """The formatting of a span of text."""
 
     emphasis: str = ""
     """The Markdown delimiter, such as `**`."""
@@ -31,7 +31,7 @@ class Box:
     tag: str
     classes: str
     names: str
-    """Its classes, id, ARIA role and itemprop, with spaces between."""
+    """The element's classes, id, ARIA role and itemprop, with spaces between."""
     parent: "Box | None"
     index: int
     start: int
@@ -40,22 +40,22 @@ class Box:
     """The kind of block that text directly inside it becomes."""
     level: int = 0
     depth: int = 0
-    """The `Block.depth` of the next block inside it: how many definitions enclose that."""
+    """The `Block.depth` of the next block inside the box: the number of definitions that enclose it."""
     number: int | None = None
     """An ordered item's number; for an ordered list, that of its next item."""
     step: int = 1
-    """-1 for a list that counts down."""
+    """The step between an ordered list's numbers: -1 if it counts down."""
     numerals: str = ""
     """An ordered list's `type`, such as `a` or `I`."""
     has_heading: bool = False
     is_callout: bool = False
     defines: bool = False
-    """It holds a signature, and the rest of it is that signature's definition."""
+    """Whether the box holds a signature, and the rest of the box is that signature's definition."""
 
 
 @dataclass(slots=True, eq=False)
 class TextBlock:
-    """What becomes one Markdown block."""
+    """A piece of the page that becomes one Markdown block."""
 
     kind: TextBlockKind
     box: Box
@@ -91,4 +91,4 @@ class Flow:
     boxes: list[Box] = field(default_factory=list)
     anchors: list[Anchor] = field(default_factory=list)
     asks_for_scripts: bool = False
-    """The page has a `<noscript>` notice."""
+    """Whether the page has a `<noscript>` notice."""

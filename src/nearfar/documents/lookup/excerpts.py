@@ -10,7 +10,7 @@ from nearfar.documents.repeats import RepeatedLinks
 from nearfar.documents.sections import TOP, Sections
 
 LEADING = 3
-"""The best few passages bring along what they introduce, and are pointed to when they don't fit."""
+"""The number of best passages that bring along what they introduce, and are pointed to when they don't fit."""
 MAX_MISFITS = 25
 _MAX_TRAIL_CHARS = 120
 _ROOT_SHARE = 0.9
@@ -36,18 +36,18 @@ class PackedExcerpts(NamedTuple):
 
 
 def pack(ranked: list[int], index: PassageMap, sections: Sections, limit: int) -> PackedExcerpts:
-    """Excerpts, best first, that come to at most `limit` characters when shown."""
+    """Return excerpts, best first, that come to at most `limit` characters when shown."""
     packer = Packer(index.passages, sections, limit)
     too_long, misfits = [], 0
-    for place, number in enumerate(ranked):
+    for rank, number in enumerate(ranked):
         passage = index.passages[number]
         if packer.add(number):
-            if place < LEADING:
+            if rank < LEADING:
                 packer.add_companions(number)
-        elif not place and (opening := _opening(passage, sections, limit)):
+        elif not rank and (opening := _opening(passage, sections, limit)):
             return PackedExcerpts([opening], [passage], len(ranked) - 1)
         else:
-            if not place or (place < LEADING and _cuts_code_or_row(passage.end - 1, sections)):
+            if not rank or (rank < LEADING and _cuts_code_or_row(passage.end - 1, sections)):
                 too_long.append(passage)
             if (misfits := misfits + 1) > MAX_MISFITS:
                 break
@@ -55,7 +55,7 @@ def pack(ranked: list[int], index: PassageMap, sections: Sections, limit: int) -
 
 
 class Packer:
-    """Takes passages in ranked order. Neighbours that read on from each other share one label."""
+    """A collector of passages in ranked order. Neighbours that read on from each other share one label."""
 
     def __init__(self, passages: list[Passage], sections: Sections, limit: int) -> None:
         self.chosen: dict[int, int] = {}
@@ -91,17 +91,17 @@ class Packer:
         return True
 
     def add_companions(self, number: int) -> None:
-        """The rest of a passage's sentence, and the example or list that it introduces."""
+        """Add the next passage too if this one ends in a colon or comma, as before an example or a list."""
         passage = self._passages[number]
         if number + 1 < len(self._passages) and self._text[passage.start : passage.end].rstrip().endswith((":", ",")):
             self.add(number + 1)
 
     def excerpts(self) -> list[Excerpt]:
         links = RepeatedLinks(self._sections.document)
-        return [self.excerpt(run, links, with_root=not place) for place, run in enumerate(self.runs())]
+        return [self.excerpt(run, links, with_root=not rank) for rank, run in enumerate(self.runs())]
 
     def runs(self) -> list[list[int]]:
-        """The chosen passages, best first, with those that share a label together."""
+        """Return the chosen passages, best first, in runs that share a label."""
         runs: list[list[int]] = []
         for number in sorted(self.chosen):
             if number in self._joined:
@@ -121,7 +121,7 @@ class Packer:
         return Excerpt(self._trail(run[0], with_root=with_root), whole.start, whole.end, text.rstrip())
 
     def label(self, number: int) -> str:
-        """What stands above an excerpt that starts with this passage."""
+        """Return the label above an excerpt that starts with this passage."""
         return _label(self._trail(number, with_root=False), self._passages[number].start)
 
     def _group(self, number: int) -> tuple[str, int]:
@@ -159,7 +159,7 @@ def too_long_notice(where: Sequence[str]) -> str:
 
 
 def with_trail(passage: Passage, sections: Sections) -> str:
-    """A passage as a reranker reads it."""
+    """Return a passage's text under its trail of headings, for a reranker to read."""
     text = without_link_targets(text_of(passage, sections.document.text))
     return f"{STEP.join(sections.trail(passage.block))}\n{text}"
 
@@ -169,7 +169,7 @@ def _label(trail: list[str], start: int) -> str:
 
 
 def _opening(passage: Passage, sections: Sections, limit: int) -> Excerpt | None:
-    """As much of a passage as a very small limit allows, unless that would split code or a row."""
+    """Return as much of a passage as a very small limit allows, or None if that would split code or a row."""
     trail = sections.trail(passage.block)[-1:]
     room = limit - len(_label(trail, passage.start))
     if room < 1:

@@ -1,4 +1,4 @@
-"""What is worked out once for a document, so that each query of it is quick."""
+"""A document's index, built once so that each query is quick."""
 
 import re
 import zlib
@@ -24,7 +24,7 @@ _NEGATABLE = re.compile(r"--\[no-\]([\w-]+)")
 
 
 class WordIndex(NamedTuple):
-    """All that ranking by words needs. It holds no text, so those of many documents can be joined and stored."""
+    """The data for ranking by words. It holds no text, so the indexes of many documents can be joined and stored."""
 
     by_passage: Postings
     by_label: Postings
@@ -41,7 +41,7 @@ class WordIndex(NamedTuple):
 
 
 class PassageMap:
-    """Where a document's passages and sections lie. Section 0 is the text under no heading."""
+    """The positions of a document's passages and sections. Section 0 is the text under no heading."""
 
     def __init__(self, sections: Sections) -> None:
         self.passages = split_passages(sections)
@@ -50,7 +50,7 @@ class PassageMap:
         self.section_blocks = [TOP, *sorted(sections.stops)]
         titles = ["", *(_NEGATABLE.sub(r"--\1, --no-\1", sections.title(each)) for each in self.section_blocks[1:])]
         self.titles = "\n".join(titles) + "\n"
-        """A line for each section."""
+        """The titles of the sections, one on each line."""
         self.title_starts = [0, *accumulate(len(title) + 1 for title in titles)]
 
     def passage_at(self, offset: int) -> int:
@@ -64,7 +64,7 @@ class PassageIndex(PassageMap):
         lines = (_one_line(text_of(passage, text)) for passage in passages)
         by_passage, lengths = index_lines(lines, MAX_WORDS, MAX_DISTINCT_WORDS)
         self.indexed = len(lengths)
-        """How many of the passages were within the limits on words."""
+        """The number of passages that were within the limits on words."""
         lengths = np.pad(lengths, (0, len(passages) - self.indexed))
         number = {block: index for index, block in enumerate(blocks)}
         section_of = np.array([number[passage.section] for passage in passages], np.int32)
@@ -82,7 +82,7 @@ class PassageIndex(PassageMap):
 
 
 def join_indexes(parts: Sequence[WordIndex]) -> WordIndex:
-    """The index of several documents, with their passages and sections numbered through."""
+    """Join the indexes of several documents, numbering their passages and sections consecutively."""
     first_passages = [0, *accumulate(len(part.lengths) for part in parts[:-1])]
     first_sections = [0, *accumulate(len(part.parent_of) for part in parts[:-1])]
     return WordIndex(
@@ -99,7 +99,7 @@ def join_indexes(parts: Sequence[WordIndex]) -> WordIndex:
 
 
 def checksum(text: str) -> int:
-    """Unlike `hash`, it is the same in every process."""
+    """Return a checksum of `text` that, unlike `hash`, is the same in every process."""
     return zlib.crc32(text.encode("utf-8", "replace"))
 
 
@@ -108,7 +108,7 @@ def without_link_targets(markdown: str) -> str:
 
 
 def text_of(passage: Passage, text: str) -> str:
-    """A passage's text, under its table's header if it is rows."""
+    """Return a passage's text, under its table's header if it is rows."""
     header = text[slice(*passage.header)] if passage.header else ""
     return header + text[passage.start : passage.end]
 
@@ -120,7 +120,7 @@ def _code_share(passage: Passage, sections: Sections) -> float:
 
 
 def _link_share(markdown: str) -> float:
-    """How much of what a reader sees is the labels of links."""
+    """Return the share of the visible text that is the labels of links."""
     if "](" not in markdown:
         return 0
     return sum(map(len, _LINK_LABEL.findall(markdown))) / len(without_link_targets(markdown))

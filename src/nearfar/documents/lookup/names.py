@@ -17,23 +17,23 @@ MAX_QUALIFIERS = 4
 
 # How surely an occurrence of a name is its definition. `benchmarks/lookups.py ablate` gives what each is worth.
 ANCHOR = 1.25
-"""The name is the id of a heading or term."""
+"""The grade of a name that is the id of a heading or term."""
 TITLE = 1.0
-"""It is what a heading or term is about: `class os.DirEntry`."""
+"""The grade of a name that a heading or term is about: `class os.DirEntry`."""
 DECLARED = 0.7
-"""It follows a keyword or a return type: `def walk(`."""
+"""The grade of a name that follows a keyword or a return type: `def walk(`."""
 LINE_START = 0.6
-"""It starts a line, list item or table row: `- walk: Lists files`."""
+"""The grade of a name that starts a line, list item or table row: `- walk: Lists files`."""
 IN_TITLE = 0.5
-"""It is elsewhere in a heading or term: `Speeding up os.walk on Windows`."""
+"""The grade of a name that a heading or term only mentions: `Speeding up os.walk on Windows`."""
 MENTION = 0.15
 OTHER_OWNER = 0.6
 """A factor for a title that has the `b` of `A.b`, but is under no title with `A`."""
 
 FADING_CHARS = 20_000
-"""A passage's grade falls with its distance from the start of the definition, to 0 at this many characters."""
+"""The distance from the start of a definition at which a passage's grade has fallen to 0."""
 UNTITLED_CHARS = 900
-"""How long a definition is taken to be where nothing marks its end."""
+"""The length that a definition is taken to have where nothing marks its end."""
 _CONTEXT_CHARS = 200
 
 # Not a word of prose: `os.walk`, `a::b`, `fooBar`, `HTTPServer`, `--jobs`, `$x`, `assert_`, `f(`, `->>`.
@@ -60,13 +60,13 @@ _SEPARATOR = re.compile(r"[*`\"']*(?:\s*$|\s*[(\[=:;|<,—–]| -|\s\s|\]\()|[*`
 
 
 def as_name(token: str) -> str:
-    """A word of the query without the quotes, punctuation or arguments around it."""
+    """Return a word of the query without the quotes, punctuation or arguments around it."""
     bare = token.strip("`'\"“”‘’").rstrip("?,;.!:").rstrip("`'\"“”‘’")
     return _CALL.split(bare)[0] if any(map(str.isalnum, bare)) else token.strip("`") or token
 
 
 def name_parts(name: str) -> list[str]:
-    """The `os` and `walk` of `os.walk`."""
+    """Split a qualified name, as `os.walk` into `os` and `walk`."""
     return _QUALIFIER.split(name)
 
 
@@ -77,7 +77,7 @@ def is_identifier(token: str) -> bool:
 def grade_passages(
     name: str, index: PassageMap, sections: Sections, known: Iterable[tuple[int, int, float]] = (), fading: float = 1
 ) -> Floats:
-    """For each passage, from 0 where `name` is absent to about 1 where it is defined.
+    """Grade each passage, from 0 where `name` is absent to about 1 where it is defined.
 
     `known` has the start, end and grade of definitions that were learnt of elsewhere. With a `fading` above 1, the
     later parts of a definition give way to other matches so many times sooner.
@@ -92,7 +92,7 @@ def grade_passages(
 
 
 def _graded_spans(name: str, index: PassageMap, sections: Sections) -> Iterator[tuple[int, int, float]]:
-    """The start, end and grade of each part of the text that may define `name`."""
+    """Yield the start, end and grade of each part of the text that may define `name`."""
     if (anchored := sections.document.anchors.get(name)) is not None and anchored in sections.stops:
         yield *sections.span(anchored), ANCHOR
     yield from _in_text(name, sections)
@@ -116,13 +116,13 @@ def _graded_spans(name: str, index: PassageMap, sections: Sections) -> Iterator[
 
 
 def _occurrences(name: str, text: str) -> list[re.Match[str]]:
-    """In the same letter case, or if there are none of those, in any."""
+    """Find a whole name in the same letter case, or failing that in any case."""
     exact = list(islice(_whole_name(name).finditer(text), MAX_MENTIONS))
     return exact or list(islice(_whole_name(name, re.IGNORECASE).finditer(text), MAX_MENTIONS))
 
 
 def _whole_name(name: str, flags: int = 0) -> re.Pattern[str]:
-    """`name` where it is not part of a longer one: `jobs` is not in `max-jobs`, nor `-p` in `--p`, nor `->` in `->>`.
+    """Compile a pattern for the whole `name`: `jobs` is not in `max-jobs`, nor `-p` in `--p`, nor `->` in `->>`.
 
     The checks on what precedes the name come after it, since a pattern that starts with a literal is much faster.
     """
@@ -135,7 +135,7 @@ def _whole_name(name: str, flags: int = 0) -> re.Pattern[str]:
 
 
 def _grade_title(found: re.Match[str], index: PassageMap) -> tuple[int, float]:
-    """The block of the title in which a name was found, and the grade."""
+    """Return the block of the title in which a name was found, and the grade."""
     number = bisect_right(index.title_starts, found.start()) - 1
     before = index.titles[index.title_starts[number] : found.start()]
     after = index.titles[found.end() : index.title_starts[number + 1] - 1]
@@ -162,7 +162,7 @@ def _in_text(name: str, sections: Sections) -> Iterator[tuple[int, int, float]]:
 
 
 def _grade_line(above: str, before: str, after: str, kind: BlockKind) -> float:
-    """The grade of a name, from the text `before` and `after` it on its line, and `above` that line in its block."""
+    """Grade a name by the text `before` and `after` it on its line, and `above` that line in its block."""
     is_set_off = bool(_SEPARATOR.match(after))
     if (_DECLARES.fullmatch(before) and (kind == "code" or is_set_off)) or _PROTOTYPE.match(f"{before}\0{after}"):
         return DECLARED

@@ -8,11 +8,11 @@ from nearfar.documents.document import Block
 from nearfar.documents.sections import Sections
 
 JOINED_CHARS = 250
-"""Neighbouring blocks of one section are joined up to this size."""
+"""The size up to which neighbouring blocks of one section are joined."""
 SPLIT_CHARS = 450
-"""A longer paragraph or table is split."""
+"""The size above which a paragraph or table is split."""
 MAX_WHOLE_CHARS = 20_000
-"""A longer code block or row is really a whole file that a page has wrapped, so it is split like text."""
+"""The size above which a code block or row is split like text, as it is really a whole file."""
 
 _LEADS_IN = ("heading", "term", "page")
 _TABLE_HEADER = re.compile(r".*+\n(?:[ \t>|:-]++\r?\n)?")
@@ -25,15 +25,15 @@ class Passage(NamedTuple):
     start: int
     end: int
     block: int
-    """The block in which it starts."""
+    """The block in which the passage starts."""
     section: int
     """The heading or term that it opens or lies under."""
     header: tuple[int, int] | None = None
-    """For rows from the middle of a table: where the table's header is."""
+    """The start and end of the table's header, if the passage is rows from the middle of a table."""
 
 
 def split_passages(sections: Sections) -> list[Passage]:
-    """In order, and together holding every block. A heading or term stays with the text that follows it."""
+    """Cut a document into passages, in order, that hold every block. A heading or term stays with the text after it."""
     document = sections.document
     passages: list[Passage] = []
     awaits_text = False
@@ -80,7 +80,7 @@ def _line_end(text: str, start: int, stop: int) -> int:
 
 
 def _split(text: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
-    """Pieces of like size, cut at the strongest break near each one's end."""
+    """Yield pieces of like size, cut at the strongest break near each one's end."""
     while (left := stop - start) > SPLIT_CHARS:
         size = left // (left // SPLIT_CHARS + 1)
         ideal, least, most = start + size, start + size // 2, start + size * 3 // 2

@@ -36,17 +36,17 @@ K1 = 1.2
 
 class Ranking(NamedTuple):
     passages: list[int]
-    """Those that match, best first."""
+    """The passages that match, best first."""
     absent: list[str]
     """The query's words and names that the document lacks."""
     coverage: float
     """The largest share of the query's words that one passage holds."""
     is_by_name: bool = False
-    """The query is one name, and its definition is first."""
+    """Whether the query is one name, whose definition is ranked first."""
 
 
 class PassageRanker:
-    """Where one query's words occur in an index, and how that ranks the passages.
+    """A ranker of the passages in an index for one query.
 
     Only a document's text shows what defines a name, so give `add_grades` those of each of `names` before ranking.
     """
@@ -66,7 +66,7 @@ class PassageRanker:
         names = [as_name(token) for token in tokens if is_identifier(token) or len(tokens) == 1]
         names = [name for name in dict.fromkeys(names) if len(name) <= MAX_NAME_CHARS][:MAX_NAMES]
         self.names = dict.fromkeys(names, len(names) / max(1, len(tokens)))
-        """What a passage may define, each with its weight: the identifiers, and the whole query if it is short."""
+        """The names that a passage may define, with their weights: the identifiers, and the whole query if short."""
         if 1 < len(written) <= MAX_PHRASE_WORDS and len(query) <= MAX_NAME_CHARS and (self.coverage == 1).any():
             self.names[" ".join(written)] = 1
         self._unseen = [name for name in names if is_identifier(name)]
@@ -85,7 +85,7 @@ class PassageRanker:
             self._unseen.remove(name)
 
     def rank(self, inside: Mask | None = None, scores: Floats | None = None) -> Ranking:
-        """Only the passages `inside` are ranked: by `scores` if they are given, and else as WEIGHTS says."""
+        """Rank only the passages `inside`: by `scores` if they are given, and else as WEIGHTS says."""
         inside = np.ones(len(self.coverage), bool) if inside is None else inside
         has_name, has_all_words = inside & (self._named > 0), inside & (self.coverage == 1)
         if self._is_one_token and has_name.any():
@@ -104,7 +104,7 @@ class PassageRanker:
         return Ranking(_repeats_last(ranked, self._index), self._absent(), coverage)
 
     def signals(self) -> dict[str, Floats]:
-        """The value of each signal in WEIGHTS for every passage."""
+        """Return the value of each signal in WEIGHTS for every passage."""
         return self._word_signals | {"code": self._index.code_shares, "name": self._named}
 
     @cached_property
@@ -145,7 +145,7 @@ def weighted(signals: Mapping[str, Floats], weights: Mapping[str, float]) -> Flo
 
 
 def _repeats_last(ranked: list[int], index: WordIndex) -> list[int]:
-    """Moves each passage that has the same text as a better one, as the overloads of a method do, to the end."""
+    """Move each passage that has the same text as a better one, as the overloads of a method do, to the end."""
     is_first = np.zeros(len(ranked), bool)
     is_first[np.unique(index.checksums[ranked], return_index=True)[1]] = True
     return [*compress(ranked, is_first.tolist()), *compress(ranked, (~is_first).tolist())]

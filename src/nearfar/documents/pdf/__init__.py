@@ -15,4 +15,4 @@ class PageBatch(NamedTuple):
     chars: int
     has_bookmarks: bool
     content: bytes
-    """JSON, which only a worker unpacks."""
+    """The pages as JSON, which only a worker unpacks."""

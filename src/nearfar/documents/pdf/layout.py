@@ -15,7 +15,7 @@ _MARGIN = 0.1
 _MAX_INDENT = 200
 _MAX_FIELD_WORDS = 4
 _FIELD_GAP = 1.6
-"""In heights of the line."""
+"""The gap that parts two fields of a row, in heights of the line."""
 _LEADER = re.compile(r"\.{4,}|(?: \.){4,}")
 _BULLET = re.compile(r"^[•▪◦●■‣\uf0b7\uf0a7] ?")
 
@@ -28,19 +28,19 @@ class Piece(NamedTuple):
     font_size: float = 0
     follows_gap: bool = True
     margin: int | None = None
-    """Its place down the page, if it stands where a running head or foot would."""
+    """The position down the page, if the piece stands where a running head or foot would."""
 
 
 def lay_out(content: PageContent, *, by_position: bool) -> list[Piece]:
-    """In the order of drawing, or `by_position` from the top down."""
+    """Return a page's pieces in the order of drawing, or with `by_position` from the top down."""
     lines = rows_of(chain(*content.lines)) if by_position else content.lines
     tables = {word: table for table in find_tables(lines, content.rules) for row in table.rows for word in chain(*row)}
     items: list[Line | PageTable] = []
-    placed: set[int] = set()
+    added: set[int] = set()
     for line in lines:
         for table in (tables[word] for word in line if word in tables):
-            if id(table) not in placed:
-                placed.add(id(table))
+            if id(table) not in added:
+                added.add(id(table))
                 items += (
                     [cell for column in zip(*table.rows, strict=True) for cell in column if cell]
                     if table.is_prose
@@ -64,7 +64,7 @@ def lay_out(content: PageContent, *, by_position: bool) -> list[Piece]:
 
 
 def _stands_apart(line: Line, lines: list[Line], body: tuple[float, float]) -> bool:
-    """Unlike a line of a paragraph that happens to start and end with code, a running head, or a lone address."""
+    """Check whether a monospaced line is a listing, and not part of a paragraph, a running head or a lone address."""
     word = line[0]
     near = sum(abs(other[0].middle - word.middle) < 1.6 * word.height for other in lines)
     return near == 1 and len(line) > 1 and body[0] <= word.middle <= body[1]
@@ -77,7 +77,7 @@ def _kind(item: Line | PageTable) -> str:
 
 
 def _body(lines: list[Line], area: Rectangle) -> tuple[float, float]:
-    """From where to where the page's own text reaches. What lies beyond is in a margin, and set apart by a gap."""
+    """Return the top and bottom of the page's own text. What lies beyond is in a margin, and set apart by a gap."""
     words = sorted((line[0] for line in lines), key=lambda word: word.middle)
     margin = _MARGIN * (area.bottom - area.top)
     inside = [at for at, word in enumerate(words) if area.top + margin < word.middle < area.bottom - margin]
@@ -92,7 +92,7 @@ def _body(lines: list[Line], area: Rectangle) -> tuple[float, float]:
 
 
 def _text_and_rows(lines: list[Line], body: tuple[float, float]) -> Iterator[Piece]:
-    """Rows with wide gaps that were not taken for a table stay aligned, so that each value is under its heading."""
+    """Yield lines as pieces. Rows with wide gaps stay aligned in a code block, so each value is under its heading."""
     pieces = zip(_text_lines(lines, body), lines, map(_fields, lines), strict=True)
     for are_rows, group in groupby(pieces, lambda each: len(each[2]) > 1 and each[0].margin is None):
         run = list(group)
@@ -103,7 +103,7 @@ def _text_and_rows(lines: list[Line], body: tuple[float, float]) -> Iterator[Pie
 
 
 def _line_up(rows: list[list[Cell]]) -> bool:
-    """They stand under each other, and have short fields in line, which the wide gaps of a paragraph do not."""
+    """Check whether rows stand under each other with short fields in line, unlike a paragraph with wide gaps."""
     starts = [row[0][0] for row in rows]
     if not all(0.5 * above.height < below.top - above.top < 3 * above.height for above, below in pairwise(starts)):
         return False
@@ -119,7 +119,7 @@ def _line_up(rows: list[list[Cell]]) -> bool:
 
 
 def _fields(line: Line) -> list[Cell]:
-    """The line, cut at gaps that no justified text has. A list's item or a line of contents is one field."""
+    """Cut a line at gaps that no justified text has. A list's item or a line of contents is one field."""
     fields = [[line[0]]]
     for last, word in pairwise(line):
         if word.left - last.right > _FIELD_GAP * (last.bottom - last.top) and not (
@@ -131,7 +131,7 @@ def _fields(line: Line) -> list[Cell]:
 
 
 def _aligned(rows: list[list[Cell]]) -> str:
-    """Fields start in the order in which they do on the page, and those that overlap there start together."""
+    """Write rows as aligned text. Fields start in the page's order, and those that overlap there start together."""
     texts, start, reach = [""] * len(rows), 0, -math.inf
     for left, right, row, text in sorted(
         (field[0].left, field[-1].right, row, " ".join(word.text for word in field))
@@ -156,7 +156,7 @@ def _text_lines(lines: list[Line], body: tuple[float, float]) -> Iterator[Piece]
 
 
 def _listing(lines: list[Line]) -> str:
-    """Spaces are counted from where each word stands, since many files draw none."""
+    """Write lines as a code block, counting spaces from where each word stands, since many files draw none."""
     width = median((word.right - word.left) / len(word.text) for word in chain(*lines)) or 1
     left = min(line[0].left for line in lines)
     written = []
@@ -181,7 +181,7 @@ def _pipe_table(table: PageTable) -> str:
 
 
 def _cell(cell: Cell) -> str:
-    """Its paragraphs stay apart, as they may be rows that have no line between them."""
+    """Return a cell's text. Its paragraphs stay apart, as they may be rows that have no line between them."""
     gaps = ("<br>" if word.top - last.top > 1.8 * word.height else " " for last, word in pairwise(cell))
     text = "".join(gap + word.text for gap, word in zip(chain([""], gaps), cell, strict=False))
     return _LEADER.sub("…", text).replace("|", "\\|")

@@ -27,10 +27,10 @@ if TYPE_CHECKING:
 MAX_BOOKMARKS = 20_000
 
 _MIN_DRAWN_OBJECTS = 20
-"""A page with no text and this many shapes is a drawing, or has its letters as outlines."""
+"""The number of shapes from which a page with no text is a drawing, or has its letters as outlines."""
 _MAX_STAMP_CHARS = 200
 _SCAN_SHARE = 0.7
-"""A page is taken for a scan if one image covers this much of it, and it has no more text than a stamp."""
+"""The share of a page that one image must cover to make it a scan, if it has no more text than a stamp."""
 
 
 def count_pages(body: bytes) -> int:
@@ -39,7 +39,7 @@ def count_pages(body: bytes) -> int:
 
 
 def read_batch(body: bytes, first: int, last: int, seconds: float, redact: Redactor) -> PageBatch:
-    """The pages from `first` to `last`, or as many as there is time for, which is at least one."""
+    """Read the pages from `first` to `last`, or as many as there is time for, which is at least one."""
     stop, stream = time.monotonic() + seconds, redact.stream()
     with closing(_open(body)) as pdf:
         pdf.init_forms()
@@ -109,7 +109,7 @@ def _open(body: bytes) -> pdfium.PdfDocument:
 
 
 def _read_page(pdf: pdfium.PdfDocument, index: int) -> tuple[str, list[Piece]]:
-    """What is wrong with the page, if anything, and its text."""
+    """Return what is wrong with the page ("scanned", "damaged" or ""), and its text."""
     try:
         pieces = _laid_out(pdf, index)
         chars = sum(len(piece.text) for piece in pieces)
@@ -131,15 +131,15 @@ def _laid_out(pdf: pdfium.PdfDocument, index: int) -> list[Piece]:
 
 
 def _fields(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> tuple[bool, Annotations]:
-    """Whether the page has a form's fields, and the state of its check boxes and radio buttons."""
+    """Return whether the page has a form's fields, and the state of its check boxes and radio buttons."""
     has_fields, check_boxes = False, []
     for index in range(raw.FPDFPage_GetAnnotCount(page.raw)):
-        annotation, place = raw.FPDFPage_GetAnnot(page.raw, index), raw.FS_RECTF()
+        annotation, rect = raw.FPDFPage_GetAnnot(page.raw, index), raw.FS_RECTF()
         if raw.FPDFAnnot_GetSubtype(annotation) == raw.FPDF_ANNOT_WIDGET:
             has_fields, kind = True, raw.FPDFAnnot_GetFormFieldType(pdf.formenv.raw, annotation)
             is_box = kind in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
-            if is_box and raw.FPDFAnnot_GetRect(annotation, place):
-                check_boxes.append((place, "[x]" if raw.FPDFAnnot_IsChecked(pdf.formenv.raw, annotation) else "[ ]"))
+            if is_box and raw.FPDFAnnot_GetRect(annotation, rect):
+                check_boxes.append((rect, "[x]" if raw.FPDFAnnot_IsChecked(pdf.formenv.raw, annotation) else "[ ]"))
         raw.FPDFPage_CloseAnnot(annotation)
     return has_fields, check_boxes
 
@@ -154,7 +154,7 @@ def _is_scan(pdf: pdfium.PdfDocument, index: int, *, has_text: bool) -> bool:
 
 
 def _bookmarks(pdf: pdfium.PdfDocument) -> dict[int, dict[str, int]]:
-    """For each page number, the titles that point at it, with their levels."""
+    """Return, for each page number, the titles that point at it, with their levels."""
     pages: dict[int, dict[str, int]] = defaultdict(dict)
     for bookmark in islice(pdf.get_toc(max_depth=6), MAX_BOOKMARKS):
         index = target.get_index() if (target := bookmark.get_dest()) else None

@@ -12,7 +12,7 @@ from nearfar.documents.pdf.words import Line, Rectangle, Word
 MAX_GRID_LINES = 400
 
 _SNAP = 3
-"""Ruled lines that are nearer than this many points are one line, or touch."""
+"""The distance in points within which ruled lines count as one line, or as touching."""
 _NUMBER = re.compile(r"[-–−+(<>$€£±]{0,3}\.?\d[\d.,]*[%)*]{0,3}(?:\^\S+)?|[-–—†‡#*]+")  # "(1,200.5)", "-3%" or a dash
 _LIST_MARK = re.compile(r"\W|[\[(]?(?:\d{1,3}|[a-zA-Z]|[ivx]+)[.)\]]|\d+(?:\.\d+)+\.?|o")  # "•", "(a)", "[12]", "2.1"
 _LEADER = re.compile(r"[.…_·]{3,}|\.")
@@ -26,11 +26,11 @@ Grid = list[list[Cell]]
 class PageTable(NamedTuple):
     rows: Grid
     is_prose: bool = False
-    """It is only running text in columns, to be read one column after the other."""
+    """Whether this is only running text in columns, to be read one column after the other."""
 
 
 def find_tables(lines: list[Line], rules: list[Rectangle]) -> list[PageTable]:
-    """No word is in two of them."""
+    """Find a page's tables, ruled ones first. No word is in two of them."""
     tables, taken = [], set[Word]()
     for levels, uprights in _grids(rules):
         words = [word for line in lines for word in line if word not in taken]
@@ -42,7 +42,7 @@ def find_tables(lines: list[Line], rules: list[Rectangle]) -> list[PageTable]:
 
 
 def rows_of(words: Iterable[Word]) -> list[Line]:
-    """Words as the lines in which they stand on the page, whatever the order of their drawing."""
+    """Group words into the lines in which they stand on the page, whatever the order of their drawing."""
     rows: list[Line] = []
     for word in sorted(words, key=lambda word: word.middle):
         if rows and word.middle - rows[-1][0].middle < 0.45 * min(word.height, rows[-1][0].height) + 0.5:
@@ -70,7 +70,7 @@ class _Stroke(NamedTuple):
 
 
 def _merged(pieces: list[_Stroke]) -> list[_Stroke]:
-    """Borders are often drawn cell by cell."""
+    """Join the strokes that form one line, since borders are often drawn cell by cell."""
     groups: list[list[_Stroke]] = []
     for piece in sorted(pieces):
         if groups and piece.at - groups[-1][0].at <= _SNAP:
@@ -89,7 +89,7 @@ def _merged(pieces: list[_Stroke]) -> list[_Stroke]:
 
 
 def _grids(boxes: list[Rectangle]) -> list[tuple[list[_Stroke], list[_Stroke]]]:
-    """The level and the upright lines of each set that touch each other."""
+    """Group the lines that touch each other, and return each group's horizontal and vertical lines."""
     levels = _merged(
         [_Stroke((top + bottom) / 2, left, right) for left, top, right, bottom in boxes if right - left > bottom - top]
     )
@@ -111,7 +111,7 @@ def _grids(boxes: list[Rectangle]) -> list[tuple[list[_Stroke], list[_Stroke]]]:
 
 
 def _edges(rules: list[_Stroke], across: list[_Stroke]) -> list[float]:
-    """Where the lines are. A table may be open at its sides, and then ends where the lines across it do."""
+    """Return the positions of the lines. A table with an open side ends where the lines across it do."""
     edges = sorted({rule.at for rule in rules})
     start, end = min(rule.start for rule in across), max(rule.end for rule in across)
     return [start] * (start < edges[0] - 2 * _SNAP) + edges + [end] * (end > edges[-1] + 2 * _SNAP)
@@ -153,7 +153,7 @@ def _ruled_table(words: list[Word], levels: list[_Stroke], uprights: list[_Strok
 
 
 def _split_by_lines(row: list[Cell]) -> Grid:
-    """Many tables rule only their columns. Numbers under each other in a cell then show that it is several rows."""
+    """Split a row whose cells have numbers under each other, since many tables rule only their columns."""
     if sum(len(lines) > 1 and all(map(_is_number, lines)) for lines in map(rows_of, row)) < max(
         1, sum(map(bool, row)) / 2 - 0.5
     ):
@@ -174,7 +174,7 @@ def _trimmed(grid: Grid) -> Grid:
 
 
 def _chunks(line: Line) -> list[Cell]:
-    """The line, cut where a gap is too wide for a space."""
+    """Cut a line where a gap is too wide for a space."""
     chunks = [[line[0]]]
     for last, word in pairwise(line):
         if word.left - last.right <= 0.36 * (last.bottom - last.top):  # As nearly all are, so this comes first.
@@ -191,7 +191,7 @@ def _chunks(line: Line) -> list[Cell]:
 
 
 def _runs(lines: list[Line]) -> Iterator[list[list[Cell]]]:
-    """Lines under each other that have wide gaps, as their chunks. Paragraphs beside them are passed over."""
+    """Yield each run of consecutive lines with wide gaps, as chunks. Paragraphs beside them are passed over."""
     prose: list[Line] = []
     others: list[Word] = []
     for line in lines:
@@ -232,7 +232,7 @@ def _runs(lines: list[Line]) -> Iterator[list[list[Cell]]]:
 
 
 def _columns(run: list[list[Cell]]) -> list[tuple[float, float]]:
-    """The fullest rows lay down the columns. Another chunk widens the one that it meets, or else adds one."""
+    """Return the columns' edges. The fullest rows set them; another chunk widens the one it meets, or adds one."""
     columns: list[tuple[float, float]] = []
     counts = Counter(map(len, run))
     for row in sorted(run, key=lambda row: (counts[len(row)] < 2, -len(row))):
@@ -290,12 +290,12 @@ def _spaced_table(run: list[list[Cell]]) -> PageTable | None:
 
 
 def aligned_cells(column: Iterable[Cell]) -> int:
-    """How many have their left edge, their right edge or their centre in line with another's."""
-    places = [(cell[0].left, cell[-1].right, (cell[0].left + cell[-1].right) / 2) for cell in column if cell]
+    """Count the cells whose left edge, right edge or centre is in line with another's."""
+    edges = [(cell[0].left, cell[-1].right, (cell[0].left + cell[-1].right) / 2) for cell in column if cell]
     aligned: set[int] = set()
     for edge in range(3):
-        for first, second in pairwise(sorted(range(len(places)), key=[each[edge] for each in places].__getitem__)):
-            if places[second][edge] - places[first][edge] < 0.7:
+        for first, second in pairwise(sorted(range(len(edges)), key=[each[edge] for each in edges].__getitem__)):
+            if edges[second][edge] - edges[first][edge] < 0.7:
                 aligned |= {first, second}
     return len(aligned)
 
@@ -313,7 +313,7 @@ def _with_marks_attached(row: list[Cell]) -> list[Cell]:
 
 
 def _is_prose(grid: Grid) -> bool:
-    """In every column, the lines are long and most of them go on with a sentence."""
+    """Check whether, in every column, the lines are long and most of them go on with a sentence."""
     columns = [[cell for cell in column if cell] for column in zip(*grid, strict=True)]
     return all(
         sum(map(len, column)) >= 4.5 * len(column)
@@ -342,7 +342,7 @@ def _unwrapped(grid: Grid) -> Grid:
 
 
 def _with_header_joined(grid: Grid) -> Grid:
-    """Above the first row of numbers, lines that have text in the same columns are one row of headings."""
+    """Join the lines above the first row of numbers into one row of headings, where they fill the same columns."""
     body = next((at for at, row in enumerate(grid) if row[0] and any(map(_is_number, row[1:]))), 0)
     while body and not any(grid[body - 1][1:]):
         body -= 1

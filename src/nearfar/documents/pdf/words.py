@@ -1,4 +1,4 @@
-"""What PDFium says is on a page: its words with their places, in lines, and its ruled lines."""
+"""Reading a page with PDFium: its words with their positions, in lines, and its ruled lines."""
 
 import ctypes
 import math
@@ -14,9 +14,9 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 BROKEN = "\ufffe"
-"""Stands for a hyphen at the end of a line, which may or may not belong to its word."""
+"""The stand-in for a hyphen at the end of a line, which may or may not belong to its word."""
 MAX_PATHS = 5_000
-"""A page with more is a drawing or a map, and its lines are not looked at."""
+"""The most paths in which to look for ruled lines. A page with more is a drawing or a map."""
 
 _WORD = re.compile(r"[^\s\0\ufffe]+\ufffe?")
 _DIGIT = re.compile(r"\d")
@@ -31,7 +31,7 @@ _MAX_RULE_WIDTH = 3
 
 
 class Rectangle(NamedTuple):
-    """In points, turned so that the page's text runs from left to right. `top` is less than `bottom`."""
+    """A rectangle in points, turned so that the page's text runs from left to right. `top` is less than `bottom`."""
 
     left: float
     top: float
@@ -48,7 +48,7 @@ class Word:
     bottom: float
     is_monospaced: bool = False
     font_size: float = 0
-    """These two are known only for the first and the last word of a line."""
+    """The font size. Like `is_monospaced`, it is known only for the first and the last word of a line."""
 
     @property
     def height(self) -> float:
@@ -64,23 +64,23 @@ Line = list[Word]
 
 class PageContent(NamedTuple):
     lines: list[Line]
-    """In the order in which the file draws them."""
+    """The lines of words, in the order in which the file draws them."""
     rules: list[Rectangle]
     area: Rectangle
 
 
 Annotations = list[tuple[raw.FS_RECTF, str]]
-"""Places on the page, each with its text."""
+"""Rectangles on the page, each with its text."""
 
 
 def read_content(page: pdfium.PdfPage, links: Annotations, check_boxes: Annotations) -> PageContent:
     with closing(page.get_textpage()) as layer:
         reader = _PageReader(layer.raw)
         lines = reader.lines()
-    for place, address in links[: MAX_PATHS // 10]:
-        _add_address(lines, reader.upright(place.left, place.bottom, place.right, place.top), address)
-    for place, mark in check_boxes[: MAX_PATHS // 10]:
-        _add_check_box(lines, reader.upright(place.left, place.bottom, place.right, place.top), mark)
+    for rect, address in links[: MAX_PATHS // 10]:
+        _add_address(lines, reader.upright(rect.left, rect.bottom, rect.right, rect.top), address)
+    for rect, mark in check_boxes[: MAX_PATHS // 10]:
+        _add_check_box(lines, reader.upright(rect.left, rect.bottom, rect.right, rect.top), mark)
     rules, dots = reader.shapes(page.raw)
     for dot in dots if len(dots) <= len(lines) else ():
         _add_bullet(lines, dot)
@@ -91,10 +91,10 @@ def web_links(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> Annotations:
     links, position, link = [], ctypes.c_int(0), raw.FPDF_LINK()
     address = ctypes.create_string_buffer(2000)
     while raw.FPDFLink_Enumerate(page.raw, position, ctypes.byref(link)):
-        action, place = raw.FPDFLink_GetAction(link), raw.FS_RECTF()
+        action, rect = raw.FPDFLink_GetAction(link), raw.FS_RECTF()
         size = raw.FPDFAction_GetURIPath(pdf.raw, action, address, len(address)) if action else 0
-        if 1 < size <= len(address) and raw.FPDFLink_GetAnnotRect(link, place):
-            links.append((place, "".join(address.value.decode(errors="replace").split())))
+        if 1 < size <= len(address) and raw.FPDFLink_GetAnnotRect(link, rect):
+            links.append((rect, "".join(address.value.decode(errors="replace").split())))
     # A link over several lines is one for each. The last has the address after it.
     return [
         each
@@ -103,10 +103,10 @@ def web_links(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> Annotations:
     ]
 
 
-def _add_address(lines: list[Line], place: Rectangle, address: str) -> None:
+def _add_address(lines: list[Line], rect: Rectangle, address: str) -> None:
     for line in reversed(lines):
-        if place.top <= line[0].middle <= place.bottom:
-            inside = [word for word in line if word.left < place.right - 1 and word.right > place.left + 1]
+        if rect.top <= line[0].middle <= rect.bottom:
+            inside = [word for word in line if word.left < rect.right - 1 and word.right > rect.left + 1]
             if inside:
                 label = "".join(word.text for word in inside).strip(".,;()<>[]")
                 if not (re.search(r"[./@]\w", label) and label in address):  # The label is the address already.
@@ -115,7 +115,7 @@ def _add_address(lines: list[Line], place: Rectangle, address: str) -> None:
 
 
 def _add_check_box(lines: list[Line], box: Rectangle, mark: str) -> None:
-    """In place of its tick, which is a letter of a symbol font if it is text at all."""
+    """Add a check box's `mark`, and remove its tick, which is a letter of a symbol font if it is text at all."""
     for line in lines:
         line[:] = [
             word
@@ -129,7 +129,7 @@ def _add_check_box(lines: list[Line], box: Rectangle, mark: str) -> None:
 
 
 def _add_bullet(lines: list[Line], dot: Rectangle) -> None:
-    """Browsers draw a list's bullets as shapes."""
+    """Add a bullet to the line that starts beside `dot`, since browsers draw a list's bullets as shapes."""
     for line in lines:
         first = line[0]
         if first.top < dot.top and dot.bottom < first.bottom and 1 < first.left - dot.right < first.height:
@@ -149,7 +149,7 @@ class _PageReader:
         self._quarter_turns = max(turns, key=turns.__getitem__, default=0)
 
     def upright(self, left: float, bottom: float, right: float, top: float) -> Rectangle:
-        """From PDF's own coordinates."""
+        """Convert PDF's own coordinates to a `Rectangle`."""
         if bottom > top:
             bottom, top = top, bottom
         match self._quarter_turns:
@@ -193,15 +193,15 @@ class _PageReader:
         return lines
 
     def _text(self) -> str:
-        """One character for each index of PDFium's, so surrogates stay apart."""
+        """Return the page's text with one character for each index of PDFium's, so surrogates stay apart."""
         units = (ctypes.c_ushort * (2 * self._count + 1))()
         if self._count and raw.FPDFText_GetText(self._layer, 0, self._count, units) == self._count + 1:
             return "".join(map(chr, units[: self._count])).replace("\x02", BROKEN)
         codes = (raw.FPDFText_GetUnicode(self._layer, index) for index in range(self._count))
         return "".join(chr(min(code, 0x10FFFF)) for code in codes).replace("\x02", BROKEN)
 
-    def _place(self, index: int) -> tuple[float, float, float, float]:
-        """As a `Rectangle` has it. Making one for each word would take a twentieth of the time."""
+    def _char_box(self, index: int) -> tuple[float, float, float, float]:
+        """Return a character's box as a plain tuple. Making a `Rectangle` would take a twentieth of the time."""
         raw.FPDFText_GetLooseCharBox(self._layer, index, self._box_pointer)
         left, top, right, bottom = _FOUR_FLOATS.unpack(self._box)
         if self._quarter_turns or bottom > top:
@@ -209,8 +209,8 @@ class _PageReader:
         return left, -top, right, -bottom
 
     def _word(self, text: str, start: int) -> Word:
-        left, top, right, bottom = first = self._place(start)
-        last_left, _, last_right, last_bottom = self._place(start + len(text) - 1) if len(text) > 1 else first
+        left, top, right, bottom = first = self._char_box(start)
+        last_left, _, last_right, last_bottom = self._char_box(start + len(text) - 1) if len(text) > 1 else first
         word = Word(
             text, left if left < last_left else last_left, top, right if right > last_right else last_right, bottom
         )
@@ -223,7 +223,7 @@ class _PageReader:
             baselines = {index: self._baseline(index) for index in range(start, start + len(text))}
             if max(baselines.values()) - min(baselines.values()) > 1:
                 base = max(baselines, key=self._font_size)
-                _, word.top, _, word.bottom = self._place(base)
+                _, word.top, _, word.bottom = self._char_box(base)
                 marks = (
                     "^" if self._is_raised(index, base) else "_" if self._is_lowered(index, base) else " "
                     for index in baselines
@@ -236,7 +236,7 @@ class _PageReader:
         return word
 
     def _high_digits(self, start: int, end: int) -> int:
-        """How many of the last of these characters are glyphs that their font itself draws small and high."""
+        """Count the characters at the end of this range that their font itself draws small and high."""
         baseline, count = self._baseline(end - 1), 0
         while count < end - start:
             _, top, _, bottom = self._ink(end - 1 - count)
@@ -256,7 +256,7 @@ class _PageReader:
         return self.upright(x.value, y.value, x.value, y.value).bottom if self._quarter_turns else -y.value
 
     def _font_size(self, index: int) -> float:
-        """As it is drawn. Many files set a size of 1, and then scale it."""
+        """Return a character's font size as it is drawn. Many files set a size of 1, and then scale it."""
         raw.FPDFText_GetMatrix(self._layer, index, matrix := raw.FS_MATRIX())
         return abs(float(raw.FPDFText_GetFontSize(self._layer, index))) * math.hypot(matrix.c, matrix.d)
 
@@ -280,7 +280,7 @@ class _PageReader:
         return _MONOSPACE.search(name.value) is not None
 
     def shapes(self, page: raw.FPDF_PAGE) -> tuple[list[Rectangle], list[Rectangle]]:
-        """Level and upright lines with the edges of boxes, and what is as small as a bullet."""
+        """Return the horizontal and vertical lines, with the edges of boxes, and the shapes as small as a bullet."""
         rules: list[Rectangle] = []
         dots: list[Rectangle] = []
         count = raw.FPDFPage_CountObjects(page)
@@ -326,7 +326,7 @@ def _is_thin(box: Rectangle) -> bool:
 
 
 def _continues(word: Word, last: Word) -> bool:
-    """PDFium starts a new line after a raised or lowered character."""
+    """Check whether `word` follows `last` on its line. PDFium ends a line after a raised or lowered character."""
     return -1 < word.left - last.right < last.height and abs(word.middle - last.middle) < last.height / 2
 
 
@@ -337,7 +337,7 @@ def _goes_on_with(word: Word, last: Word) -> bool:
 
 
 def _with_marks(text: str, marks: str) -> str:
-    """`marks` has a `^` under each raised character and a `_` under each lowered one. Else 10⁶ would read as 106."""
+    """Insert `^` and `_` where `marks` shows raised and lowered characters, so that 10⁶ does not read as 106."""
     for run in reversed(list(re.finditer(r"\^+|_+", marks))):
         start, end = run.span()
         if run[0][0] == "_":

@@ -12,16 +12,16 @@ from nearfar.documents.pdf.words import BROKEN
 _MIN_REPEATS = 3
 _MAX_HEADING_CHARS = 120
 _HEADING_SIZE = 1.15
-"""Without bookmarks, a short line is a heading if its letters are this many times the usual size."""
+"""The multiple of the usual font size from which a short line is a heading, in a PDF without bookmarks."""
 _MAX_HEADING_LEVEL = 4
 _FULL_LINE = 0.8
-"""A line shorter than this share of the page's usual line is the last of its paragraph."""
+"""The share of the page's usual line length below which a line that ends a sentence ends its paragraph."""
 _NUMBERING = re.compile(r"(?:chapter|appendix|section|part)? ?(?:[\d.]+|[a-z](?:\.\d+)*\.?) ")  # "chapter 2 ", "a.1 "
 _BROKEN_WORD = re.compile(rf"(?<!\w)(\w*+){BROKEN}(?:([\n ])(\w++)(\S*+) ?)?")
 _WORD = re.compile(rf"(?<![\w{BROKEN}])(?<!{BROKEN}\s)\w++(?:-\w++)?(?!{BROKEN})")
 
 Pages = dict[int, list[Piece]]
-"""By page number."""
+"""The pieces of each page, by page number."""
 
 
 def write(pages: Pages, total: int, bookmarks: Mapping[int, dict[str, int]], notices: list[str]) -> Document:
@@ -48,7 +48,7 @@ def write(pages: Pages, total: int, bookmarks: Mapping[int, dict[str, int]], not
 
 
 def comparable(title: str) -> str:
-    """A title's letters and digits, less its number, which a bookmark and its heading often don't share."""
+    """Return a title's letters and digits without its number, which a bookmark and its heading often don't share."""
     title = " ".join(title.casefold().split())
     numbering = _NUMBERING.match(title)
     return re.sub(r"[\W_]+", "", title[numbering.end() :] if numbering else title)
@@ -57,7 +57,7 @@ def comparable(title: str) -> str:
 def _without_running_heads(
     pages: Pages, bookmarks: Mapping[int, dict[str, int]], heading_sizes: Container[int]
 ) -> Pages:
-    """A line that several pages have at the same place in a margin is kept once. Only its page number may differ."""
+    """Drop the repeats of a line that several pages have at the same height in a margin, page numbers aside."""
 
     def keys(piece: Piece, number: int) -> list[tuple[int, str]]:
         if piece.margin is None or round(piece.font_size) in heading_sizes:
@@ -133,7 +133,7 @@ def _blocks(
 
 
 class _WordMender:
-    """Makes a word that a line's end broke whole on the first line. The document's other words decide its hyphen."""
+    """A joiner of words that a line's end broke. The document's other words decide whether the hyphen stays."""
 
     def __init__(self, text: str) -> None:
         self._words = set(_WORD.findall(text := text.lower()))

@@ -24,27 +24,27 @@ class Part(NamedTuple):
 
 
 def fragment_name(fragment: str) -> str:
-    """The name in a fragment as a URL spells it. What follows `:~:` is for a browser to highlight."""
+    """Return the decoded name in a URL's fragment. What follows `:~:` is for a browser to highlight."""
     return unquote(fragment.partition(":~:")[0])
 
 
 def in_url(name: str) -> str:
-    """A name, spelled so that it survives being put after `#`."""
+    """Percent-encode a name so that it survives being put after `#`."""
     return re.sub(r"[\s%\x00-\x1f\x7f-\x9f]", lambda found: quote(found[0]), name)
 
 
 def names_a_position(name: str) -> bool:
-    """As `page=3` and `L10-L20` do."""
+    """Check whether a fragment names a page or lines, as `page=3` and `L10-L20` do."""
     return bool(_PAGE.search(name) or _LINES.fullmatch(name))
 
 
 def page_number(name: str) -> int:
-    """The number in `page=3`, else 0."""
+    """Return the number in a fragment such as `page=3`, or 0."""
     return int(page[1][:9]) if (page := _PAGE.search(name)) else 0
 
 
 def find_part(sections: Sections, name: str, *, has_lines: bool) -> Part | None:
-    """With `has_lines` the text is a file's own, so GitHub's `L10-L20` means something in it."""
+    """Return the part that a fragment names, or None. GitHub's `L10-L20` counts only with `has_lines`."""
     if sections.pages and (page := _PAGE.search(name)):
         name = f"page={page[1]}"
     names = sections.fragments
@@ -74,7 +74,7 @@ def nearest_names(sections: Sections, name: str) -> list[str]:
 
 
 def _span(sections: Sections, index: int) -> tuple[int, int]:
-    """A page without headings can mark its entries by anchors alone. Then each ends where the next begins."""
+    """Return the span that an anchor leads to. In a long run of text without headings, it ends at the next anchor."""
     start, end = sections.span(index)
     blocks = sections.document.blocks
     if blocks[index].kind != "text" or end - start <= _LONG_ENTRY_CHARS:
@@ -88,12 +88,12 @@ def _span(sections: Sections, index: int) -> tuple[int, int]:
 
 
 def _loosely(name: str) -> str:
-    """Generators differ in case and in separators, and GitHub adds a prefix that its scripts take off again."""
+    """Normalise a name. Generators differ in case and separators, and GitHub adds a prefix that its scripts remove."""
     return unquote(name).casefold().removeprefix("user-content-").replace("_", "-").replace(" ", "-").strip("-")
 
 
 def _titled(sections: Sections, name: str) -> int | None:
-    """A term or heading with exactly this title, for the pages that give their terms no id."""
+    """Find the term or heading with exactly this title, for the pages that give their terms no id."""
     text, blocks = sections.document.text, sections.document.blocks
     mentions = (index for index in sections.stops if text.find(name, blocks[index].start, blocks[index].end) >= 0)
     return min((index for index in mentions if sections.title(index) == name), default=None)

@@ -17,8 +17,8 @@ class ContentsEntry(NamedTuple):
     depth: int
 
     def line(self) -> str:
-        place = f"start_index={self.start_index}" if self.fragment is None else f"#{self.fragment}"
-        return f"{'  ' * self.depth}- {self.title} ({place}, {self.chars} chars)\n"
+        where = f"start_index={self.start_index}" if self.fragment is None else f"#{self.fragment}"
+        return f"{'  ' * self.depth}- {self.title} ({where}, {self.chars} chars)\n"
 
 
 class Contents:
@@ -36,18 +36,18 @@ class Contents:
         self._main = outer or sections.pages or [index for index in sorted(sections.stops) if not blocks[index].depth]
 
     def entries(self, start: int = 0) -> Iterator[ContentsEntry]:
-        """The headings from `start` on; failing those the pages of a PDF, or the terms."""
+        """List the headings from `start` on; failing those the pages of a PDF, or the terms."""
         blocks = self._sections.document.blocks
         return self._describe([index for index in self._main if blocks[index].start >= start], TOP)
 
     def within(self, start: int, end: int) -> Iterator[ContentsEntry]:
-        """The headings of one part, and its terms too."""
+        """List the headings and terms of one part."""
         sections, blocks = self._sections, self._sections.document.blocks
         listed = [index for index in sorted(sections.stops) if start <= blocks[index].start < end]
         return self._describe(listed, sections.parents[listed[0]] if listed else TOP)
 
     def brief(self, limit: int) -> str:
-        """The top levels, as far down as fits in `limit` characters."""
+        """Return the outline's top levels, as far down as fits in `limit` characters."""
         lines: list[str] = []
         listed: list[int] = []
         parents, level = self._sections.parents, {TOP}
@@ -63,7 +63,7 @@ class Contents:
         return "".join(lines)
 
     def fragment_of(self, section: int) -> tuple[str, int]:
-        """The fragment of the nearest section around `section` that has one, and where that starts."""
+        """Return the fragment of the nearest section around `section` that has one, and where that starts."""
         sections = self._sections
         for index in (section, *sections.ancestors(section)):
             if index != TOP and (name := self._best_name(index, sections.label(index))):
@@ -71,7 +71,7 @@ class Contents:
         return "", 0
 
     def anchor_before(self, block: int, after: int) -> tuple[str, int] | None:
-        """The last anchor up to `block` that lies past the offset `after`, and where it is."""
+        """Return the last anchor up to `block` that lies past the offset `after`, and its offset."""
         blocks = self._sections.document.blocks
         index = max((each for each in self._names if each <= block and self._names[each]), default=TOP)
         return (
@@ -91,7 +91,7 @@ class Contents:
             yield ContentsEntry(title, name and in_url(name), start, end - start, depth)
 
     def _best_name(self, index: int, title: str) -> str | None:
-        """The page's own names also work in a browser. The one most like the title is the likeliest to last."""
+        """Choose a block's fragment: the page's own, as it works in a browser, and then the one most like the title."""
         words, own = set(split_words(title)), self._sections.document.anchors
 
         def merit(name: str) -> tuple[bool, int]:

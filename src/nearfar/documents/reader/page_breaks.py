@@ -1,4 +1,4 @@
-"""Where to cut a document, so that its pages join up exactly and each ends at a natural place."""
+"""Where to cut a document, so that its pages join up exactly and each ends at a natural break."""
 
 from nearfar.documents.sections import TOP, Sections
 
@@ -7,7 +7,7 @@ _BREAKS = ("\n\n", "\n", ". ", "。", " ", ",")
 
 
 def page_end(sections: Sections, start: int, stop: int, limit: int) -> int:
-    """The end of the page that begins at `start`, has 1 to `limit` characters, and does not pass `stop`."""
+    """Return the end of the page that begins at `start`, has 1 to `limit` characters, and does not pass `stop`."""
     most = start + limit
     if most >= stop:
         return stop

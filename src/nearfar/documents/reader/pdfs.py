@@ -18,7 +18,7 @@ from nearfar.runtime.workers import Workers
 from nearfar.version import __version__
 
 LONG_PDF_PAGES = 300
-"""In a longer PDF, a page that is asked for by number is converted alone."""
+"""The page count above which a page that is asked for by number is converted alone."""
 
 _BATCH_SHARE = 0.125
 _PATIENCE_SHARE = 0.45
@@ -26,7 +26,7 @@ _PATIENCE_SHARE = 0.45
 
 
 class _FullyRead:
-    """A mark in the cache. It outlasts the batches, which are not needed again while their document is there."""
+    """A cache entry saying that a PDF was read to its end. It outlasts the batches, which its document replaces."""
 
 
 class PdfConverter:
@@ -36,7 +36,7 @@ class PdfConverter:
     async def choose_pages(
         self, resource: Resource, number: int, redact: Redactor, *, needs_all: bool
     ) -> ConversionOptions:
-        """The pages that this call will cover. `number` is the one that it asks for, or 0.
+        """Choose the pages that this call will cover. `number` is the one that it asks for, or 0.
 
         Unless it `needs_all`, as a query or an outline does, it waits for only one new batch of a long PDF.
         """
@@ -78,7 +78,7 @@ class PdfConverter:
             first, last, chars = batch.last + 1, min(last, batch.total), chars + batch.chars
 
     async def _load_or_read(self, resource: Resource, first: int, redact: Redactor) -> tuple[PageBatch, int]:
-        """Each run of the command is a new process, so the batches of a PDF that needs several go to disk too."""
+        """Load a batch from disk, or read it and store it if there are several, as each command is a new process."""
         name = hashlib.sha256(f"pdf {__version__} {resource.digest} {first} {redact.fingerprint}".encode()).hexdigest()
         if stored := await in_thread(self._store.read, "web", name):
             batch = PageBatch._make([*stored[0], stored[1]])

@@ -35,12 +35,12 @@ if TYPE_CHECKING:
     from nearfar.documents.lookup.ranking import Ranking
 
 LARGE_DOCUMENT_BYTES = 1_500_000
-"""Work on a larger document takes long enough to hold up other calls, so it leaves the event loop."""
+"""The size above which work on a document leaves the event loop, as it would hold up other calls."""
 
 
 Value = TypeVar("Value")
 Rerank = Callable[[str, list[int], list[str]], Awaitable[Reranked]]
-"""Given a query, the ranked passages, and the texts of the first of them."""
+"""A reranking function, which takes a query, the ranked passages, and the texts of the first of them."""
 
 
 class ViewRequest(NamedTuple):
@@ -52,13 +52,13 @@ class ViewRequest(NamedTuple):
     query: str | None = None
     outline: bool = False
     fragment_is_asked_for: bool = True
-    """False if a redirect added it. Then, if it is unknown, it is no name to look up or to quote."""
+    """Whether the caller, not a redirect, gave the fragment. Only then is an unknown one looked up or quoted."""
     max_bytes: int = 0
     """A further limit on the content, as UTF-8. 0 is none."""
     guide: bool = True
     """Whether to say how else the document could be read. An error page needs no such advice."""
     max_image_bytes: int = 0
-    """0 if the caller has no use for an image."""
+    """The most bytes for an image, or 0 if the caller has no use for one."""
 
 
 class Reading(NamedTuple):
@@ -77,13 +77,13 @@ class Reader:
         self._pdfs = pdfs
 
     async def warm_up(self) -> None:
-        """Call this before waiting for a download, so that the converter loads meanwhile."""
+        """Start loading the converter. Call this before waiting for a download, so that the two overlap."""
         await self._workers.warm_up("nearfar.documents.webpage")
 
     async def narrowed(
         self, resource: Resource, options: ConversionOptions, request: ViewRequest, redact: Redactor
     ) -> ConversionOptions:
-        """`options` with the pages of a PDF that this call covers. Pass them to each later step of the same call."""
+        """Return `options` with the pages of a PDF that this call covers. Pass them to each later step of the call."""
         body, _, content_type, *_ = resource
         is_pdf = media_type(body, content_type) == "application/pdf" and format_of(body, content_type, "") is PDF
         if not is_pdf or options.only_page or options.last_page:
@@ -98,7 +98,7 @@ class Reader:
             raise ToolError(f"conversion failed: {error}. Look for another copy.") from None
 
     async def sections(self, resource: Resource, options: ConversionOptions, redact: Redactor) -> Sections:
-        """The whole document, of a resource that is not binary. Raises ToolError, as `read` does."""
+        """Return the whole document of a resource that is not binary. Raises ToolError, as `read` does."""
         options = await self.narrowed(resource, options, ViewRequest(0, 0, 0, outline=True), redact)
         try:
             return await self._document(resource, options, redact).sections()
@@ -106,7 +106,7 @@ class Reader:
             raise ToolError(f"conversion failed: {error}.") from None
 
     async def picture(self, resource: Resource, max_bytes: int, page: int = 0) -> PageView:
-        """An image file, or a page of a PDF, as an image. The notes say what it is, and what was done to it."""
+        """Return an image file, or a page of a PDF, as an image. The notes say what it is, and what was done to it."""
         body, size = resource.body, max(len(resource.body), resource.declared_bytes or 0)
         if page:
             view = PageView("", notes=[] if max_bytes else [f"Page {page} is an image, and none is shown here."])
@@ -129,7 +129,7 @@ class Reader:
     async def indexed(
         self, resource: Resource, options: ConversionOptions, redact: Redactor
     ) -> "tuple[Sections, PassageIndex]":
-        """The whole document with its index, to be searched with others. Raises ToolError, as `read` does."""
+        """Return the whole document with its index, to be searched with others. Raises ToolError, as `read` does."""
         document = self._document(resource, options, redact)
         if document.format in (BINARY, IMAGE):
             raise ToolError("it is a binary file.")
@@ -146,7 +146,7 @@ class Reader:
         redact: Redactor,
         rerank: Rerank | None = None,
     ) -> Reading:
-        """Raises ToolError, whose message is a clause for the caller to put after the document's name."""
+        """Return the requested view. A ToolError's message is a clause to put after the document's name."""
         options = await self.narrowed(resource, options, request, redact)
         document, view = await self._read(resource, options, request, redact, rerank)
         while request.max_bytes and request.limit > 1 and (size := len(view.content.encode())) > request.max_bytes:
@@ -218,7 +218,7 @@ class _CachedDocument:
         self._resource, self._redact = resource, redact
         self.format = format_of(resource.body, resource.content_type, resource.url.partition("?")[0])
         self.has_lines = self.format.has_own_lines or options.raw
-        """The text is a file's own, so a fragment can name its lines."""
+        """Whether the text is a file's own, so that a fragment can name its lines."""
         self._options = ConversionOptions() if self.format is TEXT else options
         self.key: Hashable = (resource.digest, resource.content_type, resource.url, self._options, redact.fingerprint)
         self._sections: Sections | None = None
@@ -258,12 +258,12 @@ class _CachedDocument:
 
 
 class _ViewChooser:
-    """Chooses the view that a request asks for, and looks outside the main content when it is not there."""
+    """A chooser of the view that a request asks for. It looks outside the main content if that lacks the match."""
 
     def __init__(self, document: _CachedDocument, request: ViewRequest, rerank: Rerank | None) -> None:
         self.document = document
         self.is_final = True
-        """False if the reranker failed, since it may work the next time."""
+        """Whether the view may be cached. Not if the reranker failed, since it may work the next time."""
         self._request, self._rerank = request, rerank
         self._notes: list[str] = []
 
@@ -299,7 +299,7 @@ class _ViewChooser:
         return await self.document.compute(show)
 
     async def _look_up_fragment(self, name: str) -> PageView:
-        """A model guesses `#fs.rm` where the page has `#fsrmpath-options`, so an unknown fragment is read as a name."""
+        """Search for an unknown fragment as a name: a model guesses `#fs.rm` where the page has `#fsrmpath-options`."""
         found = None if names_a_position(name) else await self._search(name[:MAX_NAME_CHARS], None)
         passages = found if found and found.content else None
         show = partial(unknown_fragment_view, name=name, passages=passages, limit=self._request.passages_limit)
@@ -340,7 +340,7 @@ class _ViewChooser:
         return await self.document.compute(partial(query_view, index=index, ranking=ranking, query=query, limit=limit))
 
     async def _rank_as_json_spells_it(self, query: str, part: Part | None) -> "Ranking | None":
-        r"""JSON may have `Malm\u00f6` for Malmö, with its digits in either case."""
+        r"""Rank with the query in JSON's escapes, as `Malm\u00f6` for Malmö, if the text has those in either case."""
         text = (await self.document.sections()).document.text
         for digits in ("04x", "04X"):
             units = (unit for (unit,) in struct.iter_unpack(">H", query.encode("utf-16-be", "surrogatepass")))
@@ -350,7 +350,7 @@ class _ViewChooser:
         return None
 
     async def _full_page(self) -> _CachedDocument | None:
-        """The page with nothing left out, if anything was."""
+        """Return the page with nothing left out, or None if nothing was."""
         return self.document.full_page() if (await self.document.sections()).document.omitted_chars else None
 
     def _switch_to(self, full: _CachedDocument) -> None:

@@ -19,30 +19,30 @@ if TYPE_CHECKING:
 TRUNCATED = "... (content truncated)"
 MAX_BRIEF_OUTLINE_CHARS = 1_500
 POOR_COVERAGE = 0.5
-"""When no passage holds more of the query than this, the answer is probably elsewhere."""
+"""The share of the query at or below which even the best passage suggests that the answer is elsewhere."""
 
 _FREE_OUTLINE_CHARS = 300
-"""An outline longer than this takes its room from the content, so that a reply stays near `max_length`."""
+"""The outline's free length. Any more takes its room from the content, so that a reply stays near `max_length`."""
 
 
 class PageView(NamedTuple):
     content: str
     before: str = ""
     after: str = ""
-    """With `before`: other text from the page, which is as untrusted as the content."""
+    """Text from the page to show after the content. Like `before`, it is as untrusted as the content."""
     notes: Sequence[str] = ()
     ending: str = ""
     next_index: int | None = None
     data: Mapping[str, Any] = {}
     left_out: int = 0
-    """Passages that match a query and are not shown."""
+    """The number of passages that match a query and are not shown."""
     image: Image | None = None
     is_miss: bool = False
-    """The document lacks what the query is about, or much of it."""
+    """Whether the document lacks what the query is about, or much of it."""
 
 
 def page_view(sections: Sections, start: int, limit: int, *, guide: bool = True) -> PageView:
-    """With `guide`, the first of several pages also shows the cheaper ways to read on."""
+    """Show the text from `start`. With `guide`, the first of several pages also shows cheaper ways to read on."""
     text = sections.document.text
     if start and start >= len(text):
         return PageView(
@@ -72,16 +72,16 @@ def section_view(sections: Sections, part: Part, start: int, limit: int) -> Page
     view = PageView(
         RepeatedLinks(sections.document).text(start, end), before, data={"trail": part.trail, "start_index": start}
     )
-    place = f"characters {part.start}-{part.end} of {len(text)}"
+    extent = f"characters {part.start}-{part.end} of {len(text)}"
     if end < part.end:
-        ending = f"{TRUNCATED} The section is {place}; continue with start_index={end}, or pass query."
+        ending = f"{TRUNCATED} The section is {extent}; continue with start_index={end}, or pass query."
         return view._replace(ending=ending, next_index=end)
     onward = f"read on with start_index={end}, or " if text[end : end + 100].strip() else ""
-    return view._replace(ending=f"This section is {place}. For the rest, {onward}drop the #fragment.")
+    return view._replace(ending=f"This section is {extent}. For the rest, {onward}drop the #fragment.")
 
 
 def unknown_fragment_view(sections: Sections, name: str, passages: PageView | None, limit: int) -> PageView:
-    """The `passages` that match the name, or else the start of the page."""
+    """Show the nearest fragments with the `passages` that match the name, or else with the start of the page."""
     view = passages or page_view(sections, 0, limit)
     nearest = [in_url(each) for each in nearest_names(sections, name)]
     offered = f"Nearest fragments: {', '.join(f'#{each}' for each in nearest)}" if nearest else ""

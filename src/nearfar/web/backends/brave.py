@@ -20,7 +20,7 @@ MAX_QUERY_CHARS = 400
 MAX_ATTEMPTS = 3
 MAX_RETRY_AFTER_SECONDS = 3
 _WINDOW_SECONDS = 1.05
-"""Brave counts requests by the second. The rest is a margin for uneven latency."""
+"""The rate limit's window: Brave's one second, and a margin for uneven latency."""
 _POLL_SECONDS = 0.02
 
 
@@ -55,7 +55,7 @@ class _RateLimiter:
 
 
 _limiters: WeakValueDictionary[tuple[str, str], _RateLimiter] = WeakValueDictionary()
-"""The rate limit belongs to the key, so toolkits that use one key at the same time must queue together."""
+"""The rate limiter for each URL and key. The limit belongs to the key, so toolkits that share one queue together."""
 
 
 class Brave:
@@ -104,7 +104,7 @@ class Brave:
 
 
 def _within_limits(query: Query) -> Query:
-    """The query, less as many of its last words as it takes for Brave to accept it with `site` and quotation marks."""
+    """Drop the query's last words until it is within Brave's limits, counting `site` and quotation marks."""
     while " " in query.text:
         sent = without_exclusions(query.text_with_site)
         if len(sent.split()) <= MAX_QUERY_WORDS and len(sent) <= MAX_QUERY_CHARS:
@@ -114,7 +114,7 @@ def _within_limits(query: Query) -> Query:
 
 
 def _findings(response: httpx2.Response) -> Findings:
-    """Brave may file all that it found under `news` or `discussions`, and leaves out a section that is empty."""
+    """Read the `web` results, or else `news` and `discussions`. Brave leaves out a section that is empty."""
     web = json_field(response, "web")
     if web is None and json_field(response, "type") != "search" and not json_field(response, "query"):
         raise unrecognised("brave_url")
@@ -126,7 +126,7 @@ def _findings(response: httpx2.Response) -> Findings:
 
 
 def _numbers(response: httpx2.Response, header: str) -> list[int]:
-    """A rate limit header holds a number for the second and one for the month."""
+    """Return the numbers in a header. A rate limit header holds one for the second and one for the month."""
     return [int(number) for number in re.findall(r"[0-9]{1,12}", response.headers.get(header, ""))]
 
 

@@ -44,7 +44,7 @@ class DuckDuckGo:
 
 
 def _hits(page: turbohtml.Document) -> list[Hit]:
-    """In both layouts a snippet follows its title, but only one of them wraps the two in an element."""
+    """Pair each title with the snippet that follows it, since only one layout wraps the two in an element."""
     hits: list[Hit] = []
     wants_snippet = False
     for element in page.select(f"{_TITLE}, {_SNIPPET}"):

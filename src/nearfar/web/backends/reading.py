@@ -1,4 +1,4 @@
-"""What the built-in backends share in writing queries and reading replies."""
+"""Helpers that the built-in backends share for writing queries and reading replies."""
 
 import html
 import re
@@ -27,23 +27,23 @@ class Findings(list[Hit]):
         self.dates: dict[str, str] = {}
         """The day of publication, by the hit's URL."""
         self.answers: list[str] = []
-        """What the service gives as a direct answer to the query."""
+        """The service's direct answers to the query."""
         self.notices: list[str] = []
         """Sentences in our own words, each to follow the backend's name."""
 
 
 def without_exclusions(text: str) -> str:
-    """An option such as `-Wall` would be taken as an order to leave out pages with that word, unless it is quoted."""
+    """Quote options such as `-Wall`, which an engine would take as an order to leave out pages with that word."""
     return _PHRASE_OR_OPTION.sub(lambda found: f'"{found[1]}"' if found[1] else found[0], text)
 
 
 def without_bangs(text: str) -> str:
-    """A word such as `!important` would be taken as an order to redirect to another site, unless it is quoted."""
+    """Quote words such as `!important`, which an engine would take as an order to redirect to another site."""
     return re.sub(r'(?<!\S)![^\s"]+', r'"\g<0>"', text)
 
 
 def json_field(response: httpx2.Response, *path: str) -> Any:
-    """The value at `path` in a JSON reply, or None."""
+    """Return the value at `path` in a JSON reply, or None."""
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         value = response.json()
         for key in path:
@@ -71,7 +71,7 @@ def unrecognised(setting: str) -> SearchFailure:
 
 
 def http_failure(response: httpx2.Response, setting: str, detail: Any = None) -> SearchFailure:
-    """For a status that the backend has nothing more particular to say about."""
+    """Return the general failure for an HTTP status that the backend has no message of its own for."""
     cause = f"HTTP {response.status_code}"
     said = detail if isinstance(detail, str) else ""
     if response.status_code == 429 or response.is_server_error:
@@ -85,7 +85,7 @@ def http_failure(response: httpx2.Response, setting: str, detail: Any = None) ->
 
 
 def _plain(text: Any) -> str:
-    """Only highlighting is removed, not all that looks like a tag: `Vec<T>` is text."""
+    """Remove highlighting and decode entities. Other things that look like tags stay: `Vec<T>` is text."""
     unmarked = text if isinstance(text, str) else ""
     for _ in range(_MAX_HIGHLIGHT_DEPTH):
         unmarked = _HIGHLIGHT.sub(r"\2", unmarked)

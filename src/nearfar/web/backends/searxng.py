@@ -53,7 +53,7 @@ class SearXNG:
 
 
 def _answers(answers: Any) -> list[str]:
-    """Older versions give strings, and newer ones objects. Those for weather and translations hold no text."""
+    """Return the texts of direct answers, which older versions give as strings and newer ones as objects."""
     texts = []
     for each in answers if isinstance(answers, list) else ():
         text, url = (each.get("answer"), each.get("url")) if isinstance(each, dict) else (each, None)

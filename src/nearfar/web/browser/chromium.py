@@ -30,7 +30,7 @@ _WINDOWS_PROGRAMS = (
 
 
 def install_locations(platform: str, environment: Mapping[str, str]) -> list[str]:
-    """Where installers put a browser without adding it to PATH, best first. `platform` is as in `sys.platform`."""
+    """Return the paths where installers put a browser off PATH, best first. `platform` is as in `sys.platform`."""
     if platform == "darwin":
         folders = ["/Applications", *([f"{home}/Applications"] if (home := environment.get("HOME")) else [])]
         return [f"{folder}/{name}.app/Contents/MacOS/{name}" for name in _MACOS_APPLICATIONS for folder in folders]
@@ -52,7 +52,7 @@ class Chromium:
         self._owners: set[asyncio.Task[None]] = set()
 
     def program(self) -> str:
-        """The browser's path. Raises ToolError if it, or Playwright, is missing."""
+        """Return the browser's path. Raises ToolError if it, or Playwright, is missing."""
         if not find_spec("playwright"):
             raise ToolError(
                 "render needs Playwright. The user can install nearfar with its browser extra, "
@@ -73,7 +73,7 @@ class Chromium:
 
     @asynccontextmanager
     async def running(self, tunnel_port: int) -> AsyncIterator["Browser"]:
-        """A new browser, whose WebSockets go to the proxy at `tunnel_port` and whose other traffic goes nowhere.
+        """Run a new browser, whose WebSockets go to the proxy at `tunnel_port` and whose other traffic goes nowhere.
 
         A task of its own starts and stops it: cancelled halfway through either, Playwright leaves processes behind.
         """

@@ -40,7 +40,7 @@ class SubrequestGuard:
         return permitted
 
     async def admit(self, url: Url) -> Sequence[str] | None:
-        """The addresses that the page may reach `url` at, or None if it may not. Raises NetworkFailure."""
+        """Return the addresses that the page may reach `url` at, or None if it may not. Raises NetworkFailure."""
         if not self.permits(url):
             return None
         self._requests += 1
@@ -54,7 +54,7 @@ class SubrequestGuard:
         self._failures.setdefault(url.authority, cause)
 
     def quoted(self) -> list[str]:
-        """The hosts that the notices speak of. The page chose them."""
+        """Return a line for each host that the notices speak of. The page chose the hosts, so they are untrusted."""
         failed = [f"A request to {host} failed: {cause}." for host, cause in self._failures.items()]
         return failed[:_MAX_NAMED_HOSTS] + [f"Blocked: {host}" for host in self._blocked][:_MAX_NAMED_HOSTS]
 

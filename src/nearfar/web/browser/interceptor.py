@@ -27,7 +27,7 @@ _FRAMING_HEADERS = ("content-encoding", "content-length", "transfer-encoding", "
 
 class Interceptor:
     def __init__(self, settings: Settings, network: Network, guard: SubrequestGuard, url: Url, first: Response) -> None:
-        """`first` is the page at `url`, which was downloaded already."""
+        """Answer the requests of the page at `url`. `first` is that page, which was downloaded already."""
         self._settings = settings
         self._network = network
         self._guard = guard
@@ -41,7 +41,7 @@ class Interceptor:
         self.private = False
         """Whether the page loaded something that must stay off the disk."""
         self.left_for: Url | None = None
-        """Where a script tried to take the page on another origin. That is a redirect, for the gate to judge."""
+        """The URL on another origin that a script tried to go to. That is a redirect, for the gate to judge."""
 
     @property
     def busy(self) -> bool:

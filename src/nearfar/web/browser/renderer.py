@@ -23,11 +23,11 @@ if TYPE_CHECKING:
 MAX_SETTLE_SECONDS = 10
 QUIET_SECONDS = 0.5
 QUIET_SECONDS_IF_BARE = 2.5
-"""A page with hardly any text is probably showing a placeholder, so it is given longer."""
+"""The longer wait for a page with hardly any text, which is probably showing a placeholder."""
 _BARE_CHARS = 200
 _POLL_SECONDS = 0.1
 _DOWNLOADS_PER_PAGE = 5
-"""All that a page loads may weigh this many times `max_download_bytes`."""
+"""The limit on all that a page loads, as a multiple of `max_download_bytes`."""
 
 
 class Renderer:
@@ -37,7 +37,7 @@ class Renderer:
         self._chromium = Chromium(settings)
 
     async def render(self, chain: RedirectChain, source: Hop, response: Response) -> Hop:
-        """`source` after its scripts have run, or a redirect if they leave its origin."""
+        """Return `source` after its scripts have run, or a redirect if they leave its origin."""
         if not _is_html(source):
             return source._replace(notices=[*source.notices, "This is not an HTML page, so it was not rendered."])
         self._chromium.program()
@@ -81,7 +81,7 @@ class Renderer:
     async def _run(
         self, browser: "Browser", chain: RedirectChain, interceptor: Interceptor
     ) -> tuple[str, list[str], list[str]]:
-        """The page's HTML, notices about it, and the lines that those refer to."""
+        """Load the page, and return its HTML, notices about it, and the lines that those refer to."""
         page = await browser.new_page(user_agent=self._settings.user_agent, accept_downloads=False)
         # Chromium's switches already keep WebRTC from sending; this also hides the machine's addresses from it.
         await page.context.add_init_script("delete window.RTCPeerConnection; delete window.webkitRTCPeerConnection;")
@@ -134,7 +134,7 @@ def _is_html(source: Hop) -> bool:
 
 
 def _as_page(response: Response) -> Response:
-    """The reply without what would make the browser save it instead of showing it."""
+    """Return the reply with headers that make the browser show it instead of saving it."""
     headers = response.headers.copy()
     headers.pop("content-disposition", None)
     headers.setdefault("content-type", "text/html")

@@ -18,7 +18,7 @@ _ENDINGS = (OSError, EOFError, ValueError, asyncio.LimitOverrunError, httpcore2.
 
 @asynccontextmanager
 async def websocket_tunnel(guard: SubrequestGuard, network: Network) -> AsyncIterator[int]:
-    """Serves CONNECT requests to what `guard` admits, and gives the port."""
+    """Serve CONNECT requests to what `guard` admits, and yield the port."""
     tasks: set[asyncio.Task[None]] = set()
 
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

@@ -1,1 +1,1 @@
-"""From a page's source to a flow of blocks."""
+"""Reading a page's source into a flow of blocks."""

@@ -21,7 +21,7 @@ class FlowBuilder:
         """The classes of the inline elements that the paragraph starts with."""
         self._inline_anchors: list[tuple[str, int]] = []
         self._join_budget = 1000
-        """Nested titles and rows join the same text once for each level. When this is spent, they stay unjoined."""
+        """The work left for joining lines, as nested titles and rows rejoin text at each level. Then joining stops."""
 
     def open_box(self, tag: str, classes: str, names: str) -> Box:
         if self.spans:
@@ -78,7 +78,7 @@ class FlowBuilder:
         return block
 
     def break_line(self) -> None:
-        """Two breaks in a row end the paragraph."""
+        """Add a line break. Two in a row end the paragraph."""
         spans = self.spans
         while spans and spans[-1][0].isspace():
             spans.pop()
@@ -156,7 +156,7 @@ class FlowBuilder:
 
 
 def _define_what_follows(signature: Box, holder: Box) -> None:
-    """Outside a `<dl>`, a signature's definition is the rest of the element that holds it."""
+    """Mark the rest of the element that holds a signature as its definition, unless the signature is a `<dt>`."""
     holders = [holder]
     if holder.parent and holder.parent.tag == "summary" and holder.parent.parent:  # rustdoc
         holders.append(holder.parent.parent)

@@ -54,13 +54,13 @@ _MAX_LABEL_CHARS = 80
 _MAX_PARTS = 9
 _WRAPPERS_TO_ASK = 4
 _MAX_GUTTER_DEPTH = 20
-"""Deeper inside a block than this, nothing is taken for a line number or a control: each test reads a whole element."""
+"""The deepest level in a block to test for line numbers and controls, since each test reads a whole element."""
 
 _CodeRole = Literal["", "line", "control", "gutter", "unselectable"]
 
 
 def read_code(block: Element) -> str:
-    """Line elements and `<br>` end lines; line numbers and buttons are left out."""
+    """Return a code block's text, without line numbers and buttons. Line elements and `<br>` end lines."""
     lines = _CodeLines(is_flowed=block.tag != "pre" and "white-space" not in (block.attr("style") or ""))
     stack: list[tuple[Iterator[Node], int | None, bool, str]] = []
     children, keeps_spaces = iter(block), not _is_made_of_lines(block)
@@ -94,14 +94,14 @@ def read_code(block: Element) -> str:
 
 
 def is_named_listing(element: Element) -> bool:
-    """`data-lang` also marks prose as English or German, so it must name a programming language."""
+    """Check whether `data-lang` or `data-language` names a programming language, not one such as German."""
     return (element.attr("data-lang") or element.attr("data-language")) in _BARE_LANGUAGES
 
 
 class CodeLabels(NamedTuple):
     language: str
     titles: list[str]
-    """Those that say more than the language, such as a file's name."""
+    """The labels that say more than the language, such as a file's name."""
 
 
 def take_labels(block: Element) -> CodeLabels:
@@ -148,7 +148,7 @@ def take_labels(block: Element) -> CodeLabels:
 
 
 def _parts_of(holder: Element) -> list[Element]:
-    """Its few children, if no code stands between them."""
+    """Return an element's shown children, or none if there are many or text stands between them."""
     if len(holder) > _MAX_PARTS or any(type(child) is Text and not child.data.isspace() for child in holder):
         return []
     return [child for child in holder if type(child) is Element and _is_shown(child)]
@@ -162,7 +162,7 @@ class _CodeLines:
     """The code read so far. A line element followed by a newline or `<br>` ends one line, not two."""
 
     def __init__(self, *, is_flowed: bool) -> None:
-        """In flowed text, unlike in a `<pre>`, a newline after `<br>` is not shown."""
+        """Start with no lines. With `is_flowed`, unlike in a `<pre>`, a newline after `<br>` is not shown."""
         self._is_flowed = is_flowed
         self.parts: list[str] = []
         self.numbers: list[int] = []
@@ -179,7 +179,7 @@ class _CodeLines:
             self.at_start = text[-1] == "\n"
 
     def text(self) -> str:
-        """The code, less unmarked line numbers: they start every line, count up by one, and touch a letter."""
+        """Return the code without unmarked line numbers, which start every line, count up by one and touch a letter."""
         text, numbers = "".join(self.parts), [self.parts[at] for at in self.numbers if at < len(self.parts)]
         if len(numbers) < 2 or len(numbers) != text.strip("\n").count("\n") + 1 or not all(map(_is_count, numbers)):
             return text
@@ -273,7 +273,7 @@ def _holds_line(number: Element, beside: Element) -> bool:
 
 
 def code_in_table(table: Element, rows: list[list[Element]]) -> list[Element] | None:
-    """The cells that hold the code, if the table is only a gutter of line numbers beside it."""
+    """Return the cells that hold the code if the table is only line numbers beside code, else None."""
     if not rows or not all(len(row) == 2 and _NUMBERS.fullmatch(row[0].text) for row in rows):
         return None
     gutter, code = rows[0]
@@ -291,14 +291,14 @@ def read_code_cells(cells: list[Element]) -> str:
 
 
 class CodeWrappers:
-    """What the elements around a page's code blocks say about them. Each is read once, however many blocks it holds."""
+    """A cache of what the elements around code blocks say about them, so that each is read only once."""
 
     def __init__(self) -> None:
         self._gutter_kind = cache(_gutter_kind)
         self._named_language = cache(_named_language)
 
     def is_gutter(self, block: Element) -> bool:
-        """A `<pre>` of line numbers that stands before the code, or one that an editor measures its font with."""
+        """Check whether a `<pre>` is line numbers before the code, or an editor's sample for measuring its font."""
         for holder in (block, block.parent):
             kind = self._gutter_kind(holder) if isinstance(holder, Element) else ""
             if kind == "measure" or (kind and _NUMBERS.fullmatch(block.text)):
@@ -306,7 +306,7 @@ class CodeWrappers:
         return False
 
     def language_of(self, block: Element) -> str:
-        """The language that the block, the code inside it or a close wrapper names."""
+        """Return the language that the block, the code inside it or a close wrapper names."""
         holders = [holder for holder in (block.select_one("code"), block.select_one("pre"), block) if holder]
         own = len(holders)
         wrapper = block.parent
@@ -330,7 +330,7 @@ def _gutter_kind(holder: Element) -> Literal["", "measure", "before code", "alon
 
 
 def _named_language(holder: Element, is_near: bool) -> str:
-    """A bare name, as in `class="python"`, counts only on the block or its parent."""
+    """Return the language that an element's attributes name. A bare `class="python"` counts only if `is_near`."""
     classes = holder.attr("class") or ""
     names = [holder.attr(name) for name in _LANGUAGE_ATTRIBUTES] + _LANGUAGE_CLASS.findall(classes)
     if is_near:

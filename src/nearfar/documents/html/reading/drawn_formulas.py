@@ -1,4 +1,4 @@
-"""MathML again from what KaTeX and MathJax drew, for pages that kept neither the TeX nor the MathML.
+"""Rebuilding MathML from what KaTeX and MathJax drew, for pages that kept neither the TeX nor the MathML.
 
 The drawing's own text is another formula, or none: KaTeX gives "2h+l" for (h+l)/2, and MathJax has only glyph numbers.
 """
@@ -84,7 +84,7 @@ def _katex_part(element: Element, depth: int) -> list[Element]:
 
 
 def _stack(element: Element, depth: int) -> list[tuple[float, Element]]:
-    """What KaTeX has piled up here, from the bottom, each with its height over the baseline."""
+    """Return the rows that KaTeX stacked in an element, from the bottom, each with its height over the baseline."""
     table = next((child for child in _children(element) if child.has_class("vlist-t")), None)
     pile = table.select_one(".vlist") if table else None
     rows: list[tuple[float, Element]] = []
@@ -103,7 +103,7 @@ def _with_scripts(base: Element, scripts: list[tuple[float, Element]]) -> Elemen
 
 
 def _from_mathjax(element: Element, depth: int) -> Iterator[Element]:
-    """The MathML elements below this one, through the boxes that only place them."""
+    """Yield the MathML elements below this one, looking through the boxes that only position them."""
     for child in _children(element) if depth < _MAX_DEPTH else ():
         is_svg = not child.tag.startswith("mjx-")
         name = (child.attr("data-mml-node") or child.tag.removeprefix("mjx-")).lower()
@@ -127,7 +127,7 @@ def _is_limits(element: object) -> bool:
 
 
 def _glyphs(token: Element) -> str:
-    """Italic letters have their own numbers, which NFKC undoes."""
+    """Return the text that a token's glyph numbers spell, with mathematical italic letters made ordinary."""
     names = (each.attr("data-c") or each.attr("class") or "" for each in token.select("[data-c], [class^=mjx-c]"))
     codes = [int(glyph[1], 16) for name in names if (glyph := _GLYPH.match(name))]
     text = "".join(chr(code) for code in codes if not 0xD800 <= code < 0xE000)

@@ -54,7 +54,7 @@ def has_words(node: Node) -> bool:
 
 
 def is_code_without_pre(element: Element, is_named_code: bool, css: str | None) -> bool:
-    """Editors and highlighters build a block from `<div>` lines or `<br>`, or have a style sheet keep its lines."""
+    """Check whether an element is a code block made of `<div>` lines or `<br>`, or whose lines CSS keeps."""
     if element.tag != "div":
         return element.tag == "p" and is_named_code and _is_preformatted(element)
     if element.has_class("CodeMirror-code"):
@@ -76,7 +76,7 @@ def is_code_without_pre(element: Element, is_named_code: bool, css: str | None) 
 
 
 def _is_preformatted(element: Element) -> bool:
-    """It has only text, in several lines that are not all indented, as those of a page's own source would be."""
+    """Check for several lines of text, no blocks, and not all lines indented, as wrapped page source would be."""
     if element.select_one("div, p, pre, ul, ol, table, img, input"):
         return False
     lines = [line for line in element.text.split("\n") if line.strip()]
@@ -119,7 +119,7 @@ def read_mathematics(element: Element, style: InlineStyle, out: FlowBuilder) -> 
 
 
 def _read_lone_code(element: Element, style: InlineStyle, out: FlowBuilder) -> bool:
-    """A `<code>` with several lines and no sentence around it is a block."""
+    """Read a `<code>` as a block if it has several lines and no sentence around it."""
     if out.box.kind != "text" or out.is_cell or (out.spans and not element.attr("style")):
         return False
     keeps_newlines = (
@@ -149,7 +149,7 @@ def _read_rule(_element: Element, _style: InlineStyle, out: FlowBuilder) -> bool
 
 
 def _read_button(element: Element, _style: InlineStyle, out: FlowBuilder) -> bool:
-    """A button is content in a sentence, as a heading, or as the question of an accordion."""
+    """Skip a button, unless it is content: in a sentence, as a heading, or as the question of an accordion."""
     if not (label := element.text.strip()) or label.lower().startswith("copy"):
         return True
     if out.box.kind != "text":
@@ -161,14 +161,14 @@ def _read_button(element: Element, _style: InlineStyle, out: FlowBuilder) -> boo
 
 
 def _read_input(element: Element, _style: InlineStyle, out: FlowBuilder) -> bool:
-    """Of all inputs, only the checkbox of a task list is content."""
+    """Write a task list's checkbox as `[ ]` or `[x]`, and skip every other input."""
     if element.attr("disabled") is not None and element.attr("type") == "checkbox" and not out.spans:
         out.spans.append(("[ ] " if element.attr("checked") is None else "[x] ", PLAIN))
     return True
 
 
 def _read_image(element: Element, style: InlineStyle, out: FlowBuilder) -> bool:
-    """An image without `alt` text says nothing to a reader of text, so it is dropped."""
+    """Add an image by its `alt` text. One without any says nothing to a reader of text, so it is dropped."""
     if not (description := (element.attr("alt") or "").strip()):
         return True
     address = pictures.lazy_address(element)
@@ -185,7 +185,7 @@ def _read_image(element: Element, style: InlineStyle, out: FlowBuilder) -> bool:
 
 
 def _read_frame(element: Element, _style: InlineStyle, out: FlowBuilder) -> bool:
-    """A frameset has no text of its own, so say where its parts are."""
+    """Add a link to a frame's page, since a frameset has no text of its own."""
     if source := element.attr("src"):
         out.spans += [
             ("Frame: ", PLAIN),
@@ -196,7 +196,7 @@ def _read_frame(element: Element, _style: InlineStyle, out: FlowBuilder) -> bool
 
 
 def _read_noscript(element: Element, _style: InlineStyle, out: FlowBuilder) -> bool:
-    """`<noscript>` is content, unless it only asks the reader to turn JavaScript on."""
+    """Skip a `<noscript>` that only asks the reader to turn JavaScript on. Any other is content."""
     text = collapse_spaces(element.text)
     if len(text) > _MAX_NOTICE_CHARS or not _ASKS_FOR_SCRIPTS.search(text):
         return False
@@ -213,7 +213,7 @@ def _read_script(element: Element, style: InlineStyle, out: FlowBuilder) -> bool
 
 
 def _read_superscript(element: Element, style: InlineStyle, out: FlowBuilder) -> bool:
-    """Without a mark, 10³ would read as 103."""
+    """Write an exponent with `^`. Without it, 10³ would read as 103."""
     follows_base = out.spans and (out.spans[-1][0][-1:].isalnum() or out.spans[-1][0].endswith(")"))
     text = one_line(element.text)
     if not follows_base or style.href is not None or not _EXPONENT.fullmatch(text) or element.select_one("a"):

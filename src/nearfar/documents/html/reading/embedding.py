@@ -1,4 +1,4 @@
-"""What a page takes from elsewhere, or has a service hide: embedded content, and protected addresses."""
+"""Linking to a page's embedded content, and revealing the addresses that Cloudflare hides."""
 
 import re
 from contextlib import suppress
@@ -51,7 +51,7 @@ def _address_of(element: Element) -> str:
 
 
 def _is_in_content(element: Element) -> bool:
-    """In an article, or next to a paragraph. The slot of an advertisement is neither."""
+    """Check whether an element is in an article or next to a paragraph, and is not an advertisement's slot."""
     wrappers = [each for each in (element, *islice(element.ancestors, _MAX_WRAPPERS)) if isinstance(each, Element)]
     names = " ".join(
         (each.attr(name) or "")[:200] for each in wrappers[:3] if len(each) <= 5 for name in ("class", "id")
@@ -66,7 +66,7 @@ def _is_in_content(element: Element) -> bool:
 
 
 def reveal_addresses(placeholders: list[Element]) -> None:
-    """Cloudflare hides all that looks like an e-mail address, `npm@2.4.1` too, and has a script put it back."""
+    """Restore what Cloudflare hides as an e-mail address, which includes text such as `npm@2.4.1`."""
     for hidden in placeholders:
         if text := _unscrambled(hidden.attr("data-cfemail") or ""):
             hidden.replace_with(Text(text))
@@ -75,7 +75,7 @@ def reveal_addresses(placeholders: list[Element]) -> None:
 
 
 def _unscrambled(digits: str) -> str:
-    """The first byte is a key, with which each of the others is XORed."""
+    """Decode Cloudflare's hexadecimal digits. The first byte is a key, with which each of the others is XORed."""
     with suppress(ValueError):
         key, *rest = bytes.fromhex(digits)
         return bytes(each ^ key for each in rest).decode().replace("\0", "")

@@ -46,7 +46,7 @@ class Formula(NamedTuple):
 
 
 def read_formula(element: Element) -> Formula | None:
-    """The formula that an element holds in one or more copies, or None if it is not one."""
+    """Return the formula that an element holds in one or more copies, or None if it is not a formula."""
     if element.tag == "script":
         return Formula(_tidy(element.text), "display" in (element.attr("type") or ""))
     if _is_followed_by_source(element):
@@ -72,7 +72,7 @@ def read_formula(element: Element) -> Formula | None:
 
 
 def _is_followed_by_source(element: Element) -> bool:
-    """MathJax 2 puts a preview and a rendering before the script that holds the TeX."""
+    """Check for a MathJax 2 preview or rendering, which comes before the script that holds the TeX."""
     if "MathJax" not in (element.attr("class") or ""):
         return False
     node = element.next_sibling
@@ -109,7 +109,7 @@ def _stated_tex(element: Element, mathml: Element | None) -> str | None:
 
 
 def _tidy(tex: str) -> str:
-    """TeX on one line. Comments go, since a `%` would now hide all that follows it."""
+    """Put TeX on one line and drop its comments, since a `%` would now hide all that follows it."""
     *lines, last = tex.split("\n")
     tex = one_line(" ".join([*(_COMMENT.split(line, 1)[0] for line in lines), last]))
     wrapped = _STYLE_WRAPPER.fullmatch(tex)
@@ -117,7 +117,7 @@ def _tidy(tex: str) -> str:
 
 
 def _translate(element: Element, depth: int) -> str:
-    """Presentation MathML as TeX."""
+    """Translate presentation MathML to TeX."""
     tag = element.tag
     children = [child for child in element if isinstance(child, Element)]
     has_bare_text = any(isinstance(child, Text) and child.data.strip() for child in element)

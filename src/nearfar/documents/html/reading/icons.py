@@ -1,4 +1,4 @@
-"""What a table's cell means when all that it shows is an icon."""
+"""Text for a table cell that shows only an icon."""
 
 import re
 from itertools import chain
@@ -8,7 +8,7 @@ from turbohtml import Element
 from nearfar.documents.html.characters import one_line
 
 MAX_LABEL_CHARS = 30
-"""A label is text that no sighted reader sees, so it must be too short for instructions."""
+"""The longest label to use. No sighted reader sees a label, so it must be too short for instructions."""
 
 _MAX_ELEMENTS = 12
 _ICONS = "svg, i, img, [class*=icon], [role=img], :is([class], [title], [aria-label]):empty"
@@ -21,7 +21,7 @@ _SIGN = re.compile(
 
 
 def icon_label(cell: Element) -> str:
-    """The icon's label for screen readers if that is short, else a tick or a cross if its name says so."""
+    """Return the icon's label for screen readers if that is short, else a tick or a cross if its name says so."""
     if not (icons := cell.select(_ICONS)[:_MAX_ELEMENTS]):
         return ""
     holders = [*cell.select("*")[:_MAX_ELEMENTS], cell]

@@ -8,9 +8,9 @@ from itertools import pairwise
 MAX_DEPTH = 480
 
 _REOPENED_DEPTH = 400
-"""Elements are closed down to this depth, so that what follows has room for its own structure."""
+"""The depth that elements are closed down to, so that what follows has room for its own structure."""
 _FEW_TAGS = 25_000
-"""Fewer take the parser a second or two at worst, and real pages are spared this pass."""
+"""The fewest tags for which nesting is limited. Fewer take the parser a second or two at worst."""
 _IMPLIED_LEVELS = {"table": 2, "template": 1}  # The parser adds a <tbody>, a <tr>, or the template's content.
 _VOID = re.compile("area|base|basefont|br|col|embed|frame|hr|img|input|link|meta|param|source|track|wbr")
 # A second one of these ends the first, unless a list or table has been opened in between.
@@ -32,7 +32,7 @@ _END_OF_RAW_TEXT = {
 
 
 def limit_nesting(source: str) -> str:
-    """`source`, with elements closed wherever it would pass MAX_DEPTH. No text is lost."""
+    """Return `source` with elements closed wherever it would pass MAX_DEPTH. No text is lost."""
     if source.count("<") < _FEW_TAGS:
         return source
     cuts = [(0, ""), *_missing_end_tags(source), (len(source), "")]
@@ -40,7 +40,7 @@ def limit_nesting(source: str) -> str:
 
 
 def _barriers(name: str) -> tuple[str, ...]:
-    """An end tag is ignored if one of these has been opened inside its element, as in `<span><div></span>`."""
+    """Return the tags that, while open inside this element, void its end tag, as in `<span><div></span>`."""
     if name in ("table", "template"):
         return ()
     is_block = name in _BLOCKS or name in _CONTAINERS or _ENDED_BY_NEXT.fullmatch(name)
@@ -48,7 +48,7 @@ def _barriers(name: str) -> tuple[str, ...]:
 
 
 def _missing_end_tags(source: str) -> Iterator[tuple[int, str]]:
-    """This follows HTML's rules only roughly. What it misses is left to the deadline."""
+    """Yield where to insert which end tags. This follows HTML's rules only roughly; the deadline covers the rest."""
     stack: list[str] = []
     depths: defaultdict[str, list[int]] = defaultdict(list)  # For each name, where it is in the stack.
 

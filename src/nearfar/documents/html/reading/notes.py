@@ -21,7 +21,7 @@ _MAX_PARTS = 8
 
 
 def is_note(element: Element, visibility: Visibility) -> bool:
-    """Of a wrapper, a number and a text that all have a note's name, only the text is the note."""
+    """Check whether an element is a note's text, and not a wrapper or a number that also has a note's class."""
     if not _is_named(element) and not (visibility.hides(element) and _is_opened_by_parent(element)):
         return False
     parts = (part for child in _children(element) for part in (child, *_children(child)))

@@ -48,16 +48,16 @@ _NESTING_NOTICE = (
 
 
 class PageMetadata(NamedTuple):
-    """What a page says about itself."""
+    """The facts that a page states about itself."""
 
     title: str
     generator: str
     is_documentation: bool
-    """A documentation tool made it."""
+    """Whether a documentation tool made the page."""
     has_scripts: bool
     description: str
     types: list[str]
-    """Its Open Graph and schema.org types."""
+    """The page's Open Graph and schema.org types."""
 
 
 def _read_metadata(tree: Document, found: dict[str, list[Element]]) -> PageMetadata:
@@ -84,7 +84,7 @@ class ParsedPage(NamedTuple):
     navigation_chars: int
     """The length of the text in the menus, headers and footers that were removed before the walk."""
     is_shell: bool
-    """The page is empty until its scripts run."""
+    """Whether the page is empty until its scripts run."""
     notices: list[str]
 
 

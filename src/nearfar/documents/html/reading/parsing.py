@@ -1,4 +1,4 @@
-"""Bytes or text to a tree, by a browser's rules for encodings and XHTML."""
+"""Parsing bytes or text to a tree, by a browser's rules for encodings and XHTML."""
 
 import re
 from codecs import BOM_UTF8
@@ -12,7 +12,7 @@ from nearfar.documents.html.reading.visibility import Visibility
 from nearfar.documents.media import declared_encodings
 
 FORMATTING_TAGS = ("a", "b", "big", "code", "em", "font", "i", "nobr", "s", "small", "strike", "strong", "tt", "u")
-"""If one of these is left open, HTML's rules copy it, with its attributes, into every paragraph that follows."""
+"""The tags that, if left open, HTML's rules copy with their attributes into every paragraph that follows."""
 MAX_COPIED_ATTRIBUTE_CHARS = 300
 
 # <![CDATA[a < b]]>, or a self-closing tag: <script src="a.js"/>

@@ -29,7 +29,7 @@ def is_tex(description: str) -> bool:
 
 
 def lazy_address(image: Element) -> str:
-    """The address that a lazy loader would put in place of the placeholder, if there is one."""
+    """Return the address that a lazy loader would swap for the placeholder, or "" if there is none."""
     for name in _LAZY_SOURCES:
         if (address := image.attr(name)) and ("/" in address or "." in address):
             return address

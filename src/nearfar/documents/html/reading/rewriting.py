@@ -32,14 +32,14 @@ _LIKELY_BOILERPLATE = (
     ":is([class*=menu], [class*=footer], [class*=sidebar], [class*=nav], #footer, #header, #sidebar)"
 )
 _FLATTENED = ".memproto, table.memname, h3.code-header, .rightside, .out-of-band"
-"""What the rewrites for documentation tools replace with its text."""
+"""The elements that the rewrites for documentation tools replace with their text."""
 _CONTENT = "main, [role=main], article"
 
 
 def expand_templates(tree: Document, templates: list[Element]) -> None:
-    """Attach shadow roots, and put streamed parts in place."""
+    """Attach shadow roots, and move streamed parts to where they belong."""
     _attach_shadow_roots(tree, templates)
-    _place_streamed_parts(tree, {template.attr("id"): template for template in templates})
+    _move_streamed_parts(tree, {template.attr("id"): template for template in templates})
 
 
 def simplify_widgets(tree: Document, widgets: list[Element], visibility: Visibility) -> None:
@@ -51,7 +51,7 @@ def simplify_widgets(tree: Document, widgets: list[Element], visibility: Visibil
 
 
 def separate_kickers(headings: list[Element], page_title: str) -> None:
-    """A style sheet can put the opening words of a title on a line of their own, with no space before the rest."""
+    """Add a space after a title's opening words where only a style sheet parts them from the rest."""
     for heading in headings[:_MAX_TITLES]:
         if len(heading) == 1 and isinstance(wrapper := heading[0], Element):
             heading = wrapper
@@ -82,7 +82,7 @@ def _make_table(grid: Element, visibility: Visibility) -> None:
 
 
 def _attach_shadow_roots(tree: Document, templates: list[Element]) -> None:
-    """From the inside out. As in a browser, only the first such template in an element is its shadow root."""
+    """Attach shadow roots from the inside out. As in a browser, only an element's first such template counts."""
     roots: dict[Element, Element] = {}
     for template in templates:
         is_root = template.attr("shadowrootmode", template.attr("shadowroot")) in ("open", "closed")
@@ -110,25 +110,25 @@ def _attach_shadow_root(host: Element, template: Element, slots: list[Element]) 
         host.extend(list(content))
 
 
-def _place_streamed_parts(tree: Document, templates: dict[str | None, Element]) -> None:
-    """React sends late content as hidden `S:n`, to replace the template `P:n`, or `B:n` and the fallback after it."""
+def _move_streamed_parts(tree: Document, templates: dict[str | None, Element]) -> None:
+    """Move React's late content, a hidden `S:n`, to the template `P:n`, or over `B:n` and the fallback after it."""
     for part in [part for hidden in outermost(tree, "[hidden]") for part in (hidden, *hidden.select('[id*="S:"]'))]:
         if not (match := _STREAMED_ID.fullmatch(part.attr("id") or "")):
             continue
         boundary = templates.pop(f"{match[1]}B:{match[2]}", None)
-        place = boundary or templates.pop(f"{match[1]}P:{match[2]}", None)
-        ancestors = list(islice(place.ancestors, _MAX_DEPTH)) if place else []
-        if place is None or part in ancestors or len(ancestors) == _MAX_DEPTH:
+        target = boundary or templates.pop(f"{match[1]}P:{match[2]}", None)
+        ancestors = list(islice(target.ancestors, _MAX_DEPTH)) if target else []
+        if target is None or part in ancestors or len(ancestors) == _MAX_DEPTH:
             if not match[1]:
                 part.attrs.pop("hidden", None)
             continue
         if boundary:
             _remove_fallback(boundary, part)
-        place.insert_before(*part)
+        target.insert_before(*part)
 
 
 def _remove_fallback(boundary: Element, part: Element) -> None:
-    """The fallback ends at the comment `/$` that closes this boundary. Without one, nothing is removed."""
+    """Remove the fallback up to the comment `/$` that closes this boundary. Without one, remove nothing."""
     fallback: list[Node] = []
     open_boundaries = 1
     for node in islice(boundary.next_siblings, _MAX_FALLBACK_NODES):
@@ -181,7 +181,7 @@ def _target_of(tab: Element) -> str:
 
 
 def _panels_after(strip: Element) -> list[Element]:
-    """Panels that no tab names follow the strip, as its siblings or as the children of its next sibling."""
+    """Return the panels after a tab strip: its siblings, or else the children of its next sibling."""
     elements = (node for node in strip.next_siblings if isinstance(node, Element))
     siblings = list(takewhile(lambda node: not node.matches(_TAB_STRIPS), elements))
     children = [child for sibling in siblings[:1] for child in sibling if isinstance(child, Element)]
@@ -200,7 +200,7 @@ def simplify_generated_markup(tree: Document, generator: str, visibility: Visibi
 
 
 def _docbook(tree: Document) -> None:
-    """Its tables of contents are definition lists, but define nothing."""
+    """Turn DocBook's tables of contents into ordinary lists. They are definition lists, but define nothing."""
     for tag, list_tag in (("dt", "li"), ("dd", "ul")):
         for entry in select_within(tree, ".toc", tag):
             entry.tag = list_tag

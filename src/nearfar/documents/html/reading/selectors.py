@@ -4,7 +4,7 @@ from turbohtml import Element, Node
 
 
 def outermost(root: Node, selector: str) -> list[Element]:
-    """The matches that lie in no other match. Searching each of these reads no part of the page twice."""
+    """Return the matches that lie in no other match. Searching each of these reads no part of the page twice."""
     found, inner = [], set[Element]()
     for element in root.select(selector):
         if element not in inner:
@@ -14,5 +14,5 @@ def outermost(root: Node, selector: str) -> list[Element]:
 
 
 def select_within(root: Node, outer: str, inner: str) -> list[Element]:
-    """As the selector `outer inner`, which would read the attributes of an ancestor again for each descendant."""
+    """Select `outer inner` without rereading an ancestor's attributes for each descendant, as that selector does."""
     return [element for holder in outermost(root, outer) for element in holder.select(inner)]

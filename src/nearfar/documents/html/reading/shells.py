@@ -15,7 +15,7 @@ _MOUNT_POINTS = (
 )
 _WAITING = re.compile(r"(?i)\b(?:loading|please wait|just a moment)\b|(?:enable|requires?|turn on) javascript")
 _MAX_FRAME_CHARS = 1000
-"""A shell may have this much text of its own, such as a cookie notice, if its data has far more."""
+"""The most text, such as a cookie notice, that a shell may have of its own if its data has far more."""
 _MIN_DATA_CHARS = 1000
 _MAX_SEARCHED_CHARS = 500_000
 # A string or an element that starts with twenty words, or with sixty characters of Chinese or Japanese.
@@ -35,7 +35,7 @@ def is_shell(tree: Document, flow: Flow, scripts: list[Element]) -> bool:
 
 
 def _waits_for_scripts(tree: Document, flow: Flow, prose: list[str]) -> bool:
-    """It is blank, asks for JavaScript, says "loading", or has an empty root for an app."""
+    """Check whether the page is blank, asks for JavaScript, says "loading", or has an empty root for an app."""
     has_article = len(prose) > 1 and any(block.box.level == 1 for block in flow.blocks)
     if (flow.asks_for_scripts and not has_article) or not any(block.text for block in flow.blocks):
         return True
@@ -45,7 +45,7 @@ def _waits_for_scripts(tree: Document, flow: Flow, prose: list[str]) -> bool:
 
 
 def _has_prose_in_data(tree: Document, scripts: list[Element], least_chars: int) -> bool:
-    """In scripts, or in the JSON that an empty element holds for one."""
+    """Check for `least_chars` of prose in scripts, or in the JSON attributes of empty elements."""
     values = (holder.attr(name) or "" for holder in tree.select("body :empty") for name in holder.attrs)
     texts = chain(map(own_text, scripts), (value for value in values if value.startswith(("{", "["))))
     sentences: set[str] = set()

@@ -20,7 +20,7 @@ Rows = list[list[Element]]
 
 
 def rows_of(table: Element, is_hidden: Callable[[Element], bool]) -> Rows:
-    """The cells of each visible row, in the order that a browser shows the rows."""
+    """Return the cells of each visible row, in the order that a browser shows the rows."""
     groups: dict[str, Rows] = {"thead": [], "tbody": [], "tfoot": []}
     for group in table:
         if type(group) is not Element or group.tag not in groups or is_hidden(group):
@@ -69,7 +69,7 @@ def holds_data(table: Element, rows: Rows) -> bool:
 
 
 def lay_out(table: Element, rows: Rows, read: Callable[[Element], Cell | None]) -> list[list[Cell]]:
-    """One header row, then the body, with every value in its own column. `read` gives None for a hidden cell."""
+    """Return one header row, then the body, with every value in its own column. `read` gives None for a hidden cell."""
     header_rows = len(list(takewhile(_is_header, rows[:-1])))
     if table.select_one("[rowspan], [colspan]"):
         grid = _spread(rows, read, header_rows)
@@ -96,7 +96,7 @@ def _is_header(row: list[Element]) -> bool:
 
 
 def _has_unmarked_header(rows: Rows) -> bool:
-    """A regular grid under a row of short labels holds data, even with code or another table in a cell."""
+    """Check for a regular grid under a row of short labels. It holds data, even with code or a table in a cell."""
     labels = rows[0]
     return (
         len(rows) > 1
@@ -149,7 +149,7 @@ def _span(cell: Element, name: str) -> int:
 
 
 def _is_short(cell: Cell) -> bool:
-    """Images and white space are no part of a cell's text, but would be repeated too."""
+    """Check whether a cell is short enough to repeat, counting images and white space as well as its text."""
     blocks = [] if isinstance(cell, str) else cell
     source_chars = sum(len(text) + 1 for block in blocks for text, _ in block.spans or ())
     return len(blocks) < 2 and len(text_of(cell)) <= _MAX_REPEATED_CHARS and source_chars <= _MAX_REPEATED_SOURCE_CHARS
@@ -160,7 +160,7 @@ def text_of(cell: Cell) -> str:
 
 
 def _join_headers(stacked: list[Cell]) -> Cell:
-    """A column under several header rows is named by all of them."""
+    """Join the headers of a column that lies under several header rows."""
     if len(stacked) == 1:
         return stacked[0]
     return " / ".join(dict.fromkeys(filter(None, map(text_of, stacked))))

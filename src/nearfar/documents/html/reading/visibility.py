@@ -51,7 +51,7 @@ _MAY_SHOW = re.compile(
 _MAX_LAYERS = 5
 _PREFORMATTED = re.compile(r"white-space\s*:\s*pre")
 _MAX_OWN_SHEET_CHARS = 20_000
-"""Longer sheets belong to a theme, whose classes that keep line breaks are not all for code."""
+"""The most CSS in which to look for classes of code. More is a theme's, which keeps line breaks elsewhere too."""
 
 
 def _class_hides(classes: str) -> bool:
@@ -96,7 +96,7 @@ def _pixels(value: str) -> float | None:
 
 
 def _is_faded_out(rules: dict[str, str], element: Element | None) -> bool:
-    """Transparent, and not the first frame of an animation that brings it in."""
+    """Check whether an element is transparent, and not the first frame of an animation that brings it in."""
     opacity = _pixels(rules["opacity"])
     if opacity is None or opacity > 0.05:
         return False
@@ -129,12 +129,12 @@ def _has_invisible_colour(rules: dict[str, str]) -> bool:
 
 
 class Visibility:
-    """What one page hides, by attributes, styles, its own style sheets and the classes of CSS frameworks."""
+    """The test of what one page hides by attributes, styles, its own style sheets and CSS frameworks' classes."""
 
     def __init__(self, tree: Document) -> None:
         self._tree = tree
         self._hidden_names, self.code_classes = _read_style_sheets(tree)
-        """Selectors such as `.name` and `#name`, and the classes that keep their lines as `<pre>` does."""
+        """The hidden selectors, such as `.name` and `#name`, and the classes that keep their lines as `<pre>` does."""
         self._hidden_names -= self._page_classes() if self._hidden_names else set()
         self._hiding_classes: dict[str | None, bool] = {None: False}
         self._harmless_styles: set[str] = set()
@@ -216,12 +216,12 @@ class Visibility:
 
     @cached_property
     def _page_wrappers(self) -> set[Node]:
-        """Those that also hold most of the text. Some sites hide the whole page until their scripts have loaded."""
+        """The title holders that also hold most of the text. Some sites hide the whole page until scripts load."""
         holders, half = list(self._title_holders), _text_length(self._tree) / 2
         return set(holders[bisect_left(holders, True, key=lambda node: _text_length(node) > half) :])
 
     def _page_classes(self) -> set[str]:
-        """A hidden class around the title and most of the text, as when each part is hidden until scripts load."""
+        """Return a hiding class that covers the title and most of the text, as one does until scripts load."""
         around = (each for each in list(self._title_holders)[1:] if isinstance(each, Element))
         name = next((name for each in around for name in _class_selectors(each) if name in self._hidden_names), None)
         if name is None:
@@ -241,7 +241,7 @@ class Visibility:
 
 
 def own_text(element: Element) -> str:
-    """The text of a script or style sheet. Inside `<svg>` these can nest, and `.text` would reread the inner ones."""
+    """Return a script's or style sheet's own text. In `<svg>` these can nest, and `.text` would reread inner ones."""
     return "".join(child.data for child in element if isinstance(child, Text))
 
 
@@ -252,7 +252,7 @@ def _follows_its_control(element: Element) -> bool:
 
 
 def _waits_for_animation(element: Element) -> bool:
-    """Page builders hide a block until it scrolls into view, and name its entrance in a data attribute."""
+    """Check whether a data attribute names an animation. Page builders hide such a block until it scrolls into view."""
     return any(name.startswith("data-") and "animation" in f"{name}{value}" for name, value in element.attrs.items())
 
 
@@ -265,7 +265,7 @@ def _text_length(node: Node) -> int:
 
 
 def _read_style_sheets(tree: Document) -> tuple[set[str], set[str]]:
-    """Classes and ids that one unconditional rule hides and no other rule may show, and the classes of code."""
+    """Return the classes and ids that an unconditional rule hides and no other may show, and the classes of code."""
     for_screen = (sheet for sheet in tree.iter_elements("style") if sheet.attr("media") in (None, "all", "screen"))
     sheets = "".join(map(own_text, for_screen))
     hidden, mentioned, code_classes, open_rules = set[str](), set[str](), set[str](), list[str]()

@@ -87,7 +87,7 @@ _FORMULAS_AND_PROSE = 'math, p, script[type^="math/tex"]'  # With two of these, 
 _FORMULA_SOURCES = "math, annotation, script, img"
 _NOTE_TAGS = frozenset({"span", "small"})
 _SENTENCE_TAGS = frozenset({"p", "td", "dd", "blockquote"})
-"""Elsewhere, what opens on hover explains a control."""
+"""The tags in which a hidden note is kept. Elsewhere, what opens on hover explains a control."""
 # "list-style-type: lower-alpha", or Sphinx's and AsciiDoc's class "upperroman"
 _NUMERALS = re.compile(r"(lower|upper)-?(?:(alpha|latin)|roman)")
 _MAX_NAME_CHARS = 200
@@ -96,7 +96,7 @@ _SEARCHED_TAGS = frozenset({"table", "button", "code", "noscript", "sup", "math"
 _SEARCHED_ROLES = frozenset({"control", "formula", "code"})
 
 MAX_NESTED_SEARCHES = 20
-"""Inside this many searched elements, only the innermost of each tag is searched, so that time stays linear."""
+"""The most searched ancestors. Deeper, only the innermost element of each tag is searched, so time stays linear."""
 
 
 class _ClassRoles(dict[str | None, _ClassRole]):
@@ -125,7 +125,7 @@ class TreeWalker:
         self._attributed = set(
             tree.select("[id], [style], [hidden], [role], [itemprop], div[data-lang], div[data-language]")
         )
-        """Most elements have none of these, and one search is faster than asking each."""
+        """The elements with any of these attributes. Most have none, and one search is faster than asking each."""
         self._visibility = visibility
         self._roles = _ClassRoles(visibility)
         self._wrappers = code.CodeWrappers()
@@ -133,7 +133,7 @@ class TreeWalker:
         """Whether MAX_NESTED_SEARCHES kept any element from being searched."""
 
     def read(self, root: Node, *, is_cell: bool = False) -> Flow:
-        """Pages nest deeper than Python can recurse, so this keeps its own stack. It is long because it is hot."""
+        """Walk a tree into a flow, with an explicit stack since pages nest deeply. It is one long loop for speed."""
         out, roles, visibility = FlowBuilder(self._wrappers, is_cell), self._roles, self._visibility
         spans, attributed = out.spans, self._attributed
         stack: list[tuple[Iterator[Node], InlineStyle, Box | None, str, bool, int]] = []
@@ -307,8 +307,8 @@ class TreeWalker:
 
     def _read_cell(self, cell: Element) -> Cell | None:
         if cell.attrs and self._visibility.hides(cell):
-            keeps_its_place = "display" not in (cell.attr("style") or "display").lower()
-            return "" if keeps_its_place else None
+            keeps_its_column = "display" not in (cell.attr("style") or "display").lower()
+            return "" if keeps_its_column else None
         if len(cell) == 1 and type(only := cell[0]) is Text:
             return one_line(only.data)
         if blocks := self.read(cell, is_cell=True).blocks:
@@ -318,7 +318,7 @@ class TreeWalker:
 
 
 def _holds_formula(element: Element) -> bool:
-    """A formula is drawn from a source, which is not shown."""
+    """Check whether an element is or holds a formula's source, which is hidden but must be kept."""
     return element.matches(_FORMULA_SOURCES) or element.select_one(_FORMULA_SOURCES) is not None
 
 
@@ -351,7 +351,7 @@ def _open_box(element: Element, tag: str, role: _ClassRole, classes: str, name: 
 
 
 def _open_inline(tag: str, role: _ClassRole, style: InlineStyle, out: FlowBuilder) -> tuple[InlineStyle, str]:
-    """The style inside an inline element, and the text that closes it."""
+    """Return the style inside an inline element, and the text that closes it."""
     if tag in _CODE_TAGS or role == "literal":
         return InlineStyle(style.emphasis, style.href, "code"), ""
     if mark := _EMPHASIS.get(tag):
@@ -370,7 +370,7 @@ def _has_own_line(element: Element, role: _ClassRole, css: str | None, out: Flow
 
 
 def _is_component(element: Element) -> bool:
-    """Custom elements that wrap other elements are nearly always styled as blocks."""
+    """Check for a custom element that wraps other elements, which is nearly always styled as a block."""
     return "-" in element.tag and any(type(child) is Element for child in element) and elements.ends_line(element)
 
 

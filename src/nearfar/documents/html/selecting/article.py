@@ -68,11 +68,11 @@ class _Card(NamedTuple):
     chars: int
     is_cut_off: bool
     is_labelled: bool
-    """It says that it is about another page."""
+    """Whether the card has a label that says it is about another page."""
 
 
 def keep_summary(kept: list[bool], flow: Flow, landmarks: Landmarks, description: str) -> None:
-    """The sentence under the title often has facts that the text does not repeat."""
+    """Keep the summary under the title, which often has facts that the text does not repeat."""
     if not landmarks.title:
         return
     start = landmarks.title.end
@@ -96,7 +96,7 @@ def keep_summary(kept: list[bool], flow: Flow, landmarks: Landmarks, description
 
 
 def _names_around(box: Box) -> str:
-    """Its own names, and those of the wrappers that hold nothing else."""
+    """Return a box's names, and those of the wrappers that hold nothing else."""
     names = box.names
     while (parent := box.parent) and parent.end - parent.start == 1:
         box, names = parent, f"{names} {parent.names}"
@@ -104,7 +104,7 @@ def _names_around(box: Box) -> str:
 
 
 def keep_introduced_lists(kept: list[bool], flow: Flow) -> None:
-    """What a sentence of the text leads to, even if it is all links."""
+    """Keep a list that a sentence of the text introduces, even if it is all links."""
     blocks = flow.blocks
     for position in range(1, len(blocks) - 1):
         block = blocks[position]
@@ -123,13 +123,13 @@ def keep_introduced_lists(kept: list[bool], flow: Flow) -> None:
 
 
 def _is_sentence(block: TextBlock) -> bool:
-    """And not a label such as "Related:". Length is in bytes, since a Chinese character says more."""
+    """Tell a sentence from a label such as "Related:". Length is in bytes, since a Chinese character says more."""
     size = len(block.text.encode()) - block.link_chars
     return size >= _MIN_SENTENCE_BYTES or (size > 0 and " " in block.text and not _ELSEWHERE.search(block.text))
 
 
 def _end_of_list(start: int, blocks: list[TextBlock]) -> int:
-    """Of the list, the table or the run of links that starts here. 0 if none does."""
+    """Return the end of the list, table or run of links that starts at `start`, or 0 if none does."""
     box: Box | None = blocks[start].box
     while box and box.start == start:
         if box.tag in ("ul", "ol", "dl", "table"):
@@ -143,7 +143,7 @@ def _end_of_list(start: int, blocks: list[TextBlock]) -> int:
 
 
 def keep_recipe(kept: list[bool], flow: Flow, landmarks: Landmarks) -> None:
-    """Ingredients and instructions, by their class names, or by their heading or amounts if they are near kept text."""
+    """Keep ingredients and instructions, known by their classes, or by their heading or amounts near kept text."""
     for box in landmarks.named_with(_RECIPE_NAMES):
         if box.end - box.start <= _MAX_LIST_BLOCKS and box.start in landmarks.main_region:
             for position, block in enumerate(flow.blocks[box.start : box.end], box.start):
@@ -162,7 +162,7 @@ def keep_recipe(kept: list[bool], flow: Flow, landmarks: Landmarks) -> None:
 
 
 def _end_of_items(start: int, blocks: list[TextBlock]) -> int:
-    """Of the run of blocks from here on that are marked up alike, if they are not only links, as a menu's would be."""
+    """Return the end of the run of like blocks from `start`, or `start` if they are only links, as in a menu."""
     first, end = blocks[start].box, start
     for block in blocks[start : start + _MAX_LIST_BLOCKS]:
         if (block.box.tag, block.box.classes) != (first.tag, first.classes) or block.kind != "text":
@@ -172,7 +172,7 @@ def _end_of_items(start: int, blocks: list[TextBlock]) -> int:
 
 
 def _are_ingredients(blocks: list[TextBlock]) -> bool:
-    """Most items or rows start with an amount that is no part of a link, as that of "10 best beaches" would be."""
+    """Check whether most items or rows start with an amount outside a link, unlike a linked "10 best beaches"."""
     if rows := blocks[0].rows:
         items = [" ".join(map(text_of, row)) for row in rows if row]
     else:
@@ -182,7 +182,7 @@ def _are_ingredients(blocks: list[TextBlock]) -> bool:
 
 
 def keep_step_labels(kept: list[bool], flow: Flow) -> None:
-    """Labels that count up from 1, each before its text. The steps may refer to each other by them."""
+    """Keep labels that count up from 1, each before its text, since the steps may refer to each other by them."""
     blocks = flow.blocks
     series: dict[tuple[str, str], list[int]] = defaultdict(list)
     for position, block in enumerate(blocks[:-1]):
@@ -208,7 +208,7 @@ def _is_step(block: TextBlock) -> bool:
 
 
 def teasers(kept: Iterable[int], flow: Flow) -> set[int]:
-    """The blocks of cards for other pages, beside an article. Where there is no article, they are a listing."""
+    """Return the blocks of cards for other pages beside an article. With no article they are a listing, and stay."""
     blocks = flow.blocks
     rows: dict[Box | None, list[_Card]] = defaultdict(list)
     bodies: dict[Box | None, list[int]] = defaultdict(list)
@@ -241,7 +241,7 @@ def teasers(kept: Iterable[int], flow: Flow) -> set[int]:
 
 
 def drop_links_to_other_stories(kept: list[bool], flow: Flow) -> None:
-    """A news site puts a linked headline between two paragraphs, often after a label such as "Read more:"."""
+    """Drop the linked headlines that news sites put between paragraphs, often after a label such as "Read more:"."""
     blocks = flow.blocks
     for position, (above, block) in enumerate(pairwise(blocks), 1):
         is_headline = block.link_chars >= max(_MIN_HEADLINE_CHARS, len(block.text) - _MAX_HEADLINE_LABEL_CHARS)
@@ -254,7 +254,7 @@ def _is_paragraph(block: TextBlock, *, counts_links: bool = False) -> bool:
 
 
 def _card_around(before: int, position: int, after: int, blocks: list[TextBlock]) -> _Card | None:
-    """The small box that holds this paragraph and not its neighbours, if it is cut off or has a linked title."""
+    """Return the small box around only this paragraph as a card, if it is cut off or links to another page."""
     text, card = blocks[position].text, None
     box: Box | None = blocks[position].box
     while box and box.start > before and box.end <= after and box.end - box.start <= _MAX_CARD_BLOCKS:
@@ -278,7 +278,7 @@ def _card_around(before: int, position: int, after: int, blocks: list[TextBlock]
 
 
 def _is_linked_title(block: TextBlock) -> bool:
-    """The question of an accordion is a link too, but to no other page."""
+    """Check whether a block is a title that links to another page, unlike the question of an accordion."""
     if block.link_chars < len(block.text) or (block.kind != "heading" and len(block.text) < _MIN_TITLE_CHARS):
         return False
     return any(style.href and not style.href.startswith(("#", "javascript:")) for _, style in block.spans or ())

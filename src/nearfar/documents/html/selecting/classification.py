@@ -14,12 +14,12 @@ from nearfar.documents.html.selecting.lexicon import Array
 from nearfar.documents.html.selecting.model import ContentModel, shipped_model
 
 _THRESHOLD_FACTOR = 1.05
-"""Tuned by cross-validation. The rules mostly add blocks, so the model's threshold is set a little high."""
+"""The threshold's multiplier, tuned by cross-validation. It is above 1 since the rules mostly add blocks."""
 _TECHNICAL_FACTOR = 0.7
-"""On a page with code, what looks like clutter is more often content."""
+"""The threshold's multiplier on a page with code, where what looks like clutter is more often content."""
 _MIN_LISTINGS = 2
 _HOPELESS = 0.1
-"""Except there and in a thread, a block with a lower probability is not brought back by the text around it."""
+"""The probability below which nearby text does not bring a block back, except on technical pages and in threads."""
 _THREAD_TYPES = frozenset({"DiscussionForumPosting", "QAPage", "Question"})
 _MIN_KEPT_SHARE = 0.8
 _LONG_BODY_SIZE = 30_000
@@ -60,14 +60,14 @@ def classify(flow: Flow, metadata: PageMetadata, landmarks: Landmarks, model: Co
 
 
 def _threshold(probabilities: Array, sizes: Array) -> float:
-    """The threshold that maximises the expected F1, which is half of that F1. So it is lower on a harder page."""
+    """Return the threshold that maximises the expected F1, which is half of that F1. It is lower on a harder page."""
     order = np.argsort(-probabilities)
     expected = (probabilities * sizes)[order].cumsum()
     return float((expected / (sizes[order].cumsum() + expected[-1])).max())
 
 
 def _keep_posts(kept: list[bool], flow: Flow, landmarks: Landmarks) -> None:
-    """In a thread, a short answer matters as much as a long question. Quotations in it may still go."""
+    """Keep every post of a thread, as a short answer matters as much as a long question. Quotations may still go."""
     posts = landmarks.post_bodies
     if not any(any(kept[post.start : post.end]) for post in posts):
         return
@@ -80,7 +80,7 @@ def _keep_posts(kept: list[bool], flow: Flow, landmarks: Landmarks) -> None:
 def _keep_whole_body(
     kept: list[bool], is_plausible: list[bool], flow: Flow, tree: BoxTree, landmarks: Landmarks
 ) -> None:
-    """If the model keeps nearly all of a long or technical text, keep the rest of it too."""
+    """Keep the rest of a long or technical text if the model keeps nearly all of it."""
     kept_size = tree.totals(tree.size * kept)
     body = np.flatnonzero(kept_size >= _BODY_SHARE * kept_size[0])[-1]
     start, end = int(tree.start[body]), int(tree.end[body])
@@ -125,7 +125,7 @@ def _is_bare_paragraph(block: TextBlock) -> bool:
 
 
 def _match_headings_to_sections(kept: list[bool], is_plausible: list[bool], flow: Flow) -> None:
-    """A heading stays if its section starts with kept text, and goes if none of its section stays."""
+    """Keep a heading if its section starts with kept text, and drop it if none of its section is kept."""
     next_kept, section_ends = len(kept), [len(kept)] * 7
     for position in range(len(kept) - 1, -1, -1):
         block = flow.blocks[position]

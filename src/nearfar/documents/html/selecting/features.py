@@ -14,7 +14,7 @@ from nearfar.documents.html.selecting.landmarks import Landmarks
 from nearfar.documents.html.selecting.lexicon import PAGE_TYPES, Array, Lexicon, WordScores, words_of
 
 PROSE_SIZE = 80
-"""A block of this size or more is a sentence rather than a label."""
+"""The size from which a block is a sentence rather than a label."""
 LEVELS = 32
 
 _KINDS = {kind: number for number, kind in enumerate(get_args(TextBlockKind))}
@@ -26,7 +26,7 @@ _ENDINGS = {
 }
 
 _Features = dict[str, tuple[tuple[float, float, bool], Array | float]]
-"""By name: how to scale it to levels (a factor, an offset, and whether to take the logarithm first), and its value for
+"""Features by name: how to scale each (a factor, an offset, and whether to take the logarithm first), and its value for
 each block, or for the whole page. All are scaled at once, which is faster."""
 
 
@@ -57,32 +57,32 @@ class BoxTree:
         self.group = group_of_box[self.box]
 
     def totals(self, values: Array) -> Array:
-        """The sum over each group's blocks."""
+        """Return the sum of `values` over each group's blocks."""
         running = np.zeros(self.count + 1)
         values.cumsum(out=running[1:])
         return np.asarray(running[self.end] - running[self.start])
 
     def nearest(self, qualifies: Array) -> Array:
-        """For each block, the nearest enclosing group that qualifies, within 32 levels."""
+        """Return, for each block, the nearest enclosing group that qualifies, within 32 levels."""
         step = np.where(qualifies, np.arange(len(qualifies)), self.parent)
         for _ in range(5):
             step = step[step]
         return np.asarray(step[self.group])
 
     def lowest_above(self, values: Array) -> Array:
-        """For each block, the lowest value among its 16 nearest groups."""
+        """Return, for each block, the lowest value among its 16 nearest groups."""
         step = self.parent
         for _ in range(4):
             values, step = np.minimum(values, values[step]), step[step]
         return np.asarray(values[self.group])
 
     def sum_above(self, values: Array) -> Array:
-        """For each block, the sum of the values of the groups that enclose it."""
+        """Return, for each block, the sum of the values of the groups that enclose it."""
         length = self.count + 1
         return (np.bincount(self.start, values, length) - np.bincount(self.end, values, length)).cumsum()[:-1]
 
     def sum_after(self, values: Array, reach: int) -> Array:
-        """The sum over the `reach` blocks after each block."""
+        """Return, for each block, the sum over the `reach` blocks after it."""
         running = np.concatenate((values, np.zeros(reach))).cumsum()
         return np.asarray(running[reach:] - running[:-reach])
 
@@ -94,16 +94,16 @@ class BoxTree:
 
 
 class _Ancestors(NamedTuple):
-    """For each block, five of the groups that enclose it. A feature's name ends in the one that it is measured over."""
+    """Five of the groups that enclose each block. A feature's name ends in the one that it is measured over."""
 
     parent: Array
-    """The smallest with several blocks."""
+    """The smallest group with several blocks."""
     grandparent: Array
     great_grandparent: Array
     section: Array
-    """The smallest with a twelfth of the page's prose."""
+    """The smallest group with a twelfth of the page's prose."""
     region: Array
-    """The smallest with two fifths of it."""
+    """The smallest group with two fifths of the page's prose."""
 
 
 class PageFeatures:
@@ -125,7 +125,7 @@ class PageFeatures:
         return self._fixed | self._word_features(scores)
 
     def matrix(self, lexicon: Lexicon) -> Array:
-        """A row for each feature, and a column for each block."""
+        """Return the features as a matrix, with a row for each feature and a column for each block."""
         features = self.named(lexicon.score(self.words)).values()
         table, scales = np.empty((len(features), self.tree.count), np.float32), [scale for scale, _ in features]
         for row, (_, values) in zip(table, features, strict=True):
@@ -207,7 +207,7 @@ class PageFeatures:
 
 
 def feature_names() -> list[str]:
-    """In the order of the matrix's rows. They are read off a page of one block, so that each is declared once."""
+    """Return the names of the matrix's rows. They are read off a page of one block, so that each is declared once."""
     box = Box("", "", "", None, 0, 0, 1)
     flow = Flow([TextBlock("text", box, "")], [box])
     features = PageFeatures(flow, PageMetadata("", "", False, False, "", []), Landmarks(flow))
@@ -215,20 +215,20 @@ def feature_names() -> list[str]:
 
 
 def _levels(**features: Array) -> _Features:
-    """For values that are levels already."""
+    """Declare features whose values are levels already."""
     return {name: ((1, 0, False), values) for name, values in features.items()}
 
 
 def _shares(**features: Array | float) -> _Features:
-    """For values from 0 to 1."""
+    """Declare features whose values run from 0 to 1."""
     return {name: ((LEVELS - 1, 0, False), values) for name, values in features.items()}
 
 
 def _amounts(**features: Array | float) -> _Features:
-    """For values from 0 to about 2,000, on a log scale."""
+    """Declare features whose values run from 0 to about 2,000, on a log scale."""
     return {name: ((2.8, 0, True), values) for name, values in features.items()}
 
 
 def _log_odds(**features: Array | float) -> _Features:
-    """For values from -4 to 4."""
+    """Declare features whose values run from -4 to 4."""
     return {name: ((4, LEVELS / 2, False), values) for name, values in features.items()}

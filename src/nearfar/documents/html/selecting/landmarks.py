@@ -61,7 +61,7 @@ class Landmarks:
         """The heading of the whole page."""
 
     def _find_main(self) -> Box | None:
-        """A `<main>` with little of the page's prose in it has been put in the wrong place."""
+        """Return the page's main box, or None. A `<main>` with little of the page's prose in it does not count."""
         pages = self._outermost_named(_DOCUMENTATION_PAGES)
         mains = (box for box in self._flow.boxes if box.tag == "main" or "role-main" in box.names)
         if (main := pages[0] if len(pages) == 1 else max(mains, key=self.chars_in, default=None)) is None:
@@ -80,7 +80,7 @@ class Landmarks:
 
     @cached_property
     def post_bodies(self) -> list[Box]:
-        """What members wrote, in the markup of common forum software."""
+        """The bodies of posts, in the markup of common forum software."""
         return [
             post for post in self._outermost_named(_POST_BODIES) if post.parent and "signature" not in post.parent.names
         ]
@@ -92,7 +92,7 @@ class Landmarks:
         return _outermost(box for box in lists if box.tag == "dl" or self.chars_in(box) < _MAX_LIST_CHARS)
 
     def named_with(self, parts: Iterable[str]) -> list[Box]:
-        """The boxes with a name that holds one of these lower-case parts."""
+        """Return the boxes with a name that holds one of these lower-case parts."""
         everything = " ".join(self._all_names)
         present = [part for part in parts if part in everything]
         marked = self._having(frozenset(name for part in present for name in self._all_names if part in name))
@@ -134,7 +134,7 @@ class Landmarks:
         return [position for position, is_kept in enumerate(kept) if is_kept]
 
     def _is_boilerplate(self, box: Box, *, in_content: bool) -> bool:
-        """For a box whose tag or names suggest that it is."""
+        """Decide whether a box whose tag or names suggest boilerplate really is that."""
         names = self._names[box.names]
         if box.kind != "text" or box.is_callout or box.tag in ("pre", "dd", "td", "body") or self._is_titled_part(box):
             return box.tag == "nav"
@@ -149,7 +149,7 @@ class Landmarks:
         return not _BOILERPLATE_NAMES.isdisjoint(marks) or (is_margin and is_link_list)
 
     def _is_titled_part(self, box: Box) -> bool:
-        """A section may be called "navigation" or "sidebar" because that is what it is about."""
+        """Check whether a box has code or titled prose. A section may be called "navigation" after its topic."""
         if self._code_blocks[box.end] > self._code_blocks[box.start]:
             return True
         holds_title = self.title is not None and box.start <= self.title.start < box.end
@@ -172,7 +172,7 @@ class Landmarks:
             kept[index.start : index.end] = [True] * (index.end - index.start)
 
     def _having(self, wanted: frozenset[str]) -> set[str]:
-        """Those of the boxes' `names` that include one of these."""
+        """Return the values of `Box.names` that include one of the `wanted` names."""
         if self._all_names.isdisjoint(wanted):
             return set()
         return {names for names, words in self._names.items() if not wanted.isdisjoint(words)}

@@ -23,16 +23,16 @@ _OPENING_CHARS = 40
 
 
 class PageWords(NamedTuple):
-    """The words of many elements are one list, with END after each element's, which is much faster than many lists."""
+    """A page's words, in flat lists with END after each element's, which is much faster than many lists."""
 
     tags: list[str]
-    """For each distinct kind of element: its tag, as `<p>`."""
+    """The tag of each distinct kind of element, as `<p>`."""
     names: list[str]
-    """The class words of each of those. The first has the page's declared types."""
+    """The class words of each kind of element. The first kind also has the page's declared types."""
     box_names: Array
-    """For each box, the number of its kind."""
+    """The number of each box's kind."""
     block_names: Array
-    """The same for the inline elements that each block starts with."""
+    """The number of the kind of the inline elements that each block starts with."""
     openings: list[str]
     """The first words of each block."""
 
@@ -48,7 +48,7 @@ def words_of(flow: Flow, metadata: PageMetadata) -> PageWords:
 
 
 def _name_words(names: str) -> list[str]:
-    """`postBody_2` gives "post" and "body". A regular expression takes five times as long."""
+    """Split names into words, as `postBody_2` into "post" and "body". A regular expression takes five times as long."""
     codes = np.frombuffer(names.encode("ascii", "replace"), np.uint8)
     is_upper = codes - ord("A") < 26
     is_after_lower = np.append(False, codes[:-1] - ord("a") < 26)
@@ -60,13 +60,13 @@ class WordScores(NamedTuple):
     """Log-odds, each a sum of word weights."""
 
     precision: Array
-    """For each entry of `PageWords.names`: that the text in an element with those names is content."""
+    """The log-odds, for each kind of element, that the text in it is content."""
     recall: Array
-    """For the same: that the page's content is in it."""
+    """The log-odds, for each kind of element, that the page's content is in it."""
     openings: Array
-    """For each block: that text with those first words is content."""
+    """The log-odds, for each block, that text with its first words is content."""
     page_types: Array
-    """For each of PAGE_TYPES: that the page is one."""
+    """The log-odds, for each of PAGE_TYPES, that the page is of that type."""
 
 
 class Lexicon:
@@ -92,5 +92,5 @@ def _look_up(words: list[str], rows: Mapping[str, int]) -> Array:
 
 
 def _sums(weights: Array, rows: Array) -> Array:
-    """Over the words before each END."""
+    """Sum the weights of each element's words, which end at END."""
     return np.add.reduceat(weights, np.append(0, np.flatnonzero(rows == 1)[:-1] + 1))

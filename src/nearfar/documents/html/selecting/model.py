@@ -15,7 +15,7 @@ _BLOCKS_AT_ONCE = 512  # Keeps the working set in the processor's cache.
 
 
 class Forest:
-    """Scores all trees at once, by the QuickScorer method (Lucchese and others, 2015).
+    """Boosted trees that are all scored at once, by the QuickScorer method (Lucchese and others, 2015).
 
     A tree's leaves are the bits of a mask. Each split that sends a block right clears the leaves on its left, and the
     block ends at the lowest bit left. `splits` has a row (tree, feature, threshold, mask of the left leaves) for each.

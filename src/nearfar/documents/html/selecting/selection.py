@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from nearfar.documents.html.selecting.model import ContentModel
 
 MAX_CLASSIFIED_BLOCKS = 5000
-"""A longer page is a book or a listing, of which clutter is a negligible part."""
+"""The most blocks to give the model. A longer page is a book or a listing, with negligible clutter."""
 _MAX_LABEL_CHARS = 40
 # "Copy", "Copy code to clipboard", "CopyCopied!"
 _COPY_LABEL = re.compile(
@@ -20,14 +20,14 @@ _COPY_LABEL = re.compile(
 )
 _MAX_PLAIN_CLASSES = 8
 _MAX_SIMPLE_PAGE_CLASSES = 12
-"""For a page that is short or has no scripts."""
+"""The most distinct classes that a plain page may have if it is short or has no scripts."""
 _MAX_SIMPLE_MANUAL_CLASSES = 24
-"""For such a page with code or definitions."""
+"""The higher limit for a short or scriptless page with code or definitions."""
 _MAX_SHORT_PAGE_BLOCKS = 25
 
 
 def select_main_content(flow: Flow, metadata: PageMetadata, model: "ContentModel | None" = None) -> list[int]:
-    """The indexes of the blocks to keep."""
+    """Return the indexes of the blocks to keep."""
     landmarks = Landmarks(flow)
     # Documentation must lose nothing.
     if metadata.is_documentation or len(flow.blocks) > MAX_CLASSIFIED_BLOCKS or landmarks.has_documentation_body():
@@ -44,7 +44,7 @@ def select_main_content(flow: Flow, metadata: PageMetadata, model: "ContentModel
 
 
 def _is_plain(flow: Flow, metadata: PageMetadata, landmarks: Landmarks) -> bool:
-    """A page with few different classes has little clutter to lose."""
+    """Check whether a page has few distinct classes, and so little clutter to lose."""
     if metadata.has_scripts and len(flow.blocks) > _MAX_SHORT_PAGE_BLOCKS:
         return landmarks.distinct_classes <= _MAX_PLAIN_CLASSES
     is_manual = any(block.kind in ("code", "term", "signature") for block in flow.blocks)
@@ -52,7 +52,7 @@ def _is_plain(flow: Flow, metadata: PageMetadata, landmarks: Landmarks) -> bool:
 
 
 def _code_labels(flow: Flow) -> set[int]:
-    """The texts of copy buttons that are not marked as buttons, and badges that repeat a block's language."""
+    """Return the indexes of copy buttons that are not marked as buttons, and of badges that repeat a language."""
     blocks, labels = flow.blocks, set()
     for position, code in enumerate(blocks):
         if code.kind != "code":

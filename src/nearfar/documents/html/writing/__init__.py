@@ -1,1 +1,1 @@
-"""From the chosen blocks to Markdown or plain text."""
+"""Writing the chosen blocks as Markdown or plain text."""

@@ -31,7 +31,7 @@ _BRACKET = re.compile(r"\\.|\x01[^\x02]*\x02|[\[\]]")  # An escape, a code span,
 
 
 def escape_text(text: str, among_marks: bool = False) -> str:
-    """Underscores are never escaped, since names must stay as they are typed. TeX in its delimiters is left alone.
+    """Escape what would read as Markdown. Underscores stay, so that names are as typed, and so does delimited TeX.
 
     `among_marks` says that the paragraph has Markdown of its own, which a lone `*` or backtick could pair with.
     """
@@ -71,7 +71,7 @@ def escape_line_starts(text: str) -> str:
 
 
 def escape_unpaired_brackets(label: str) -> str:
-    """In a link's label. Brackets that are escaped or in code, between U+0001 and U+0002, don't count."""
+    """Escape the unpaired brackets in a link's label, except those in code, between U+0001 and U+0002."""
     opened, unpaired = [], []
     for match in _BRACKET.finditer(label):
         if match[0] == "[":

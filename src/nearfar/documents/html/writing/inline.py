@@ -8,10 +8,10 @@ from nearfar.documents.html.writing.escaping import code_span, defuse_tex, escap
 from nearfar.documents.html.writing.links import LinkResolver
 
 _CODE_START, _CODE_END = "\1", "\2"
-"""These stand around code until the paragraph is whole, and then become backticks."""
+"""The marks that stand around code until the paragraph is whole, and then become backticks."""
 _CODE = re.compile("\1([^\2]*)\2")
 _END = InlineStyle(emphasis="end")
-"""Differs from every style, so that it closes whatever is open."""
+"""A style that differs from every other, so that it closes whatever is open."""
 
 
 def plain_text(block: TextBlock) -> str:
@@ -22,7 +22,7 @@ def plain_text(block: TextBlock) -> str:
 
 
 def markdown_text(block: TextBlock, links: LinkResolver) -> str:
-    """Emphasis encloses links, and links enclose code. Lines are joined by newlines."""
+    """Return a block as Markdown. Emphasis encloses links, links enclose code, and newlines join lines."""
     if block.spans is None:
         return escape_text(block.text)
     is_title = block.kind in ("heading", "term")
@@ -83,7 +83,7 @@ def _close_link(parts: list[str], start: int, href: str, links: LinkResolver, is
 
 
 def _close_emphasis(parts: list[str], start: int, mark: str, after: str) -> None:
-    """Emphasis on part of a word is dropped: it would split a name, and Markdown often ignores it there."""
+    """Put emphasis marks around `parts[start:]`, but not inside a word: they would split a name, or be ignored."""
     lead, core, trail = _split_spaces("".join(parts[start:]))
     before = parts[start - 1][-1:] if start and not lead else " "
     is_inside_word = before.isalnum() or before in "*_~" or (not trail and (after.isalnum() or after == "_"))

@@ -39,7 +39,7 @@ class LinkResolver:
         """Whether a target was left out for its length."""
 
     def target(self, href: str, label: str | None = None) -> str:
-        """What to write as the target of a link, or without a `label`, of an image. It may be nothing."""
+        """Return the target to write for a link, or without a `label` for an image. It may be empty."""
         if (target := self._targets.get(href)) is None:
             target = self._targets[href] = self._resolve(href)
         if not target:

@@ -12,7 +12,7 @@ from nearfar.documents.html.writing.links import MAX_TARGET_CHARS, LinkResolver
 from nearfar.documents.markdown import fence_for
 
 MAX_INDENT_LEVELS = 9
-"""Lists and quotations nested deeper than this are written at this depth, which Markdown parsers still accept."""
+"""The deepest indentation of lists and quotations, which Markdown parsers still accept. Deeper ones get this."""
 
 _BLOCK_KINDS: dict[str, BlockKind] = {kind: kind for kind in get_args(BlockKind)} | {"signature": "term"}
 _LONG_TARGETS_NOTICE = (
@@ -37,11 +37,11 @@ _ROMAN = {
     "i": 1,
 }
 _ANCHOR_REACH = 3
-"""An anchor whose own block was dropped leads to the next one written, if that is nearer than this."""
+"""The distance in blocks within which an anchor whose own block was dropped leads to the next one written."""
 
 
 def write(flow: Flow, kept: list[int], links: LinkResolver, *, plain: bool) -> Document:
-    """`kept` holds the indexes of the blocks to write, in order."""
+    """Write the blocks whose indexes are in `kept`, which is in order, as a document."""
     writer = _DocumentWriter(flow, links, plain)
     positions, first_blocks = [], []
     last = next((position for position in reversed(kept) if flow.blocks[position].kind != "rule"), -1)
@@ -52,14 +52,14 @@ def write(flow: Flow, kept: list[int], links: LinkResolver, *, plain: bool) -> D
             positions.append(position)
             first_blocks.append(count)
     first_blocks.append(len(writer.written))
-    starts, stops = _place_anchors(flow, positions, first_blocks)
+    starts, stops = _locate_anchors(flow, positions, first_blocks)
     notices = [_LONG_TARGETS_NOTICE] if links.has_dropped else []
     text = "".join(writer.parts)
     return Document(text, writer.written, starts, notices=notices, anchor_stops=stops, repeated_links=links.repeated)
 
 
-def _place_anchors(flow: Flow, positions: list[int], first_blocks: list[int]) -> tuple[dict[str, int], dict[str, int]]:
-    """`Document.anchors` and `Document.anchor_stops`.
+def _locate_anchors(flow: Flow, positions: list[int], first_blocks: list[int]) -> tuple[dict[str, int], dict[str, int]]:
+    """Return `Document.anchors` and `Document.anchor_stops`.
 
     `positions` are the indexes in the flow of what was written. `first_blocks` has the index in the document of each,
     then the document's length in blocks. The two differ because a table can be followed by the code from its cells.
@@ -136,7 +136,7 @@ class _DocumentWriter:
         return escape_line_starts(text)
 
     def _cell(self, cell: Cell, listings: list[TextBlock]) -> str:
-        """A cell is one line. Code of several lines can't be, so it goes to `listings`, to follow the table."""
+        """Return a cell as one line. Code of several lines goes to `listings` instead, to follow the table."""
         if isinstance(cell, str):
             return cell if self._plain or cell.isalnum() else escape_text(cell).replace("|", "\\|")
         parts: list[str] = []
@@ -176,7 +176,7 @@ class _DocumentWriter:
         self.written.append(Block(kind, start, self._length, level, block.depth))
 
     def _gap_before(self, containers: tuple[Box, ...]) -> str:
-        """Items of one list stand on adjacent lines, and the blank lines of one quotation are part of it."""
+        """Return the gap before an indented block: one newline between list items, a `>` line inside a quotation."""
         previous, item = self._previous, containers[-1]
         if not previous:
             return "\n\n"
@@ -206,7 +206,7 @@ class _DocumentWriter:
 
 
 def _marker(item: Box) -> str:
-    """Markdown counts only in digits, so a letter or a Roman numeral follows a bullet."""
+    """Return a list item's marker. Markdown counts only in digits, so a letter or Roman numeral follows a bullet."""
     if item.number is None or item.parent is None:
         return "- "
     numerals = item.parent.numerals
@@ -229,7 +229,7 @@ def _roman(number: int) -> str:
 
 
 def _containers_of(boxes: list[Box]) -> list[tuple[Box, ...]]:
-    """For each box, the list items and quotations that indent it. An item with a heading in it is only layout."""
+    """Return, for each box, the list items and quotations that indent it. An item with a heading is only layout."""
     containers: list[tuple[Box, ...]] = []
     last_items: dict[Box | None, tuple[Box, ...]] = {}
     for box in boxes:
