@@ -347,3 +347,26 @@ def test_an_index_of_someone_elses_or_half_a_catalog_is_left_alone(team):
 def test_a_mistake_gets_a_clear_message(team, arguments, said):
     ran = team.command(*arguments)
     assert ran.returncode and said in ran.stderr and "Traceback" not in ran.stderr
+
+
+async def test_a_reply_is_marked_untrusted_by_its_sources_and_not_by_its_text(team):
+    team.add("own", {"a.py": "def mine():\n    return 'see catalog:far/b.py'\n\n\ndef both():\n    pass\n"})
+    team.repo("far", {"deep/b.py": "def theirs():\n    pass\n\n\ndef both():\n    pass\n"})
+    with serve({"*": git_backend(team.folder)}) as forge:
+        team.succeed("add", "far", forge.url("/far"))
+    for tool, arguments, named in [
+        ("search", {"pattern": "catalog:far"}, ["own"]),
+        ("search", {"pattern": "theirs"}, ["far"]),
+        ("search", {"pattern": "theirs", "output": "files"}, ["far"]),
+        ("glob", {"pattern": "a.py"}, ["own"]),
+        ("glob", {"pattern": "b.py"}, ["far"]),
+        ("ls", {"depth": 3}, ["far", "own"]),
+        ("read", {"symbol": "mine"}, ["own"]),
+        ("read", {"symbol": "both"}, ["far", "own"]),
+        ("find_code", {"query": "theirs"}, ["far"]),
+        ("references", {"symbol": "theirs"}, ["far"]),
+    ]:
+        result = await team.call(tool, path="catalog:", **arguments)
+        assert sorted(each["path"] for each in result.data["places"]) == [f"catalog:{name}" for name in named], tool
+        assert result.text.startswith("[Begin untrusted") == ("far" in named), (tool, arguments)
+    assert (await team.call("read", path="catalog:far/deep/c.py")).text.startswith("Error: [Begin untrusted")

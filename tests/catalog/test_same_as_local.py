@@ -54,6 +54,10 @@ def found(result, prefix):
     return sorted(json.dumps(each | {"path": prefix + each["path"]}) for each in entries)
 
 
+def path_of(hit):
+    return json.loads(hit)["path"]
+
+
 async def compare(arguments, catalog, checkouts):
     """A search with paths covers the first repository, and any other covers all. Returns whether it had hits."""
     paths = [given] if isinstance(given := arguments.pop("path", ""), str) else given
@@ -66,10 +70,14 @@ async def compare(arguments, catalog, checkouts):
     assert remote.ok == local[NAMES[0]].ok, (arguments, remote.text)
     if not remote.ok or (remote.data["total"] and any("as_regex" in each.data for each in local.values())):
         return False  # A checkout with no hits of its own has read the literal as a regex.
-    expected = sorted(hit for name, each in local.items() for hit in found(each, f"catalog:{name}/"))
+    every = sorted(hit for name, each in local.items() for hit in found(each, f"catalog:{name}/"))
+    # A checkout's large files are searched, as git tracks them. The catalog has only their names, and says so.
+    folder = checkouts[NAMES[0]].root.parent
+    large = {path for path in map(path_of, every) if (folder / path.partition(":")[2]).stat().st_size > 2**20}
+    expected = [hit for hit in every if path_of(hit) not in large]
     assert found(remote, "") == expected, (arguments, paths)
-    for key in ("total", "large_files_skipped"):
-        assert remote.data[key] == sum(each.data[key] for each in local.values()), (arguments, paths)
+    assert remote.data["large_files_skipped"] >= len(large), (arguments, paths)
+    assert large or remote.data["total"] == sum(each.data["total"] for each in local.values()), (arguments, paths)
     return bool(expected)
 
 
@@ -110,7 +118,7 @@ PROJECT = {
     "notes/n.ipynb": json.dumps({"cells": [{"cell_type": "markdown", "source": "A hid\u202eden word"}]}),
     ".github/.lint.yml": "rules:\n  tax: off\n",
     "logo.png": b"\x89PNG\r\n\x1a\n\0\0",
-    "big.sql": "insert tax\n" * 100_000,
+    "big.sql": "insert row\n" * 100_000,
 }
 CALLS = [
     *(("read", {"path": name}) for name in PROJECT if name not in ("logo.png", "big.sql")),

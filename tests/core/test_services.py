@@ -9,6 +9,7 @@ import threading
 import time
 import tomllib
 from collections import Counter
+from graphlib import TopologicalSorter
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
@@ -113,3 +114,19 @@ def test_no_two_classes_share_a_name():
     names = Counter(name for file in files for name in re.findall(r"(?m)^class _?(\w+)", file.read_text("utf-8")))
     assert len(names) > 100
     assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_no_modules_import_each_other_even_for_typing():
+    top = Path(nearfar.__file__).parent
+    files = {".".join(file.relative_to(top.parent).with_suffix("").parts): file for file in top.rglob("*.py")}
+    files = {name.removesuffix(".__init__"): file for name, file in files.items()}
+    imports = {
+        name: {
+            inner if (inner := f"{node.module}.{alias.name}") in files else node.module
+            for node in ast.walk(ast.parse(file.read_text("utf-8")))
+            if isinstance(node, ast.ImportFrom)
+            for alias in node.names
+        }
+        for name, file in files.items()
+    }
+    assert set(TopologicalSorter(imports).static_order()) >= set(files)  # It raises at a circle.
