@@ -21,7 +21,7 @@ from nearfar.text.wording import did_you_mean
 PROJECT_FILE = ".nearfar.toml"
 MAX_FILE_BYTES = 1_000_000
 MAX_PROJECT_PATTERN_CHARS = 80_000
-"""Of the regular expressions that a project's rules become. Each is tried on every path that a call lists."""
+"""The most text of regular expressions that a project's rules may become. Each is tried on every listed path."""
 
 _FIELDS = [each.name for each in fields(Settings)]
 _USUAL_VARIABLES = {"brave_api_key": ("BRAVE_SEARCH_API_KEY", "BRAVE_API_KEY"), "tavily_api_key": ("TAVILY_API_KEY",)}

@@ -92,7 +92,7 @@ class Settings:
     max_reply_bytes: int = 0
     """A further limit on a reply's content, as UTF-8, for clients that count bytes. 0 is none."""
     max_image_bytes: int = 700_000
-    """For the images of one reply, which as base64 then stay under the 1 MB that some clients allow. 0 sends none."""
+    """The most bytes of images in a reply. As base64 they stay under the 1 MB that some clients allow. 0 sends none."""
     group_hits: bool = False
     """Whether a search with context is grouped by file unless it asks for another output."""
     max_download_bytes: int = 20_000_000

@@ -49,7 +49,7 @@ class Skill:
     name: str
     description: str = ""
     tools: Sequence[str] | None = None
-    """None leaves every tool available."""
+    """The tools that the skill may use. None leaves every tool available."""
     instructions: str = ""
     ignored_subjects: Sequence[str] = ()
     """Entries such as `WebFetch(domain:example.com)`, of which only the tool's name counts."""
@@ -77,7 +77,7 @@ class Skill:
 class Skills(NamedTuple):
     usable: dict[str, Skill]
     broken: dict[str, str]
-    """By the name of its folder, why a skill cannot be used."""
+    """The reason why a skill cannot be used, by the name of its folder."""
     folders: list[Path]
     """Where skills were looked for."""
 

@@ -51,11 +51,11 @@ class Result(NamedTuple):
     text: str
     """What the model reads. It starts with `Error:` when the call failed."""
     data: dict[str, Any]
-    """The same in plain JSON values."""
+    """The reply as plain JSON values."""
     found: bool = False
     """Whether there is anything in the reply but notices."""
     images: "Sequence[Image]" = ()
-    """For a model that can see: an image file, or a scanned page. `text` says what each is."""
+    """Image files or scanned pages, for a model that can see. `text` says what each is."""
 
 
 class _Registry(Mapping[str, Tool]):
@@ -361,14 +361,15 @@ class Toolkit:
             for warning in filter(None, (wide_root_warning(root.folder) for root in self._roots)):
                 _log.warning("Warning: %s", warning)
 
-    def _denies_file(self, file: Path) -> bool:
+    def denies_file(self, file: Path) -> bool:
+        """Whether the rules deny reading a file, given by its absolute path, in or outside the roots."""
         mounts = (*mounts_of(file.parent, self._roots), Mount(ABSOLUTE, folder_prefix(file.parent, Path(file.anchor))))
         # Above a root, a folder's name says nothing of the files in it.
         mounts = tuple(mount for mount in mounts[:-1] if not mount.inner) or mounts[-1:]
         return self._policy.for_path(Caller(READ), "allow", file.name, mounts).action == "deny"
 
     def _open_services(self) -> Services:
-        self._services = self._services or Services(self._roots, self._settings, self._denies_file)
+        self._services = self._services or Services(self._roots, self._settings, self.denies_file)
         return self._services
 
 

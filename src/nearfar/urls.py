@@ -104,7 +104,7 @@ def _encode(text: str) -> str:
 
 
 def canonical_host(host: str) -> str:
-    """One spelling for each host: `0x7f.1` is `127.0.0.1`. Raises ValueError for what is no host."""
+    """Return a host's standard spelling: `0x7f.1` is `127.0.0.1`. Raises ValueError for what is no host."""
     host = unquote(host).lower()
     if ":" in host:
         address = ipaddress.IPv6Address(host.partition("%")[0])
@@ -125,7 +125,7 @@ def canonical_host(host: str) -> str:
 
 
 def _ipv4_from_numbers(labels: list[str]) -> str:
-    """One to four decimal, octal or hexadecimal numbers, of which the last fills the remaining bytes."""
+    """Read an address from one to four decimal, octal or hexadecimal numbers. The last fills the remaining bytes."""
     if len(labels) <= 4 and all(_NUMBER.fullmatch(label) for label in labels):
         *leading, last = (
             int(label[2:] or "0", 16) if label.startswith("0x") else int(label, 8 if label.startswith("0") else 10)

@@ -379,3 +379,14 @@ async def test_a_page_of_a_long_diff_takes_little_memory_and_pages_join_up(tmp_p
             tracemalloc.stop()
         last = await toolkit.call("history", {"revision": "HEAD", "offset": 100_010})
     assert last.text == "b.csv (continued)\n+89,52\n\nc.csv\n@@ -0,0 +1,1 @@\n+3" and not last.data["next_offset"]
+
+
+async def test_a_long_subject_or_line_is_cut_with_its_true_length(tmp_path):
+    Repo(tmp_path).commit("s" * 500 + "\n\n" + "m" * 600, {"a.txt": "x" * 700 + "\n"})
+    text = (await call(tmp_path, "history", revision="HEAD")).text
+    assert re.findall(r"(.)… \((\d+) characters\)", text) == [("s", "500"), ("m", "600"), ("x", "700")]
+
+
+async def test_a_symbol_with_too_many_definitions_says_that_some_are_left_out(tmp_path):
+    Repo(tmp_path).commit("First", {"a.py": "def twin():\n    pass\n\n\n" * 101})
+    assert "first 100 of its 101 definitions" in (await call(tmp_path, "history", path="a.py", symbol="twin")).text

@@ -59,7 +59,7 @@ def _is_barred(path: str, toolkit: Toolkit) -> bool:
     root, path = (toolkit.roots[name], rest) if name in toolkit.roots else (toolkit.root, path)
     if not (file := Path(os.path.normpath(root / path))).is_relative_to(root):
         return False
-    return not toolkit.may_read(path) if root == toolkit.root else toolkit._denies_file(file)
+    return not toolkit.may_read(path) if root == toolkit.root else toolkit.denies_file(file)
 
 
 def _texts_in(arguments: str) -> Iterator[str]:

@@ -153,7 +153,7 @@ class _CatalogCommand:
         return records
 
     async def _sync_all(self, sources: dict[str, str]) -> None:
-        """One repository's failure does not stop the others. The cluster's does."""
+        """Sync each repository. A repository's failure does not stop the others, but the cluster's does."""
         done, due = 0, time.monotonic() + LOG_SECONDS
 
         with terminal.progress_line() as show:
@@ -210,7 +210,7 @@ class _CatalogCommand:
 
 
 def _read_list(file: Path) -> list[tuple[str, str, Path]]:
-    """Each line's name, which may be empty, its source, and the folder that a relative source starts from."""
+    """Read a list of repositories: each line's name or "", its source, and where a relative source starts."""
     try:
         with open(0 if str(file) == "-" else file, "rb") as opened:
             data = opened.read(MAX_LIST_BYTES + 1)

@@ -33,7 +33,7 @@ MAX_WALK_SECONDS = 10
 
 _EXTRAS = {"chat": ("pydantic-ai-slim", "openai", "anthropic", "prompt_toolkit", "rich"), "browser": ("playwright",)}
 _DEFAULTS = Settings(index=True)
-"""As for `serve` and `chat`, so that the report says whether they would use the index."""
+"""The defaults of `serve` and `chat`, so that the report says whether they would use the index."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    """One problem does not hide the rest of the report. Any makes the status 2."""
+    """Print the whole report, whatever problems it finds. Any problem makes the status 2."""
     problems: list[str] = []
     report: dict[str, Any] = {
         "version": f"nearfar {__version__}, Python {platform.python_version()}, {platform.system()}",

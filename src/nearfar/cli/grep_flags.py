@@ -59,7 +59,7 @@ def apply_grep_flags(options: argparse.Namespace) -> None:
 
 
 def why_unsupported(word: str) -> str | None:
-    """For a word of the command line that is a flag of grep's, or several run together, as `-rv` is."""
+    """Explain why a flag of grep's is not supported. The word may hold several flags, as `-rv` does."""
     flags = [word.partition("=")[0]] if word.startswith("--") else [f"-{letter}" for letter in word[1:]]
     reasons = ((flag, why) for flag in flags for names, why in _UNSUPPORTED.items() if flag in names.split())
     is_flag = word.startswith("--") or (word.startswith("-") and len(word) <= 5 and word[1:].isalnum())

@@ -61,7 +61,7 @@ class McpClient(NamedTuple):
     note: str | None = None
     can_ask: bool = True
     hides_web_fetch: bool = False
-    """It has a tool of that name itself."""
+    """Whether the client has a `web_fetch` of its own."""
     variable_mark: str | None = "${"
     """What starts a variable that it fills in, wherever that stands in its configuration."""
 

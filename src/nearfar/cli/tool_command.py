@@ -119,7 +119,7 @@ class ToolCommand:
 
 
 def _as_typed(value: Any) -> Any:
-    """In an ASCII locale, Python leaves the UTF-8 that a terminal sends undecoded."""
+    """Decode an argument as UTF-8, which Python does not do in an ASCII locale."""
     if isinstance(value, list):
         return list(map(_as_typed, value))
     return (

@@ -89,7 +89,7 @@ def _read(chain: RedirectChain, addresses: Sequence[str], response: Response) ->
         addresses=addresses,
         received_at=time.time(),
         keep="nowhere"
-        if body.damage or _missing_range(response)
+        if body.damage or _partial_range(response)
         else "memory"
         if response.no_store or cookies
         else "disk",
@@ -132,7 +132,7 @@ def _declared_bytes(response: Response) -> int | None:
     return int(length) if length.isdecimal() and "content-encoding" not in response.headers else None
 
 
-def _missing_range(response: Response) -> str | None:
+def _partial_range(response: Response) -> str | None:
     """Describe the part that a partial reply holds, or return None if the reply is whole."""
     if response.status_code != 206:
         return None
@@ -146,8 +146,8 @@ def _missing_range(response: Response) -> str | None:
 def _notices(response: Response, declared: int | None) -> list[str]:
     body = response.body
     size = f"{len(body.content):,}{f' of {declared:,}' if declared else ''} bytes"
-    if missing := _missing_range(response):
-        return [f"The server sent only part of the page (HTTP 206, {missing}), unasked. Fetch it again for the whole."]
+    if part := _partial_range(response):
+        return [f"The server sent only part of the page (HTTP 206, {part}), unasked. Fetch it again for the whole."]
     if body.over_limit:
         return [f"The download was truncated at the size limit, after {size}. The user can raise max_download_bytes."]
     if body.damage:

@@ -29,7 +29,7 @@ def without_unseen_in_code(code: str) -> str:
     return "".join(part if at % 2 else without_unseen(part) for at, part in enumerate(parts))
 
 
-def one_line(text: str) -> str:
+def visible_line(text: str) -> str:
     """Return text as a browser shows it: with white space collapsed, and without invisible characters."""
     text = text.strip()
     if is_all_seen(text):

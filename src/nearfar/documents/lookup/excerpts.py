@@ -12,6 +12,7 @@ from nearfar.documents.sections import TOP, Sections
 LEADING = 3
 """The number of best passages that bring along what they introduce, and are pointed to when they don't fit."""
 MAX_MISFITS = 25
+SHORT_CHARS = 350
 _MAX_TRAIL_CHARS = 120
 _ROOT_SHARE = 0.9
 STEP = " > "
@@ -91,9 +92,16 @@ class Packer:
         return True
 
     def add_companions(self, number: int) -> None:
-        """Add the next passage too if this one ends in a colon or comma, as before an example or a list."""
-        passage = self._passages[number]
-        if number + 1 < len(self._passages) and self._text[passage.start : passage.end].rstrip().endswith((":", ",")):
+        """Add the next passage too if this one leads up to it.
+
+        It does if it ends in a colon or comma, or if it is short, as a signature or a row of attributes is.
+        """
+        if number + 1 == len(self._passages):
+            return
+        passage, following = self._passages[number : number + 2]
+        are_short = passage.end - passage.start < SHORT_CHARS and following.end - following.start < 2 * SHORT_CHARS
+        introduces = self._text[passage.start : passage.end].rstrip().endswith((":", ","))
+        if introduces or (are_short and following.section == passage.section):
             self.add(number + 1)
 
     def excerpts(self) -> list[Excerpt]:

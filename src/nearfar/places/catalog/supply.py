@@ -70,7 +70,7 @@ class CatalogSupply(Supply):
             is_redacted=True,
         )
         self._found: dict[str, FileEntry | None] = {}
-        self._listed: dict[str, list[FileEntry]] = {}
+        self._listed: dict[tuple[str, int], list[FileEntry]] = {}
         self.has_no_literal = False
         """Whether a pattern gave the engine nothing to narrow by."""
         self.unsearched: dict[str, FileEntry] = {}
@@ -184,12 +184,12 @@ class CatalogSupply(Supply):
         return Shortlist(paths, [word.text for word in words], total if is_cut else len(paths), True), searched
 
     async def _entries_under(self, folder: str, skips_below: int = 0) -> list[FileEntry]:
-        if folder not in self._listed:
+        if (key := (folder, skips_below)) not in self._listed:
             listing = EntryListing(queries.all_of([]), skips_below=skips_below)
             selection = await self._view.select(folder, listing, bool, MAX_LISTED)
             self._note_cut(selection, _LISTING_CUT)
-            self._listed[folder] = selection.entries
-        return self._listed[folder]
+            self._listed[key] = selection.entries
+        return self._listed[key]
 
     async def _lay_out(self, folder: str) -> None:
         """Write a folder's entries as empty files. At depth 1, one file from each subfolder is enough."""

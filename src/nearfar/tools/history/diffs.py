@@ -67,15 +67,16 @@ class DiffFormat(NamedTuple):
         for hunk in patch.hunks:
             yield [(hunk.header(), "number")]
             for line in hunk.lines:
-                yield [(self.cut(line, wanted), _HIGHLIGHTS.get(line[0], "context"))]
+                yield [(line[0] + self.cut(line[1:], wanted), _HIGHLIGHTS.get(line[0], "context"))]
 
     def cut(self, line: str, wanted: str = "") -> str:
+        """Shorten a long line to its start, or to the part with the text `wanted`."""
         if len(line) <= MAX_LINE_CHARS:
             return line
-        start = max(1, line.find(wanted) - MAX_LINE_CHARS // 4)
+        start = max(0, line.find(wanted) - MAX_LINE_CHARS // 4)
         shown = line[start : start + MAX_LINE_CHARS]
         ending = "…" if start + len(shown) < len(line) else ""
-        return f"{line[0]}{'…' if start > 1 else ''}{shown}{ending} ({len(line) - 1:,} characters)"
+        return f"{'…' if start else ''}{shown}{ending} ({len(line):,} characters)"
 
     def heading(self, commit: Commit) -> StyledText:
         about = f" {commit.date} {one_line(self.cut(commit.author))}{' (merge)' if len(commit.parents) > 1 else ''}: "

@@ -20,7 +20,7 @@ def revision_diff(call: Call, comparison: Comparison, form: DiffFormat, request:
     commits, patches, hidden = comparison
     lines = [form.heading(commit) for commit in commits[: request.limit]]
     if len(commits) == 1:
-        lines += [[(form.cut(f"  {line}"), "")] for line in commits[0].message.split("\n")[1:] if line.strip()]
+        lines += [[(f"  {form.cut(line)}", "")] for line in commits[0].message.split("\n")[1:] if line.strip()]
     if (more := len(commits) - request.limit) > 0:
         at_least = "at least " if len(commits) == MAX_COMMITS_COUNTED else ""
         lines.append([(f"and {at_least}{plural(more, 'older commit')}, which a higher limit lists", "notice")])

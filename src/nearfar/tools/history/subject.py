@@ -52,8 +52,10 @@ async def _subject(
                     file, notices, _ = await finder.definer(targets, symbol)
                 except NoDefinition as error:
                     raise NoDefinition(f"{error} For a name that is gone, give it as pattern.", error.data) from None
-            found = (await in_thread((await finder.outlined(file, symbol)).look_up, symbol))[0][:MAX_DEFINITIONS]
-        ranges = [(each.start_line, each.end_line) for each in found]
+            found = (await in_thread((await finder.outlined(file, symbol)).look_up, symbol))[0]
+        if len(found) > MAX_DEFINITIONS:
+            notices.append(f"This follows the first {MAX_DEFINITIONS} of its {len(found):,} definitions.")
+        ranges = [(each.start_line, each.end_line) for each in found[:MAX_DEFINITIONS]]
         where = f"{one_line(file.name)}:{ranges[0][0]}-{ranges[-1][1]}"
         return [file], ranges, [f"{one_line(symbol[:200])} is at {where}.", *notices]
     if "path" not in call.given:

@@ -1,6 +1,6 @@
 """Collect text into blocks and boxes as a walk meets it."""
 
-from nearfar.documents.html.characters import one_line
+from nearfar.documents.html.characters import visible_line
 from nearfar.documents.html.flow import LINE_BREAK, PLAIN, Anchor, Box, Flow, Span, TextBlock, TextBlockKind
 from nearfar.documents.html.reading.code import CodeWrappers
 
@@ -104,7 +104,7 @@ class FlowBuilder:
             elif text == LINE_BREAK:
                 text, is_marked = " ", True
             texts.append(text)
-        text = one_line("".join(texts)).strip(_INVISIBLE)
+        text = visible_line("".join(texts)).strip(_INVISIBLE)
         if text or has_image:
             kind = box.kind if text else "image"
             marked = spans[:] if is_marked else None

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from turbohtml import Element, Node, Text
 
-from nearfar.documents.html.characters import one_line, without_unseen_in_code
+from nearfar.documents.html.characters import visible_line, without_unseen_in_code
 
 # A class of line numbers or of a control: "linenos", "cm-gutters", "copy-button", "code-header".
 _NON_CODE_CLASS = re.compile(
@@ -107,7 +107,7 @@ class CodeLabels(NamedTuple):
 def take_labels(block: Element) -> CodeLabels:
     """Remove the bars and badges that stand inside the block, before its code or beside the element that holds it."""
     if len(block) > 1 and type(bar := block[0]) is Element and bar.tag == "div" and type(block[1]) is Text:
-        name = one_line(bar.text).lower()
+        name = visible_line(bar.text).lower()
         if name in _BARE_LANGUAGES and _LABEL_CLASS.search(bar.attr("class") or ""):
             bar.extract()
             return CodeLabels(name, [])
@@ -125,7 +125,7 @@ def take_labels(block: Element) -> CodeLabels:
         return CodeLabels("", [])
     language, titles = "", []
     for part in parts:
-        text = one_line(" ".join(child.text for child in part if type(child) is Text or _is_shown(child)))
+        text = visible_line(" ".join(child.text for child in part if type(child) is Text or _is_shown(child)))
         role = _role_of(part.attr("class"), part.attr("style"))
         if part is body or len(text) > _MAX_LABEL_CHARS or role in ("line", "gutter"):
             continue

@@ -6,7 +6,7 @@ from itertools import islice
 
 from turbohtml import Element, Node, Text
 
-from nearfar.documents.html.characters import collapse_spaces, one_line
+from nearfar.documents.html.characters import collapse_spaces, visible_line
 from nearfar.documents.html.flow import PLAIN, InlineStyle
 from nearfar.documents.html.reading import code, pictures
 from nearfar.documents.html.reading.builder import FlowBuilder
@@ -215,7 +215,7 @@ def _read_script(element: Element, style: InlineStyle, out: FlowBuilder) -> bool
 def _read_superscript(element: Element, style: InlineStyle, out: FlowBuilder) -> bool:
     """Write an exponent with `^`. Without it, 10³ would read as 103."""
     follows_base = out.spans and (out.spans[-1][0][-1:].isalnum() or out.spans[-1][0].endswith(")"))
-    text = one_line(element.text)
+    text = visible_line(element.text)
     if not follows_base or style.href is not None or not _EXPONENT.fullmatch(text) or element.select_one("a"):
         return False
     out.spans.append((f"^{text}" if _SIMPLE_EXPONENT.fullmatch(text) else f"^({text})", style))

@@ -6,7 +6,7 @@ from itertools import islice
 
 from turbohtml import Element, Text
 
-from nearfar.documents.html.characters import one_line
+from nearfar.documents.html.characters import visible_line
 
 EMBEDDING_TAGS = ("iframe", "object", "embed", "video", "audio", "lite-youtube")
 EMBED_LABEL = "Embedded"
@@ -33,7 +33,7 @@ def link_embeds(embeds: list[Element], scripts: list[Element]) -> None:
     for element, address in gists[:_MAX_EMBEDS] + others:
         is_shown = element.attr("width") not in ("0", "1") and element.attr("height") not in ("0", "1")
         if is_shown and address and (element.tag == "script" or _is_in_content(element)):
-            title = one_line(element.attr("title") or element.attr("aria-label") or "")[:_MAX_TITLE_CHARS]
+            title = visible_line(element.attr("title") or element.attr("aria-label") or "")[:_MAX_TITLE_CHARS]
             element.clear()
             element.tag = "a"  # It keeps its attributes, since they may hide it.
             element.attrs["href"] = address

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from turbohtml import Element, Text
 
-from nearfar.documents.html.characters import one_line
+from nearfar.documents.html.characters import visible_line
 from nearfar.documents.html.reading.drawn_formulas import as_mathml
 
 # \(x\), \[x\], $$x$$, $x$ or \begin{align}x\end{align}. The second, third and fifth are displayed.
@@ -111,7 +111,7 @@ def _stated_tex(element: Element, mathml: Element | None) -> str | None:
 def _tidy(tex: str) -> str:
     """Put TeX on one line and drop its comments, since a `%` would now hide all that follows it."""
     *lines, last = tex.split("\n")
-    tex = one_line(" ".join([*(_COMMENT.split(line, 1)[0] for line in lines), last]))
+    tex = visible_line(" ".join([*(_COMMENT.split(line, 1)[0] for line in lines), last]))
     wrapped = _STYLE_WRAPPER.fullmatch(tex)
     return wrapped[1].strip() if wrapped else tex
 

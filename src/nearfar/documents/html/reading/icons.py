@@ -5,7 +5,7 @@ from itertools import chain
 
 from turbohtml import Element
 
-from nearfar.documents.html.characters import one_line
+from nearfar.documents.html.characters import visible_line
 
 MAX_LABEL_CHARS = 30
 """The longest label to use. No sighted reader sees a label, so it must be too short for instructions."""
@@ -29,7 +29,7 @@ def icon_label(cell: Element) -> str:
     shown = (each for each in holders[:-1] if len(each) == 1 and each.tag not in ("script", "style"))
     texts = (each.text for each in shown if not ligature and not each.select_one("script, style"))
     attributes = (each.attr(name) or "" for each in holders for name in ("aria-label", "title"))
-    if (label := next(filter(None, map(one_line, chain(texts, attributes))), "")) and len(label) <= MAX_LABEL_CHARS:
+    if (label := next(filter(None, map(visible_line, chain(texts, attributes))), "")) and len(label) <= MAX_LABEL_CHARS:
         return label
     names = (each.attr(name) or "" for each in holders for name in _NAMING_ATTRIBUTES)
     sign = _SIGN.search(" ".join((ligature, *(name.rpartition("/")[2][:200] for name in names))).lower())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from turbohtml import Document, Element, Namespace, parse
 
-from nearfar.documents.html.characters import one_line
+from nearfar.documents.html.characters import visible_line
 from nearfar.documents.html.flow import Flow
 from nearfar.documents.html.reading.embedding import EMBEDDING_TAGS, PROTECTED_ADDRESSES, link_embeds, reveal_addresses
 from nearfar.documents.html.reading.parsing import (
@@ -68,11 +68,11 @@ def _read_metadata(tree: Document, found: dict[str, list[Element]]) -> PageMetad
     data = " ".join(own_text(script) for kind, script in scripts if kind == "application/ld+json")[:_MAX_SCHEMA_CHARS]
     generator = metas.get("generator", "")
     return PageMetadata(
-        title=one_line(titles[0].text if titles else ""),
+        title=visible_line(titles[0].text if titles else ""),
         generator=generator,
         is_documentation=bool(_DOCUMENTATION_GENERATORS.search(generator) or tree.select_one(_DOCUMENTATION_MARKS)),
         has_scripts=any("json" not in kind and "math" not in kind for kind, _ in scripts),
-        description=one_line((metas.get("og:description") or metas.get("description", ""))[:1000]),
+        description=visible_line((metas.get("og:description") or metas.get("description", ""))[:1000]),
         types=["og:" + "".join(metas.get("og:type", "").split()), *_SCHEMA_TYPE.findall(data)],
     )
 

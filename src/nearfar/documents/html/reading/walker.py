@@ -6,7 +6,7 @@ from typing import Literal
 
 from turbohtml import Element, Node, Text
 
-from nearfar.documents.html.characters import one_line
+from nearfar.documents.html.characters import visible_line
 from nearfar.documents.html.flow import PLAIN, Anchor, Box, Cell, Flow, InlineStyle
 from nearfar.documents.html.reading import code, elements, icons, notes, tables
 from nearfar.documents.html.reading.builder import FlowBuilder
@@ -310,7 +310,7 @@ class TreeWalker:
             keeps_its_column = "display" not in (cell.attr("style") or "display").lower()
             return "" if keeps_its_column else None
         if len(cell) == 1 and type(only := cell[0]) is Text:
-            return one_line(only.data)
+            return visible_line(only.data)
         if blocks := self.read(cell, is_cell=True).blocks:
             return blocks
         self._visibility.remove_hidden(cell, self._visibility.is_for_screen_readers)

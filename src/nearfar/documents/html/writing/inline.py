@@ -2,7 +2,7 @@
 
 import re
 
-from nearfar.documents.html.characters import is_all_seen, one_line, without_unseen
+from nearfar.documents.html.characters import is_all_seen, visible_line, without_unseen
 from nearfar.documents.html.flow import LINE_BREAK, InlineStyle, TextBlock
 from nearfar.documents.html.writing.escaping import code_span, defuse_tex, escape_text, escape_unpaired_brackets
 from nearfar.documents.html.writing.links import LinkResolver
@@ -60,7 +60,7 @@ def markdown_text(block: TextBlock, links: LinkResolver) -> str:
 
 def _marked(text: str, style: InlineStyle, links: LinkResolver) -> str:
     if style.role == "image":
-        description = escape_text(one_line(text.replace("[", "(").replace("]", ")")), True)
+        description = escape_text(visible_line(text.replace("[", "(").replace("]", ")")), True)
         return f"![{description}]({links.target(style.source) if style.source else ''})"
     if style.role == "formula":
         return defuse_tex(text)
@@ -100,5 +100,5 @@ def _split_spaces(text: str) -> tuple[str, str, str]:
 
 def _collapse(text: str) -> str:
     if LINE_BREAK not in text:
-        return one_line(text)
-    return "\n".join(filter(None, map(one_line, text.split(LINE_BREAK))))
+        return visible_line(text)
+    return "\n".join(filter(None, map(visible_line, text.split(LINE_BREAK))))
