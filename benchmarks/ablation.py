@@ -26,36 +26,36 @@ SHARED_PARTS = {
     "ranking.bm25.LENGTH_EFFECT": 0,
 }
 CODE_PARTS = {
-    "find.ranking.K1": 1e-9,
-    "find.ranking.ASKED_FOR": 1,
-    "find.ranking.FUNCTION": 1,
-    "find.ranking.VALUE": 1,
-    "find.ranking.DECLARATION": 1,
-    "find.ranking.OTHER_CASE": 1,
-    "find.ranking.INDENTED": 1,
-    "find.corpus.PERIPHERAL_FOLDERS": frozenset(),
+    "code.find.ranking.K1": 1e-9,
+    "code.find.ranking.ASKED_FOR": 1,
+    "code.find.ranking.FUNCTION": 1,
+    "code.find.ranking.VALUE": 1,
+    "code.find.ranking.DECLARATION": 1,
+    "code.find.ranking.OTHER_CASE": 1,
+    "code.find.ranking.INDENTED": 1,
+    "code.find.corpus.PERIPHERAL_FOLDERS": frozenset(),
 }
 REPORT_PARTS = {
-    "find.report._TEMPLATE": re.compile("(?!)"),
-    "find.report._VERSION_LINE": re.compile("(?!)"),
-    "find.report.LOG_LINE": 1,
-    "find.report._without_folders": lambda line: line,
+    "code.find.report._TEMPLATE": re.compile("(?!)"),
+    "code.find.report._VERSION_LINE": re.compile("(?!)"),
+    "code.find.report.LOG_LINE": 1,
+    "code.find.report._without_folders": lambda line: line,
 }
 PAGE_PARTS = {
-    "reader.lookup.ranking.K1": 1e-9,
-    "reader.lookup.ranking.MAX_PHRASE_WORDS": 0,
-    "reader.lookup.ranking._repeats_last": lambda ranked, index: ranked,
+    "documents.lookup.ranking.K1": 1e-9,
+    "documents.lookup.ranking.MAX_PHRASE_WORDS": 0,
+    "documents.lookup.ranking._repeats_last": lambda ranked, index: ranked,
 }
 NAME_PARTS = {
-    "reader.lookup.names.ANCHOR": 0,
-    "reader.lookup.names.TITLE": 0,
-    "reader.lookup.names.DECLARED": 0,
-    "reader.lookup.names.LINE_START": 0,
-    "reader.lookup.names.IN_TITLE": 0,
-    "reader.lookup.names.MENTION": 0,
-    "reader.lookup.names.OTHER_OWNER": 1,
-    "reader.lookup.names.FADING_CHARS": np.inf,
-    "reader.lookup.names.UNTITLED_CHARS": 1,
+    "documents.lookup.names.ANCHOR": 0,
+    "documents.lookup.names.TITLE": 0,
+    "documents.lookup.names.DECLARED": 0,
+    "documents.lookup.names.LINE_START": 0,
+    "documents.lookup.names.IN_TITLE": 0,
+    "documents.lookup.names.MENTION": 0,
+    "documents.lookup.names.OTHER_OWNER": 1,
+    "documents.lookup.names.FADING_CHARS": np.inf,
+    "documents.lookup.names.UNTITLED_CHARS": 1,
 }
 
 

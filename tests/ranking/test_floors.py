@@ -47,14 +47,14 @@ CODE_CASES = {
     "ranking.query.PREFIX": ("kiln porcelain", pair("use(kiln, pad)\n", "use(kiln, porc)\n")),
     "ranking.query.COMPOUND": ("kiln mug shelf", pair("use(kiln, pad)\n", "use(kiln, mugshelf)\n")),
     "ranking.bm25.LENGTH_EFFECT": ("kiln glaze", pair("use(kiln)\n" + PADDING, "use(kiln)\n")),
-    "find.ranking.K1": ("kiln glaze", pair("use(kiln)\n" * 3 + PADDING, "use(kiln)\n" * 2)),
-    "find.ranking.ASKED_FOR": ("kiln glaze spec", {"a.md": "use(kiln)\n", "zTest.js": "use(kiln)\n"}),
-    "find.ranking.FUNCTION": ("Kiln", pair("def Kiln(): ...\n", "class Kiln: ...\n")),
-    "find.ranking.VALUE": ("Kiln", pair("Kiln = make()\n", "def Kiln(): ...\n")),
-    "find.ranking.DECLARATION": ("Kiln", {"a.rs": "impl Kiln {}\nuse(Kiln)\n", "z.rs": "fn Kiln() {}\n"}),
-    "find.ranking.OTHER_CASE": ("Kiln", pair("class KILN: ...\n", "class Kiln: ...\n")),
-    "find.ranking.INDENTED": ("Kiln", pair("  class Kiln: ...\n", "class Kiln: ...\n")),
-    "find.corpus.PERIPHERAL_FOLDERS": ("kiln glaze", {"legacy/a.py": "use(kiln)\n", "z/a.py": "use(kiln)\n"}),
+    "code.find.ranking.K1": ("kiln glaze", pair("use(kiln)\n" * 3 + PADDING, "use(kiln)\n" * 2)),
+    "code.find.ranking.ASKED_FOR": ("kiln glaze spec", {"a.md": "use(kiln)\n", "zTest.js": "use(kiln)\n"}),
+    "code.find.ranking.FUNCTION": ("Kiln", pair("def Kiln(): ...\n", "class Kiln: ...\n")),
+    "code.find.ranking.VALUE": ("Kiln", pair("Kiln = make()\n", "def Kiln(): ...\n")),
+    "code.find.ranking.DECLARATION": ("Kiln", {"a.rs": "impl Kiln {}\nuse(Kiln)\n", "z.rs": "fn Kiln() {}\n"}),
+    "code.find.ranking.OTHER_CASE": ("Kiln", pair("class KILN: ...\n", "class Kiln: ...\n")),
+    "code.find.ranking.INDENTED": ("Kiln", pair("  class Kiln: ...\n", "class Kiln: ...\n")),
+    "code.find.corpus.PERIPHERAL_FOLDERS": ("kiln glaze", {"legacy/a.py": "use(kiln)\n", "z/a.py": "use(kiln)\n"}),
 }
 
 STORY = "We saw this twice last week, on two of our own machines, and nobody here can explain it at all."
@@ -93,13 +93,13 @@ REPORT_CASES = {
     "size": (report("Kiln"), pair("def f(): kiln\ndef g(): pad, pad\n", "def f(): kiln\ndef g(): ...\ndef h(): ...\n")),
     "not_source": (report("Kiln"), {"a_test.py": USE, "z.py": USE}),
     "copy": (report("Kiln"), {"a.d.ts": USE, "a.js": USE}),
-    "find.report._TEMPLATE": (
+    "code.find.report._TEMPLATE": (
         report("Cracks", "<!-- Attach a screenshot -->\nA kiln."),
         pair("use(screenshot)\n", USE),
     ),
-    "find.report._VERSION_LINE": (report("Cracks", "numpy: 1.2.3\nA kiln."), pair("use(numpy)\n", USE)),
-    "find.report.LOG_LINE": (report("Cracks", "12:00:01 polling\n    kiln"), pair("use(polling)\n", USE)),
-    "find.report._without_folders": (report("Cracks", "A kiln in /home/venv/x.cfg"), pair("use(venv)\n", USE)),
+    "code.find.report._VERSION_LINE": (report("Cracks", "numpy: 1.2.3\nA kiln."), pair("use(numpy)\n", USE)),
+    "code.find.report.LOG_LINE": (report("Cracks", "12:00:01 polling\n    kiln"), pair("use(polling)\n", USE)),
+    "code.find.report._without_folders": (report("Cracks", "A kiln in /home/venv/x.cfg"), pair("use(venv)\n", USE)),
 }
 
 
@@ -138,33 +138,33 @@ PAGE_CASES = {
         + page(*[("End", f"A kiln. {PROSE}")] * 5),
     ),
     "name": ("kiln_heat glaze", after_wrong("WRONG kiln_heat glaze.", "- kiln_heat: RIGHT glaze.")),
-    "reader.lookup.ranking.K1": (
+    "documents.lookup.ranking.K1": (
         "glaze kiln",
         after_wrong(f"WRONG kiln, glaze. {PROSE}", f"RIGHT{' kiln, glaze,' * 12}.\n\n```\nx\n```"),
     ),
-    "reader.lookup.ranking.MAX_PHRASE_WORDS": (
+    "documents.lookup.ranking.MAX_PHRASE_WORDS": (
         "ON FIRE",
         after_wrong("WRONG fire, fire.", f"- ON FIRE: RIGHT. {PROSE}"),
     ),
-    "reader.lookup.names.ANCHOR": (
+    "documents.lookup.names.ANCHOR": (
         "kiln_heat",
         '<h2>kiln_heat</h2><p>WRONG.</p><h2 id="kiln_heat">Heating</h2><p>RIGHT.</p>',
     ),
-    "reader.lookup.names.TITLE": ("kiln_heat", after_wrong("- kiln_heat: WRONG.", "### kiln_heat\n\nRIGHT.")),
-    "reader.lookup.names.DECLARED": ("kiln_heat", after_wrong("Set kiln_heat.", "```\ndef kiln_heat(RIGHT):\n```")),
-    "reader.lookup.names.LINE_START": ("kiln_heat", after_wrong("Set kiln_heat.", "- kiln_heat: RIGHT.")),
-    "reader.lookup.names.IN_TITLE": (
+    "documents.lookup.names.TITLE": ("kiln_heat", after_wrong("- kiln_heat: WRONG.", "### kiln_heat\n\nRIGHT.")),
+    "documents.lookup.names.DECLARED": ("kiln_heat", after_wrong("Set kiln_heat.", "```\ndef kiln_heat(RIGHT):\n```")),
+    "documents.lookup.names.LINE_START": ("kiln_heat", after_wrong("Set kiln_heat.", "- kiln_heat: RIGHT.")),
+    "documents.lookup.names.IN_TITLE": (
         "kiln_heat",
         after_wrong("Set kiln_heat.", "### Tuning the kiln_heat well\n\nRIGHT."),
     ),
-    "reader.lookup.names.MENTION": ("kiln_heat", after_wrong("Set kilnHeat.", "Set the RIGHT kiln_heat.")),
-    "reader.lookup.names.OTHER_OWNER": ("Kiln.open", "# Tin\n\n## open\n\nWRONG.\n\n# Kiln\n\n## open\n\nRIGHT."),
-    "reader.lookup.names.FADING_CHARS": (
+    "documents.lookup.names.MENTION": ("kiln_heat", after_wrong("Set kilnHeat.", "Set the RIGHT kiln_heat.")),
+    "documents.lookup.names.OTHER_OWNER": ("Kiln.open", "# Tin\n\n## open\n\nWRONG.\n\n# Kiln\n\n## open\n\nRIGHT."),
+    "documents.lookup.names.FADING_CHARS": (
         "kiln_heat",
         page(("kiln_heat", "\n\n".join(f"{n} {PROSE}" for n in range(9))), ("kiln_heat(x)", f"RIGHT. {PROSE}")),
     ),
-    "reader.lookup.names.UNTITLED_CHARS": ("kiln_heat", f"kiln_heat: {PROSE}\n\nRIGHT. {PROSE}"),
-    "reader.lookup.ranking._repeats_last": (
+    "documents.lookup.names.UNTITLED_CHARS": ("kiln_heat", f"kiln_heat: {PROSE}\n\nRIGHT. {PROSE}"),
+    "documents.lookup.ranking._repeats_last": (
         "null kettles",
         page(*[("Overload", "The kettle may be null.")] * 60, ("Other", "A null kettle is RIGHT as an empty one.")),
     ),
