@@ -1,6 +1,7 @@
 """Okapi BM25. A word's score in a text is `idf` times `saturate`, and a query's score is the sum over its words."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nearfar.ranking.postings import Floats, Integers
 
@@ -32,3 +33,13 @@ def weighted_sum(weights: Floats, scores: Floats) -> Floats:
     # Not a matrix product, which would start a pool of threads and round differently from one machine to another.
     total: Floats = (weights[:, None] * scores).sum(axis=0)
     return total
+
+
+def scale_to_best(scores: Floats, among: NDArray[np.bool_] | None = None) -> Floats:
+    """Divide scores by the best one, so that one weight suits any query and any texts. Negative scores become 0.
+
+    With the mask `among`, the best of those texts is 1 and others may be more, unless none of those scores above 0.
+    """
+    best = 0 if among is None else scores[among].max(initial=0)
+    scaled: Floats = np.maximum(scores, 0) / (best or scores.max(initial=0) or 1)
+    return scaled

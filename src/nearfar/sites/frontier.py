@@ -7,6 +7,7 @@ import numpy as np
 
 from nearfar.documents.lookup.names import as_name, is_identifier, name_parts
 from nearfar.documents.lookup.ranking import MAX_NAMES
+from nearfar.ranking.bm25 import scale_to_best
 from nearfar.ranking.postings import Floats
 from nearfar.ranking.query import parse_words
 from nearfar.sites.record import MAX_ENTRIES, SiteRecord
@@ -49,9 +50,9 @@ class Frontier:
         tokens = query.split()
         self._is_name = len(tokens) == 1
         words = parse_words(query, is_name=self._is_name) if query else []
-        self.labels = _beside_best(record.labels.match(words, count, TYPICAL_LABEL_WORDS) * record.is_page)
-        self._texts = _beside_best(record.texts.match(words, count, TYPICAL_TEXT_WORDS) * record.is_page)
-        self._popularity = _beside_best(np.log1p(np.bincount(record.links[:, 1], minlength=count)))
+        self.labels = scale_to_best(record.labels.match(words, count, TYPICAL_LABEL_WORDS) * record.is_page)
+        self._texts = scale_to_best(record.texts.match(words, count, TYPICAL_TEXT_WORDS) * record.is_page)
+        self._popularity = scale_to_best(np.log1p(np.bincount(record.links[:, 1], minlength=count)))
         names = [as_name(token) for token in tokens if self._is_name or is_identifier(token)]
         self._initials = {part.lstrip("-")[:1].lower() for name in names for part in (name, name_parts(name)[-1])} - {
             ""
@@ -74,7 +75,7 @@ class Frontier:
         """Those of `unread` that are worth reading, best first. `relevance` is how well each entry answers."""
         record = self._record
         match = WEIGHTS["labels"] * self.labels + WEIGHTS["texts"] * self._texts
-        match = (match + WEIGHTS["pointed"] * _beside_best(self._pointed)) * (1 - WEIGHTS["history"] * self.history)
+        match = (match + WEIGHTS["pointed"] * scale_to_best(self._pointed)) * (1 - WEIGHTS["history"] * self.history)
         worth = record.is_page
         if self._is_name and is_defined:
             worth = worth & (match > 0) & (match >= RIVAL_SHARE * match.max())
@@ -108,7 +109,3 @@ def _is_directory(title: str, target: str) -> bool:
     return bool(
         _DIRECTORY.fullmatch(name) or (0 < len(words) <= _MAX_DIRECTORY_WORDS and _DIRECTORY.fullmatch(words[-1]))
     )
-
-
-def _beside_best(values: Floats) -> Floats:
-    return values / max(float(values.max(initial=0)), 1e-9)

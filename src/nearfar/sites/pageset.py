@@ -14,6 +14,7 @@ from nearfar.documents.lookup.ranking import Mask, PassageRanker, Ranking, weigh
 from nearfar.documents.reader.outline import Contents
 from nearfar.documents.repeats import RepeatedLinks
 from nearfar.documents.sections import Sections, size_of
+from nearfar.ranking.bm25 import scale_to_best
 from nearfar.ranking.postings import Floats, count_forms
 from nearfar.ranking.query import parse_words
 from nearfar.ranking.words import split_words
@@ -127,7 +128,7 @@ class PageSet:
         inside = np.ones(len(self.page_of), bool) if wanted is None else wanted[self.page_of]
         ranker = await in_thread(PassageRanker, query, self._index)
         signals = await in_thread(self._signals, ranker)
-        fits = _scaled(weighted(signals, WEIGHTS))
+        fits = scale_to_best(weighted(signals, WEIGHTS))
         for name in ranker.names:
             pointers = await in_thread(self._hints.pointers, name)
             likely = await in_thread(self._likely_to_define, name, fits, inside, pointers)
@@ -271,8 +272,3 @@ class _PagePacker(Packer):
         if passage.start - start > FAR_CHARS:  # Some manuals mark their entries by anchors alone.
             fragment, start = contents.anchor_before(passage.block, start) or (fragment, start)
         return self._page.url + (fragment and f"#{fragment}"), start
-
-
-def _scaled(scores: Floats) -> Floats:
-    """From 0, to 1 for the best."""
-    return np.maximum(scores, 0) / max(float(scores.max(initial=0)), 1e-9)

@@ -111,9 +111,9 @@ class FileRanker:
         # What a file is about matters for a question. For a name, it would favour `user_api.py` over where `User` is.
         is_question = not self.wants_definition
         return {
-            "text": _relative(bm25.weighted_sum(word_weights, np.maximum(in_text, self._in_path))),
-            "lines": _relative(np.log1p(5 * covering_lines)),
-            "definition": _relative(best_fit),
+            "text": bm25.scale_to_best(bm25.weighted_sum(word_weights, np.maximum(in_text, self._in_path))),
+            "lines": bm25.scale_to_best(np.log1p(5 * covering_lines)),
+            "definition": bm25.scale_to_best(best_fit),
             "path": is_question * bm25.weighted_sum(word_weights, self._in_path),
             "introduction": is_question * bm25.weighted_sum(word_weights, introduced / (introduced + 1)),
         }
@@ -183,9 +183,3 @@ def _modules_named(parts: list[str], paths: Sequence[str]) -> list[int]:
     ending = "/".join(parts)
     near = (file for file, path in enumerate(paths) if ending in path) if len(parts) > 1 else ()
     return [file for file in near if module_parts(paths[file].split("/"))[-len(parts) :] == parts]
-
-
-def _relative(values: Floats) -> Floats:
-    """As shares of the best file's value, so that one weight suits any query and any tree."""
-    scaled: Floats = values / (values.max(initial=0) or 1)
-    return scaled

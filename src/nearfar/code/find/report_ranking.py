@@ -117,7 +117,7 @@ class ReportRanker:
     def evidence(self, file: int) -> Evidence:
         corpus, layout = self.corpus, self._layout
         first, chunks = int(corpus.first_lines[file]), np.flatnonzero(layout.files == file)
-        scores = self._chunk_scores[chunks] / (self._chunk_scores[chunks].max() or 1)
+        scores = bm25.scale_to_best(self._chunk_scores[chunks])
         reasons, names, line = [], [], None
         for name, found in self._names.items():
             if len(lines := corpus.definitions["line"][found[corpus.by_definition.files[found] == file]]):
@@ -176,21 +176,20 @@ class ReportRanker:
             in_names[files] += weight * bm25.saturate_relative(counts, name_counts[files], K1)
 
         by_title = self.title.word_signals()
-        chunk, title = (
-            self._relative(corpus.max_by_file(layout.files, self._chunk_scores)),
-            self._relative(by_title["text"]),
-        )
+        chunk = bm25.scale_to_best(corpus.max_by_file(layout.files, self._chunk_scores), is_source)
+        title = bm25.scale_to_best(by_title["text"], is_source)
+        file_names = np.array([term_weights.get(term, 0.0) for term in layout.name_terms])
         # With the fourth power, only the files that match well count for their folder.
         by_folder = np.sqrt(np.bincount(layout.folders, ((chunk + title) * is_source) ** 4))
         return {
             "chunk": chunk,
-            "file": self._relative(in_file),
-            "defined_words": self._relative(in_names),
-            "file_name": self._relative(np.array([term_weights.get(term, 0.0) for term in layout.name_terms])),
+            "file": bm25.scale_to_best(in_file, is_source),
+            "defined_words": bm25.scale_to_best(in_names, is_source),
+            "file_name": bm25.scale_to_best(file_names, is_source),
             "title": title,
-            "title_definition": self._relative(by_title["definition"]),
+            "title_definition": bm25.scale_to_best(by_title["definition"], is_source),
             "title_path": by_title["path"],
-            "folder": self._relative(by_folder[layout.folders]),
+            "folder": bm25.scale_to_best(by_folder[layout.folders], is_source),
             "size": np.log1p(layout.sizes) / 3,
             "not_source": ((corpus.files["kind"] != FileKind.SOURCE) | corpus.files["is_data"]).astype(float),
             "copy": corpus.is_copy,
@@ -260,11 +259,6 @@ class ReportRanker:
     def _definitions_of(self, name: str) -> Integers:
         hashes, exact = self._layout.hashes, np.uint32(name_hashes([name])[0])
         return self._layout.by_hash[hashes.searchsorted(exact) : hashes.searchsorted(exact, "right")]
-
-    def _relative(self, values: Floats) -> Floats:
-        """As shares of the best source file's value, so that one weight suits any report and any tree."""
-        scaled: Floats = values / (values[self._layout.is_source].max(initial=0) or values.max(initial=0) or 1)
-        return scaled
 
 
 def _repeats(count: float) -> float:
