@@ -35,12 +35,7 @@ CODE_PARTS = {
     "code.find.ranking.INDENTED": 1,
     "code.find.corpus.PERIPHERAL_FOLDERS": frozenset(),
 }
-REPORT_PARTS = {
-    "code.find.report._TEMPLATE": re.compile("(?!)"),
-    "code.find.report._VERSION_LINE": re.compile("(?!)"),
-    "code.find.report.LOG_LINE": 1,
-    "code.find.report._without_folders": lambda line: line,
-}
+REPORT_PARTS = {"code.find.report._TEMPLATE": re.compile("(?!)")}
 PAGE_PARTS = {
     "documents.lookup.ranking.K1": 1e-9,
     "documents.lookup.ranking.MAX_PHRASE_WORDS": 0,
@@ -64,14 +59,14 @@ def without(part):
 
 
 class Example(NamedTuple):
-    """One query, with a row for each of its candidates."""
+    """A query to fit on, with a row for each of its candidates."""
 
     group: str
-    """Its project or site."""
+    """The query's project or site."""
     signals: dict
     answers: np.ndarray
     weight: float
-    """What it counts for in a fit."""
+    """How much the query counts in a fit."""
     offset: np.ndarray
     """The part of each candidate's score that is not fitted."""
 

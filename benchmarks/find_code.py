@@ -121,7 +121,7 @@ async def load(folder, query_files, settings):
 
 
 def example(query):
-    """The candidates are the best files by the weights in use, and the best by BM25 alone."""
+    """Make a query's example. Its candidates are the best files by the weights in use, and by BM25 alone."""
     import numpy as np
     from ablation import Example
 

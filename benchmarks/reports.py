@@ -36,6 +36,7 @@ from nearfar.code.find.report import parse_report
 from nearfar.code.find.report_ranking import WEIGHTS, Layout, ReportRanker
 from nearfar.languages.kinds import FileKind, file_kind
 from nearfar.languages.registry import language_of
+from nearfar.permissions.redaction import Redactor
 
 DEBIAN_PACKAGES = ("curl", "glib2.0", "grub2", "libxml2", "netty", "openssh", "php-twig", "rails", "redis", "ruby3.1")
 PATCHES = "Debian's patches"
@@ -59,7 +60,7 @@ def only_folder(folder):
 
 
 def releases(folder, listed):
-    """Each one's project, root and reports."""
+    """Yield the project, root and reports of each release, which is downloaded if need be."""
     for release in json.loads(lzma.decompress(listed.read_bytes()) if listed.suffix == ".xz" else listed.read_bytes()):
         home = folder / release["release"].replace("==", "-")
         if not (home / "src").exists():
@@ -96,8 +97,8 @@ def print_ranks(projects, ranks):
     for project, rank in zip(projects, ranks, strict=True):
         for group in [PATCHES] if project in DEBIAN_PACKAGES else ["All reports", project]:
             groups[group].append(rank)
-    for group, places in groups.items():
-        print(f"{group:18}{len(places):4}", *(f"{mean(place <= k for place in places):.1%}" for k in CUTOFFS))
+    for group, own in groups.items():
+        print(f"{group:18}{len(own):4}", *(f"{mean(rank <= k for rank in own):.1%}" for k in CUTOFFS))
 
 
 async def quality(listed, settings):
@@ -118,12 +119,17 @@ async def quality(listed, settings):
         print(f"CPU-ms for a later call on {project}: median {median(times) * 1000:.0f}, most {max(times) * 1000:.0f}")
 
 
+def text_of(root, path):
+    found = read_text(root, path, Redactor((), {}))
+    return found.text if found else ""
+
+
 def examples(loaded):
     counts = Counter(project for project, _, reports, _, _ in loaded for _ in reports)
     for project, root, reports, corpus, layout in loaded:
         weight = min(1, (FULL_WEIGHT_REPORTS / counts[project]) ** 0.5)
         for text, files in reports:
-            ranker = ReportRanker(corpus, layout, parse_report(text), partial(read_text, root))
+            ranker = ReportRanker(corpus, layout, parse_report(text), partial(text_of, root))
             best = ranker.ranked_files()[:CANDIDATES]
             yield Example(
                 project,
@@ -148,7 +154,7 @@ def cross_validate(examples, dropped=None):
 
 
 def report_ablation(loaded):
-    """By log-likelihood, since ranks are too coarse to show what one of many overlapping signals adds."""
+    """Print what each part adds in log-likelihood. Ranks are too coarse for one of many overlapping signals."""
     full = [*examples(loaded)]
     is_patch = np.array([each.group in DEBIAN_PACKAGES for each in full])
     columns, scores = {"Reports": ~is_patch, PATCHES: is_patch}, cross_validate(full)[2]

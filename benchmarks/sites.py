@@ -67,7 +67,7 @@ def questions_by_site(docs, only):
 
 
 async def ask(toolkit, server, question):
-    """The question, with how it went."""
+    """Ask one question, and return it with whether it was answered and what that cost."""
     server.requests, started = 0, time.perf_counter()
     url = f"http://{server.host}/{question['home']}"
     result = await toolkit.call("web_fetch", {"url": url, "site": True, "query": question["query"]})

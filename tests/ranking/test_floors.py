@@ -35,7 +35,6 @@ CODE_CASES = {
     "defines_name": ("slow fireKiln runs", pair("def kiln_fire(firekiln): ...\n", "def fireKiln(x): ...\n")),
     "defines_owner": ("Kiln.fire", pair("class Kilns:\n  def fire(): ...\n", "class Kiln:\n  def fire(): ...\n")),
     "not_source": ("kiln glaze", {"a_test.py": "use(kiln)\n", "z.py": "use(kiln)\n"}),
-    "data": ("kiln glaze", {"a.yaml": "use(kiln)\n", "z.py": "use(kiln)\n"}),
     "peripheral": ("kiln glaze", {"v1/a.py": "use(kiln)\n", "v2/a.py": "use(kiln)\n"}),
     "depth": ("kiln glaze", {"a/a.py": "use(kiln)\n", "z.py": "use(kiln)\n"}),
     "copy": ("Kiln", {"kiln.d.ts": "export class Kiln {}\n", "kiln.js": "export const Kiln = make();\n"}),
@@ -97,9 +96,6 @@ REPORT_CASES = {
         report("Cracks", "<!-- Attach a screenshot -->\nA kiln."),
         pair("use(screenshot)\n", USE),
     ),
-    "code.find.report._VERSION_LINE": (report("Cracks", "numpy: 1.2.3\nA kiln."), pair("use(numpy)\n", USE)),
-    "code.find.report.LOG_LINE": (report("Cracks", "12:00:01 polling\n    kiln"), pair("use(polling)\n", USE)),
-    "code.find.report._without_folders": (report("Cracks", "A kiln in /home/venv/x.cfg"), pair("use(venv)\n", USE)),
 }
 
 

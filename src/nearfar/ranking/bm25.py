@@ -24,12 +24,12 @@ def saturate(counts: Floats, lengths: Floats | Integers, k1: float) -> Floats:
 
 
 def saturate_relative(counts: Floats, relative_lengths: Floats, k1: float) -> Floats:
-    """The same, for some of the texts, given their lengths as multiples of the average."""
+    """Saturate the counts of only some of the texts, given their lengths as multiples of the average."""
     return counts / (counts + k1 * (1 - LENGTH_EFFECT + LENGTH_EFFECT * relative_lengths))
 
 
 def weighted_sum(weights: Floats, scores: Floats) -> Floats:
-    """One score for each text, from a weight and a row of scores for each word."""
+    """Sum each text's scores over the words, given a weight and a row of scores for each word."""
     # Not a matrix product, which would start a pool of threads and round differently from one machine to another.
     total: Floats = (weights[:, None] * scores).sum(axis=0)
     return total

@@ -35,23 +35,23 @@ _TOKEN_BYTES = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in b"_\n"
 
 class Postings(NamedTuple):
     terms: NDArray[np.bytes_]
-    """Sorted."""
+    """The distinct terms, sorted."""
     starts: Integers
     """The lines of term i are `lines[starts[i] : starts[i + 1]]`."""
     lines: Integers
-    """A line's number is there once for each occurrence. A term's lines are not sorted."""
+    """The line numbers of each term in turn, once for each occurrence. A term's lines are not sorted."""
 
     def lookup(self, forms: Mapping[str, float]) -> Iterator[tuple[float, Integers]]:
         """The weight and the lines of each of the weighted terms that occurs, in the order given."""
         weights = list(forms.values())
-        return ((weights[place], lines) for place, lines in self.occurrences(forms))
+        return ((weights[position], lines) for position, lines in self.occurrences(forms))
 
     def occurrences(self, terms: Iterable[str]) -> Iterator[tuple[int, Integers]]:
-        """The place among `terms`, and the lines, of each that occurs."""
+        """For each term that occurs, yield its position in `terms` and its lines."""
         wanted = _as_array(terms)
         firsts, lasts = self.terms.searchsorted(wanted), self.terms.searchsorted(wanted, "right")
-        for place in (firsts < lasts).nonzero()[0].tolist():
-            yield place, self.lines[self.starts[firsts[place]] : self.starts[lasts[place]]]
+        for position in (firsts < lasts).nonzero()[0].tolist():
+            yield position, self.lines[self.starts[firsts[position]] : self.starts[lasts[position]]]
 
 
 def index_lines(
@@ -81,20 +81,20 @@ def index_lines(
     token_of_word = np.repeat(np.arange(len(vocabulary), dtype=np.int32), word_counts)
     first_tokens, tokens_by_term = _group(term_of_word.take(vocabulary.words), token_of_word, len(terms))
 
-    # A term's lines are the lines of each token that contains it. `places` lists those ranges of `token_lines` in turn.
+    # A term's lines are those of each token that contains it. `positions` lists those ranges of `token_lines` in turn.
     range_starts, range_ends = token_starts[tokens_by_term], token_starts[tokens_by_term + 1]
     ends = np.cumsum(range_ends - range_starts)
-    places: Integers = np.repeat((range_ends - ends).astype(np.int32), range_ends - range_starts)
-    places += np.arange(len(places), dtype=np.int32)
-    return Postings(terms, np.append(0, ends)[first_tokens].astype(np.uint32), token_lines[places]), lengths
+    positions: Integers = np.repeat((range_ends - ends).astype(np.int32), range_ends - range_starts)
+    positions += np.arange(len(positions), dtype=np.int32)
+    return Postings(terms, np.append(0, ends)[first_tokens].astype(np.uint32), token_lines[positions]), lengths
 
 
 def join_postings(parts: Sequence[Postings], first_lines: Iterable[int]) -> Postings:
-    """One index of them all, in which each part's lines are numbered from its first."""
-    terms, places = np.unique(np.concatenate([part.terms for part in parts]), return_inverse=True)
+    """Merge several indexes into one. Each part's lines are numbered from its entry in `first_lines`."""
+    terms, positions = np.unique(np.concatenate([part.terms for part in parts]), return_inverse=True)
     sizes = np.concatenate([np.diff(part.starts) for part in parts])
     lines = np.concatenate([part.lines + np.int32(first) for part, first in zip(parts, first_lines, strict=True)])
-    starts, lines = _group(np.repeat(places.astype(np.int32), sizes), lines, len(terms))
+    starts, lines = _group(np.repeat(positions.astype(np.int32), sizes), lines, len(terms))
     return Postings(terms, starts.astype(np.uint32), lines)
 
 
@@ -108,7 +108,7 @@ def count_forms(words: Sequence[Mapping[str, float]], postings: Postings, total:
 
 
 def token_words(token: str) -> list[str]:
-    """As `split_words`, with a short cut for the commonest kind of token."""
+    """Split a token as `split_words` does, with a short cut for snake case, the commonest kind."""
     return token.replace("_", " ").split() if _is_snake_case(token) else split_words(token)
 
 

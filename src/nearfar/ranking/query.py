@@ -15,9 +15,9 @@ VARIANT = 0.7
 """What another form of a word counts for, where the word itself counts 1: `cfg` for `configuration`."""
 SYNONYM = 0.4
 PREFIX = 0.3
-"""The start of a word, which may be its abbreviation: `coord` for `coordinate`."""
+"""What the start of a word counts for, as it may be an abbreviation: `coord` for `coordinate`."""
 COMPOUND = 1.0
-"""Two neighbours in the query written as one word: `staticfiles` for `static files`."""
+"""What two neighbours in the query count for when written as one word: `staticfiles` for `static files`."""
 
 _STOP_WORDS = """
     a about an and are as at be been being between but by can could did do does doing done for from had has have how i
@@ -64,7 +64,7 @@ def _forms(text: str, term: str, *, with_synonyms: bool) -> dict[str, float]:
 
 
 def _agent_forms(term: str) -> list[str]:
-    """The stemmer keeps an action apart from what does it. This gives `parser` for `parsing`, and the reverse."""
+    """Give the terms for `parser` from `parsing`, and the reverse, which the stemmer keeps apart."""
     agents = [f"{term}er", f"{term}{term[-1]}er", f"{term}or"] if len(term) >= 3 else []
     actions = [f"{term[:-2]}ing"] if term.endswith(("er", "or")) and len(term) > 5 else []
     return stem_words(agents + actions)

@@ -13,15 +13,15 @@ from nearfar.runtime.workers import Workers
 
 RERANKED = 30
 MAX_TOKENS = 256
-"""Of a query and a passage together. Passages are shorter than this, long code blocks aside."""
+"""The limit for a query and a passage together. Passages are shorter than this, long code blocks aside."""
 MAX_TEXT_CHARS = 2_000
 BATCH = 6
 MODEL_WEIGHT = 2
 RANK_OFFSET = 4
 LOAD_SECONDS = 600
-"""The first load may download the model. It goes on between calls."""
+"""The time allowed for loading the model, which may include its download. Loading goes on between calls."""
 REPLY_SECONDS = 0.5
-"""The end of a call's time is kept for writing its reply."""
+"""The time kept at the end of a call for writing its reply."""
 
 
 class Reranked(NamedTuple):
@@ -46,7 +46,7 @@ class Reranker:
             self._start("", [], 0)
 
     async def rerank(self, query: str, ranked: list[int], texts: Sequence[str], seconds: float) -> Reranked:
-        """`ranked`, with its first passages, whose `texts` are given, reordered."""
+        """Reorder the first passages of `ranked`, whose `texts` are given."""
         seconds -= REPLY_SECONDS
         job = self._start(query[:MAX_TEXT_CHARS], [text[:MAX_TEXT_CHARS] for text in texts], seconds)
         # The job is not cancelled, as that would end its process and unload the model. It watches the time itself.
@@ -54,7 +54,7 @@ class Reranker:
         scores = job.result() if job.done() else "it did not finish in time"
         if isinstance(scores, str):
             return Reranked(ranked, f"The reranker was not used, so the order is the plain one: {scores}.")
-        return Reranked([ranked[place] for place in _fused(scores)] + ranked[len(texts) :])
+        return Reranked([ranked[position] for position in _fused(scores)] + ranked[len(texts) :])
 
     async def aclose(self) -> None:
         for job in self._jobs:
@@ -79,31 +79,33 @@ class Reranker:
 def _fused(scores: Sequence[float]) -> list[int]:
     """Reciprocal rank fusion of the model's order with the plain one, which knows of headings and links too."""
 
-    def merit(place: int) -> float:
-        rank = sum(score >= scores[place] for score in scores)
-        return MODEL_WEIGHT / (RANK_OFFSET + rank) + 1 / (RANK_OFFSET + place + 1)
+    def merit(position: int) -> float:
+        rank = sum(score >= scores[position] for score in scores)
+        return MODEL_WEIGHT / (RANK_OFFSET + rank) + 1 / (RANK_OFFSET + position + 1)
 
     return sorted(range(len(scores)), key=merit, reverse=True)
 
 
 def _score(name: str, query: str, texts: list[str], due: float) -> list[float]:
-    """Runs in the worker."""
+    """Score each text for the query with the model. This runs in the worker."""
     if isinstance(model := _load(name), str):
         raise ToolError(model)
     scores = [0.0] * len(texts)
-    by_length = sorted(range(len(texts)), key=lambda place: len(texts[place]))  # A batch is padded to its longest.
+    by_length = sorted(
+        range(len(texts)), key=lambda position: len(texts[position])
+    )  # A batch is padded to its longest.
     for start in range(0, len(texts), BATCH):
         if time.time() > due:
             raise ToolError("it did not finish in time")
         batch = by_length[start : start + BATCH]
-        for place, score in zip(batch, model.predict([(query, texts[place]) for place in batch]), strict=True):
-            scores[place] = float(score)
+        for position, score in zip(batch, model.predict([(query, texts[position]) for position in batch]), strict=True):
+            scores[position] = float(score)
     return scores
 
 
 @cache
 def _load(name: str) -> Any:
-    """The model, or a clause on why there is none. That is kept too, so that not every call waits to learn it."""
+    """Load the model, or return a clause on why that failed. A failure is cached too, so later calls do not wait."""
     if os.path.isabs(name) and not os.path.isdir(name):
         return f"there is no folder {name}"
     # A hub name is also tried as a relative path, and the working folder may be a stranger's repository.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.store import DiskStore, Revision
 from nearfar.runtime.threads import in_thread
-from nearfar.sites.findings import Finding
+from nearfar.sites.outcomes import ReadOutcome
 from nearfar.sites.record import SiteRecord
 
 KEPT_SECONDS = 24 * 60 * 60
@@ -16,11 +16,11 @@ KEPT_SECONDS = 24 * 60 * 60
 class _Kept(NamedTuple):
     record: SiteRecord
     revision: Revision | None
-    """Of its file when this process last read or wrote that, so that another's crawl or `cache clear` is noticed."""
+    """The file's revision when this process last used it, so that another's crawl or `cache clear` is noticed."""
 
 
 class SiteCache:
-    """Keys are SHA-256 digests in hexadecimal."""
+    """Stores site records in memory and on disk. Keys are SHA-256 digests in hexadecimal."""
 
     def __init__(self, memory: MemoryCache, disk: DiskStore) -> None:
         self._memory, self._disk = memory, disk
@@ -33,15 +33,15 @@ class SiteCache:
         self._memory.put(key, _Kept(record, revision), record.size_bytes)
         return record
 
-    async def put(self, key: str, record: SiteRecord, findings: Sequence[Finding]) -> None:
-        """Keep a record, which has had `findings` added since `get`."""
+    async def put(self, key: str, record: SiteRecord, outcomes: Sequence[ReadOutcome]) -> None:
+        """Keep a record, which has had `outcomes` added since `get`."""
         kept, revision = self._memory.get(_Kept, key), self._disk.revision("web", key)
         is_overtaken = revision != (kept and kept.revision)
         self._memory.put(key, _Kept(record, revision), record.size_bytes)
         stored = record
         if is_overtaken or not record.is_storable:
             # The file gets what it lacks, so that neither another process's pages are lost nor a private page written.
-            if not (public := [each for each in findings if each.is_storable]):
+            if not (public := [each for each in outcomes if each.is_storable]):
                 return
             old = await in_thread(self._read, key) or SiteRecord(record.folder, record.begun_at)
             stored = await in_thread(old.including, public)

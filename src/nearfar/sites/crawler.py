@@ -7,8 +7,6 @@ from contextlib import suppress
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-import numpy as np
-
 from nearfar.documents.document import ConversionOptions
 from nearfar.errors import Refused, ToolError, WorkerFailed
 from nearfar.permissions.gate import Gate
@@ -19,10 +17,10 @@ from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import in_thread
 from nearfar.runtime.workers import Workers
 from nearfar.sites.cache import SiteCache
-from nearfar.sites.findings import Finding, State, read_index, read_page
 from nearfar.sites.frontier import Frontier
 from nearfar.sites.indexes import IndexFile, files_to_try
 from nearfar.sites.links import Link
+from nearfar.sites.outcomes import ReadOutcome, State, read_index, read_page
 from nearfar.sites.record import FORMAT, MAX_BYTES, SiteEntry, SiteRecord
 from nearfar.sites.scope import folder_of, page_key, resolve
 from nearfar.sites.search import SiteSearch, search_site
@@ -32,19 +30,19 @@ from nearfar.web.hop import Download
 from nearfar.web.visits import MAX_REQUESTS, Disallowed, LeftOrigin, RobotsUnreadable, Visit, VisitEnded, WouldAct
 
 CRAWL_SHARE = 0.7
-"""Of a call's time. The rest is for ranking, reranking and storing."""
+"""The share of a call's time for crawling. The rest is for ranking, reranking and storing."""
 FIRST_ROUND_PAGES = 8
 ROUND_PAGES = 20
 ROUND_SECONDS = 2
 """A round waits no longer for a slow page, which then joins a later one."""
 PAGES_AT_ONCE = 6
-"""Being downloaded or converted."""
+"""The most pages that are downloaded or converted at one time."""
 
 
 class SiteRequest(NamedTuple):
     url: Url
     query: str
-    """Empty to survey the site."""
+    """The question, or empty to survey the site."""
     options: ConversionOptions
     fresh: bool
     reads_more: bool
@@ -61,7 +59,7 @@ class CrawledSite(NamedTuple):
     """Why pages that were worth reading were left unread, if any were."""
     was_known: bool
     was_full: bool
-    """The earlier record had reached its limit, and was dropped."""
+    """Whether the earlier record had reached its limit, and was dropped."""
     has_changed: Callable[[Iterable[int]], Awaitable[bool]]
     """Whether the site is on this machine, and one of these searched pages is no longer as the record has it."""
 
@@ -111,8 +109,8 @@ class Crawler:
                 self._cache.discard(key)
             crawl = _Crawl(self, request, visit, home, known or SiteRecord(folder))
             search = await crawl.run()
-            if crawl.findings and has_turn:
-                await self._cache.put(key, crawl.record, crawl.findings)
+            if crawl.outcomes and has_turn:
+                await self._cache.put(key, crawl.record, crawl.outcomes)
             return CrawledSite(home.url, crawl.record, search, crawl.ending, bool(known), was_full, crawl.has_changed)
         finally:
             if has_turn:
@@ -122,12 +120,12 @@ class Crawler:
 class _Crawl:
     def __init__(self, crawler: Crawler, request: SiteRequest, visit: Visit, home: Download, record: SiteRecord):
         self.record = record
-        self.findings: list[Finding] = []
+        self.outcomes: list[ReadOutcome] = []
         self.ending = ""
         self._crawler, self._request, self._visit, self._home = crawler, request, visit, home
         self._tried: set[str] = set()
         self._knew_home = False
-        self._under_way: set[asyncio.Task[Finding | None]] = set()
+        self._under_way: set[asyncio.Task[ReadOutcome | None]] = set()
         self._slots = asyncio.Semaphore(PAGES_AT_ONCE)
 
     async def run(self) -> SiteSearch | None:
@@ -153,7 +151,7 @@ class _Crawl:
                 task.cancel()
             await asyncio.gather(*self._under_way, return_exceptions=True)
 
-    async def has_changed(self, places: Iterable[int]) -> bool:
+    async def has_changed(self, positions: Iterable[int]) -> bool:
         record, home = self.record, self._home
         if self._request.fresh or not any(map(is_loopback, (home.url.host, *home.addresses))):
             return False
@@ -161,12 +159,12 @@ class _Crawl:
         just_read = self._tried | ({home.url.target} if home.age_seconds is None and not self._knew_home else set())
         self._visit.requests_left = MAX_REQUESTS
 
-        async def has_changed(place: int) -> bool:
-            entry = record.entries[record.searched[place][0]]
-            finding = None if entry.target in just_read else await self._read(entry)
-            return finding is not None and finding.packed != record.packed[place]
+        async def has_changed(position: int) -> bool:
+            entry = record.entries[record.searched[position][0]]
+            outcome = None if entry.target in just_read else await self._read(entry)
+            return outcome is not None and outcome.packed != record.packed[position]
 
-        return any(await asyncio.gather(*map(has_changed, places)))
+        return any(await asyncio.gather(*map(has_changed, positions)))
 
     async def _add_home(self) -> None:
         home, record = self._home, self.record
@@ -175,23 +173,21 @@ class _Crawl:
         if self._knew_home:
             return
         try:
-            finding = await self._convert(home)
+            outcome = await self._convert(home)
         except WorkerFailed as error:
             raise ToolError(f"Cannot read {self._request.url._replace(userinfo='')}: {error}.") from None
         if not record.entries:
             named = filter(None, (resolve(home.url, sitemap) for sitemap in self._visit.sitemaps))
-            guessed = files_to_try(record.folder, knows_generator=bool(finding.index_files))
-            finding = finding._replace(index_files=[*finding.index_files, *map(Link, (*guessed, *named))])
-        await self._add([finding])
+            guessed = files_to_try(record.folder, knows_generator=bool(outcome.index_files))
+            outcome = outcome._replace(index_files=[*outcome.index_files, *map(Link, (*guessed, *named))])
+        await self._add([outcome])
 
     async def _plan(self) -> tuple[SiteSearch | None, list[SiteEntry]]:
-        """How well the site answers so far, and what to read next."""
+        """Search the pages read so far, and choose the entries to read next."""
         record, query = self.record, self._request.query
         frontier = await in_thread(Frontier, record, query)
         search = await search_site(record, self._visit.origin, query, frontier, self._crawler.memory) if query else None
-        relevance, is_defined = (
-            (search.relevance, search.is_defined) if search else (np.zeros(len(record.entries)), False)
-        )
+        is_defined = search is not None and search.is_defined
 
         def choose() -> list[SiteEntry]:
             unread = [
@@ -200,7 +196,7 @@ class _Crawl:
                 if entry.state in ("unread", "failed") and entry.target not in self._tried
             ]
             unread = [number for number in unread if not record.in_other_edition[number]]
-            numbers = frontier.index_files(unread) or frontier.pages(unread, relevance, is_defined=is_defined)
+            numbers = frontier.index_files(unread) or frontier.pages(unread, is_defined=is_defined)
             return [record.entries[number] for number in numbers[:ROUND_PAGES]]
 
         return search, await in_thread(choose)
@@ -221,31 +217,31 @@ class _Crawl:
         if not done:
             done, _ = await asyncio.wait(self._under_way, timeout=seconds_left(), return_when=asyncio.FIRST_COMPLETED)
         self._under_way -= done
-        findings = [finding for task in done if (finding := task.result())]
-        if any(finding.state == "disallowed" for finding in findings):
-            findings += await in_thread(self._all_disallowed)
-        await self._add(sorted(findings, key=lambda finding: finding.target))
+        outcomes = [outcome for task in done if (outcome := task.result())]
+        if any(outcome.state == "disallowed" for outcome in outcomes):
+            outcomes += await in_thread(self._all_disallowed)
+        await self._add(sorted(outcomes, key=lambda outcome: outcome.target))
 
-    def _all_disallowed(self) -> list[Finding]:
-        """So that thousands of such pages do not take a round for every few."""
+    def _all_disallowed(self) -> list[ReadOutcome]:
+        """Mark all unread pages that robots.txt bars at once, so that thousands do not take a round for every few."""
         unread = (entry for entry in self.record.entries if entry.state == "unread" and entry.target not in self._tried)
         barred = (entry for entry in unread if not self._visit.robots_allow(self._visit.origin + entry.target))
         return [self._without_content(entry, "disallowed") for entry in barred]
 
-    def _without_content(self, entry: SiteEntry, state: State, cause: str = "") -> Finding:
+    def _without_content(self, entry: SiteEntry, state: State, cause: str = "") -> ReadOutcome:
         # Even the addresses of a site behind a login are private.
-        return Finding(
+        return ReadOutcome(
             entry.target, state, cause, is_index_file=entry.is_index_file, is_storable=self._home.is_storable
         )
 
-    async def _add(self, findings: list[Finding]) -> None:
-        self.findings += findings
-        self.record = await in_thread(self.record.including, findings)
+    async def _add(self, outcomes: list[ReadOutcome]) -> None:
+        self.outcomes += outcomes
+        self.record = await in_thread(self.record.including, outcomes)
         pages = await in_thread(self.record.pages)
         self._request.progress(sum(page.state == "read" for page in pages), len(pages), "Reading pages")
 
-    async def _read(self, entry: SiteEntry) -> Finding | None:
-        """None if the crawl ended before its turn."""
+    async def _read(self, entry: SiteEntry) -> ReadOutcome | None:
+        """Download and examine one entry. Return None if the crawl ended before its turn."""
         url, gate = self._home.url._replace(target=entry.target, fragment=""), self._request.gate
         try:
             async with self._slots:
@@ -269,7 +265,7 @@ class _Crawl:
         except ToolError as error:
             return self._without_content(entry, "failed", "refused" if isinstance(error, Refused) else "no answer")
 
-    async def _examine(self, entry: SiteEntry, download: Download) -> Finding:
+    async def _examine(self, entry: SiteEntry, download: Download) -> ReadOutcome:
         if not 200 <= (status := download.status_code) < 300:
             may_pass = status >= 500 or status in (408, 429)
             return self._without_content(entry, "failed" if may_pass else "missing", f"HTTP {status}")
@@ -277,19 +273,19 @@ class _Crawl:
             paths = [each.target for each in self.record.entries if not each.is_index_file][1:]
             ending = "/" if 2 * sum(path.endswith("/") for path in paths) > len(paths) else ".html"
             file = IndexFile(entry.target, self.record.folder, ending, download.body)
-            finding = await self._crawler.workers.run(read_index, file, download.url, input_bytes=len(file.body))
-            return finding._replace(is_index_file=True, is_storable=download.is_storable)
+            outcome = await self._crawler.workers.run(read_index, file, download.url, input_bytes=len(file.body))
+            return outcome._replace(is_index_file=True, is_storable=download.is_storable)
         if not download.url.target.startswith(self.record.folder):
             return self._without_content(entry, "missing", "redirects elsewhere")
         if download.notices:
             return self._without_content(entry, "failed", "cut short")
         return (await self._convert(download))._replace(asked=entry.target)
 
-    async def _convert(self, download: Download) -> Finding:
+    async def _convert(self, download: Download) -> ReadOutcome:
         url, request = download.url._replace(userinfo="", fragment=""), self._request
         arguments = (download.body, download.content_type, url, self.record.folder, request.options, request.redact)
-        finding = await self._crawler.workers.run(read_page, *arguments, input_bytes=len(download.body))
-        return finding._replace(is_storable=download.is_storable, digest=download.digest)
+        outcome = await self._crawler.workers.run(read_page, *arguments, input_bytes=len(download.body))
+        return outcome._replace(is_storable=download.is_storable, digest=download.digest)
 
 
 def _site_folder(home: Download) -> str:

@@ -6,29 +6,22 @@ from functools import lru_cache
 import numpy as np
 
 from nearfar.documents.lookup.names import as_name, is_identifier, name_parts
-from nearfar.documents.lookup.ranking import MAX_NAMES
 from nearfar.ranking.bm25 import scale_to_best
-from nearfar.ranking.postings import Floats
 from nearfar.ranking.query import parse_words
 from nearfar.sites.record import MAX_ENTRIES, SiteRecord
 
 # A page's promise is a weighted sum. `benchmarks/sites.py ablate` gives what each signal is worth.
 WEIGHTS = {
     "labels": 1.0,  # How well the links to it match the query, beside the best page's.
-    "texts": 1.0,  # The same for its words in a published search index.
-    "pointed": 1.0,  # How many links to it have a name in the query as their whole label.
-    "history": 0.4,  # The share of those three that release notes lose.
-    "referrer": 0.3,  # How well a page that links to it answers.
-    "popularity": 0.2,  # How many pages link to it.
+    "texts": 1.0,  # How well its words in a published search index match, beside the best page's.
     "directory": 1.0,  # It is named as an index or a table of contents is.
-    "initial": 1.5,  # It is the part of an alphabetical index that would list a name in the query.
 }
 TYPICAL_LABEL_WORDS = 8
 TYPICAL_TEXT_WORDS = 1_500
 INDEXED_SHARE = 0.7
 """A search index that has this share of the known pages is trusted to say where the query's words are."""
 INDEXED_PAGES = 30
-"""Then only so many of the most promising pages are read."""
+"""With a trusted search index, only this many of the most promising pages are read."""
 RIVAL_SHARE = 0.8
 """Once a name's definition is found, only pages with this share of the best one's promise are still read."""
 
@@ -38,7 +31,6 @@ _DIRECTORY = re.compile(
     r"|modules|directives|documentation|docs|reference)\b"
 )
 _MAX_DIRECTORY_WORDS = 3
-_ASKS_FOR_HISTORY = re.compile(r"(?i)\b(?:releas|change ?log|changes|changed|deprecat|version|new in|v?\d+\.\d)")
 _NOT_A_NAME = re.compile(r"(?:/index)?(?:\.\w+|/)?$")
 
 
@@ -52,54 +44,30 @@ class Frontier:
         words = parse_words(query, is_name=self._is_name) if query else []
         self.labels = scale_to_best(record.labels.match(words, count, TYPICAL_LABEL_WORDS) * record.is_page)
         self._texts = scale_to_best(record.texts.match(words, count, TYPICAL_TEXT_WORDS) * record.is_page)
-        self._popularity = scale_to_best(np.log1p(np.bincount(record.links[:, 1], minlength=count)))
         names = [as_name(token) for token in tokens if self._is_name or is_identifier(token)]
-        self._initials = {part.lstrip("-")[:1].lower() for name in names for part in (name, name_parts(name)[-1])} - {
-            ""
-        }
-        self._pointed = np.zeros(count)
-        for name in names[:MAX_NAMES]:
-            for (page, _), votes in record.pointed_at(name).items():
-                self._pointed[page] += votes
-        self.history = record.is_history * float(not _ASKS_FOR_HISTORY.search(query))
+        parts = [part.lstrip("-") for name in names for part in (name, name_parts(name)[-1])]
+        self._initials = {"", *(part[:1].lower() for part in parts)}
         is_indexed = len(np.unique(record.texts.pages)) >= INDEXED_SHARE * record.is_page.sum()
         self._is_indexed = is_indexed and bool(words or not query)  # An index of words has no `->>`.
 
     def index_files(self, unread: list[int]) -> list[int]:
         entries = self._record.entries
-        return [
-            each for each in unread if entries[each].is_index_file and entries[each].initial in {"", *self._initials}
-        ]
+        return [each for each in unread if entries[each].is_index_file and entries[each].initial in self._initials]
 
-    def pages(self, unread: list[int], relevance: Floats, *, is_defined: bool) -> list[int]:
-        """Those of `unread` that are worth reading, best first. `relevance` is how well each entry answers."""
-        record = self._record
-        match = WEIGHTS["labels"] * self.labels + WEIGHTS["texts"] * self._texts
-        match = (match + WEIGHTS["pointed"] * scale_to_best(self._pointed)) * (1 - WEIGHTS["history"] * self.history)
-        worth = record.is_page
+    def pages(self, unread: list[int], *, is_defined: bool) -> list[int]:
+        """Choose the unread pages that are worth reading, best first."""
+        match, worth = WEIGHTS["labels"] * self.labels + WEIGHTS["texts"] * self._texts, self._record.is_page
         if self._is_name and is_defined:
             worth = worth & (match > 0) & (match >= RIVAL_SHARE * match.max())
         if self._is_indexed:
             worth = worth & (match > 0) & (match >= np.sort(match)[-INDEXED_PAGES:][0])
         unread = [each for each in unread if worth[each]]
-        promise = match[unread] if self._is_indexed else match[unread] + self._guesses(unread, relevance)
-        return [unread[place] for place in np.argsort(-promise, kind="stable").tolist()]
-
-    def _guesses(self, unread: list[int], relevance: Floats) -> Floats:
-        record = self._record
-        entries = [record.entries[each] for each in unread]
-        sources, targets = record.links.T
-        # A page with few links says more about each.
-        share = relevance / np.maximum(1, np.log10(1 + np.bincount(sources, minlength=len(relevance))))
-        referrer = np.zeros(len(relevance))
-        np.maximum.at(referrer, targets, share[sources])
-        signals = {
-            "referrer": referrer[unread],
-            "popularity": self._popularity[unread],
-            "directory": np.array([not each.initial and _is_directory(each.title, each.target) for each in entries]),
-            "initial": np.array([each.initial in self._initials for each in entries]),
-        }
-        return sum((WEIGHTS[name] * values for name, values in signals.items()), np.zeros(len(unread)))
+        promise = match[unread]
+        if not self._is_indexed:
+            entries = (self._record.entries[each] for each in unread)
+            is_directory = [not each.initial and _is_directory(each.title, each.target) for each in entries]
+            promise = promise + WEIGHTS["directory"] * np.array(is_directory)
+        return [unread[position] for position in np.argsort(-promise, kind="stable").tolist()]
 
 
 @lru_cache(MAX_ENTRIES)  # Every round of a crawl asks about every unread page.

@@ -39,13 +39,13 @@ _LOCATION = re.compile(r"<loc>\s*(?:<!\[CDATA\[)?([^<\s\]]+)")
 _MENU_ENTRY = re.compile(r'"([^"\n]{1,200})", ?(?:url:)?"([^"\n]{1,400}\.html[^"\n]{0,200})"')
 # `['abs_0',['abs',['../a.html#a51',1,'Eigen'],['../b.html#a8',1,'Eigen::Array']]],`
 _SEARCH_NAME = re.compile(r"\s*\['[^']*',\['([^']+)',")
-_SEARCH_PLACE = re.compile(r"\['([^']+)',\d,'([^']*)'\]")
+_SEARCH_LINK = re.compile(r"\['([^']+)',\d,'([^']*)'\]")
 
 
 class IndexFile(NamedTuple):
     target: str
     folder: str
-    """Of the site."""
+    """The site's folder."""
     page_ending: str
     """What the site's page addresses end in, `.html` or `/`, which Sphinx's search index does not say."""
     body: bytes
@@ -54,7 +54,7 @@ class IndexFile(NamedTuple):
 class IndexContents(NamedTuple):
     links: Iterable[Link] = ()
     files: Sequence[Link] = ()
-    """Further index files. One that has a letter as its label holds the names that start with that."""
+    """Further index files. A file with a letter as its label holds the names that start with that letter."""
 
 
 def files_named_by(scripts: Iterable[str]) -> list[str]:
@@ -64,13 +64,13 @@ def files_named_by(scripts: Iterable[str]) -> list[str]:
 
 
 def files_to_try(folder: str, *, knows_generator: bool) -> list[str]:
-    usual = [place + name for place in dict.fromkeys((folder, "/")) for name in ("llms.txt", "sitemap.xml")]
+    usual = [parent + name for parent in dict.fromkeys((folder, "/")) for name in ("llms.txt", "sitemap.xml")]
     generated = () if knows_generator else (*_SPHINX, *_MKDOCS, *_JAVADOC)
     return [*usual, *(folder + name for name in ("sitemap.xml.gz", *generated))]
 
 
 def read_index(file: IndexFile) -> IndexContents:
-    """Empty if it is not what its name says, as when a site answers every address with its home page."""
+    """Parse an index file. One that is not what its name says, such as a catch-all home page, gives nothing."""
     name = file.target.partition("?")[0].rpartition("/")[2]
     read = _READERS.get(name, _doxygen_names if name.startswith("all_") else _sitemap)
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError, zlib.error):
@@ -105,7 +105,7 @@ def _inventory(file: IndexFile) -> IndexContents:
 
 
 def _search_index(file: IndexFile) -> IndexContents:
-    """Sphinx and mdBook give the same name to different things."""
+    """Parse `searchindex.js`, which Sphinx and mdBook both publish, in different formats."""
     index = _json_in(file.body)
     if "doc_urls" not in index:
         return IndexContents(_sphinx_pages(index, file.page_ending))
@@ -133,7 +133,7 @@ def _mkdocs_index(file: IndexFile) -> IndexContents:
 
 
 def _javadoc_index(file: IndexFile) -> IndexContents:
-    """An entry's `p` is its package, `c` a member's class, `l` its label, `u` its fragment and `m` its module."""
+    """Parse Javadoc's index: `p` is a package, `c` a member's class, `l` a label, `u` a fragment, `m` a module."""
     links = []
     for entry in _json_in(file.body):
         if "p" in entry:
@@ -151,13 +151,13 @@ def _doxygen_menu(file: IndexFile) -> IndexContents:
 
 def _doxygen_letters(file: IndexFile) -> IndexContents:
     letters = decode(file.body, None).partition('0: "')[2].partition('"')[0][:100]
-    return IndexContents(files=[Link(f"all_{place:x}.js", letter) for place, letter in enumerate(letters)])
+    return IndexContents(files=[Link(f"all_{number:x}.js", letter) for number, letter in enumerate(letters)])
 
 
 def _doxygen_names(file: IndexFile) -> IndexContents:
     named = filter(None, map(_SEARCH_NAME.match, decode(file.body, None).splitlines()))
-    places = ((name[1], place) for name in named for place in _SEARCH_PLACE.findall(name.string, name.end()))
-    return IndexContents(Link(reference, unescape(name), unescape(owner)) for name, (reference, owner) in places)
+    links = ((name[1], link) for name in named for link in _SEARCH_LINK.findall(name.string, name.end()))
+    return IndexContents(Link(reference, unescape(name), unescape(owner)) for name, (reference, owner) in links)
 
 
 def _json_in(script: bytes) -> Any:

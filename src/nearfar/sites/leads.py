@@ -22,7 +22,7 @@ class Leads(NamedTuple):
     pages: Integers
     lengths: Integers
     identities: Integers
-    """Its page and a checksum of its text. A site's menu is on every page, and need be kept only once."""
+    """The lead's page and a checksum of its text, so that a menu that is on every page is kept only once."""
 
     @classmethod
     def empty(cls) -> Self:
@@ -30,18 +30,20 @@ class Leads(NamedTuple):
         return cls(index_lines([])[0], none, none, none.astype(np.int64))
 
     def including(self, leads: Sequence[tuple[int, str]]) -> "Leads":
-        """Each of `leads` is the number of a page, and one line of text."""
+        """Return a copy with the new ones of `leads` added. Each is the number of a page, and one line of text."""
         identities = np.array([page << 32 | checksum(text) for page, text in leads], np.int64)
-        places = np.unique(identities, return_index=True)[1]
-        places = np.sort(places[~np.isin(identities[places], self.identities)])[: MAX_LEADS - len(self.pages)]
-        if not len(places):
+        positions = np.unique(identities, return_index=True)[1]
+        positions = np.sort(positions[~np.isin(identities[positions], self.identities)])[: MAX_LEADS - len(self.pages)]
+        if not len(positions):
             return self
-        postings, lengths = index_lines(["\n".join(leads[place][1].replace("\n", " ") for place in places.tolist())])
+        postings, lengths = index_lines(
+            ["\n".join(leads[position][1].replace("\n", " ") for position in positions.tolist())]
+        )
         return Leads(
             join_postings([self.postings, postings], [0, len(self.pages)]),
-            np.append(self.pages, identities[places] >> 32).astype(np.int32),
+            np.append(self.pages, identities[positions] >> 32).astype(np.int32),
             np.append(self.lengths, lengths),
-            np.append(self.identities, identities[places]),
+            np.append(self.identities, identities[positions]),
         )
 
     def match(self, words: Sequence[QueryWord], page_count: int, typical_length: float) -> Floats:

@@ -20,14 +20,14 @@ _MARKDOWN_LINK = re.compile(r"(?<!!)\[([^\[\]\n]{1,300})\]\(<?([^()\s<>]{1,2000}
 
 class Link(NamedTuple):
     reference: str
-    """As the page has it, perhaps relative."""
+    """The address as the page has it, perhaps relative."""
     label: str = ""
     context: str = ""
-    """The words around it, which in a book's index are the only ones that tell anything."""
+    """The words around the link, which in a book's index are the only ones that tell anything."""
     text: str = ""
     """From a search index: the words of the page, or of one section."""
     fragment: str = ""
-    """Set once the reference is resolved, and has none."""
+    """The part after `#`, which moves here when the reference is resolved."""
 
 
 class HtmlLinks(NamedTuple):

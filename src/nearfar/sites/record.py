@@ -19,12 +19,12 @@ from nearfar.documents.lookup.names import as_name, name_parts
 from nearfar.documents.lookup.ranking import Mask
 from nearfar.documents.sections import Sections
 from nearfar.ranking.postings import Integers, Postings
-from nearfar.sites.findings import Finding, State
 from nearfar.sites.leads import Leads
 from nearfar.sites.links import Link
+from nearfar.sites.outcomes import ReadOutcome, State
 from nearfar.sites.scope import other_editions, page_key, series_of
 
-FORMAT = 2
+FORMAT = 3
 """Raise this whenever the same pages would give another record, so that stored ones are not used."""
 MAX_ENTRIES = 50_000
 MAX_INDEX_FILES = 200
@@ -45,7 +45,7 @@ class SiteEntry(NamedTuple):
 
     target: str
     title: str = ""
-    """Until it is read, the label of the first link to it."""
+    """The page's title. Until the page is read, the label of the first link to it."""
     is_index_file: bool = False
     initial: str = ""
     """For one part of an alphabetical index: its letter."""
@@ -57,7 +57,10 @@ class SiteEntry(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SiteRecord:
-    """It never changes, so a query can use one while a crawl makes the next. Pages are numbered as in `entries`."""
+    """All that is known of one site. Pages are numbered as in `entries`.
+
+    A record never changes, so a query can use one while a crawl makes the next.
+    """
 
     folder: str
     begun_at: float = field(default_factory=time.time)
@@ -68,14 +71,12 @@ class SiteRecord:
     """The words of links, addresses and inventories."""
     texts: Leads = field(default_factory=Leads.empty)
     """The words of pages, from a published search index."""
-    links: Integers = field(default_factory=lambda: np.zeros((0, 2), np.int32))
-    """Rows of the page that links, and the page that it links to."""
     pointers: Integers = field(default_factory=lambda: np.zeros((0, 3), np.uint32))
     """For each link whose label could be a name, a row: the name's checksum, the page, and the fragment's checksum."""
     searched: Sequence[tuple[int, int]] = ()
     """The number of each page that is in `words`, and its count of passages."""
     packed: Sequence[bytes] = ()
-    """The document of each of those."""
+    """The compressed document of each page in `searched`."""
     words: WordIndex = field(default_factory=lambda: PassageIndex(Sections(Document(""))).words)
 
     @cached_property
@@ -115,10 +116,10 @@ class SiteRecord:
         rows = self.pointers[self.pointers[:, 0] == _name_keys(name)[0]]
         return Counter((page, fragment) for _, page, fragment in rows.tolist())
 
-    def including(self, findings: Sequence[Finding]) -> "SiteRecord":
+    def including(self, outcomes: Sequence[ReadOutcome]) -> "SiteRecord":
         update = _Update(self)
-        for finding in findings:
-            update.add(finding)
+        for outcome in outcomes:
+            update.add(outcome)
         return update.record()
 
     def to_stored(self) -> tuple[Any, bytes]:
@@ -139,25 +140,25 @@ class SiteRecord:
 
         labels, texts = (Leads(Postings(*arrays(3)), *arrays(len(Leads._fields) - 1)) for _ in range(2))
         words = WordIndex(Postings(*arrays(3)), Postings(*arrays(3)), *arrays(len(WordIndex._fields) - 2))
-        links, pointers = arrays(2)
+        [pointers] = arrays(1)
         packed = [body[start:end] for start, end in pairwise(accumulate(sizes, initial=file.tell()))]
         entries = list(map(SiteEntry._make, entries))
-        return cls(folder, begun_at, language, True, entries, labels, texts, links, pointers, searched, packed, words)
+        return cls(folder, begun_at, language, True, entries, labels, texts, pointers, searched, packed, words)
 
     def _arrays(self) -> Iterator[Any]:
-        for part in (*self.labels, *self.texts, *self.words, self.links, self.pointers):
+        for part in (*self.labels, *self.texts, *self.words, self.pointers):
             yield from part if isinstance(part, Postings) else [part]
 
 
 @lru_cache(maxsize=4096)
 def _name_keys(label: str) -> list[int]:
-    """For `os.path.join()`, the checksums of `path.join` and `join`. A query is looked up by the first."""
+    """Hash a name's endings: `path.join` and `join` for `os.path.join()`. A query is looked up by the first."""
     parts = name_parts(as_name(label))[-2:]
     return [checksum(".".join(parts[start:])) for start in range(len(parts))]
 
 
 class _Update:
-    """Collects what findings add to a record."""
+    """Collects what outcomes add to a record."""
 
     def __init__(self, old: SiteRecord) -> None:
         self._old, self._entries, self._numbers = old, list(old.entries), dict(old.numbers)
@@ -166,40 +167,39 @@ class _Update:
         self._index_files = sum(entry.is_index_file for entry in old.entries)
         self._labels: list[tuple[int, str]] = []
         self._texts: list[tuple[int, str]] = []
-        self._links: list[tuple[int, int]] = []
         self._pointers: list[tuple[int, int, int]] = []
         self._searched: list[tuple[int, bytes, WordIndex]] = []
         self._language, self._is_storable = old.language, old.is_storable
 
-    def add(self, finding: Finding) -> None:
-        number = self._numbers.get(page_key(finding.target))
+    def add(self, outcome: ReadOutcome) -> None:
+        number = self._numbers.get(page_key(outcome.target))
         number = (
-            self._append(SiteEntry(finding.target, is_index_file=finding.is_index_file)) if number is None else number
+            self._append(SiteEntry(outcome.target, is_index_file=outcome.is_index_file)) if number is None else number
         )
-        if finding.asked and (asked := self._numbers.get(page_key(finding.asked), number)) != number:
+        if outcome.asked and (asked := self._numbers.get(page_key(outcome.asked), number)) != number:
             self._entries[asked] = self._entries[asked]._replace(state="skipped")
         if (entry := self._entries[number]).state == "read":
             return
-        state = "missing" if entry.state == finding.state == "failed" else finding.state
-        if finding.digest and finding.digest in self._digests:
+        state = "missing" if entry.state == outcome.state == "failed" else outcome.state
+        if outcome.digest and outcome.digest in self._digests:
             self._entries[number] = entry._replace(state="skipped")
             return
-        title = finding.title[:MAX_TITLE_CHARS] or entry.title
+        title = outcome.title[:MAX_TITLE_CHARS] or entry.title
         self._entries[number] = entry._replace(
-            target=finding.target, title=title, state=state, cause=finding.cause, digest=finding.digest
+            target=outcome.target, title=title, state=state, cause=outcome.cause, digest=outcome.digest
         )
-        self._digests.add(finding.digest)
-        self._language = self._language or finding.language
-        self._is_storable &= finding.is_storable
-        self._labels += [(number, title)] if finding.title else []
-        if finding.words and len(finding.words.lengths):
-            self._searched.append((number, finding.packed, finding.words))
-        for file in finding.index_files:
+        self._digests.add(outcome.digest)
+        self._language = self._language or outcome.language
+        self._is_storable &= outcome.is_storable
+        self._labels += [(number, title)] if outcome.title else []
+        if outcome.words and len(outcome.words.lengths):
+            self._searched.append((number, outcome.packed, outcome.words))
+        for file in outcome.index_files:
             if page_key(file.reference) not in self._numbers and self._index_files < MAX_INDEX_FILES:
                 self._index_files += 1
                 self._append(SiteEntry(file.reference, is_index_file=True, initial=file.label))
-        linked = {self._add_link(link, number) for link in finding.links}
-        self._links += [] if entry.is_index_file else [(number, each) for each in sorted(linked - {number})]
+        for link in outcome.links:
+            self._add_link(link, number)
 
     def record(self) -> SiteRecord:
         old, indexes = self._old, [words for *_, words in self._searched]
@@ -210,7 +210,6 @@ class _Update:
             entries=self._entries,
             labels=old.labels.including(self._labels),
             texts=old.texts.including(self._texts),
-            links=np.concatenate([old.links, np.array(self._links, np.int32).reshape(-1, 2)]),
             pointers=np.concatenate([old.pointers, np.array(self._pointers, np.uint32).reshape(-1, 3)]),
             searched=[*old.searched, *((number, len(words.lengths)) for number, _, words in self._searched)],
             packed=[*old.packed, *(packed for _, packed, _ in self._searched)],
@@ -224,15 +223,14 @@ class _Update:
             )
         return new
 
-    def _add_link(self, link: Link, source: int) -> int:
-        """Returns the page that it leads to, or `source` if there is no room for that."""
+    def _add_link(self, link: Link, source: int) -> None:
         target, label, context, text, fragment = link
         series = series_of(target, self._entries[source].target)
         if (number := self._numbers.get(key := page_key(target))) is not None:
             if self._entries[number].state == "dropped" and not series:
                 self._entries[number] = self._entries[number]._replace(state="unread")
         elif len(self._entries) >= MAX_ENTRIES:
-            return source
+            return
         else:
             self._queries[series] += 1
             state: State = "dropped" if series and self._queries[series] > MAX_PAGES_OF_A_SERIES else "unread"
@@ -247,7 +245,6 @@ class _Update:
             self._texts += [(number, f"{label} {text}")] if text else []
             if not text and 0 < len(label.split()) <= MAX_NAME_WORDS:
                 self._pointers += [(name, number, checksum(fragment)) for name in _name_keys(label)]
-        return number
 
     def _append(self, entry: SiteEntry, key: str = "") -> int:
         self._numbers[key or page_key(entry.target)] = len(self._entries)

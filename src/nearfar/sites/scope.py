@@ -37,7 +37,7 @@ _LANGUAGES = "ar|bg|bn|ca|cs|da|de|el|en|es|fa|fi|fr|he|hi|hu|id|it|ja|ko|nb|nl|
 # `/pt-br/`, `/zh_Hans/`, or before a file's ending, `.de.`
 _LANGUAGE = re.compile(rf"(?<=/)(?:{_LANGUAGES})(?:[-_][A-Za-z]{{2,4}})?/|(?<=\.)(?:{_LANGUAGES})\.(?=html$)")
 _NAMED_VERSIONS = ("dev", "devel", "nightly", "next", "master", "main", "latest", "current", "stable")
-"""The most wanted last."""
+"""Names of versions, with the most wanted last."""
 # `/15/`, `/v2.4/`, `/3.x/` or `/stable/`, with a page below it. A year is no version.
 _VERSION = re.compile(rf"(?<=/)(?:v?\d{{1,3}}(?:\.(?:\d{{1,4}}|x)){{0,3}}|{'|'.join(_NAMED_VERSIONS)})/(?=.)")
 
@@ -47,7 +47,7 @@ def folder_of(target: str) -> str:
 
 
 def page_key(target: str) -> str:
-    """Equal for two spellings of one page's address, such as `a/` and `a/index.html`."""
+    """Make a key that is equal for two spellings of one page's address, such as `a/` and `a/index.html`."""
     target = unquote(target)
     return (_FOLDER_PAGE.sub("", target) if "/index.htm" in target else target).rstrip("/")
 
@@ -68,7 +68,7 @@ def resolve(base: Url, reference: str) -> str | None:
 
 
 def is_page(target: str, folder: str, *, is_among_html: bool) -> bool:
-    """Whether it is worth a request: it is in the folder, and is not a binary, a source view or an endless path."""
+    """Whether a target is worth a request: it is in the folder, and is no binary, source view or endless path."""
     path = target.partition("?")[0]
     if not path.startswith(folder) or (is_among_html and _FILE_AMONG_HTML.search(path)):
         return False
@@ -93,7 +93,7 @@ def series_of(target: str, source: str) -> str:
 
 
 def other_editions(targets: Sequence[str], folder: str, language: str) -> set[int]:
-    """The places among `targets` of translations, and of other versions than the newest.
+    """Find the positions in `targets` of translations, and of other versions than the newest.
 
     A folder such as `de/` or `2.4/` is an edition only if one of its pages has a twin, whose address differs in just
     that. `language` is the one to keep.
@@ -103,10 +103,10 @@ def other_editions(targets: Sequence[str], folder: str, language: str) -> set[in
     for pattern in (_LANGUAGE, _VERSION):
         members: dict[tuple[str, str], list[int]] = defaultdict(list)
         twins: dict[tuple[str, str], set[str]] = defaultdict(set)
-        for place, target in enumerate(targets):
-            if place not in others and (found := pattern.search(target, len(folder))):
+        for number, target in enumerate(targets):
+            if number not in others and (found := pattern.search(target, len(folder))):
                 before, after = target[: found.start()], target[found.end() :]
-                members[before, found[0]].append(place)
+                members[before, found[0]].append(number)
                 twins[before, page_key(f"/{after}")] |= (
                     {found[0], ""} if page_key(before + after) in keys() else {found[0]}
                 )
@@ -116,7 +116,7 @@ def other_editions(targets: Sequence[str], folder: str, language: str) -> set[in
                 names.discard("")  # Above the editions' own home pages there is often just a list of them.
             best = max(names, key=lambda name: _preference(name, language))
             beaten |= {(before, name) for name in names - {best, ""}}
-        others.update(place for edition in beaten for place in members[edition])
+        others.update(number for edition in beaten for number in members[edition])
     return others
 
 

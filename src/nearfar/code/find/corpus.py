@@ -19,9 +19,11 @@ _VERSION = re.compile(r"(?:^|/)v(\d{1,4})(?:/|$)")
 _LEFT_OUT = -1
 
 
-class Hits(NamedTuple):
+class IndexMatches(NamedTuple):
+    """The lines, definitions or paths that match a word or a name, with the file and the weight of each."""
+
     numbers: Integers
-    """Of lines, definitions or paths, in order."""
+    """The numbers of the lines, definitions or paths, ascending."""
     files: Integers
     weights: Floats
 
@@ -29,13 +31,13 @@ class Hits(NamedTuple):
 class SegmentPart(NamedTuple):
     segment: Segment
     kept: list[int]
-    """The numbers of those of its files that belong."""
+    """The numbers of the segment's files that belong to the corpus."""
     folder: str = ""
-    """Put before their paths, to keep the files of several places apart."""
+    """A prefix for the files' paths, which keeps the files of several places apart."""
 
 
 class _Field:
-    """One kind of postings from every segment, with their lines numbered through one segment after another."""
+    """The postings of one field from every segment, with lines numbered through one segment after another."""
 
     def __init__(self, postings: list[Postings], files: Sequence[Integers]) -> None:
         self._postings = postings
@@ -43,7 +45,7 @@ class _Field:
         self.files = np.concatenate([np.zeros(0, np.int32), *files])
         """The file that each line belongs to."""
 
-    def find(self, forms: Mapping[str, float]) -> Hits:
+    def find(self, forms: Mapping[str, float]) -> IndexMatches:
         """The lines that hold any of the terms, each with the greatest weight among those it holds."""
         # Marking a byte for each line is much faster than merging long lists. Greater weights are marked last.
         levels, ascending = sorted({0.0, *forms.values()}), dict(sorted(forms.items(), key=lambda form: form[1]))
@@ -55,18 +57,20 @@ class _Field:
         files = self.files.take(found)
         if not (belongs := files != _LEFT_OUT).all():
             found, files = found[belongs], files[belongs]
-        return Hits(found, files.astype(np.intp), np.take(levels, marks.take(found)))
+        return IndexMatches(found, files.astype(np.intp), np.take(levels, marks.take(found)))
 
     def occurrences(self, terms: Collection[str]) -> Iterator[Integers]:
         """For each term, a line's number for each time that it occurs. Files that are left out are included."""
         found = [dict(postings.occurrences(terms)) for postings in self._postings]
-        for place in range(len(terms)):
-            parts = (lines[place] + start for lines, start in zip(found, self.starts, strict=False) if place in lines)
+        for position in range(len(terms)):
+            parts = (
+                lines[position] + start for lines, start in zip(found, self.starts, strict=False) if position in lines
+            )
             yield np.concatenate([np.zeros(0, np.intp), *parts])
 
 
 class Corpus:
-    """Files are numbered in the order of their paths.
+    """The index of the files that one search covers. Files are numbered in the order of their paths.
 
     A segment may also hold files that are outdated, denied or in another folder. Nothing here depends on those, so a
     ranking is the same whatever the cache held.
@@ -118,7 +122,7 @@ def are_copies(paths: list[str], worktrees: tuple[str, ...]) -> Floats:
 
 
 def are_peripheral(paths: list[str]) -> Floats:
-    """1 for a file under a folder such as `internal` or `legacy`, or under a `v1` that has a `v2` beside it."""
+    """Mark with 1 each file under a folder such as `internal` or `legacy`, or under a `v1` beside a `v2`."""
     folders = [path.rpartition("/")[0] for path in paths]
     versions = [(each[: found.start()], int(found[1]), each) for each in {*folders} if (found := _VERSION.search(each))]
     latest = {parent: version for parent, version, _ in sorted(versions)}
@@ -131,11 +135,11 @@ def are_peripheral(paths: list[str]) -> Floats:
 
 def _depths(paths: list[str]) -> Integers:
     """How many folders above each file's own hold files with its extension. So `src/main/java/org` adds nothing."""
-    places = [(path.rpartition("/")[0], path.rpartition(".")[2]) for path in paths]
-    depths = dict.fromkeys(places, 0)
+    keys = [(path.rpartition("/")[0], path.rpartition(".")[2]) for path in paths]
+    depths = dict.fromkeys(keys, 0)
     for folder, extension in depths:
         above = folder
         while above:
             above = above.rpartition("/")[0]
             depths[folder, extension] += (above, extension) in depths
-    return np.array([depths[place] for place in places], int)
+    return np.array([depths[key] for key in keys], int)

@@ -21,9 +21,9 @@ _ONE_NAME = re.compile(
 class CodeQuery(NamedTuple):
     words: list[QueryWord]
     names: list[list[str]]
-    """The parts of each identifier in it."""
+    """The parts of each identifier in the query."""
     is_name: bool
-    """It is one name and no more."""
+    """Whether the whole query is one name."""
     is_spelled_as_code: bool
 
 

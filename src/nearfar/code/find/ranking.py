@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nearfar.code.find.corpus import Corpus, Hits
+from nearfar.code.find.corpus import Corpus, IndexMatches
 from nearfar.code.find.query import CodeQuery
 from nearfar.code.find.report import module_parts
 from nearfar.languages.definition import DefinitionKind
@@ -27,13 +27,12 @@ WEIGHTS = {
     "defines_name": 1.3,  # It defines an identifier that the query has among other words.
     "defines_owner": 2.9,  # For `A.b`, it defines `b` and belongs to `A`.
     "not_source": -3.5,  # It is a test, documentation or generated.
-    "data": -0.6,  # It is data, markup, settings or a build file.
     "peripheral": -2.3,  # It is under a folder such as `internal` or `legacy`.
     "depth": -1.4,  # It is far down the tree.
     "copy": -7.0,  # It repeats another file: it is a stub such as `a.d.ts`, or lies in a further git worktree.
 }
 K1 = 3.0
-"""Higher than BM25's usual 1.2, since a source file repeats its subject many times."""
+"""BM25's k1, above the usual 1.2 since a source file repeats its subject many times."""
 ASKED_FOR = 0.4
 """What is left of the penalty on tests, or on documentation, when the query has one of these terms."""
 _ASKING_TERMS = {
@@ -49,7 +48,7 @@ OTHER_CASE = 0.35
 INDENTED = 0.9
 
 _MOST_OWNER_POINTS = 3
-"""All that `_belongs_to_owner` can give. A module that the query spells out gets them."""
+"""The most points that `_belongs_to_owner` gives. A module that the query spells out gets them all."""
 _MIN_LINE_COVERAGE = 0.1
 """Lines with less of the query than this are many and add next to nothing, so they are skipped for speed."""
 
@@ -65,11 +64,11 @@ class FileRanker:
         for row, word in enumerate(query.words):
             _, files, weights = corpus.by_path.find(word.forms)
             self._in_path[row, files] = weights
-        best_forms = np.maximum([hits.weights.max(initial=0) for hits in self.lines], self._in_path.max(1, initial=0))
+        best_forms = np.maximum([each.weights.max(initial=0) for each in self.lines], self._in_path.max(1, initial=0))
         self.absent_words = [word.text for word, best in zip(query.words, best_forms, strict=True) if best < VARIANT]
 
         # Rarity among lines tells words apart better than rarity among files, where most words are in most files.
-        idf = bm25.idf(np.array([hits.weights.sum() for hits in self.lines]), corpus.files["line_count"].sum())
+        idf = bm25.idf(np.array([each.weights.sum() for each in self.lines]), corpus.files["line_count"].sum())
         weights = idf * (best_forms > 0)
         self.word_weights: Floats = weights / (weights.sum() or 1)
         """Each word's share of the query."""
@@ -79,7 +78,7 @@ class FileRanker:
         self._modules = _modules_named(query.names[0], corpus.paths) if query.is_name else []
         self.is_defined = query.is_name and len(self.definitions[0].numbers) + len(self._modules) > 0
         self.wants_definition = self.is_defined or (query.is_name and query.is_spelled_as_code)
-        """False for a lone plain word that nothing defines, which is ranked as a question."""
+        """Whether the query is ranked as a name. A lone plain word that nothing defines is ranked as a question."""
         self.definition_fit = self._definition_fit()
         """For each definition, the share of the query that its name holds, times the share of its name in the query."""
 
@@ -133,8 +132,8 @@ class FileRanker:
         defines_query[self._modules], defines_owner[self._modules] = 1, _MOST_OWNER_POINTS
         return {"defines_query": defines_query, "defines_name": defines_name, "defines_owner": defines_owner}
 
-    def _belongs_to_owner(self, parts: list[str], found: Hits) -> Floats:
-        """For `A.b`: a point for each file that defines `A`, has `A` in its path, or writes its definition as `A.b`."""
+    def _belongs_to_owner(self, parts: list[str], found: IndexMatches) -> Floats:
+        """Score files for `A.b`: a point each for defining `A`, having `A` in the path, and defining it as `A.b`."""
         corpus, owners = self.corpus, self._definitions_of(parts[:-1])
         points = corpus.max_by_file(owners.files, owners.weights)
         [owner_term] = stem_words(["".join(split_words(parts[-2]))])
@@ -150,7 +149,6 @@ class FileRanker:
                 not_source[kinds == kind] = ASKED_FOR
         return {
             "not_source": not_source,
-            "data": (corpus.files["is_data"] & (kinds == FileKind.SOURCE)).astype(float),
             "peripheral": corpus.is_peripheral,
             "depth": np.log1p(corpus.depths),
             "copy": corpus.is_copy,
@@ -167,7 +165,7 @@ class FileRanker:
         fit: Floats = query_share * name_share * (definitions["kind"] != DefinitionKind.DECLARATION)
         return fit
 
-    def _definitions_of(self, parts: list[str]) -> Hits:
+    def _definitions_of(self, parts: list[str]) -> IndexMatches:
         exact, folded, _ = name_hashes(parts)
         found = self.corpus.definitions_of(folded)
         definitions = self.corpus.definitions[found]
@@ -175,7 +173,7 @@ class FileRanker:
         weights = np.array([by_kind.get(kind, VALUE) for kind in DefinitionKind])[definitions["kind"]]
         weights *= np.where(definitions["exact"] == exact, 1, OTHER_CASE)
         weights *= np.where(definitions["indented"], INDENTED, 1)
-        return Hits(found, self.corpus.by_definition.files[found], weights)
+        return IndexMatches(found, self.corpus.by_definition.files[found], weights)
 
 
 def _modules_named(parts: list[str], paths: Sequence[str]) -> list[int]:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from enum import Enum, auto
 from itertools import islice
 from typing import NamedTuple
 
@@ -17,19 +16,11 @@ MAX_TERMS = 1_000
 MAX_NAMES = 200
 MAX_MENTIONS = 500
 MAX_MESSAGES = 20
-LOG_LINE = 0.2
-"""What a word counts for in a log, where one in prose or code counts 1."""
 
 # What a form leaves behind: `<!-- Describe the bug -->`, `- [x] I have searched`, `### Expected`, `**To reproduce**`.
 _TEMPLATE = re.compile(
     r"<!--(?s:(?!<!--|-->).)*+-->|(?<=\n)(?:[ \t]*+[-*] \[[ xX]\].*+|#{2,6} [\w ]{,40}+|\*\*[\w ]{,40}+:?\*\*):?$", re.M
 )
-# `numpy: 1.21.0`, `pytz==2021.1`, `* Python version: 3.9`, `bottleneck : None`, `six    1.16.0   py_0`.
-_VERSION_LINE = re.compile(
-    r"[\s*|+-]*+[\w.@/()-]++(?: [\w()-]++){,3}?(?:\s*+(?::|==|\|)\s*+|\s\s++)`?(?:v?\d++\.\d++\S*+(?:\s.{,80})?|None)"
-)
-# `2024-01-31 12:00:01 ...`, `[   12.345678] ...`, `DEBUG:urllib3:...`.
-_LOG_LINE = re.compile(r"\W{,3}(?:(?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d|(?:DEBUG|INFO|TRACE)\b)|\[ *+\d++\.\d++\]")
 # A line that is indented, follows a prompt, imports, assigns (`x = 1`), calls (`f(x)`), or ends in `;`, `{` or `}`.
 _CODE_LINE = re.compile(r"^(?:\t|  |>>> |\.\.\. |In \[|\$ |(?:from \S++ )?import |\S++ = |[^\s(]++\(.*\)$)|[;{}]$")
 # The first line of a program's output, as against a person's: `Traceback (most`, `=== FAILURES ===`, `--- FAIL: Test`.
@@ -52,7 +43,7 @@ _ESCAPED_TRACE = re.compile(r"\\n(?:  |\\t)")
 _ESCAPES = {"\\n": "\n", "\\r": "", "\\t": "\t", '\\"': '"', "\\\\": "\\"}
 # Python's frames, which alone come outermost first: `File "app.py", line 3`, or pytest's `app.py:3: in run`.
 _OUTERMOST_FIRST = re.compile(r"most recent call last|\.py\", line \d|\.py:\d++: ")
-# The function of a frame, after its place: `, in run`, `: in run`, ` in run(`, ``:in `run'``, `:in 'Cart#run'`.
+# The function of a frame, after its location: `, in run`, `: in run`, ` in run(`, ``:in `run'``, `:in 'Cart#run'`.
 _FUNCTION = re.compile(r"[,:]? ?in [`']?(?:[\w:]++[.#])*+(\w++)")
 # `ValueError: no such key`, `panic: no such key`, `error[E12]: no such key`, `DeprecationWarning: no such key`.
 _MESSAGE = re.compile(r"(?i:error|exception|warning|panic|fatal|failed)\S{,12}: ++(.{12,300})")
@@ -71,30 +62,24 @@ _URL = re.compile(r"\bhttps?://\S++")
 _TOKEN = re.compile(r"\w++")
 
 
-class _LineKind(Enum):
-    PROSE = auto()
-    CODE = auto()
-    LOG = auto()
-
-
 class Mention(NamedTuple):
     """A file that the report names."""
 
     parts: tuple[str, ...]
-    """Of its path, which may be on another machine."""
+    """The parts of the file's path, which may be on another machine."""
     line: int
-    """From 1, or 0 if none is given."""
+    """The line number, from 1, or 0 if none is given."""
     is_frame: bool
     function: str = ""
 
 
 class Report(NamedTuple):
     title: str
-    """Its first line. For a bare trace, the error message."""
+    """The report's first line. For a bare trace, the error message."""
     is_bare_trace: bool
-    """It is a program's output, with no words of a person before it."""
-    tokens: dict[str, float]
-    """Each word or identifier as written, with the number of lines that hold it. Those of prose come first."""
+    """Whether the report is a program's output, with no words of a person before it."""
+    tokens: list[str]
+    """The distinct words and identifiers as written. Those of prose come first."""
     terms: dict[str, tuple[float, float]]
     """How often each term is in prose, and how often in code."""
     names: dict[str, bool]
@@ -102,14 +87,14 @@ class Report(NamedTuple):
     modules: list[tuple[str, ...]]
     """The parts of each dotted name in prose."""
     mentions: list[Mention]
-    """Frames come first, from the failure outwards."""
+    """The files that the report names. Frames come first, from the failure outwards."""
     messages: list[str]
     is_cut: bool
-    """It has more than MAX_TERMS terms."""
+    """Whether the report has more than MAX_TERMS terms."""
 
 
 def is_report(query: str) -> bool:
-    """Whether it is more than a question or a name: it is long, or has a line of a file or an error's message."""
+    """Whether a query is read as a report: it is long, points to a line of a file, or has an error's message."""
     most_words = MAX_WORDS // 2 if "\n" in query.strip() else MAX_WORDS
     if len(split_words(query)) > most_words or _RAISED.search(query):
         return True
@@ -118,18 +103,17 @@ def is_report(query: str) -> bool:
 
 def parse_report(text: str) -> Report:
     text = "\n".join(line.rstrip() for line in _unwrapped(text).strip().splitlines())
-    kinds = dict(_lines(_URL.sub(" ", _TEMPLATE.sub("", text))))
-    prose = [line for line, kind in kinds.items() if kind is _LineKind.PROSE]
-    messages = [found[1] for line in kinds if (found := _MESSAGE.search(line))]
-    title, is_bare_trace = next(iter(kinds), ""), _is_bare_trace(text)
-    if is_bare_trace and messages and len(prose) < len(kinds):
+    lines = dict(_lines(_URL.sub(" ", _TEMPLATE.sub("", text))))
+    prose = [line for line, is_code in lines.items() if not is_code]
+    messages = [found[1] for line in lines if (found := _MESSAGE.search(line))]
+    title, is_bare_trace = next(iter(lines), ""), _is_bare_trace(text)
+    if is_bare_trace and messages and len(prose) < len(lines):
         title = messages[-1 if _OUTERMOST_FIRST.search(text) else 0]
-    title = _without_folders(title)[:MAX_TITLE_CHARS]
+    title = title[:MAX_TITLE_CHARS]
 
-    in_prose, in_code = defaultdict[str, float](float), defaultdict[str, float](float)
-    for line, kind in kinds.items():
-        for token in dict.fromkeys(_TOKEN.findall(_without_folders(line))):
-            (in_prose if kind is _LineKind.PROSE else in_code)[token] += LOG_LINE if kind is _LineKind.LOG else 1
+    in_prose, in_code = Counter[str](), Counter[str]()
+    for line, is_code in lines.items():
+        (in_code if is_code else in_prose).update(dict.fromkeys(_TOKEN.findall(line), 1))
     prose_terms, code_terms = count_terms(in_prose), count_terms(in_code)
     terms = [*count_terms(Counter(_TOKEN.findall(title))) | prose_terms | code_terms]
 
@@ -140,7 +124,7 @@ def parse_report(text: str) -> Report:
     return Report(
         title,
         is_bare_trace,
-        {token: in_prose.get(token, 0) + in_code.get(token, 0) for token in (*in_prose, *in_code)},
+        list(in_prose + in_code),
         {term: (prose_terms.get(term, 0), code_terms.get(term, 0)) for term in terms[:MAX_TERMS]},
         dict(islice(names.items(), MAX_NAMES)),
         [parts for parts in dotted if 1 < len(parts) < 12][:MAX_NAMES],
@@ -150,7 +134,7 @@ def parse_report(text: str) -> Report:
     )
 
 
-def count_terms(tokens: "dict[str, float] | Counter[str]") -> dict[str, float]:
+def count_terms(tokens: Counter[str]) -> dict[str, float]:
     """How often each term occurs, given how often each token does. An identifier is a term, and so are its words."""
     words = [(word, count) for token, count in tokens.items() for word in with_compounds(token)]
     words = [(word, count) for word, count in words if word not in STOP_WORDS and not word.isdigit()]
@@ -168,33 +152,24 @@ def _unwrapped(text: str) -> str:
 
 
 def _is_bare_trace(text: str) -> bool:
-    """It starts as a program's output does, or with a frame, or with an exception that has a frame under it."""
+    """Whether the text starts as a program's output does, with a frame, or with an exception above a frame."""
     first, second, *_ = [*text.split("\n", 2), ""]
     opening = f"{first}\n{second}" if re.search("Error|Exception", first) and second[:1].isspace() else first
     return bool(_OUTPUT_START.match(first)) or any(mention.is_frame for mention in _mentions(opening))
 
 
-def _lines(text: str) -> Iterator[tuple[str, _LineKind]]:
-    """Each line that has a word, but for lists of versions."""
+def _lines(text: str) -> Iterator[tuple[str, bool]]:
+    """Yield each line that has a word, and whether it is code."""
     is_fenced = False
-    for number, line in enumerate(text.split("\n")):
+    for line in text.split("\n"):
         if line.lstrip().startswith(("```", "~~~")) and line.count("```") < 2:
             is_fenced = not is_fenced
-        elif not _TOKEN.search(line) or (number and _VERSION_LINE.fullmatch(line)):
-            continue
-        elif _LOG_LINE.match(line):
-            yield line, _LineKind.LOG
-        else:
-            yield line, _LineKind.CODE if is_fenced or _CODE_LINE.search(line) else _LineKind.PROSE
-
-
-def _without_folders(line: str) -> str:
-    """The folders of the reporter's machine, such as `/home/me/venv/lib`, say nothing about the fault."""
-    return _PATH.sub(lambda found: re.split(r"[/\\]", found["path"])[-1], line)
+        elif _TOKEN.search(line):
+            yield line, is_fenced or bool(_CODE_LINE.search(line))
 
 
 def _names(line: str) -> Iterator[str]:
-    """What is written as an identifier: in backticks, called, capitalised, or spelled as one."""
+    """Yield the identifiers in a line: words that are in backticks, called, capitalised, or spelled as code."""
     quoted = {name for span in _CODE_SPAN.findall(line) for name in _NAME.findall(span)}
     for found in _NAME.finditer(line):
         name, is_called = found[0], line.startswith("(", found.end())
@@ -228,21 +203,27 @@ class PathMatcher:
             self._by_name[module_parts(path.split("/"))[-1]].append(number)
 
     def files(self, path: Sequence[str]) -> list[int]:
-        """Those with the same extension, or else with any, since `dist/cart.js` may be built from `src/cart.ts`."""
+        """Find the files that a path may mean.
+
+        Another extension will do if none has the same, since `dist/cart.js` may be built from `src/cart.ts`.
+        """
         parts, extension = module_parts(path), path[-1].rpartition(".")[2]
         named = self._by_name.get(parts[-1], [])
         alike = [each for each in named if self._paths[each].endswith(f".{extension}")]
         return self._longest_ending(parts, alike) or self._longest_ending(parts, [] if len(path) < 2 else named)
 
     def modules(self, dotted: Sequence[str]) -> list[int]:
-        """For `shop.cart.Cart.total`, the file `shop/cart.py`."""
+        """Find the files that a dotted name lies in: `shop/cart.py` for `shop.cart.Cart.total`."""
         for length in range(len(dotted), 1, -1):
             if found := self._longest_ending(dotted[:length], self._by_name.get(dotted[length - 1], [])):
                 return found
         return []
 
     def _longest_ending(self, parts: Sequence[str], files: list[int]) -> list[int]:
-        """A name alone is no match if the folders above it differ: `numpy/core.py` is not `shop/core.py`."""
+        """Keep the files whose paths share the longest ending with `parts`.
+
+        A name alone is no match if the folders above it differ: `numpy/core.py` is not `shop/core.py`.
+        """
         by_length = defaultdict(list)
         for file in files:
             pairs = zip(reversed(parts), reversed(module_parts(self._paths[file].split("/"))), strict=False)

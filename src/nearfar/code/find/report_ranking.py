@@ -45,13 +45,13 @@ FILES_READ = 30
 _PHRASE_WORDS = 3
 _MIN_PHRASE_CHARS = 12
 _SURE_PHRASES = 4
-"""A message's values differ from run to run, so this many runs of its words are as good as all of it."""
+"""A file with this many of a message's phrases counts as holding all of it, since a message's values vary."""
 _CLAIMS = {DefinitionKind.TYPE: 1, DefinitionKind.FUNCTION: 1, DefinitionKind.VALUE: 0.5}
 """How surely a definition is what a name means. Other kinds count a quarter."""
 
 
 class Layout:
-    """What is worked out once for a corpus, when it is first searched for a report.
+    """A corpus's chunks and lookup tables, built once, when it is first searched for a report.
 
     A chunk is a type or a function with the comment above it, up to the next one. A file's first lines are one too.
     """
@@ -75,7 +75,7 @@ class Layout:
 
         is_source = (corpus.files["kind"] == FileKind.SOURCE) & ~corpus.files["is_data"] & (corpus.is_copy == 0)
         self.is_source = is_source if is_source.any() else ~is_source
-        """Scores are measured against these files, so that a large suite of tests does not change their scale."""
+        """Marks the source files. Scores are scaled to these, so that a large suite of tests does not change them."""
         self.sizes = np.bincount(file_of_line[lines], minlength=len(corpus.paths))
         self.name_counts = 1 + np.bincount(corpus.by_definition.files[is_kept], minlength=len(corpus.paths))
         self.folders = np.unique([path.rpartition("/")[0] for path in corpus.paths], return_inverse=True)[1]
@@ -90,9 +90,9 @@ class Evidence(NamedTuple):
 
     reasons: list[str]
     definitions: list[int]
-    """The lines of its best definitions, best first."""
+    """The lines of the file's best definitions, best first."""
     line: int | None
-    """One that the report points to."""
+    """The line that the report points to, if any."""
 
 
 class ReportRanker:
@@ -235,18 +235,18 @@ class ReportRanker:
             phrases = [" ".join(words[at : at + _PHRASE_WORDS]) for at in range(max(1, len(words) - _PHRASE_WORDS + 1))]
             phrases = [phrase for phrase in dict.fromkeys(phrases) if len(phrase) >= _MIN_PHRASE_CHARS]
             shares = np.zeros(len(files))
-            for place, text in enumerate(texts):
+            for rank, text in enumerate(texts):
                 found = [offset for phrase in phrases if (offset := text.find(phrase)) >= 0]
-                shares[place] = min(1, len(found) / _SURE_PHRASES) ** 2
+                shares[rank] = min(1, len(found) / _SURE_PHRASES) ** 2
                 if len(found) >= (2 if len(phrases) < _SURE_PHRASES else 3):
                     self._message_lines.setdefault(
-                        int(files[place]), text.count("\n", 0, sorted(found)[len(found) // 2])
+                        int(files[rank]), text.count("\n", 0, sorted(found)[len(found) // 2])
                     )
             signal[files] = np.maximum(signal[files], shares / max(1, shares[self._layout.is_source[files]].sum()))
         return signal
 
     def _line_of(self, mention: Mention, file: int) -> int | None:
-        """The report may be about another version, so a frame's function is trusted over its line."""
+        """Find the line that a mention means. A frame's function wins over its line, as versions may differ."""
         corpus, layout = self.corpus, self._layout
         first, line = int(corpus.first_lines[file]), mention.line - 1
         is_in_file = 0 <= line < corpus.files["line_count"][file]

@@ -1,4 +1,4 @@
-"""Which files are searched."""
+"""Choosing which of the listed files `find_code` searches."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from nearfar.files.walking import is_inside
 MAX_FILE_BYTES = 1 << 20
 MAX_INDEXED_BYTES = 100_000_000
 MAX_INDEXED_FILES = 50_000
-"""More would not be indexed within the default timeout, so each query ranks only a shortlist of them."""
+"""Above these limits each query ranks only a shortlist, since indexing would pass the default timeout."""
 
 # Other binaries are known by their content. These are known by name, so that they do not count towards the limits.
 # Translations (po) are skipped too: they hold no code, and can have more distinct words than all the rest.
@@ -21,7 +21,7 @@ _SKIPPED_SUFFIXES = tuple(f".{extension}" for extension in _SKIPPED_EXTENSIONS.s
 
 
 class FolderFiles(NamedTuple):
-    """What one of a call's paths holds."""
+    """The files under one of a call's paths."""
 
     folder: str
     files: Mapping[str, Stamp]
@@ -31,10 +31,10 @@ class FolderFiles(NamedTuple):
 class FileSelection(NamedTuple):
     folders: tuple[str, ...]
     files: Mapping[str, Stamp]
-    """All that are to be searched."""
+    """The files to search."""
     denied: frozenset[str]
     large_files: int
-    """How many are left out for their size."""
+    """The number of files that are left out for their size."""
     worktrees: tuple[str, ...]
     """The folders that hold further checkouts of the root's repository."""
 

@@ -21,16 +21,16 @@ _ROOMY_CHARS = 350
 
 # A window of lines scores the share of the query that it holds. These adjust that.
 FIRST_LINE = 0.5
-"""Added for the share on its first line."""
+"""The bonus for the share of the query on a window's first line."""
 DEFINITION_LINE = 1.0
-"""Added if it starts at a definition whose name fits the query."""
+"""The bonus for a window that starts at a definition whose name fits the query."""
 IMPORT_LINE = 0.05
 """What a word counts for in an import."""
 
 
 class DefinedName(NamedTuple):
     name: str
-    """With its type before it, as in `Session.send`."""
+    """The name, qualified by its type, as in `Session.send`."""
     line: int
 
 
@@ -39,11 +39,11 @@ class Snippet(NamedTuple):
     start_line: int
     end_line: int
     text: str
-    """The file's own lines. One that is very long is cut, with `…` where text is left out."""
+    """The file's own lines. A very long line is cut, with `…` where text is left out."""
     reasons: Sequence[str] = ()
     """For a report: why the file ranks."""
     definitions: Sequence[DefinedName] = ()
-    """For a report: those in the file that match it best."""
+    """For a report: the file's definitions that match the report best."""
 
     @property
     def definitions_line(self) -> str:
@@ -51,7 +51,7 @@ class Snippet(NamedTuple):
 
 
 def best_line(ranker: FileRanker, file: int) -> int:
-    """Where to start, from 0: at the name's definition, or else where a few lines hold most of the query."""
+    """Choose a snippet's first line, from 0: the name's definition, or where a few lines hold most of the query."""
     corpus = ranker.corpus
     first, count = corpus.first_lines[file], corpus.files["line_count"][file]
     if ranker.is_defined and (here := ranker.definitions[0].files == file).any():
@@ -73,7 +73,7 @@ def best_line(ranker: FileRanker, file: int) -> int:
 
 
 def report_snippet(ranker: ReportRanker, file: int, text: str, room: int) -> Snippet:
-    """The line that the report points to, or else the start of the file's best definition."""
+    """Make a snippet from the line that the report points to, or else from the file's best definition."""
     path, (reasons, lines, start) = ranker.corpus.paths[file], ranker.evidence(file)
     names = _qualified_names(path, text) if lines else {}
     definitions = [DefinedName(names[line], line + 1) for line in lines if line in names][: 2 + (room > _ROOMY_CHARS)]
@@ -86,7 +86,7 @@ def report_snippet(ranker: ReportRanker, file: int, text: str, room: int) -> Sni
 
 
 def _qualified_names(path: str, text: str) -> dict[int, str]:
-    """The name that each line defines, after that of the type under which it is indented."""
+    """Map each defining line to its name, qualified by the type under which it is indented."""
     lines, names = text.split("\n"), {}
     types: list[tuple[int, str]] = []
     for line, name, kind, _ in defining_lines(path, text, line_roles(text)):
@@ -99,7 +99,7 @@ def _qualified_names(path: str, text: str) -> dict[int, str]:
 
 
 def snippet_at(path: str, text: str, start: int, room: int, terms: Sequence[str]) -> Snippet:
-    """As many lines from `start` on as fit in `room` characters when numbered, and one at least."""
+    """Take as many lines from `start` on as fit in `room` characters when numbered, and one at least."""
     lines = text.removesuffix("\n").split("\n")
     start = min(start, len(lines) - 1)  # The file may have shrunk since it was indexed.
     shown = [_shortened(lines[start], terms)]
@@ -115,7 +115,7 @@ def snippet_at(path: str, text: str, start: int, room: int, terms: Sequence[str]
 
 
 def _shortened(line: str, terms: Sequence[str]) -> str:
-    """A long line is shown around the longest of the query's words that it holds."""
+    """Cut a long line down to the part around the longest query word that it holds."""
     if len(line) <= MAX_LINE_CHARS:
         return line
     matches = (re.search(re.escape(term), line, re.IGNORECASE) for term in sorted(terms, key=len, reverse=True))

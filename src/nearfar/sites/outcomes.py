@@ -1,4 +1,4 @@
-"""What one download adds to the record of a site. The work is done in a worker, as it parses untrusted bytes."""
+"""Turning one download into what it adds to a site's record. This runs in a worker, as it parses untrusted bytes."""
 
 import json
 import zlib
@@ -28,23 +28,25 @@ State = Literal["unread", "read", "failed", "missing", "disallowed", "skipped", 
 A `dropped` one is not read, as it belongs to a series of addresses that may have no end."""
 
 
-class Finding(NamedTuple):
+class ReadOutcome(NamedTuple):
+    """What reading one page or index file gave: its content and links, or why there are none."""
+
     target: str
     state: State
     cause: str = ""
-    """Why it failed, in our own words."""
+    """Why the read failed, in our own words."""
     asked: str = ""
     """The target that redirected to this one."""
     is_index_file: bool = False
     is_storable: bool = True
     title: str = ""
     links: Sequence[Link] = ()
-    """To pages of the site. Each reference is a target."""
+    """The links to pages of the site. Each reference is a target."""
     index_files: Sequence[Link] = ()
     language: str = ""
     digest: str = ""
     packed: bytes = b""
-    """Its document. With `words`, empty if it has nothing to search."""
+    """The compressed document. This and `words` are empty if the page has nothing to search."""
     words: WordIndex | None = None
 
 
@@ -55,30 +57,30 @@ def read_page(
     folder: str,
     options: ConversionOptions,
     redact: Redactor,
-) -> Finding:
+) -> ReadOutcome:
     kind = format_of(body, content_type, url.target.partition("?")[0]).name
     if kind not in ("html", "markdown", "text") or is_source_file(url.target, kind):
-        return Finding(url.target, "skipped")
-    finding = Finding(url.target, "read")
+        return ReadOutcome(url.target, "skipped")
+    outcome = ReadOutcome(url.target, "read")
     if kind == "html":
         found = html_links(redact.in_markup(body), content_type, str(url))
         base = parse_url(found.base) if found.base.startswith(f"{url.origin}/") else url
         files = _resolved(map(Link, indexes.files_named_by(found.scripts)), base)
-        finding = finding._replace(links=_pages(found.links, base, folder), index_files=files, language=found.language)
-        if len(finding.links) > LISTING_LINKS and found.link_share > LISTING_SHARE:
-            return finding
+        outcome = outcome._replace(links=_pages(found.links, base, folder), index_files=files, language=found.language)
+        if len(outcome.links) > LISTING_LINKS and found.link_share > LISTING_SHARE:
+            return outcome
     elif kind == "markdown":
-        finding = finding._replace(links=_pages(markdown_links(redact(decode(body, content_type))), url, folder))
+        outcome = outcome._replace(links=_pages(markdown_links(redact(decode(body, content_type))), url, folder))
     sections = convert(ReaderInput(body, content_type, str(url), options, redact), kind)
     document = sections.document
-    if document.needs_scripts and not finding.links:
-        return finding._replace(state="missing", cause="needs JavaScript")
-    return finding._replace(title=title_of(sections), packed=_pack(document), words=PassageIndex(sections).words)
+    if document.needs_scripts and not outcome.links:
+        return outcome._replace(state="missing", cause="needs JavaScript")
+    return outcome._replace(title=title_of(sections), packed=_pack(document), words=PassageIndex(sections).words)
 
 
-def read_index(file: indexes.IndexFile, url: Url) -> Finding:
+def read_index(file: indexes.IndexFile, url: Url) -> ReadOutcome:
     links, files = indexes.read_index(file)
-    return Finding(file.target, "read", links=_pages(links, url, file.folder), index_files=_resolved(files, url))
+    return ReadOutcome(file.target, "read", links=_pages(links, url, file.folder), index_files=_resolved(files, url))
 
 
 def unpack(packed: bytes, url: str) -> OpenPage:
