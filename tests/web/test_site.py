@@ -466,3 +466,14 @@ async def test_a_site_on_loopback_is_quoted_as_it_is_now(ask, site, edited):
     assert "is red" in (await ask("zeppelin")).text
     site.routes[edited] = site.routes[edited].replace("is red", "is blue")
     assert "is blue" in (text := (await ask("zeppelin")).text) and "is red" not in text
+
+
+async def test_an_unchanged_site_on_loopback_is_not_read_again_by_another_process(fetcher, site):
+    links = " and ".join(f'<a href="https://example.com/{number}">note {number}</a>' for number in range(12))
+    prose = "Zeppelins are not made of clay, and no kiln would hold one. " * 9
+    site.routes |= manual(2)
+    site.routes["/docs/p1.html"] = page("Zeppelins", f"<p>{prose}{links}</p>" * 2)
+    await fetcher(site.rule)(site.url(HOME), site=True, query="zeppelins")
+    site.requests.clear()
+    assert "no kiln" in (await fetcher(site.rule)(site.url(HOME), site=True, query="zeppelins")).text
+    assert "/docs/p1.html" in site.paths and "/docs/p0.html" not in site.paths

@@ -90,7 +90,8 @@ def unpack(packed: bytes, url: str) -> OpenPage:
 
 
 def _pack(document: Document) -> bytes:
-    return zlib.compress(json.dumps(vars(document), default=list).encode(), 3)
+    # Sets are sorted, since their order differs between workers and an unchanged page must give the same bytes.
+    return zlib.compress(json.dumps(vars(document), default=sorted).encode(), 3)
 
 
 def _pages(links: Iterable[Link], base: Url, folder: str) -> list[Link]:
