@@ -159,7 +159,7 @@ PAGE_CASES = {
         "kiln_heat",
         page(("kiln_heat", "\n\n".join(f"{n} {PROSE}" for n in range(9))), ("kiln_heat(x)", f"RIGHT. {PROSE}")),
     ),
-    "documents.lookup.names.UNTITLED_CHARS": ("kiln_heat", f"kiln_heat: {PROSE}\n\nRIGHT. {PROSE}"),
+    "documents.lookup.names.UNTITLED_CHARS": ("kiln_heat", f"kiln_heat: {PROSE} {PROSE}\n\nRIGHT. {PROSE}"),
     "documents.lookup.ranking._repeats_last": (
         "null kettles",
         page(*[("Overload", "The kettle may be null.")] * 60, ("Other", "A null kettle is RIGHT as an empty one.")),

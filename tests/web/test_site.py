@@ -477,3 +477,12 @@ async def test_an_unchanged_site_on_loopback_is_not_read_again_by_another_proces
     site.requests.clear()
     assert "no kiln" in (await fetcher(site.rule)(site.url(HOME), site=True, query="zeppelins")).text
     assert "/docs/p1.html" in site.paths and "/docs/p0.html" not in site.paths
+
+
+async def test_asking_again_for_quoted_pages_stays_within_a_calls_requests(ask, site):
+    site.routes |= manual(300)
+    await ask("zeppelin clay")
+    site.requests.clear()
+    result = await ask("zeppelin clay", max_length=800)
+    assert set(pages_asked(site)) >= quoted(result)
+    assert 90 < len(site.requests) <= 100

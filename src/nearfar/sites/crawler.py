@@ -37,6 +37,8 @@ ROUND_SECONDS = 2
 """A round waits no longer for a slow page, which then joins a later one."""
 PAGES_AT_ONCE = 6
 """The most pages that are downloaded or converted at one time."""
+RECHECK_REQUESTS = 10
+"""The requests that a crawl on loopback saves, to ask again for the pages that its reply quotes."""
 
 
 class SiteRequest(NamedTuple):
@@ -127,6 +129,9 @@ class _Crawl:
         self._knew_home = False
         self._under_way: set[asyncio.Task[ReadOutcome | None]] = set()
         self._slots = asyncio.Semaphore(PAGES_AT_ONCE)
+        self._rechecks = not request.fresh and any(map(is_loopback, (home.url.host, *home.addresses)))
+        if self._rechecks and (record.entries or home.age_seconds is not None):
+            visit.requests_left -= min(RECHECK_REQUESTS, visit.requests_left)
 
     async def run(self) -> SiteSearch | None:
         await self._add_home()
@@ -153,7 +158,7 @@ class _Crawl:
 
     async def has_changed(self, positions: Iterable[int]) -> bool:
         record, home = self.record, self._home
-        if self._request.fresh or not any(map(is_loopback, (home.url.host, *home.addresses))):
+        if not self._rechecks:
             return False
         # The first page may have come from the cache.
         just_read = self._tried | ({home.url.target} if home.age_seconds is None and not self._knew_home else set())

@@ -35,7 +35,7 @@ WEIGHTS = {
 }
 OPENING_PASSAGES = 4
 POINTED = 1.4
-"""The grade of the place that most links with a name as their label lead to."""
+"""The grade of the section that most links with a name as their label lead to."""
 GRADED_PAGES = 10
 """A name's definition is looked for in so many of the likeliest pages."""
 FADING = 4
@@ -44,9 +44,8 @@ OTHER_CASE = 0.6
 """A factor for the grades in a page that has the name only in another letter case."""
 TIE_BREAK = 0.3
 """How much of a name's grade depends on how well the passage and its page match otherwise."""
-SHORT_CHARS = 350
 LONG_CHARS = 1_500
-"""Only code or a row is longer, as those are never split."""
+"""The size past which a passage is code or a row, as those are never split."""
 MAX_MISFITS = 6
 MAX_CONSIDERED = 100
 COPIED_SHARE = 0.8
@@ -71,7 +70,7 @@ class OpenPage:
 
 class PageExcerpt(NamedTuple):
     url: str
-    """With the fragment of its section."""
+    """The page's address, with the fragment of the excerpt's section."""
     trail: list[str]
     start_index: int
     end_index: int
@@ -93,22 +92,22 @@ class Pointer(NamedTuple):
 
     page: int
     fragment: int
-    """Its checksum, which for none is 0."""
+    """The fragment's checksum, or 0 without a fragment."""
     share: float
-    """Their number, beside that for the place with the most."""
+    """The number of such links, as a share of those to the commonest target."""
 
 
 class PageHints(NamedTuple):
     """What a site's links and addresses tell about its pages."""
 
     signals: Mapping[str, Floats] = {}
-    """Those of WEIGHTS that are about a page, with a value for each."""
+    """The signals of WEIGHTS that are about a whole page, with a value for each page."""
     wanted: Mask | None = None
     pointers: Callable[[str], list[Pointer]] = lambda _: []
 
 
 class PageSet:
-    """Pages and passages are numbered as in `index`, which is that of the pages joined in order."""
+    """Several pages that are searched as one. `index` covers them joined in order, and numbers their passages."""
 
     def __init__(
         self,
@@ -117,13 +116,13 @@ class PageSet:
         open_page: Callable[[int], Awaitable[OpenPage]],
         hints: PageHints | None = None,
     ) -> None:
-        """Only the few pages that a query needs are opened."""
+        """Take `open_page`, so that only the few pages that a query needs are opened."""
         self._index, self._open, self._hints = index, open_page, hints or PageHints()
         self._firsts = np.cumsum([0, *passage_counts])
         self.page_of = np.repeat(np.arange(len(passage_counts)), passage_counts)
 
     async def rank(self, query: str) -> tuple[Ranking, dict[str, Floats]]:
-        """The ranking, and the value of each signal for every passage."""
+        """Return the ranking, and the value of each signal for every passage."""
         wanted = self._hints.wanted
         inside = np.ones(len(self.page_of), bool) if wanted is None else wanted[self.page_of]
         ranker = await in_thread(PassageRanker, query, self._index)
@@ -138,14 +137,14 @@ class PageSet:
         return await in_thread(ranker.rank, inside, weighted(signals, WEIGHTS)), signals
 
     async def texts(self, numbers: Sequence[int]) -> list[str]:
-        """Each passage under its headings, for a reranker."""
+        """Return each passage under its headings, for a reranker."""
         found = [await self._locate(number) for number in numbers]
         return [with_trail(page.map.passages[local], page.sections) for _, page, local in found]
 
     async def pack(self, ranked: list[int], limit: int) -> list[LabelledExcerpt]:
-        """Excerpts, best first, that come to at most `limit` characters when shown."""
+        """Return excerpts, best first, that come to at most `limit` characters when shown."""
         packers: dict[int, _PagePacker] = {}
-        places: dict[tuple[int, int], int] = {}
+        ranks: dict[tuple[int, int], int] = {}
         shown: list[tuple[int, set[tuple[str, str]]]] = []
         room, misfits = limit + len(BETWEEN), 0
         for number in ranked[:MAX_CONSIDERED]:
@@ -159,7 +158,7 @@ class PageSet:
             if packer.add(local):
                 if len(shown) < LEADING:
                     packer.add_companions(local)
-                places[owner, local] = len(shown)
+                ranks[owner, local] = len(shown)
                 shown.append((owner, pairs))
             elif (misfits := misfits + 1) > MAX_MISFITS:
                 break
@@ -167,21 +166,21 @@ class PageSet:
         excerpts = []
         for owner, packer in packers.items():
             runs = packer.runs()
-            # A page's excerpts keep their order, and take the places that its passages won.
-            won = sorted(min(places.get((owner, local), len(shown)) for local in run) for run in runs)
-            excerpts += [(place, packer.labelled(owner, run)) for place, run in zip(won, runs, strict=True)]
+            # A page's excerpts keep their order, and take the ranks that its passages won.
+            won = sorted(min(ranks.get((owner, local), len(shown)) for local in run) for run in runs)
+            excerpts += [(rank, packer.labelled(owner, run)) for rank, run in zip(won, runs, strict=True)]
         return [excerpt for _, excerpt in sorted(excerpts, key=lambda each: each[0])]
 
     async def too_long(self, ranked: list[int], shown: list[LabelledExcerpt]) -> list[str]:
-        """Where to read those of the best few passages that their size kept out of a reply."""
-        places = []
+        """Say where to read those of the best few passages that their size kept out of a reply."""
+        addresses = []
         for number in ranked[:LEADING]:
             owner, page, local = await self._locate(number)
             start, end, *_ = page.map.passages[local]
             spans = (range(each.excerpt.start_index, each.excerpt.end_index) for each in shown if each.page == owner)
             if (not shown or end - start > LONG_CHARS) and not any(start in span for span in spans):
-                places.append(f"{page.url} with start_index={start} ({end - start} chars)")
-        return places
+                addresses.append(f"{page.url} with start_index={start} ({end - start} chars)")
+        return addresses
 
     async def _locate(self, number: int) -> tuple[int, OpenPage, int]:
         owner = int(self.page_of[number])
@@ -198,7 +197,7 @@ class PageSet:
         }
 
     def _likely_to_define(self, name: str, fits: Floats, inside: Mask, pointers: list[Pointer]) -> list[int]:
-        """Of the pages with a passage that has the words of the name's last part, those that fit the query best."""
+        """Choose the pages that fit the query best, of those with the words of the name's last part in a passage."""
         index = self._index
         terms = [{word.term: 1.0} for word in parse_words(name_parts(name)[-1], is_name=True)]
         has_words = inside & count_forms(terms, index.by_passage, len(fits)).all(axis=0)
@@ -241,15 +240,6 @@ class _PagePacker(Packer):
     def __init__(self, page: OpenPage) -> None:
         super().__init__(page.map.passages, page.sections, 0)
         self._page, self._links = page, RepeatedLinks(page.sections.document)
-
-    def add_companions(self, number: int) -> None:
-        """Also the next passage after a short one, which is often only a signature or a row of attributes."""
-        super().add_companions(number)
-        passage, *following = self._passages[number : number + 2]
-        is_short = passage.end - passage.start < SHORT_CHARS
-        sizes = [each.end - each.start for each in following if each.section == passage.section]
-        if is_short and sizes and sizes[0] < 2 * SHORT_CHARS:
-            self.add(number + 1)
 
     def label(self, number: int) -> str:
         url, section_start = self._address(number)

@@ -104,7 +104,7 @@ async def passages_view(
     if ranking.absent:
         notes.append(f"Not in the pages read: {one_line(', '.join(ranking.absent))[:80]}.")
     if not excerpts:
-        notes.append("The best passage is too long to fit whole. Raise max_length, or read it at the place below.")
+        notes.append("The best passage is too long to fit whole. Raise max_length, or read it at the address below.")
         return PageView("", after=too_long, notes=notes, data=data), set()
     return PageView(
         BETWEEN.join(each.shown() for each in excerpts),
