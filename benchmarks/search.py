@@ -60,13 +60,9 @@ def main():
 
     with tempfile.TemporaryDirectory() as tiny:
         Path(tiny, "a.py").write_text("def greet():\n    pass\n\ngreet()\n")
-        commands = [
-            [NEARFAR, "search", "greet"],
-            *([sys.executable, "-c", code] for code in ("pass", "import asyncio")),
-        ]
-        ours, bare, with_asyncio = median_milliseconds(commands, tiny, rounds=40)
-    print(f"tiny tree: nearfar {ours:.0f} ms, Python alone {bare:.0f} ms, added {ours - bare:.0f} ms")
-    print(f"  for scale, `import asyncio` adds {with_asyncio - bare:.0f} ms")
+        commands = [[NEARFAR, "search", "greet"], [sys.executable, "-c", "import asyncio"]]
+        ours, theirs = median_milliseconds(commands, tiny, rounds=40)
+    print(f"tiny tree: nearfar {ours:.0f} ms, `import asyncio` {theirs:.0f} ms, ratio {ours / theirs:.2f}")
 
 
 if __name__ == "__main__":
