@@ -208,7 +208,7 @@ async def test_a_query_of_a_file_counts_the_matches_that_it_leaves_out(write):
     root = write({"many.md": "".join(map(entry.format, range(60))), "one.md": entry.format(1)})
     async with Toolkit(root) as toolkit:
         many, one = [await toolkit.call("read", {"path": name, "query": "mooring"}) for name in ("many.md", "one.md")]
-    assert f"{60 - len(many.data['passages'])} more match" in many.text and "more match" not in one.text
+    assert f"{60 - many.text.count('mooring')} more match" in many.text and "more match" not in one.text
 
 
 async def test_comments_that_are_left_out_are_counted(publish):
