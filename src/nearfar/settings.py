@@ -14,8 +14,8 @@ from nearfar.errors import ConfigError, ToolError
 from nearfar.permissions.redaction import Redactor
 from nearfar.permissions.secret_values import passwords_in, secrets_in_header
 from nearfar.text import lazy_regex
+from nearfar.text.urls import Url, parse_url, with_proxy_scheme
 from nearfar.text.wording import did_you_mean
-from nearfar.urls import Url, parse_url, with_proxy_scheme
 from nearfar.version import __version__
 
 if TYPE_CHECKING:

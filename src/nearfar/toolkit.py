@@ -22,12 +22,12 @@ from nearfar.replies import Reply, StyledText, TextReply, plain
 from nearfar.services import Services
 from nearfar.settings import Settings
 from nearfar.text.printable import printable
+from nearfar.text.urls import requested_url
 from nearfar.text.wording import did_you_mean
 from nearfar.tools import BUILT_IN, built_in_tool
 from nearfar.tools.arguments import CheckedArguments, validate
 from nearfar.tools.declaration import Call, Progress, Tool, tool_from_function
 from nearfar.tools.file_calls import run_file_tool
-from nearfar.urls import requested_url
 
 if TYPE_CHECKING:
     from nearfar.documents.images import Image

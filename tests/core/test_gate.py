@@ -7,7 +7,7 @@ from nearfar import ConfigError, ToolError, Toolkit
 from nearfar.permissions.gate import Gate
 from nearfar.permissions.policy import Caller, Policy
 from nearfar.permissions.rules import RuleParser
-from nearfar.urls import parse_url
+from nearfar.text.urls import parse_url
 
 
 def gate(approve=None, **rules):

@@ -14,7 +14,7 @@ from repositories import Repo, needs_git
 from samples import notebook
 
 from nearfar import Credentials, Settings, Toolkit
-from nearfar.urls import parse_url
+from nearfar.text.urls import parse_url
 
 KEY, KNOWN = key_lines(), noise(32, 1)
 SHAPED = {

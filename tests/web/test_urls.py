@@ -6,7 +6,7 @@ import random
 import pytest
 
 from nearfar import Settings, ToolError
-from nearfar.urls import MAX_URL_CHARS, is_loopback, is_private, join_url, parse_url, requested_url
+from nearfar.text.urls import MAX_URL_CHARS, is_loopback, is_private, join_url, parse_url, requested_url
 from nearfar.web.proxies import proxy_for
 
 

@@ -28,9 +28,9 @@ from nearfar.runtime.tasks import each_of
 from nearfar.services import Services
 from nearfar.text.decoding import decode, is_binary
 from nearfar.text.printable import one_line, printable
+from nearfar.text.urls import parse_url
 from nearfar.text.wording import did_you_mean, plural
 from nearfar.toolkit import Toolkit
-from nearfar.urls import parse_url
 
 MAX_LIST_BYTES = 20_000_000
 MAX_JOBS = 32

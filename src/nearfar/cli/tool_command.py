@@ -14,9 +14,9 @@ from nearfar.errors import ToolError
 from nearfar.permissions.gate import ApprovalRequest
 from nearfar.permissions.rules import FETCH
 from nearfar.settings import Settings
+from nearfar.text.urls import parse_url, requested_url
 from nearfar.toolkit import Result
 from nearfar.tools.declaration import Parameter, Tool
-from nearfar.urls import parse_url, requested_url
 
 _NO_STANDARD_INPUT = "nearfar does not read standard input, only the files in its root. For piped text, use grep or rg."
 

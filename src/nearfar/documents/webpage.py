@@ -8,7 +8,7 @@ from nearfar.documents.document import Document, ReaderInput
 from nearfar.documents.html import convert_html
 from nearfar.documents.html.reading.parsing import parse_page
 from nearfar.errors import ToolError
-from nearfar.urls import join_url, parse_url
+from nearfar.text.urls import join_url, parse_url
 
 MAX_HTML_ELEMENTS = 250_000
 BYTES_PER_ELEMENT = 125

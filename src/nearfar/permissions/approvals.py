@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Hashable
 from weakref import WeakValueDictionary
 
-from nearfar.urls import Url
+from nearfar.text.urls import Url
 
 MAX_PAGES = 10_000
 

@@ -12,7 +12,7 @@ from nearfar.permissions.policy import FIRST_ROOT, WITHIN, Caller, Decision, Mou
 from nearfar.permissions.rules import FETCH, HISTORY, READ, Action, Rule, rule_for_path
 from nearfar.permissions.secret_files import WHY_DENIED
 from nearfar.text.printable import one_line
-from nearfar.urls import Url, canonical_host, is_private, parse_url
+from nearfar.text.urls import Url, canonical_host, is_private, parse_url
 
 
 class ApprovalRequest(NamedTuple):

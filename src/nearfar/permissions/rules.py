@@ -11,8 +11,8 @@ from nearfar.errors import ConfigError
 from nearfar.permissions.secret_files import SecretKind, is_own, secret_kinds
 from nearfar.text import lazy_regex
 from nearfar.text.globs import escape_glob, expand_braces, glob_regex
+from nearfar.text.urls import canonical_host
 from nearfar.text.wording import did_you_mean
-from nearfar.urls import canonical_host
 
 Action = Literal["allow", "ask", "deny"]
 SubjectKind = Literal["path", "url", "none"]

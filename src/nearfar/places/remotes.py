@@ -20,7 +20,7 @@ from nearfar.places.visit import Found, PlaceKind, PlaceVisit, Shared, WrittenPa
 from nearfar.runtime.trees import Building, Built, Waiting, tree_key
 from nearfar.text.printable import one_line
 from nearfar.text.untrusted import quote_untrusted
-from nearfar.urls import Url, parse_url
+from nearfar.text.urls import Url, parse_url
 from nearfar.web.git_protocol import Advertisement
 from nearfar.web.git_remotes import Sink
 

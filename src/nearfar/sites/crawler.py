@@ -24,7 +24,7 @@ from nearfar.sites.outcomes import ReadOutcome, State, read_index, read_page
 from nearfar.sites.record import FORMAT, MAX_BYTES, SiteEntry, SiteRecord
 from nearfar.sites.scope import folder_of, page_key, resolve
 from nearfar.sites.search import SiteSearch, search_site
-from nearfar.urls import Url, is_loopback, is_private
+from nearfar.text.urls import Url, is_loopback, is_private
 from nearfar.web.client import WebClient
 from nearfar.web.hop import Download
 from nearfar.web.visits import MAX_REQUESTS, Disallowed, LeftOrigin, RobotsUnreadable, Visit, VisitEnded, WouldAct

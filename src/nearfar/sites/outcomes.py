@@ -17,7 +17,7 @@ from nearfar.sites import indexes
 from nearfar.sites.links import Link, html_links, markdown_links
 from nearfar.sites.pageset import OpenPage, title_of
 from nearfar.sites.scope import is_page, is_source_file, resolve
-from nearfar.urls import Url, parse_url
+from nearfar.text.urls import Url, parse_url
 
 LISTING_LINKS = 200
 LISTING_SHARE = 0.5

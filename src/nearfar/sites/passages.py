@@ -14,7 +14,7 @@ from nearfar.permissions.redaction import Redactor
 from nearfar.ranking.reranker import RERANKED
 from nearfar.runtime.limits import ByteBudget, Lease
 from nearfar.sites.pageset import LabelledExcerpt, OpenPage, PageSet
-from nearfar.urls import Url
+from nearfar.text.urls import Url
 from nearfar.web.client import WebClient
 
 

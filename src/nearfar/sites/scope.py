@@ -7,7 +7,7 @@ from functools import cache
 from urllib.parse import unquote
 
 from nearfar.errors import ToolError
-from nearfar.urls import Url, join_url
+from nearfar.text.urls import Url, join_url
 from nearfar.web.visits import may_act
 
 MAX_TARGET_CHARS = 400

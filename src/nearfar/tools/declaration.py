@@ -17,7 +17,7 @@ from nearfar.places.target import Target
 from nearfar.replies import Reply, TextReply
 from nearfar.runtime.threads import in_thread
 from nearfar.settings import Settings
-from nearfar.urls import Url
+from nearfar.text.urls import Url
 
 if TYPE_CHECKING:
     from nearfar.documents.images import Image

@@ -18,7 +18,7 @@ from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import in_thread
 from nearfar.settings import Settings
 from nearfar.text.decoding import BINARY_PROBE_BYTES, is_binary
-from nearfar.urls import Url, is_loopback, parse_url
+from nearfar.text.urls import Url, is_loopback, parse_url
 from nearfar.version import __version__
 from nearfar.web.cache import WebCache
 from nearfar.web.hop import Download, Hop

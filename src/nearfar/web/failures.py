@@ -10,7 +10,7 @@ import httpcore2
 
 from nearfar.errors import ToolError
 from nearfar.text.untrusted import quote_untrusted
-from nearfar.urls import Url
+from nearfar.text.urls import Url
 
 TIMEOUT_SECONDS = {"connect": 10.0, "read": 30.0, "write": 5.0, "pool": 5.0}
 

@@ -17,7 +17,7 @@ from nearfar.runtime.limits import ByteBudget, Lease
 from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import in_thread
 from nearfar.settings import Settings
-from nearfar.urls import Url
+from nearfar.text.urls import Url
 from nearfar.web.client import FRESH_SECONDS
 from nearfar.web.git_protocol import Advertisement, PackReader, parse_advertisement
 from nearfar.web.proxies import proxy_for

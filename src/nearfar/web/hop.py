@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from nearfar.urls import Url
+from nearfar.text.urls import Url
 
 Verdict = tuple[str, str | None, bool]
 """An origin, its address if that was looked up, and whether the gate let a rendered page load from it."""

@@ -13,7 +13,7 @@ import httpx2
 from nearfar.runtime.limits import Lease
 from nearfar.runtime.threads import in_thread
 from nearfar.settings import Settings
-from nearfar.urls import DEFAULT_PORTS, Url
+from nearfar.text.urls import DEFAULT_PORTS, Url
 from nearfar.web.bodies import ACCEPT_ENCODING, Body, read_body
 from nearfar.web.connector import Connector, Resolver, pinned
 from nearfar.web.failures import TIMEOUT_SECONDS, NetworkFailure, explained, hung_up

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from nearfar.settings import Settings
-from nearfar.urls import Url, is_private, with_proxy_scheme
+from nearfar.text.urls import Url, is_private, with_proxy_scheme
 
 FAKE_IP_RANGE = ipaddress.ip_network("198.18.0.0/15")
 _UNIQUE_LOCAL = ipaddress.ip_network("fc00::/7")

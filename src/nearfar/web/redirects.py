@@ -12,7 +12,7 @@ from nearfar.permissions.rules import FETCH
 from nearfar.runtime.limits import Lease
 from nearfar.settings import Settings
 from nearfar.text.untrusted import quote_untrusted
-from nearfar.urls import MAX_URL_CHARS, Url, join_url
+from nearfar.text.urls import MAX_URL_CHARS, Url, join_url
 from nearfar.web.proxies import FAKE_IP_RANGE, is_fake_ip
 from nearfar.web.visits import Visit
 

@@ -10,7 +10,7 @@ from protego import Protego
 
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.threads import in_thread
-from nearfar.urls import Url
+from nearfar.text.urls import Url
 from nearfar.web.failures import NetworkFailure
 from nearfar.web.hop import Download
 from nearfar.web.visits import Disallowed, RobotsUnreadable, Visit

@@ -10,7 +10,7 @@ from nearfar.errors import NearfarError, ToolError
 from nearfar.settings import BACKEND_NAMES, Settings
 from nearfar.text.printable import one_line, without_invisible
 from nearfar.text.untrusted import quote_untrusted
-from nearfar.urls import Url, parse_url
+from nearfar.text.urls import Url, parse_url
 from nearfar.web.backends import Freshness, Hit, Query, SearchBackend, SearchFailure
 from nearfar.web.backends.brave import Brave
 from nearfar.web.backends.duckduckgo import DuckDuckGo

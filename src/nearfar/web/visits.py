@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from nearfar.errors import ToolError
 from nearfar.runtime.cache import MemoryCache
-from nearfar.urls import Url
+from nearfar.text.urls import Url
 
 if TYPE_CHECKING:
     from nearfar.web.network import Response

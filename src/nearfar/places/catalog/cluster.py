@@ -11,7 +11,7 @@ from nearfar.errors import ToolError
 from nearfar.runtime.threads import in_thread
 from nearfar.settings import Settings
 from nearfar.text.printable import one_line
-from nearfar.urls import Url, parse_url
+from nearfar.text.urls import Url, parse_url
 from nearfar.web.failures import NetworkFailure
 from nearfar.web.network import Network, Response
 from nearfar.web.redirects import login_headers

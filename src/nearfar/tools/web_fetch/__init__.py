@@ -9,8 +9,8 @@ from nearfar.replies import Reply, StyledText, join_lines, plain
 from nearfar.replies.paging import QUERY_LENGTH
 from nearfar.runtime.limits import Lease
 from nearfar.settings import MAX_LENGTH_LIMIT
+from nearfar.text.urls import Url
 from nearfar.tools.declaration import Arg, Call, tool
-from nearfar.urls import Url
 
 if TYPE_CHECKING:
     from nearfar.documents.document import ConversionOptions

@@ -14,9 +14,9 @@ from nearfar.sites.record import MAX_BYTES, MAX_ENTRIES
 from nearfar.sites.search import SiteSearch
 from nearfar.text.printable import one_line, without_invisible
 from nearfar.text.untrusted import mark_untrusted
+from nearfar.text.urls import Url
 from nearfar.text.wording import plural
 from nearfar.tools.declaration import Call
-from nearfar.urls import Url
 from nearfar.web.redirects import is_plain_redirect
 
 MAX_CAUSES_SHOWN = 3

@@ -13,9 +13,9 @@ from nearfar.sites.pageset import LabelledExcerpt, OpenPage, PageSet
 from nearfar.sites.passages import best_passages, open_page
 from nearfar.text.printable import one_line
 from nearfar.text.untrusted import without_marks
+from nearfar.text.urls import Url, requested_url
 from nearfar.text.wording import plural
 from nearfar.tools.declaration import Call
-from nearfar.urls import Url, requested_url
 from nearfar.web.search import BackendAnswer, DatedHit
 
 MAX_OPENED = 5

@@ -4,7 +4,7 @@ import asyncio
 
 import httpx2
 
-from nearfar.urls import parse_url
+from nearfar.text.urls import parse_url
 from nearfar.web.backends import SearchFailure
 from nearfar.web.failures import NetworkFailure
 from nearfar.web.network import Network

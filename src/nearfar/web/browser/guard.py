@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from nearfar.permissions.gate import Gate
-from nearfar.urls import Url
+from nearfar.text.urls import Url
 from nearfar.web.hop import Verdict
 from nearfar.web.network import Network
 from nearfar.web.proxies import is_fake_ip

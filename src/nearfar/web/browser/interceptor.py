@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from nearfar.errors import ToolError
 from nearfar.settings import Settings
-from nearfar.urls import Url, parse_url
+from nearfar.text.urls import Url, parse_url
 from nearfar.web.browser.guard import SubrequestGuard
 from nearfar.web.failures import NetworkFailure
 from nearfar.web.network import Network, Response

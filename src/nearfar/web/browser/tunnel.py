@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 import httpcore2
 
 from nearfar.errors import ToolError
-from nearfar.urls import parse_url
+from nearfar.text.urls import parse_url
 from nearfar.web.browser.guard import SubrequestGuard
 from nearfar.web.failures import NetworkFailure
 from nearfar.web.network import Network
