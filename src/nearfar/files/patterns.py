@@ -76,9 +76,13 @@ def _overlaps_mark(text: str) -> bool:
     return text in MARK or MARK in text or any(ends)
 
 
+def escaped(text: str) -> str:
+    """Return a regex for ripgrep that matches just this text, and is all ASCII."""
+    return "".join(f"\\x{{{ord(character):x}}}" for character in text)
+
+
 def _literal_regex(line: str) -> str:
-    escaped = ("".join(f"\\x{{{ord(character):x}}}" for character in text) for text in spellings(line))
-    return f"(?:{'|'.join(escaped)})"
+    return f"(?:{'|'.join(map(escaped, spellings(line)))})"
 
 
 def spellings(literal: str) -> list[str]:

@@ -3,13 +3,14 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from nearfar.errors import ToolError
+from nearfar.runtime.limits import usable_cores
 from nearfar.runtime.processes import MAX_MESSAGE_BYTES, Consumer, find_program, run_program
-from nearfar.runtime.tasks import alongside
+from nearfar.runtime.tasks import alongside, each_of
 from nearfar.text import lazy_regex
 
 RELEASE = 15
@@ -18,6 +19,8 @@ MAX_WALKING_BYTES = 500_000_000
 """ripgrep's memory limit where it reads ignore files, and searches only files of up to 1 MB."""
 MAX_SEARCHING_BYTES = 4_000_000_000
 """ripgrep's memory limit where files have any size. It holds a whole line in memory."""
+MAX_PROCESSES = 8
+"""The most processes that share one list of files."""
 
 _checked_programs: set[str] = set()
 
@@ -87,6 +90,12 @@ def argument_batches(paths: Iterable[str], count: int = 1) -> list[list[str]]:
         if all(len(batch) == 1 or len(os.fsencode("".join(batch))) + 9 * len(batch) < limit for batch in batches):
             return batches
         count += 1
+
+
+async def run_in_batches(paths: Iterable[str], worth: int, run: Callable[[list[str]], Awaitable[None]]) -> None:
+    """Split `paths` among up to `worth` processes, and call `run` with the arguments of each, all at once."""
+    batches = argument_batches(paths, min(worth, usable_cores(), MAX_PROCESSES))
+    await each_of(batches, run, len(batches))
 
 
 async def run_ripgrep(

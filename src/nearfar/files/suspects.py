@@ -1,16 +1,13 @@
 """Picking the files whose text may differ from their bytes. ripgrep does that twenty times as fast as Python."""
 
-import asyncio
 import os
 import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
-from nearfar.files.ripgrep import argument_batches, run_ripgrep
+from nearfar.files.ripgrep import run_in_batches, run_ripgrep
 from nearfar.permissions.redaction import Redactor
-from nearfar.runtime.limits import usable_cores
 
-MAX_PROCESSES = 8
 MIN_FILES_A_PROCESS = 50
 
 # A byte that UTF-8 never has, a character that ends too soon, or the middle of one with no start.
@@ -23,20 +20,17 @@ _NOT_UTF_8 = (
 async def suspects_among(root: Path, paths: Collection[str], redact: Redactor, *, encodings: bool) -> set[str]:
     """Return the files that may hold a secret, and with `encodings` also those that are not UTF-8."""
     regexes = "\n".join([*redact.regexes(), *[_NOT_UTF_8] * encodings]).encode("utf-8", "replace")
+    found = set[str]()
 
-    async def among(batch: list[str]) -> list[str]:
+    async def search(batch: list[str]) -> None:
         output = bytearray()
         with tempfile.TemporaryFile() as patterns:  # Any user can read a process's arguments.
             patterns.write(regexes)
             patterns.seek(0)
             flags = ["--files-with-matches", "--null", "--text", "--no-ignore", "--threads=1", "--file=-"]
             ended = await run_ripgrep(root, [*flags, *batch], output.extend, stdin=patterns)
-        return [path[2:] for path in os.fsdecode(bytes(output)).split("\0")[:-1]] + [p.path for p in ended.problems]
+        found.update(path[2:] for path in os.fsdecode(bytes(output)).split("\0")[:-1])
+        found.update(problem.path for problem in ended.problems)
 
-    processes = min(1 + len(paths) // MIN_FILES_A_PROCESS, usable_cores(), MAX_PROCESSES)
-    found = set[str]()
-    for result in await asyncio.gather(*map(among, argument_batches(paths, processes)), return_exceptions=True):
-        if isinstance(result, BaseException):
-            raise result
-        found.update(result)
+    await run_in_batches(paths, 1 + len(paths) // MIN_FILES_A_PROCESS, search)
     return found

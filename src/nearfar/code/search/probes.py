@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from itertools import chain
 
-from nearfar.files.patterns import Pattern, spellings
+from nearfar.files.patterns import Pattern, escaped, spellings
 from nearfar.files.prefilter.literals import AllOf, Requirement, requirement_of
 from nearfar.permissions.secret_shapes import MARK
 from nearfar.text.decoding import LEGACY_ENCODINGS
@@ -31,7 +31,7 @@ def _telling_piece(text: str) -> str:
 
 def _in_every_encoding(text: str, case_sensitive: bool) -> list[str]:
     """Return a regex for each encoding that can spell the text."""
-    regexes = [f"(?{'' if case_sensitive else 'i'}:" + "".join(f"\\x{{{ord(each):x}}}" for each in text) + ")"]
+    regexes = [f"(?{'' if case_sensitive else 'i'}:{escaped(text)})"]
     for codec in () if text.isascii() else LEGACY_ENCODINGS:
         cases = ({each} if case_sensitive else {each, each.lower(), each.upper()} for each in text)
         if all(forms := [_encoded(each, codec) for each in cases]):

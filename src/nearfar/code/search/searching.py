@@ -1,6 +1,5 @@
 """One search: ripgrep over the files that the index picks, or over the whole scope."""
 
-import asyncio
 import os
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -15,12 +14,11 @@ from nearfar.files.copies import altered_among, copies_of
 from nearfar.files.git import TrackedFiles, stamp_tracked
 from nearfar.files.patterns import Pattern
 from nearfar.files.reading import binary_file_error, read_start, require_text, starts_as_text
-from nearfar.files.ripgrep import Diagnostics, Problem, RipgrepError, argument_batches, as_argument
+from nearfar.files.ripgrep import Diagnostics, Problem, RipgrepError, as_argument, run_in_batches
 from nearfar.files.stamps import stamp_files
 from nearfar.files.walking import MAX_FILE_BYTES, MAX_LOG_BYTES, is_inside
 from nearfar.permissions.redaction import Redactor
 from nearfar.places.areas import SearchArea
-from nearfar.runtime.limits import usable_cores
 from nearfar.runtime.processes import MAX_MESSAGE_BYTES, TooManyMessages
 from nearfar.runtime.tasks import alongside
 from nearfar.runtime.threads import checkpoint, in_thread
@@ -30,7 +28,6 @@ if TYPE_CHECKING:
     from nearfar.files.prefilter.candidates import Prefilter
 
 MIN_CANDIDATES_A_PROCESS = 100
-MAX_PROCESSES = 8
 MAX_AMBIGUOUS_CHARS = 2
 """The length up to which an ASCII text often matches the second byte of a character in Shift JIS or GBK."""
 
@@ -82,7 +79,7 @@ class _Search:
         self._documents: set[str] = set()
         self._tree, self._root = self._target.tree, self._target.root
         self._pattern, self._redact, self._counting = pattern, redact, counting
-        self._flags = pattern.flags()
+        self._flags, self._large_flags = pattern.flags(), () if counting else LARGE_FILE_FLAGS
         self._altered: Collection[str] = ()
         """The files whose bytes are not to be searched, as copies of their text will be."""
         self._large: set[str] = set()
@@ -138,7 +135,7 @@ class _Search:
     async def _search_file_in(self, folder: Path) -> SearchOutcome | None:
         """Search the target file under `folder`. Returns None if it has a match but turns out to be binary."""
         path = self._target.relative
-        flags = [*self._flags, *(() if self._counting else LARGE_FILE_FLAGS), "--no-ignore", as_argument(path)]
+        flags = [*self._flags, *self._large_flags, "--no-ignore", as_argument(path)]
         hits = self._new_collector(reads_json=self._pattern.spans_lines)
         hits.folder = folder
         ended = await hits.run(flags)
@@ -202,7 +199,7 @@ class _Search:
         altered, self._altered = self._altered, ()
         if altered:
             async with copies_of(self._root, altered, self._redact) as self._hits.folder:
-                flags = [*self._flags, *(() if self._counting else LARGE_FILE_FLAGS), "--no-ignore", "--hidden"]
+                flags = [*self._flags, *self._large_flags, "--no-ignore", "--hidden"]
                 await self._hits.run([*flags, as_argument("")])
 
     async def _search_candidates(self, prefilter: "Prefilter") -> SearchOutcome | None:
@@ -241,26 +238,23 @@ class _Search:
         return True
 
     async def _search_named(self, paths: Iterable[str], *, has_large: bool = False) -> list[Problem]:
-        paths = list(paths)
+        paths, problems = list(paths), list[Problem]()
         # For named files, several one-thread processes are quicker than ripgrep's own threads.
+        flags = [*self._flags, "--no-ignore", "--threads=1", *(self._large_flags if has_large else ())]
+
+        async def search(batch: list[str]) -> None:
+            problems.extend((await self._hits.run([*flags, *batch])).problems)
+
+        if not paths and self._pattern.regex:  # ripgrep must still have its say on whether the regex is valid.
+            await search([os.devnull])
         worth = 1 + len(paths) // MIN_CANDIDATES_A_PROCESS + len(self._large.intersection(paths))
-        processes = min(worth, usable_cores(), MAX_PROCESSES)
-        # With no file, ripgrep must still have its say on whether a regex is valid.
-        batches = argument_batches(paths, processes) or ([[os.devnull]] if self._pattern.regex else [])
-        flags = [*self._flags, "--no-ignore", "--threads=1"]
-        flags += LARGE_FILE_FLAGS if has_large and not self._counting else ()
-        runs = (self._hits.run([*flags, *batch]) for batch in batches)
-        problems = []
-        for ended in await asyncio.gather(*runs, return_exceptions=True):
-            if isinstance(ended, BaseException):
-                raise ended
-            problems += ended.problems
+        await run_in_batches(paths, worth, search)
         return problems
 
     async def _scan(self) -> SearchOutcome:
         if self._scope.include_ignored or self._tree.searches_large_files:
             async with alongside(self._list_documents()) as documents:
-                diagnostics = await self._walk_and_search([] if self._counting else LARGE_FILE_FLAGS)
+                diagnostics = await self._walk_and_search(self._large_flags)
                 await documents
             return SearchOutcome(self._hits, diagnostics.problems, [])
         async with alongside(self._tree.tracked_files(self._scope)) as listing:

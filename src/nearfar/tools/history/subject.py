@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nearfar.code.definitions import DefinitionFinder, NoDefinition
+from nearfar.code.definitions import NoDefinition
 from nearfar.code.history import open_history
 from nearfar.errors import ToolError
 from nearfar.files.reading import require_text
@@ -14,7 +14,7 @@ from nearfar.tools.declaration import Call
 from nearfar.tools.history.commits import CommitList
 from nearfar.tools.history.diffs import DiffFormat, History, HistoryRequest
 from nearfar.tools.history.revision import revision_diff
-from nearfar.tools.read.definitions import hinting_at_imports
+from nearfar.tools.read.definitions import definition_finder, hinting_at_imports
 
 MAX_REPLY_CHARS = 20_000
 MAX_DEFINITIONS = 100
@@ -45,7 +45,7 @@ async def _subject(
     """Work out what the call asks about. Returns paths in one place, any lines of one file, and any notices."""
     notices: list[str] = []
     if symbol:
-        file, finder = targets[0], DefinitionFinder(call.services.outliner, call.redact, call.encodings)
+        file, finder = targets[0], definition_finder(call)
         async with hinting_at_imports(call, targets, symbol):
             if len(targets) > 1 or not file.absolute.is_file():
                 try:

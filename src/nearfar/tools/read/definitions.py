@@ -87,7 +87,7 @@ class FileOutline(NamedTuple):
 
 async def read_outline(call: Call, file: Target, key: str, window: Window) -> FileOutline:
     """List all of the file's definitions, or with a `key`, the keys inside that one."""
-    outlined = await _finder(call).outlined(file, key)
+    outlined = await definition_finder(call).outlined(file, key)
     outline = outlined.outline
     if key:
         chosen, _ = await in_thread(outlined.look_up, key)
@@ -97,7 +97,7 @@ async def read_outline(call: Call, file: Target, key: str, window: Window) -> Fi
 
 async def read_symbol(call: Call, file: Target, symbol: str, window: Window) -> DefinitionLines:
     """Read the definitions of that name in the file."""
-    outlined = await _finder(call).outlined(file, symbol)
+    outlined = await definition_finder(call).outlined(file, symbol)
     async with hinting_at_imports(call, [file], symbol):
         chosen, others = await in_thread(outlined.look_up, symbol)
     return await in_thread(_select_lines, outlined, chosen, others, window, call.settings)
@@ -107,7 +107,7 @@ async def read_around(call: Call, file: Target, line: int) -> DefinitionLines | 
     """Read the innermost definition that holds the line. None if there is none, or it is one line or too long."""
     if file.absolute.stat().st_size > MAX_BYTES_AROUND:
         return None
-    outlined = await _finder(call).outlined(file)
+    outlined = await definition_finder(call).outlined(file)
     if (
         not (around := outlined.outline.enclosing(line))
         or not 0 < around.end_line - around.start_line < MAX_LINES_AROUND
@@ -122,7 +122,7 @@ async def read_around(call: Call, file: Target, line: int) -> DefinitionLines | 
 async def find_and_read(call: Call, folders: Sequence[Target], symbol: str, window: Window) -> DefinitionLines:
     """Read the definition of `symbol` in whichever file has it."""
     async with hinting_at_imports(call, folders, symbol):
-        file, notices, others = await _finder(call).definer(folders, symbol)
+        file, notices, others = await definition_finder(call).definer(folders, symbol)
     reply = await read_symbol(call, file, symbol, window)
     return reply._replace(names_path=True, notices=[*reply.notices, *notices], others=others)
 
@@ -136,7 +136,7 @@ async def hinting_at_imports(call: Call, targets: Sequence[Target], symbol: str)
         raise NoDefinition(f"{error} {await call.import_hint(targets, [symbol])}".rstrip(), error.data) from None
 
 
-def _finder(call: Call) -> DefinitionFinder:
+def definition_finder(call: Call) -> DefinitionFinder:
     return DefinitionFinder(call.services.outliner, call.redact, call.encodings)
 
 
