@@ -205,6 +205,15 @@ def test_continue_leaves_out_a_page_that_is_now_denied_and_fetches_nothing(chat,
     assert "kettle" not in str(model.requests[-1]) and len(site.requests) == 1
 
 
+def test_resuming_under_a_stricter_rule_keeps_the_conversation_as_it_was_saved(chat, model, site):
+    model.will([call("web_fetch", url=site.url("/note.html"))], "One.", "Two.", "Three.")
+    chat("first", "--allow", site.rule)
+    chat("-c", "second", "--deny", site.rule)
+    assert "kettle" not in str(model.requests[-1])
+    chat("--resume", "2", "third")
+    assert "kettle" in str(model.requests[-1]) and len(site.requests) == 1
+
+
 def test_a_damaged_or_unwritable_file_is_named(chat, model, root):
     model.will("One.", "Two.")
     chat("first")

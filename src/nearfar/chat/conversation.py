@@ -90,11 +90,13 @@ class Conversation:
         """Take up a saved conversation, of which the newest is 1. Returns the name of the skill that was active."""
         saved = self.files.load(file := self.files.numbered(number))
         changed = await apply_present_rules(saved, self.toolkit)
-        self._messages, self.files.current, questions = saved.restored(), file, saved.questions
+        self._messages, questions = saved.restored(), saved.questions
         last = f" The last question: {one_line(shorten(questions[-1], 100, placeholder=' ...'))}" if questions else ""
         self.view.notice(f"Continuing after {plural(len(questions), 'turn')}.{last}")
         if changed:
             self.view.notice(f"To obey the present rules, {plural(changed, 'earlier tool result')} had to be replaced.")
+        else:  # A changed conversation goes to a new file, so that one run under strict rules loses nothing.
+            self.files.current = file
         return saved.skill
 
     def save(self) -> None:
