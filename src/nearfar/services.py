@@ -19,7 +19,6 @@ from nearfar.settings import Settings
 if TYPE_CHECKING:
     from nearfar.code.find.finder import Finder
     from nearfar.code.outlines import Outliner
-    from nearfar.code.references.lookup import ReferenceFinder
     from nearfar.documents.reader.reader import Reader
     from nearfar.ranking.reranker import Reranker
     from nearfar.runtime.store import DiskStore
@@ -100,12 +99,6 @@ class Services:
         from nearfar.code.outlines import Outliner
 
         return Outliner(self.workers, self.cache)
-
-    @cached_property
-    def reference_finder(self) -> "ReferenceFinder":
-        from nearfar.code.references.lookup import ReferenceFinder
-
-        return ReferenceFinder(self.workers, self.cache)
 
     @cached_property
     def reader(self) -> "Reader":

@@ -95,6 +95,10 @@ class Settings:
     """The most bytes of images in a reply. As base64 they stay under the 1 MB that some clients allow. 0 sends none."""
     group_hits: bool = False
     """Whether a search with context is grouped by file unless it asks for another output."""
+    show_definitions: bool = False
+    """Whether a search that plainly seeks a definition, and finds at most three, shows them."""
+    fold_docs: bool = False
+    """Whether a long doc comment in a definition that is read by name is folded to its first paragraph."""
     max_download_bytes: int = 20_000_000
     user_agent: str = f"nearfar/{__version__} (AI agent)"
     respect_robots: bool = False
@@ -144,7 +148,7 @@ class Settings:
         ):
             if type(getattr(self, name)) is not int or not least <= getattr(self, name) <= most:
                 self._reject(name, f"a whole number from {least} to {most:,}")
-        for name in ("respect_robots", "fake_ip_dns", "group_hits", "index"):
+        for name in ("respect_robots", "fake_ip_dns", "group_hits", "show_definitions", "fold_docs", "index"):
             if not isinstance(getattr(self, name), bool):
                 self._reject(name, "true or false")
         for name in ("cache_dir", "browser_path", "python_environment"):

@@ -26,7 +26,7 @@ def test_every_format_has_the_same_flat_schemas_within_the_budget():
     for name, key in {"openai-responses": "parameters", "anthropic": "input_schema", "mcp": "inputSchema"}.items():
         assert [each[key] for each in toolkit.definitions(name)] == [each["parameters"] for each in chat]
     for name in ("openai", "openai-responses", "anthropic"):
-        assert len(json.dumps(toolkit.definitions(name))) < 8_500
+        assert len(json.dumps(toolkit.definitions(name))) < 10_000
     for each in chat:
         assert each["parameters"]["additionalProperties"] is False
         assert all(isinstance(schema["type"], str) for schema in each["parameters"]["properties"].values())

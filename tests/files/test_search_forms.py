@@ -49,7 +49,14 @@ async def test_adjoining_matches_stay_apart_and_a_long_one_is_cut(write):
     result = await call(root, "search", pattern="a\nb\n")
     assert [(each["line"], each["end_line"]) for each in result.data["matches"]] == [(1, 2), (3, 4)]
     long = await call(root, "search", pattern="(?s)start.*end", regex=True, multiline=True)
-    assert long.data["matches"][0]["end_line"] == 502 and long.text.endswith("(the match goes on to line 502)")
+    assert long.data["matches"][0]["end_line"] == 502
+    assert long.text.split("\n")[5:] == [
+        "long:6: x",
+        "long:7: … (lines 7-499 of the match are left out)",
+        "long:500: x",
+        "long:501: x",
+        "long:502: end",
+    ]
     assert places(await call(root, "search", pattern=r"a[^\n]*$", regex=True, path="a")) == ["a:1", "a:3"]
 
 

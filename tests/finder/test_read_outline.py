@@ -126,7 +126,7 @@ async def test_an_impl_for_a_qualified_type_does_not_fail_the_outline(write):
 
 
 async def test_a_best_effort_outline_leaves_fields_out(write):
-    result = await outline(write, "a.kt", "class A {\n  val size = 1\n  fun f() {\n  }\n}\n")
+    result = await outline(write, "a.groovy", "class A {\n  int size = 1;\n  void f() {\n  }\n}\n")
     assert [each["name"] for each in result.data["definitions"]] == ["A", "A.f"]
 
 

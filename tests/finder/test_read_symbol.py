@@ -277,8 +277,6 @@ SAMPLES = {
 
          ## Next
     """,
-}
-GUESSED = {
     ("a.kt", "Pool.take"): """
          internal class Pool {
         »    /** Takes one. */
@@ -308,15 +306,6 @@ GUESSED = {
         »  end
          end
     ''',
-    ("a.hs", "size"): """
-        »-- | Counts.
-        »size :: Tree a -> Int
-        »size Leaf = 0
-        »size (Node l r) =
-        »  size l + size r
-
-         other = 1
-    """,
     ("a.lua", "M.setup"): """
          local M = {}
         »--- Sets up.
@@ -330,6 +319,17 @@ GUESSED = {
         »  rm x
         »}
          clean_up
+    """,
+}
+GUESSED = {
+    ("a.hs", "size"): """
+        »-- | Counts.
+        »size :: Tree a -> Int
+        »size Leaf = 0
+        »size (Node l r) =
+        »  size l + size r
+
+         other = 1
     """,
 }
 
@@ -380,7 +380,7 @@ async def test_overloads_are_all_shown_without_what_lies_between(write):
     root = write({"A.java": "class A {\n  void f(int a) {}\n  void g() {}\n  void f(String a) {}\n}\n"})
     result = await read(root, "A.java", symbol="f")
     assert result.data["content"] == "  void f(int a) {}\n  void f(String a) {}"
-    assert "2 definitions have this name: A.f (lines 2-2), A.f (lines 4-4)." in result.text
+    assert "2 definitions have this name: A.f (lines 2-2, 4-4)." in result.text
 
 
 async def test_a_bare_name_gives_the_outermost_and_lists_the_others(write):

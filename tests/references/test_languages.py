@@ -583,10 +583,10 @@ D     public int Size { get; init; }
   }
 """,
     ("a language without a parser", "total"): """
-== a.kt
-D fun total() = 1
-? val a = total()
-  val subtotal = 2
+== a.zig
+D fn total() u8 {}
+? const a = total();
+  const subtotal = 2;
 """,
 }
 

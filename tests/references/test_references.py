@@ -43,6 +43,8 @@ async def test_the_reply_groups_uses_with_the_certain_first_and_counts_the_rest(
         "text": "        self.add()",
         "within": "Cart.twice",
         "certain": True,
+        "kind": "call",
+        "level": 1,
     }
 
 
@@ -153,7 +155,9 @@ def test_the_command(write):
 
 
 async def test_an_alias_of_what_may_be_the_target_gives_possible_uses(write):
-    root = write({"a.ts": "export function go() {}\n", "b.ts": "import { go as run } from '~/a';\nrun();\nx.run();\n"})
+    root = write(
+        {"a.ts": "export function go() {}\n", "b.ts": "import { go as run } from 'app/a';\nrun();\nx.run();\n"}
+    )
     assert uses(await call(root, "references", symbol="go")) == ["b.ts:1?", "b.ts:2?"]
 
 

@@ -32,7 +32,9 @@ def run(options: argparse.Namespace) -> int:
     question = " ".join(options.question).strip()
     if options.question and not question:
         raise ConfigError("The question is empty.")
-    toolkit = open_toolkit(options, settings=Settings(index=True, group_hits=True))
+    toolkit = open_toolkit(
+        options, settings=Settings(index=True, group_hits=True, show_definitions=True, fold_docs=True)
+    )
     try:
         from nearfar.chat.models import choose_endpoint
         from nearfar.chat.saving import ConversationFiles

@@ -85,7 +85,12 @@ def open_served_toolkit(options: argparse.Namespace) -> tuple[Toolkit, str]:
     """The toolkit, and the name under which to list `web_fetch`. What the user should know goes to standard error."""
     only = named_tools(options)
     defaults = Settings(
-        index=True, max_length=DEFAULT_MAX_LENGTH, max_reply_bytes=DEFAULT_MAX_REPLY_BYTES, group_hits=True
+        index=True,
+        max_length=DEFAULT_MAX_LENGTH,
+        max_reply_bytes=DEFAULT_MAX_REPLY_BYTES,
+        group_hits=True,
+        show_definitions=True,
+        fold_docs=True,
     )
     toolkit = open_toolkit(options, settings=defaults, only=only)
     toolkit.use(options.skill)

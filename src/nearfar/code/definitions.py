@@ -12,11 +12,12 @@ from nearfar.files.patterns import Pattern
 from nearfar.files.reading import open_lines
 from nearfar.files.stamps import file_stamp
 from nearfar.files.walking import MAX_FILE_BYTES, MAX_TRACKED_BYTES
-from nearfar.languages.definition import Definition, DefinitionKind, name_parts
+from nearfar.languages.definition import Definition, DefinitionKind
 from nearfar.languages.keys import key_path, nearest_parent
 from nearfar.languages.kinds import FileKind, is_stub
 from nearfar.languages.outline import Outline, symbol_parts
-from nearfar.languages.registry import has_keys
+from nearfar.languages.registry import has_keys, language_of
+from nearfar.languages.signatures import best_overloads, parameters_after, split_overload
 from nearfar.permissions.redaction import Redactor
 from nearfar.places.areas import areas_of
 from nearfar.places.target import Target, by_place, where_phrase
@@ -88,12 +89,21 @@ class DefinitionFinder:
                 (file for file in found if has_keys(file.path)), key=lambda file: (file.kind, file.path.count("/"))
             )
             defining = await self._defining(data_files, symbol)
-        last = name_parts(symbol)[-1]
+        overload = split_overload(symbol)[1]
 
         def rank(file: FileHits, first: Definition) -> tuple[int, ...]:
-            is_other_name = first.names[-1] != last and not has_keys(file.path)
+            is_other_name = first.names[-1] != name and not has_keys(file.path)
             only_declares = first.kind >= DefinitionKind.DECLARATION or is_stub(file.path)
-            return is_other_name, file.kind is FileKind.DOCS, only_declares, file.kind, len(first.names)
+            parameters = parameters_after(name, first.signature, language_of(file.path).name)
+            is_other_overload = overload not in ("", "()") and not best_overloads(overload, [parameters])
+            return (
+                is_other_name,
+                is_other_overload,
+                file.kind is FileKind.DOCS,
+                only_declares,
+                file.kind,
+                len(first.names),
+            )
 
         ranked = sorted(defining, key=lambda each: rank(*each))
         unparsed = _too_large_notice(unparsed_files)

@@ -95,7 +95,7 @@ def text_kind(path: str) -> TextKind:
     """Tell how a file is to be redacted. npm's also holds settings that an agent needs, so it is not denied."""
     if _NPM_CONFIG.search(path):
         return "npm"
-    return "code" if (language := language_of(path)).grammar and not language.is_data else "text"
+    return "code" if (language := language_of(path)).grammar and not language.has_bare_values else "text"
 
 
 def text_from(data: bytes, path: str, redact: Redactor) -> FileText:

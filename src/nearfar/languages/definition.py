@@ -6,6 +6,8 @@ from enum import IntEnum
 from typing import NamedTuple
 
 MAX_SIGNATURE_CHARS = 240
+MAX_HEADER_CHARS = 800
+"""The length limit of a function's or a type's signature. It is higher than a value's, whose end is only data."""
 MAX_QUALIFIERS = 32
 """The most enclosing names that qualify a name, so that absurd nesting costs no more than real code."""
 
@@ -13,6 +15,8 @@ MAX_QUALIFIERS = 32
 _QUALIFIER_SEPARATOR = r"::|->|[.:#\\/]"
 _TYPE_ARGUMENTS = r"<[^<>]*+>|(?<=\w)\[[^\[\]]*+\]"  # `<T>` or `[T]`
 _OPERATOR = r"\boperator\b\W|(?:^|(?<=\w[.#]))[-+*/%<>=!&|^\[]\W*+$"  # `operator ==`, or the `<=>` of `Version#<=>`
+_COMPANION = "Companion"  # Kotlin's code names a companion's members after the class.
+_UNWRITTEN = ("", "self", "this", "prototype", _COMPANION)
 
 
 class DefinitionKind(IntEnum):
@@ -66,8 +70,8 @@ def name_parts(name: str) -> tuple[str, ...]:
         name, operator = name[: found.start()], "".join(name[found.start() :].split())
     while (plain := re.sub(_TYPE_ARGUMENTS, "", name)) != name:
         name = plain
-    parts = [part.strip("()*&'\" \t\r\n") for part in re.split(_QUALIFIER_SEPARATOR, name.partition("<")[0])]
-    return tuple(part for part in (*parts, operator) if part not in ("", "self", "this", "prototype")) or (name,)
+    parts = [part.strip("()*&'\"` \t\r\n") for part in re.split(_QUALIFIER_SEPARATOR, name.partition("<")[0])]
+    return tuple(part for part in (*parts, operator) if part not in _UNWRITTEN) or (name,)
 
 
 def signature_of(header: str, most_chars: int = MAX_SIGNATURE_CHARS) -> str:
@@ -76,10 +80,13 @@ def signature_of(header: str, most_chars: int = MAX_SIGNATURE_CHARS) -> str:
     return line if len(line) <= most_chars else line[: most_chars - 1] + "…"
 
 
-def nest(definitions: Iterable[Definition], *, inner_functions: bool = True) -> list[Definition]:
+def nest(
+    definitions: Iterable[Definition], *, inner_functions: bool = True, properties: bool = False
+) -> list[Definition]:
     """Return the definitions in file order, each qualified by those around it. A function's variables are dropped.
 
     In a language without `inner_functions`, what looks like one is a loop macro, `for_each(item) {`, and is dropped.
+    Without `properties`, a type's values become fields.
     """
     nested: list[Definition] = []
     around: list[Definition] = []
@@ -95,9 +102,10 @@ def nest(definitions: Iterable[Definition], *, inner_functions: bool = True) -> 
             is_local = each.kind > DefinitionKind.FUNCTION and each.kind is not DefinitionKind.TEST
             if outer.kind is DefinitionKind.FUNCTION and (is_local or is_macro_loop):
                 continue
-            is_field = each.kind is DefinitionKind.VALUE and outer.kind is DefinitionKind.TYPE
+            is_field = each.kind is DefinitionKind.VALUE and outer.kind is DefinitionKind.TYPE and not properties
             kind = DefinitionKind.FIELD if is_field else each.kind
-            each = each._replace(names=outer.names[-MAX_QUALIFIERS:] + each.names, kind=kind, depth=outer.depth + 1)
+            owners = outer.names[-MAX_QUALIFIERS : -1 if outer.names[-1] == _COMPANION else None]
+            each = each._replace(names=owners + each.names, kind=kind, depth=outer.depth + 1)
         nested.append(each)
         around.append(each)
     return nested

@@ -6,7 +6,9 @@ from itertools import accumulate
 
 from nearfar.languages.definition import Definition, DefinitionKind, name_parts, signature_of
 from nearfar.languages.recognition import block_at, defining_lines
+from nearfar.languages.registry import language_of
 from nearfar.languages.roles import line_roles
+from nearfar.languages.rules import SHELL
 
 # A comment, or a decorator such as `@Cached`, `#[inline]` or `[Obsolete]`
 _LEADING = re.compile(r"\s*+(?://|/\*|\*|--|;;|%|#(?:[ #\[]|$)|@\w|\[[A-Z].*\]\s*$)")
@@ -24,7 +26,7 @@ def guess_definitions(path: str, text: str) -> list[Definition]:
     """Return the likely definitions in `text`, not yet nested."""
     lines = [line.rstrip() for line in text.split("\n")]
     text, starts = "\n".join(lines), list(accumulate((len(line) + 1 for line in lines), initial=0))
-    guesses = []
+    guesses, is_shell = [], language_of(path, text).rules is SHELL  # A command such as `log::info` is one name.
     for found in defining_lines(path, text, line_roles(text), fields=DefinitionKind.FIELD):
         if lines[found.line].startswith("}"):
             continue  # The name that ends a typedef: its start is not known.
@@ -34,7 +36,7 @@ def guess_definitions(path: str, text: str) -> list[Definition]:
         )
         guesses.append(
             Definition(
-                name_parts(found.name),
+                (found.name,) if is_shell else name_parts(found.name),
                 found.kind,
                 signature_of(lines[found.line]),
                 start=(first + 1, _indent(lines[found.line])),

@@ -37,6 +37,17 @@ def is_stub(path: str) -> bool:
     return path.endswith(STUBS)
 
 
+@lru_cache(maxsize=8)
+def inline_tests(path: str, source: bytes) -> list[range]:
+    """Return the lines of each test module in a Rust file, which keeps its tests beside its code."""
+    if not path.endswith(".rs") or b"cfg(test)" not in source:
+        return []
+    modules = re.finditer(
+        rb"(?ms)^([ \t]*+)#\[cfg\(test\)\]\s++(?:#[^\n]*+\s++)*+(?:pub\S* )?mod \w++ \{.*?(?:^\1\}|\Z)", source
+    )
+    return [range(source.count(b"\n", 0, each.start()) + 1, source.count(b"\n", 0, each.end()) + 2) for each in modules]
+
+
 def file_kind(path: str) -> FileKind:
     folder, _, name = path.rpartition("/")
     language = language_of(name)
@@ -58,5 +69,7 @@ def _folder_kind(folder: str) -> FileKind:
 
 @lru_cache(maxsize=16_384)
 def _kind_of_folder_named(name: str) -> FileKind:
+    if re.fullmatch(r"[a-zA-Z]*[a-z]Tests?", name):  # Gradle's `jvmTest`, and Swift's `ShopTests`
+        return FileKind.TEST
     found = re.fullmatch(_FOLDERS, name.lower()) if name else None
     return FileKind[found.lastgroup] if found and found.lastgroup else FileKind.SOURCE

@@ -1,20 +1,26 @@
 """All the definitions of one file, by the best means that its language has, and look-up among them by name."""
 
 import re
+from collections.abc import Sequence
+from pkgutil import resolve_name
 from typing import NamedTuple
 
+from nearfar.languages.components import scripts_of
 from nearfar.languages.definition import MAX_SIGNATURE_CHARS, Definition, DefinitionKind, name_parts, nest
 from nearfar.languages.guessing import guess_definitions
 from nearfar.languages.headings import sections_of
 from nearfar.languages.keys import key_path, keys_of, named_keys
-from nearfar.languages.parsing import Parsed, parse_definitions
-from nearfar.languages.registry import has_keys, language_of
+from nearfar.languages.parsing import Parsed, ParseTree, parse, parse_definitions
+from nearfar.languages.registry import Language, has_keys, language_of
+from nearfar.languages.signatures import best_overloads, parameters_after, split_overload
+from nearfar.languages.syntaxes import syntax_of
 from nearfar.text.wording import most_similar
 
 MAX_SUGGESTIONS = 5
 # What people write around a name: `open(url)`, `async def open`
 _CALL = re.compile(r"(?<=\w)(?<!operator)\(.*", re.DOTALL)
-_KEYWORD = re.compile(r"(?:async )?(?:def|class|fn|func|function|struct|enum|interface|trait|type|impl) ++")
+_ARITY = re.compile(r"(?<=[\w?!])/\d{1,3}\Z")
+_KEYWORD = re.compile(r"(?:async )?(?:defp?|class|fn|func?|function|struct|union|enum|interface|trait|type|impl) ++")
 _SCOPES = (DefinitionKind.TYPE, DefinitionKind.FUNCTION, DefinitionKind.TEST)
 _PACKAGE = re.compile(r"^(?:package|namespace) ([\w.\\]++)", re.MULTILINE)
 
@@ -34,6 +40,8 @@ class Outline(NamedTuple):
     """Whether the file has more keys than an outline keeps."""
     has_keys: bool = False
     has_headings: bool = False
+    docs: Sequence[tuple[int, int]] = ()
+    """The first and last line of each definition's doc comment."""
 
     def enclosing(self, line: int) -> Definition | None:
         """Return the innermost function, type or test that holds the line; failing that, any definition that does."""
@@ -52,6 +60,7 @@ class Outline(NamedTuple):
             return named_keys(self.definitions, symbol)
         if tests := [each for each in self.definitions if each.kind is DefinitionKind.TEST and _spells(symbol, each)]:
             return tests, []
+        overload = split_overload(symbol)[1]
         for wanted in self._spellings(symbol):
             for spell in (str, str.casefold):
                 target = tuple(map(spell, wanted))
@@ -59,8 +68,18 @@ class Outline(NamedTuple):
                 if named:
                     best = min(map(_rank, named))
                     chosen = [each for each in named if _rank(each) == best]
-                    return chosen, [each for each in named if _rank(each) != best]
+                    # `Cart()` is how people write a class, and `Cart(int)` is its constructor.
+                    if overload and (overload != "()" or chosen[0].kind is not DefinitionKind.TYPE):
+                        chosen = self.overloads(overload, chosen) or self.overloads(overload, named) or chosen
+                    taken = set(chosen)
+                    return chosen, [each for each in named if each not in taken]
         return [], []
+
+    def overloads(self, wanted: str, definitions: list[Definition]) -> list[Definition]:
+        """Return the functions among these that `(String, int)` or `/2` names best."""
+        functions = [each for each in definitions if each.kind in (DefinitionKind.FUNCTION, DefinitionKind.DECLARATION)]
+        parameters = [parameters_after(each.names[-1], each.signature, self.language) for each in functions]
+        return [functions[position] for position in best_overloads(wanted, parameters)]
 
     def nearest(self, symbol: str) -> list[str]:
         """Return the qualified names most like `symbol`."""
@@ -80,7 +99,7 @@ class Outline(NamedTuple):
     def _spellings(self, symbol: str) -> list[tuple[str, ...]]:
         """Return the qualified names that `symbol` could stand for, the most literal first."""
         symbol = " ".join(symbol[:MAX_SIGNATURE_CHARS].split())
-        parts = name_parts(_CALL.sub("", _KEYWORD.sub("", symbol, count=1)))
+        parts = symbol_parts(symbol)
         spellings = [
             (symbol,),
             (symbol.lstrip("# ").replace("``", ""),),
@@ -96,7 +115,7 @@ class Outline(NamedTuple):
 
 def symbol_parts(symbol: str) -> tuple[str, ...]:
     """Split a symbol into names: `Session.send` gives `Session` and `send`, and `def send(self)` gives `send`."""
-    parts = name_parts(_CALL.sub("", _KEYWORD.sub("", symbol.strip(), count=1)))
+    parts = name_parts(_CALL.sub("", _KEYWORD.sub("", _ARITY.sub("", symbol.strip()), count=1)))
     return parts if parts[-1] else (symbol,)
 
 
@@ -125,19 +144,33 @@ def outline_of(path: str, text: str, key: str = "") -> Outline:
         keys, error_line, is_partial = keys_of(language, text, key)
         outline = Outline(keys, language.name, has_errors=bool(error_line), has_keys=True)
         return outline._replace(error_line=error_line, is_partial=is_partial)
+    if language.lexer:
+        found = resolve_name(f"nearfar.languages.{language.lexer}:definitions_in")(text)
+        return Outline(nest(found), language.name, _module_names(path, text))
     if not (grammar := language.grammar):
         return guessed_outline(path, text)
-    parsed = parse_definitions(grammar, text)
-    found = _repair(parsed, guess_definitions(path, parsed.text)) if parsed.has_errors else parsed.intact
-    nested = nest(found, inner_functions=grammar.has_inner_functions)
-    return Outline(nested, language.name, _module_names(path, text), parsed.has_errors)
+    source = text.encode("utf-8", "replace")
+    tree = parse(grammar, source, scripts_of(source) if grammar.is_component else None)
+    return outline_of_tree(path, language, tree)._replace(module_names=_module_names(path, text))
+
+
+def outline_of_tree(path: str, language: Language, tree: ParseTree, rows: Sequence[int] | None = None) -> Outline:
+    """Outline a parsed file. Given sorted `rows`, only the definitions around them are sure to be in it."""
+    grammar, syntax = language.grammar, syntax_of(language)
+    assert grammar and syntax
+    parsed = parse_definitions(grammar, syntax, tree, None if tree.has_errors else rows)
+    found = parsed.intact
+    if tree.has_errors:
+        found = _repair(parsed, guess_definitions(path, tree.readable.decode(errors="replace")))
+    nested = nest(found, inner_functions=grammar.has_inner_functions, properties=grammar.lists_properties)
+    return Outline(nested, language.name, has_errors=tree.has_errors, docs=sorted(set(parsed.docs)))
 
 
 def guessed_outline(path: str, text: str) -> Outline:
     """Outline a file by pattern, when its language has no parser or the parser failed on it."""
     language = language_of(path, text)
     nested = nest(guess_definitions(path, text))
-    has_parser = bool(language.grammar) or has_keys(path)
+    has_parser = language.is_parsed or has_keys(path)
     name = language.name if has_parser else None
     return Outline(nested, name, _module_names(path, text), has_parser, has_keys=has_keys(path))
 

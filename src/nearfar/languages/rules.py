@@ -251,6 +251,10 @@ SHELL = (
 SQL = (
     LineRule(TYPE, "CREATE TABLE name (", rf"(?i:create (?:or replace )?\w++ (?:if not exists )?)[\"`]?{_QUALIFIED}"),
 )
+TERRAFORM = (
+    LineRule(TYPE, 'resource "aws_s3_bucket" "name" {', rf'{_UNINDENTED}\w++ (?:"[\w-]++" (?="))?"([\w-]++)"'),
+    LineRule(VALUE, "locals {", rf"{_UNINDENTED}locals \{{()", (_GLOBAL,)),
+)
 
 SHARED_STARTS = (_MODIFIERS, _TYPE_WORDS)
 """The pattern starts that neighbouring rules share, so that each is compiled and matched once."""

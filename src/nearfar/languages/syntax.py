@@ -7,9 +7,17 @@ and what depends on it is reported as only possible.
 
 from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from enum import Enum, auto
+from itertools import islice
 from typing import NamedTuple, Protocol
 
 from tree_sitter import Node
+
+from nearfar.languages.definition import DefinitionKind
+
+TRAILING = "{}"
+"""The label of a lambda that follows a call's parentheses."""
+_MAX_IMPORT_DEPTH = 8
+_MAX_BASE_DEPTH = 8
 
 Selector = str | int
 """A child of a node: the name of its field, or its position among the named children."""
@@ -76,6 +84,20 @@ class Declaration(NamedTuple):
     """Whether it imports the default export of `origin`."""
 
 
+class OutlineEntry(NamedTuple):
+    """An entry that a node adds to its file's outline."""
+
+    names: tuple[str, ...]
+    kind: DefinitionKind
+    name: Node
+    body: Node | None = None
+    """The node before which the signature ends. Without one, a value's is its first line and any other's is all."""
+    last: Node | None = None
+    """The node that ends the definition, if the grammar puts that beside the defining node."""
+    is_all_header: bool = False
+    """Whether its whole text is its signature, as for a class with no body."""
+
+
 class Namespace(NamedTuple):
     """A module or a package."""
 
@@ -97,6 +119,9 @@ class ParsedFile(Protocol):
     folder: str
     source: bytes
     root: Node
+
+    @property
+    def project(self) -> "ProjectFiles": ...
 
     @property
     def package(self) -> tuple[str, ...]: ...
@@ -127,6 +152,10 @@ class ProjectFiles(Protocol):
 
     def declared_in(self, manifest: str, pattern: str) -> dict[str, str]: ...
 
+    def declaring(self, word: str, syntax: "Syntax") -> list[str]: ...
+
+    def ending_in(self, ending: str, near: str) -> list[str]: ...
+
 
 def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -142,6 +171,11 @@ def steps(**listed: str) -> dict[str, tuple[Step, Selector]]:
     return {node_type: (step, _selector(selector or "0")) for step, (node_type, _, selector) in pairs}
 
 
+def literals(**listed: str) -> dict[str, str]:
+    """Build a table of the types of literals, from each type's nodes."""
+    return {node_type: name for name, text in listed.items() for node_type in text.split()}
+
+
 def accesses(text: str) -> dict[str, tuple[Selector, Selector]]:
     """Build a table of member accesses from entries written `node_type:qualifier:name`."""
     triples = (each.split(":") for each in text.split())
@@ -154,6 +188,17 @@ def _selector(text: str) -> Selector:
 
 def text_of(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
+
+
+def word_of(name: Node) -> str:
+    """Return the word that a name spells, without the marks of `#size`, `:size` and `` `size` ``."""
+    text = text_of(name).strip("#:`")
+    return text.rpartition(".")[2].strip() if name.type == "alias" else text  # Elixir's `Shop.Cart` is one token.
+
+
+def first_of(node: Node | None, *types: str) -> Node | None:
+    """Return the node's first child of one of these types."""
+    return next((each for each in node.children if each.type in types), None) if node else None
 
 
 def parts_of(node: Node) -> list[Node]:
@@ -219,7 +264,17 @@ class Syntax:
     getters = words("")
     """Methods of built-in containers that return an element."""
     self_names = words("")
+    imports = words("import_declaration")
+    """The statements that import."""
+    calls = words("")
+    """The slots of what is called without parentheses, or of the access or generic name that it ends."""
+    declared_names = ""
+    """A pattern for a top-level name that a file declares, in a language whose files may have any name."""
+    literals: Mapping[str, str] = {}
+    """The names of the types of literals, by which overloads are told apart."""
 
+    platform = ""
+    """What it shares with the other languages that can use its names, such as the JVM."""
     resolves_names = True
     is_dynamic = False
     """Whether any value could be a module."""
@@ -238,6 +293,38 @@ class Syntax:
     """Whether a namespace can be named without an import, so that the files that add to it can only be guessed."""
     reexports = False
     """Whether other files can import what a file has imported."""
+    has_overloads = False
+    """Whether a call's arguments choose among functions of one name."""
+    imports_names = False
+    """Whether an import names what a file declares, and not the file."""
+    has_labels = False
+    """Whether a call must give each argument's label."""
+    has_type_tags = False
+    """Whether a type and a function of one name are different things, as `struct stat` and `stat` are."""
+    has_extensions = False
+    """Whether a function outside a type can be called as its method."""
+
+    def defines(self, node: Node, kind: DefinitionKind) -> list[OutlineEntry] | None:
+        """Return the outline's entries for a node that the grammar lists. None leaves it to the node's fields."""
+        return None
+
+    def leads(self, node: Node) -> bool:
+        """Whether a node that the grammar does not list as leading belongs to the definition below it."""
+        return False
+
+    def start_of(self, node: Node) -> Node:
+        """Return the node that starts a definition, which some grammars put beside the defining node."""
+        return node
+
+    def is_name(self, node: Node) -> bool:
+        return node.type in self.names
+
+    def ignores_case(self, name: Node) -> bool:
+        return False
+
+    def full_name(self, name: Node) -> tuple[str, ...] | None:
+        """Return the qualified name that a declaration spells out itself, as `defmodule Shop.Cart` does."""
+        return None
 
     def scope_kind(self, node: Node) -> ScopeKind | None:
         kind = node.type
@@ -282,6 +369,10 @@ class Syntax:
 
     def may_be_key(self, name: Node) -> bool:
         """Whether a name may label a value as well as be one, as the `a` of JavaScript's `{a}` does."""
+        return False
+
+    def may_be_member(self, name: Node) -> bool:
+        """Whether a name without a qualifier may be a member of an object that the code does not name."""
         return False
 
     def may_be_type(self, name: Node) -> bool:
@@ -333,6 +424,71 @@ class Syntax:
     def is_extension(self, function: Node) -> bool:
         """Whether a function can be called as a method of a type that does not declare it."""
         return False
+
+    def extended_type(self, declaration: Declaration) -> Node | None:
+        """Return the type as whose member a function or property outside it is used."""
+        return None
+
+    def extension_at(self, name: Node) -> Node | None:
+        """Return the block that adds bases and members to a type, if this is the type's name in its heading."""
+        return None
+
+    def is_called(self, name: Node) -> bool | None:
+        """Whether the name is called here. None leaves it to whether a parenthesis follows."""
+        node = name
+        while (parent := node.parent) and parent.end_byte <= max(name.end_byte, node.end_byte):
+            if slot_of(node) in self.calls or not (parent.type in self.accesses or slot_of(node) in self.name_wrappers):
+                break
+            node = parent
+        return slot_of(node) in self.calls or None
+
+    def arguments(self, name: Node) -> list[tuple[str, Node]] | None:
+        """Return the label and the value of each argument of the call of that name. None if they cannot be seen."""
+        for node in islice(ancestors(name), 4):
+            if (listed := child(node, "arguments")) and listed.start_byte >= name.end_byte:
+                return [
+                    (text_of(label) if (label := child(each, "name")) and each.type == "argument" else "", each)
+                    for each in parts_of(listed)
+                ]
+        return None
+
+    def import_statement(self, name: Node) -> Node | None:
+        """Return the import that the name is part of."""
+        return next((each for each in islice(ancestors(name), _MAX_IMPORT_DEPTH) if self.is_import(each)), None)
+
+    def is_import(self, node: Node) -> bool:
+        return node.type in self.imports
+
+    def imported_paths(self, statement: Node, file: ParsedFile) -> list[str] | None:
+        """Return the project's files that an import loads. None if that follows from what its names resolve to."""
+        return None
+
+    def is_for_types(self, statement: Node) -> bool:
+        """Whether an import is left out when the program runs."""
+        return False
+
+    def is_lazy(self, statement: Node) -> bool:
+        """Whether an import waits until it is needed, wherever it stands."""
+        return False
+
+    def subtype_at(self, name: Node) -> Node | None:
+        """Return the node that declares a type, if the name is that of one of its bases."""
+        for node in islice(ancestors(name), _MAX_BASE_DEPTH):
+            # The body of Java's `new Base() {}` is the type, and stands beside the name.
+            for scope in (node, *node.named_children[-1:]):
+                if self.scope_kind(scope) is ScopeKind.TYPE and name in map(self.head, self.bases(scope)):
+                    return scope
+        return None
+
+    def unnamed_subtypes(self, scope: Node) -> list[Node]:
+        """Return the subtypes inside a type that do not name it, such as an enum's constants with bodies."""
+        return []
+
+    def head(self, written: Node | None) -> Node | None:
+        """Return the name that a type or a call is known by, as `List` is for `util.List<Item>`."""
+        while written and not self.is_name(written):
+            written = step[1] if (step := self.step(written)) and step[1] != written else None
+        return written
 
     def is_interface(self, scope: Node) -> bool:
         return scope.type in self.interfaces

@@ -85,21 +85,17 @@ def by_file(matches: Sequence[Match]) -> list[Match]:
 
 def _new_lines(matches: Sequence[Match]) -> Iterator[tuple[Match, bool, list[tuple[int, str, str]]]]:
     """Yield each match, whether it adjoins the one before, and the number, mark and text of each line not yet shown."""
-    matching = {(match.path, number) for match in matches for number, _ in _own_lines(match)}
+    matching = {(match.path, number) for match in matches for number, _ in match.numbered()}
     last_path, first_line, last_line = "", 0, 0
     for match in matches:
         first = match.line - len(match.before)
         adjoins = match.path == last_path and first_line <= first <= last_line + 1
         if not adjoins:
             last_path, first_line, last_line = match.path, first, 0
-        numbered = [*enumerate(match.before, first), *_own_lines(match), *enumerate(match.after, match.end_line + 1)]
+        numbered = [*enumerate(match.before, first), *match.numbered(), *enumerate(match.after, match.end_line + 1)]
         lines = [(n, ":" if (match.path, n) in matching else "-", text) for n, text in numbered if n > last_line]
         last_line = max(last_line, numbered[-1][0])
         yield match, adjoins, lines
-
-
-def _own_lines(match: Match) -> Iterator[tuple[int, str]]:
-    return enumerate(match.text.split("\n") if match.end_line > match.line else [match.text], match.line)
 
 
 def _line(number: int, mark: str, text: str, gap: str) -> StyledText:

@@ -89,7 +89,9 @@ def _unquoted_list(name: str, value: Any) -> Any:
 
     `[1]` and `[ab]` stay as they are, being good names and globs.
     """
-    if isinstance(value, str) and (name == "view_range" or (name in ("path", "glob", "type") and value[:2] == '["')):
+    if isinstance(value, str) and (
+        name == "view_range" or (name in ("path", "glob", "type", "symbol") and value[:2] == '["')
+    ):
         with suppress(ValueError, RecursionError):
             return _from_json(value)
     return value

@@ -1,18 +1,40 @@
 """Whether an occurrence of a name is a use of one definition: certainly, possibly, or not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import cache
 from itertools import islice
 
 from tree_sitter import Node
 
+from nearfar.code.references.choice import OverloadChoice
 from nearfar.code.references.meanings import Foreign, ProjectType, Unknown
 from nearfar.code.references.project import Binding, SourceFile
-from nearfar.code.references.resolver import Identity, Meaning, NameResolver, Value, word_of
-from nearfar.languages.syntax import ALIASES, VARIABLES, BindingKind, Namespace, ScopeKind, ancestors, holds, slot_of
+from nearfar.code.references.resolver import Identity, Meaning, NameResolver, Value
+from nearfar.languages.syntax import (
+    ALIASES,
+    VARIABLES,
+    BindingKind,
+    Namespace,
+    ScopeKind,
+    ancestors,
+    holds,
+    slot_of,
+    word_of,
+)
 
-_STRING_NODES = ("string", "heredoc", "regex", "jsx_text", "char", "text")
+_STRING_NODES = (
+    "string",
+    "heredoc",
+    "regex",
+    "jsx_text",
+    "char",
+    "text",
+    "quoted_content",
+    "template_literal",
+    "atom",
+    "keyword",
+)
 
 
 class Verdict(Enum):
@@ -22,9 +44,15 @@ class Verdict(Enum):
     COMMENT = auto()
     STRING = auto()
     OTHER = auto()
+    OVERLOAD = auto()
 
 
-LEFT_OUT = {Verdict.COMMENT: "in comments", Verdict.STRING: "in strings", Verdict.OTHER: "of locals and other things"}
+LEFT_OUT = {
+    Verdict.COMMENT: "in comments",
+    Verdict.STRING: "in strings",
+    Verdict.OTHER: "of locals and other things",
+    Verdict.OVERLOAD: "of other overloads",
+}
 
 
 def defining(group: list[Binding]) -> list[Binding]:
@@ -38,10 +66,16 @@ def defining(group: list[Binding]) -> list[Binding]:
 class Judge:
     """The judge of whether each occurrence of a name is a use of the targets."""
 
-    def __init__(self, resolver: NameResolver, targets: list[list[Binding]], word: str) -> None:
+    def __init__(
+        self,
+        resolver: NameResolver,
+        targets: list[list[Binding]],
+        names: tuple[str, ...],
+        choice: OverloadChoice | None,
+    ) -> None:
         self.passed_on: set[str] = set()
         """Words that other files may hold if they use a target under another name."""
-        self._resolver, self._word = resolver, word
+        self._resolver, self._names, self._word, self._choice = resolver, names, names[-1], choice
         self._default_exports = cache(lambda file: file.syntax.default_export(file))
         self._targets = [each for group in targets for each in group]
         self._definitions = {each for group in targets for each in defining(group)}
@@ -61,26 +95,42 @@ class Judge:
             if not group or not resolver.owners(group[0]):
                 self._doubts |= Unknown.TOP_LEVEL
 
-    def verdicts(self, file: SourceFile, aliases: frozenset[str]) -> Iterator[tuple[int, Verdict]]:
-        """Yield the row and the verdict of each occurrence of the name, and of each use under another name."""
+    def verdicts(self, file: SourceFile, aliases: Sequence[str]) -> Iterator[tuple[int, Node, Verdict]]:
+        """Yield the first byte, node and verdict of each occurrence of the name, and of each use under another."""
         own: set[str] = set()
-        for row, node in _rows(file, self._word):
-            yield row, (verdict := self._judge(file, node, self._word))
+        for start, node in file.tokens(self._word):
+            verdict = self._judge(file, node, self._word)
+            if start < len(file.source):
+                yield start, node, self.narrowed(file, node, verdict)
             if verdict not in LEFT_OUT and file.is_name(node, self._word):
                 own |= self._aliases_at(file, node, is_certain=verdict is not Verdict.POSSIBLE)
         if file.syntax in self._syntaxes and (short := file.syntax.short_name(self._word)):
             self.passed_on.add(short)
-            yield from ((row, Verdict.POSSIBLE) for row, node in _rows(file, short) if file.syntax.may_be_short(node))
+            yield from ((*each, Verdict.POSSIBLE) for each in file.tokens(short) if file.syntax.may_be_short(each[1]))
         others = own.union(aliases, file.syntax.default_importers(file) if aliases else ())
         for word in (pending := sorted(others - {self._word})):
-            for row, node in (each for each in _rows(file, word) if file.is_name(each[1], word)):
+            for start, node in file.tokens(word):
+                if not file.is_name(node, word) or start >= len(file.source):
+                    continue
                 verdict = self._judge(file, node, word)
                 # Another name is no reason for doubt, unless this file has given it to what may be the target.
                 if verdict is Verdict.POSSIBLE and word in own and not file.syntax.qualifier(node):
-                    yield row, verdict
+                    yield start, node, verdict
                 elif verdict is Verdict.CERTAIN:
-                    yield row, verdict
+                    yield start, node, self.narrowed(file, node, verdict)
                     pending += self._aliases_at(file, node, is_certain=True) - {self._word, *pending}
+
+    def narrowed(self, file: SourceFile, node: Node, verdict: Verdict) -> Verdict:
+        """Change the verdict on a use of the name into one on a use of the chosen overloads."""
+        is_use = verdict in (Verdict.CERTAIN, Verdict.POSSIBLE) and file.syntax in self._syntaxes
+        if not self._choice or not is_use or file.syntax.import_statement(node):
+            return verdict
+        try:
+            meanings = self._resolver.meanings(file, node) if file.syntax.is_name(node) else []
+            is_meant = self._choice.is_meant(file, node, meanings)
+        except RecursionError:
+            return Verdict.POSSIBLE
+        return verdict if is_meant else Verdict.POSSIBLE if is_meant is None else Verdict.OVERLOAD
 
     def _aliases_at(self, file: SourceFile, use: Node, *, is_certain: bool) -> set[str]:
         """Return the names that an import or an export gives to the target here."""
@@ -93,7 +143,8 @@ class Judge:
             for node in holder.named_children if holder.named_child_count <= 4 else ():
                 node = next(iter(node.named_children), node) if node.type == "member_expression" else node
                 declaration = file.syntax.declaration(node) if node.type in file.syntax.names else None
-                if declaration and declaration.kind in ALIASES and (node == use or holds(declaration.origin, use)):
+                is_alias = declaration and (declaration.kind in ALIASES or declaration.origin)
+                if declaration and is_alias and (node == use or holds(declaration.origin, use)):
                     names.add(word := word_of(node))
                     if is_certain and word != self._word and file.syntax.is_shared(declaration, file.path):
                         self.passed_on.add(word)
@@ -106,7 +157,10 @@ class Judge:
             elif not all(syntax.resolves_names for syntax in (file.syntax, *self._syntaxes)):
                 verdict = Verdict.DEFINITION if file.bindings(word).get(node) in self._definitions else Verdict.POSSIBLE
             elif self._targets and file.syntax not in self._syntaxes:
-                verdict = Verdict.OTHER
+                is_shared = file.syntax.platform and any(
+                    each.platform == file.syntax.platform for each in self._syntaxes
+                )
+                verdict = Verdict.POSSIBLE if is_shared else Verdict.OTHER
             else:
                 verdict = self._judge_name(file, node, word)
         except RecursionError:
@@ -121,7 +175,7 @@ class Judge:
         """Judge an occurrence that is not a name in the syntax tree, such as one in a comment or a string."""
         if "comment" in node.type or "comment" in slot_of(node):
             return Verdict.COMMENT
-        if node.type in file.syntax.names:
+        if file.syntax.is_name(node):
             return Verdict.OTHER if file.syntax.resolves_names else Verdict.POSSIBLE  # Such as `@name` or `name?`
         if not any(each in node.type for each in _STRING_NODES):
             return Verdict.POSSIBLE  # Such as the body of a macro
@@ -138,11 +192,28 @@ class Judge:
         if file.syntax.may_be_key(name):
             meanings = [*meanings, Unknown.FIELD]
         verdict = self._judge_meanings(meanings)
+        if not self._targets and self._is_qualified_otherwise(file, name):
+            return Verdict.OTHER
+        if verdict is Verdict.OTHER and not binding and self._owners and _may_be_member(file, name, meanings):
+            return Verdict.POSSIBLE
         if binding and meanings == [binding] and verdict is not Verdict.CERTAIN and self._owners:
             return self._judge_other_member(binding)
         if verdict is Verdict.OTHER and file.syntax.may_be_type(name) and any(map(self._is_of_target_type, meanings)):
             return Verdict.POSSIBLE
         return verdict
+
+    def _is_qualified_otherwise(self, file: SourceFile, name: Node) -> bool:
+        """Whether the name is written as a member of another module than the one that the symbol names."""
+        qualifier = file.syntax.qualifier(name) if len(self._names) > 1 else None
+        if not qualifier or qualifier.type != "alias":
+            return False
+        values = self._resolver.values(file, qualifier)
+        modules = [
+            each.name.split(".") if isinstance(each, Foreign) else each.parts
+            for each in values
+            if isinstance(each, Foreign | Namespace)
+        ]
+        return word_of(qualifier) != self._names[-2] and all(each[-1] != self._names[-2] for each in modules)
 
     def _is_of_target_type(self, meaning: Meaning) -> bool:
         """Whether a variable may be of the target type, as in `Color Color`, where `Color.Red` then means the type."""
@@ -186,6 +257,8 @@ class Judge:
         if isinstance(meaning, Namespace):
             return meaning.is_guess or not self._targets
         if isinstance(meaning, Foreign):
+            if any(isinstance(each, Foreign) for each in self._owners):  # An extension adds the target to such a type.
+                return True
             return not self._targets or (meaning.is_instance and bool(self._owners) and self._may_be_owner(meaning))
         if not (owners := self._resolver.owners(meaning)) or not self._owners:
             return self._is_assigned_target(meaning)
@@ -222,6 +295,14 @@ class Judge:
         """Whether the variable is assigned a target, as in `load = loaders.load`, which other code may then call."""
         if variable.kind not in VARIABLES:
             return False
+        if origin := variable.declaration.origin:  # As in `const { load } = unknown`
+            return any(
+                isinstance(each, Unknown) and each & self._doubts
+                for each in self._resolver.referents(variable.file, origin)
+            ) or self._holds_target(variable)
+        return self._holds_target(variable)
+
+    def _holds_target(self, variable: Binding) -> bool:
         for value in self._resolver.values_of(variable.file, [variable]):
             if isinstance(value, Binding) and self._is_target(value):
                 return True
@@ -242,11 +323,11 @@ class Judge:
         return {self._resolver.identity_of_type(each) for each in types if isinstance(each, ProjectType)}
 
 
-def _rows(file: SourceFile, word: str) -> Iterator[tuple[int, Node]]:
-    row = position = 0
-    for start, node in file.tokens(word):
-        row, position = row + file.source.count(b"\n", position, start), start
-        yield row, node
+def _may_be_member(file: SourceFile, name: Node, meanings: list[Meaning]) -> bool:
+    """Whether a name that was resolved otherwise may be a member all the same, as in a template or Kotlin's lambdas."""
+    if any(isinstance(each, Binding) and each.file.scope_kind(each.scope) is ScopeKind.FUNCTION for each in meanings):
+        return False
+    return file.syntax.may_be_member(name) or (file.is_component and Unknown.TOP_LEVEL in meanings)
 
 
 def _is_interface(value: Value) -> bool:

@@ -2,10 +2,11 @@
 
 import math
 import os
+import posixpath
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -15,9 +16,12 @@ from tree_sitter import Node
 from nearfar.files.reading import open_checked, text_from
 from nearfar.files.stamps import Stamp, stamp_of
 from nearfar.files.walking import MAX_FILE_BYTES
-from nearfar.languages.parsing import hide_macros, parser_for
+from nearfar.languages.components import code_of
+from nearfar.languages.outline import Outline
+from nearfar.languages.parsing import parse
 from nearfar.languages.registry import Language, language_of
-from nearfar.languages.syntax import BindingKind, Declaration, ScopeKind, Syntax, ancestors, text_of
+from nearfar.languages.signatures import DeclaredParameter
+from nearfar.languages.syntax import BindingKind, Declaration, ScopeKind, Syntax, ancestors, word_of
 from nearfar.languages.syntaxes import syntax_of
 from nearfar.permissions.redaction import Redactor
 from nearfar.text.decoding import decode
@@ -48,21 +52,25 @@ class Binding(NamedTuple):
         return self.declaration.kind
 
 
-def word_spans(source: bytes, word: str) -> Iterator[tuple[int, int]]:
+def word_spans(source: bytes, word: str, *, ignores_case: bool = False) -> Iterator[tuple[int, int]]:
     # With the word first, the regex engine can skip ahead to it.
     escaped = re.escape(word.encode())
-    return (found.span() for found in re.finditer(rb"%s(?<!\w%s)(?!\w)" % (escaped, escaped), source))
+    pattern = rb"%s(?<!\w%s)(?!\w)" % (escaped, escaped)
+    return (found.span() for found in re.finditer(pattern, source, re.IGNORECASE if ignores_case else re.NOFLAG))
 
 
 class SourceFile:
-    def __init__(
-        self, path: str, source: bytes, language: Language, syntax: Syntax, check_time: Callable[[], None]
-    ) -> None:
+    def __init__(self, path: str, source: bytes, language: Language, syntax: Syntax, project: "Project") -> None:
         assert language.grammar
-        self._check_time = check_time
-        self.path, self.source, self.syntax = path, source, syntax
+        self.path, self.source, self.language, self.syntax, self.project = path, source, language, syntax, project
         self.folder = path.rpartition("/")[0]
-        self.root = parser_for(language.grammar).parse(hide_macros(language.grammar.macros, source)).root_node
+        self.is_component = language.grammar.is_component
+        self.code = code_of(path, source) if self.is_component else source
+        """The text in which names are sought. A component's goes on past its source, to declare its own name."""
+        self.tree = parse(language.grammar, source, self.code)
+        self.root = self.tree.root
+        self.parameters: dict[Node, list[DeclaredParameter]] = {}
+        """The parameters of the functions that have been asked about, by their names."""
         self._bindings: dict[str, dict[Node, Binding]] = {}
         self._by_scope: dict[str, dict[Node, list[Binding]]] = {}
         self._scopes: dict[Node, tuple[Node, ...]] = {}
@@ -71,14 +79,26 @@ class SourceFile:
     def package(self) -> tuple[str, ...]:
         return self.syntax.package(self)
 
+    @cached_property
+    def lines(self) -> list[bytes]:
+        return self.source.split(b"\n")
+
+    def line_of(self, node: Node) -> int:
+        return node.start_point[0] + 1 if node.start_byte < len(self.source) else 1
+
     def tokens(self, word: str) -> Iterator[tuple[int, Node]]:
         """Yield the byte at which each occurrence of the word starts, with the smallest node that holds it."""
-        for start, end in word_spans(self.source, word):
-            self._check_time()
-            yield start, self.root.descendant_for_byte_range(start, end) or self.root
+        exact = word.encode()
+        for start, end in word_spans(self.code, word, ignores_case=self.language.ignores_case):
+            self.project.check_time()
+            node = self.root.descendant_for_byte_range(start, end) or self.root
+            if self.code.startswith(exact, start) or self.is_name(node, word):
+                yield start, node
 
     def is_name(self, node: Node, word: str) -> bool:
-        return node.type in self.syntax.names and text_of(node).lstrip("#") == word
+        if not self.syntax.is_name(node):
+            return False
+        return (own := word_of(node)) == word or (own.lower() == word.lower() and self.syntax.ignores_case(node))
 
     def scopes(self, node: Node) -> tuple[Node, ...]:
         """Return the functions, types and namespaces around the node from the inside out, and then the root."""
@@ -134,12 +154,14 @@ class SourceFile:
 class Project:
     """The files of one look-up. Only those in `paths` are read, which holds only what the permission rules allow."""
 
-    def __init__(self, root: str, paths: Iterable[str], mentioning: Sequence[str], redact: Redactor) -> None:
+    def __init__(self, root: str, paths: Iterable[str], quoted: Iterable[str], redact: Redactor) -> None:
         self._redact = redact
         self.paths = frozenset(paths)
-        self.mentioning = mentioning
-        """The files that hold the name which is being looked up."""
-        self._quoted = frozenset(mentioning)
+        self.word = ""
+        """The name that is being looked up."""
+        self.mentioning: Sequence[str] = ()
+        """The files that hold that name."""
+        self._quoted = frozenset(quoted)
         """The files whose lines may be shown. Only these need redacting."""
         self.stamps: dict[str, Stamp] = {}
         """The stamps of the files that were read."""
@@ -149,6 +171,9 @@ class Project:
         self._sources: dict[str, bytes] = {}
         self._files: dict[str, SourceFile | None] = {}
         self._packages: dict[str, dict[str, str]] = {}
+        self.outlines: dict[str, Outline] = {}
+        """The outlines of the files that have a lexer and no syntax tree."""
+        self._declared: dict[Syntax, dict[str, list[str]]] = {}
         self._read_bytes = 0
         self._bytes_to_parse = 0.0
 
@@ -189,17 +214,39 @@ class Project:
             if len(source) > self._bytes_to_parse:
                 raise LimitReached
             self._bytes_to_parse -= len(source)
-            self._files[path] = (
-                SourceFile(path, source, language, syntax, self.check_time) if syntax and source else None
-            )
+            self._files[path] = SourceFile(path, source, language, syntax, self) if syntax and source else None
         return self._files[path]
 
     def files_with(self, word: str, paths: Iterable[str], syntax: Syntax) -> Iterator[SourceFile]:
         """Yield the files among `paths` that are in that language and hold the word."""
         encoded = word.encode()
         for path in dict.fromkeys(paths):
-            if syntax_of(language_of(path)) is syntax and encoded in self.source(path) and (file := self.file(path)):
-                yield file
+            if syntax_of(language := language_of(path)) is syntax:
+                source = self.source(path)
+                has_word = encoded.lower() in source.lower() if language.ignores_case else encoded in source
+                if has_word and (file := self.file(path)):
+                    yield file
+
+    def declaring(self, word: str, syntax: Syntax) -> list[str]:
+        """Return the files of a language that may declare the word, by the look of their lines."""
+        if syntax not in self._declared:
+            by_word, find = defaultdict(list), re.compile(syntax.declared_names.encode()).findall
+            name = f":{type(syntax).__name__}"
+            for path in sorted(each for each in self.paths if language_of(each).syntax.endswith(name)):
+                self.check_time()
+                for declared in set(find(self.source(path))):
+                    by_word[declared.decode()].append(path)
+            self._declared[syntax] = by_word
+        return [*self._declared[syntax].get(word, ()), *(self.mentioning if word == self.word else ())]
+
+    def ending_in(self, ending: str, near: str) -> list[str]:
+        """Return the files whose paths end so: first the one beside the file `near`, then those closest to it."""
+        beside = posixpath.normpath(posixpath.join(posixpath.dirname(near), ending.lstrip("/")))
+        ending = re.sub(r"\A(?:\.{0,2}/)*+", "/", ending)
+        found = (
+            path for path in self.named(posixpath.basename(ending).partition(".")[0]) if f"/{path}".endswith(ending)
+        )
+        return sorted(found, key=lambda path: (path != beside, -len(posixpath.commonpath([path, near])), len(path)))
 
     def named(self, name: str) -> list[str]:
         """Return the files called `name`, whatever their extension, letter case and underscores."""

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from tree_sitter import Node
 
 from nearfar.code.references.meanings import Expression, Foreign, ProjectType, Unknown
+from nearfar.code.references.overloads import takes
 from nearfar.code.references.project import Binding, Project, SourceFile
 from nearfar.languages.definition import name_parts
 from nearfar.languages.syntax import (
@@ -25,6 +26,7 @@ from nearfar.languages.syntax import (
     parts_of,
     slot_of,
     text_of,
+    word_of,
 )
 
 MAX_ALTERNATIVES = 12
@@ -40,10 +42,6 @@ Item = TypeVar("Item")
 _TYPE_IN_STRING = re.compile(r"(?:[\w.]*Optional\[)?(\w+)(?:\[.*\])?\]?(?: \| None)?")
 
 
-def word_of(name: Node) -> str:
-    return text_of(name).lstrip("#")
-
-
 class NameResolver:
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -54,32 +52,39 @@ class NameResolver:
         binding = file.bindings(word_of(name)).get(name)
         if binding and binding.declaration.origin != name and binding.kind is not BindingKind.ATTRIBUTE:
             return self._followed([binding])
-        return self._referents(file, name)
+        return self.referents(file, name)
 
     def look_up(self, file: SourceFile, at: Node, word: str) -> list[Meaning]:
         """Return what the word means at that node, without a qualifier."""
+        syntax = file.syntax
+        if found := next(self._by_distance(file, at, word), None):
+            return found
+        here = self._namespace_at(file, file.scopes(at))
+        if word in syntax.builtins:
+            return [Foreign(word)]
+        return [Namespace((word,), True, here) if syntax.has_open_namespaces else Unknown.TOP_LEVEL]
+
+    def _by_distance(self, file: SourceFile, at: Node, word: str) -> Iterator[list[Meaning]]:
+        """Yield what each scope, namespace and import around the node has under that word, the nearest first."""
         syntax, scopes = file.syntax, file.scopes(at)
         sought = syntax.sought(at)
         for scope in scopes:
             own = file.bindings_by_scope(word).get(scope, [])
-            if not syntax.sees(at, scope):
+            if own and not syntax.sees(at, scope):
                 own = [each for each in own if each.kind is BindingKind.TYPE_PARAMETER]
             if found := self._followed(_visible(own, at, sought)):
-                return _preferring(found, sought)
+                yield _preferring(found, sought)
             for owner in self._types_of_scope(file, scope) if syntax.has_implicit_self else ():
                 if isinstance(owner, ProjectType) and (found := self._declared_member(owner, word, sought)):
-                    return found
-        for namespace in syntax.enclosing_namespaces(here := self._namespace_at(file, scopes)):
+                    yield found
+        for namespace in syntax.enclosing_namespaces(self._namespace_at(file, scopes)):
             if found := self._in_namespace(file, namespace, word):
-                return _preferring(found, sought)
+                yield _preferring(found, sought)
         for path in self._once(("import", file, word), lambda: filter(None, [syntax.implicit_import(word, file)])):
-            return [self._module(path, file) or Unknown.ANYTHING]
+            yield [self._module(path, file) or Unknown.ANYTHING]
         sources = (Expression(file, each) for scope in scopes for each in self._wildcards(file, scope))
         if found := self._from_wildcards((each for each in sources if not holds(each.node, at)), word):
-            return found
-        if word in syntax.builtins:
-            return [Foreign(word)]
-        return [Namespace((word,), True, here) if syntax.has_open_namespaces else Unknown.TOP_LEVEL]
+            yield found
 
     def values(self, file: SourceFile, node: Node | None) -> list[Value]:
         if node is None:
@@ -121,7 +126,12 @@ class NameResolver:
         return [*found, unknown] if is_lacking or not found else found
 
     def identity(self, binding: Binding) -> Identity:
-        is_apart = binding.file.syntax.has_separate_calls and binding.kind is BindingKind.FUNCTION
+        syntax = binding.file.syntax
+        if spelled := syntax.full_name(binding.name):
+            return (*binding.file.package, *spelled)
+        is_apart = (syntax.has_separate_calls and binding.kind is BindingKind.FUNCTION) or (
+            syntax.has_type_tags and binding.kind is BindingKind.TYPE
+        )
         return (*self._container(binding), word_of(binding.name), *["()"] * is_apart)
 
     def identity_of_type(self, owner: ProjectType) -> Identity:
@@ -138,13 +148,26 @@ class NameResolver:
         """Return the type and all its bases, in the order in which members are sought."""
 
         def collect() -> Iterator[Value]:
-            bases = (self.values(owner.file, base) for base in owner.file.syntax.bases(owner.node))
+            parts = [Expression(owner.file, owner.node), *self._extensions_of(owner)]
+            bases = (self.values(file, base) for file, scope in parts for base in file.syntax.bases(scope))
             lines = (self.lineage(each) if isinstance(each, ProjectType) else [each] for own in bases for each in own)
             # A base that several others share comes after them all.
             inherited = reversed(dict.fromkeys(reversed([each for line in lines for each in line])))
             return iter([ProjectType(owner.file, owner.node), *inherited])
 
         return self._once(("lineage", owner.file, owner.node), collect, most=None)
+
+    def _extensions_of(self, owner: ProjectType) -> Iterator[Expression]:
+        """Yield the blocks elsewhere that add bases to a type."""
+        syntax, name = owner.file.syntax, owner.file.syntax.scope_name(owner.node)
+        if not (name and syntax.declared_names and syntax.has_open_types):
+            return
+        for file in self._project.files_with(word := word_of(name), self._project.declaring(word, syntax), syntax):
+            for _, node in file.tokens(word):
+                if (block := syntax.extension_at(node)) and syntax.bases(block):
+                    extended = (each for each in self._types_of_scope(file, block) if isinstance(each, ProjectType))
+                    if self.identity_of_type(owner) in map(self.identity_of_type, extended):
+                        yield Expression(file, block)
 
     def _once(
         self, key: Hashable, work_out: Callable[[], Iterable[Item]], most: int | None = MAX_ALTERNATIVES
@@ -164,7 +187,9 @@ class NameResolver:
         module = file.syntax.module(node, file, self._project)
         return Foreign(module.name) if isinstance(module, Dependency) else module
 
-    def _referents(self, file: SourceFile, name: Node) -> list[Meaning]:
+    def referents(self, file: SourceFile, name: Node) -> list[Meaning]:
+        """Return what a name refers to, even if it also declares one, as the `a` of `{a} = b` does."""
+
         def find() -> list[Meaning]:
             syntax, word = file.syntax, word_of(name)
             if module := self._module(name, file):
@@ -174,10 +199,44 @@ class NameResolver:
                 # In Go's `Names{Max: 1}`, a key that is no field is a constant, if the type is a map.
                 if syntax.may_be_key(name) and not _has_binding(found) and _has_binding(self.look_up(file, name, word)):
                     return [*found, Unknown.TOP_LEVEL]
+                if _has_binding(found) and _may_take(found, file, name):
+                    return found
+                extensions = self._extension_members(file, name, qualifier) if syntax.has_extensions else []
+                return extensions or ([*found, Unknown.MEMBER] if _has_binding(found) else found)
+            if slot_of(name) in syntax.keys:
+                return [Unknown.FIELD]
+            if _may_take(found := self.look_up(file, name, word), file, name):
                 return found
-            return [Unknown.FIELD] if slot_of(name) in syntax.keys else self.look_up(file, name, word)
+            further = (each for each in self._by_distance(file, name, word) if _may_take(each, file, name))
+            return next(further, [*found, Unknown.ANYTHING])
 
         return self._once(("referents", file, name), find, most=None)
+
+    def _extension_members(self, file: SourceFile, name: Node, qualifier: Node) -> list[Meaning]:
+        """Return the extension functions or properties in scope that `qualifier.name` can mean."""
+        objects, doubtful = self.values(file, qualifier), list[Meaning]()
+        lineages = [each for own in objects for each in (self.lineage(own) if isinstance(own, ProjectType) else [own])]
+        types = {self.identity_of_type(each) for each in lineages if isinstance(each, ProjectType)}
+        foreign = {each.name for each in lineages if isinstance(each, Foreign)}
+        is_foreign = bool(objects) and all(isinstance(each, Foreign) for each in objects)
+        for found in self._by_distance(file, name, word_of(name)):
+            certain: list[Meaning] = []
+            for each in (each for each in found if isinstance(each, Binding) and _may_take([each], file, name)):
+                if written := each.file.syntax.extended_type(each.declaration):
+                    for extended in self.values(each.file, written):
+                        if isinstance(extended, ProjectType):
+                            fits = self.identity_of_type(extended) in types
+                            (certain if fits else [] if is_foreign else doubtful).append(each)
+                        else:  # One for any type, `T.name()`, is unknown.
+                            fits = (
+                                extended.name in foreign
+                                if isinstance(extended, Foreign)
+                                else bool(types) and isinstance(extended, Unknown)
+                            )
+                            (certain if fits else doubtful).append(each)
+            if certain:
+                return certain
+        return [*doubtful, Unknown.ANYTHING] if doubtful else []
 
     def _followed(self, bindings: Iterable[Binding]) -> list[Meaning]:
         return [meaning for each in bindings for meaning in (self._origins(each) if each.kind in ALIASES else [each])]
@@ -188,8 +247,8 @@ class NameResolver:
             origin = child(origin, file.syntax.accesses[origin.type][1])
         if origin is None:
             return [alias]
-        if origin.type in file.syntax.names:
-            return self._referents(file, origin)
+        if file.syntax.is_name(origin):
+            return self.referents(file, origin)
         module = self._module(origin, file)
         if isinstance(module, Namespace) and alias.declaration.takes_default:
             return self._in_namespace(file, module.parts, "default") or [module]
@@ -417,7 +476,7 @@ class NameResolver:
             if binding.kind in (BindingKind.TYPE, BindingKind.TYPE_PARAMETER):
                 return self.values(file, syntax.declared_type(declaration) or child(declaration.node, "value"))
             if declaration.origin:
-                return self.values_of(file, self._referents(file, declaration.origin))
+                return self.values_of(file, self.referents(file, declaration.origin))
             if not declaration.is_whole:
                 return [_some_value(file)]
             if declared := syntax.declared_type(declaration):
@@ -434,6 +493,18 @@ def _some_value(file: SourceFile) -> Unknown:
 
 def _has_binding(meanings: list[Meaning]) -> bool:
     return any(isinstance(each, Binding) for each in meanings)
+
+
+def _may_take(meanings: list[Meaning], file: SourceFile, name: Node) -> bool:
+    """Whether the arguments after the name could be meant for one of these. If not, another overload is called."""
+    are_functions = all(isinstance(each, Binding) and each.kind is BindingKind.FUNCTION for each in meanings)
+    # In C, macros and old prototypes hide how many parameters there are.
+    if not (file.syntax.has_overloads and meanings and are_functions) or file.syntax.has_type_tags:
+        return True
+    arguments = file.syntax.arguments(name)
+    return arguments is None or any(
+        takes(each.file, each.name, arguments) for each in meanings if isinstance(each, Binding)
+    )
 
 
 def _as_types(values: list[Value]) -> list[Value]:

@@ -1,158 +1,218 @@
-"""Finding a symbol's definitions, and the verdicts on its name in each file. This runs in a worker process."""
+"""Finding the uses of symbols, each with its kind and what it leads to. This runs in a worker process."""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from nearfar.code.references.judge import LEFT_OUT, Judge, Verdict, defining
-from nearfar.code.references.project import Binding, LimitReached, Project, SourceFile
-from nearfar.code.references.records import Occurrences, Question, SourceLine
-from nearfar.code.references.resolver import Identity, NameResolver, word_of
-from nearfar.code.search.hits import MAX_WHOLE_LINE_BYTES
-from nearfar.files.walking import MAX_FILE_BYTES
-from nearfar.languages.definition import name_parts
-from nearfar.languages.kinds import FileKind, file_kind, is_stub
-from nearfar.languages.syntax import ALIASES, VARIABLES, BindingKind, ScopeKind, text_of
+from tree_sitter import Node
+
+from nearfar.code.references import lexed
+from nearfar.code.references.judge import LEFT_OUT, Judge, Verdict
+from nearfar.code.references.meanings import ProjectType
+from nearfar.code.references.project import LimitReached, Project, SourceFile, word_spans
+from nearfar.code.references.records import Occurrences, Question, Setting, Symbol, Use, UseKind, whole_line
+from nearfar.code.references.resolver import NameResolver
+from nearfar.code.references.subtypes import implicit_subtypes, subtype_use
+from nearfar.code.references.targets import Targets, find_targets
+from nearfar.files.stamps import Stamp
+from nearfar.languages.definition import Definition, DefinitionKind
+from nearfar.languages.kinds import inline_tests
+from nearfar.languages.outline import Outline, outline_of_tree
+from nearfar.languages.registry import CONSTRUCTORS
+from nearfar.languages.signatures import parameters_after
+from nearfar.languages.syntax import ALIASES, BindingKind, slot_of, word_of
 from nearfar.permissions.redaction import Redactor
 
 MAX_PARSED_BYTES = 20_000_000
-"""The most source that one look-up parses. A syntax tree takes about twenty times the room of its text."""
+"""The most source that one job parses. A syntax tree takes about twenty times the room of its text."""
 DEFINITIONS_SHARE = 0.5
-"""The part of the time and of those bytes that may go into finding the definitions."""
+"""The part of the time and of those bytes that may go into finding the first symbol's definitions."""
+
+# What follows a name that is called: `(`, `<T>(`, `::<T>(`, `?.(` or `!(`
+_CALL = re.compile(rb"(?:(?:::)?<[\w\s,.<>\[\]?:&*']{0,200}>|\?\.|[?!])?[ \t]*+\(")
+_KINDS_BY_WEIGHT: tuple[UseKind, ...] = ("subtype", "call", "import", "other", "override")
+_LEFT_OUT_KINDS = {
+    "call": "calls",
+    "import": "imports",
+    "subtype": "subtypes",
+    "other": "other uses",
+    "override": "other uses",
+}
 
 
-def find_uses(question: Question, redact: Redactor) -> Occurrences:
-    project = Project(question.root, question.paths, question.mentioning, redact)
-    project.allow(question.seconds * DEFINITIONS_SHARE, MAX_PARSED_BYTES * DEFINITIONS_SHARE)
-    resolver, word = NameResolver(project), question.names[-1]
-    chosen, others = _definitions(question, project, resolver)
-    project.allow(question.seconds * (1 - DEFINITIONS_SHARE), MAX_PARSED_BYTES * (1 - DEFINITIONS_SHARE))
-    judge = Judge(resolver, chosen, word)
-    is_root_wide = any(each.file.path == question.defined_at[0] for group in chosen for each in group)
-    question = question._replace(within=("",)) if is_root_wide else question
-    occurrences = Occurrences(
-        [_line_of(each) for group in chosen for each in defining(group)],
-        [_line_of(group[0]) for group in others],
-        len(chosen) > 1,
-        is_root_wide,
-    )
-    # The other files matter only if they export the symbol under another name.
-    for path in sorted(question.mentioning, key=lambda path: not question.covers(path)):
+def open_project(setting: Setting, questions: Sequence[Question], redact: Redactor, share: float = 1) -> Project:
+    project = Project(setting.root, setting.paths, (path for each in questions for path in each.mentioning), redact)
+    project.allow(setting.seconds * share, MAX_PARSED_BYTES * share)
+    return project
+
+
+def find_uses(
+    setting: Setting, questions: Sequence[Question], redact: Redactor
+) -> tuple[list[Occurrences], dict[str, Stamp]]:
+    """Answer each question. Also returns the stamps of the files on which the answers depend."""
+    project, answers = open_project(setting, questions, redact, DEFINITIONS_SHARE), list[Occurrences]()
+    for question in questions:
+        project.word, project.mentioning = question.symbol.names[-1], question.mentioning
+        resolver = NameResolver(project)
+        targets = find_targets(question.symbol, setting, project, resolver)
+        if not answers:
+            project.allow(setting.seconds * (1 - DEFINITIONS_SHARE), MAX_PARSED_BYTES * (1 - DEFINITIONS_SHARE))
         try:
-            with project.one_file():
-                if file := project.file(path):
-                    _add_file(occurrences, file, judge, question)
-                    continue
-        except LimitReached:
-            occurrences.past_limit.extend([path] if question.covers(path) else [])
-        occurrences.unparsed.append(path)
-    occurrences.stamps.update(project.stamps)
-    return occurrences
+            answers.append(_UseFinder(question, setting, project, resolver, targets).run())
+        except (LimitReached, RecursionError):
+            answers.append(answer := targets.as_occurrences(question.symbol))
+            answer.unparsed, answer.past_limit = list(question.mentioning), list(question.mentioning)
+    _name_surroundings(answers, project)
+    return answers, project.stamps
 
 
-def _add_file(occurrences: Occurrences, file: SourceFile, judge: Judge, question: Question) -> None:
-    verdicts = list(judge.verdicts(file, question.aliases))
-    occurrences.aliases.update(judge.passed_on)
-    if not question.covers(file.path):
-        return
-    occurrences.left_out.update(LEFT_OUT[verdict] for _, verdict in verdicts if verdict in LEFT_OUT)
-    lines = {row: True for row, verdict in verdicts if verdict is Verdict.CERTAIN and not occurrences.is_ambiguous}
-    for row, verdict in verdicts:
-        if verdict in (Verdict.CERTAIN, Verdict.POSSIBLE):
-            lines.setdefault(row, False)
-    texts = file.source.split(b"\n") if lines else []
-    occurrences.uses.extend(SourceLine(file.path, row + 1, _whole(texts[row]), lines[row]) for row in sorted(lines))
+def kind_at(file: SourceFile, node: Node, end: int) -> UseKind:
+    """Tell how a name is used. `end` is the byte after it."""
+    syntax, is_name = file.syntax, file.syntax.is_name(node)
+    binding = file.bindings(word_of(node)).get(node) if is_name else None
+    if (binding and binding.kind in ALIASES) or syntax.import_statement(node):
+        return "import"
+    if binding:
+        return "override" if binding.kind is BindingKind.FUNCTION else "other"
+    if is_name and syntax.subtype_at(node):
+        return "subtype"
+    is_called = syntax.is_called(node) if is_name else None
+    if file.is_component and file.source[node.start_byte - 1 : node.start_byte] == b"<":
+        return "call"
+    return "call" if is_called or (is_called is None and _CALL.match(file.source, end)) else "other"
 
 
-def _whole(line: bytes) -> bytes | None:
-    return line.removesuffix(b"\r") if len(line) <= MAX_WHOLE_LINE_BYTES else None
+class _UseFinder:
+    def __init__(
+        self, question: Question, setting: Setting, project: Project, resolver: NameResolver, targets: Targets
+    ) -> None:
+        self._symbol, self._aliases = question.symbol, question.aliases
+        self._project, self._resolver, self._targets = project, resolver, targets
+        self._judge = Judge(resolver, targets.groups, question.symbol.names, targets.choice)
+        self._found = targets.as_occurrences(question.symbol)
+        self._covers = setting.covers if setting.is_narrow and not self._found.is_root_wide else lambda _: True
+        self._bindings = [each for group in targets.groups for each in group]
+        self._kinds = set(question.symbol.kinds)
+        if question.symbol.is_followed and any(each.kind is BindingKind.VARIABLE for each in self._bindings):
+            self._kinds.add("other")  # A computed property is called by being read.
+
+    def run(self) -> Occurrences:
+        found, project = self._found, self._project
+        judged_by_lexer = lexed.add_uses(found, self._symbol, project, self._covers)
+        if self._symbol.is_followed and not found.definitions:
+            project.check_time()
+            return Occurrences()
+        # The other files matter only if they export the symbol under another name.
+        for path in sorted(project.mentioning, key=lambda path: not self._covers(path)):
+            try:
+                with project.one_file():
+                    if file := project.file(path):
+                        self._add_file(file)
+                    elif path not in judged_by_lexer:
+                        found.unparsed.append(path)
+            except LimitReached:
+                found.past_limit.extend([path] if self._covers(path) else [])
+                found.unparsed.append(path)
+        if "subtype" in self._kinds:
+            found.uses += implicit_subtypes(self._bindings, project, self._resolver, found.aliases)
+        is_script = any(each.file.language.ecosystem == "npm" for each in self._bindings)
+        if (
+            is_script
+            and re.fullmatch(r"(?:[A-Z][a-z\d]*+){2,}", project.word)
+            and any(path.endswith(".vue") for path in project.paths)
+        ):
+            found.aliases.add(re.sub(r"\B(?=[A-Z])", "-", project.word).lower())  # The name of its tag
+        return found
+
+    def _add_file(self, file: SourceFile) -> None:
+        found, word = self._found, self._project.word
+        verdicts = [*self._judge.verdicts(file, self._aliases), *self._constructor_calls(file)]
+        found.aliases.update(self._judge.passed_on)
+        if not self._covers(file.path):
+            return
+        lines: dict[tuple[int, str], Use] = {}
+        starts = {start for start, *_ in verdicts}
+        if file.is_component and (count := sum(start not in starts for start, _ in word_spans(file.source, word))):
+            found.left_out["in markup"] += count
+        for start, node, verdict in verdicts:
+            if verdict is Verdict.STRING and lexed.is_query(found, file.source, start):
+                verdict = Verdict.POSSIBLE
+            if verdict in LEFT_OUT:
+                found.left_out[LEFT_OUT[verdict]] += 1
+            elif verdict is not Verdict.DEFINITION and (use := self._use(file, start, node, verdict)):
+                key = use.line, use.name
+                lines[key] = min(
+                    use, lines.get(key, use), key=lambda each: (not each.is_certain, _KINDS_BY_WEIGHT.index(each.kind))
+                )
+        found.uses += (lines[each] for each in sorted(lines))
+
+    def _use(self, file: SourceFile, start: int, node: Node, verdict: Verdict) -> Use | None:
+        """Describe a use. One of a kind that is not wanted is only counted."""
+        is_name = file.syntax.is_name(node)
+        kind = kind_at(file, node, node.end_byte if is_name else start + len(self._project.word.encode()))
+        is_certain = verdict is Verdict.CERTAIN and not self._found.is_ambiguous
+        if kind == "subtype" and "subtype" in self._kinds and (scope := file.syntax.subtype_at(node)):
+            return subtype_use(file, scope, node, self._resolver)._replace(is_certain=is_certain)
+        if kind == "subtype" and "call" in self._kinds and _CALL.match(file.source, node.end_byte):
+            kind = "call"  # `new Base() {}` calls a constructor too.
+        if self._kinds and kind not in self._kinds:
+            self._found.left_out[_LEFT_OUT_KINDS[kind]] += 1
+            return None
+        row = node.start_point[0] + file.code.count(b"\n", node.start_byte, start)
+        return Use(file.path, row + 1, whole_line(file.lines[row]), is_certain, kind)
+
+    def _constructor_calls(self, file: SourceFile) -> Iterator[tuple[int, Node, Verdict]]:
+        """Yield Java's `this(...)` and `super(...)` where they call a constructor of a class that is followed."""
+        types = {self._resolver.identity(each) for each in self._bindings if each.kind is BindingKind.TYPE}
+        for word in ("this", "super") if types and self._symbol.overload else ():
+            for start, node in file.tokens(word):
+                if slot_of(node) == "explicit_constructor_invocation.constructor":
+                    owners = [each for each in self._resolver.values(file, node) if isinstance(each, ProjectType)]
+                    called = [each for own in owners for each in self._resolver.lineage(own)[own.skips_own :][:1]]
+                    if any(
+                        isinstance(each, ProjectType) and self._resolver.identity_of_type(each) in types
+                        for each in called
+                    ):
+                        yield start, node, self._judge.narrowed(file, node, Verdict.CERTAIN)
 
 
-def _line_of(binding: Binding) -> SourceLine:
-    file, (row, column) = binding.file, binding.name.start_point
-    start = binding.name.start_byte - column
-    text = file.source[start : start + MAX_WHOLE_LINE_BYTES + 1].partition(b"\n")[0]
-    return SourceLine(file.path, row + 1, _whole(text), name=".".join(_qualified(binding)))
+def _name_surroundings(answers: Sequence[Occurrences], project: Project) -> None:
+    """Give each use the name of the definition around it, and the function that is its caller."""
+    rows: dict[str, set[int]] = {}
+    for use in (use for answer in answers for use in answer.uses):
+        rows.setdefault(use.path, set()).add(use.line - 1)
+    outlines = {path: outline for path in rows if (outline := outline_around(project, path, sorted(rows[path])))}
+    for answer in answers:
+        answer.uses = [
+            surrounded(use, outlines[use.path], project) if use.path in outlines else use for use in answer.uses
+        ]
 
 
-def _qualified(binding: Binding) -> tuple[str, ...]:
-    """Return the binding's name within its file, as a reader would write it."""
-    file, syntax = binding.file, binding.file.syntax
-    scopes = reversed((binding.scope, *file.scopes(binding.scope)) if binding.scope != file.root else ())
-    names = [*(syntax.receiver(each) or syntax.scope_name(each) for each in scopes), binding.declaration.owner]
-    return (*(part for each in names if each for part in name_parts(text_of(each))), word_of(binding.name))
+def outline_around(project: Project, path: str, rows: Sequence[int]) -> Outline | None:
+    with suppress(LimitReached):
+        if file := project.file(path):
+            return outline_of_tree(path, file.language, file.tree, rows)
+        return lexed.outline_in(project, path)
+    return None
 
 
-def _definitions(
-    question: Question, project: Project, resolver: NameResolver
-) -> tuple[list[list[Binding]], list[list[Binding]]]:
-    """Return the symbol's best matches, and the others that it could mean. Each is a list of declarations."""
-    groups: dict[Identity, list[Binding]] = {}
-    unfit: dict[Identity, list[Binding]] = {}
-    for path in question.mentioning:
-        with suppress(LimitReached, RecursionError), project.one_file():
-            bindings = file.bindings(question.names[-1]).values() if (file := project.file(path)) else ()
-            for each in filter(_is_definition, bindings):
-                (groups if _fits(each, question.names) else unfit).setdefault(resolver.identity(each), []).append(each)
-    if unfit and not groups:
-        project.allow(1, MAX_FILE_BYTES)
-        with suppress(LimitReached, RecursionError):
-            groups = {each: unfit[each] for each in _inherited(question.names, project, resolver) if each in unfit}
-        if not groups:
-            return [], list(unfit.values())
-
-    def rank(group: list[Binding]) -> tuple[int, ...]:
-        first, lines = group[0], [(each.file.path, each.name.start_point[0] + 1) for each in group]
-        scopes = [first.file.scope_kind(each) for each in (first.scope, *first.file.scopes(first.scope))]
-        is_member, kind = bool(resolver.owners(first)), min(file_kind(path) for path, _ in lines)
-        return (
-            question.defined_at not in lines,
-            not any(path == question.defined_at[0] for path, _ in lines),
-            not any(question.covers(path) for path, _ in lines),
-            all(path.startswith(question.copies) for path, _ in lines),
-            _qualified(first)[-len(question.names) :] != question.names,
-            ScopeKind.FUNCTION in scopes,
-            kind is FileKind.GENERATED or all(is_stub(path) for path, _ in lines),
-            is_member,
-            is_member and all(each.kind in VARIABLES for each in group),
-            kind is not FileKind.SOURCE,
-        )
-
-    project.allow(1, MAX_FILE_BYTES)  # Ranking may have to resolve an owner, even when the limits are used up.
-    ranks = {}
-    for identity, group in groups.items():
-        with suppress(LimitReached, RecursionError):
-            ranks[identity] = rank(group)
-    best, ordered = min(ranks.values(), default=()), sorted(ranks, key=ranks.__getitem__)
-    return [groups[each] for each in ordered if ranks[each] == best], [
-        groups[each] for each in ordered if ranks[each] != best
-    ]
+def surrounded(use: Use, outline: Outline, project: Project) -> Use:
+    around = outline.enclosing(use.line)
+    is_in_test = any(use.line in each for each in inline_tests(use.path, project.source(use.path)))
+    use = use._replace(within=around.name if around else "", is_in_test=is_in_test)
+    return use if use.kind == "subtype" or not around else use._replace(leads_to=_caller(use.path, around, outline))
 
 
-def _inherited(names: Sequence[str], project: Project, resolver: NameResolver) -> Iterator[Identity]:
-    """Yield the inherited members that `names` can mean: for `Circle.area`, the `area` of a base of `Circle`."""
-    *_, owner, word = names
-    declares = re.compile(rb"(?:class|interface|struct|type) %b\b" % re.escape(owner.encode())).search
-    for file in filter(None, (project.file(path) for path in sorted(project.paths) if declares(project.source(path)))):
-        types = resolver.values_of(
-            file, [each for each in file.bindings(owner).values() if each.kind is BindingKind.TYPE]
-        )
-        yield from (
-            resolver.identity(each) for each in resolver.members(file, types, word) if isinstance(each, Binding)
-        )
-
-
-def _is_definition(binding: Binding) -> bool:
-    if binding.kind in ALIASES:
-        return binding.declaration.origin is None
-    is_local = binding.file.scope_kind(binding.scope) is ScopeKind.FUNCTION and not binding.declaration.owner
-    return binding.kind in (BindingKind.TYPE, BindingKind.FUNCTION) or not (
-        is_local or binding.kind is BindingKind.TYPE_PARAMETER or binding.declaration.origin
-    )
-
-
-def _fits(binding: Binding, names: Sequence[str]) -> bool:
-    """Whether `names` lead to the binding, as parts of its file's path, of its package and of its qualified name."""
-    *owners, _ = _qualified(binding)
-    modules = {*name_parts(binding.file.path), *binding.file.package, "crate"}
-    return modules.union(owners).issuperset(names[-3:-1])
+def _caller(path: str, around: Definition, outline: Outline) -> Symbol | None:
+    """Return the symbol whose uses run the definition: itself, or for a constructor its class."""
+    if around.kind is not DefinitionKind.FUNCTION:
+        return None
+    word, owner = around.names[-1], around.names[:-1]
+    if owner and (word in CONSTRUCTORS or word == owner[-1]):
+        types = (each for each in outline.definitions if each.names == owner and each.kind is DefinitionKind.TYPE)
+        if made := next(types, None):
+            overload = (
+                f"({', '.join(each.text for each in parameters_after(word, around.signature, outline.language))})"
+            )
+            return Symbol(owner[-1:], (path, made.name_line), overload, is_followed=True, kinds=("call",))
+    return Symbol((word,), (path, around.name_line), is_followed=True)

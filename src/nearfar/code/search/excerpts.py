@@ -1,7 +1,7 @@
 """A page of hits as text. Context and long lines, which the search did not collect, are read from their files."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +20,9 @@ from nearfar.text.decoding import UTF_8
 
 EXCERPT_CHARS_BEFORE = 100
 EXCERPT_CHARS = 300
-MAX_MATCH_LINES = 60
+MAX_MATCH_LINES = 20
+"""The length of the longest match that is shown whole. Of a longer one, only the ends are."""
+FIRST_LINES, LAST_LINES = 6, 3
 
 Wanted = dict[str, dict[int, int]]
 """The lines to read from each file, each with the byte that its excerpt should show."""
@@ -33,12 +35,24 @@ class Match(NamedTuple):
     line: int
     end_line: int
     text: str
-    """The matching lines, or the first MAX_MATCH_LINES of them and then a note."""
+    """The matching lines, or for a long match its first lines, a note and its last lines."""
     before: Sequence[str] = ()
     after: Sequence[str] = ()
     part: str = ""
     """The heading and the page, slide or cell, for a match in a document."""
     encoding: str = UTF_8
+
+    def numbered(self) -> Iterator[tuple[int, str]]:
+        """Yield the lines of `text` with their numbers. A note has that of the first line which it stands for."""
+        texts = self.text.split("\n") if self.end_line > self.line else [self.text]
+        is_cut = self.end_line - self.line >= MAX_MATCH_LINES
+        for position, text in enumerate(texts):
+            yield (
+                self.end_line + 1 - len(texts) + position
+                if is_cut and position > FIRST_LINES
+                else self.line + position,
+                text,
+            )
 
 
 async def as_matches(pattern: Pattern, hits: list[RawHit], before: int, after: int, redact: Redactor) -> list[Match]:
@@ -64,23 +78,24 @@ async def _as_matches(
     await _find_columns(place, pattern, {hit.path for hit in hits if hit.text is None}, wanted, redact)
     lines, encodings = await in_thread(_read_lines, place.root, wanted, redact) if wanted else ({}, {})
 
-    def existing(path: str, numbers: range) -> list[str]:
+    def existing(path: str, numbers: Sequence[int]) -> list[str]:
         return [lines[path, number] for number in numbers if (path, number) in lines]
 
     def as_match(hit: RawHit) -> Match:
         path, line, raw, end_line, _ = hit
         own = [] if _is_whole(hit) else existing(path, _shown(hit))
         own = own or ["(unreadable)" if raw is None else raw.decode("utf-8", "replace")]
-        if end_line - line >= MAX_MATCH_LINES:
-            own.append(f"… (the match goes on to line {end_line})")
+        if end_line - line >= MAX_MATCH_LINES and len(own) == FIRST_LINES + LAST_LINES:
+            own.insert(FIRST_LINES, f"… (lines {line + FIRST_LINES}-{end_line - LAST_LINES} of the match are left out)")
         around = existing(path, range(line - before, line)), existing(path, range(end_line + 1, end_line + after + 1))
         return Match(hit, place.name(path), line, end_line, "\n".join(own), *around, "", encodings.get(path, UTF_8))
 
     return list(map(as_match, hits))
 
 
-def _shown(hit: RawHit) -> range:
-    return range(hit.line, min(hit.end_line + 1, hit.line + MAX_MATCH_LINES))
+def _shown(hit: RawHit) -> Sequence[int]:
+    lines = range(hit.line, hit.end_line + 1)
+    return lines if len(lines) <= MAX_MATCH_LINES else [*lines[:FIRST_LINES], *lines[-LAST_LINES:]]
 
 
 def _is_whole(hit: RawHit) -> bool:

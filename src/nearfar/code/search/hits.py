@@ -1,7 +1,7 @@
 """Collecting ripgrep's hits in bounded memory, in a way that does not depend on the order they come in."""
 
 import sys
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from nearfar.files.ripgrep import Diagnostics, run_ripgrep
@@ -106,6 +106,13 @@ class Collector:
             self._add(file)
         self.total, self.total_files = total, total_files
         self.is_lower_bound |= other.is_lower_bound
+
+    def holding(self, files: Iterable[FileHits]) -> "Collector":
+        """Return a collector with just these hits."""
+        other = Collector(self._place, self._accepts, counting=False)
+        for file in (each for each in files if each.hit_count):
+            other._add(file)
+        return other
 
     def discard(self, paths: Collection[str]) -> bool:
         """Forget the hits in these files. False, with nothing done, if they may have pushed out those of others."""

@@ -3,8 +3,9 @@
 from functools import cache
 from pkgutil import resolve_name
 
+from nearfar.languages.grammars import Grammar
 from nearfar.languages.parsing import parser_for
-from nearfar.languages.registry import Grammar, Language
+from nearfar.languages.registry import Language
 from nearfar.languages.syntax import BindingKind, Syntax, words
 
 

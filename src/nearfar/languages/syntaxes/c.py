@@ -6,7 +6,9 @@ from tree_sitter import Node
 
 from nearfar.languages.registry import language_of
 from nearfar.languages.syntax import (
+    FUNCTIONS,
     TYPES,
+    VARIABLES,
     BindingKind,
     Declaration,
     Dependency,
@@ -21,10 +23,12 @@ from nearfar.languages.syntax import (
     binders,
     child,
     holds,
+    literals,
     nearest,
     parts_of,
     slot_of,
     steps,
+    text_of,
     words,
 )
 
@@ -75,7 +79,10 @@ class CSyntax(Syntax):
     wrappers = words("unique_ptr shared_ptr optional")
     builtins = words("string string_view vector map unordered_map set")
     getters = words("at front back")
-    has_implicit_self = has_open_types = has_open_namespaces = True
+    imports = words("preproc_include using_declaration")
+    literals = literals(bool="true false")
+    platform = "C"
+    has_implicit_self = has_open_types = has_open_namespaces = has_overloads = has_type_tags = True
 
     def scope_kind(self, node: Node) -> ScopeKind | None:
         # `struct name` without a body only names the type, and a nameless namespace adds nothing to a name.
@@ -136,7 +143,14 @@ class CSyntax(Syntax):
         return super().step(node)
 
     def sought(self, name: Node) -> frozenset[BindingKind] | None:
-        return TYPES if name.type in ("type_identifier", "namespace_identifier") else None
+        if name.type in ("type_identifier", "namespace_identifier"):
+            return TYPES
+        # `stat(...)` is not `struct stat`, while C++'s `Stat(...)` may make an object.
+        return FUNCTIONS | VARIABLES if name.type == "identifier" and text_of(name).islower() else None
+
+    def imported_paths(self, statement: Node, file: ParsedFile) -> list[str]:
+        path = child(statement, "path")
+        return file.project.ending_in(text_of(path)[1:-1], file.path)[:1] if path else []
 
     def declared_type(self, declaration: Declaration) -> Node | None:
         declared = child(declaration.node, "type")

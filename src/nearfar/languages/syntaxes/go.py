@@ -54,6 +54,7 @@ class GoSyntax(Syntax):
         NULL="nil",
     )
     builtins = words("string int int64 uint uint64 byte rune bool float64")
+    imports = words("import_spec")
     is_structural = has_open_types = True
 
     def sees(self, name: Node, scope: Node) -> bool:
@@ -109,6 +110,17 @@ class GoSyntax(Syntax):
 
     def receiver(self, scope: Node) -> Node | None:
         return child(child(child(scope, "receiver"), 0), "type") if scope.type == "method_declaration" else None
+
+    def subtype_at(self, name: Node) -> Node | None:
+        scope = nearest(name, self.types)
+        return scope if scope and name in map(self.head, self.bases(scope)) else None
+
+    def imported_paths(self, statement: Node, file: ParsedFile) -> list[str]:
+        package = _imported(child(statement, "path") or statement, file.project)
+        paths = (
+            file.project.in_folder(package.parts[0]) if isinstance(package, Namespace) and not package.is_guess else []
+        )
+        return [path for path in paths if path.endswith(".go") and not path.endswith("_test.go")]
 
     def package(self, file: ParsedFile) -> tuple[str, ...]:
         # The tests of a package may be a package of their own, in the same folder.

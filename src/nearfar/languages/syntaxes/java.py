@@ -21,6 +21,8 @@ from nearfar.languages.syntax import (
     ancestors,
     binders,
     child,
+    first_of,
+    literals,
     nearest,
     parts_of,
     slot_of,
@@ -76,7 +78,16 @@ class JavaSyntax(Syntax):
     heritage = words("superclass super_interfaces extends_interfaces type_list")
     builtins = words(f"String StringBuilder Integer Long Double Boolean Character Class Math System {_COLLECTIONS}")
     getters = words("get next poll peek pop orElse orElseThrow")
-    has_implicit_self = has_separate_calls = has_open_namespaces = True
+    literals = literals(
+        String="string_literal",
+        Class="class_literal",
+        char="character_literal",
+        int="decimal_integer_literal hex_integer_literal",
+        double="decimal_floating_point_literal",
+        boolean="true false",
+    )
+    platform = "JVM"
+    has_implicit_self = has_separate_calls = has_open_namespaces = has_overloads = imports_names = True
 
     def scope_kind(self, node: Node) -> ScopeKind | None:
         is_anonymous = node.type == "class_body" and not slot_of(node).endswith("declaration.body")
@@ -106,6 +117,16 @@ class JavaSyntax(Syntax):
         if name.type == "type_identifier" or slot == "constructor_declaration.name":
             return TYPES
         return None if slot.startswith("scoped_identifier") else NOT_FUNCTIONS
+
+    def is_called(self, name: Node) -> bool | None:
+        slot = slot_of(name)
+        if slot == "method_reference.":
+            return bool(name.prev_sibling or first_of(name.parent, "new"))
+        return False if slot.endswith(("annotation.name", "constructor_declaration.name")) else None
+
+    def unnamed_subtypes(self, scope: Node) -> list[Node]:
+        constants = parts_of(child(scope, "body") or scope) if scope.type == "enum_declaration" else []
+        return [body for each in constants if each.type == "enum_constant" and (body := child(each, "body"))]
 
     def declared_type(self, declaration: Declaration) -> Node | None:
         node = declaration.node
@@ -188,6 +209,11 @@ class CSharpSyntax(JavaSyntax):
     heritage = words("base_list")
     builtins = words("String StringBuilder Math List IList IEnumerable Dictionary IDictionary HashSet Task")
     getters = words("First Last Single Dequeue Pop")
+    imports = words("using_directive")
+    literals = literals(
+        string="string_literal", int="integer_literal", bool="boolean_literal", Type="typeof_expression"
+    )
+    platform = ".NET"
     has_separate_calls, has_open_types = False, True
 
     def declaration(self, name: Node) -> Declaration | None:

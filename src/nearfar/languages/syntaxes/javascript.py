@@ -1,7 +1,9 @@
 """JavaScript and TypeScript. A namespace is a file's path."""
 
+import json
 import posixpath
 import re
+from contextlib import suppress
 from itertools import islice
 
 from tree_sitter import Node
@@ -19,6 +21,7 @@ from nearfar.languages.syntax import (
     ancestors,
     binders,
     child,
+    first_of,
     parts_of,
     slot_of,
     steps,
@@ -27,7 +30,7 @@ from nearfar.languages.syntax import (
 )
 
 _FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function")
-_EXTENSIONS = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".d.ts")
+_EXTENSIONS = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".d.ts", ".vue", ".svelte")
 _NODE_MODULES = words("assert buffer child_process crypto events fs http https net os path stream url util zlib")
 # `import name`, `default as name`, `name = require(`
 _DEFAULT_IMPORT = re.compile(rb"\b(?:import\s++(?:type\s++)?|default\s++as\s++)([\w$]++)|\b([\w$]++)\s*+=\s*+require\(")
@@ -89,6 +92,10 @@ class JavaScriptSyntax(Syntax):
     wrappers = words("Partial Required Readonly NonNullable Pick Omit InstanceType NoInfer")
     builtins |= wrappers
     getters = words("get pop shift find at")
+    calls = words(
+        "new_expression.constructor call_expression.function jsx_opening_element.name "
+        "jsx_self_closing_element.name decorator."
+    )
     is_dynamic = is_structural = True
     is_ordered = False
 
@@ -204,7 +211,36 @@ class JavaScriptSyntax(Syntax):
         is_key = slot_of(string) in ("subscript_expression.index", "pair.key") or (
             string and slot_of(string.parent) == "lookup_type."
         )
-        return False if is_key and text_of(literal) == name else None
+        # `import("./Cart")` may stand for the default export.
+        call = string and string.parent and string.parent.parent
+        is_named = re.search(rf"/{re.escape(name)}(?:\.\w++)?\Z", text_of(literal))
+        return False if (is_key and text_of(literal) == name) or (is_named and call and self.is_lazy(call)) else None
+
+    def is_import(self, node: Node) -> bool:
+        if node.type == "variable_declarator":
+            value = child(node, "value")
+            return bool(_required(child(value, "object") or value))
+        return node.type == "import_statement" or bool(
+            (node.type == "export_statement" and (child(node, "source") or first_of(node, "export_clause")))
+            or (node.type == "call_expression" and _required(node))
+        )
+
+    def imported_paths(self, statement: Node, file: ParsedFile) -> list[str]:
+        source = child(first_of(statement, "import_require_clause") or statement, "source") or _required(statement)
+        module = source and self.module(source, file, file.project)
+        return [module.parts[0]] if isinstance(module, Namespace) and not module.is_guess else []
+
+    def is_for_types(self, statement: Node) -> bool:
+        clause = first_of(statement, "import_clause") or statement
+        listed = first_of(clause, "named_imports", "export_clause")
+        are_all_types = listed and parts_of(listed) and all(first_of(each, "type") for each in parts_of(listed))
+        is_in_type = any(
+            each.type in ("type_query", "type_annotation", "type_alias_declaration") for each in ancestors(statement)
+        )
+        return bool(first_of(statement, "type") or (are_all_types and not first_of(clause, "identifier")) or is_in_type)
+
+    def is_lazy(self, statement: Node) -> bool:
+        return first_of(statement, "import") is not None and statement.type == "call_expression"
 
     def package(self, file: ParsedFile) -> tuple[str, ...]:
         return (file.path,)
@@ -228,6 +264,12 @@ class JavaScriptSyntax(Syntax):
             for path in (stem, *(each + extension for each in (bare, index) for extension in _EXTENSIONS)):
                 if path in project.paths and path.endswith(_EXTENSIONS):
                     return Namespace((path,))
+        # A bundler's or a framework's name for the source folder, whose setting is code
+        if inner := re.fullmatch(r"(?:[@~]{1,2}|\$lib)(/.*?)(?:\.[cm]?js)?", specifier):
+            stem = f"{'lib' if specifier.startswith('$') else ''}{inner[1]}"
+            endings = (f"{stem}{index}{extension}" for index in ("", "/index") for extension in ("", *_EXTENSIONS))
+            if nearest := next(filter(None, (project.ending_in(each, file.path) for each in endings)), None):
+                return Namespace((nearest[0],))
         return (
             Dependency(specifier) if not stems and _is_dependency(specifier, file, project) else Namespace(("",), True)
         )
@@ -301,7 +343,9 @@ def _is_parameter_property(parameter: Node) -> bool:
 
 def _required(node: Node | None) -> Node | None:
     """Return the string of `require("./a")` or `await import("./a")`."""
-    call = child(node, 0) if node and node.type == "await_expression" else node
+    call = node
+    while call and call.type in ("await_expression", "parenthesized_expression", "as_expression"):
+        call = child(call, 0)
     function = child(call, "function") if call and call.type == "call_expression" else None
     if function and function.type in ("identifier", "import") and function.text in (b"require", b"import"):
         string = child(child(call, "arguments"), 0)
@@ -316,8 +360,11 @@ def _folders_above(file: ParsedFile) -> list[str]:
 
 def _mapped(specifier: str, file: ParsedFile, project: ProjectFiles) -> list[str]:
     """Return where a bare import may lead: by a tsconfig.json's `paths` or `baseUrl`, or to a workspace package."""
-    stems = []
+    stems: list[str] = []
     for folder in _folders_above(file):
+        if specifier.startswith("#"):
+            manifest = project.source(posixpath.join(folder, "package.json"))
+            stems += (posixpath.join(folder, each) for each in _subpath_imports(specifier, manifest))
         for name in ("tsconfig.json", "tsconfig.base.json", "jsconfig.json"):
             config = project.source(posixpath.join(folder, name)).decode()
             base_url = re.search(r'"baseUrl"\s*+:\s*+"([^"]*+)"', config)
@@ -331,6 +378,17 @@ def _mapped(specifier: str, file: ParsedFile, project: ProjectFiles) -> list[str
         if f"{specifier}/".startswith(f"{name}/"):
             stems += [posixpath.join(folder, inner, specifier[len(name) + 1 :]) for inner in ("src", "", "lib")]
     return stems
+
+
+def _subpath_imports(specifier: str, manifest: bytes) -> list[str]:
+    """Return where the `imports` of a package.json send a `#name`, under any condition."""
+    targets: list[str] = []
+    with suppress(ValueError, RecursionError, AttributeError):
+        for pattern, target in json.loads(manifest).get("imports", {}).items():
+            if found := re.fullmatch(re.escape(pattern).replace(r"\*", "(.*)", 1), specifier):
+                written = re.findall(r'"(\./[^"]*+)"', json.dumps(target, ensure_ascii=False))
+                targets += (each.replace("*", "".join(found.groups())) for each in written)
+    return targets
 
 
 def _is_dependency(specifier: str, file: ParsedFile, project: ProjectFiles) -> bool:

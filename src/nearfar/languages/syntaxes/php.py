@@ -20,6 +20,7 @@ from nearfar.languages.syntax import (
     ancestors,
     binders,
     child,
+    nearest,
     parts_of,
     slot_of,
     steps,
@@ -63,8 +64,31 @@ class PhpSyntax(Syntax):
     )
     heritage = words("base_clause class_interface_clause")
     self_names = words("this self static")
-    has_separate_calls = has_open_namespaces = True
+    imports = words(
+        "namespace_use_declaration require_expression require_once_expression "
+        "include_expression include_once_expression"
+    )
+    calls = words("object_creation_expression.")
+    has_separate_calls = has_open_namespaces = imports_names = True
     is_ordered = False
+
+    def ignores_case(self, name: Node) -> bool:
+        """Whether the name is a function's or a class's. Those of variables and constants keep their case."""
+        slot = slot_of(name)
+        is_constant = slot in ("const_element.", "enum_case.name") or (
+            slot == "class_constant_access_expression." and name.prev_sibling
+        )
+        is_value = slot in ("variable_name.", "argument.name") or slot.endswith("access_expression.name")
+        return not (is_constant or is_value) and (not text_of(name).isupper() or slot.endswith((".name", ".function")))
+
+    def imported_paths(self, statement: Node, file: ParsedFile) -> list[str] | None:
+        if statement.type == "namespace_use_declaration":
+            return None
+        written = re.search(r"[\w./-]++(?=['\"][\s)]*+\Z)", text_of(statement))
+        return file.project.ending_in(written[0], file.path)[:1] if written else []
+
+    def import_statement(self, name: Node) -> Node | None:
+        return nearest(name, ["namespace_use_declaration"])
 
     def sees(self, name: Node, scope: Node) -> bool:
         return scope.type not in self.types

@@ -65,6 +65,8 @@ class PythonSyntax(Syntax):
     )
     wrappers = words("Optional Union Annotated ClassVar Final Type type Required NotRequired")
     getters = words("get pop popleft")
+    imports = words("import_statement import_from_statement")
+    calls = words("decorator.")
     is_dynamic = reexports = runs_class_bodies = True
     is_ordered = False
 
@@ -154,6 +156,22 @@ class PythonSyntax(Syntax):
         statement = next((each for each in ancestors(string) if each.type not in ("list", "tuple")), string)
         is_exported = text_of(child(statement, "left") or string) == "__all__"
         return False if is_exported and text_of(literal) == name else None
+
+    def imported_paths(self, statement: Node, file: ParsedFile) -> list[str]:
+        def files(module: Node | None, *inner: str) -> list[str]:
+            found = module and self.module(module, file, file.project)
+            return _files((*found.parts, *inner), file.project)[:1] if isinstance(found, Namespace) else []
+
+        names = [child(each, "name") or each for each in statement.children_by_field_name("name")]
+        if not (source := child(statement, "module_name")):
+            return [path for each in names for path in files(each)]
+        return [path for each in names or [source] for path in files(source, text_of(each)) or files(source)]
+
+    def is_for_types(self, statement: Node) -> bool:
+        branches = (each for each in ancestors(statement) if holds(child(each, "consequence"), statement))
+        return any(
+            re.fullmatch(r"(?:\w++\.)?TYPE_CHECKING", text_of(child(each, "condition") or each)) for each in branches
+        )
 
     def package(self, file: ParsedFile) -> tuple[str, ...]:
         return tuple(filter(None, file.path.rpartition(".")[0].removesuffix("__init__").split("/")))

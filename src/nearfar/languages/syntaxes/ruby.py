@@ -2,19 +2,24 @@
 
 from tree_sitter import Node
 
+from nearfar.languages.definition import DefinitionKind
 from nearfar.languages.syntax import (
     FUNCTIONS,
     BindingKind,
     Declaration,
+    OutlineEntry,
+    ParsedFile,
     Step,
     Syntax,
     accesses,
     binders,
     child,
+    first_of,
     parts_of,
     slot_of,
     steps,
     text_of,
+    word_of,
     words,
 )
 
@@ -42,9 +47,43 @@ class RubySyntax(Syntax):
     )
     heritage = words("superclass")
     builtins = words("String Array Hash Integer File")
+    calls = words("call.method")
     has_implicit_self = has_open_types = has_open_namespaces = True
 
+    def defines(self, node: Node, kind: DefinitionKind) -> list[OutlineEntry] | None:
+        if node.type != "call":
+            return None
+        names = filter(_is_attribute, parts_of(child(node, "arguments") or node))
+        return [OutlineEntry((word_of(each),), DefinitionKind.DECLARATION, each) for each in names]
+
+    def is_name(self, node: Node) -> bool:
+        return node.type in self.names or _is_attribute(node)
+
+    def is_called(self, name: Node) -> bool | None:
+        is_new = slot_of(name) == "call.receiver" and (child(name.parent, "method") or name).text == b"new"
+        # A bare name that is no local variable is a call.
+        return is_new or (name.type == "identifier" and not self.declaration(name))
+
+    def is_import(self, node: Node) -> bool:
+        method = child(node, "method") if node.type == "call" and not child(node, "receiver") else None
+        return method is not None and method.text in (b"require", b"require_relative", b"load", b"autoload")
+
+    def import_statement(self, name: Node) -> Node | None:
+        return None
+
+    def imported_paths(self, statement: Node, file: ParsedFile) -> list[str]:
+        written = first_of(first_of(child(statement, "arguments"), "string"), "string_content")
+        stem = text_of(written).removesuffix(".rb") if written else ""
+        is_relative = text_of(statement).startswith("require_relative")
+        found = [] if is_relative else file.project.ending_in(f"lib/{stem}.rb", file.path)
+        return (found or file.project.ending_in(f"{stem}.rb", file.path))[:1] if stem else []
+
+    def is_lazy(self, statement: Node) -> bool:
+        return text_of(statement).startswith("autoload")
+
     def declaration(self, name: Node) -> Declaration | None:
+        if _is_attribute(name):
+            return Declaration(name, BindingKind.FUNCTION)
         if name.type == "constant" and "_pattern." in slot_of(name):
             return None  # A pattern matches a constant, and binds only other names.
         found = super().declaration(name)
@@ -70,3 +109,9 @@ class RubySyntax(Syntax):
             *(module for each in mixing for module in parts_of(child(each, "arguments") or each)),
             *super().bases(scope),
         ]
+
+
+def _is_attribute(node: Node) -> bool:
+    """Whether the node is the `:size` of `attr_reader :size`."""
+    method = child(node.parent and node.parent.parent, "method") if node.type == "simple_symbol" else None
+    return method is not None and method.text in (b"attr_reader", b"attr_writer", b"attr_accessor", b"attr")

@@ -1,6 +1,7 @@
 """Rust. A namespace is a module's path, which follows from its file's path."""
 
 import re
+from itertools import takewhile
 
 from tree_sitter import Node
 
@@ -21,6 +22,7 @@ from nearfar.languages.syntax import (
     ancestors,
     binders,
     child,
+    first_of,
     holds,
     nearest,
     parts_of,
@@ -77,6 +79,7 @@ class RustSyntax(Syntax):
     builtins = words("String Vec VecDeque HashMap BTreeMap HashSet Option Result") | wrappers | _PRIMITIVES
     getters = words("unwrap expect")
     self_names = words("Self")
+    calls = words("macro_invocation.macro struct_expression.name generic_function.function")
     has_open_types = has_separate_calls = reexports = True
 
     def sees(self, name: Node, scope: Node) -> bool:
@@ -152,6 +155,32 @@ class RustSyntax(Syntax):
     def bases(self, scope: Node) -> list[Node]:
         return [trait] if (trait := child(scope, "trait")) else super().bases(scope)
 
+    def subtype_at(self, name: Node) -> Node | None:
+        if slot_of(name) != "token_tree.":
+            return super().subtype_at(name)
+        attribute = nearest(name, ["attribute_item"])
+        if attribute and re.search(r"\bderive\(", text_of(attribute)):
+            while attribute and attribute.type in ("attribute_item", "line_comment", "block_comment"):
+                attribute = attribute.next_named_sibling
+            return attribute
+        # A macro's body is only tokens: `impl<T> Name<T> for Other {`.
+        tokens = name.parent.children if name.parent else []
+        position = tokens.index(name)
+        before = [each.text for each in takewhile(_is_in_heading, reversed(tokens[:position]))]
+        after = [each.text for each in takewhile(_is_in_heading, tokens[position + 1 :])]
+        is_in_brackets = before.count(b"<") > before.count(b">") + 2 * before.count(b">>")
+        return name if b"impl" in before and b"for" in after and b"for" not in before and not is_in_brackets else None
+
+    def is_called(self, name: Node) -> bool | None:
+        return False if slot_of(name.parent).startswith("tuple_struct_pattern") else super().is_called(name)
+
+    def is_import(self, node: Node) -> bool:
+        return node.type == "use_declaration" or (node.type == "mod_item" and not child(node, "body"))
+
+    def imported_paths(self, statement: Node, file: ParsedFile) -> list[str] | None:
+        name = child(statement, "name")
+        return self.files_of((*file.package, text_of(name)), "", file, file.project) if name else None
+
     def receiver(self, scope: Node) -> Node | None:
         return child(scope, "type") if scope.type == "impl_item" else None
 
@@ -204,6 +233,10 @@ class RustSyntax(Syntax):
 
 def _neighbours(token: Node) -> tuple[str, str]:
     return (token.prev_sibling or token).type, (token.next_sibling or token).type
+
+
+def _is_in_heading(token: Node) -> bool:
+    return token.type != ";" and not (token.type == "token_tree" and first_of(token, "{"))
 
 
 def _starts_path(node: Node) -> bool:

@@ -54,7 +54,7 @@ class SeveralFiles(NamedTuple):
 
 
 def _needs(arguments: Mapping[str, Any]) -> Needs:
-    return Needs(searches=False, lines=True, every_file=arguments["outline"])
+    return Needs(searches=False, lines=True, every_file=arguments["outline"] or arguments["public"])
 
 
 def _translate(name: str, value: Any, given: Mapping[str, Any]) -> dict[str, Any] | None:
@@ -77,8 +77,12 @@ async def read(
     path: Annotated[Sequence[Target], Arg("FILE:120 gives the definition there, FILE#page=3 a page.")] = (),
     offset: Annotated[int, Arg("First line, from 1.", minimum=0, aliases="start_line")] = 1,
     limit: Annotated[int, Arg("Most lines.", minimum=1, short="-n", aliases="head_limit num_lines max_lines")] = 500,
-    symbol: Annotated[str, Arg("Only this definition or key: Class.method, a.b[3]. Needs no path.")] = "",
+    symbol: Annotated[
+        Sequence[str],
+        Arg("Only these definitions or keys: Class.method, f(String, int), a.b[3]. Needs no path.", aliases="symbols"),
+    ] = (),
     outline: Annotated[bool, Arg("A file's or folder's definitions, headings or keys.")] = False,
+    public: Annotated[bool, Arg("Outline only what other code may use.")] = False,
     column: Annotated[int, Arg("Where to resume a long line.", minimum=0)] = 0,
     query: Annotated[
         str, Arg("Only the passages of a document that match.", short="-q", aliases="pattern prompt question")
@@ -86,6 +90,9 @@ async def read(
     raw: Annotated[bool, Arg("A notebook's or feed's source, unconverted.")] = False,
 ) -> Reply:
     """Read an image, or text, PDF, Office or notebook as numbered lines. For code, prefer symbol or outline."""
+    if public and symbol:
+        raise ToolError("public narrows an outline, so give it without symbol.")
+    outline = outline or public
     is_one_file = len(path) == 1 and not path[0].absolute.is_dir()
     if symbol and outline and not (is_one_file and has_keys(path[0].relative)):
         raise ToolError("Give symbol or outline, not both.")
@@ -95,22 +102,22 @@ async def read(
     if query and (outline or raw or any(each.absolute.is_dir() for each in path)):
         raise ToolError("query needs a file as path, without outline or raw. For a folder, use search or find_code.")
 
-    async def read_file(call: Call, file: Target, symbol: str) -> Reply:
+    async def read_file(call: Call, file: Target, symbol: Sequence[str]) -> Reply:
         if outline and file.absolute.is_dir():
             from nearfar.tools.read.folder import outline_folder
 
-            return await outline_folder(call, file, window, len(path))
+            return await outline_folder(call, file, window, len(path), public=public)
         if query or (not raw and _is_converted(file, bool(symbol or outline))):
             from nearfar.tools.read.documents import DocumentRequest, read_document
 
             named = window.on(file.lines, has_limit="limit" in call.given)
-            return await read_document(call, file, DocumentRequest(named, symbol, outline, query))
-        return await _read_text(call, file, window, symbol, outline)
+            return await read_document(call, file, DocumentRequest(named, ", ".join(symbol), outline, query))
+        return await _read_text(call, file, window, symbol, outline, public)
 
     if symbol and not is_one_file:
-        from nearfar.tools.read.definitions import find_and_read
+        from nearfar.tools.read.definitions import read_symbols
 
-        return await find_and_read(call, path, symbol, window)
+        return await read_symbols(call, path, symbol, window)
     if len(path) == 1:
         return await read_file(call, path[0], symbol)
     whole, share = call.settings, len(path)
@@ -120,7 +127,7 @@ async def read(
     for count, file in enumerate(path, 1):  # An image may use its share of the room, and what those before it left.
         settings = replace(own, max_image_bytes=math.ceil(whole.max_image_bytes * count / share))
         part = "" if not file.lines else f"#{file.lines.fragment}" if file.lines.fragment else f":{file.lines.first}"
-        replies[file.shown + part] = await read_file(call._replace(settings=settings), file, "")
+        replies[file.shown + part] = await read_file(call._replace(settings=settings), file, ())
     return SeveralFiles(replies)
 
 
@@ -137,13 +144,19 @@ def _is_converted(file: Target, is_structure_asked_for: bool) -> bool:
     )
 
 
-async def _read_text(call: Call, file: Target, window: Window, symbol: str, outline: bool) -> Reply:
+async def _read_text(
+    call: Call, file: Target, window: Window, symbol: Sequence[str], outline: bool, public: bool
+) -> Reply:
     if file.absolute.is_dir():
         raise ToolError(f"{file.shown} is a folder, not a file. Use ls to list it, or set outline=true.")
-    if symbol or outline:
-        from nearfar.tools.read.definitions import read_outline, read_symbol
+    if outline:
+        from nearfar.tools.read.outlines import read_outline
 
-        return await (read_outline if outline else read_symbol)(call, file, symbol, window)
+        return await read_outline(call, file, ", ".join(symbol), window, public=public)
+    if symbol:
+        from nearfar.tools.read.definitions import read_symbols
+
+        return await read_symbols(call, [file], symbol, window)
     has_limit = "limit" in call.given
     if file.lines and file.lines.last is None and window.offset == 1 and not has_limit:
         from nearfar.tools.read.definitions import read_around

@@ -1,18 +1,22 @@
-"""How `read` shows one definition of a file, or the outline of them all."""
+"""How `read` shows definitions that are asked for by name or by a line."""
 
-from collections.abc import AsyncIterator, Iterator, Sequence
+import re
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from nearfar.code.definitions import DefinitionFinder, NoDefinition, OutlinedFile, caveat, nothing_defined
+from nearfar.code.definitions import Definer, DefinitionFinder, NoDefinition, OutlinedFile, caveat
 from nearfar.errors import ToolError
 from nearfar.languages.definition import Definition, DefinitionKind
-from nearfar.languages.keys import one_a_line, outermost, within
+from nearfar.languages.keys import one_a_line
 from nearfar.languages.outline import Outline
+from nearfar.languages.signatures import split_list, split_overload
 from nearfar.places.target import Target
 from nearfar.replies import StyledText, numbered, plain, with_notices
 from nearfar.replies.lines import Window
-from nearfar.replies.paging import Room, count_fitting, fitting, fitting_start, page_notice
+from nearfar.replies.paging import count_fitting, fitting_start, page_notice
 from nearfar.runtime.threads import in_thread
 from nearfar.settings import Settings
 from nearfar.text.printable import one_line
@@ -22,9 +26,12 @@ MAX_BYTES_AROUND = 10_000_000
 """The size above which a line comes with its neighbours only, since finding its definition would take seconds."""
 MAX_OTHERS_LISTED = 20
 MAX_LINES_AROUND = 200
-MAX_INDENT_LEVELS = 12
+MAX_SYMBOLS = 30
+MAX_DOC_LINES = 12
+"""The length of the longest doc comment that is never folded."""
 
-_CONTINUE_OUTLINE = "continue the outline with"
+_DOC_MARKS = re.compile(r"""^\s*+(?:@\w*doc\b\s*+(?:~\w)?|[rRuU](?=["']))|</?summary>""")
+_DOC_TAG = re.compile(r"[\s*/]*+(?:@\w|:\w++[ :]|- (?:Parameter|Returns)|<(?:p|param|remarks|returns)\b|Args:)")
 
 
 class DefinitionLines(NamedTuple):
@@ -40,6 +47,8 @@ class DefinitionLines(NamedTuple):
     """Whether the reply names the file, because the call did not."""
     others: Sequence[str] = ()
     """The paths in the notices."""
+    folds: Mapping[int, int] = MappingProxyType({})
+    """The last line of each part of a doc comment that is left out, by its first."""
     found: bool = True
 
     @property
@@ -53,54 +62,131 @@ class DefinitionLines(NamedTuple):
             "end_line": max(self.lines),
             "content": "\n".join(self.lines.values()),
             "next_offset": self.next_offset,
-            "definitions": list(map(_record, self.definitions)),
+            "definitions": list(map(as_record, self.definitions)),
+            **(
+                {"folded": [{"start_line": first, "end_line": last} for first, last in self.folds.items()]}
+                if self.folds
+                else {}
+            ),
         }
 
     def render(self) -> StyledText:
         title: StyledText = [(f"{one_line(self.path)}:{min(self.lines)}-{max(self.lines)}", "path")]
-        return with_notices([title if self.names_path else [], *_numbered(self.lines)], *self.notices)
+        return with_notices([title if self.names_path else [], *_numbered(self.lines, self.folds)], *self.notices)
 
 
-class FileOutline(NamedTuple):
-    path: str
-    definitions: list[Definition]
-    next_offset: int | None
-    notices: list[str]
+class Excerpts(NamedTuple):
+    """The source of several symbols, file by file."""
+
+    files: list[DefinitionLines]
+    misses: list[str]
+    """A notice for each symbol that was not found."""
+    found: bool = True
 
     @property
-    def found(self) -> bool:
-        return bool(self.definitions)
+    def sources(self) -> list[str]:
+        return [path for each in self.files for path in each.sources]
 
     def data(self) -> dict[str, Any]:
-        return {
-            "path": self.path,
-            "start_line": self.definitions[0].start_line if self.definitions else 1,
-            "end_line": max((each.end_line for each in self.definitions), default=0),
-            "content": "\n".join(plain(_entry(each)) for each in self.definitions),
-            "next_offset": self.next_offset,
-            "definitions": list(map(_record, self.definitions)),
-        }
+        excerpts = [
+            {"path": file.path, "start_line": each.start_line, "end_line": each.end_line, "name": each.name}
+            for file in self.files
+            for each in file.definitions
+        ]
+        own = self.files[0].data() if len(self.files) == 1 else {"files": [each.data() for each in self.files]}
+        return {**own, "excerpts": excerpts}
 
     def render(self) -> StyledText:
-        return with_notices(map(_entry, self.definitions), *self.notices)
+        parts: list[StyledText] = [
+            [("\n" * bool(position), ""), *each.render()] for position, each in enumerate(self.files)
+        ]
+        return with_notices(parts, *self.misses)
 
 
-async def read_outline(call: Call, file: Target, key: str, window: Window) -> FileOutline:
-    """List all of the file's definitions, or with a `key`, the keys inside that one."""
-    outlined = await definition_finder(call).outlined(file, key)
-    outline = outlined.outline
-    if key:
-        chosen, _ = await in_thread(outlined.look_up, key)
-        outline = outline._replace(definitions=await in_thread(within, outline.definitions, chosen))
-    return await in_thread(_select_outline, file.name, outline, window, call.settings)
+async def read_symbols(
+    call: Call, targets: Sequence[Target], symbols: Sequence[str], window: Window
+) -> DefinitionLines | Excerpts:
+    """Read definitions by name: in the one file given, or else in whichever file has each."""
+    finder, is_one_file = definition_finder(call), len(targets) == 1 and not targets[0].absolute.is_dir()
+    symbols = list(
+        dict.fromkeys(
+            [each for written in symbols for each in await _split(finder, targets[0] if is_one_file else None, written)]
+        )
+    )
+    if len(symbols) > MAX_SYMBOLS:
+        raise ToolError(f"symbol has {len(symbols)} names; the limit is {MAX_SYMBOLS}.")
+    files: dict[str, _FileRequest] = {}
+    errors: list[ToolError] = []
+    for symbol in symbols:
+        try:
+            async with hinting_at_imports(call, targets, symbol):
+                file, notices, others = (
+                    Definer(targets[0], [], []) if is_one_file else await finder.definer(targets, symbol)
+                )
+                outlined = await finder.outlined(file, symbol)
+                chosen, namesakes = await in_thread(outlined.look_up, symbol)
+        except ToolError as error:
+            errors.append(error)
+            continue
+        wanted = files.setdefault(file.name, _FileRequest(outlined, [], [], [], []))
+        wanted.groups.append(chosen)
+        wanted.namesakes.extend(namesakes)
+        wanted.notices.extend([*_overload_notices(symbol, chosen, outlined.outline), *notices])
+        wanted.others.extend(others)
+    if not files:
+        raise errors[0] if len(errors) == 1 else ToolError(" ".join(dict.fromkeys(map(str, errors))))
+    if len(files) > 1 and window.offset > 1:
+        raise ToolError("These symbols lie in several files, so offset is unclear. Give the file to continue as path.")
+    replies, room = [], call.settings
+    for position, each in enumerate(files.values()):
+        share = len(files) - position
+        own = replace(room, max_length=max(1, room.max_length // share), max_reply_bytes=room.max_reply_bytes // share)
+        folds = call.settings.fold_docs
+        reply = await in_thread(select_lines, each.outlined, each.groups, each.namesakes, window, own, folds=folds)
+        replies.append(
+            reply._replace(names_path=not is_one_file, notices=[*reply.notices, *each.notices], others=each.others)
+        )
+        used = plain(replies[-1].render())
+        room = replace(
+            room,
+            max_length=max(1, room.max_length - len(used)),
+            max_reply_bytes=room.max_reply_bytes
+            and max(share, room.max_reply_bytes - len(used.encode("utf-8", "replace"))),
+        )
+    return replies[0] if len(symbols) == 1 else Excerpts(replies, list(map(str, errors)))
 
 
-async def read_symbol(call: Call, file: Target, symbol: str, window: Window) -> DefinitionLines:
-    """Read the definitions of that name in the file."""
-    outlined = await definition_finder(call).outlined(file, symbol)
-    async with hinting_at_imports(call, [file], symbol):
-        chosen, others = await in_thread(outlined.look_up, symbol)
-    return await in_thread(_select_lines, outlined, chosen, others, window, call.settings)
+class _FileRequest(NamedTuple):
+    """What the symbols of a call ask of one file."""
+
+    outlined: OutlinedFile
+    groups: list[list[Definition]]
+    """The definitions of each symbol."""
+    namesakes: list[Definition]
+    notices: list[str]
+    others: list[str]
+
+
+async def _split(finder: DefinitionFinder, file: Target | None, written: str) -> list[str]:
+    """Split a list of symbols at its commas, unless the whole is a heading, a key or a test's title."""
+    if len(parts := split_list(written)) < 2:
+        return [written]
+    if not file:
+        return parts if all(" " not in split_overload(each)[0] for each in parts) else [written]
+    outline = (await finder.outlined(file, written)).outline
+    whole, _ = await in_thread(outline.look_up, written)
+    is_text = whole and (outline.has_keys or outline.has_headings or whole[0].kind is DefinitionKind.TEST)
+    return [written] if is_text else parts
+
+
+def _overload_notices(symbol: str, chosen: list[Definition], outline: Outline) -> list[str]:
+    wanted = split_overload(symbol)[1]
+    is_unmatched = len(chosen) > 1 and wanted not in ("", "()") and not outline.overloads(wanted, chosen)
+    return (
+        [f"No overload fits {one_line(wanted[:200])}, so all are shown."]
+        if is_unmatched and not outline.has_keys
+        else []
+    )
 
 
 async def read_around(call: Call, file: Target, line: int) -> DefinitionLines | None:
@@ -113,18 +199,10 @@ async def read_around(call: Call, file: Target, line: int) -> DefinitionLines | 
         or not 0 < around.end_line - around.start_line < MAX_LINES_AROUND
     ):
         return None
-    reply = await in_thread(_select_lines, outlined, [around], [], Window(1, MAX_LINES_AROUND), call.settings)
+    reply = await in_thread(select_lines, outlined, [[around]], [], Window(1, MAX_LINES_AROUND), call.settings)
     if line not in reply.lines:
         return None
     return reply._replace(notices=[f"Line {line} is in {_with_lines(around)}.", *reply.notices])
-
-
-async def find_and_read(call: Call, folders: Sequence[Target], symbol: str, window: Window) -> DefinitionLines:
-    """Read the definition of `symbol` in whichever file has it."""
-    async with hinting_at_imports(call, folders, symbol):
-        file, notices, others = await definition_finder(call).definer(folders, symbol)
-    reply = await read_symbol(call, file, symbol, window)
-    return reply._replace(names_path=True, notices=[*reply.notices, *notices], others=others)
 
 
 @asynccontextmanager
@@ -140,32 +218,41 @@ def definition_finder(call: Call) -> DefinitionFinder:
     return DefinitionFinder(call.services.outliner, call.redact, call.encodings)
 
 
-def _select_lines(
+def select_lines(
     outlined: OutlinedFile,
-    chosen: list[Definition],
+    groups: list[list[Definition]],
     others: list[Definition],
     window: Window,
     settings: Settings,
+    *,
+    folds: bool = False,
 ) -> DefinitionLines:
-    """Take the lines of the chosen definitions, from the window's offset on."""
+    """Take the lines of each symbol's definitions, from the window's offset on. `folds` shortens long doc comments."""
     (path, text, outline), (offset, limit, _) = outlined, window
+    chosen = sorted(dict.fromkeys(each for group in groups for each in group), key=lambda each: each.start)
+    others = [each for each in dict.fromkeys(others) if each not in chosen] if len(groups) > 1 else others
     if outline.has_keys:
         chosen, crowded = one_a_line(chosen)
-        others = crowded + others
-    wanted = [number for number in _line_numbers(chosen) if number >= offset]
+        groups, others = [chosen] if len(groups) == 1 else groups, crowded + others
+    source = text.split("\n")
+    folded = dict(_folds(source, outline.docs, chosen, offset)) if folds else {}
+    hidden = {number for first, last in folded.items() for number in range(first, last + 1)}
+    wanted = [number for number in _line_numbers(chosen) if number >= offset and number not in hidden]
     if not wanted:
         raise ToolError(f"offset={offset} is past the end of {_with_lines(chosen[-1])}. Leave offset out.")
-    source = text.split("\n")
     first_column = _cut_to_values(source, chosen, wanted[0], window.column if outline.has_keys else 1)
-    shown = wanted[: count_fitting(_numbered({number: source[number - 1] for number in wanted[:limit]}), settings)]
+    shown = wanted[
+        : count_fitting(_numbered({number: source[number - 1] for number in wanted[:limit]}, folded), settings)
+    ]
     following = wanted[len(shown)] if len(shown) < len(wanted) else None
 
     notices = [caveat(outline, chosen)]
-    if len(chosen) > 1:
-        count = "Several keys match" if outline.has_keys else f"{len(chosen)} definitions have this name"
-        notices.append(f"{count}: {_listed(chosen, is_partial=outline.is_partial)}.")
-    elif chosen[0].is_inline:
-        notices.append(f"Only the value of {_with_lines(chosen[0])} is shown, since it shares a line with others.")
+    for group in groups:
+        if len(group) > 1:
+            count = "Several keys match" if outline.has_keys else f"{len(group)} definitions have this name"
+            notices.append(f"{count}: {_listed(group, is_partial=outline.is_partial)}.")
+        elif group[0].is_inline:
+            notices.append(f"Only the value of {_with_lines(group[0])} is shown, since it shares a line with others.")
     if others:
         notices.append(f"Also so named, and not shown: {_listed(others, is_partial=outline.is_partial)}.")
     lines = {number: source[number - 1] for number in shown}
@@ -186,7 +273,31 @@ def _select_lines(
     if following:
         extent = f"Lines {shown[0]}-{shown[-1]} of {chosen[0].start_line}-{chosen[-1].end_line}"
         notices.append(page_notice(extent, following, "continue with the same symbol and"))
-    return DefinitionLines(path, lines, chosen[:limit], following, notices)
+    folded = {first: last for first, last in folded.items() if first < shown[-1]}
+    return DefinitionLines(path, lines, chosen[:limit], following, notices, folds=folded)
+
+
+def _folds(
+    source: list[str], docs: Sequence[tuple[int, int]], chosen: list[Definition], offset: int
+) -> Iterator[tuple[int, int]]:
+    """Yield the first and last line of what follows the first paragraph in each long doc comment."""
+    for first, last in docs:
+        if (
+            last - first >= MAX_DOC_LINES
+            and first >= offset
+            and any(each.start_line <= first and last <= each.end_line for each in chosen)
+        ):
+            has_text = [bool(re.search(r"[^\W_]", _DOC_MARKS.sub("", line))) for line in source[first - 1 : last]]
+            start = has_text.index(True) if any(has_text) else 0
+            ends = (
+                number
+                for number in range(start + 1, MAX_DOC_LINES)
+                if not has_text[number] or _DOC_TAG.match(source[first - 1 + number])
+            )
+            # The line that closes the comment stays, so that what is shown is still valid code.
+            end = last - bool(re.search(r"(?:\*/|\"\"\"|''')\s*+\Z", source[last - 1]))
+            if (cut := first + next(ends, MAX_DOC_LINES)) < end - 1:
+                yield cut, end
 
 
 def _cut_to_values(source: list[str], chosen: list[Definition], line: int, column: int) -> int:
@@ -205,53 +316,6 @@ def _cut_to_values(source: list[str], chosen: list[Definition], line: int, colum
     return starts[line] + 1
 
 
-def _select_keys(path: str, outline: Outline, window: Window, settings: Settings) -> FileOutline:
-    """List as many levels of keys as fit. Only a first level that is too long has further pages."""
-    room = Room(settings)
-    listed = outermost(
-        outline.definitions, window.limit, lambda keys: room.take_all(plain(_entry(each)) for each in keys)
-    )
-    listed = listed or outline.definitions
-    if not (wanted := [each for each in listed if each.start >= (window.offset, window.column - 1)]):
-        raise ToolError(f"offset={window.offset} is past the last key, which is on line {listed[-1].start_line}.")
-    shown, following = fitting(wanted[: window.limit], _entry, settings), None
-    notices = [caveat(outline, shown)]
-    if len(shown) < len(wanted):
-        following, column = wanted[len(shown)].start
-        column = column + 1 if following == shown[-1].start_line else 0
-        notices.append(page_notice(f"{len(shown)} of {len(listed)} keys", following, _CONTINUE_OUTLINE, column=column))
-    if len(listed) < sum(each.kind is not DefinitionKind.FIELD for each in outline.definitions):
-        notices.append("Some values are folded to fit; to open one, add its path as symbol.")
-    elif outline.is_partial:
-        notices.append("There are more keys than an outline holds; symbol reads any of them.")
-    return FileOutline(path, shown, following, notices)
-
-
-def _select_outline(path: str, outline: Outline, window: Window, settings: Settings) -> FileOutline:
-    """List the definitions that fit, starting with the one whose name is on the window's first line or after it."""
-    if outline.has_keys and outline.definitions:
-        return _select_keys(path, outline, window, settings)
-    offset, limit, _ = window
-    # Names that one statement defines share an entry.
-    by_extent = {
-        (each.start, each.end): each for each in reversed(outline.definitions) if each.kind is not DefinitionKind.FIELD
-    }
-    listed = sorted(by_extent.values(), key=lambda each: (each.name_line, each.start, each.depth))
-    wanted = [each for each in listed if each.name_line >= offset]
-    if listed and not wanted:
-        raise ToolError(f"offset={offset} is past the last definition, which is on line {listed[-1].name_line}.")
-    shown, following = fitting(wanted[:limit], _entry, settings), None
-    notices = [caveat(outline, shown) if shown else nothing_defined(path, outline)]
-    if len(shown) < len(wanted):
-        following = wanted[len(shown)].name_line
-        if following == shown[0].name_line:
-            notices.append(f"Line {following} has more definitions than fit; symbol reads any of them by name.")
-            following = next((each.name_line for each in wanted if each.name_line > shown[0].name_line), None)
-        if following:
-            notices.append(page_notice(f"{len(shown)} of {len(listed)} definitions", following, _CONTINUE_OUTLINE))
-    return FileOutline(path, shown, following, notices)
-
-
 def _line_numbers(definitions: list[Definition]) -> Iterator[int]:
     """Yield the definitions' lines in order, and each once, though definitions may share a line."""
     reached = 0
@@ -260,18 +324,15 @@ def _line_numbers(definitions: list[Definition]) -> Iterator[int]:
         reached = max(reached, each.end_line)
 
 
-def _numbered(lines: dict[int, str]) -> Iterator[StyledText]:
-    """Number the lines. A blank line marks each gap."""
+def _numbered(lines: dict[int, str], folds: Mapping[int, int]) -> Iterator[StyledText]:
+    """Number the lines. A blank line marks each gap, and a note each fold."""
+    notes = {last + 1: f"… lines {first}-{last} hold the rest of the doc comment\n" for first, last in folds.items()}
     for position, (number, line) in enumerate(lines.items()):
-        yield [("\n" if position and number - 1 not in lines else "", ""), *numbered(number, line)]
+        gap = notes.get(number, "\n") if position and number - 1 not in lines else ""
+        yield [(gap, "notice"), *numbered(number, line)]
 
 
-def _entry(definition: Definition) -> StyledText:
-    indent = "  " * min(definition.depth, MAX_INDENT_LEVELS)
-    return [(f"{definition.start_line}-{definition.end_line}", "number"), (f"\t{indent}{definition.signature}", "")]
-
-
-def _record(definition: Definition) -> dict[str, Any]:
+def as_record(definition: Definition) -> dict[str, Any]:
     return {field: getattr(definition, field) for field in ("name", "signature", "start_line", "end_line")}
 
 
@@ -282,4 +343,7 @@ def _with_lines(definition: Definition) -> str:
 def _listed(definitions: list[Definition], *, is_partial: bool) -> str:
     more = len(definitions) - MAX_OTHERS_LISTED
     rest = f" and {'at least ' if is_partial else ''}{more} more" if more > 0 else ""
-    return ", ".join(map(_with_lines, definitions[:MAX_OTHERS_LISTED])) + rest
+    by_name: dict[str, list[str]] = {}
+    for each in definitions[:MAX_OTHERS_LISTED]:
+        by_name.setdefault(each.name, []).append(f"{each.start_line}-{each.end_line}")
+    return ", ".join(f"{one_line(name)} (lines {', '.join(lines)})" for name, lines in by_name.items()) + rest

@@ -1,11 +1,13 @@
 """How `read` outlines a folder: a line for each file, with its main definitions."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from nearfar.code.find.overview import FileSummary, Overview, overview_of
 from nearfar.errors import ToolError
 from nearfar.files.walking import is_inside
+from nearfar.languages.visibility import public_among
 from nearfar.places.target import Target
 from nearfar.replies import SKIPPED_BY_DEFAULT, StyledText, plain, problem_notice, with_notices
 from nearfar.replies.lines import Window
@@ -14,6 +16,7 @@ from nearfar.runtime.threads import in_thread
 from nearfar.text.printable import one_line
 from nearfar.text.wording import plural
 from nearfar.tools.declaration import Call
+from nearfar.tools.read.definitions import definition_finder
 
 DEFAULT_FILES = 100
 MAX_NAMES_A_FILE = 6
@@ -63,7 +66,7 @@ class FolderOutline(NamedTuple):
         yield self.paging.notice("files")
 
 
-async def outline_folder(call: Call, folder: Target, window: Window, share: int) -> FolderOutline:
+async def outline_folder(call: Call, folder: Target, window: Window, share: int, *, public: bool) -> FolderOutline:
     """Outline a folder. `share` is the number of paths between which the call's time is divided."""
     offset, limit, _ = window
     scope, inside, everywhere = await folder.scope(), list[str](), list[str]()
@@ -82,9 +85,26 @@ async def outline_folder(call: Call, folder: Target, window: Window, share: int)
             f"offset={offset} is past the end of {folder.shown}, which has {plural(len(overview.files), 'file')}."
         )
     page = overview.files[offset - 1 :][: limit if "limit" in call.given else DEFAULT_FILES]
+    if public:
+        page = await _with_public_names(call, folder, page)
     page = fitting([file._replace(path=folder.place.name(file.path)) for file in page], _show, call.settings)
     overview = overview._replace(problems=[*problems, *folder.named(overview.problems)])
     return FolderOutline(folder.name, overview, Paging(offset - 1, len(page), len(overview.files), 1), page)
+
+
+async def _with_public_names(call: Call, folder: Target, files: Sequence[FileSummary]) -> list[FileSummary]:
+    kept = []
+    for file in files:
+        if file.definitions and (target := folder.beside(file.path)):
+            with suppress(ToolError):
+                _, text, outline = await definition_finder(call).outlined(target)
+                if (
+                    public := await in_thread(public_among, outline.definitions, outline.language, file.path, text)
+                ) is not None:
+                    lines = {each.name_line for each in public}
+                    file = file._replace(definitions=[each for each in file.definitions if each.line in lines])
+        kept.append(file)
+    return kept
 
 
 def _show(file: FileSummary) -> StyledText:

@@ -1,0 +1,86 @@
+"""What a reply of `references` says that it left out or could not do."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from nearfar.languages.registry import CONSTRUCTORS
+from nearfar.places.target import where_phrase
+from nearfar.replies import problem_notice
+from nearfar.text.printable import one_line
+from nearfar.text.wording import plural
+
+if TYPE_CHECKING:
+    from nearfar.code.references.levels import Levels
+    from nearfar.code.references.lookup import Lookup
+    from nearfar.code.references.records import Symbol
+
+MAX_NAMESAKES_SHOWN = 5
+MAX_NAMES_SHOWN = 25
+
+
+def noticed_paths(lookup: "Lookup", levels: "Levels") -> list[str]:
+    name = lookup.targets[0].place.name
+    namesakes = (name(each.path) for each in levels.first.namesakes[:MAX_NAMESAKES_SHOWN])
+    return [*namesakes, *(each.path for search in lookup.searches for each in search.problems)]
+
+
+def about_symbol(lookup: "Lookup", levels: "Levels", symbol: "Symbol") -> Iterator[str]:
+    """Yield the notices on how the symbol was understood."""
+    found, first, names = levels.first, lookup.targets[0], symbol.names
+    if found.is_root_wide:
+        whole = where_phrase(first.whole_place()) or " in the whole root"
+        yield f"{first.shown} defines it, so uses were sought{whole}."
+    if found.namesakes:
+        listed = [f"{each.name} ({first.place.name(each.path)}:{each.line})" for each in found.namesakes]
+        yield f"Also so named: {some_of(listed, MAX_NAMESAKES_SHOWN)}."
+    if found.overloads:
+        unmatched = f"No overload fits {one_line(symbol.overload[:200])}. " if symbol.overload else ""
+        ways = some_of(found.overloads, MAX_NAMES_SHOWN // 2)
+        yield f"{unmatched}This covers {len(found.overloads)} overloads; to choose, give one of {ways}."
+    if len(names) > 1 and names[-1] in CONSTRUCTORS:
+        yield f"Calls that make an object are among the uses of {one_line(names[-2])}."
+
+
+def about_gaps(lookup: "Lookup", levels: "Levels", filtered: Counter[str]) -> Iterator[str]:
+    """Yield the notices on what is not listed. `filtered` counts what the call's own arguments took out."""
+    left_out = +levels.left_out
+    narrowed = filtered + Counter(
+        {each: left_out.pop(each) for each in list(left_out) if not each.startswith(("in ", "of "))}
+    )
+    if left_out:
+        yield f"Left out: {_counts(left_out)}; search lists them."
+    if narrowed:
+        yield f"Not asked for: {_counts(narrowed)}."
+    if levels.unresolved:
+        yield f"Also called, on objects of unknown type: {some_of(levels.unresolved, MAX_NAMES_SHOWN)}."
+    if levels.outside:
+        yield f"Not found in the project: {some_of(levels.outside, MAX_NAMES_SHOWN)}."
+    if lookup.failure:
+        yield f"The parser was stopped, as {lookup.failure}, so these are only whole-word matches."
+    elif levels.past_limit:
+        files = plural(len(levels.past_limit), "file")
+        yield f"Too much code for one call: {files} gave only whole-word matches. Narrow with path."
+    if levels.unfollowed:
+        count = plural(levels.unfollowed, "definition")
+        yield f"Not followed further, being too much for one call: {count}. Narrow with only=source."
+    if lookup.unfollowed:
+        yield f"Other files may use it as {some_of(sorted(lookup.unfollowed), MAX_NAMESAKES_SHOWN)}, unseen."
+    for search in lookup.searches:
+        if (unread := search.hits.total_files - len(search.hits.files())) > 0:
+            yield f"The name is too common: {plural(unread, 'more file')} with it were not examined."
+        if search.large_files:
+            yield f"Not examined: {plural(len(search.large_files), 'file')} over 1 MB and untracked, or over 50 MB."
+        yield problem_notice(search.problems)
+
+
+def some_of(names: Sequence[str], most: int) -> str:
+    names = list(dict.fromkeys(names))
+    return one_line(", ".join(names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def _counts(counts: Counter[str]) -> str:
+    return ", ".join(
+        f"{count} {reason.removesuffix('s') if count == 1 and not reason.startswith(('in ', 'of ')) else reason}"
+        for reason, count in sorted(counts.items())
+    )
