@@ -36,6 +36,7 @@ class Grammar(NamedTuple):
 
 
 # What each grammar is not to see. In each pattern, the named groups are what gets hidden.
+# A `word` becomes a plain name, an `opening` starts with its last character, and a `prefix` stays with its definition.
 _MACRO = r"\b(?:_*+[A-Z][A-Z\d]*+_[A-Z\d_]++|__[a-z][a-z_]++)\b"  # LIB_API, __init
 _MACRO_CALL = _MACRO + r"(?:\((?:[^()\n]++|\([^()\n]*+\))*+\))?+"  # LIB_ALIGNED(8)
 _C_MACROS = (
@@ -61,7 +62,13 @@ _KOTLIN_MACROS = (
     r"(?P<dollars>\$\$++)(?=\")"  # The prefix of `$$"a"`
     # The grammar may read `@Name(a)` and the declaration below it as one expression. Without the `@` it is a call.
     r'|^(?P<prefix_of_annotation>@)(?=[A-Z][\w.]*+\((?:[^()"]++|"(?:[^"\\]++|\\.)*+"|\([^()]*+\))*+\)[ \t]*+(?://.*+)?\r?\n)'
-    r"|(?<=[=(] )(?P<suspend>suspend)(?= \{)|(?<=\w)(?P<nullable>\?)(?=::)"
+    # A constructor on a line of its own. Its parenthesis is moved up to the class's name.
+    r"|\bclass \w++(?:<.*>)?(?P<opening>(?: *+//.*+)?\r?\n(?:\s|//.*+|/\*(?s:.*?)\*/|@\w++(?:\([^()]*+\))?"
+    r"|(?:public|internal|private|protected|actual)\b){0,200}+constructor\()"
+    # The grammar takes these for keywords even where they are names.
+    r"|(?<![\w.@])(?<!va[lr] )(?<!fun )(?P<word>suspend|final|by|open|inner|sealed|expect|actual|override|external)"
+    r"(?= [-+]?=|[.),]| \{|: \(|\(\w++\)(?! ?->))"
+    r"|(?<=\w)(?P<nullable>\?)(?=::)"
 )
 _SWIFT_MACROS = r"^[ \t]*+(?P<condition>#(?:if|elseif|else|endif|error|warning)\b.*+)|(?<=[( ])(?P<unit>\(\))(?=[,)])"
 

@@ -29,6 +29,7 @@ _FOLDERS = (
 _TEST_NAME = lazy_regex(r"(?:tests?|spec|conftest)[._-]|.*(?:[._-](?:tests?|spec|unittest)|[a-z0-9](?:Tests?|Spec))\.")
 # app.min.js, api.pb.go, api_pb2.py
 _GENERATED_NAME = lazy_regex(r"[.-](?:min|bundle|pb|generated|gen|g|designer|lock)\.|_(?:pb2|pb2_grpc|generated)\.")
+_NAMED_AFTER_FOLDER = ("index", "__init__", "mod", "lib", "init")
 _DOCS_NAMES = ("README", "CHANGELOG", "CHANGES", "NEWS", "LICENSE", "COPYING", "AUTHORS")
 
 
@@ -46,6 +47,13 @@ def inline_tests(path: str, source: bytes) -> list[range]:
         rb"(?ms)^([ \t]*+)#\[cfg\(test\)\]\s++(?:#[^\n]*+\s++)*+(?:pub\S* )?mod \w++ \{.*?(?:^\1\}|\Z)", source
     )
     return [range(source.count(b"\n", 0, each.start()) + 1, source.count(b"\n", 0, each.end()) + 2) for each in modules]
+
+
+def module_word(path: str) -> str:
+    """Return a word that any import of the file has: `b` for `a/b.py`, `a/my-b.ts` and `b/index.js`."""
+    *_, folder, name = ["", *path.split("/")]
+    stem = name.partition(".")[0]
+    return (folder if stem in _NAMED_AFTER_FOLDER or language_of(name).has_folder_modules else stem).rpartition("-")[2]
 
 
 def file_kind(path: str) -> FileKind:

@@ -89,8 +89,11 @@ def hide_macros(pattern: str, source: bytes) -> bytes:
     hidden = bytearray(source)
     for match in re.finditer(pattern.encode(), source, re.MULTILINE) if pattern else ():
         for group in (name for name, text in match.groupdict().items() if text) if match.lastgroup else ():
-            blank = HIDDEN_PREFIX if group.startswith("prefix") else b" "
-            hidden[match.start(group) : match.end(group)] = re.sub(rb"[^\r\n]", blank, match[group])
+            blank = HIDDEN_PREFIX if group.startswith("prefix") else b"_" if group == "word" else b" "
+            blanked = re.sub(rb"[^\r\n]", blank, match[group])
+            hidden[match.start(group) : match.end(group)] = (
+                match[group][-1:] + blanked[:-1] if group == "opening" else blanked
+            )
     return bytes(hidden)
 
 

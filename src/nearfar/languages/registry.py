@@ -217,7 +217,7 @@ LANGUAGES = (
     Language("Device tree", ".dts .dtsi"),
     Language("Markdown", ".md .markdown .mdx", heading_finder="markdown_headings", is_docs=True),
     Language("reStructuredText", ".rst", heading_finder="rst_headings", is_docs=True),
-    Language("Other documents", ".adoc .rdoc .pod .tex", is_docs=True),
+    Language("Other documents", ".adoc .rdoc .pod .tex .cheatmd .livemd", is_docs=True),
     Language("Plain text", ".txt", is_docs=True, is_data=True),
     Language("JSON", ".json .jsonc .json5", key_scanner="scan_json", is_data=True),
     Language("YAML", ".yaml .yml", key_scanner="scan_yaml", is_data=True),
@@ -233,7 +233,7 @@ LANGUAGES = (
     ),
     Language("YAML", "pubspec.lock podfile.lock pixi.lock chart.lock", key_scanner="scan_yaml", is_generated=True),
     Language("TOML", "cargo.lock uv.lock poetry.lock pdm.lock gopkg.lock", key_scanner="scan_toml", is_generated=True),
-    Language("Generated files", ".lock .map .snap .sum .po .pot .svg", is_generated=True),
+    Language("Generated files", ".api .lock .map .snap .sum .po .pot .svg", is_generated=True),
 )
 _BY_FILE = {file: language for language in LANGUAGES for file in language.files.split()}
 _BY_INTERPRETER = {program: language for language in LANGUAGES for program in language.interpreters.split()}

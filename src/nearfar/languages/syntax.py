@@ -297,6 +297,8 @@ class Syntax:
     """Whether a call's arguments choose among functions of one name."""
     imports_names = False
     """Whether an import names what a file declares, and not the file."""
+    calls_values = False
+    """Whether a call can be of a value, if no function has its name."""
     has_labels = False
     """Whether a call must give each argument's label."""
     has_type_tags = False

@@ -16,7 +16,7 @@ from nearfar.code.find.index import read_text
 from nearfar.files.ripgrep import Problem
 from nearfar.files.walking import MAX_FILE_BYTES
 from nearfar.languages.definition import DefinitionKind
-from nearfar.languages.kinds import FileKind, file_kind
+from nearfar.languages.kinds import FileKind, file_kind, module_word
 from nearfar.languages.recognition import defining_lines
 from nearfar.languages.registry import language_of
 from nearfar.languages.roles import LineRole, line_roles
@@ -29,7 +29,6 @@ MAX_NEARBY_BYTES = 8_000_000
 """The most bytes read from files outside the folder, which are read only for the names that they use."""
 
 _WORD_BYTES = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in b"_$" else ord(" ") for byte in range(256))
-_NAMED_AFTER_FOLDER = ("index", "__init__", "mod", "lib", "init")
 _EXPORT = re.compile(r"^export (?:type )?(?:\{[^{}]*+|.*+)", re.MULTILINE)  # `export class A`, or `export { a, b`
 _MEMBER = re.compile(r"func \(|\s++type ")  # Go's `func (s *Stack) Push(`, or Rust's `    type Output = u8;`
 _IS_CODE = bytes(role < LineRole.COMMENT for role in range(256))
@@ -93,7 +92,7 @@ class _Usage:
                 if each.kind is not DefinitionKind.DECLARATION:
                     self._definers[_word(each.name)].add(path)
         names = {_word(each.name) for definitions in defined.values() for each in definitions}
-        wanted = {word.encode("utf-8", "replace"): word for word in (*names, *map(_module_word, defined))}
+        wanted = {word.encode("utf-8", "replace"): word for word in (*names, *map(module_word, defined))}
         self._mentions: dict[str, set[str]] = defaultdict(set)
         for path, text in texts.items():
             checkpoint()
@@ -113,7 +112,7 @@ class _Usage:
         """Return the files that use `word`. A plain word like `size`, or a shared name, needs its module's name too."""
         users = self._mentions[word]
         if (word.islower() and word.isalnum()) or len(self._definers[word]) > 1:
-            users = users & self._mentions[_module_word(path)]
+            users = users & self._mentions[module_word(path)]
         return users - self._definers[word] - {path}
 
 
@@ -175,10 +174,3 @@ def _main_definitions(path: str, text: str, roles: bytearray) -> list[_Defined]:
 
 def _word(name: str) -> str:
     return qualified_parts(name)[-1]
-
-
-def _module_word(path: str) -> str:
-    """Return a word that any import of the file has: `b` for `a/b.py`, `a/my-b.ts` and `b/index.js`."""
-    *_, folder, name = ["", *path.split("/")]
-    stem = name.partition(".")[0]
-    return (folder if stem in _NAMED_AFTER_FOLDER or language_of(name).has_folder_modules else stem).rpartition("-")[2]

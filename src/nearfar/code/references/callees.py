@@ -10,7 +10,7 @@ from nearfar.code.references.meanings import Unknown
 from nearfar.code.references.project import Binding, LimitReached, Project, SourceFile
 from nearfar.code.references.records import Occurrences, Question, Setting, Symbol, Use, whole_line
 from nearfar.code.references.resolver import NameResolver
-from nearfar.code.references.targets import defined_name, find_targets, is_definition
+from nearfar.code.references.targets import defined_name, distinction, find_targets, is_definition
 from nearfar.code.references.uses import kind_at, open_project
 from nearfar.files.stamps import Stamp
 from nearfar.languages.syntax import VARIABLES, BindingKind, Namespace, ScopeKind, word_of
@@ -24,23 +24,24 @@ def find_callees(
     setting: Setting, questions: Sequence[Question], redact: Redactor
 ) -> tuple[list[Occurrences], dict[str, Stamp]]:
     """List each function's calls. Its `aliases` are the called names, whose definers must be in `mentioning`."""
-    project, answers = open_project(setting, questions, redact), []
-    for question in questions:
-        project.word, project.mentioning = question.symbol.names[-1], question.mentioning
-        resolver = NameResolver(project)
-        targets = find_targets(question.symbol, setting, project, resolver)
-        answers.append(found := targets.as_occurrences(question.symbol))
-        try:
-            for function in (each for group in targets.groups for each in group):
-                for name in _called_names(function):
-                    found.aliases.add(word := word_of(name))
-                    with suppress(RecursionError):
-                        if word in question.aliases:
-                            _add_call(found, function, name, project, resolver)
-        except LimitReached:
-            found.past_limit.append(question.symbol.defined_at[0])
-        found.uses = list(dict.fromkeys(found.uses))
-    return answers, project.stamps
+    answers: list[Occurrences] = []
+    with open_project(setting, questions, redact) as project:
+        for question in questions:
+            project.word, project.mentioning = question.symbol.names[-1], question.mentioning
+            resolver = NameResolver(project)
+            targets = find_targets(question.symbol, setting, project, resolver)
+            answers.append(found := targets.as_occurrences(question.symbol))
+            try:
+                for function in (each for group in targets.groups for each in group):
+                    for name in _called_names(function):
+                        found.aliases.add(word := word_of(name))
+                        with suppress(RecursionError):
+                            if word in question.aliases:
+                                _add_call(found, function, name, project, resolver)
+            except LimitReached:
+                found.past_limit.append(question.symbol.defined_at[0])
+            found.uses = list(dict.fromkeys(found.uses))
+        return answers, project.stamps
 
 
 def _called_names(function: Binding) -> Iterator[Node]:
@@ -90,7 +91,19 @@ def _add_call(found: Occurrences, caller: Binding, name: Node, project: Project,
         callee = Symbol((word_of(each.name),), (path, line), is_followed=is_followed)
         text, within = whole_line(file.lines[name.start_point[0]]), defined_name(caller).name
         is_certain = is_resolved and is_sure and not found.is_ambiguous
-        found.uses.append(Use(file.path, name.start_point[0] + 1, text, is_certain, "call", within, title, callee))
+        found.uses.append(
+            Use(
+                file.path,
+                name.start_point[0] + 1,
+                text,
+                is_certain,
+                "call",
+                within,
+                title,
+                callee,
+                overload=distinction(each.file, callee.names[0], line),
+            )
+        )
 
 
 def _is_local(binding: Binding) -> bool:

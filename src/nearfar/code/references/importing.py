@@ -31,24 +31,27 @@ def find_imports(
     setting: Setting, questions: Sequence[Question], redact: Redactor
 ) -> tuple[list[Occurrences], dict[str, Stamp]]:
     """Answer one question, whose symbol is the file at `defined_at`. Its `aliases` are names that imports may give."""
-    project, (question,) = open_project(setting, questions, redact), questions
-    path, project.mentioning = question.symbol.defined_at[0], question.mentioning
-    found, resolver = Occurrences([DefinitionSite(path, 1, path)]), NameResolver(project)
-    own = project.file(path)
-    if own and not own.language.is_header:
-        found.is_seen_nearby = own.syntax.has_open_namespaces or own.language.has_folder_modules
-    if own and own.syntax.has_open_namespaces and own.syntax.imports_names:
-        listed = outline_of_tree(path, own.language, own.tree).definitions
-        found.aliases.update(each.names[-1] for each in listed if not each.depth or each.kind is DefinitionKind.TYPE)
-        found.aliases.update(filter(None, own.package[-1:]))
-    for other in dict.fromkeys((path, *question.mentioning)):
-        try:
-            with project.one_file():
-                if file := project.file(other):
-                    _add_file(found, file, own, path, resolver)
-        except LimitReached:
-            found.past_limit.append(other)
-    return [found], project.stamps
+    (question,) = questions
+    with open_project(setting, questions, redact) as project:
+        path, project.mentioning = question.symbol.defined_at[0], question.mentioning
+        found, resolver = Occurrences([DefinitionSite(path, 1, path)]), NameResolver(project)
+        own = project.file(path)
+        if own and not own.language.is_header:
+            found.is_seen_nearby = own.syntax.has_open_namespaces or own.language.has_folder_modules
+        if own and own.syntax.has_open_namespaces and own.syntax.imports_names:
+            listed = outline_of_tree(path, own.language, own.tree).definitions
+            found.aliases.update(
+                each.names[-1] for each in listed if not each.depth or each.kind is DefinitionKind.TYPE
+            )
+            found.aliases.update(filter(None, own.package[-1:]))
+        for other in dict.fromkeys((path, *question.mentioning)):
+            try:
+                with project.one_file():
+                    if file := project.file(other):
+                        _add_file(found, file, own, path, resolver)
+            except LimitReached:
+                found.past_limit.append(other)
+        return [found], project.stamps
 
 
 def _add_file(

@@ -9,6 +9,7 @@ from tree_sitter import Node
 
 from nearfar.code.references.choice import OverloadChoice
 from nearfar.code.references.meanings import Foreign, ProjectType, Unknown
+from nearfar.code.references.overloads import takes
 from nearfar.code.references.project import Binding, SourceFile
 from nearfar.code.references.resolver import Identity, Meaning, NameResolver, Value
 from nearfar.languages.syntax import (
@@ -20,6 +21,7 @@ from nearfar.languages.syntax import (
     ancestors,
     holds,
     slot_of,
+    text_of,
     word_of,
 )
 
@@ -175,8 +177,8 @@ class Judge:
         """Judge an occurrence that is not a name in the syntax tree, such as one in a comment or a string."""
         if "comment" in node.type or "comment" in slot_of(node):
             return Verdict.COMMENT
-        if file.syntax.is_name(node):
-            return Verdict.OTHER if file.syntax.resolves_names else Verdict.POSSIBLE  # Such as `@name` or `name?`
+        if file.syntax.is_name(node):  # Such as `name?`, or a name that was hidden from the parser
+            return Verdict.OTHER if file.syntax.resolves_names and word in text_of(node) else Verdict.POSSIBLE
         if not any(each in node.type for each in _STRING_NODES):
             return Verdict.POSSIBLE  # Such as the body of a macro
         is_name = file.syntax.name_in_string(node, word)
@@ -196,11 +198,22 @@ class Judge:
             return Verdict.OTHER
         if verdict is Verdict.OTHER and not binding and self._owners and _may_be_member(file, name, meanings):
             return Verdict.POSSIBLE
+        if verdict is Verdict.POSSIBLE and self._has_other_labels(file, name):
+            return Verdict.OTHER
         if binding and meanings == [binding] and verdict is not Verdict.CERTAIN and self._owners:
             return self._judge_other_member(binding)
         if verdict is Verdict.OTHER and file.syntax.may_be_type(name) and any(map(self._is_of_target_type, meanings)):
             return Verdict.POSSIBLE
         return verdict
+
+    def _has_other_labels(self, file: SourceFile, name: Node) -> bool:
+        """Whether a call's labels fit no target. In Swift they are part of a function's name."""
+        arguments = file.syntax.arguments(name) if file.syntax.has_labels and self._targets else None
+        may_fit = (
+            each.kind is not BindingKind.FUNCTION or takes(each.file, each.name, arguments or ())
+            for each in self._targets
+        )
+        return arguments is not None and not any(may_fit)
 
     def _is_qualified_otherwise(self, file: SourceFile, name: Node) -> bool:
         """Whether the name is written as a member of another module than the one that the symbol names."""
@@ -265,7 +278,7 @@ class Judge:
         if self._is_apart(meaning):
             return False
         ancestry = self._ancestry(meaning)
-        if self._owner_identities & self._identities_of(ancestry) or any(map(_is_unresolved, ancestry)):
+        if self._owner_identities & self._identities_of(ancestry) or any(map(self._may_be_any, ancestry)):
             return True
         if self._identities_of(owners) & self._identities_of(self._inherited) or any(map(_is_unresolved, self._owners)):
             return True
@@ -274,6 +287,13 @@ class Judge:
         return meaning.file.syntax.is_structural and (
             (is_literal or is_method) if self._is_in_interface else is_method and any(map(_is_interface, owners))
         )
+
+    def _may_be_any(self, base: Value) -> bool:
+        """Whether a base that was not resolved could be one of the project's types."""
+        file = self._targets[0].file
+        if isinstance(base, Namespace) and file.syntax.has_labels:  # Swift names a library's types without an import.
+            return bool(file.project.declaring(base.parts[-1], file.syntax))
+        return _is_unresolved(base)
 
     def _is_apart(self, member: Binding) -> bool:
         """Whether `member` is a field and the target a method, or the reverse, in a language that keeps them apart."""

@@ -36,6 +36,8 @@ class Levels:
     unfollowed: int = 0
     """The number of definitions whose uses a limit kept from being sought."""
     past_limit: set[str] = field(default_factory=set)
+    common: list[str] = field(default_factory=list)
+    """The names that were sought only near their classes or modules."""
     outside: list[str] = field(default_factory=list)
     unresolved: list[str] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
@@ -65,6 +67,7 @@ async def follow(
                 continue
             seen.update((*each[:2], overload) for each in found.definitions)
             levels.past_limit.update(found.past_limit)
+            levels.common += [each.name for each in found.definitions[: found.is_common]]
             levels.outside += found.outside
             levels.unresolved += found.unresolved
             for use in found.uses:

@@ -2,11 +2,13 @@
 
 import asyncio
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from hashlib import blake2b
+from itertools import accumulate
 from typing import NamedTuple
 
 from nearfar.code.references.records import DefinitionSite, Occurrences, Question, Setting, Symbol, Use
@@ -25,6 +27,7 @@ from nearfar.permissions.redaction import Redactor
 from nearfar.places.areas import SearchArea, areas_of
 from nearfar.places.target import Target
 from nearfar.runtime.cache import MemoryCache
+from nearfar.runtime.limits import usable_cores
 from nearfar.runtime.tasks import alongside
 from nearfar.runtime.threads import checkpoint, in_thread
 from nearfar.runtime.workers import HUGE_JOB_BYTES, Workers
@@ -34,6 +37,7 @@ MAX_ROUNDS = 4
 MAX_ALIASES = 20
 MAX_CALLED_NAMES = 400
 MAX_DEFINERS = 30
+MIN_QUESTIONS_TO_SHARE = 8
 WORKER_SHARE = 0.6
 """The part of a call's remaining time that a worker may use. Files that it does not reach give whole-word matches."""
 
@@ -135,8 +139,9 @@ class Lookup:
     ) -> list[tuple[Occurrences, list[FileHits]]]:
         """Ask until no answer brings a new word to search for. Each answer comes with the hits of its words."""
         # Starting with the aliases of the last time saves the searches that found them.
+        # For several symbols it would make a new batch of questions, whose answers are not cached.
         memo = self.targets[0].root, job.__name__, tuple(symbols)
-        known = self._cache.get(_Aliases, memo) or _Aliases({})
+        known = (self._cache.get(_Aliases, memo) if len(symbols) == 1 else None) or _Aliases({})
         aliases = {each: known.words.get(each, frozenset()) for each in symbols}
         answers: dict[Symbol, tuple[Occurrences, list[FileHits]]] = {}
         pending = list(aliases)
@@ -153,7 +158,7 @@ class Lookup:
                 for each, own in zip(pending, chosen, strict=True)
             ]
             asked, pending = pending, []
-            for symbol, answer in zip(asked, await self._answer(job, questions, paths), strict=True):
+            for symbol, answer in zip(asked, await self._answer_all(job, questions, paths), strict=True):
                 answers[symbol] = answer, hits[symbol]
                 wanted = frozenset(sorted(answer.aliases)[:most_aliases])
                 if rounds_left and not wanted <= aliases[symbol] and not answer.past_limit:
@@ -186,6 +191,15 @@ class Lookup:
             caseless = await search_areas(areas, pattern._replace(case_sensitive=False), self._redact, counting=False)
             files |= {file.path: file for file in caseless.hits.files()}
         return list(files.values())
+
+    async def _answer_all(self, job: Job, questions: list[Question], paths: tuple[str, ...]) -> list[Occurrences]:
+        """Answer the questions, in two workers if they are many."""
+        if len(questions) < MIN_QUESTIONS_TO_SHARE or usable_cores() < 2:
+            return await self._answer(job, questions, paths)
+        loads = list(accumulate(min(len(each.mentioning), MAX_DEFINERS) for each in questions))
+        middle = bisect(loads, loads[-1] // 2)
+        async with alongside(self._answer(job, questions[middle:], paths)) as second:
+            return [*await self._answer(job, questions[:middle], paths), *await second]
 
     async def _answer(self, job: Job, questions: list[Question], paths: tuple[str, ...]) -> list[Occurrences]:
         first, mentioning = self.targets[0], {path for each in questions for path in each.mentioning}
@@ -280,7 +294,10 @@ def _with_unparsed(
     for file in (each for each in files if each.path in unparsed and (occurrences.is_root_wide or covers(each.path))):
         matches = ((hit, whole.search(hit.text or word.encode())) for hit in hits_of(file))
         hits = [Use(*hit[:3], kind="call" if found[1] else "other") for hit, found in matches if found]
-        if _is_code(file) or not (definitions or symbol.is_followed):
+        if symbol.is_followed and language_of(file.path).is_parsed:
+            continue  # A limit was reached, which the reply says. This far from the question, bare matches are noise.
+        declares_no_type = symbol.kinds == ("subtype",) and language_of(file.path) is UNKNOWN
+        if (_is_code(file) and not declares_no_type) or not (definitions or symbol.is_followed):
             uses += hits
         elif hits:
             left_out["in documents and data"] += len(hits)

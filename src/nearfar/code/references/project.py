@@ -17,8 +17,9 @@ from nearfar.files.reading import open_checked, text_from
 from nearfar.files.stamps import Stamp, stamp_of
 from nearfar.files.walking import MAX_FILE_BYTES
 from nearfar.languages.components import code_of
+from nearfar.languages.grammars import Grammar
 from nearfar.languages.outline import Outline
-from nearfar.languages.parsing import parse
+from nearfar.languages.parsing import ParseTree, parse
 from nearfar.languages.registry import Language, language_of
 from nearfar.languages.signatures import DeclaredParameter
 from nearfar.languages.syntax import BindingKind, Declaration, ScopeKind, Syntax, ancestors, word_of
@@ -32,6 +33,10 @@ MAX_PARSED_FILE_BYTES = 8_000_000
 ONE_FILE_SHARE = 0.4
 MAX_NESTING = 250
 """The greatest depth in a syntax tree at which a name is still resolved."""
+MAX_KEPT_BYTES = 6_000_000
+"""The most source whose trees a worker keeps for its next job, which mostly needs the same base classes and modules."""
+
+_trees: dict[tuple[str, bytes, bytes], ParseTree] = {}
 
 
 class LimitReached(Exception):
@@ -59,6 +64,20 @@ def word_spans(source: bytes, word: str, *, ignores_case: bool = False) -> Itera
     return (found.span() for found in re.finditer(pattern, source, re.IGNORECASE if ignores_case else re.NOFLAG))
 
 
+def _recent_tree(grammar: Grammar, source: bytes, code: bytes) -> ParseTree:
+    """Parse a file, or reuse its tree from an earlier job of this worker; the text is the key."""
+    tree = _trees.pop((grammar.loader, code, source), None) or parse(grammar, source, code)
+    _trees[grammar.loader, code, source] = tree
+    return tree
+
+
+def forget_old_trees() -> None:
+    kept_bytes = 0
+    for key in reversed(list(_trees)):
+        if (kept_bytes := kept_bytes + len(key[1])) > MAX_KEPT_BYTES:
+            del _trees[key]
+
+
 class SourceFile:
     def __init__(self, path: str, source: bytes, language: Language, syntax: Syntax, project: "Project") -> None:
         assert language.grammar
@@ -67,7 +86,7 @@ class SourceFile:
         self.is_component = language.grammar.is_component
         self.code = code_of(path, source) if self.is_component else source
         """The text in which names are sought. A component's goes on past its source, to declare its own name."""
-        self.tree = parse(language.grammar, source, self.code)
+        self.tree = _recent_tree(language.grammar, source, self.code)
         self.root = self.tree.root
         self.parameters: dict[Node, list[DeclaredParameter]] = {}
         """The parameters of the functions that have been asked about, by their names."""

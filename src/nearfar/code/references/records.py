@@ -7,6 +7,9 @@ from typing import Literal, NamedTuple
 from nearfar.code.search.hits import MAX_WHOLE_LINE_BYTES
 from nearfar.files.walking import is_inside
 
+ANONYMOUS = "(anonymous)"
+"""The name of a subtype that has none."""
+
 UseKind = Literal["call", "import", "subtype", "override", "other"]
 Timing = Literal["top-level", "lazy", "types only"]
 
@@ -78,6 +81,8 @@ class Use(NamedTuple):
     is_in_test: bool = False
     """Whether it is in a test inside a source file."""
     timing: Timing | None = None
+    overload: str = ""
+    """What tells the caller or the callee from its other overloads, as in `(String, int)`."""
 
 
 def whole_line(line: bytes) -> bytes | None:
@@ -108,6 +113,8 @@ class Occurrences:
     """The names that a function calls, or the modules that a file imports, which are not the project's."""
     unresolved: list[str] = field(default_factory=list)
     """The names that a function calls, of which the code does not show the definition."""
+    is_common: bool = False
+    """Whether the name is so common that it was sought only near its class or module."""
     is_seen_nearby: bool = False
     """Whether a file's names can be used without importing it."""
     imports: list[Use] = field(default_factory=list)

@@ -57,17 +57,18 @@ class NameResolver:
     def look_up(self, file: SourceFile, at: Node, word: str) -> list[Meaning]:
         """Return what the word means at that node, without a qualifier."""
         syntax = file.syntax
-        if found := next(self._by_distance(file, at, word), None):
+        if found := next(self._by_distance(file, at, word, syntax.sought(at)), None):
             return found
         here = self._namespace_at(file, file.scopes(at))
         if word in syntax.builtins:
             return [Foreign(word)]
         return [Namespace((word,), True, here) if syntax.has_open_namespaces else Unknown.TOP_LEVEL]
 
-    def _by_distance(self, file: SourceFile, at: Node, word: str) -> Iterator[list[Meaning]]:
+    def _by_distance(
+        self, file: SourceFile, at: Node, word: str, sought: frozenset[BindingKind] | None
+    ) -> Iterator[list[Meaning]]:
         """Yield what each scope, namespace and import around the node has under that word, the nearest first."""
         syntax, scopes = file.syntax, file.scopes(at)
-        sought = syntax.sought(at)
         for scope in scopes:
             own = file.bindings_by_scope(word).get(scope, [])
             if own and not syntax.sees(at, scope):
@@ -202,13 +203,25 @@ class NameResolver:
                 if _has_binding(found) and _may_take(found, file, name):
                     return found
                 extensions = self._extension_members(file, name, qualifier) if syntax.has_extensions else []
+                if not extensions and syntax.calls_values and syntax.is_called(name):
+                    held = self.members(file, self.values(file, qualifier), word, VARIABLES)
+                    extensions = held if _has_binding(held) else []
                 return extensions or ([*found, Unknown.MEMBER] if _has_binding(found) else found)
             if slot_of(name) in syntax.keys:
                 return [Unknown.FIELD]
-            if _may_take(found := self.look_up(file, name, word), file, name):
+            found = self.look_up(file, name, word)
+            if not syntax.has_overloads or (_has_binding(found) and _may_take(found, file, name)):
                 return found
-            further = (each for each in self._by_distance(file, name, word) if _may_take(each, file, name))
-            return next(further, [*found, Unknown.ANYTHING])
+            further = (
+                each for each in self._by_distance(file, name, word, syntax.sought(name)) if _may_take(each, file, name)
+            )
+            # A value may hold a function, and is called if no function of its name fits.
+            values = (
+                self._by_distance(file, name, word, VARIABLES)
+                if syntax.calls_values and syntax.is_called(name)
+                else iter(())
+            )
+            return next(further, None) or next(values, [*found, *[Unknown.ANYTHING] * _has_binding(found)])
 
         return self._once(("referents", file, name), find, most=None)
 
@@ -219,7 +232,7 @@ class NameResolver:
         types = {self.identity_of_type(each) for each in lineages if isinstance(each, ProjectType)}
         foreign = {each.name for each in lineages if isinstance(each, Foreign)}
         is_foreign = bool(objects) and all(isinstance(each, Foreign) for each in objects)
-        for found in self._by_distance(file, name, word_of(name)):
+        for found in self._by_distance(file, name, word_of(name), file.syntax.sought(name)):
             certain: list[Meaning] = []
             for each in (each for each in found if isinstance(each, Binding) and _may_take([each], file, name)):
                 if written := each.file.syntax.extended_type(each.declaration):
@@ -235,7 +248,7 @@ class NameResolver:
                             )
                             (certain if fits else doubtful).append(each)
             if certain:
-                return certain
+                return [*certain, *[Unknown.ANYTHING] * any(isinstance(each, Unknown) for each in objects)]
         return [*doubtful, Unknown.ANYTHING] if doubtful else []
 
     def _followed(self, bindings: Iterable[Binding]) -> list[Meaning]:

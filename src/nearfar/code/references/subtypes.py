@@ -7,12 +7,10 @@ from tree_sitter import Node
 
 from nearfar.code.references.meanings import ProjectType
 from nearfar.code.references.project import Binding, Project, SourceFile
-from nearfar.code.references.records import Symbol, Use, whole_line
+from nearfar.code.references.records import ANONYMOUS, Symbol, Use, whole_line
 from nearfar.code.references.resolver import NameResolver
 from nearfar.languages.definition import name_parts, signature_of
 from nearfar.languages.syntax import BindingKind, child, parts_of, text_of, word_of
-
-ANONYMOUS = "(anonymous)"
 
 
 def subtype_use(file: SourceFile, scope: Node, base: Node, resolver: NameResolver) -> Use:

@@ -16,8 +16,10 @@ from nearfar.code.references.resolver import Identity, NameResolver
 from nearfar.files.walking import MAX_FILE_BYTES
 from nearfar.languages.definition import name_parts
 from nearfar.languages.kinds import FileKind, file_kind, is_stub
+from nearfar.languages.registry import language_of
 from nearfar.languages.signatures import best_overloads
 from nearfar.languages.syntax import ALIASES, VARIABLES, BindingKind, ScopeKind, child, parts_of, text_of, word_of
+from nearfar.languages.syntaxes import syntax_of
 
 
 class Targets(NamedTuple):
@@ -42,7 +44,9 @@ def find_targets(symbol: Symbol, setting: Setting, project: Project, resolver: N
     """Find what the symbol means, and the other things that it could mean."""
     groups: dict[Identity, list[Binding]] = {}
     unfit: dict[Identity, list[Binding]] = {}
-    for path in project.mentioning:
+    # Only where namespaces are open can a definition whose file is known have more declarations in others.
+    syntax = syntax_of(language_of(symbol.defined_at[0])) if symbol.is_followed else None
+    for path in project.mentioning[:1] if syntax and not syntax.has_open_namespaces else project.mentioning:
         with suppress(LimitReached, RecursionError), project.one_file():
             bindings = file.bindings(symbol.names[-1]).values() if (file := project.file(path)) else ()
             for each in filter(is_definition, bindings):
@@ -68,6 +72,8 @@ def find_targets(symbol: Symbol, setting: Setting, project: Project, resolver: N
             [each for each in ordered if ranks[each] == best],
             [each for each in ordered if ranks[each] != best],
         )
+    if "subtype" in symbol.kinds:
+        others = [each for each in others if groups[each][0].kind is BindingKind.TYPE]
     targets = Targets([groups[each] for each in chosen], [groups[each] for each in others])
     return _with_overloads(targets, unfit.get(chosen[0], []), symbol, resolver) if len(chosen) == 1 else targets
 
@@ -129,7 +135,7 @@ def _with_overloads(targets: Targets, unfit: list[Binding], symbol: Symbol, reso
     else:
         chosen = [each for each in overloads if _holds_line(each, symbol.defined_at)]
     if not chosen and not (unfit and functions):
-        ways = dict.fromkeys(_as_written(symbol.names[-1], *each) for each in overloads)
+        ways = dict.fromkeys(symbol.names[-1] + overload_as_written(*each) for each in overloads)
         return targets._replace(overloads=list(ways) if len(ways) > 1 else [])
     keys = {key_of(*each) for each in chosen or overloads}
     # Functions that extend other types have the name too.
@@ -156,13 +162,26 @@ def _constructors(owner: Binding) -> Iterator[Overload]:
             yield owner.file, name
 
 
-def _as_written(word: str, file: SourceFile, name: Node) -> str:
+def overload_as_written(file: SourceFile, name: Node) -> str:
+    """Return what a symbol adds to a name to choose this overload."""
     parameters = parameters_of(file, name)
     if file.syntax.is_dynamic:
-        return f"{word}/{len(parameters)}"
+        return f"/{len(parameters)}"
     if file.syntax.has_labels:
-        return f"{word}({''.join(f'{each.label or chr(95)}:' for each in parameters)})"
-    return f"{word}({', '.join(each.type.replace(' []', '[]') for each in parameters)})"
+        return "(" + "".join(f"{each.label or '_'}:" for each in parameters) + ")"
+    return f"({', '.join(each.type.replace(' []', '[]') for each in parameters)})"
+
+
+def distinction(file: SourceFile, word: str, line: int) -> str:
+    """Return what tells the function on that line from others of its name and scope. Empty if there are none."""
+    named = (
+        [each for each in file.bindings(word).values() if each.kind is BindingKind.FUNCTION]
+        if file.syntax.has_overloads
+        else []
+    )
+    own = next((each for each in named if file.line_of(each.name) == line), None)
+    ways = {overload_as_written(file, each.name) for each in named if own and each.scope == own.scope}
+    return overload_as_written(file, own.name) if own and len(ways) > 1 else ""
 
 
 def _inherited(names: Sequence[str], project: Project, resolver: NameResolver) -> Iterator[Identity]:

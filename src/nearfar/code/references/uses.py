@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from tree_sitter import Node
 
 from nearfar.code.references import lexed
 from nearfar.code.references.judge import LEFT_OUT, Judge, Verdict
 from nearfar.code.references.meanings import ProjectType
-from nearfar.code.references.project import LimitReached, Project, SourceFile, word_spans
+from nearfar.code.references.project import LimitReached, Project, SourceFile, forget_old_trees, word_spans
+from nearfar.code.references.reach import files_to_judge
 from nearfar.code.references.records import Occurrences, Question, Setting, Symbol, Use, UseKind, whole_line
 from nearfar.code.references.resolver import NameResolver
 from nearfar.code.references.subtypes import implicit_subtypes, subtype_use
-from nearfar.code.references.targets import Targets, find_targets
+from nearfar.code.references.targets import Targets, distinction, find_targets
 from nearfar.files.stamps import Stamp
 from nearfar.languages.definition import Definition, DefinitionKind
 from nearfar.languages.kinds import inline_tests
@@ -40,30 +41,37 @@ _LEFT_OUT_KINDS = {
 }
 
 
-def open_project(setting: Setting, questions: Sequence[Question], redact: Redactor, share: float = 1) -> Project:
+@contextmanager
+def open_project(
+    setting: Setting, questions: Sequence[Question], redact: Redactor, share: float = 1
+) -> Iterator[Project]:
     project = Project(setting.root, setting.paths, (path for each in questions for path in each.mentioning), redact)
     project.allow(setting.seconds * share, MAX_PARSED_BYTES * share)
-    return project
+    try:
+        yield project
+    finally:
+        forget_old_trees()
 
 
 def find_uses(
     setting: Setting, questions: Sequence[Question], redact: Redactor
 ) -> tuple[list[Occurrences], dict[str, Stamp]]:
     """Answer each question. Also returns the stamps of the files on which the answers depend."""
-    project, answers = open_project(setting, questions, redact, DEFINITIONS_SHARE), list[Occurrences]()
-    for question in questions:
-        project.word, project.mentioning = question.symbol.names[-1], question.mentioning
-        resolver = NameResolver(project)
-        targets = find_targets(question.symbol, setting, project, resolver)
-        if not answers:
-            project.allow(setting.seconds * (1 - DEFINITIONS_SHARE), MAX_PARSED_BYTES * (1 - DEFINITIONS_SHARE))
-        try:
-            answers.append(_UseFinder(question, setting, project, resolver, targets).run())
-        except (LimitReached, RecursionError):
-            answers.append(answer := targets.as_occurrences(question.symbol))
-            answer.unparsed, answer.past_limit = list(question.mentioning), list(question.mentioning)
-    _name_surroundings(answers, project)
-    return answers, project.stamps
+    answers: list[Occurrences] = []
+    with open_project(setting, questions, redact, DEFINITIONS_SHARE) as project:
+        for question in questions:
+            project.word, project.mentioning = question.symbol.names[-1], question.mentioning
+            resolver = NameResolver(project)
+            targets = find_targets(question.symbol, setting, project, resolver)
+            if not answers:
+                project.allow(setting.seconds * (1 - DEFINITIONS_SHARE), MAX_PARSED_BYTES * (1 - DEFINITIONS_SHARE))
+            try:
+                answers.append(_UseFinder(question, setting, project, resolver, targets).run())
+            except (LimitReached, RecursionError):
+                answers.append(answer := targets.as_occurrences(question.symbol))
+                answer.unparsed, answer.past_limit = list(question.mentioning), list(question.mentioning)
+        _name_surroundings(answers, project)
+        return answers, project.stamps
 
 
 def kind_at(file: SourceFile, node: Node, end: int) -> UseKind:
@@ -103,7 +111,12 @@ class _UseFinder:
             project.check_time()
             return Occurrences()
         # The other files matter only if they export the symbol under another name.
-        for path in sorted(project.mentioning, key=lambda path: not self._covers(path)):
+        paths, found.is_common = (
+            files_to_judge(self._bindings[0], self._resolver)
+            if self._symbol.is_followed and self._bindings and not self._aliases
+            else (project.mentioning, False)
+        )
+        for path in sorted(paths, key=lambda path: not self._covers(path)):
             try:
                 with project.one_file():
                     if file := project.file(path):
@@ -200,7 +213,12 @@ def surrounded(use: Use, outline: Outline, project: Project) -> Use:
     around = outline.enclosing(use.line)
     is_in_test = any(use.line in each for each in inline_tests(use.path, project.source(use.path)))
     use = use._replace(within=around.name if around else "", is_in_test=is_in_test)
-    return use if use.kind == "subtype" or not around else use._replace(leads_to=_caller(use.path, around, outline))
+    if use.kind == "subtype" or not around or not (caller := _caller(use.path, around, outline)):
+        return use
+    with suppress(LimitReached):
+        if file := project.file(use.path):
+            use = use._replace(overload=distinction(file, around.names[-1], around.name_line))
+    return use._replace(leads_to=caller)
 
 
 def _caller(path: str, around: Definition, outline: Outline) -> Symbol | None:

@@ -82,7 +82,7 @@ class KotlinSyntax(Syntax):
     )
     literals = literals(String="string_literal multiline_string_literal", Char="character_literal")
     platform = "JVM"
-    has_implicit_self = has_open_namespaces = has_overloads = has_extensions = imports_names = True
+    has_implicit_self = has_open_namespaces = has_overloads = has_extensions = calls_values = imports_names = True
 
     def defines(self, node: Node, kind: DefinitionKind) -> list[OutlineEntry]:
         body = first_of(node, *_BODIES)

@@ -77,7 +77,7 @@ class SwiftSyntax(Syntax):
     declared_names = r"\b(?:class|struct|enum|protocol|actor|extension|typealias|func|let|var) ++(?:\w++\.)*+`?(\w++)"
     literals = literals(String="line_string_literal", Bool="boolean_literal")
     platform = "C"
-    has_implicit_self = has_open_types = has_open_namespaces = has_overloads = has_labels = True
+    has_implicit_self = has_open_types = has_open_namespaces = has_overloads = has_labels = calls_values = True
 
     def defines(self, node: Node, kind: DefinitionKind) -> list[OutlineEntry]:
         body = first_of(node, *_BODIES, "willset_didset_block")
@@ -145,7 +145,7 @@ class SwiftSyntax(Syntax):
             if callee and not listed and (child(callee, -1) or callee).type == "call_expression":
                 return Step.SAME, callee  # A trailing closure, after `try a()`
             return Step.INDEX if listed and first_of(listed, "[") else Step.CALL, callee
-        if node.type == "tuple_expression" and node.named_child_count == 1:
+        if node.type in ("tuple_expression", "tuple_type", "tuple_type_item") and node.named_child_count == 1:
             return Step.SAME, child(node, 0)
         return super().step(node)
 

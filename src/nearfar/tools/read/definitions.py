@@ -181,12 +181,9 @@ async def _split(finder: DefinitionFinder, file: Target | None, written: str) ->
 
 def _overload_notices(symbol: str, chosen: list[Definition], outline: Outline) -> list[str]:
     wanted = split_overload(symbol)[1]
-    is_unmatched = len(chosen) > 1 and wanted not in ("", "()") and not outline.overloads(wanted, chosen)
-    return (
-        [f"No overload fits {one_line(wanted[:200])}, so all are shown."]
-        if is_unmatched and not outline.has_keys
-        else []
-    )
+    may_choose = wanted.startswith("/") or (len(chosen) > 1 and wanted not in ("", "()"))
+    is_unmatched = may_choose and not outline.has_keys and not outline.overloads(wanted, chosen)
+    return [f"No overload fits {one_line(wanted[:200])}, so this goes by the name alone."] if is_unmatched else []
 
 
 async def read_around(call: Call, file: Target, line: int) -> DefinitionLines | None:

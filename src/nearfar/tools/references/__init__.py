@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
+from nearfar.code.references.records import ANONYMOUS, Symbol, Use, UseKind
 from nearfar.code.search.excerpts import as_matches
 from nearfar.code.search.order import RawHit
 from nearfar.errors import ToolError
@@ -26,10 +27,11 @@ from nearfar.tools.references.notices import about_gaps, about_symbol, noticed_p
 if TYPE_CHECKING:
     from nearfar.code.references.levels import Levels, LevelUse
     from nearfar.code.references.lookup import Lookup
-    from nearfar.code.references.records import Symbol, Use, UseKind
 
 MAX_DEPTH = 50
-_KINDS: dict[str, "UseKind"] = {"calls": "call", "imports": "import", "subtypes": "subtype"}
+TREE_LIMIT = 300
+"""The default `limit` for a tree, in which a use takes far less room than as a line."""
+_KINDS: dict[str, UseKind] = {"calls": "call", "imports": "import", "subtypes": "subtype"}
 
 
 class _Request(NamedTuple):
@@ -87,6 +89,8 @@ async def references(
     from nearfar.code.references.lookup import Lookup
 
     request = _Request(*parse_only(only, (*_KINDS, "callees")), glob, depth)
+    if request.form != "lines" and "limit" not in call.given:
+        limit = TREE_LIMIT
     if "callees" in request.only and len(request.only) > 1:
         raise ToolError("only=callees goes with source or tests, and with no other kind. Make two calls.")
     groups, services = by_place(path).values(), call.services
@@ -105,7 +109,7 @@ async def references(
     notices = [
         notice
         for lookup, levels, _, filtered in found
-        for notice in (*about_symbol(lookup, levels, wanted), *about_gaps(lookup, levels, filtered))
+        for notice in (*about_symbol(lookup, levels, wanted), *about_gaps(lookup, levels, filtered, wanted.kinds))
     ]
     if is_ambiguous or any(each.levels.first.is_ambiguous for each in found):
         notices.insert(0, "The name is ambiguous, so no use is certain. Qualify it, or give the defining file as path.")
@@ -120,8 +124,7 @@ async def references(
     return await _reply(call, request.form, found, wanted.names[-1], Paging(offset, limit, 0), notices, is_ambiguous)
 
 
-def _symbol(written: str, request: _Request) -> "Symbol":
-    from nearfar.code.references.records import Symbol
+def _symbol(written: str, request: _Request) -> Symbol:
     from nearfar.languages.outline import symbol_parts
     from nearfar.languages.signatures import split_overload
 
@@ -136,7 +139,7 @@ def _symbol(written: str, request: _Request) -> "Symbol":
     return Symbol(names, overload=overload, is_type=is_type, kinds=kinds, written=bare)
 
 
-async def _follow(lookup: "Lookup", symbol: "Symbol", request: _Request) -> _PlaceAnswer:
+async def _follow(lookup: "Lookup", symbol: Symbol, request: _Request) -> _PlaceAnswer:
     from nearfar.code.references.levels import Depths, follow
 
     targets = lookup.targets
@@ -145,7 +148,7 @@ async def _follow(lookup: "Lookup", symbol: "Symbol", request: _Request) -> _Pla
     depths = Depths(request.depth or 1, request.depth or MAX_DEPTH if "subtypes" in request.only else 0)
     lookup.is_narrow = max(depths) == 1
 
-    def goes_on(use: "Use") -> bool:  # Source neither calls tests nor extends them.
+    def goes_on(use: Use) -> bool:  # Source neither calls tests nor extends them.
         return request.files != {FileKind.SOURCE} or kind_of_use(use.path, use.is_in_test) is not FileKind.TEST
 
     levels = await follow(lookup, symbol, depths, goes_on, callees=request.form == "callees")
@@ -209,6 +212,7 @@ async def _reply(
         Paging(page.offset, 0, len(entries)),
         list(dict.fromkeys(notices)),
         [path for each in found for path in noticed_paths(each.lookup, each.levels)],
+        sum(entry.use.name == ANONYMOUS for _, entry in entries),
     )
     shown = count_fitting(reply.sizes(), call.settings)
     call.encodings.update((match.path, match.encoding) for match in matches[:shown])
@@ -252,7 +256,7 @@ async def _of_file(call: Call, lookup: "Lookup", path: str, request: _Request, p
     uses = sorted(answer.uses, key=lambda use: (file_kind(use.path), use.path, use.line))
     levels = Levels(answer, [LevelUse(use, 1, use.is_certain, None) for use in uses], outside=answer.outside)
     found = _filtered(lookup, levels, request, is_anywhere=[each.relative for each in lookup.targets] == [path])
-    notices = list(about_gaps(lookup, levels, found.filtered))
+    notices = list(about_gaps(lookup, levels, found.filtered, ()))
     if answer.past_limit:
         notices.append(f"Too much code for one call: {len(answer.past_limit)} files that may import it were not read.")
     if answer.is_seen_nearby:

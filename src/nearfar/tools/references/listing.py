@@ -53,6 +53,7 @@ class References(NamedTuple):
     notices: list[str]
     noticed: Sequence[str]
     """The paths in the notices."""
+    anonymous_total: int
     imports: Sequence["Use"] = ()
     """For a file, its own imports of the project's files."""
 
@@ -117,12 +118,9 @@ class References(NamedTuple):
             return
         noun = {"callers": "use", "subtypes": "subtype", "callees": "call"}[self.form]
         doubtful = self.paging.total - self.certain_total
-        yield [
-            (
-                f"\n{plural(self.paging.total, noun)}{f', of which {doubtful} only possible (?)' if doubtful else ''}:",
-                "notice",
-            )
-        ]
+        details = [f"{self.anonymous_total} anonymous"] * bool(self.anonymous_total)
+        details += [f"{doubtful} only possible (?)"] * bool(doubtful)
+        yield [(f"\n{', '.join([plural(self.paging.total, noun), *details])}:", "notice")]
         nodes: dict[_Key, _Node] = {}
         roots: list[_Node] = []
         for each in self.listed:
@@ -199,7 +197,7 @@ def _place(use: "Use") -> tuple[str, int]:
 def _branch(entry: "LevelUse", prefix: str, lines: Sequence[int], last_path: str) -> StyledText:
     """Write `path:line name`. The path is left out where it is that of the line above."""
     use, (path, line) = entry.use, _place(entry.use)
-    numbers, name = ",".join(map(str, lines or [line])), use.name or use.within or ""
+    numbers, name = ",".join(map(str, lines or [line])), (use.name or use.within or "") + use.overload
     if use.name and use.kind == "call":
         numbers, name = str(line), f"{name}, called at {numbers}" if lines else name
     elif use.name.startswith("(") and use.within:

@@ -42,12 +42,16 @@ def about_symbol(lookup: "Lookup", levels: "Levels", symbol: "Symbol") -> Iterat
         yield f"Calls that make an object are among the uses of {one_line(names[-2])}."
 
 
-def about_gaps(lookup: "Lookup", levels: "Levels", filtered: Counter[str]) -> Iterator[str]:
+def about_gaps(lookup: "Lookup", levels: "Levels", filtered: Counter[str], kinds: Sequence[str]) -> Iterator[str]:
     """Yield the notices on what is not listed. `filtered` counts what the call's own arguments took out."""
     left_out = +levels.left_out
     narrowed = filtered + Counter(
         {each: left_out.pop(each) for each in list(left_out) if not each.startswith(("in ", "of "))}
     )
+    # A comment or a document is plainly no call, and nothing but code declares a subtype.
+    for reason in list(left_out) if kinds else ():
+        if reason in ("in comments", "in documents and data") or "call" not in kinds:
+            del left_out[reason]
     if left_out:
         yield f"Left out: {_counts(left_out)}; search lists them."
     if narrowed:
@@ -60,7 +64,13 @@ def about_gaps(lookup: "Lookup", levels: "Levels", filtered: Counter[str]) -> It
         yield f"The parser was stopped, as {lookup.failure}, so these are only whole-word matches."
     elif levels.past_limit:
         files = plural(len(levels.past_limit), "file")
-        yield f"Too much code for one call: {files} gave only whole-word matches. Narrow with path."
+        outcome = (
+            "were not followed" if any(each.level > 1 for each in levels.entries) else "gave only whole-word matches"
+        )
+        yield f"Too much code for one call: {files} {outcome}. Narrow with path."
+    if levels.common:
+        names = some_of(levels.common, MAX_NAMESAKES_SHOWN)
+        yield f"Having common names, these were followed only near their class or module: {names}."
     if levels.unfollowed:
         count = plural(levels.unfollowed, "definition")
         yield f"Not followed further, being too much for one call: {count}. Narrow with only=source."
