@@ -582,6 +582,284 @@ D     public int Size { get; init; }
       }
   }
 """,
+    ("Kotlin method", "Cart.add"): """
+== shop/Model.kt
+  package shop
+  open class Cart {
+D     fun add(item: Int) {}
+      fun twice() {
++         add(1)
+      }
+  }
+  class Sum {
+      fun add(item: Int) {}
+  }
+== app/Use.kt
+  package app
+  import shop.Cart as Basket
+  import shop.Sum
+  fun fill(cart: Basket, sum: Sum, list: MutableList<Int>) {
++     cart.add(1) // add
+      sum.add(1)
+      list.add(1)
+      val other = Basket()
++     other.add(2)
+?     unknown().add(3)
+?     with(cart) { add(4) }
+      println("add")
+  }
+== app/Old.java
+? class Old { void f(shop.Cart cart) { cart.add(1); } }
+""",
+    ("Kotlin extension", "Cart.total"): """
+== a.kt
+  package shop
+  class Cart
+  class Till
+D fun Cart.total(): Int = 1
+  fun Till.total(): Int = 2
+  fun use(cart: Cart, till: Till, list: List<Int>) {
++     cart.total()
+      till.total()
+      list.total()
+?     unknown().total()
+  }
+""",
+    ("Kotlin name in a string", "limit"): """
+== a.kt
+D val limit = 3
++ val a = "at most $limit"
+  val b = "the limit"
+  fun f(limit: Int) = limit
+""",
+    ("Swift method", "Cart.add"): """
+== Sources/Cart.swift
+  class Cart {
+D     func add(item: Int) {}
+  }
+  extension Cart {
++     func twice() { add(item: 1) }
+  }
+  struct Sum: Hashable {
+      func add(item: Int) {}
+  }
+== Sources/Use.swift
+  func fill(cart: Cart?, sum: Sum) throws {
+      guard let own = cart else { return }
++     try own.add(item: 1) // add
+      sum.add(item: 1)
+?     unknown().add(item: 1)
+      unknown().add(to: 1)
+      let add = { }
+      add()
+  }
+""",
+    ("Scala method", "Repo.insert"): """
+== a.scala
+  package shop
+  object Repo {
+D   def insert(row: Int): Int = row
+  }
+  object Other {
+    def insert(row: Int): Int = row
++   def use = Repo.insert(1) // insert
+?   def more(x: Unknown) = x insert 1
+  }
+  class Till { def sell = Other.insert(1) }
+""",
+    ("Dart function", "total"): """
+== pubspec.yaml
+  name: shop
+== lib/sums.dart
+D int total(int a) => a;
+== lib/shop.dart
+  export 'sums.dart';
+== test/a.dart
+  import 'package:shop/shop.dart';
+  import 'package:shop/sums.dart' as sums;
+  void main() {
++   total(1); // total
++   sums.total(2);
+  }
+  int other(int total) => total;
+""",
+    ("Elixir function", "Shop.Repo.insert"): """
+== repo.ex
+  defmodule Shop.Repo do
+    @doc "insert a row"
+D   def insert(row), do: row
++   def twice(row), do: row |> insert()
+  end
+== till.ex
+  defmodule Shop.Till do
+    alias Shop.{Repo, Cart}
+    alias Shop.Repo, as: Store
++   def a(row), do: Repo.insert(row)
++   def b(rows), do: Enum.map(rows, &Store.insert/1)
+    def c(insert), do: {:insert, List.insert(insert)}
+?   def d(repo), do: repo.insert(1)
+  end
+""",
+    ("Lua function", "cart.add"): """
+== lua/shop/cart.lua
+  local M = {}
+D function M.add(item) end
+  return M
+== lua/shop/use.lua
+  local cart = require("shop.cart")
+  local sum = { add = function() end }
++ cart.add(1) -- add
+  sum.add(1)
+? unknown:add(1)
+""",
+    ("shell function", "log::info"): """
+== lib.sh
+D log::info() { echo "$1"; }
++ log::info a # log::info
+== run.sh
+? out="$(log::info b)"
+  echo "see log::info"
+""",
+    ("SQL table", "shop.orders"): """
+== schema.sql
+D CREATE TABLE shop."orders" (id integer);
+  -- orders
++ SELECT 1 FROM ORDERS;
+  SELECT 'no orders' FROM old.orders;
+? SELECT count(*) AS orders;
+== app.py
+? run("DELETE FROM orders")
+  print("no orders")
+""",
+    ("Terraform variable", "var.region"): """
+== net/variables.tf
+D variable "region" {}
+  locals {
+    region = "region"
++   name   = "a-${var.region}"
+    other  = var.config.region
+  }
+== main.tf
+  module "net" {
+    source = "./net"
++   region = local.region
+  }
+""",
+    ("Vue component", "PriceTag"): """
+== price-tag.vue
+D <template><b /></template>
+== Shop.vue
+  <template>
++   <price-tag />
+    <!-- <PriceTag /> -->
+    <p>A PriceTag</p>
+  </template>
+  <script setup>
++ import PriceTag from './price-tag.vue'
+  </script>
+""",
+    ("Svelte template", "total"): """
+== A.svelte
+  <script>
+D   function total(a) {}
+  </script>
++ {#if total(1)}total{/if}
+  <p title="total">total</p>
++ <button onclick={() => total({ a: 1 })} />
+""",
+    ("JavaScript dynamic import", "preheat"): """
+== oven.ts
+D export function preheat() {}
+== cook.ts
+  async function a() {
++   const { preheat } = (await import('./oven.js')) as Oven;
++   preheat();
+  }
+? import('./oven.js').then(({ preheat: warm }) => {
+?   warm();
+  });
+""",
+    ("JavaScript subpath import", "Ledger"): """
+== package.json
+  {"imports": {"#core/*": {"default": "./app/*.js"}}}
+== app/ledger.ts
+D export default class Ledger {}
+== till.ts
++ import Books from '#core/ledger'
++ new Books()
+""",
+    ("C function in a macro", "drop"): """
+== a.c
+D API(void drop(int n))
+  {
+  }
++ void use(void) { drop(1); }
+""",
+    ("C function beside a struct", "stat"): """
+== a.c
+  struct stat { int size; };
+D int stat(struct stat *out) { return 0; }
+  struct stat all[2];
++ int use(void) { return stat(all); }
+""",
+    ("C struct beside a function", "struct stat"): """
+== a.c
+D struct stat { int size; };
+  int stat(void) { return 0; }
++ struct stat all[2];
+  int use(void) { return stat(); }
+""",
+    ("Ruby attribute", "Cart.size"): """
+== a.rb
+  class Cart
+D   attr_reader :owner, :size
++   def empty? = size == 0
+  end
++ Cart.new.size
+""",
+    ("PHP letter case", "Cart.addItem"): """
+== a.php
+  <?php
+  class Cart {
+D   function addItem() {}
+  }
+== b.php
+  <?php
++ (new CART())->additem();
+  $additem = 1;
+""",
+    ("Java overload", "Numbers.parse(String, int)"): """
+== Numbers.java
+  class Numbers {
+    int parse(String text) { return 0; }
+D   int parse(String text, int radix) { return 0; }
+    int parse(byte[] bytes, int radix) { return 0; }
+    void use(String text, byte[] bytes) {
+      parse(text);
++     parse(text, 2);
++     parse("1", 2);
+      parse(bytes, 2);
+?     parse(Unknown.get(), 2);
+    }
+  }
+""",
+    ("Swift overload", "move(to:)"): """
+== a.swift
+D func move(to place: Int) {}
+  func move(by step: Int) {}
++ move(to: 1)
+  move(by: 1)
+""",
+    ("Elixir overload", "insert/2"): """
+== a.ex
+  defmodule A do
+    def insert(row), do: row
+D   def insert(%{} = row, opts), do: row
+D   def insert(row, opts), do: row
++   def a(row), do: row |> insert([])
+    def b(row), do: insert(row)
+  end
+""",
     ("a language without a parser", "total"): """
 == a.zig
 D fn total() u8 {}

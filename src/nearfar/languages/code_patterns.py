@@ -6,18 +6,19 @@ is used only if it matches an example made from the pattern itself.
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import combinations, islice, product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from nearfar.languages.components import scripts_of
+from nearfar.languages.components import code_of
 from nearfar.languages.grammars import Grammar
 from nearfar.languages.registry import LANGUAGES, language_of
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
-MAX_EXAMPLES = 81
+MAX_EXAMPLES = 150
 
 _VARIABLE = re.compile(r"\$\$\$(?:[A-Z_][A-Z\d_]*+)?|\$\$?[A-Z_][A-Z\d_]*+(?![a-z])")
 _BLOCK = re.compile(r"block|statements|statement_list|compound_statement|body|module|program|file|unit|chunk|source")
@@ -34,7 +35,7 @@ class Matched(NamedTuple):
     lines: dict[int, tuple[int, str]]
     """The last line and the first line's text of each match, by its first line."""
     problem: str = ""
-    """Why the file was not searched: `language`, or `pattern` if no pattern is valid in its language."""
+    """What kept the file or a part from being searched: its `language`, being `data`, the `pattern`, or a `macro`."""
 
 
 def literal_words(pattern: str) -> list[str]:
@@ -56,17 +57,21 @@ def is_valid_anywhere(pattern: str) -> bool:
 
 
 def match_file(path: str, text: str, patterns: Sequence[str]) -> Matched | None:
-    """Find the patterns in a file. None if it lacks one of each pattern's words, or is no code."""
+    """Find the patterns in a file. None if it lacks one of each pattern's words."""
     from ast_grep_py import SgRoot
 
     language = language_of(path, text)
     if not (possible := [each for each in patterns if all(word in text for word in literal_words(each))]):
         return None
     if not (grammar := language.grammar):
-        return Matched({}, "language") if language.rules and not language.is_data else None
-    if not (rules := [rule for each in possible for rule in _rules(each, grammar)]):
+        return Matched({}, "data" if language.is_data or not language.rules else "language")
+    if not (
+        rules := [
+            rule for each in possible for own in _with_return_types(each, grammar) for rule in _rules(own, grammar)
+        ]
+    ):
         return Matched({}, "pattern")
-    code = scripts_of(text.encode("utf-8", "replace")).decode() if grammar.is_component else text
+    code = code_of(path, text.encode("utf-8", "replace")).decode() if grammar.is_component else text
     root, lines, found = SgRoot(code, _language_name(grammar)).root(), text.split("\n"), dict[int, tuple[int, str]]()
     for rule in rules:
         for node in root.find_all(rule.config):
@@ -75,8 +80,14 @@ def match_file(path: str, text: str, patterns: Sequence[str]) -> Matched | None:
                 last = next((each for each in last.next_all() if each.is_named()), last)
             first, end = node.range().start.line, last.range().end
             end_line = max(end.line + bool(end.column), first + 1, found.get(first + 1, (0,))[0])
-            found[first + 1] = end_line, lines[first]
-    return Matched(dict(sorted(found.items())))
+            if first < len(lines):
+                found[first + 1] = min(end_line, len(lines)), lines[first]
+    macro = {"rust": "token_tree", "c": "preproc_arg", "cpp": "preproc_arg"}.get(_language_name(grammar))
+    bodies = [each.text() for each in root.find_all(kind=macro)] if macro else []
+    in_macro = any(
+        all(word in body for word in words) for words in filter(None, map(literal_words, possible)) for body in bodies
+    )
+    return Matched(dict(sorted(found.items())), "macro" * in_macro)
 
 
 def _language_name(grammar: Grammar) -> str:
@@ -96,11 +107,54 @@ def _rules(pattern: str, grammar: Grammar) -> list[_Matcher]:
         for example in _examples(pattern):
             root = SgRoot(f"{opening}{before}{example}{after}\n", _language_name(grammar)).root()
             start = len(opening + before)
-            nodes = [] if root.find(kind="ERROR") else _nodes_between(root, start, start + len(example.rstrip()))
+            nodes = [] if _has_errors(root) else _nodes_between(root, start, start + len(example.rstrip()))
             kinds = tuple(each.kind() for each in nodes)
             if nodes and kinds not in rules and (rule := _rule_matching(root, nodes, pattern, start, before, after)):
                 rules[kinds] = rule
-    return list(rules.values())
+    # A heading without its body would match only an empty one. ast-grep itself reads it as the start of a node.
+    return _heading_rules(pattern, grammar) if not rules or pattern.endswith(":") else list(rules.values())
+
+
+def _heading_rules(pattern: str, grammar: Grammar) -> list[_Matcher]:
+    """Make the rule for the start of a definition or a block, such as `def $F($$$)` or `for $A in $B:`."""
+    from ast_grep_py import SgRoot
+
+    if pattern.endswith(":") and not pattern.startswith(("def ", "async def ", "class ")):
+        return _rules(f"{pattern} $$$", grammar)
+    pattern = pattern.removesuffix(":")
+    for example, body in product(islice(_examples(pattern), 9), (": pass", " {}")):
+        root = SgRoot(f"{example}{body}\n", _language_name(grammar)).root()
+        with suppress(RuntimeError):
+            if not _has_errors(root) and root.find(pattern=pattern):
+                return [_Matcher({"rule": {"pattern": pattern}}, 1)]
+    return []
+
+
+def _with_return_types(pattern: str, grammar: Grammar) -> list[str]:
+    """Return the pattern, and if it is a function that gives no return type, also one with any."""
+    arrow = {"python": " ->", "rust": " ->", "swift": " ->", "typescript": ":", "tsx": ":", "kotlin": ":"}.get(
+        _language_name(grammar)
+    )
+    heading = re.match(
+        r"(?:\w++ )*?(?:def|fn|func?|function) [^()]*+\((?:[^()]|\([^()]*+\))*+\)(?=:| ?\{)", pattern.strip()
+    )
+    return (
+        [pattern, f"{heading[0]}{arrow} $_ {pattern.strip()[heading.end() :].lstrip()}"]
+        if arrow and heading
+        else [pattern]
+    )
+
+
+def _has_errors(root: "SgNode") -> bool:
+    """Whether the parser skipped text, or made up a token other than a closing semicolon."""
+    pending = [root]
+    for node in pending:
+        if node.kind() == "ERROR" or (
+            not node.text() and node.is_leaf() and node.kind() not in (";", "block", "heredoc_content")
+        ):
+            return True
+        pending += node.children()
+    return False
 
 
 def _rule_matching(
@@ -126,8 +180,8 @@ def _examples(pattern: str) -> Iterator[str]:
     def fillings(variable: re.Match[str]) -> list[str]:
         size, name = len(variable[0]), variable[0].replace("$", "Z")
         if variable[0].startswith("$$$"):
-            return [name, " " * size, "z z".ljust(size), "z:Z".ljust(size)]
-        return [name, "z;".ljust(size), "{}".ljust(size), "$z".ljust(size)]
+            return [name, " " * size, "z z".ljust(size), "z:Z".ljust(size), "z" * size]
+        return [name, "z;".ljust(size), "{}".ljust(size), "$z".ljust(size), "z" * size]
 
     parts, choices = _VARIABLE.split(pattern), list(map(fillings, _VARIABLE.finditer(pattern)))
     # Those with the fewest odd fillings come first.
@@ -139,7 +193,7 @@ def _examples(pattern: str) -> Iterator[str]:
 
 def _with_odd_ones(count: int, odd: int) -> Iterator[dict[int, int]]:
     for positions in combinations(range(count), odd):
-        yield from (dict(zip(positions, picks, strict=True)) for picks in product((1, 2, 3), repeat=odd))
+        yield from (dict(zip(positions, picks, strict=True)) for picks in product((1, 2, 3, 4), repeat=odd))
 
 
 def _nodes_between(root: "SgNode", start: int, end: int) -> list["SgNode"]:

@@ -34,12 +34,17 @@ def scripts_of(source: bytes) -> bytes:
         if block["tag"] == b"script":
             start, end = block.span("content")
             code[start:end] = block["content"]
-            code[end : end + 1] = b";" * (end < len(code))
     return bytes(code)
 
 
 def markup_comments(source: bytes) -> list[tuple[int, int]]:
-    return [block.span() for block in _BLOCK.finditer(source) if block["comment"]]
+    """Return the spans of the comments in a component's template and styles."""
+    blocks = list(_BLOCK.finditer(source))
+    styles = (block.span("content") for block in blocks if block["tag"] == b"style")
+    in_styles = [
+        each.span() for style in styles for each in re.compile(rb"(?s)/\*.*?(?:\*/|\Z)").finditer(source, *style)
+    ]
+    return [*(block.span() for block in blocks if block["comment"]), *in_styles]
 
 
 def component_name(path: str) -> str:
@@ -53,6 +58,8 @@ def code_of(path: str, source: bytes) -> bytes:
     """Return the scripts, with the template's tags and expressions as statements, and the component's own name."""
     code = bytearray(scripts_of(source))
     template = _BLOCK.sub(lambda block: block[0].translate(_NOT_LINE_END), source)
+    for block in _BLOCK.finditer(source):  # A script's last statement must not run on into the template.
+        code[block.end() - 1] = ord(";") if block["tag"] and block[0].endswith(b">") else code[block.end() - 1]
     is_svelte = path.lower().endswith(".svelte")
     for start, text in (_in_svelte if is_svelte else _in_vue)(template):
         code[start : start + len(text)] = text

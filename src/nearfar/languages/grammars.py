@@ -37,6 +37,7 @@ class Grammar(NamedTuple):
 
 # What each grammar is not to see. In each pattern, the named groups are what gets hidden.
 # A `word` becomes a plain name, an `opening` starts with its last character, and a `prefix` stays with its definition.
+# A `semicolon` becomes one.
 _MACRO = r"\b(?:_*+[A-Z][A-Z\d]*+_[A-Z\d_]++|__[a-z][a-z_]++)\b"  # LIB_API, __init
 _MACRO_CALL = _MACRO + r"(?:\((?:[^()\n]++|\([^()\n]*+\))*+\))?+"  # LIB_ALIGNED(8)
 _C_MACROS = (
@@ -66,8 +67,12 @@ _KOTLIN_MACROS = (
     r"|\bclass \w++(?:<.*>)?(?P<opening>(?: *+//.*+)?\r?\n(?:\s|//.*+|/\*(?s:.*?)\*/|@\w++(?:\([^()]*+\))?"
     r"|(?:public|internal|private|protected|actual)\b){0,200}+constructor\()"
     # The grammar takes these for keywords even where they are names.
-    r"|(?<![\w.@])(?<!va[lr] )(?<!fun )(?P<word>suspend|final|by|open|inner|sealed|expect|actual|override|external)"
+    r"|(?<![\w.@])(?<!va[lr] (?!suspend))(?<!fun )"
+    r"(?P<word>suspend|final|by|open|inner|sealed|expect|actual|override|external)"
     r"(?= [-+]?=|[.),]| \{|: \(|\(\w++\)(?! ?->))"
+    r"|^[ \t]++(?P<of_accessor>@\w++\(.*\))(?=(?: *+//.*+)?\s++[gs]et\()"
+    # A member must end with a line break or a semicolon, even before the brace that closes its class.
+    r"|[{;] (?:\w++ ){0,4}?(?:fun|va[lr]) (?:[^{}\n]|\{[^{}\n]*+\}){1,300}?(?P<semicolon> )\}"
     r"|(?<=\w)(?P<nullable>\?)(?=::)"
 )
 _SWIFT_MACROS = r"^[ \t]*+(?P<condition>#(?:if|elseif|else|endif|error|warning)\b.*+)|(?<=[( ])(?P<unit>\(\))(?=[,)])"
@@ -126,7 +131,7 @@ JAVA = Grammar(
     values="field_declaration constant_declaration enum_constant",
     leading="line_comment block_comment",
     strings="string_literal character_literal",
-    pattern_contexts=("class A { %s }", "class A { { %s; } }", "class A { { try {} %s } }"),
+    pattern_contexts=("class A { %s }", "class A { { %s; } }", "class A { { try {} %s } }", "%s class A {}"),
 )
 CPP = Grammar(
     "tree_sitter_cpp.language",
@@ -214,7 +219,6 @@ SCALA = Grammar(
     "given_definition",
     functions="function_definition function_declaration",
     values="val_definition var_definition val_declaration var_declaration simple_enum_case full_enum_case",
-    wrappers="enum_case_definitions",
     leading="comment block_comment",
     lists_properties=True,
     strings="string interpolated_string character_literal",

@@ -40,11 +40,13 @@ def is_stub(path: str) -> bool:
 
 @lru_cache(maxsize=8)
 def inline_tests(path: str, source: bytes) -> list[range]:
-    """Return the lines of each test module in a Rust file, which keeps its tests beside its code."""
-    if not path.endswith(".rs") or b"cfg(test)" not in source:
+    """Return the lines of each test and test module in a Rust file, which keeps its tests beside its code."""
+    if not path.endswith(".rs") or b"test" not in source:
         return []
     modules = re.finditer(
-        rb"(?ms)^([ \t]*+)#\[cfg\(test\)\]\s++(?:#[^\n]*+\s++)*+(?:pub\S* )?mod \w++ \{.*?(?:^\1\}|\Z)", source
+        rb"(?ms)^([ \t]*+)#\[(?:cfg\(test\)|(?:\w++::)?test\b[^\n]*)\]\s++(?:#[^\n]*+\s++)*+(?:pub\S* )?"
+        rb"(?:mod \w++ \{|(?:async )?fn )(?:[^\n]*\}$|.*?(?:^\1\}|\Z))",
+        source,
     )
     return [range(source.count(b"\n", 0, each.start()) + 1, source.count(b"\n", 0, each.end()) + 2) for each in modules]
 
@@ -64,7 +66,7 @@ def file_kind(path: str) -> FileKind:
     if name in _DOCS_NAMES or (language.is_docs and name != "CMakeLists.txt"):
         return max(FileKind.DOCS, _folder_kind(folder))
     # This runs for every file with a hit, and the first test spares most of them the second.
-    is_test = ("est" in name or "pec" in name) and _TEST_NAME.match(name)
+    is_test = "src/main/" not in path and ("est" in name or "pec" in name) and _TEST_NAME.match(name)
     return max(FileKind.TEST, _folder_kind(folder)) if is_test else _folder_kind(folder)
 
 

@@ -104,6 +104,7 @@ class Outline(NamedTuple):
             (symbol,),
             (symbol.lstrip("# ").replace("``", ""),),
             (symbol.lstrip("# "),),
+            tuple(each.strip('[]"`@') for each in symbol.split(".")),  # `List.::`, `[dbo].[A B]`, or Elixir's `@limit`
             parts,
             (*parts[:-1], parts[-1].lstrip("$")),
         ]
@@ -145,8 +146,8 @@ def outline_of(path: str, text: str, key: str = "") -> Outline:
         outline = Outline(keys, language.name, has_errors=bool(error_line), has_keys=True)
         return outline._replace(error_line=error_line, is_partial=is_partial)
     if language.lexer:
-        found = resolve_name(f"nearfar.languages.{language.lexer}:definitions_in")(text)
-        return Outline(nest(found), language.name, _module_names(path, text))
+        found, has_errors = resolve_name(f"nearfar.languages.{language.lexer}:definitions_in")(text)
+        return Outline(nest(found), language.name, _module_names(path, text), has_errors)
     if not (grammar := language.grammar):
         return guessed_outline(path, text)
     source = text.encode("utf-8", "replace")

@@ -26,6 +26,7 @@ from nearfar.languages.syntax import OutlineEntry, Syntax
 MAX_PARSE_SECONDS = 10
 HIDDEN_PREFIX = b"\v"
 """The stand-in for a hidden macro that belongs to the definition after it. A parser sees it as white space."""
+_STAND_INS = {"word": b"_", "semicolon": b";"}
 _CHUNK_BYTES = 4096
 _MAX_HEADER_BYTES = 8 * MAX_HEADER_CHARS
 
@@ -89,7 +90,7 @@ def hide_macros(pattern: str, source: bytes) -> bytes:
     hidden = bytearray(source)
     for match in re.finditer(pattern.encode(), source, re.MULTILINE) if pattern else ():
         for group in (name for name, text in match.groupdict().items() if text) if match.lastgroup else ():
-            blank = HIDDEN_PREFIX if group.startswith("prefix") else b"_" if group == "word" else b" "
+            blank = HIDDEN_PREFIX if group.startswith("prefix") else _STAND_INS.get(group, b" ")
             blanked = re.sub(rb"[^\r\n]", blank, match[group])
             hidden[match.start(group) : match.end(group)] = (
                 match[group][-1:] + blanked[:-1] if group == "opening" else blanked

@@ -11,13 +11,21 @@ from typing import NamedTuple
 
 from nearfar.languages.definition import MAX_HEADER_CHARS, Definition, DefinitionKind, signature_of
 
-_COMMENT = r"(?P<comment>--.*+|/\*(?s:.*?)(?:\*/|\Z)|^#[ #].*+)"
+# `/*!50001 VIEW` is MySQL's, and is run. `PROMPT`, `REM` and a backslash start a client's line.
+_COMMENT = (
+    r"(?P<comment>--.*+|/\*(?!!)(?:(?:[^*/]++|\*(?!/)|/(?!\*)|/\*(?:[^*/]++|\*(?!/)|/(?!\*))*+\*/)*+\*/|(?s:.*?)(?:\*/|\Z))"
+    r"|^(?:#[ #]|(?i:prompt|rem(?:ark)?) (?![ =]*+[a-zA-Z]++[,(])|\\\w).*+)"
+)
 # Only in MySQL and after an `E` does a backslash escape a quote, so one that ends a value is taken to end it.
-_STRING = r"(?P<string>'(?:[^'\\]++|''|\\'(?![\s,;)|']|\Z)|\\\\|\\)*+(?:'|\Z))"
+_STRING = (
+    r"(?P<string>'(?:[^'\\]++|''|\\'(?![\s,;)|']|\Z)|\\\\|\\)*+(?:'|\Z)"
+    r"|\b[qQ]'(?s:\[.*?(?:\]'|\Z)|\{.*?(?:\}'|\Z)|\(.*?(?:\)'|\Z)|!.*?(?:!'|\Z))"  # Oracle's q'[it's]'
+    r"|(?<=FROM stdin;)(?s:.*?)(?:^\\\.|\Z))"  # The rows of a dump
+)
 _QUOTED = r'"[^"\n]*+"|`[^`\n]*+`|\[[\w ]++\]'
 _TOKEN = re.compile(
     rf"{_COMMENT}|{_STRING}|(?P<end>^[ \t]*+(?:GO|/)[ \t]*+$)|^[ \t]*+DELIMITER[ \t]++(?P<delimiter>\S++)"
-    rf"|(?P<dollars>\$(?:[^\W\d]\w*+)?\$)|(?P<word>[\w@#]++|{_QUOTED})|\S",
+    rf"|(?P<dollars>\$(?:[^\W\d]\w*+)?\$)|(?P<mark>/\*!\d*+|\*/)|(?P<word>[\w@#]++|{_QUOTED})|\S",
     re.IGNORECASE | re.MULTILINE,
 )
 _TEXT = re.compile(f"{_COMMENT}|{_STRING}|{_QUOTED}".encode(), re.MULTILINE)
@@ -42,8 +50,8 @@ def comments_and_strings(source: bytes) -> Iterator[tuple[int, int, bool]]:
     return ((*each.span(), each.lastgroup == "comment") for each in _TEXT.finditer(source) if each.lastgroup)
 
 
-def definitions_in(text: str) -> list[Definition]:
-    """Return what each CREATE statement defines, and the columns of its tables."""
+def definitions_in(text: str) -> tuple[list[Definition], bool]:
+    """Return what the CREATE statements define, with their columns and members; and whether a string never ends."""
     starts, lines = [0, *(each.end() for each in re.finditer("\n", text))], text.split("\n")
 
     def definition(names: list[_Token], kind: DefinitionKind, own: list[_Token], header: list[_Token]) -> Definition:
@@ -62,18 +70,27 @@ def definitions_in(text: str) -> list[Definition]:
             bisect_right(starts, names[-1].start),
         )
 
-    found = []
-    for statement in _statements(text):
+    found, tokens = [], list(_tokens(text))
+    for statement in _statements(tokens, text):
         if not (created := _created(statement)):
             continue
         thing, names = created
         after = statement.index(names[-1]) + 1
         kind = DefinitionKind.FUNCTION if thing in _ROUTINES else DefinitionKind.VALUE
         header = statement[: _header_end(statement, after, is_table=thing == "TABLE")]
-        found.append(definition(names, DefinitionKind.TYPE if thing in _TYPES else kind, statement, header))
+        found.append(
+            definition(names, DefinitionKind.TYPE if thing in _TYPES or thing == "PACKAGE" else kind, statement, header)
+        )
         if thing == "TABLE":
             found += (definition(each[:1], DefinitionKind.FIELD, each, each) for each in _columns(statement[after:]))
-    return found
+        for each in _members(statement, text) if thing == "PACKAGE" else ():
+            found.append(
+                definition(
+                    each[1:2] or each, DefinitionKind.FUNCTION, each, each[: _header_end(each, 2, is_table=False)]
+                )
+            )
+    is_unclosed = any(each.kind == "string" and each.end == len(text) and text[-1] not in "'$" for each in tokens[-1:])
+    return found, is_unclosed
 
 
 def _tokens(text: str) -> Iterator[_Token]:
@@ -88,40 +105,59 @@ def _tokens(text: str) -> Iterator[_Token]:
         elif kind == "dollars":
             closing = text.find(found[0], position)
             kind, position = "string", len(text) if closing < 0 else closing + len(found[0])
+        elif kind == "string" and found[0][0].isspace():  # The rows of a dump are no part of a statement.
+            kind = "end"
         elif found[0] == ";" and delimiter == ";":
             kind = "semicolon"
-        if kind != "comment":
+        if kind not in ("comment", "mark"):
             yield _Token(kind, "" if kind == "string" else text[start:position].upper(), start, position)
 
 
-def _statements(text: str) -> Iterator[list[_Token]]:
-    """Split the text into statements. Inside a routine's body, a semicolon ends none."""
-    tokens = list(_tokens(text))
-    own: list[_Token] = []
-    is_routine, depth, awaits_block = False, 0, False
-    for position, token in enumerate(tokens):
-        following = tokens[position + 1].word if position + 1 < len(tokens) else ""
-        starts_line = token.start == 0 or text[token.start - 1] == "\n"
-        if token.kind == "end" or (token.word == "CREATE" and starts_line and depth <= 0):
-            yield own
-            own, is_routine, depth, awaits_block = [], False, 0, False
-            if token.kind == "end":
-                continue
-        before = own[-1].word if own else ""
-        own.append(token)
-        if token.word in _ROUTINES and len(own) <= _MAX_MODIFIERS and own[0].word == "CREATE":
-            is_routine = (_created([*own, token]) or ("",))[0] in _ROUTINES
-        elif is_routine and token.word in ("BEGIN", "CASE") and before != "END" and not following.startswith("TRAN"):
-            depth, awaits_block = depth + 1, awaits_block and token.word == "CASE"
-        elif is_routine and token.word == "END" and following not in ("IF", "LOOP", "WHILE", "REPEAT", "FOR"):
+def _statements(tokens: list[_Token], text: str) -> Iterator[list[_Token]]:
+    """Split the tokens into statements. Inside a routine's body, a semicolon ends none."""
+    position, has_ends = 0, any(each.kind == "end" for each in tokens)
+    while position < len(tokens):
+        thing = (_created(tokens[position : position + 2 * _MAX_MODIFIERS]) or ("",))[0]
+        end = _end_of(tokens, position, text, thing, has_ends)
+        yield tokens[position:end]
+        position = max(end, position + 1)
+
+
+def _end_of(tokens: list[_Token], start: int, text: str, thing: str, has_ends: bool) -> int:
+    """Return the position after the statement at `start`. `has_ends` tells that the file has marks such as GO."""
+    depth, awaits_block = 0, False
+    for position in range(start, len(tokens)):
+        token, following = tokens[position], tokens[position + 1].word if position + 1 < len(tokens) else ""
+        is_next = token.word == "CREATE" and position > start and text[token.start - 1] == "\n"
+        if token.kind == "end" or (is_next and depth <= 0 and not (awaits_block and has_ends)):
+            return position
+        if token.kind == "semicolon" and depth <= 0 and not awaits_block and thing != "PACKAGE":
+            return position + 1
+        if thing not in _ROUTINES or thing == "PACKAGE":
+            continue
+        if token.word in ("BEGIN", "CASE") and tokens[position - 1].word != "END" and not following.startswith("TRAN"):
+            # In T-SQL a first block need not be the whole body, which runs to GO.
+            depth, awaits_block = (
+                depth + 1,
+                awaits_block
+                and (token.word == "CASE" or (has_ends and tokens[position - 1].word not in ("AS", "IS", ";"))),
+            )
+        elif token.word == "END" and following not in ("IF", "LOOP", "WHILE", "REPEAT", "FOR"):
             depth -= 1
-        elif is_routine and token.word in ("AS", "IS", "DECLARE") and not depth:
+        elif token.word in ("AS", "IS", "DECLARE") and not depth:
             # Oracle declares variables here, and T-SQL needs no block. `AS ROW` and `AS '...'` start no body.
-            awaits_block = following not in ("", "ROW", "NEW", "OLD", "NULL", "NOT", "DISTINCT")
-        elif token.kind == "semicolon" and depth <= 0 and not awaits_block:
-            yield own
-            own, is_routine, depth = [], False, 0
-    yield own
+            awaits_block |= following not in ("", "ROW", "NEW", "OLD", "NULL", "NOT", "DISTINCT")
+    return len(tokens)
+
+
+def _members(package: list[_Token], text: str) -> Iterator[list[_Token]]:
+    """Yield the procedures and functions of an Oracle package."""
+    position = 0
+    while (position := position + 1) < len(package) - 1:
+        if package[position].word in ("PROCEDURE", "FUNCTION") and package[position - 1].word in (";", "AS", "IS"):
+            end = _end_of(package, position, text, package[position].word, has_ends=False)
+            yield package[position:end]
+            position = end - 1
 
 
 def _created(statement: list[_Token]) -> tuple[str, list[_Token]] | None:

@@ -1,11 +1,11 @@
 """Which of a file's definitions other code may use, by each language's own rule."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from nearfar.languages.definition import Definition, DefinitionKind
+from nearfar.languages.definition import MAX_HEADER_CHARS, Definition, DefinitionKind, signature_of
 
 
 class _File:
@@ -19,7 +19,9 @@ class _File:
     @cached_property
     def all_names(self) -> set[str] | None:
         """The names in Python's `__all__`. None if it has none, or builds it when it runs."""
-        lists = re.findall(r"(?m)^__all__\b[^=\n]*=\s*+(?:[\[(]([^\])]*+)[\])](?!\s*+\+)|(.))", self.text)
+        lists = re.findall(
+            r"(?m)^__all__\b[^=\n]*=\s*+(?:[\[(]((?:[\s,]++|['\"]\w++['\"]|#.*+)*+)[\])](?!\s*+\+)|(.))", self.text
+        )
         is_plain = lists and not any(other for _, other in lists) and "__all__." not in self.text
         return set(re.findall(r"""["'](\w++)["']""", " ".join(each for each, _ in lists))) if is_plain else None
 
@@ -36,9 +38,32 @@ class _File:
             *re.findall(r"[\w$]++", " ".join(part for each in re.findall(lists, self.text) for part in each)),
         }
 
+    @cached_property
+    def named(self) -> dict[str, list[Definition]]:
+        by_name: dict[str, list[Definition]] = {}
+        for each in self.definitions:
+            by_name.setdefault(each.names[-1], []).append(each)
+        return by_name
+
+    @cached_property
+    def unnamed_namespaces(self) -> list[range]:
+        """The lines of each `namespace {` of C++."""
+        found, depth, start = [], 0, 0
+        for number, line in enumerate(self.lines, 1):
+            start = start or (number if re.match(r"namespace\s*+(?:\{|\Z)", line) else 0)
+            depth += line.count("{") - line.count("}") if start else 0
+            if start and not depth and "}" in line:
+                found.append(range(start, number + 1))
+                start = 0
+        return found
+
     def section(self, own: Definition, owner: Definition, marks: str) -> str:
         """Return the last word such as `private` that stands alone above a member, and in no other member."""
         for number in range(own.start_line - 1, owner.name_line - 1, -1):
+            if "class << self" in self.lines[number - 1] and self.lines[own.name_line - 1].startswith(
+                " " * (self.lines[number - 1].index("c") + 1)
+            ):
+                break  # Ruby's class methods start afresh.
             found = re.search(marks, self.lines[number - 1])
             if found and not any(
                 each.depth == own.depth and each.start_line <= number <= each.end_line for each in self.definitions
@@ -70,8 +95,8 @@ class _Seen(NamedTuple):
 
 def _python(seen: _Seen) -> bool:
     if not seen.owner and seen.file.all_names is not None:
-        return seen.name in seen.file.all_names
-    return not seen.name.startswith("_") or (seen.name.endswith("__") and seen.name != "__all__")
+        return seen.name in (*seen.file.all_names, "__all__")
+    return not seen.name.startswith("_") or seen.name.endswith("__")
 
 
 def _javascript(seen: _Seen) -> bool:
@@ -113,15 +138,10 @@ def _c(seen: _Seen) -> bool:
         return section != "private" and (bool(section) or not seen.owner_says("class"))
     if re.search(r"\.(?:h\w*+|inl|ipp|tcc|cuh)\Z", seen.file.path):
         return True
-    is_unnamed = re.finditer(r"(?ms)^namespace\s*+\{.*?^\}[ \t]*+//[^\n]*namespace", seen.file.text)
-    if any(
-        seen.file.text.count("\n", 0, each.start()) < seen.own.start_line <= seen.file.text.count("\n", 0, each.end())
-        for each in is_unnamed
-    ):
+    if any(seen.own.start_line in each for each in seen.file.unnamed_namespaces):
         return False
-    return (
-        not seen.says("static") and seen.own.kind is not DefinitionKind.TYPE and not seen.own.signature.startswith("#")
-    )
+    is_static = any(each.names == seen.own.names and seen.says("static", each) for each in seen.file.named[seen.name])
+    return not is_static and seen.own.kind is not DefinitionKind.TYPE and not seen.own.signature.startswith("#")
 
 
 def _ruby(seen: _Seen) -> bool:
@@ -160,7 +180,7 @@ def _lua(seen: _Seen) -> bool:
 _RULES: dict[str, Callable[[_Seen], bool]] = {
     "Python": _python,
     **dict.fromkeys(("JavaScript", "TypeScript", "Vue", "Svelte"), _javascript),
-    "Go": lambda seen: all(each[:1].isupper() for each in seen.own.names),
+    "Go": lambda seen: seen.name[:1].isupper(),
     "Rust": _rust,
     **dict.fromkeys(("Java", "C#"), _java),
     **dict.fromkeys(("C", "C++"), _c),
@@ -194,8 +214,18 @@ def public_among(
         is_open = is_open and each.kind is not DefinitionKind.TEST and is_public(_Seen(each, owner, file))
         around.append((each, is_open and each.kind is not DefinitionKind.FUNCTION))
         kept += [each] * is_open
+    if language == "Rust":
+        kept = sorted([*kept, *_reexports(text)], key=lambda each: each.start)
     # A block that only adds members, and adds no public one, is no part of the interface.
     return [each for each, after in zip(kept, [*kept[1:], None], strict=False) if not _is_empty_block(each, after)]
+
+
+def _reexports(text: str) -> Iterator[Definition]:
+    line, position = 1, 0
+    for found in re.finditer(r"(?m)^pub use [^;]++", text):
+        line, position = line + text.count("\n", position, found.start()), found.start()
+        names, end = (found[0].split()[2],), (line + found[0].count("\n"), 1)
+        yield Definition(names, DefinitionKind.EXPORT, signature_of(found[0], MAX_HEADER_CHARS), (line, 0), end, line)
 
 
 def _is_empty_block(block: Definition, after: Definition | None) -> bool:

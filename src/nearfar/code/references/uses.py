@@ -161,8 +161,10 @@ class _UseFinder:
 
     def _use(self, file: SourceFile, start: int, node: Node, verdict: Verdict) -> Use | None:
         """Describe a use. One of a kind that is not wanted is only counted."""
-        is_name = file.syntax.is_name(node)
-        kind = kind_at(file, node, node.end_byte if is_name else start + len(self._project.word.encode()))
+        is_inside_text = not file.syntax.is_name(node) and file.source.startswith(
+            word := self._project.word.encode(), start
+        )
+        kind = kind_at(file, node, start + len(word) if is_inside_text else node.end_byte)
         is_certain = verdict is Verdict.CERTAIN and not self._found.is_ambiguous
         if kind == "subtype" and "subtype" in self._kinds and (scope := file.syntax.subtype_at(node)):
             return subtype_use(file, scope, node, self._resolver)._replace(is_certain=is_certain)
@@ -217,7 +219,11 @@ def surrounded(use: Use, outline: Outline, project: Project) -> Use:
         return use
     with suppress(LimitReached):
         if file := project.file(use.path):
-            use = use._replace(overload=distinction(file, around.names[-1], around.name_line))
+            made = f"({', '.join(each.type for each in parameters_after('f', 'f' + caller.overload))})"
+            is_constructor = caller.overload and file.syntax.has_overloads
+            use = use._replace(
+                overload=made if is_constructor else distinction(file, around.names[-1], around.name_line)
+            )
     return use._replace(leads_to=caller)
 
 

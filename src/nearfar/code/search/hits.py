@@ -107,9 +107,9 @@ class Collector:
         self.total, self.total_files = total, total_files
         self.is_lower_bound |= other.is_lower_bound
 
-    def holding(self, files: Iterable[FileHits]) -> "Collector":
+    def holding(self, files: Iterable[FileHits], *, counting: bool = False) -> "Collector":
         """Return a collector with just these hits."""
-        other = Collector(self._place, self._accepts, counting=False)
+        other = Collector(self._place, self._accepts, counting=counting)
         for file in (each for each in files if each.hit_count):
             other._add(file)
         return other

@@ -159,19 +159,21 @@ def with_hits(file: FileHits, lines: Collection[int]) -> FileHits:
     return file._replace(hit_count=len(kept), lines=b"".join(kept))
 
 
-def apart_from_inline_tests(files: Sequence[FileHits], kinds: Collection[FileKind]) -> list[FileHits]:
-    """Keep the hits of these kinds, where a test module inside a source file counts as a test."""
-    kept = []
+def split_by_kind(files: Sequence[FileHits], kinds: Collection[FileKind]) -> tuple[list[FileHits], Counter[FileKind]]:
+    """Keep the hits of these kinds, and count the others. A test inside a source file counts as a test."""
+    kept, others = list[FileHits](), Counter[FileKind]()
     for file in files:
         checkpoint()
-        if file.path.endswith(".rs") and file_kind(file.path) is FileKind.SOURCE:
+        parts = {file_kind(file.path): file}
+        if file.path.endswith(".rs") and FileKind.SOURCE in parts:
             tests = inline_tests(file.path, read_start(file.place.root / file.path, MAX_PARSED_FILE_BYTES))
-            are_tests = {hit.line: any(hit.line in each for each in tests) for hit in hits_of(file)}
-            file = with_hits(
-                file, [line for line in are_tests if (FileKind.TEST if are_tests[line] else FileKind.SOURCE) in kinds]
-            )
-        kept.append(file)
-    return kept
+            lines = {hit.line for hit in hits_of(file)}
+            in_tests = {line for line in lines if any(line in each for each in tests)}
+            if len({FileKind.SOURCE, FileKind.TEST}.intersection(kinds)) == 1:
+                parts = {FileKind.SOURCE: with_hits(file, lines - in_tests), FileKind.TEST: with_hits(file, in_tests)}
+        kept += (part for kind, part in parts.items() if kind in kinds)
+        others.update({kind: part.hit_count for kind, part in parts.items() if kind not in kinds})
+    return kept, others
 
 
 async def _matches(place: Place, pattern: Pattern, paths: set[str], redact: Redactor) -> dict[str, _Spans]:

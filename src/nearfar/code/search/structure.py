@@ -20,6 +20,13 @@ from nearfar.runtime.workers import Workers
 from nearfar.text.printable import one_line
 from nearfar.text.wording import plural
 
+_CAUSES = {
+    "pattern": "in whose language the pattern is not valid",
+    "language": "in a language that syntax does not cover; regex searches those",
+    "data": "of markup or data; regex searches those",
+    "macro": "inside a macro, where code is not parsed; the rest of such a file was",
+    "limit": "too large, or past what one call can parse; narrow with path",
+}
 _ADVICE = "Write whole code, such as a call, a statement or a definition, with $X for one node and $$$ for any number."
 
 
@@ -34,23 +41,21 @@ class SyntaxSearch:
         self._workers, self._redact, self._patterns, self._deadline = workers, redact, tuple(patterns), deadline
         self.words = Pattern(tuple((*literal_words(each), "")[0] for each in patterns), case_sensitive=True)
         """A pattern for ripgrep that any file with a match has."""
-        self._skipped: dict[str, list[str]] = {"pattern": [], "language": [], "limit": []}
-        self._searched = 0
+        self._skipped: dict[str, list[str]] = {each: [] for each in _CAUSES}
+        self._searched, self._has_matches = 0, False
 
     @property
     def noticed(self) -> list[str]:
         return [each[0] for each in self._skipped.values() if each]
 
     def notices(self) -> Iterator[str]:
-        causes = {
-            "pattern": "in whose language the pattern is not valid",
-            "language": "in a language that syntax does not cover; regex searches those",
-            "limit": "too large, or past what one call can parse; narrow with path",
-        }
         for cause, names in self._skipped.items():
-            if names:
+            if names and (cause != "data" or not self._has_matches):
                 files = f"{plural(len(names), 'file')} ({one_line(names[0])}{', …' * (len(names) > 1)})"
-                yield f"Not searched: {files} with the pattern's words, {causes[cause]}."
+                yield f"Not searched: {files} with the pattern's words, {_CAUSES[cause]}."
+
+        if self._searched and not self._has_matches:
+            yield "A pattern matches whole nodes, with their modifiers. $X is any node, and $$$ several."
 
     async def run(self, areas: Sequence[SearchArea]) -> SearchOutcome:
         outcome = await search_areas(areas, self.words, self._redact, counting=True)
@@ -64,12 +69,13 @@ class SyntaxSearch:
             for file in own:
                 if (each := matched.get(file.path, Matched({}, "limit"))) and each.problem:
                     self._skipped[each.problem].append(file.name)
-                elif each:
+                if each and each.problem in ("", "macro"):
                     self._searched += 1
                     found.append(_as_hits(file, each))
         self._skipped["language"] += (
             area.target.place.name(path) for area, path in outcome.documents if path.endswith(".ipynb")
         )
+        self._has_matches = any(file.hit_count for file in found)
         if not self._searched:
             await self._explain_no_search()
         return outcome._replace(hits=outcome.hits.holding(found), documents=())
@@ -93,7 +99,7 @@ class SyntaxSearch:
 
 def _is_code(file: FileHits) -> bool:
     language = language_of(file.path)
-    return bool(language.rules) and not language.is_data and not (language is UNKNOWN and file.kind is FileKind.DOCS)
+    return not (language.is_docs or language.is_generated or (language is UNKNOWN and file.kind is FileKind.DOCS))
 
 
 def _as_hits(file: FileHits, matched: Matched) -> FileHits:

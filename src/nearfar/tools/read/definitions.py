@@ -292,7 +292,7 @@ def _folds(
                 if not has_text[number] or _DOC_TAG.match(source[first - 1 + number])
             )
             # The line that closes the comment stays, so that what is shown is still valid code.
-            end = last - bool(re.search(r"(?:\*/|\"\"\"|''')\s*+\Z", source[last - 1]))
+            end = last - bool(re.search(r"(?:\*/|\"\"\"|''')", source[last - 1]))
             if (cut := first + next(ends, MAX_DOC_LINES)) < end - 1:
                 yield cut, end
 

@@ -59,7 +59,7 @@ async def read_outline(call: Call, file: Target, key: str, window: Window, *, pu
         if public
         else None
     )
-    if kept is None or not outline.definitions:
+    if kept is None or not (kept or outline.definitions):
         call.notes.extend(
             ["This kind of file has no rule here for what is public, so all is listed."] * (public and kept is None)
         )
@@ -69,7 +69,7 @@ async def read_outline(call: Call, file: Target, key: str, window: Window, *, pu
             file.name,
             [],
             None,
-            [f"Nothing in {one_line(file.name)} is public. Without public, the outline lists the rest."],
+            [f"No definition in {one_line(file.name)} is public. Without public, the outline lists the rest."],
         )
     return await in_thread(select_outline, file.name, outline._replace(definitions=listed), window, call.settings)
 

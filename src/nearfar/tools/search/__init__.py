@@ -33,7 +33,7 @@ from nearfar.text.printable import one_line
 from nearfar.text.wording import plural
 from nearfar.tools.arguments import as_list
 from nearfar.tools.declaration import LIMIT_ALIASES, Arg, Call, tool
-from nearfar.tools.only import parse_only
+from nearfar.tools.only import ELSEWHERE, parse_only
 from nearfar.tools.search.results import Display, Output, SearchResults, show_files
 
 MAX_HITS_RANKED_ON_THE_LOOP = 10_000
@@ -113,13 +113,11 @@ async def search(
     if call.settings.group_hits and "output" not in call.given and (display.before or display.after):
         display = display._replace(output="grouped")
     types = await type_filter(type, path[0].root) if type else None
-    areas = _of_kinds(await areas_of(path, glob, include_ignored, types, with_contents=True), kinds)
+    areas = await areas_of(path, glob, include_ignored, types, with_contents=True)
     run = _SearchCall(call, display, regions, kinds, [*glob, *type], syntax)
     results, outcome = await run(areas, query)
     if not results.total_hits and glob and not await _cover_any_file(areas):
-        loose = _of_kinds(
-            await areas_of(path, glob, include_ignored, types, with_contents=True, ignore_case=True), kinds
-        )
+        loose = await areas_of(path, glob, include_ignored, types, with_contents=True, ignore_case=True)
         if await _cover_any_file(loose):
             areas = loose
             results, outcome = await run(areas, query)
@@ -191,39 +189,55 @@ class _SearchCall:
             from nearfar.code.search.structure import SyntaxSearch
 
             parser = SyntaxSearch(services.workers, call.redact, query.texts, self._deadline)
-            query, outcome = parser.words, await parser.run(areas)
+            query, outcome = parser.words, await parser.run(_of_kinds(areas, self._kinds))
             notices, noticed = list(parser.notices()), parser.noticed
         else:
             outcome = await search_areas(
                 areas, query, call.redact, counting=self._display.lists_files and not self._regions
             )
-        if self._kinds and any(file.path.endswith(".rs") for file in outcome.hits.files()):
-            from nearfar.code.search.narrowing import apart_from_inline_tests
-
-            outcome = (
-                await search_areas(areas, query, call.redact, counting=False) if outcome.hits.counting else outcome
-            )
-            outcome = outcome._replace(
-                hits=outcome.hits.holding(await in_thread(apart_from_inline_tests, outcome.hits.files(), self._kinds))
-            )
+        if self._kinds:
+            outcome, elsewhere = await self._of_wanted_kinds(areas, query, outcome)
+            notices += [f"Not asked for: {elsewhere}."] * bool(elsewhere)
         if self._regions and not self._syntax:
             from nearfar.code.search.narrowing import RegionFilter
 
             regions = RegionFilter(services.workers, services.cache, call.redact, self._regions, self._deadline)
             outcome = outcome._replace(hits=await regions.apply(outcome.hits, query))
-            notices, noticed = list(regions.notices()), regions.noticed
+            notices, noticed = [*notices, *regions.notices()], regions.noticed
         return query, outcome, notices, noticed
 
+    async def _of_wanted_kinds(
+        self, areas: Sequence[SearchArea], query: Pattern, outcome: SearchOutcome
+    ) -> tuple[SearchOutcome, str]:
+        """Keep the hits in source or in tests. Also returns a phrase that counts the others."""
+        from nearfar.code.search.narrowing import split_by_kind
 
-def _of_kinds(areas: list[SearchArea], kinds: frozenset[FileKind]) -> list[SearchArea]:
+        files, redact = outcome.hits.files(), self._call.redact
+        if len(files) < outcome.hits.total_files:  # There are too many to keep, so the search itself must be narrowed.
+            return await search_areas(
+                _of_kinds(areas, self._kinds, by_path=True), query, redact, counting=outcome.hits.counting
+            ), ""
+        if outcome.hits.counting and any(file.path.endswith(".rs") for file in files):
+            files = (await search_areas(areas, query, redact, counting=False)).hits.files()
+        kept, others = await in_thread(split_by_kind, files, self._kinds)
+        documents = [(area, path) for area, path in outcome.documents if file_kind(path) in self._kinds]
+        counts = ", ".join(f"{count} {ELSEWHERE[kind]}" for kind, count in sorted(others.items()) if count)
+        return outcome._replace(
+            hits=outcome.hits.holding(kept, counting=outcome.hits.counting), documents=documents
+        ), counts
+
+
+def _of_kinds(areas: Sequence[SearchArea], kinds: frozenset[FileKind], *, by_path: bool = False) -> list[SearchArea]:
     def narrowed(area: SearchArea) -> SearchArea:
         def accepts(path: str) -> bool:
             kind = file_kind(path)  # Rust's source files hold tests too.
-            return (kind in kinds or (kind is FileKind.SOURCE and path.endswith(".rs"))) and area.accepts(path)
+            return (
+                kind in kinds or (kind is FileKind.SOURCE and path.endswith(".rs") and not by_path)
+            ) and area.accepts(path)
 
         return area._replace(accepts=accepts, is_filtered=True)
 
-    return list(map(narrowed, areas)) if kinds else areas
+    return list(map(narrowed, areas)) if kinds else list(areas)
 
 
 async def _with_definitions(
@@ -294,9 +308,7 @@ async def _no_matches(shown: str, tried: str, query: Pattern, areas: list[Search
     if await _cover_any_file(areas):
         miss = f"No matches for {shown}{tried}."
     else:
-        reason = (
-            "no file passes the glob or type filter, or only" if areas[0].is_filtered else "there is no file to search"
-        )
+        reason = "no file passes the glob or type filter" if areas[0].is_filtered else "there is no file to search"
         miss = f"No matches for {shown}, because nothing was searched: {reason}."
     if query.regex and query.spans_lines and any(".*" in text or ".+" in text for text in query.texts):
         miss += " For . to match a line break, start with (?s)."

@@ -40,12 +40,13 @@ async def with_definitions(
 ) -> SearchResults:
     """Add the definitions that the pattern seeks, if all its hits are shown and few of them are such."""
     names = _sought_names(pattern)
-    if not names or results.paging.shown != results.total_hits:
+    if not names or pattern.spans_lines or results.paging.shown != results.total_hits:
         return results
     from nearfar.tools.read.definitions import definition_finder
 
     whole = re.compile(rf"(?i)(?<![\w$])(?:{'|'.join(map(re.escape, names))})(?![\w$])")
     matches = [each for each in results.matches if whole.search(each.text) and not each.part] or results.matches
+    matches = [each for each in matches if each.hit.text is not None]  # A minified line is no use whole.
     found: list[tuple[OutlinedFile, Definition]] = []
     for match in matches if len({each.path for each in matches}) <= MAX_FILES_OUTLINED else ():
         file = next(
@@ -97,6 +98,7 @@ def _shown(outlined: "OutlinedFile", definition: Definition, settings: Settings)
     )
     listed = select_outline(outlined.path, outline, Window(1, MAX_LINES), settings)
     rest = [f"read with outline=true and offset={listed.next_offset} lists the rest."] if listed.next_offset else []
+    rest += [] if has_members else ["It is too long to show here; read gives it by symbol."]
     return SoughtDefinition(outlined.path, definition, listed._replace(notices=rest), False)
 
 
