@@ -608,6 +608,9 @@ D     fun add(item: Int) {}
 ?     with(cart) { add(4) }
       println("add")
   }
+  class Gift : Basket() {
+?     fun wrap(sum: Sum) = sum.apply { add(5) }
+  }
 == app/Old.java
 ? class Old { void f(shop.Cart cart) { cart.add(1); } }
 """,
@@ -843,10 +846,48 @@ D   int parse(String text, int radix) { return 0; }
     }
   }
 """,
+    ("Java constructor", "A(int)"): """
+== A.java
+D class A {
+    A(int x) {}
+    A() {}
+    static class Inner { Inner(int x) {} }
+  }
+  class B extends A {
++   B() { super(2); }
+    Object inner = new A.Inner(1);
++   Object one = new A(1);
+  }
+""",
+    ("JavaScript default by name", "make"): """
+== a.ts
+D export default function make() {}
+== b.ts
+  import * as all from './a'
++ all.default()
++ const { default: own } = await import('./a')
++ own()
+""",
+    ("Vue loop variable", "item"): """
+== A.vue
+  <script setup>
+D const item = 1
++ console.log(item)
+  </script>
+? <template><i v-for="item in all">{{ item }}</i></template>
+""",
+    ("Terraform resource beside data", "bucket.logs"): """
+== a.tf
+D resource "bucket" "logs" {}
+  data "bucket" "logs" {}
++ output "a" { value = bucket.logs[0].arn }
+  output "b" { value = data.bucket.logs.arn }
+""",
     ("Swift overload", "move(to:)"): """
 == a.swift
 D func move(to place: Int) {}
   func move(by step: Int) {}
++ let held = move(to:)
 + move(to: 1)
   move(by: 1)
 """,

@@ -89,6 +89,19 @@ async def test_callers_of_a_constructor_are_those_that_make_the_object_with_its_
     assert "A.A(int)" in result.text
 
 
+@pytest.mark.parametrize(
+    ("path", "symbol", "source"),
+    [
+        ("a.go", "Make", "package a; func Make[T any](a T) {}\nfunc use() { Make[int](1) }\n"),
+        ("a.cc", "Box", "struct Box { Box(int); };\nvoid use() { Box box(1); }\n"),
+        ("a.cs", "Box", "class Box { Box(int a) {} }\nclass Big : Box { Big() : base(2) {} }\n"),
+        ("a.scala", "size", "class Box { def size = 3 }\nobject Use { def go(box: Box) = box.size }\n"),
+    ],
+)
+async def test_calls_that_are_not_a_name_and_a_parenthesis(write, path, symbol, source):
+    assert listed(await call(write({path: source}), "references", symbol=symbol, only="calls"), "line") == ["2"]
+
+
 async def test_callees_are_given_with_their_definitions_and_the_rest_by_name(write):
     files = {"a.c": "void run(void) {\n  load(1);\n  printf(1);\n}\n", "b.c": "int load(int n) {\n  return 1;\n}\n"}
     result = await call(write(files), "references", symbol="run", only="callees")
@@ -185,6 +198,9 @@ IMPORTS = {
     "x/B.java": {"A.java": "import x.B;\nclass A {}\n", "x/B.java": "package x;\npublic class B {}\n"},
     "x/All.kt": {"a.kt": "import x.total\n", "x/All.kt": "package x\nfun total() {}\n"},
     "x/b.h": {"a.c": '#include "x/b.h"\n', "x/b.h": "int b;\n", "y/c.c": '#include "b.h"\n', "y/b.h": "int b;\n"},
+    "y/b.go": {"go.mod": "module m.org/p\n", "a.go": 'package a; import "m.org/p/y"\n', "y/b.go": "package y\n"},
+    "b.dart": {"a.dart": "import 'b.dart' as b;\n", "b.dart": "int b = 1;\n"},
+    "lua/b/init.lua": {"a.lua": 'require "b"\n', "lua/b/init.lua": "return 1\n", "plugin/b.lua": "return 2\n"},
     "lib/b.rb": {"a.rb": "require 'b'\n", "lib/b.rb": "B = 1\n"},
     "b.ex": {"a.ex": "defmodule A do\n  alias X.B\nend\n", "b.ex": "defmodule X.B do\nend\n"},
     "x/b.sh": {"a.sh": '. "$HERE/x/b.sh"\n', "x/b.sh": "B=1\n"},

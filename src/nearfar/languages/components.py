@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 _BLOCK = re.compile(
     rb"(?P<comment><!--.*?(?:-->|\Z))"
@@ -24,6 +25,10 @@ _SVELTE_START = re.compile(
 )
 _SVELTE_END = re.compile(rb"\s(?:as|then|catch)\s(?!const\b)|\sthen\Z")
 _LOOP_VARIABLES = re.compile(rb".*?\s(?:in|of)\s", re.DOTALL)
+_DECLARING = re.compile(
+    rb'v-for="([^"]*?)\s(?:in|of)\s|(?:v-slot|\s#)[\w:.-]*+="([^"]*+)"|\blet:(\w++)'
+    rb"|\{(?:#each [^\n]*? as|#await [^\n]*? then|:then|:catch|#snippet|@const) ((?:[^\n={}]|\{[^{}]*+\})*+)"
+)
 _STORE = re.compile(rb"(?<![\w$'\"`/])\$(?!(?:state|derived|effect|props|bindable|inspect|host)\b)(?=[A-Za-z_])")
 
 
@@ -45,6 +50,13 @@ def markup_comments(source: bytes) -> list[tuple[int, int]]:
         each.span() for style in styles for each in re.compile(rb"(?s)/\*.*?(?:\*/|\Z)").finditer(source, *style)
     ]
     return [*(block.span() for block in blocks if block["comment"]), *in_styles]
+
+
+@lru_cache(maxsize=4)
+def template_variables(source: bytes) -> frozenset[str]:
+    """Return the names that a template's loops, slots and snippets declare."""
+    written = b" ".join(part for each in _DECLARING.findall(source) for part in each)
+    return frozenset(re.findall(r"\w++", written.decode(errors="replace")))
 
 
 def component_name(path: str) -> str:

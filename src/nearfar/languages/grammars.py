@@ -45,7 +45,8 @@ _C_MACROS = (
     r"|^(?P<prefix_wrapper>[A-Z_][A-Z\d_]*+\()(?=\w++[ \t*]++\w)[\w \t*]++"  # API(void name(int a)) {
     r"\((?:[^(){};]++|\([^(){};]*+\))*+\)[ \t]*+(?P<wrapper_end>\))(?=\s*+[{;])"
     r"|^(?P<alone>(?=[A-Z_]{0,80}(?:NAMESPACE|BEGIN|END))[A-Z_]++)(?=\r?\n)"  # LIB_NAMESPACE_BEGIN
-    rf"|\b(?:class|struct) ++(?P<in_type>{_MACRO_CALL})(?=\s++(?!final\b)\w++\s*+(?:[{{:]|final\b))"  # class A_API A
+    rf"|\b(?:class|struct) ++(?P<in_type>{_MACRO_CALL}|[A-Z]{{3,}}+)"
+    rf"(?=\s++(?!final\b)\w++\s*+(?:[{{:]|final\b))"  # class A_API A
     rf"|(?P<prefix>{_MACRO_CALL})(?=\s++[\w:]++(?:<[^(){{}};\n]{{0,200}}>)?[\s*&]++[\w~])"  # LIB_API int name(
     r"|(?<=[a-z*] )(?<!static )(?<!inline )(?<!const )(?<!extern )(?<!return )(?<!struct )"
     r"(?P<before_name>__[a-z_]++)(?=[\s*]++\w)"  # int __init name(

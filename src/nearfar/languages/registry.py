@@ -176,7 +176,7 @@ LANGUAGES = (
         manifests="Package.swift",
         constructor="init",
     ),
-    Language("Scala", ".scala .sc .sbt", rules.ANY_LANGUAGE, grammars.SCALA, "scala:ScalaSyntax"),
+    Language("Scala", ".scala .sc .sbt", rules.ANY_LANGUAGE, grammars.SCALA, "scala:ScalaSyntax", constructor="apply"),
     Language("Dart", ".dart", rules.JAVA, grammars.DART, "dart:DartSyntax", manifests="pubspec.yaml"),
     Language("Elixir", ".ex .exs", rules.ELIXIR, grammars.ELIXIR, "elixir:ElixirSyntax", interpreters="elixir"),
     Language(
@@ -243,7 +243,7 @@ def _listed(field: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(each for language in LANGUAGES for each in getattr(language, field).split()))
 
 
-STUBS, MANIFESTS, ENTRY_FILES, CONSTRUCTORS = map(_listed, ("stubs", "manifests", "entry_files", "constructor"))
+STUBS, MANIFESTS, ENTRY_FILES = map(_listed, ("stubs", "manifests", "entry_files"))
 
 
 def language_of(path: str, text: str = "") -> Language:

@@ -297,6 +297,8 @@ class Syntax:
     """Whether a call's arguments choose among functions of one name."""
     imports_names = False
     """Whether an import names what a file declares, and not the file."""
+    calls_by_name = False
+    """Whether naming a function calls it."""
     calls_values = False
     """Whether a call can be of a value, if no function has its name."""
     has_labels = False
@@ -377,6 +379,10 @@ class Syntax:
         """Whether a name without a qualifier may be a member of an object that the code does not name."""
         return False
 
+    def has_other_receiver(self, name: Node) -> bool:
+        """Whether a name without a qualifier stands in a block whose `this` is another object."""
+        return False
+
     def may_be_type(self, name: Node) -> bool:
         """Whether a variable's name may stand for its type here, if the two are spelled alike."""
         return False
@@ -448,6 +454,9 @@ class Syntax:
         """Return the label and the value of each argument of the call of that name. None if they cannot be seen."""
         for node in islice(ancestors(name), 4):
             if (listed := child(node, "arguments")) and listed.start_byte >= name.end_byte:
+                between = (node.text or b"")[name.end_byte - node.start_byte : listed.start_byte - node.start_byte]
+                if between.strip()[:1] not in (b"", b"<"):  # In `new A.B()` they are not A's.
+                    return None
                 return [
                     (text_of(label) if (label := child(each, "name")) and each.type == "argument" else "", each)
                     for each in parts_of(listed)

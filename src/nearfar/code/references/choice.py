@@ -12,6 +12,7 @@ from nearfar.languages.signatures import DeclaredParameter
 from nearfar.languages.syntax import VARIABLES, BindingKind, Step, child, text_of, word_of, words
 
 _NUMBERS = words("byte short char int long float double Byte Short Character Integer Int Long Float Double Number")
+_WIDTHS = ("int", "long", "float", "double")
 _TRUTHS = words("boolean bool Boolean Bool")
 _FINAL = {
     "String": words("CharSequence Comparable Serializable"),
@@ -41,10 +42,13 @@ class OverloadChoice:
     def __init__(self, resolver: NameResolver, overloads: Iterable[Overload], chosen: Iterable[Overload]) -> None:
         self._resolver = resolver
         self._keys = {each: key_of(*each) for each in overloads}
+        self._are_constructors = not any(file.syntax.declaration(name) for file, name in self._keys)
         self._chosen = {self._keys[each] for each in chosen}
 
     def is_meant(self, file: SourceFile, name: Node, meanings: Sequence[object]) -> bool | None:
         """Whether a use is of a chosen overload. None if the code does not show it."""
+        if self._are_constructors and ((file, name) in self._keys or file.syntax.arguments(name) is None):
+            return False
         if (binding := file.bindings(word_of(name)).get(name)) and binding.kind is BindingKind.FUNCTION:
             key = key_of(file, name)
             is_other = key in self._keys.values() or all(len(key) != len(each) for each in self._chosen)
@@ -87,6 +91,8 @@ class OverloadChoice:
             return None
         if file.syntax.has_type_tags:  # C++ converts too freely.
             return None
+        if given in _WIDTHS and wanted in _WIDTHS:
+            return None if _WIDTHS.index(given) < _WIDTHS.index(wanted) else False
         for family in (_NUMBERS, _TRUTHS):
             if given in family or wanted in family:
                 return None if given in family and (wanted in family or wanted in _FINAL["String"]) else False
@@ -114,8 +120,14 @@ class OverloadChoice:
         if value is None or depth > 4:
             return ""
         if value.type in syntax.literals:
-            is_wide = syntax.literals[value.type] in _NUMBERS and text_of(value)[-1] in "lLfF"
-            return "Number" if is_wide else syntax.literals[value.type]
+            suffix = text_of(value)[-1].lower() if syntax.literals[value.type] in _NUMBERS else ""
+            return (
+                "long"
+                if suffix == "l"
+                else "float"
+                if suffix == "f" and "hex" not in value.type
+                else syntax.literals[value.type]
+            )
         if value.type == "argument":
             return self._type_name(file, child(value, -1), depth + 1)
         step, part = syntax.step(value) or (None, value)

@@ -21,7 +21,7 @@ from nearfar.permissions.redaction import Redactor
 # A word that an import starts with, or a line of Go's block of imports
 _START = re.compile(
     rb"\b(?:import|export|require\w*+|include\w*+|use|using|mod|alias|source|part|(?:auto)?load)\b"
-    rb'|(?<![^\s;&|])\\?\.(?= )|^\t(?:[\w.]++ )?"',
+    rb'|(?<![^\s;&|])\\?\.(?= )|(?:^\t|(?<=import ))(?:[\w.]++ )?"',
     re.MULTILINE,
 )
 _MODULE = re.compile(r"""["'<]([^"'<>\s]++)["'>]|\A(?:pub\S* )?\w++ (?:static |function )?([\w.:\\]*\w)""")
@@ -91,7 +91,7 @@ def _statements(file: SourceFile) -> Iterator[Node]:
         file.project.check_time()
         token = file.root.descendant_for_byte_range(start.end() - 1, start.end())
         statement = (
-            next((each for each in islice(ancestors(token), 2) if file.syntax.is_import(each)), None) if token else None
+            next((each for each in islice(ancestors(token), 3) if file.syntax.is_import(each)), None) if token else None
         )
         if statement and statement not in seen and statement.start_byte < len(file.source):
             seen.add(statement)

@@ -12,6 +12,7 @@ from nearfar.code.references.meanings import Foreign, ProjectType, Unknown
 from nearfar.code.references.overloads import takes
 from nearfar.code.references.project import Binding, SourceFile
 from nearfar.code.references.resolver import Identity, Meaning, NameResolver, Value
+from nearfar.languages.components import scripts_of, template_variables
 from nearfar.languages.syntax import (
     ALIASES,
     VARIABLES,
@@ -198,6 +199,10 @@ class Judge:
             return Verdict.OTHER
         if verdict is Verdict.OTHER and not binding and self._owners and _may_be_member(file, name, meanings):
             return Verdict.POSSIBLE
+        if verdict is Verdict.CERTAIN and (
+            (self._owners and file.syntax.has_other_receiver(name)) or _may_be_local(file, name)
+        ):
+            return Verdict.POSSIBLE
         if verdict is Verdict.POSSIBLE and self._has_other_labels(file, name):
             return Verdict.OTHER
         if binding and meanings == [binding] and verdict is not Verdict.CERTAIN and self._owners:
@@ -348,6 +353,15 @@ def _may_be_member(file: SourceFile, name: Node, meanings: list[Meaning]) -> boo
     if any(isinstance(each, Binding) and each.file.scope_kind(each.scope) is ScopeKind.FUNCTION for each in meanings):
         return False
     return file.syntax.may_be_member(name) or (file.is_component and Unknown.TOP_LEVEL in meanings)
+
+
+def _may_be_local(file: SourceFile, name: Node) -> bool:
+    """Whether a name in a template is also declared by one of its loops or slots."""
+    return (
+        file.is_component
+        and word_of(name) in template_variables(file.source)
+        and not scripts_of(file.source)[name.start_byte : name.end_byte].strip()
+    )
 
 
 def _is_interface(value: Value) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nearfar.code.references.lookup import Lookup
-from nearfar.code.references.records import Occurrences, Symbol, Use, UseKind
+from nearfar.code.references.records import ANONYMOUS, Occurrences, Symbol, Use, UseKind
 from nearfar.languages.registry import language_of
 
 MAX_FOLLOWED = 500
@@ -59,6 +59,7 @@ async def follow(
     levels, seen, level = Levels(answers[0], left_out=Counter(answers[0].left_out)), set[tuple[str, int, str]](), 1
     kinds: tuple[UseKind, ...] = tuple(each for each in symbol.kinds if each in ("call", "other"))
     asked: Sequence[Symbol] = [symbol]
+    declared = set[tuple[str, int, str]]()  # A type may lie below another by several ways.
     while answers:
         following: dict[Symbol, LevelUse] = {}
         for parent, question, found in zip(parents, asked, answers, strict=True):
@@ -74,11 +75,19 @@ async def follow(
                 if not _is_wanted(use, question.kinds):
                     levels.left_out["other uses"] += level == 1
                     continue
+                if use.kind == "subtype" and use.name not in ("", ANONYMOUS):
+                    if (use.path, use.line, use.name) in declared:
+                        continue
+                    declared.add((use.path, use.line, use.name))
                 levels.entries.append(
                     entry := LevelUse(use, level, use.is_certain and (not parent or parent.is_certain), parent)
                 )
                 depth = (
-                    depths.subtypes if use.kind == "subtype" else depths.calls if use.kind in ("call", "other") else 0
+                    depths.subtypes
+                    if use.kind == "subtype"
+                    else depths.calls
+                    if use.kind == "call" or (use.kind == "other" and use.is_certain)
+                    else 0
                 )
                 if use.leads_to and use.leads_to.is_followed and level < depth and goes_on(use):
                     wanted = use.leads_to._replace(kinds=use.leads_to.kinds or kinds)

@@ -288,14 +288,19 @@ def _with_unparsed(
     word, unparsed = symbol.names[-1], set(occurrences.unparsed)
     uses, left_out = list(occurrences.uses), Counter(occurrences.left_out)
     # A macro or a syntax error can hide a definition from the parser. A line cannot show a qualifier, though.
-    guessable = (file for file in files if file.path in unparsed or len(symbol.names) == 1)
+    guessable = (
+        file
+        for file in files
+        if file.path in unparsed or (len(symbol.names) == 1 and language_of(file.path).name != "Elixir")
+    )
     definitions = occurrences.definitions or [line for file in guessable for line in _defining_lines(file, word)]
     whole = re.compile(rb"(?<!\w)%b(?!\w)( ?\()?" % re.escape(word.encode()))
     for file in (each for each in files if each.path in unparsed and (occurrences.is_root_wide or covers(each.path))):
         matches = ((hit, whole.search(hit.text or word.encode())) for hit in hits_of(file))
         hits = [Use(*hit[:3], kind="call" if found[1] else "other") for hit, found in matches if found]
-        if symbol.is_followed and language_of(file.path).is_parsed:
-            continue  # A limit was reached, which the reply says. This far from the question, bare matches are noise.
+        # Past the first level, bare matches are noise. In a parsed language they mean a limit, which the reply names.
+        if symbol.is_followed and (language_of(file.path).is_parsed or language_of(file.path) is UNKNOWN):
+            continue
         declares_no_type = symbol.kinds == ("subtype",) and language_of(file.path) is UNKNOWN
         if (_is_code(file) and not declares_no_type) or not (definitions or symbol.is_followed):
             uses += hits

@@ -101,6 +101,8 @@ class Occurrences:
     """Whether the call's path chose the definition, and so does not narrow the uses."""
     overloads: list[str] = field(default_factory=list)
     """The ways to name each overload, if there are several and none was chosen."""
+    has_choice: bool = False
+    """Whether the uses were narrowed to some overloads."""
     uses: list[Use] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
     """How many occurrences are no uses, by the words that say why."""

@@ -75,7 +75,11 @@ class NameResolver:
                 own = [each for each in own if each.kind is BindingKind.TYPE_PARAMETER]
             if found := self._followed(_visible(own, at, sought)):
                 yield _preferring(found, sought)
-            for owner in self._types_of_scope(file, scope) if syntax.has_implicit_self else ():
+            # A base's name is no member. Seeking it among them would settle the type's bases before it is known.
+            is_base = file.scope_kind(scope) is ScopeKind.TYPE and any(
+                holds(each, at) for each in self._bases(file, scope)
+            )
+            for owner in self._types_of_scope(file, scope) if syntax.has_implicit_self and not is_base else ():
                 if isinstance(owner, ProjectType) and (found := self._declared_member(owner, word, sought)):
                     yield found
         for namespace in syntax.enclosing_namespaces(self._namespace_at(file, scopes)):
@@ -150,13 +154,16 @@ class NameResolver:
 
         def collect() -> Iterator[Value]:
             parts = [Expression(owner.file, owner.node), *self._extensions_of(owner)]
-            bases = (self.values(file, base) for file, scope in parts for base in file.syntax.bases(scope))
+            bases = (self.values(file, base) for file, scope in parts for base in self._bases(file, scope))
             lines = (self.lineage(each) if isinstance(each, ProjectType) else [each] for own in bases for each in own)
             # A base that several others share comes after them all.
             inherited = reversed(dict.fromkeys(reversed([each for line in lines for each in line])))
             return iter([ProjectType(owner.file, owner.node), *inherited])
 
         return self._once(("lineage", owner.file, owner.node), collect, most=None)
+
+    def _bases(self, file: SourceFile, scope: Node) -> list[Node]:
+        return self._once(("bases", file, scope), lambda: file.syntax.bases(scope), most=None)
 
     def _extensions_of(self, owner: ProjectType) -> Iterator[Expression]:
         """Yield the blocks elsewhere that add bases to a type."""

@@ -37,6 +37,7 @@ class Targets(NamedTuple):
             len(self.groups) > 1,
             any(each.file.path == symbol.defined_at[0] for group in self.groups for each in group),
             list(self.overloads),
+            self.choice is not None,
         )
 
 
@@ -110,6 +111,7 @@ def _rank(group: list[Binding], symbol: Symbol, setting: Setting, resolver: Name
         not any(setting.covers(path) for path, _ in lines),
         all(path.startswith(setting.copies) for path, _ in lines),
         qualified(first)[-len(symbol.names) :] != symbol.names,
+        first.file.syntax.full_name(first.name) not in (None, symbol.names),
         ScopeKind.FUNCTION in scopes,
         kind is FileKind.GENERATED or all(is_stub(path) for path, _ in lines),
         is_member,
@@ -169,7 +171,7 @@ def overload_as_written(file: SourceFile, name: Node) -> str:
         return f"/{len(parameters)}"
     if file.syntax.has_labels:
         return "(" + "".join(f"{each.label or '_'}:" for each in parameters) + ")"
-    return f"({', '.join(each.type.replace(' []', '[]') for each in parameters)})"
+    return f"({', '.join(each.type.replace(' []', '[]') + '...' * each.is_variadic for each in parameters)})"
 
 
 def distinction(file: SourceFile, word: str, line: int) -> str:

@@ -19,7 +19,7 @@ from nearfar.files.stamps import Stamp
 from nearfar.languages.definition import Definition, DefinitionKind
 from nearfar.languages.kinds import inline_tests
 from nearfar.languages.outline import Outline, outline_of_tree
-from nearfar.languages.registry import CONSTRUCTORS
+from nearfar.languages.registry import language_of
 from nearfar.languages.signatures import parameters_after
 from nearfar.languages.syntax import ALIASES, BindingKind, slot_of, word_of
 from nearfar.permissions.redaction import Redactor
@@ -170,6 +170,13 @@ class _UseFinder:
             return subtype_use(file, scope, node, self._resolver)._replace(is_certain=is_certain)
         if kind == "subtype" and "call" in self._kinds and _CALL.match(file.source, node.end_byte):
             kind = "call"  # `new Base() {}` calls a constructor too.
+        if (
+            kind == "other"
+            and file.syntax.calls_by_name
+            and self._bindings
+            and self._bindings[0].kind is BindingKind.FUNCTION
+        ):
+            kind = "call"
         if self._kinds and kind not in self._kinds:
             self._found.left_out[_LEFT_OUT_KINDS[kind]] += 1
             return None
@@ -177,11 +184,11 @@ class _UseFinder:
         return Use(file.path, row + 1, whole_line(file.lines[row]), is_certain, kind)
 
     def _constructor_calls(self, file: SourceFile) -> Iterator[tuple[int, Node, Verdict]]:
-        """Yield Java's `this(...)` and `super(...)` where they call a constructor of a class that is followed."""
+        """Yield each `this(...)`, `super(...)` or `base(...)` that calls a constructor of the target."""
         types = {self._resolver.identity(each) for each in self._bindings if each.kind is BindingKind.TYPE}
-        for word in ("this", "super") if types and self._symbol.overload else ():
+        for word in ("this", "super", "base") if types and (self._symbol.overload or "call" in self._kinds) else ():
             for start, node in file.tokens(word):
-                if slot_of(node) == "explicit_constructor_invocation.constructor":
+                if slot_of(node) in ("explicit_constructor_invocation.constructor", "constructor_initializer."):
                     owners = [each for each in self._resolver.values(file, node) if isinstance(each, ProjectType)]
                     called = [each for own in owners for each in self._resolver.lineage(own)[own.skips_own :][:1]]
                     if any(
@@ -232,7 +239,7 @@ def _caller(path: str, around: Definition, outline: Outline) -> Symbol | None:
     if around.kind is not DefinitionKind.FUNCTION:
         return None
     word, owner = around.names[-1], around.names[:-1]
-    if owner and (word in CONSTRUCTORS or word == owner[-1]):
+    if owner and (word == language_of(path).constructor != "apply" or word == owner[-1]):
         types = (each for each in outline.definitions if each.names == owner and each.kind is DefinitionKind.TYPE)
         if made := next(types, None):
             overload = (

@@ -148,6 +148,20 @@ class CSyntax(Syntax):
         # `stat(...)` is not `struct stat`, while C++'s `Stat(...)` may make an object.
         return FUNCTIONS | VARIABLES if name.type == "identifier" and text_of(name).islower() else None
 
+    def is_called(self, name: Node) -> bool | None:
+        if slot_of(name) == "declaration.type":  # `Box box(1)` calls a constructor.
+            value = child(child(name.parent, "declarator"), "value")
+            return value is not None and value.type == "argument_list"
+        whole = next(
+            (
+                each
+                for each in (name, *ancestors(name))
+                if slot_of(each) not in ("qualified_identifier.name", "destructor_name.")
+            ),
+            name,
+        )
+        return False if slot_of(whole) == "function_declarator.declarator" else None
+
     def imported_paths(self, statement: Node, file: ParsedFile) -> list[str]:
         path = child(statement, "path")
         return file.project.ending_in(text_of(path)[1:-1], file.path)[:1] if path else []

@@ -108,7 +108,8 @@ class ElixirSyntax(Syntax):
         return FUNCTIONS | TYPES if _in_type(name) else FUNCTIONS
 
     def is_called(self, name: Node) -> bool:
-        return name.type == "identifier" and self.arguments(name) is not None and not _in_type(name)
+        is_keyword = text_of(name) in _FUNCTIONS | _MODULES
+        return name.type == "identifier" and not is_keyword and self.arguments(name) is not None and not _in_type(name)
 
     def arguments(self, name: Node) -> list[tuple[str, Node]] | None:
         callee = name.parent if slot_of(name) == "dot.right" and name.parent else name
@@ -129,7 +130,12 @@ class ElixirSyntax(Syntax):
     def name_in_string(self, literal: Node, name: str) -> bool | None:
         # `{Repo, :insert, []}`, and `import Repo, only: [insert: 2]`
         follows_module = literal.type == "atom" and (literal.prev_named_sibling or literal).type == "alias"
-        return False if follows_module or (literal.type == "keyword" and self.import_statement(literal)) else None
+        is_delegated = slot_of(literal) == "pair.value" and text_of(literal.parent or literal).startswith("as:")
+        return (
+            False
+            if follows_module or is_delegated or (literal.type == "keyword" and self.import_statement(literal))
+            else None
+        )
 
     def is_import(self, node: Node) -> bool:
         return _macro(node) in _IMPORTS

@@ -111,6 +111,20 @@ class GoSyntax(Syntax):
     def receiver(self, scope: Node) -> Node | None:
         return child(child(child(scope, "receiver"), 0), "type") if scope.type == "method_declaration" else None
 
+    def is_called(self, name: Node) -> bool | None:
+        # `Name[int](a)` is parsed as a conversion, or as the call of an element.
+        whole = name.parent if self.qualifier(name) and name.parent else name
+        is_generic = slot_of(whole) in (
+            "generic_type.type",
+            "index_expression.operand",
+            "type_instantiation_expression.type",
+        )
+        return (
+            (is_generic and slot_of(whole.parent) in ("type_conversion_expression.type", "call_expression.function"))
+            or slot_of(whole) == "call_expression.function"
+            or None
+        )
+
     def subtype_at(self, name: Node) -> Node | None:
         scope = nearest(name, self.types)
         return scope if scope and name in map(self.head, self.bases(scope)) else None

@@ -223,6 +223,10 @@ class CSharpSyntax(JavaSyntax):
             return Declaration(name, BindingKind.VARIABLE, is_whole=False)
         return super().declaration(name)
 
+    def arguments(self, name: Node) -> list[tuple[str, Node]] | None:
+        listed = first_of(name.parent, "argument_list") if slot_of(name) == "constructor_initializer." else None
+        return [("", each) for each in parts_of(listed)] if listed else super().arguments(name)
+
     def qualifier(self, name: Node) -> Node | None:
         whole = name.parent if slot_of(name) == "generic_name." else name
         if slot_of(whole) == "member_binding_expression.name":  # `a?.b`

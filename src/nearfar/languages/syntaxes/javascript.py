@@ -296,7 +296,8 @@ class JavaScriptSyntax(Syntax):
         return None
 
     def default_importers(self, file: ParsedFile) -> set[str]:
-        return {(found[1] or found[2]).decode() for found in _DEFAULT_IMPORT.finditer(file.source)}
+        names = {(found[1] or found[2]).decode() for found in _DEFAULT_IMPORT.finditer(file.source)}
+        return names | ({"default"} if re.search(rb"\.default\b|\{\s*+default\s*+:", file.source) else set())
 
     def files_of(self, namespace: tuple[str, ...], name: str, near: ParsedFile, project: ProjectFiles) -> list[str]:
         return list(namespace[:1])

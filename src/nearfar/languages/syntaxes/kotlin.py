@@ -155,6 +155,11 @@ class KotlinSyntax(Syntax):
     def may_be_member(self, name: Node) -> bool:
         return not self.qualifier(name) and nearest(name, ["lambda_literal"]) is not None
 
+    def has_other_receiver(self, name: Node) -> bool:
+        lambdas = (each for each in ancestors(name) if each.type == "annotated_lambda")
+        callees = (self.head(child(each.parent, 0)) for each in lambdas)
+        return not self.qualifier(name) and any(each and each.text in (b"apply", b"run", b"with") for each in callees)
+
     def step(self, node: Node) -> tuple[Step, Node | None] | None:
         if node.type == "user_type":
             names = [each for each in parts_of(node) if each.type == "identifier"]

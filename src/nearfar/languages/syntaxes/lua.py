@@ -113,10 +113,9 @@ class LuaSyntax(Syntax):
 
     def imported_paths(self, statement: Node, file: ParsedFile) -> list[str]:
         stem = text_of(child(_required(statement), "content") or statement).replace(".", "/")
-        return [
-            *file.project.ending_in(f"{stem}.lua", file.path),
-            *file.project.ending_in(f"{stem}/init.lua", file.path),
-        ][:1]
+        # Neovim and LuaRocks look under `lua/` or `src/` first.
+        endings = (f"{top}{stem}{end}.lua" for top in ("lua/", "src/", "") for end in ("", "/init"))
+        return next(filter(None, (file.project.ending_in(each, file.path) for each in endings)), [])[:1]
 
     def package(self, file: ParsedFile) -> tuple[str, ...]:
         return (file.path,)

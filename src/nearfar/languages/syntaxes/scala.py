@@ -63,7 +63,7 @@ class ScalaSyntax(Syntax):
     self_names = words("this")
     declared_names = r"\b(?:class|trait|object|enum|type|def|va[lr]) ++`?(\w++)"
     platform = "JVM"
-    has_implicit_self = has_open_namespaces = has_overloads = has_extensions = imports_names = True
+    has_implicit_self = has_open_namespaces = has_overloads = has_extensions = calls_by_name = imports_names = True
 
     def defines(self, node: Node, kind: DefinitionKind) -> list[OutlineEntry]:
         name = child(node, "name") or child(node, "pattern")

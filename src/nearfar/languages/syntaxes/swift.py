@@ -164,6 +164,8 @@ class SwiftSyntax(Syntax):
             (text_of(label) if (label := child(each, "name")) else "", each.children[-1])
             for each in (parts_of(listed) if listed else ())
         ]
+        if (only := child(listed, 0)) and (labels := only.children_by_field_name("reference_specifier")):
+            return [(text_of(each).strip("_"), each) for each in labels if each.is_named]  # `move(from:to:)` as a value
         outer = next(
             (each for each in ancestors(call) if each.type not in ("try_expression", "await_expression")), call
         )

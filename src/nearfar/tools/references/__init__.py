@@ -116,9 +116,14 @@ async def references(
     is_defined = any(each.levels.first.definitions for each in found)
     if not any(each.entries for each in found):
         where = "" if found[0].levels.first.is_root_wide else where_phrase(path)
-        what = " or ".join(sorted(request.only)) or "uses"
-        what = "definition" if request.form == "callees" and not is_defined else what
-        notices.insert(0, f"No {what} of {one_line('.'.join(wanted.names))}{where}.")
+        what, name = " or ".join(sorted(request.only)) or "uses", one_line(".".join(wanted.names))
+        is_unread = request.form == "callees" and not is_defined
+        notices.insert(
+            0,
+            f"No definition of {name} was found, outside SQL and languages with no parser."
+            if is_unread
+            else f"No {what} of {name}{where}.",
+        )
     if not is_defined:
         call.notes.extend(filter(None, [await call.import_hint(path, [symbol])]))
     return await _reply(call, request.form, found, wanted.names[-1], Paging(offset, limit, 0), notices, is_ambiguous)

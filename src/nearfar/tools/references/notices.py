@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from nearfar.languages.registry import CONSTRUCTORS
+from nearfar.languages.registry import language_of
 from nearfar.places.target import where_phrase
 from nearfar.replies import problem_notice
 from nearfar.text.printable import one_line
@@ -38,7 +38,11 @@ def about_symbol(lookup: "Lookup", levels: "Levels", symbol: "Symbol") -> Iterat
         unmatched = f"No overload fits {one_line(symbol.overload[:200])}. " if symbol.overload else ""
         ways = some_of(found.overloads, MAX_NAMES_SHOWN // 2)
         yield f"{unmatched}This covers {len(found.overloads)} overloads; to choose, give one of {ways}."
-    if len(names) > 1 and names[-1] in CONSTRUCTORS:
+    elif symbol.overload not in ("", "()") and len(found.definitions) > 1 and not found.has_choice:
+        yield "Its overloads are not told apart here, so this covers them all."
+    if not found.definitions and language_of(symbol.written).is_parsed:
+        yield "No file has that name either."
+    if len(names) > 1 and any(names[-1] == language_of(each.path).constructor for each in found.definitions):
         yield f"Calls that make an object are among the uses of {one_line(names[-2])}."
 
 
