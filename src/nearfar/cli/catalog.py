@@ -23,7 +23,7 @@ from nearfar.places.catalog.records import NAME, Record, age_of, is_url
 from nearfar.places.catalog.schema import DEFAULT_SHARDS, create_indexes
 from nearfar.places.catalog.sources import SourceCommit, commit_of, name_for, recorded_source
 from nearfar.places.catalog.syncing import Synced, Syncer
-from nearfar.places.remotes import parse_remote
+from nearfar.places.remote_urls import parse_remote
 from nearfar.runtime.tasks import each_of
 from nearfar.services import Services
 from nearfar.text.decoding import decode, is_binary

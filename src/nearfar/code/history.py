@@ -2,15 +2,20 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext, suppress
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
+from nearfar.files.git import stamp_tracked
+from nearfar.files.reading import read_start
+from nearfar.git.blame import IGNORE_FILE, blame
 from nearfar.git.commits import Change, Commit, changes_of
-from nearfar.git.comparison import STAGED, Comparison, Selection, checkout_diff, compare, parse_revision
+from nearfar.git.comparison import UNCOMMITTED, UNSTAGED, Comparison, Selection, checkout_diff, compare, parse_revision
 from nearfar.git.log import Log
-from nearfar.git.patches import old_lines, patches_of
+from nearfar.git.patches import Hunk, Patch, old_lines, patches_of, unchanged_lines
+from nearfar.git.releases import Releases, releases_of
 from nearfar.git.repository import PARTIAL_NOTICE, SHALLOW_NOTICE, SHORT_ID_CHARS, GitFailed, Objects, open_repository
+from nearfar.git.submodules import edited_submodules
 from nearfar.git.tracing import Tracer
 from nearfar.git.visibility import VisiblePaths
 from nearfar.permissions.gate import Gate
@@ -19,6 +24,8 @@ from nearfar.places.place import Place
 from nearfar.places.target import Target
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.store import DiskStore
+from nearfar.runtime.tasks import alongside
+from nearfar.runtime.threads import in_thread
 from nearfar.text.printable import one_line
 
 SEARCH_SHARE = 0.8
@@ -32,21 +39,36 @@ class OpenHistory(NamedTuple):
     visible: VisiblePaths
     revision: Selection
     root: Place
+    releases: "asyncio.Task[Releases] | None"
+    """The work that finds each commit's release. It runs beside the call's own."""
 
     def name(self, path: str) -> str:
         """Spell a path of the repository as replies print it."""
         return self.root.name(self.visible.repository.path_in_root(path) or "")
 
     async def compare(self, targets: Sequence[Target]) -> Comparison:
-        paths = [self.visible.repository.own_path(each.relative) for each in targets]
-        return await compare(self.objects, self.visible, self.revision, paths)
+        comparison = await compare(self.objects, self.visible, self.revision, self.own_paths(targets))
+        if self.revision.state not in (UNCOMMITTED, UNSTAGED):
+            return comparison
+        moved = {each.change.new for each in comparison.patches}
+        edited = await edited_submodules(self.visible, self.own_paths(targets), self.objects.redact)
+        remark = "submodule with edits; give it as path for their diff"
+        more = [Patch(Change("M", path, path), [], remark) for path in edited if path not in moved]
+        return comparison._replace(patches=[*comparison.patches, *more])
+
+    def own_paths(self, targets: Sequence[Target]) -> list[str]:
+        return [self.visible.repository.own_path(each.relative) for each in targets]
+
+    async def known_releases(self, seconds: float) -> Releases:
+        """Wait for the releases, but no longer than so."""
+        if self.releases:
+            with suppress(TimeoutError, GitFailed):
+                return await asyncio.wait_for(asyncio.shield(self.releases), min(seconds, 86_400))
+        return Releases(is_whole=not self.releases)
 
     def diff_notices(self, comparison: Comparison, target: Target, written: str) -> Iterator[str]:
         """Say what a diff does not cover. `written` is the revision as the call gave it."""
         revision = self.revision
-        reads_disk = revision.state and revision.state != STAGED
-        if reads_disk and not target.relative and (self.visible.repository.folders.top / ".gitmodules").exists():
-            yield "For the edits inside a submodule, give it as path."
         if target.relative and not comparison.patches and not comparison.hidden_files:
             if not target.exists():
                 yield f"There is no {target.shown} on disk either."
@@ -61,7 +83,7 @@ class OpenHistory(NamedTuple):
             yield SHALLOW_NOTICE
             if ids := [commit.id[:SHORT_ID_CHARS] for commit in shown if commit.id in cut]:
                 yield f"It is cut at {', '.join(ids)}, which only seems to add all that was there before."
-        if self.objects.is_partial:
+        if self.objects.has_lacked:
             yield PARTIAL_NOTICE
 
 
@@ -82,24 +104,32 @@ async def open_history(
         raise ToolError("The paths lie in different repositories. Ask about each by itself.")
 
     def permits(path: str) -> bool:
-        return any(each.permits(path) for each in targets)
+        # A further root inside this one is part of its repository, though no part of its target.
+        is_nested = path.startswith(inner_roots)
+        return any(each.permits(path) for each in targets) or (is_nested and unasked(path))
+
+    inner_roots, unasked = tuple(each.inner for each in checkout.mounts if each.inner), gate.unasked(first.place.mounts)
 
     async with repository.objects(revision.tip, redact) as objects:
-        tracer = Tracer(objects, repository, gate.unasked(checkout.mounts), gate, cache)
-        former = await tracer.former_names(store, of_past=not revision.state)
-        yield OpenHistory(
-            objects, VisiblePaths(repository, permits if targets[1:] else first.permits, former), revision, checkout
-        )
+        top, inside = repository.folders.top, repository.path_in_root(".mailmap")
+        if (inside is None or permits(inside)) and stamp_tracked(top, [".mailmap"]):
+            (objects.folder / "mailmap").write_bytes(read_start(top / ".mailmap"))
+        finding = nullcontext() if revision.state else alongside(releases_of(repository, objects, store))
+        async with finding as releases:
+            tracer = Tracer(objects, repository, gate.unasked(checkout.mounts), gate, cache)
+            former = await tracer.former_names(store, of_past=not revision.state)
+            objects.has_lacked = False  # Tracing assumes the worst of what it lacks.
+            yield OpenHistory(objects, VisiblePaths(repository, permits, former), revision, checkout, releases)
 
 
 class CommitSearch:
     """A search for the commits that changed some paths or lines, or that added or removed a text."""
 
-    def __init__(self, history: OpenHistory, text: str, most: int) -> None:
+    def __init__(self, history: OpenHistory, text: str, most: int, among: Sequence[str] | None = None) -> None:
         self._history, self._text = history, text
-        self._objects, self._visible, self._revision, _ = history
+        self._objects, self._visible, self._revision, *_ = history
         self._repository = history.visible.repository
-        self.log = Log(history.objects, history.visible, history.revision.log_arguments, most)
+        self.log = Log(history.objects, history.visible, history.revision.log_arguments, most, among)
         self.notices: list[str] = []
 
     async def run(
@@ -112,7 +142,39 @@ class CommitSearch:
         if is_file and first.exists() and not first.place.commit and is_from_disk:
             paths = [await self._committed_name(first, paths[0])]
         await self._search(first, paths, ranges, is_file, seconds)
+        if is_file and self._objects.is_partial and self.log.entries:
+            # There, only a rename without edits is followed.
+            oldest = self.log.entries[-1]
+            if oldest.commit.parents and any(each.status == "A" for each in oldest.changes):
+                deleted = await self._objects.output(
+                    "diff-tree", "-r", "--name-only", "--diff-filter=D", oldest.commit.id
+                )
+                self._objects.has_lacked |= bool(deleted)
         return paths[0], is_file
+
+    async def blame(self, file: Target, ranges: list[tuple[int, int]]) -> dict[int, str | None]:
+        """Map lines of a file to their commits' ids: empty for one that may not be shown, None if not committed."""
+        path, hunks = self._repository.own_path(file.relative), list[Hunk]()
+        if not file.place.commit:
+            path = await self._committed_name(file, path)
+            hunks = (await self._edits(file, path)).hunks
+        lines = [line for first, last in ranges for line in range(first, last + 1)]
+        if not await self._objects.output("ls-tree", "--full-tree", self._revision.tip, "--", path):
+            return dict.fromkeys(lines)
+        was = await in_thread(unchanged_lines, hunks, lines)
+        spans = [span for each in ranges if (span := old_lines(hunks, *each))]
+        commits, has_ignored = (
+            await blame(self._objects, self._visible, self._revision.tip, path, spans) if was else ({}, False)
+        )
+        self.notices += [f"The commits in {IGNORE_FILE} are passed over."] * has_ignored
+        return {line: commits.get(was[line]) if line in was else None for line in lines}
+
+    async def _edits(self, file: Target, path: str) -> Patch:
+        """Return how the file on disk differs from the commit, which has it as `path`."""
+        command = [*await checkout_diff(self._objects, self._repository), "--unified=0", self._revision.tip]
+        return (
+            await patches_of(self._objects, command, [Change("M", path, self._repository.own_path(file.relative))])
+        )[0]
 
     async def _search(
         self, first: Target, paths: list[str], ranges: list[tuple[int, int]], is_file: bool, seconds: float
@@ -159,10 +221,7 @@ class CommitSearch:
     async def _of_lines(self, file: Target, path: str, ranges: list[tuple[int, int]]) -> None:
         """Follow lines of the file on disk, which may have been edited since the commit has it as `path`."""
         if not file.place.commit:
-            command = [*await checkout_diff(self._objects, self._repository), "--unified=0", self._revision.tip]
-            (edits,) = await patches_of(
-                self._objects, command, [Change("M", path, self._repository.own_path(file.relative))]
-            )
+            edits = await self._edits(file, path)
             moved = [old_lines(edits.hunks, *each) for each in ranges]
             is_edited = any(first <= hunk.new_start <= last for hunk in edits.hunks for first, last in ranges)
             was = ", ".join(f"{first}-{last}" for first, last in filter(None, moved))

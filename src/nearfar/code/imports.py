@@ -63,7 +63,7 @@ async def _import_hint(
                 for package, paths in installed.imported(module, language_of(file.path).ecosystem)[:1]:
                     path = packages.path_of(installed, package)
                     path += f"/{paths[0]}" if package.name == "python" else ""
-                    if not gate.denies(paths[0], packages.mounts(package)):
+                    if not package.is_own and not gate.denies(paths[0], packages.mounts(package)):
                         about = "outside the roots" if packages.is_foreign(package) else package.version
                         found.setdefault(package, f"{word} is imported from {path} ({about})")
         return found

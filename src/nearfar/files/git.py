@@ -15,6 +15,8 @@ from nearfar.runtime.threads import checkpoint, in_thread
 from nearfar.text import lazy_regex
 
 MAX_GIT_BYTES = 1_000_000_000
+LFS_POINTER = "version https://git-lfs.github.com/spec/"
+"""How a file starts that stands for one in LFS."""
 
 _SAFE_OPTIONS = ("--no-pager", "--no-optional-locks", "-c", "core.fsmonitor=", "-c", f"core.hooksPath={os.devnull}")
 # A partial clone fetches the objects that it lacks, through a program that its configuration can name.

@@ -1,19 +1,21 @@
 """Commits and the files that they changed, as git's log streams them."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.git.repository import Objects
 from nearfar.permissions.redaction import Redactor
+from nearfar.runtime.tasks import alongside
 from nearfar.runtime.threads import in_thread
 from nearfar.text.decoding import decode
 
 MAX_RECORD_BYTES = 50_000_000
 LIST_CHANGES = ("--raw", "-z", "--no-abbrev")
 
-_FIELDS = ("%H", "%P", "%as", "%ct", "%an", "%B")
+_FIELDS = ("%H", "%P", "%as", "%ct", "%aN", "%B")
 _SUBMODULE_MODE = "160000"
 
 
@@ -79,6 +81,27 @@ async def commit_with_id(objects: Objects, commit: str) -> Commit:
     found: list[Commit] = []
     await read_log(objects, ["--max-count=1", commit], lambda each, _: found.append(each))
     return found[0]
+
+
+async def commits_saying(objects: Objects, revisions: Sequence[str], text: str) -> list[str]:
+    """List the ids of the commits whose message or author holds the text in any letter case, newest first."""
+    wanted, found = text.casefold(), dict[str, int]()
+
+    def take(commit: Commit, _: bytes) -> None:
+        if wanted in commit.message.casefold():  # git also looks inside secrets.
+            found[commit.id] = commit.time
+
+    def take_author(commit: Commit, _: bytes) -> None:
+        if wanted in commit.author.casefold() or part == text:
+            found[commit.id] = commit.time
+
+    # git looks at one line at a time, and folds only ASCII's letters, so it is asked for such a part.
+    part = max(re.findall(r"[ -~]*", text), key=len)
+    options = ["--fixed-strings", "--regexp-ignore-case", "--use-mailmap", *revisions]
+    async with alongside(read_log(objects, [f"--author={part}", *options], take_author)) as by_author:
+        await read_log(objects, [f"--grep={part}", *options], take)
+        await by_author
+    return sorted(found, key=lambda each: -found[each])
 
 
 def pathspec(paths: Sequence[str]) -> list[str]:

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
@@ -10,6 +11,8 @@ from nearfar.files.git import stamp_tracked
 from nearfar.files.reading import read_start, text_from
 from nearfar.files.walking import MAX_FILE_BYTES, is_inside
 from nearfar.git.commits import Change, Commit, changes_of, commit_with_id, pathspec, read_log
+from nearfar.git.conflicts import ConflictedFile, conflicts_of, unmerged_files
+from nearfar.git.filters import filtered_among
 from nearfar.git.patches import BINARY, Hunk, Patch, patches_of
 from nearfar.git.repository import GitFailed, Objects, Repository
 from nearfar.git.visibility import VisiblePaths
@@ -45,6 +48,20 @@ class Comparison(NamedTuple):
     commits: list[Commit]
     patches: list[Patch]
     hidden_files: int
+    conflicts: Mapping[str, ConflictedFile] = MappingProxyType({})
+
+
+class ChangedFiles(NamedTuple):
+    commits: list[Commit]
+    command: list[str]
+    """The diff command, with what it compares."""
+    changes: list[Change]
+    """The changes in the call's paths that it may see."""
+    elsewhere: list[Change]
+    """The others that it may see."""
+    hidden_files: int
+    remarks: dict[Change, str]
+    """Why some of `changes` have no diff."""
 
 
 async def parse_revision(repository: Repository, written: str) -> Selection:
@@ -58,16 +75,50 @@ async def parse_revision(repository: Repository, written: str) -> Selection:
     return Selection(tip, base, bool(ends[2]))
 
 
-async def compare(objects: Objects, visible: VisiblePaths, revision: Selection, paths: Sequence[str]) -> Comparison:
+async def changed_files(
+    objects: Objects, visible: VisiblePaths, revision: Selection, paths: Sequence[str]
+) -> ChangedFiles:
     commits, command, states = await _sides(objects, visible.repository, revision, paths)
     # Renames are sought in the whole tree, so that a file that moved into or out of `paths` is seen to have moved.
     changes = await changes_of(objects, command)
     shown, hidden = await in_thread(_shown, changes, visible, paths, states)
-    within = [*paths, *(name for change in shown if change.status == "R" for name in (change.old, change.new))]
-    patches = await patches_of(objects, command, shown, [""] if "" in paths else within)
+    elsewhere = set((await in_thread(_shown, changes, visible, [""], states))[0] if all(paths) else ()).difference(
+        shown
+    )
+    remarks: dict[Change, str] = {}
     if revision.state in (UNCOMMITTED, UNSTAGED):
-        patches += await _untracked(visible, paths, objects.redact)
-    return Comparison(commits, patches, hidden)
+        remarks = await filtered_among(objects, visible.repository, command[: command.index("diff")], shown)
+    shown = [each for each in shown if remarks.get(each) != ""]
+    return ChangedFiles(commits, command, shown, sorted(elsewhere), hidden, remarks)
+
+
+async def compare(objects: Objects, visible: VisiblePaths, revision: Selection, paths: Sequence[str]) -> Comparison:
+    commits, command, shown, _, hidden, remarks = await changed_files(objects, visible, revision, paths)
+    within = [*paths, *(name for change in shown if change.status == "R" for name in (change.old, change.new))]
+    patches = await patches_of(
+        objects, command, [each for each in shown if each not in remarks], [""] if "" in paths else within
+    )
+    patches += (Patch(each, [], remarks[each]) for each in shown if each in remarks)
+    if revision.state in (UNCOMMITTED, UNSTAGED):
+        patches += await untracked(visible, paths, objects.redact)
+    if not revision.state or not (stages := await unmerged_files(visible.repository)):
+        return Comparison(commits, patches, hidden)
+    wanted = [path for path in stages if visible.shows(path) and any(is_inside(path, each) for each in paths)]
+    conflicts = await conflicts_of(objects, visible.repository, stages, wanted)
+    by_path = {path: Patch(Change("U", path, path), []) for path in conflicts} | {
+        each.change.new: each for each in patches
+    }
+    for path, file in conflicts.items():
+        hunks = [each for each in by_path[path].hunks if not (file.conflicts and _is_only_conflicts(each))]
+        by_path[path] = by_path[path]._replace(change=Change("U", path, path), hunks=hunks, remark=file.remark)
+    return Comparison(commits, list(by_path.values()), hidden, conflicts)
+
+
+def _is_only_conflicts(hunk: Hunk) -> bool:
+    """Whether a hunk changes nothing outside the marks of conflicts, which are shown by themselves."""
+    # Our side is unchanged, so a long one parts the marks into two hunks.
+    marked = r"(?s)\n\+(?:<{7} |={7}|\|{7} ).*?(?:\n\+>{7} [^\n]*+|\Z)"
+    return not re.search(r"\n[+-]", re.sub(marked, "", hunk.text))
 
 
 def _shown(
@@ -120,7 +171,7 @@ async def _fork(objects: Objects, revision: Selection) -> str:
         raise ToolError("The two revisions have no commit in common here. To compare them, use two dots.") from None
 
 
-async def _untracked(visible: VisiblePaths, paths: Sequence[str], redact: Redactor) -> list[Patch]:
+async def untracked(visible: VisiblePaths, paths: Sequence[str], redact: Redactor) -> list[Patch]:
     top = visible.repository.folders.top
     listed = await visible.repository.ask("ls-files", "-z", "--others", "--exclude-standard")
     if listed is None:

@@ -12,9 +12,10 @@ from nearfar.files.walking import MAX_FILE_BYTES
 from nearfar.git.commits import LIST_CHANGES, Change, Commit, changes_in, changes_of, pathspec, read_log
 from nearfar.git.merges import Merge, merges_with_changes, within_lines
 from nearfar.git.patches import CONTEXT_LINES, Patch, around, changes_count_of, patches_of, split_diffs
-from nearfar.git.repository import Objects
+from nearfar.git.repository import GitFailed, Objects
 from nearfar.git.unpacking import small_contents
 from nearfar.git.visibility import VisiblePaths
+from nearfar.languages.kinds import reading_order
 from nearfar.permissions.secret_shapes import has_key
 from nearfar.runtime.threads import in_thread
 from nearfar.text.decoding import decode
@@ -22,6 +23,7 @@ from nearfar.text.decoding import decode
 MAX_FILES_DIFFED = 10
 """The most files whose diffs are shown for one commit in a list."""
 DIFFS_AT_ONCE = 10
+MAX_IDS_AT_ONCE = 200
 MAX_MERGES_OF_LINES = 500
 """The most merges that a history of lines looks into. Their ids must fit on a command line."""
 HIDDEN_ORIGIN_NOTICE = "Before that, it had a path that is denied or outside the root."
@@ -37,7 +39,16 @@ class Entry(NamedTuple):
 class Log:
     """A log of up to `wanted` entries, newest first. If a call is cancelled, those found so far stay."""
 
-    def __init__(self, objects: Objects, visible: VisiblePaths, revisions: Sequence[str], wanted: int) -> None:
+    def __init__(
+        self,
+        objects: Objects,
+        visible: VisiblePaths,
+        revisions: Sequence[str],
+        wanted: int,
+        among: Sequence[str] | None = None,
+    ) -> None:
+        """Make a log. `among` are the ids of the only commits that it may hold, newest first."""
+        self._among = None if among is None else dict.fromkeys(among)
         self._objects, self._visible, self._revisions, self._wanted = objects, visible, revisions, wanted
         self.entries: list[Entry] = []
         self.has_hidden_origin = False
@@ -64,10 +75,11 @@ class Log:
                     self.has_hidden_origin = True
                     return True
                 if self._comes_from_hiding(change, commit):
-                    self.entries.append(Entry(commit, [Change("A", change.new, change.new)], []))
+                    self.entries += [Entry(commit, [Change("A", change.new, change.new)], [])] * self._may_hold(commit)
                     return True
                 hunks = list(around(diff.hunks, text))
-                if changes_count_of(diff.hunks, text) if text else hunks or diff.remark:
+                is_relevant = changes_count_of(diff.hunks, text) if text else hunks or diff.remark
+                if is_relevant and self._may_hold(commit):
                     self.entries.append(Entry(commit, [change], [diff.patch(change)._replace(hunks=hunks)]))
                 paths.append(change.old)
             return self._is_full(commit)
@@ -84,7 +96,14 @@ class Log:
         """Collect the commits that changed `paths`, which are one file, or any files and folders."""
         self.entries = []
         if not text and not all(paths):  # This is the plain list of all commits, merges included.
-            await self._collect([*self._revisions], False, "")
+            ids = list(self._among or ())
+            batches = (
+                ["--no-walk=unsorted", *ids[start : start + MAX_IDS_AT_ONCE]]
+                for start in range(0, len(ids), MAX_IDS_AT_ONCE)
+            )
+            for selection in [[*self._revisions]] if self._among is None else batches:
+                if len(self.entries) < self._wanted:
+                    await self._collect(selection, False, "")
             return
         if is_file and not text:
             paths = await self._collect_following(paths[0])
@@ -134,7 +153,13 @@ class Log:
 
     async def _collect_beside(self, move: Commit, origin: str, is_file: bool, text: str, position: int) -> None:
         """Add at `position` what other branches changed under the old name while one of them made the move."""
-        beside = Log(self._objects, self._visible, self._revisions, self._wanted)
+        beside = Log(
+            self._objects,
+            self._visible,
+            self._revisions,
+            self._wanted,
+            None if self._among is None else list(self._among),
+        )
         later = [*self._revisions, f"^{move.id}"]
         # In a commit that descends from the move, the old name is another file's.
         descendants = (await self._objects.output("rev-list", "--ancestry-path", later[0], later[-1])).decode().split()
@@ -172,10 +197,12 @@ class Log:
             if commit.id in without or commit.id in self._false_matches:
                 return False
             changes = list(changes_in(rest))
-            entry = Entry(commit, list(self._visible.of(changes, commit.id)))
-            if text and not set(entry.changes) <= set(changes):
+            entry = Entry(
+                commit, sorted(self._visible.of(changes, commit.id), key=lambda each: reading_order(each.new))
+            )
+            if text and not set(entry.changes) <= set(changes) and self._may_hold(commit):
                 doubtful.append((len(self.entries), entry))
-            elif entry.changes or not (changes or text):
+            elif (entry.changes or not (changes or text)) and self._may_hold(commit):
                 self.entries.append(entry)
             is_hidden = is_file and any(self._comes_from_hiding(change, commit) for change in changes)
             return self._is_full(commit) or is_hidden
@@ -189,15 +216,23 @@ class Log:
                 self.entries.insert(position, entry._replace(changes=changes))
 
     async def _merges(self, selection: Sequence[str], paths: Sequence[str], text: str, wanted: int) -> list[Merge]:
-        return await merges_with_changes(self._objects, self._visible, selection, paths, text, wanted)
+        try:
+            return await merges_with_changes(self._objects, self._visible, selection, paths, text, wanted)
+        except GitFailed as error:
+            if not (error.lacks_objects and self._objects.is_partial):
+                raise
+            return []
 
     def _add(self, merges: Sequence[Merge], text: str) -> None:
         entries = [
             Entry(commit, [patch.change for patch in patches], _narrowed(patches[:MAX_FILES_DIFFED], text))
             for commit, patches in merges
-            if patches
+            if patches and self._may_hold(commit)
         ]
         self.entries = list(heapq.merge(entries, self.entries, key=lambda entry: -entry.commit.time))
+
+    def _may_hold(self, commit: Commit) -> bool:
+        return self._among is None or commit.id in self._among
 
     def _is_full(self, commit: Commit) -> bool:
         self.last = commit

@@ -3,8 +3,10 @@
 import codecs
 import os
 import re
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import accumulate
 from typing import NamedTuple
 
 from nearfar.errors import ToolError
@@ -67,6 +69,15 @@ class Hunk(NamedTuple):
                 return True
             number += line[0] in " +"
         return False
+
+    def first_change(self) -> tuple[bool, int]:
+        """Return whether the first changed line that has text is an added one, and its number on that side."""
+        old, new = self.old_start, self.new_start
+        for line in self.lines:
+            if line[0] in "+-" and line[1:].strip():
+                return (True, new) if line[0] == "+" else (False, old)
+            old, new = old + (line[0] in " -"), new + (line[0] in " +")
+        return True, self.new_start
 
     def header(self) -> str:
         old, new = self.counts()
@@ -202,6 +213,17 @@ def old_lines(hunks: Sequence[Hunk], first: int, last: int) -> tuple[int, int] |
 
     start, end = old_line(first, False), old_line(last, True)
     return (start, end) if start <= end else None
+
+
+def unchanged_lines(hunks: Sequence[Hunk], lines: Iterable[int]) -> dict[int, int]:
+    """Map those lines of the new side that the old one has too to their numbers there, by hunks without context."""
+    starts, counts = [hunk.new_start for hunk in hunks], [hunk.counts() for hunk in hunks]
+    shifts, found = [0, *accumulate(old - new for old, new in counts)], {}
+    for line in lines:
+        passed = bisect_right(starts, line)
+        if not passed or line >= starts[passed - 1] + counts[passed - 1][1]:
+            found[line] = line + shifts[passed]
+    return found
 
 
 async def _diffs(objects: Objects, comparison: Sequence[str], paths: Sequence[str]) -> dict[str, FileDiff]:

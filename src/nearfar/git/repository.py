@@ -26,17 +26,18 @@ from nearfar.text.printable import one_line
 from nearfar.text.wording import most_similar
 
 SHORT_ID_CHARS = 10
+PEELED = "%(if)%(*objectname)%(then)%(*objectname)%(else)%(objectname)%(end)"
+"""In a format of `for-each-ref`, the commit behind a branch or a tag."""
 MAX_NEAR_REFS = 5
+MAX_PACKED_REFS_BYTES = 100_000_000
 SHALLOW_NOTICE = "This clone is shallow, so its history is cut; the user can run git fetch --unshallow."
-PARTIAL_NOTICE = (
-    "This clone is partial and nothing is fetched, so diffs and older commits may be missing, "
-    "and a file that was edited as it was renamed is not followed."
-)
+PARTIAL_NOTICE = "This clone is partial and nothing is fetched, so some diffs, commits or renames are missing here."
 
 _UNREADABLE = "git cannot open this repository: it may be damaged, or need a newer git."
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _ANCESTOR = re.compile(r"([^~^]+)[~^][~^\d]*")  # HEAD~3, main^2
 _OWN_VARIABLES = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_LITERAL_PATHSPECS": "1"}
+_OWN_SETTINGS = ("-c", "core.quotePath=false", "-c", "advice.graftFileDeprecated=false")
 _MISSING_OBJECTS = r"unable to read|bad (?:tree )?object|missing|could not (?:read|get)"
 _CHECKOUT_SETTINGS = r"^core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode)$"
 
@@ -60,6 +61,20 @@ class Repository:
     def cut_commits(self) -> list[str]:
         """List the commits whose parents a shallow clone lacks."""
         return _COMMIT_ID.findall(read_start(self.folders.common / "shallow").decode("latin-1"))
+
+    async def grafts(self) -> list[str]:
+        """List each commit that `git replace` or a graft gives other parents, as its id and then theirs."""
+        common = self.folders.common
+        lines = read_start(common / "info/grafts").decode("latin-1").split("\n")
+        may_replace = os.path.exists(common / "reftable") or os.path.exists(common / "refs/replace")
+        if may_replace or b" refs/replace/" in await in_thread(
+            read_start, common / "packed-refs", MAX_PACKED_REFS_BYTES
+        ):
+            listed = await self.ask(
+                "for-each-ref", "--format=%(objecttype) %(refname:lstrip=2) %(parent)", "refs/replace"
+            )
+            lines += (each.removeprefix("commit ") for each in (listed or "").split("\n"))
+        return sorted(" ".join(ids) for line in lines if (ids := line.split()) and all(map(_COMMIT_ID.fullmatch, ids)))
 
     async def commit_named(self, ref: str) -> str:
         """Return the full id of the commit that `ref` names. Raises ToolError if it names none."""
@@ -100,6 +115,12 @@ class Repository:
         async with new_objects(commit, self.folders, redact) as objects:
             if cut := self.cut_commits():
                 (objects.folder / "shallow").write_bytes("".join(f"{each}\n" for each in cut).encode())
+            (objects.folder / "info").mkdir()
+            if grafts := await self.grafts():
+                objects.grafts = grafts
+                (objects.folder / "info/grafts").write_bytes("".join(f"{each}\n" for each in grafts).encode())
+            if attributes := read_start(self.folders.common / "info/attributes"):
+                (objects.folder / "info/attributes").write_bytes(attributes)
             yield objects
 
     async def checkout_options(self, objects: "Objects") -> list[str]:
@@ -129,16 +150,31 @@ class Objects:
         self._lender = lender
         self.is_partial = lender is not None and any((lender.common / "objects/pack").glob("*.promisor"))
         """Whether the repository was cloned with a filter, and so lacks the contents of most old files."""
+        self.has_lacked = False
+        """Whether something is missing from a reply because of that."""
+        self.grafts: Sequence[str] = ()
         # Finding a rename with edits means reading both files.
         self.rename_option = "--find-renames=100%" if self.is_partial else "--find-renames"
 
     async def stream(self, arguments: Sequence[str], consume: Consumer, stdin: IO[bytes] | None = None) -> None:
         lender = self._lender
         variables = _OWN_VARIABLES | ({"GIT_OBJECT_DIRECTORY": str(lender.common / "objects")} if lender else {})
-        options = [f"--git-dir={self.folder}", "-c", "core.quotePath=false", *arguments]
+        variables |= dict.fromkeys(("HOME", "XDG_CONFIG_HOME"), str(self.folder))  # Old git has no GIT_CONFIG_GLOBAL.
+        options = [
+            f"--git-dir={self.folder}",
+            "-c",
+            f"mailmap.file={self.folder / 'mailmap'}",
+            *_OWN_SETTINGS,
+            *arguments,
+        ]
         ended = _started(await run_git(lender.top if lender else self.folder, options, consume, variables, stdin))
         if ended.status:
-            raise GitFailed(ended.messages)
+            # A partial clone's missing objects make git fail in many words, or crash without any.
+            words = ended.messages.decode("latin-1")
+            is_lacking = self.is_partial and bool(_COMMIT_ID.search(words) or (ended.status < 0 and not words))
+            error = GitFailed(ended.messages + b" missing" * is_lacking)
+            self.has_lacked |= self.is_partial and error.lacks_objects
+            raise error
 
     async def stream_given(self, arguments: Sequence[str], lines: Iterable[str], consume: Consumer) -> None:
         """Run a command with `lines` on its standard input."""

@@ -154,7 +154,13 @@ class Tracer:
 
     async def _trace(self, tips: list[str], head: _Head, disk: _Disk, store: DiskStore) -> _Trace:
         repository = self._repository
-        identity = (_FORMAT, repository.folders, self._repository.root, repository.cut_commits(), self._gate.denials())
+        identity = (
+            _FORMAT,
+            repository.folders,
+            self._repository.root,
+            [*repository.cut_commits(), *self._objects.grafts],
+            self._gate.denials(),
+        )
         name, known = hashlib.sha256(ascii(identity).encode()).hexdigest(), _Trace([], [], [], "", [])
         if stored := await in_thread(store.read, "code", name):
             with suppress(ValueError, TypeError):

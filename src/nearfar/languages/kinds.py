@@ -70,6 +70,11 @@ def file_kind(path: str) -> FileKind:
     return max(FileKind.TEST, _folder_kind(folder)) if is_test else _folder_kind(folder)
 
 
+def reading_order(path: str) -> tuple[FileKind, bool]:
+    """Return a key that sorts changed files as a reviewer wants them: by kind, and code before settings."""
+    return file_kind(path), not language_of(path).is_parsed or path.startswith(".")
+
+
 @lru_cache(maxsize=16_384)
 def _folder_kind(folder: str) -> FileKind:
     # Under `com/` or `org/`, `example` is part of a Java package's name.

@@ -25,6 +25,7 @@ MAX_TARGETS = 50
 _UNKNOWN_PREFIX = lazy_regex(r"(?:[\w/~^-]|\.(?=\d)){2,}:(?!:)")
 _KINDS = PLACE_KINDS | {"http": "remotes", "https": "remotes"}
 _OTHER_REMOTE = lazy_regex(r"(?:ssh|git|git\+\w+|ftps?)://|git@[\w.-]+:", re.IGNORECASE)
+_GIT_SCHEME = lazy_regex(r"\Agit(?:\+|::)(?=https?://)")  # As pip, Cargo and Terraform write it
 _PACKAGE_FOLDER = lazy_regex(r"[/\\](?:(?:site|dist)-packages|node_modules)[/\\]")
 
 
@@ -53,7 +54,7 @@ class Places:
 
     def parse(self, text: str) -> WrittenPath:
         """Split one path at its prefix. A file that really has such a name wins."""
-        name, colon, rest = text.partition(":")
+        name, colon, rest = _GIT_SCHEME.sub("", text).partition(":")
         spellings = (each for each in (text, without_lines(text)) if ":" in each)
         is_prefix = colon and (name in self._named or name.lower() in _KINDS)
         if not is_prefix or any(os.path.lexists(self.first.root / each) for each in spellings):

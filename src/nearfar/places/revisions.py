@@ -13,16 +13,29 @@ from nearfar.files.reading import read_start
 from nearfar.files.stamps import InputFiles
 from nearfar.git.checkout import foreign_folder, git_folders
 from nearfar.git.commits import Commit, commit_with_id
-from nearfar.git.repository import SHORT_ID_CHARS, Repository, open_repository
+from nearfar.git.repository import PEELED, SHORT_ID_CHARS, Repository, open_repository
 from nearfar.git.tracing import Tracer
 from nearfar.git.unpacking import TooLarge, files_of, unpack
 from nearfar.permissions.policy import Mount
 from nearfar.permissions.rules import REVISIONS
 from nearfar.places.place import Place, Version
-from nearfar.places.visit import Found, PlaceKind, PlaceVisit, Shared, WrittenPath, found_in, tidy
+from nearfar.places.visit import (
+    Found,
+    ListedPlace,
+    PlaceKind,
+    PlaceListing,
+    PlaceVisit,
+    Shared,
+    WrittenPath,
+    found_in,
+    tidy,
+)
 from nearfar.runtime.threads import in_thread
 from nearfar.runtime.trees import Building, Built, StoredTree, Waiting, tree_key
 from nearfar.text.printable import one_line
+
+_REF_KINDS = {"refs/heads/": "branch", "refs/tags/": "tag", "refs/remotes/": "remote branch"}
+_REF_FORMAT = f"--format=%(refname)%09{PEELED}%09%(creatordate:short)%09%(HEAD)%09%(symref)"
 
 
 class _Resolved(NamedTuple):
@@ -37,6 +50,33 @@ class Revisions(PlaceKind):
     def __init__(self, shared: Shared) -> None:
         super().__init__(shared)
         self._trees, self._cache = shared.services.trees, shared.cache
+
+    async def listing(self, visit: PlaceVisit) -> PlaceListing:
+        """List the first root's branches and tags, newest first."""
+        root, gate = self._shared.root_places[0], visit.gate
+        await gate.admit_path([""], f"{REVISIONS}:", (*root.mounts, Mount(REVISIONS)))
+        await gate.admit_past("", root.mounts)
+        repository = await open_repository(root.root, "", gate, "")
+        listed = await repository.ask("for-each-ref", "--sort=-creatordate", _REF_FORMAT, *_REF_KINDS)
+        entries = []
+        for ref, commit, date, head, target in (
+            row for line in (listed or "").split("\n") if len(row := line.split("\t")) == 5
+        ):
+            folder = next(each for each in _REF_KINDS if ref.startswith(each))
+            name, kind = visit.redact(ref.removeprefix(folder)), _REF_KINDS[folder]
+            data = {
+                "name": name,
+                "path": f"{REVISIONS}:{name}",
+                "type": "folder",
+                "kind": kind,
+                "id": commit,
+                "date": date,
+            }
+            about = f"{date} {kind}{', checked out' * (head == '*')}"
+            entries += [] if target else [ListedPlace(data, one_line(data["path"]), commit[:SHORT_ID_CHARS], about)]
+        return PlaceListing(
+            "branches and tags", entries, [] if entries else ["The repository has no branches or tags."]
+        )
 
     async def open(self, path: WrittenPath, visit: PlaceVisit) -> list[Found]:
         ref, text = _ref_and_path(path.rest)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from heapq import nlargest
 
+from nearfar.text.printable import one_line
+
 _MAX_COMPARED_NAMES = 40
 _MAX_COMPARED_CHARS = 60
 """The length of the ending by which names are compared, since comparing takes quadratic time."""
@@ -26,6 +28,12 @@ def most_similar(name: str, known: Iterable[str], count: int = 1, cutoff: float 
     return [by_ending[each] for each in get_close_matches(wanted, likely, count, cutoff)]
 
 
+def some_of(names: Iterable[str], most: int) -> str:
+    """List names on one line, each once, and count those past `most`."""
+    names = list(dict.fromkeys(names))
+    return one_line(", ".join(names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """Return a sentence, with a space before it, that offers the nearest known name; empty if none is near."""
     return "".join(f" Did you mean {nearest}?" for nearest in most_similar(name, known))
@@ -33,3 +41,9 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
 
 def plural(count: int, noun: str, many: str = "") -> str:
     return f"{count} {noun if count == 1 else many or noun + 's'}"
+
+
+def shared_length(one: str, other: str) -> int:
+    """Count the characters with which two texts start alike."""
+    differing = (position for position, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
+    return next(differing, min(len(one), len(other)))

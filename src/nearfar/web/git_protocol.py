@@ -13,6 +13,15 @@ _PACK_BAND, _ERROR_BAND = b"\x01", b"\x03"
 _REF = re.compile(r"([0-9a-f]{40}(?:[0-9a-f]{24})?) ([^ \0]+)(.*)", re.DOTALL)
 
 
+class WantedObjects(NamedTuple):
+    """The objects to fetch: one commit without its ancestors, or some files' contents."""
+
+    ids: Sequence[str]
+    is_commit: bool = True
+    has_contents: bool = True
+    """Whether a commit comes with its files' contents, and not only with its folders."""
+
+
 class Advertisement(NamedTuple):
     capabilities: list[str]
     refs: dict[str, str]
@@ -26,13 +35,23 @@ class Advertisement(NamedTuple):
     def refs_request(self, prefixes: Sequence[str]) -> bytes:
         return self._command("ls-refs", ["peel", "symrefs", *(f"ref-prefix {each}" for each in prefixes)])
 
-    def fetch_request(self, commit: str) -> bytes:
-        """Return the request for a commit without its ancestors."""
+    @property
+    def can_filter(self) -> bool:
+        """Whether the server sends a commit without its files' contents, and then any of those."""
         if self.is_version_2:
-            return self._command("fetch", [f"want {commit}", "deepen 1", "ofs-delta", "no-progress", "done"])
-        wanted = ("side-band-64k", "ofs-delta", "no-progress", "shallow", "object-format=sha256")
-        first = " ".join(["want", commit, *(each for each in wanted if each in self.capabilities)])
-        return _packets([first, "deepen 1"]) + _FLUSH + _packets(["done"])
+            return any(each.startswith("fetch=") and "filter" in re.split("[= ]", each) for each in self.capabilities)
+        return {"filter", "allow-reachable-sha1-in-want"} <= set(self.capabilities)
+
+    def fetch_request(self, wanted: WantedObjects) -> bytes:
+        first, *others = (f"want {each}" for each in wanted.ids)
+        others += ["deepen 1"] * wanted.is_commit + ["filter blob:none"] * (not wanted.has_contents)
+        if self.is_version_2:
+            return self._command("fetch", [first, *others, "ofs-delta", "no-progress", "done"])
+        # Azure DevOps refuses a client without `multi_ack`, though with nothing in common it changes nothing.
+        ours = ["multi_ack", "multi_ack_detailed", "side-band-64k", "ofs-delta", "no-progress", "shallow"]
+        ours += ["object-format=sha256"] + ["filter"] * (not wanted.has_contents)
+        first = " ".join([first, *(each for each in ours if each in self.capabilities)])
+        return _packets([first, *others]) + _FLUSH + _packets(["done"])
 
     def _command(self, name: str, arguments: Sequence[str]) -> bytes:
         hashing = [each for each in self.capabilities if each == "object-format=sha256"]

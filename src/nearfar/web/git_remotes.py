@@ -8,6 +8,7 @@ import json
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
+from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 from nearfar.errors import ToolError
@@ -17,9 +18,10 @@ from nearfar.runtime.limits import ByteBudget, Lease
 from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import in_thread
 from nearfar.settings import Settings
+from nearfar.text.untrusted import quote_untrusted
 from nearfar.text.urls import Url
 from nearfar.web.client import FRESH_SECONDS
-from nearfar.web.git_protocol import Advertisement, PackReader, parse_advertisement
+from nearfar.web.git_protocol import Advertisement, PackReader, WantedObjects, parse_advertisement
 from nearfar.web.proxies import proxy_for
 from nearfar.web.redirects import RedirectChain, login_headers
 
@@ -27,11 +29,13 @@ if TYPE_CHECKING:
     from nearfar.web.network import Network, Response
 
 MAX_REFS_BYTES = 100_000_000
+MAX_ERROR_BYTES = 10_000
 
 _ADVERTISEMENT = "/info/refs?service=git-upload-pack"
 _USUAL_REFS = ("HEAD", "refs/heads/", "refs/tags/")
 
 Sink = Callable[[bytes], None]
+Fetch = Callable[[WantedObjects, Sink], Awaitable[None]]
 
 
 class RemoteRefs(NamedTuple):
@@ -41,6 +45,8 @@ class RemoteRefs(NamedTuple):
     """The suffix that the server wanted after the repository's name: `.git` or none."""
     hops: list[tuple[Sequence[str], str | None]]
     """The requests on the way, each as the addresses that it may have gone to and where it was redirected."""
+    sends_user: bool = True
+    """Whether the user's name in the URL is sent."""
 
     @property
     def is_fresh(self) -> bool:
@@ -80,8 +86,13 @@ class GitRemotes:
         """Fetch the branches and tags, and the refs that start with any of `further`."""
         await gate.admit_sending()
         with Lease(self._budget) as lease:
-            for suffix in ("",) if url.target.endswith(".git") else ("", ".git"):
-                chain, hops = self._chain(url, suffix, gate, lease), list[tuple[Sequence[str], str | None]]()
+            # As git does, try a user's name that has no password only if the server asks for a login.
+            logins = (False, True) if url.userinfo and ":" not in url.userinfo else (True,)
+            for sends_user, suffix in product(logins, ("",) if url.target.endswith(".git") else ("", ".git")):
+                chain, hops = (
+                    self._chain(url, suffix, sends_user, gate, lease),
+                    list[tuple[Sequence[str], str | None]](),
+                )
                 try:
                     response = await self._follow(chain, hops)
                 except ToolError as error:
@@ -89,7 +100,7 @@ class GitRemotes:
                 if response.status_code == 200 and "x-git-upload-pack" in response.headers.get("content-type", ""):
                     break
             else:
-                raise _no_repository(url, response.status_code, is_redirected=len(hops) > 1)
+                raise _no_repository(url, response, is_redirected=len(hops) > 1)
             advertisement = await in_thread(parse_advertisement, _whole(url, response))
             if advertisement.is_version_2:
                 request = advertisement.refs_request([*_USUAL_REFS, *further])
@@ -98,26 +109,29 @@ class GitRemotes:
                     capabilities=advertisement.capabilities
                 )
         wanted = {name: each for name, each in advertisement.refs.items() if name.startswith((*_USUAL_REFS, *further))}
-        refs, key = RemoteRefs(advertisement._replace(refs=wanted), time.time(), suffix, hops), self.identity(url)
+        refs, key = (
+            RemoteRefs(advertisement._replace(refs=wanted), time.time(), suffix, hops, sends_user),
+            self.identity(url),
+        )
         self._memory.put(key, refs, 3 * len(body := json.dumps(refs).encode()))
         await in_thread(self._disk.write, "web", key, None, body)
         gate.remember_copy(url, key, refs.received_at)
         return refs
 
-    async def fetcher(self, url: Url, refs: RemoteRefs, gate: Gate) -> Callable[[str, Sink], Awaitable[None]]:
-        """Return a function that streams a commit's pack. All it needs is admitted now, so it can outlive the call."""
+    async def fetcher(self, url: Url, refs: RemoteRefs, gate: Gate) -> Fetch:
+        """Return a function that streams a pack. All it needs is admitted now, so it can outlive the call."""
         await gate.admit_sending()
         chain = await self._retrace(url, refs, gate)
         await chain.admit(addresses := await self._network().locate(chain.url))
 
-        async def fetch(commit: str, write: Sink) -> None:
-            request = refs.advertisement.fetch_request(commit)
+        async def fetch(wanted: WantedObjects, write: Sink) -> None:
+            request = refs.advertisement.fetch_request(wanted)
             _whole(url, await self._post(chain.url, addresses, request, PackReader(write).feed))
 
         return fetch
 
     async def _retrace(self, url: Url, refs: RemoteRefs, gate: Gate) -> RedirectChain:
-        chain = self._chain(url, refs.suffix, gate, Lease(self._budget))
+        chain = self._chain(url, refs.suffix, refs.sends_user, gate, Lease(self._budget))
         try:
             for addresses, location in refs.hops:
                 await chain.admit(addresses)
@@ -127,8 +141,8 @@ class GitRemotes:
             raise chain.with_addresses_marked(error) from None
         return chain
 
-    def _chain(self, url: Url, suffix: str, gate: Gate, lease: Lease) -> RedirectChain:
-        start = url._replace(target=url.target + suffix + _ADVERTISEMENT)
+    def _chain(self, url: Url, suffix: str, sends_user: bool, gate: Gate, lease: Lease) -> RedirectChain:
+        start = url._replace(target=url.target + suffix + _ADVERTISEMENT, userinfo=url.userinfo if sends_user else "")
         return RedirectChain(start, gate, lease, fake_ip_dns=self._settings.fake_ip_dns)
 
     async def _follow(self, chain: RedirectChain, hops: list[tuple[Sequence[str], str | None]]) -> "Response":
@@ -162,19 +176,22 @@ class GitRemotes:
 
 def _whole(url: Url, response: "Response") -> bytes:
     if response.status_code != 200:
-        raise _no_repository(url, response.status_code)
+        raise _no_repository(url, response)
     if response.body.over_limit or response.body.damage:
         cause = response.body.damage or f"it is over {MAX_REFS_BYTES:,} bytes"
         raise ToolError(f"The list of refs of {url.origin}{url.target} could not be read: {cause}.")
     return response.body.content
 
 
-def _no_repository(url: Url, status: int, *, is_redirected: bool = False) -> ToolError:
-    shown = url.origin + url.target
+def _no_repository(url: Url, response: "Response", *, is_redirected: bool = False) -> ToolError:
+    shown, status = url.origin + url.target, response.status_code
+    said = response.body.content[:MAX_ERROR_BYTES].decode(errors="replace").strip()
+    is_page = "html" in response.headers.get("content-type", "") or said.startswith("<") or status == 200
     if status in (401, 403) or (status == 200 and is_redirected):  # To a page for signing in.
         advice = f"It is private, or does not exist. The user can configure credentials for {url.origin}"
     elif status in (200, 404, 410):
         advice = "No git repository answers there. Write a path in one as URL@REF/PATH; for a page, use web_fetch"
     else:
-        advice = "Try again later"
-    return ToolError(f"Cannot fetch {shown} (HTTP {status}). {advice}.", {"status_code": status})
+        advice = "Try again later" if status >= 500 or status in (408, 429) else "The server refused the request"
+    quoted = "" if is_page else quote_untrusted(said)
+    return ToolError(f"Cannot fetch {shown} (HTTP {status}). {advice}.{quoted}", {"status_code": status})

@@ -141,7 +141,7 @@ class Network:
         self, method: str, url: Url, addresses: Sequence[str], headers: Mapping[str, str], content: bytes | None
     ) -> httpcore2.Request:
         fields = {"host": url.authority, "user-agent": self._settings.user_agent, **headers}
-        fields["accept-encoding"] = ACCEPT_ENCODING
+        fields["accept-encoding"] = "gzip" if headers.get("accept-encoding") == "gzip" else ACCEPT_ENCODING
         if content is not None:
             fields["content-length"] = str(len(content))
         host = pinned(url.host, addresses) if addresses else url.bracketed_host

@@ -261,6 +261,8 @@ def _by_symbol(words: dict[Symbol, frozenset[str]], files: list[FileHits]) -> di
 
 def _mentioning(symbol: Symbol, _: Collection[str], files: list[FileHits], paths: Sequence[str]) -> list[str]:
     """Return the files to judge, from the likeliest to define the symbol."""
+    if symbol.is_gone:
+        return [file.path for file in sorted(files, key=by_interest)]
     if symbol.is_followed:
         return [symbol.defined_at[0], *(file.path for file in sorted(files, key=by_interest))]
     word = symbol.names[-1]
@@ -293,7 +295,9 @@ def _with_unparsed(
         for file in files
         if file.path in unparsed or (len(symbol.names) == 1 and language_of(file.path).name != "Elixir")
     )
-    definitions = occurrences.definitions or [line for file in guessable for line in _defining_lines(file, word)]
+    definitions = occurrences.definitions or [
+        line for file in guessable if not symbol.is_gone for line in _defining_lines(file, word)
+    ]
     whole = re.compile(rb"(?<!\w)%b(?!\w)( ?\()?" % re.escape(word.encode()))
     for file in (each for each in files if each.path in unparsed and (occurrences.is_root_wide or covers(each.path))):
         matches = ((hit, whole.search(hit.text or word.encode())) for hit in hits_of(file))
@@ -302,7 +306,7 @@ def _with_unparsed(
         if symbol.is_followed and (language_of(file.path).is_parsed or language_of(file.path) is UNKNOWN):
             continue
         declares_no_type = symbol.kinds == ("subtype",) and language_of(file.path) is UNKNOWN
-        if (_is_code(file) and not declares_no_type) or not (definitions or symbol.is_followed):
+        if (_is_code(file) and not declares_no_type) or not (definitions or symbol.is_followed or symbol.is_gone):
             uses += hits
         elif hits:
             left_out["in documents and data"] += len(hits)

@@ -29,6 +29,8 @@ class Symbol(NamedTuple):
     """Whether an earlier level led to it, so that nothing but the definition at that line can be meant."""
     kinds: tuple[UseKind, ...] = ()
     """The kinds of use that are wanted. Empty for all."""
+    is_gone: bool = False
+    """Whether its definition has been removed, so that its uses are the names that lead to no other."""
     written: str = ""
     """The name as the call gave it."""
 

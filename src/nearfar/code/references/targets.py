@@ -43,6 +43,8 @@ class Targets(NamedTuple):
 
 def find_targets(symbol: Symbol, setting: Setting, project: Project, resolver: NameResolver) -> Targets:
     """Find what the symbol means, and the other things that it could mean."""
+    if symbol.is_gone:
+        return Targets([], [])
     groups: dict[Identity, list[Binding]] = {}
     unfit: dict[Identity, list[Binding]] = {}
     # Only where namespaces are open can a definition whose file is known have more declarations in others.

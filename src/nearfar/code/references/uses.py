@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from nearfar.code.references import lexed
 from nearfar.code.references.judge import LEFT_OUT, Judge, Verdict
-from nearfar.code.references.meanings import ProjectType
+from nearfar.code.references.meanings import ProjectType, Unknown
 from nearfar.code.references.project import LimitReached, Project, SourceFile, forget_old_trees, word_spans
 from nearfar.code.references.reach import files_to_judge
 from nearfar.code.references.records import Occurrences, Question, Setting, Symbol, Use, UseKind, whole_line
@@ -21,7 +21,7 @@ from nearfar.languages.kinds import inline_tests
 from nearfar.languages.outline import Outline, outline_of_tree
 from nearfar.languages.registry import language_of
 from nearfar.languages.signatures import parameters_after
-from nearfar.languages.syntax import ALIASES, BindingKind, slot_of, word_of
+from nearfar.languages.syntax import ALIASES, BindingKind, Namespace, slot_of, word_of
 from nearfar.permissions.redaction import Redactor
 
 MAX_PARSED_BYTES = 20_000_000
@@ -150,6 +150,8 @@ class _UseFinder:
         for start, node, verdict in verdicts:
             if verdict is Verdict.STRING and lexed.is_query(found, file.source, start):
                 verdict = Verdict.POSSIBLE
+            if self._symbol.is_gone and verdict is Verdict.POSSIBLE and not self._may_be_gone(file, node):
+                verdict = Verdict.OTHER
             if verdict in LEFT_OUT:
                 found.left_out[LEFT_OUT[verdict]] += 1
             elif verdict is not Verdict.DEFINITION and (use := self._use(file, start, node, verdict)):
@@ -158,6 +160,21 @@ class _UseFinder:
                     use, lines.get(key, use), key=lambda each: (not each.is_certain, _KINDS_BY_WEIGHT.index(each.kind))
                 )
         found.uses += (lines[each] for each in sorted(lines))
+
+    def _may_be_gone(self, file: SourceFile, name: Node) -> bool:
+        """Whether a name that leads to no definition could have led to the one that was removed."""
+        home = language_of(self._symbol.defined_at[0])
+        if file.language.syntax != home.syntax and not file.syntax.platform:
+            return False
+        if not file.syntax.is_name(name):
+            return True
+        wanted = Unknown.MEMBER if self._symbol.names[1:] else Unknown.TOP_LEVEL
+        with suppress(RecursionError):
+            meanings = self._resolver.meanings(file, name)
+            return not meanings or any(
+                isinstance(each, Namespace) or (isinstance(each, Unknown) and wanted in each) for each in meanings
+            )
+        return True
 
     def _use(self, file: SourceFile, start: int, node: Node, verdict: Verdict) -> Use | None:
         """Describe a use. One of a kind that is not wanted is only counted."""

@@ -77,6 +77,8 @@ class Cluster:
 
         It may be sent more than once, so doing it twice must be harmless.
         """
+        if self._nodes[0].host.endswith(".aoss.amazonaws.com"):
+            raise ClusterError(f"{self.shown} is OpenSearch Serverless, which is not supported, as it has no refresh.")
         content = json.dumps(body).encode() if isinstance(body, dict) else body
         kind = "application/x-ndjson" if isinstance(body, bytes) else "application/json"
         seconds = WRITER_SECONDS if self._is_writer else REQUEST_SHARE * self._settings.timeout
@@ -112,7 +114,12 @@ class Cluster:
             body = body | {"timeout": f"{max(1, int(1000 * ENGINE_SHARE * self._settings.timeout))}ms"}
         for pause in (0, *self.pauses):
             await asyncio.sleep(pause)
-            reply = await self.request("POST", f"/{index}/_search", body)
+            try:
+                reply = await self.request("POST", f"/{index}/_search", body)
+            except ClusterError as error:
+                if "allow_expensive_queries" not in str(error) or (wider := _without_prefixes(body)) == body:
+                    raise
+                return await self.search(index, wider)
             if not {"_shards", "hits"} <= reply.keys():
                 raise self._not_opensearch(self._nodes[0])
             shards = reply["_shards"]
@@ -125,7 +132,10 @@ class Cluster:
 
     async def _send(self, node: Url, method: str, path: str, kind: str, content: bytes | None) -> Response:
         url = node._replace(target=node.target.partition("?")[0].rstrip("/") + path)
-        headers = {"content-type": kind, "accept": "application/json"} | login_headers(node, self._settings)
+        # OpenSearch 2.19.0 never answers a client that accepts zstd.
+        headers = {"content-type": kind, "accept": "application/json", "accept-encoding": "gzip"} | login_headers(
+            node, self._settings
+        )
         addresses = await self._network.locate(url)
         return await self._network.send(method, url, addresses, headers, content, max_bytes=MAX_REPLY_BYTES)
 
@@ -135,6 +145,8 @@ class Cluster:
         if status in (401, 403):
             advice = f"Check the credentials for {node.origin}" + ", which must allow writing" * self._is_writer
             return ClusterError(f"{where} refused access (HTTP {status}{reason and f', {reason}'}). {advice}.", status)
+        if status == 413:
+            return ClusterError(f"{where} refused a request for its size. Raise its http.max_content_length.", status)
         if reason.startswith("index_not_found"):
             message = (
                 f"{where} has no index {self.records} or {self.files}. The user fills it with nearfar catalog add."
@@ -150,6 +162,13 @@ class Cluster:
 
     def _not_opensearch(self, node: Url) -> ClusterError:
         return ClusterError(f"{node.origin} does not answer as OpenSearch does. Check catalog_url.")
+
+
+def _without_prefixes(query: Any) -> Any:
+    """Widen each prefix query to all documents, for a cluster that forbids them. They only pick candidates."""
+    if isinstance(query, dict):
+        return {"match_all": {}} if "prefix" in query else {key: _without_prefixes(each) for key, each in query.items()}
+    return list(map(_without_prefixes, query)) if isinstance(query, list) else query
 
 
 def reason_of(error: object) -> str:

@@ -1,5 +1,7 @@
 """The two indexes, and their format's version. One has a document for each file, the other one for each repository."""
 
+import re
+
 from nearfar.files.prefilter.literals import GRAM_BYTES
 from nearfar.places.catalog.cluster import Cluster, ClusterError, Json
 from nearfar.text.printable import one_line
@@ -70,11 +72,20 @@ async def create_indexes(cluster: Cluster, shards: int) -> None:
                 f"Restore that, or delete {left} too and add the repositories again."
             )
     for index in (each for each in wanted if each not in existing):
-        try:
-            await cluster.request("PUT", f"/{index}", wanted[index])
-        except ClusterError as error:
-            if "resource_already_exists" not in str(error):
-                raise
+        await _create(cluster, index, wanted[index])
+
+
+async def _create(cluster: Cluster, index: str, definition: Json) -> None:
+    try:
+        await cluster.request("PUT", f"/{index}", definition)
+    except ClusterError as error:
+        # A cluster that balances copies over its zones wants one in each.
+        zones = re.search(r"awareness attributes \[(\d{1,2})\]", str(error))
+        if zones and "number_of_replicas" not in definition["settings"]:
+            replicas = {"number_of_replicas": int(zones[1]) - 1, "auto_expand_replicas": f"0-{int(zones[1]) - 1}"}
+            await _create(cluster, index, definition | {"settings": definition["settings"] | replicas})
+        elif "resource_already_exists" not in str(error):
+            raise
 
 
 def _files_index(shards: int) -> Json:

@@ -18,6 +18,8 @@ from nearfar.runtime.threads import checkpoint, in_thread
 from nearfar.text.decoding import has_stray_nuls, is_binary
 
 BATCH_BYTES = 2_000_000
+MAX_REQUEST_BYTES = 9_000_000
+"""The most that is sent at once. Text grows as it is indexed, and small hosted clusters take 10 MiB."""
 BATCH_FILES = 1_000
 BATCHES_AT_ONCE = 2
 DELETIONS_A_BATCH = 5_000
@@ -104,7 +106,20 @@ def _line(value: object) -> bytes:
 
 
 async def _bulk(cluster: Cluster, actions: list[bytes]) -> None:
-    """Send bulk actions. Those that the engine turns away for now are sent again, after ever longer pauses."""
+    """Send bulk actions, in halves if they are too much for one request."""
+    try:
+        if len(actions) == 1 or sum(map(len, actions)) <= MAX_REQUEST_BYTES:
+            return await _bulk_at_once(cluster, actions)
+    except ClusterError as error:
+        if error.status != 413 or len(actions) == 1:
+            raise
+    for half in (actions[: len(actions) // 2], actions[len(actions) // 2 :]):
+        await _bulk(cluster, half)
+    return None
+
+
+async def _bulk_at_once(cluster: Cluster, actions: list[bytes]) -> None:
+    """Send one request's actions. Those that the engine turns away for now are sent again, after ever longer pauses."""
     for pause in (0, *cluster.pauses):
         await asyncio.sleep(pause)
         path = f"/{cluster.files}/_bulk?filter_path=items.*.status,items.*.error"

@@ -14,7 +14,8 @@ from nearfar.git.repository import Objects, Repository, open_repository
 from nearfar.git.unpacking import TreeFile, files_of
 from nearfar.permissions.gate import Gate
 from nearfar.places.catalog.records import is_url
-from nearfar.places.remotes import fetched_commit, no_such_ref, parse_remote, ref_in
+from nearfar.places.remote_urls import parse_remote
+from nearfar.places.remotes import fetched_commit, no_such_ref, ref_in
 from nearfar.runtime.trees import Building
 from nearfar.settings import Settings
 from nearfar.web.git_remotes import GitRemotes
@@ -85,7 +86,7 @@ async def _local(source: str, gate: Gate, settings: Settings) -> SourceCommit:
 
 
 async def _remote(source: str, gate: Gate, remotes: GitRemotes, settings: Settings) -> SourceCommit:
-    url, rest = parse_remote(source)
+    url, rest, _ = parse_remote(source)
     await gate.admit_url(url)
     refs = await remotes.ask_for_refs(url, gate)
     if not (ref := ref_in(rest, refs.advertisement)):

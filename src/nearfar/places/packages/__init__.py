@@ -62,7 +62,7 @@ class Packages(PlaceKind):
             shown = (
                 each
                 for each in installed.packages
-                if not visit.gate.denies((each.modules or ("",))[0], self.mounts(each))
+                if not each.is_own and not visit.gate.denies((each.modules or ("",))[0], self.mounts(each))
             )
             return [self._listed(installed, each) for each in sorted(shown, key=lambda each: not each.is_direct)]
 
@@ -169,6 +169,8 @@ class Packages(PlaceKind):
         is_library = package.name == python.STANDARD_LIBRARY and package.ecosystem == python.ECOSYSTEM
         name = "the standard library of Python" if is_library else package.published_as or package.name
         notice = f"{path} is {name} {package.version}"
+        if package.is_own:
+            notice += ", a member of the project's own workspace"
         # In a root, the project has named the environment. Elsewhere it was worked out, so the reply shows the choice.
         if package.modules and self.lies_outside(package):
             notice += f", in {os.fspath(folder)}"

@@ -4,13 +4,24 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
-from nearfar.places.packages.package import Package, Survey, is_name, names_in, real, text_of, user_folder
+from nearfar.places.packages.package import (
+    MAX_FOLDERS_SEEN,
+    Package,
+    Survey,
+    is_name,
+    names_in,
+    real,
+    text_of,
+    user_folder,
+)
 
 ECOSYSTEM = "Cargo"
 MAX_LOCAL_CRATES = 1_000
 
+_DIRECTORY = re.compile(r"""(?m)^[ \t]*+directory *= *["']([^"'\n]+)""")
 # util = { path = "../util" }
 _PATH = re.compile(r"""\bpath *= *["']([^"'\n]+)""")
 
@@ -33,9 +44,13 @@ def cargo_packages(survey: Survey) -> Iterator[Package]:
         except (ValueError, RecursionError, TypeError, KeyError, AttributeError):
             survey.hints.append(f"{survey.name_of(lock)} is not a valid lock file.")
             continue
+        vendors = _vendor_folders(project, survey) if locked else []
+        patches = "".join(
+            re.findall(r"(?ms)^\[(?:patch|replace)\b.*?(?=^\[(?!patch)|\Z)", text_of(project / "Cargo.toml"))
+        )
         local = _local_crates(project, survey) if locked else {}
         for name, version, source in (each for each in locked if is_name(each[0]) and is_name(each[1])):
-            found = _folders(project, stores, name, version, source) if source else local.get(name, [])
+            found = _folders(vendors, stores, name, version, source) if source else local.get(name, [])
             folder = next(filter(os.path.isdir, map(real, found)), None)
             if not source and folder in (None, project):
                 continue
@@ -51,6 +66,9 @@ def cargo_packages(survey: Survey) -> Iterator[Package]:
                 without=() if source.startswith(("registry+", "sparse+")) else ("target",),
                 aliases=tuple({library or name.replace("-", "_")} - {name}),
                 project=project,
+                is_own=not source
+                and bool(folder and project in folder.parents)
+                and not re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", patches),
             )
 
 
@@ -66,9 +84,26 @@ def _local_crates(project: Path, survey: Survey) -> dict[str, list[Path]]:
     return crates
 
 
-def _folders(project: Path, stores: list[Path], name: str, version: str, source: str) -> Iterator[Path]:
+def _vendor_folders(project: Path, survey: Survey) -> list[Path]:
+    """List the folders that Cargo's configuration gives as sources, and the usual `vendor`."""
+    owners = (each for each in survey.projects if project.is_relative_to(each))
+    configs = ((each, survey.text(each / ".cargo" / name)) for each in owners for name in ("config.toml", "config"))
+    return [*(owner / path for owner, text in configs for path in _DIRECTORY.findall(text)), project / "vendor"]
+
+
+def _crates_under(top: Path) -> Iterator[Path]:
+    """Yield the folders of a checkout that have a manifest, the outermost first."""
+    folders = [top]
+    for folder in islice(folders, MAX_FOLDERS_SEEN):  # It grows meanwhile.
+        names = names_in(folder)
+        yield from [folder] * ("Cargo.toml" in names)
+        inner = (folder / name for name in names if name[0] != "." and name != "target")
+        folders += (each for each in inner if each.is_dir() and not each.is_symlink())
+
+
+def _folders(vendors: list[Path], stores: list[Path], name: str, version: str, source: str) -> Iterator[Path]:
     registries, checkouts = stores
-    vendored = (project / "vendor" / each for each in (f"{name}-{version}", name))
+    vendored = (vendor / each for vendor in vendors for each in (f"{name}-{version}", name))
     yield from (folder for folder in vendored if _field(folder, "package", "version") == version)
     if not source.startswith("git+"):
         yield from (registries / registry / f"{name}-{version}" for registry in names_in(registries))
@@ -77,8 +112,7 @@ def _folders(project: Path, stores: list[Path], name: str, version: str, source:
     commit = source.rpartition("#")[2]
     for repository in (checkouts / each for each in names_in(checkouts)):
         for top in (repository / short for short in names_in(repository) if commit.startswith(short)):
-            manifests = (file for pattern in ("", "*/", "*/*/") for file in top.glob(f"{pattern}Cargo.toml"))
-            yield from (file.parent for file in manifests if _field(file.parent, "package", "name") == name)
+            yield from (each for each in _crates_under(top) if _field(each, "package", "name") == name)
 
 
 def _field(folder: Path, table: str, key: str) -> str:

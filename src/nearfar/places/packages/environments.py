@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import platformdirs
 
@@ -17,7 +17,7 @@ from nearfar.places.packages.package import Survey, names_in, real, text_of, use
 SETTING_HINT = "The user can name the Python environment with the setting python_environment."
 
 _LIBRARY_NAME = re.compile(r"(?:python|pypy)(3\.\d+)t?|Lib")
-_PYTHON_FILE = re.compile(r"\.py\Z|pyproject|requirements|Pipfile|environment\.ya?ml")
+_PYTHON_FILE = re.compile(r"\.py\Z|pyproject|requirements|Pipfile|environment\.ya?ml|pixi\.toml")
 _LIBRARY_LANDMARKS = ("os.py", "encodings/__init__.py", "json/__init__.py")
 _CONDA_HOMES = (".conda", "miniconda3", "anaconda3", "miniforge3", "mambaforge", "micromamba", ".local/share/mamba")
 
@@ -79,11 +79,13 @@ def environments(survey: Survey, setting: str | os.PathLike[str] | None) -> list
         is_base = os.environ.get("CONDA_DEFAULT_ENV") == "base"
         active = os.environ.get("VIRTUAL_ENV") or (None if is_base else os.environ.get("CONDA_PREFIX"))
         found = [Environment(Path(active), True)] if active and os.path.isdir(active) else []
-        names = {name for project in survey.projects for name in names_in(project)}
-        is_other_language = names & {"package.json", "Cargo.toml", "go.mod"} and not any(
-            map(_PYTHON_FILE.search, names)
+        folders = (
+            each for project in survey.projects for each in (project, *(project / name for name in names_in(project)))
         )
-        survey.hints += [] if found or is_other_language else [f"No Python environment was found. {SETTING_HINT}"]
+        has_python = any(
+            _PYTHON_FILE.search(name) for each in folders if each.name != "node_modules" for name in names_in(each)
+        )
+        survey.hints += [f"No Python environment was found. {SETTING_HINT}"] if has_python and not found else []
     return list({real(each.folder): each for each in found}.values())
 
 
@@ -92,7 +94,11 @@ def _environments_of(project: Path, survey: Survey) -> list[Environment]:
         survey.inputs.note(project / name) for name in (os.environ.get("UV_PROJECT_ENVIRONMENT"), ".venv") if name
     ]
     inside = [project / name for name in (*names_in(project), ".pixi/envs/default")]
-    for candidates in (preferred[:1], preferred[1:], inside, _managed_for(project)):
+    of_pixi = [project / ".pixi/envs" / name for name in names_in(project / ".pixi/envs")]
+    # PDM records the interpreter that was chosen: `bin/python` in an environment.
+    interpreter = survey.text(project / ".pdm-python").strip() if os.path.exists(project / ".pdm-python") else ""
+    of_pdm = [(project / interpreter).parent.parent] if interpreter and "\0" not in interpreter else []
+    for candidates in (preferred[:1], of_pdm, preferred[1:], inside, of_pixi, _managed_for(project)):
         folders = list({real(each): each for each in candidates if _is_environment(each)}.values())
         folders = [each for each in folders if real(each) in _active()] or folders
         if len(folders) == 1:
@@ -105,7 +111,7 @@ def _environments_of(project: Path, survey: Survey) -> list[Environment]:
 
 
 def _managed_for(project: Path) -> Iterator[Path]:
-    """Yield the environments that Poetry, Pipenv, virtualenvwrapper or conda keep elsewhere for this project."""
+    """Yield the environments that Poetry, Hatch, Pipenv, virtualenvwrapper or conda keep elsewhere for this project."""
     if os.path.exists(project / "pyproject.toml"):
         # Poetry names them NAME-HASH-py3.12, and records which is in use.
         digest = urlsafe_b64encode(sha256(os.fsencode(os.path.normcase(project))).digest()).decode()[:8]
@@ -114,6 +120,10 @@ def _managed_for(project: Path) -> Iterator[Path]:
             records = tomllib.loads(text_of(home / "envs.toml"))
             in_use = next((str(records[name]["minor"]) for name in records if name.endswith(f"-{digest}")), "")
         yield from (home / name for name in names_in(home) if f"-{digest}-py{in_use}" in name)
+        # Hatch keeps them in NAME/HASH/, where the default one is named after the project.
+        for named in (_hatch_home() / name / digest for name in names_in(_hatch_home())):
+            names = names_in(named)
+            yield from (named / each for each in ([named.parent.name] if named.parent.name in names else names))
     for home in _wrapper_homes():
         marked = ((home / name, text_of(home / name / ".project").strip()) for name in names_in(home))
         yield from (folder for folder, owner in marked if owner and real(owner) == project)
@@ -125,8 +135,13 @@ def _managed_for(project: Path) -> Iterator[Path]:
 def _is_users(folder: Path, survey: Survey) -> bool:
     resolved = real(folder)
     is_beside_a_root = folder.parent in survey.projects and resolved == folder
-    homes = (_poetry_home(), *_wrapper_homes())
-    return is_beside_a_root or resolved.parent in homes or resolved in (*_active(), *_conda_environments())
+    homes = (_poetry_home(), _pdm_home(), *_wrapper_homes())
+    return (
+        is_beside_a_root
+        or _hatch_home() in resolved.parents
+        or resolved.parent in homes
+        or resolved in (*_active(), *_conda_environments())
+    )
 
 
 def _active() -> list[Path]:
@@ -135,8 +150,36 @@ def _active() -> list[Path]:
 
 
 def _poetry_home() -> Path:
-    cache = user_folder("POETRY_CACHE_DIR", platformdirs.user_cache_dir("pypoetry", appauthor=False))
-    return user_folder("POETRY_VIRTUALENVS_PATH", str(cache / "virtualenvs"))
+    config = user_folder("POETRY_CONFIG_DIR", platformdirs.user_config_dir("pypoetry", appauthor=False, roaming=True))
+    usual = _setting(config / "config.toml", "cache-dir") or platformdirs.user_cache_dir("pypoetry", appauthor=False)
+    path = _setting(config / "config.toml", "virtualenvs", "path") or "{cache-dir}/virtualenvs"
+    return user_folder(
+        "POETRY_VIRTUALENVS_PATH", path.replace("{cache-dir}", str(user_folder("POETRY_CACHE_DIR", usual)))
+    )
+
+
+def _hatch_home() -> Path:
+    config = user_folder("HATCH_CONFIG", str(platformdirs.user_config_path("hatch", appauthor=False) / "config.toml"))
+    data = user_folder(
+        "HATCH_DATA_DIR", _setting(config, "dirs", "data") or platformdirs.user_data_dir("hatch", appauthor=False)
+    )
+    own = os.path.expanduser(os.path.expandvars(_setting(config, "dirs", "env", "virtual")))
+    return real(own) if os.path.isabs(own) else data / "env/virtual"
+
+
+def _pdm_home() -> Path:
+    own = _setting(platformdirs.user_config_path("pdm") / "config.toml", "venv", "location")
+    return user_folder("PDM_VENV_LOCATION", own or str(platformdirs.user_data_path("pdm") / "venvs"))
+
+
+def _setting(file: Path, *keys: str) -> str:
+    """Return a string from one of the user's TOML files. Empty if it has none there."""
+    with suppress(ValueError, TypeError, KeyError, RecursionError):
+        value: Any = tomllib.loads(text_of(file))
+        for key in keys:
+            value = value[key]
+        return value if isinstance(value, str) else ""
+    return ""
 
 
 def _wrapper_homes() -> list[Path]:

@@ -1,8 +1,8 @@
-"""The modules that `go.mod` requires: in the module cache, in `vendor/`, or where a `replace` puts them."""
+"""The modules that `go.mod` and `go.work` require: in the module cache, in `vendor/`, or where `replace` says."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import platformdirs
@@ -14,8 +14,11 @@ ECOSYSTEM = "Go"
 
 def go_packages(survey: Survey) -> Iterator[Package]:
     cache = _module_cache()
-    for project in survey.projects:
-        modules = list(_required(project, cache, survey))
+    builds = _workspaces(survey)
+    in_workspaces = {member for members in builds.values() for member in members}
+    builds |= {each: [each] for each in survey.projects if each not in in_workspaces and each not in builds}
+    for project, members in builds.items():
+        modules = list(_required(project, members, cache, survey))
         # In `vendor/`, the module `cloud/storage` lies in the folder of the module `cloud`.
         folders = {each.name: each.folder for each in modules}
         for module in modules:
@@ -26,27 +29,45 @@ def go_packages(survey: Survey) -> Iterator[Package]:
             yield module._replace(nested=tuple(nested))
 
 
-def _required(project: Path, cache: Path, survey: Survey) -> Iterator[Package]:
-    lines = list(_directives(survey.text(manifest := project / "go.mod")))
+def _workspaces(survey: Survey) -> dict[Path, list[Path]]:
+    """Map the folder of each `go.work` to the modules that it uses."""
+    found = {}
+    for project in survey.projects if os.environ.get("GOWORK") != "off" else ():
+        lines = _directives(survey.text(project / "go.work"))
+        if members := [real(project / words[0]) for verb, words, _ in lines if verb == "use" and words]:
+            found[project] = members
+    return found
+
+
+def _required(project: Path, members: Sequence[Path], cache: Path, survey: Survey) -> Iterator[Package]:
+    """Yield what modules that are built together require: of each dependency, the highest version."""
+    manifests = [*(each / "go.mod" for each in members), *[project / "go.work"] * (list(members) != [project])]
+    lines = [(file, *line) for file in manifests for line in _directives(survey.text(file))]
+    # The workspace's replacements come last, and so win.
     replaced = {
-        tuple(words[: words.index("=>")]): words[words.index("=>") + 1 :]
-        for verb, words, _ in lines
+        tuple(words[: words.index("=>")]): (file.parent, words[words.index("=>") + 1 :])
+        for file, verb, words, _ in lines
         if verb == "replace" and "=>" in words[:-1]
     }
+    own = {words[0] for _, verb, words, _ in lines if verb == "module" and words}
+    requirements = [
+        (words[0], words[1], file) for file, verb, words, _ in lines if verb == "require" and len(words) == 2
+    ]
+    highest = {each[0]: each for each in sorted(requirements, key=lambda each: _order(each[1]))}
+    direct = {words[0] for _, verb, words, is_direct in lines if verb == "require" and words and is_direct}
     listing = survey.text(project / "vendor/modules.txt") if lines else ""
     vendored = set(re.findall(r"^# (\S+) (\S+)", listing, re.MULTILINE))
-    for verb, words, is_direct in lines:
-        if verb != "require" or len(words) != 2:
-            continue
-        name, required = words
-        source, *version = replaced.get((name, required)) or replaced.get((name,)) or words
+    for name, required, manifest in (each for name, each in highest.items() if name not in own):
+        base, (source, *version) = (
+            replaced.get((name, required)) or replaced.get((name,)) or (project, [name, required])
+        )
         if (name, required) in vendored:
             folder = real(project / "vendor" / name)
         elif version:
             # The cache spells a capital as `!` and its lower case, for file systems that ignore case.
             folder = real(cache / re.sub(r"[A-Z]", lambda capital: f"!{capital[0].lower()}", f"{source}@{version[0]}"))
         else:
-            folder = real(project / source)
+            folder = real(base / source)
         yield Package(
             name,
             version[0] if version else "local",
@@ -54,11 +75,18 @@ def _required(project: Path, cache: Path, survey: Survey) -> Iterator[Package]:
             folder if os.path.isdir(folder) else None,
             manifest,
             is_vouched_for=cache in folder.parents and "@" in folder.name,
-            is_direct=is_direct,
+            is_direct=name in direct,
             aliases=_short_names(name),
             published_as=source if version and source != name and is_name(source) else "",
             project=project,
         )
+
+
+def _order(version: str) -> tuple[list[int], bool, list[tuple[bool, int, str]]]:
+    """Return a key that sorts semantic versions. A pre-release or a pseudo-version comes before its release."""
+    release, _, rest = version.partition("+")[0].partition("-")
+    parts = [(not each.isdecimal(), int(each[:30]) if each.isdecimal() else 0, each) for each in rest.split(".")]
+    return [int(each) for each in re.findall(r"\d{1,30}", release)], not rest, parts
 
 
 def _short_names(module: str) -> tuple[str, ...]:

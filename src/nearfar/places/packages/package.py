@@ -21,8 +21,8 @@ MAX_MANIFEST_BYTES = 20_000_000
 MAX_NAME_CHARS = 214
 
 _MANIFESTS = frozenset(
-    "package.json node_modules Cargo.toml Cargo.lock go.mod pyproject.toml setup.py requirements.txt Pipfile "  # noqa: SIM905
-    "environment.yml environment.yaml .venv venv".split()
+    "package.json node_modules Cargo.toml Cargo.lock go.mod go.work pyproject.toml setup.py requirements.txt Pipfile "  # noqa: SIM905
+    "environment.yml environment.yaml pixi.toml .venv venv".split()
 )
 _NO_PROJECTS = ("node_modules", "vendor", "target", "site-packages", "venv", "testdata", "fixtures")
 # A name is printed as part of a path, and a version in a notice, so neither may be free text.
@@ -56,6 +56,8 @@ class Package(NamedTuple):
     """The package's own name, if the project has installed it under another."""
     project: Path | None = None
     """The folder of the project that uses it directly."""
+    is_own: bool = False
+    """Whether it is a member of the project's workspace, and so no dependency."""
 
     def is_copy_of(self, other: "Package") -> bool:
         return (self.name, self.version, self.ecosystem) == (other.name, other.version, other.ecosystem)
@@ -148,7 +150,10 @@ def _projects_above(root: Path) -> Iterator[Path]:
     for inner, folder in zip((root, *root.parents), root.parents, strict=False):
         if os.path.lexists(inner / ".git") or folder == Path.home():
             return
-        if any(os.path.exists(folder / name) for name in ("package.json", "Cargo.toml", "go.mod", "pyproject.toml")):
+        if any(
+            os.path.exists(folder / name)
+            for name in ("package.json", "Cargo.toml", "go.mod", "go.work", "pyproject.toml")
+        ):
             yield folder
 
 

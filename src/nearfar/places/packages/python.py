@@ -3,19 +3,25 @@
 import csv
 import os
 import re
+from base64 import urlsafe_b64encode
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from hashlib import sha256
 from pathlib import Path
 
 import platformdirs
 
 from nearfar.files.git import stays_inside
+from nearfar.files.reading import read_start
+from nearfar.files.stamps import file_stamp
 from nearfar.places.packages.editables import Source, editable_source, existing
 from nearfar.places.packages.environments import Environment, environments
 from nearfar.places.packages.package import Package, Survey, names_in, real, text_of, user_folder
 from nearfar.runtime.threads import checkpoint
 
 ECOSYSTEM, STANDARD_LIBRARY = "Python", "python"
+
+MAX_HASHED_FILES = 2_000
 
 _NOT_SOURCE = ("__pycache__",)
 
@@ -55,7 +61,7 @@ def _standard_library(environment: Environment, library: Path) -> Package:
 
 
 def _distributions(site: Path) -> Iterator[Package]:
-    files = {records: _recorded_files(records) for records in _records_in(site)}
+    files = {records: _recorded_files(records) for records in _without_stale(list(_records_in(site)))}
     folders = {records: _folders_of(paths) for records, paths in files.items()}
     children = defaultdict(set)
     for folder in set[str]().union(*folders.values()):
@@ -72,6 +78,29 @@ def _records_in(site: Path) -> Iterator[Path]:
         elif name.endswith(".egg-link"):  # `setup.py develop` leaves its records beside the source.
             source = real(site / text_of(site / name).partition("\n")[0].strip())
             yield from (source / each for each in names_in(source) if each.endswith(".egg-info"))
+
+
+def _without_stale(all_records: list[Path]) -> list[Path]:
+    """Keep, of several versions' records for one name, that of the files on disk. A failed upgrade leaves the old."""
+    by_name: dict[str, list[Path]] = defaultdict(list)
+    for records in (each for each in all_records if each.suffix == ".dist-info"):
+        by_name[normalized(records.name.partition("-")[0])].append(records)
+    stale = {each for same in by_name.values() if len(same) > 1 for each in sorted(same, key=_freshness)[:-1]}
+    return [each for each in all_records if each not in stale]
+
+
+def _freshness(records: Path) -> tuple[float, int]:
+    """Return the share of the recorded hashes that the files on disk have, and when the records were written."""
+    rows = re.findall(r"(?m)^([^,\n]++),sha256=([\w-]++),", text_of(records / "RECORD"))
+    rows = [row for row in rows if not row[0].startswith(records.name) and stays_inside(row[0])][:MAX_HASHED_FILES]
+    matching = 0
+    for path, recorded in rows:
+        checkpoint()
+        matching += (
+            urlsafe_b64encode(sha256(read_start(records.parent / path)).digest()).decode().rstrip("=") == recorded
+        )
+    stamp = file_stamp(str(records / "RECORD"))
+    return matching / max(len(rows), 1), stamp.modified_ns if stamp else 0
 
 
 def _recorded_files(records: Path) -> list[str]:

@@ -2,81 +2,96 @@
 
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from nearfar.code.history import CommitSearch, OpenHistory
 from nearfar.files.reading import read_start
-from nearfar.git.commits import Commit
-from nearfar.git.log import DIFFS_AT_ONCE, HIDDEN_ORIGIN_NOTICE, Entry
+from nearfar.git.commits import Commit, commits_saying
+from nearfar.git.log import DIFFS_AT_ONCE, HIDDEN_ORIGIN_NOTICE, Entry, Log
 from nearfar.places.target import Target, where_phrase
 from nearfar.replies import StyledText, join_lines, plain
-from nearfar.replies.paging import Room, page_notice
+from nearfar.replies.paging import Room, count_fitting, page_notice
 from nearfar.text.printable import one_line
 from nearfar.text.wording import plural
+from nearfar.tools.arguments import UNLIMITED
 from nearfar.tools.declaration import Call
-from nearfar.tools.history.diffs import DiffFormat, History, HistoryRequest
+from nearfar.tools.history.diffs import DiffFormat, History, HistoryRequest, diff_format
 
-NEWEST_BODY_CHARS, OLDER_BODY_CHARS = 600, 200
+ONLY_BODY_CHARS, NEWEST_BODY_CHARS, OLDER_BODY_CHARS = 4_000, 600, 200
 """How much a list shows of a message after its subject."""
 LINES_DIFF_LINES, FILE_DIFF_LINES, FOLDER_DIFF_LINES = 60, 30, 16
 """How much a list shows of one commit's diff."""
 MAX_FILES_NAMED = 8
+_SPARE_LINES = 15
+"""The lines that are left free in a full reply, for the files' titles and the names of the others."""
 
 
 class CommitList:
-    def __init__(self, call: Call, history: OpenHistory, form: DiffFormat, request: HistoryRequest) -> None:
-        self._call, self._form, self._request = call, form, request
+    def __init__(self, call: Call, history: OpenHistory, request: HistoryRequest) -> None:
+        self._call, self._history, self._request = call, history, request
+        self._form = DiffFormat(history.name, call.encodings)
         self._text = request.pattern.replace("\r\n", "\n")
-        self._search = CommitSearch(history, self._text, request.offset + request.limit + 1)
-        self._log, self._notices = self._search.log, self._search.notices
         self._shortened: set[str] = set()
         """The ids of the commits whose message or diff was cut."""
 
     async def of(self, targets: Sequence[Target], ranges: list[tuple[int, int]]) -> History:
-        first, (_, pattern, _, limit, offset) = targets[0], self._request
+        first, history, (_, pattern, _, limit, offset, message, *_) = targets[0], self._history, self._request
+        among = await commits_saying(history.objects, history.revision.log_arguments, message) if message else None
+        search = CommitSearch(history, self._text, offset + limit + 1, among)
         seconds = min(self._call.gate.seconds_left, self._call.settings.timeout)
-        path, is_file = await self._search.run(targets, ranges, seconds, is_from_disk=not self._request.revision)
-        entries = self._log.entries
+        path, is_file = await search.run(targets, ranges, seconds, is_from_disk=not self._request.revision)
+        log, notices, entries = search.log, search.notices, search.log.entries
         if not entries and not first.exists() and (found := first.beside(await first.completed())):
             self._call.notes.append(f"{first.shown} was taken to be {found.shown}.")
             return await self.of([found, *targets[1:]], ranges)
         most_lines = LINES_DIFF_LINES if ranges else FILE_DIFF_LINES if is_file or pattern else FOLDER_DIFF_LINES
+        most_lines = UNLIMITED if limit == 1 else most_lines
+        self._form = await diff_format(self._call, history)
         has_subject = "path" in self._call.given or ranges or pattern
-        shown = await self._fitting(entries[offset : offset + limit], path, most_lines if has_subject else 0)
+        shown = await self._fitting(log, entries[offset : offset + limit], path, most_lines if has_subject else 0)
         following = offset + len(shown) if shown and offset + len(shown) < len(entries) else None
         if following:
-            self._notices.append(
-                page_notice(f"Commits {offset + 1}-{following}", following, "for older ones, continue with")
-            )
-        elif self._log.has_hidden_origin:
-            self._notices.append(HIDDEN_ORIGIN_NOTICE)
+            notices.append(page_notice(f"Commits {offset + 1}-{following}", following, "for older ones, continue with"))
+        elif log.has_hidden_origin:
+            notices.append(HIDDEN_ORIGIN_NOTICE)
         commits = [each.commit for each in entries[offset : offset + len(shown)]]
         if any(each.id in self._shortened for each in commits):
-            self._notices.append("For all of a commit, give its id as revision.")
+            notices.append("For all of a commit, give its id as revision.")
         if entries and not shown:
-            self._notices.append(f"No commits at offset={offset}: there are {len(entries)}.")
-        elif not entries and not self._notices:
+            notices.append(f"No commits at offset={offset}: there are {len(entries)}.")
+        elif not entries and not notices:
             what = f'added or removed the literal text "{one_line(pattern[:200])}"' if pattern else "made a change"
             how = "Letter case counts, and denied, binary and UTF-16 files" if pattern else "Denied files"
-            self._notices.append(f"No commit {what}{where_phrase(targets)}. {how} are not looked at.")
+            what += f' with "{one_line(message[:200])}" in its message or author' * bool(message)
+            notices.append(f"No commit {what}{where_phrase(targets)}. {how} are not looked at.")
         elif not entries:
-            self._notices.insert(0, "No commit was found.")
+            notices.insert(0, "No commit was found.")
         if not pattern.isascii():
-            self._notices.append("The text was sought in UTF-8 only.")
+            notices.append("The text was sought in UTF-8 only.")
         if is_file and read_start(first.absolute, 2) in (BOM_UTF16_LE, BOM_UTF16_BE):
-            self._notices.append(f"{first.shown} is in UTF-16, which git takes for binary and cannot compare by line.")
-        return History(commits, shown, self._notices, following)
+            notices.append(f"{first.shown} is in UTF-16, which git takes for binary and cannot compare by line.")
+        return History(commits, shown, notices, following)
 
-    async def _fitting(self, entries: Sequence[Entry], path: str, most_lines: int) -> list[StyledText]:
+    async def _fitting(self, log: Log, entries: Sequence[Entry], path: str, most_lines: int) -> list[StyledText]:
         room, shown = Room(self._call.settings), list[StyledText]()
         for start in range(0, len(entries), DIFFS_AT_ONCE):
             batch = entries[start : start + DIFFS_AT_ONCE]
-            for entry in await self._log.with_patches(batch, self._text) if most_lines else batch:
-                body = self._body(entry.commit, OLDER_BODY_CHARS if shown else NEWEST_BODY_CHARS)
+            for entry in await log.with_patches(batch, self._text) if most_lines else batch:
+                most_chars = (
+                    ONLY_BODY_CHARS if self._request.limit == 1 else OLDER_BODY_CHARS if shown else NEWEST_BODY_CHARS
+                )
+                body = list(self._body(entry.commit, most_chars))
                 heading: StyledText = [("\n" if shown else "", ""), *self._form.heading(entry.commit)]
                 text = join_lines([heading, *body, *self._diff(entry, path, most_lines)])
-                if not room.take(plain(text)) and shown:
+                if not (fits := room.take(plain(text))) and shown:
                     return shown
+                if not fits and most_lines == UNLIMITED:
+                    lines = count_fitting(
+                        chain([heading], body, self._diff(entry, path, most_lines)), self._call.settings
+                    )
+                    text = join_lines(
+                        [heading, *body, *self._diff(entry, path, max(1, lines - len(body) - _SPARE_LINES))]
+                    )
                 shown.append(text)
         return shown
 

@@ -1,16 +1,25 @@
 """The reply of `history`, and how it writes a commit and a file's diff."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from nearfar.code.history import OpenHistory
 from nearfar.git.commits import Change, Commit
+from nearfar.git.comparison import MAX_COMMITS_COUNTED
 from nearfar.git.patches import Patch
+from nearfar.git.releases import Releases
 from nearfar.git.repository import SHORT_ID_CHARS
 from nearfar.replies import Highlight, StyledText, with_notices
 from nearfar.text.printable import one_line
+from nearfar.text.wording import plural
+from nearfar.tools.declaration import Call
 
 MAX_LINE_CHARS = 400
+RELEASES_SHARE = 0.4
+"""The share of the remaining time that a reply waits for the releases of its commits."""
 
+_NO_RELEASES = Releases()
 _STATUS_WORDS = {"A": "added", "D": "deleted", "?": "untracked", "U": "in conflict"}
 _HIGHLIGHTS: dict[str, Highlight] = {"+": "hit", "-": "notice"}
 
@@ -21,6 +30,9 @@ class HistoryRequest(NamedTuple):
     revision: str
     limit: int
     offset: int
+    message: str
+    outline: bool
+    blame: bool
 
 
 class History(NamedTuple):
@@ -28,18 +40,26 @@ class History(NamedTuple):
     lines: Sequence[StyledText]
     notices: list[str]
     next_offset: int | None = None
-    files: Sequence[dict[str, Any]] | None = None
+    more: Mapping[str, Any] = MappingProxyType({})
+    """What this form of reply adds to `data`."""
+    releases: Releases = _NO_RELEASES
 
     @property
     def found(self) -> bool:
         return bool(self.lines)
 
     def data(self) -> dict[str, Any]:
-        files = {} if self.files is None else {"files": list(self.files)}
         commits = [
-            {"id": each.id, "date": each.date, "author": each.author, "subject": each.subject} for each in self.commits
+            {
+                "id": each.id,
+                "date": each.date,
+                "author": each.author,
+                "subject": each.subject,
+                "release": self.releases.of(each.id),
+            }
+            for each in self.commits
         ]
-        return {"commits": commits, **files, "next_offset": self.next_offset}
+        return {"commits": commits, **self.more, "next_offset": self.next_offset}
 
     def render(self) -> StyledText:
         return with_notices(self.lines, *self.notices)
@@ -50,6 +70,7 @@ class DiffFormat(NamedTuple):
     """A function that spells a path of the repository as replies print it."""
     encodings: dict[str, str]
     """A dict that receives the codec of each file whose lines are shown."""
+    releases: Releases = _NO_RELEASES
 
     def title(self, change: Change, remark: str = "") -> StyledText:
         remarks = [_STATUS_WORDS.get(change.status, "")]
@@ -57,7 +78,15 @@ class DiffFormat(NamedTuple):
             remarks.append(f"{'copied' if change.status == 'C' else 'renamed'} from {one_line(self.name(change.old))}")
         if change.status not in "AD" and change.old_mode != change.new_mode:
             remarks.append(f"mode {change.old_mode} to {change.new_mode}")
-        remarks += ["submodule" if change.is_submodule else "", remark]
+        if change.is_submodule:
+            ends = [each[:SHORT_ID_CHARS] for each in (change.old_id, change.new_id) if each.strip("0")]
+            moved = (
+                f"; for its diff, give it as path with revision={ends[0]}..{(*ends, 'HEAD')[1]}"
+                if change.status == "M" and ends
+                else ""
+            )
+            remarks.append(f"submodule{moved}")
+        remarks.append(remark)
         said = ", ".join(filter(None, remarks))
         return [(one_line(self.name(change.new)), "path"), (said and f" ({said})", "")]
 
@@ -78,6 +107,25 @@ class DiffFormat(NamedTuple):
         ending = "…" if start + len(shown) < len(line) else ""
         return f"{'…' if start else ''}{shown}{ending} ({len(line):,} characters)"
 
+    def commit_lines(self, commits: Sequence[Commit], limit: int) -> list[StyledText]:
+        """Write the commits of a revision: one with its message, or the headings of several."""
+        lines = [self.heading(commit) for commit in commits[:limit]]
+        if len(commits) == 1:
+            lines += [[(f"  {self.cut(line)}", "")] for line in commits[0].message.split("\n")[1:] if line.strip()]
+        if (more := len(commits) - limit) > 0:
+            at_least = "at least " if len(commits) == MAX_COMMITS_COUNTED else ""
+            lines.append([(f"and {at_least}{plural(more, 'older commit')}, which a higher limit lists", "notice")])
+        return lines
+
     def heading(self, commit: Commit) -> StyledText:
-        about = f" {commit.date} {one_line(self.cut(commit.author))}{' (merge)' if len(commit.parents) > 1 else ''}: "
+        release = self.releases.of(commit.id) or (
+            "unreleased" if self.releases.names and self.releases.is_whole else ""
+        )
+        remarks = ", ".join(filter(None, ["merge" * (len(commit.parents) > 1), one_line(self.cut(release))]))
+        about = f" {commit.date} {one_line(self.cut(commit.author))}{remarks and f' ({remarks})'}: "
         return [(commit.id[:SHORT_ID_CHARS], "number"), (about, "context"), (one_line(self.cut(commit.subject)), "")]
+
+
+async def diff_format(call: Call, history: OpenHistory) -> DiffFormat:
+    releases = await history.known_releases(min(call.gate.seconds_left, call.settings.timeout) * RELEASES_SHARE)
+    return DiffFormat(history.name, call.encodings, releases)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from nearfar.code.definitions import NoDefinition
-from nearfar.code.history import open_history
+from nearfar.code.history import OpenHistory, open_history
 from nearfar.errors import ToolError
 from nearfar.files.reading import require_text
 from nearfar.places.target import Target, by_place, where_phrase
@@ -12,8 +12,7 @@ from nearfar.runtime.threads import in_thread
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call
 from nearfar.tools.history.commits import CommitList
-from nearfar.tools.history.diffs import DiffFormat, History, HistoryRequest
-from nearfar.tools.history.revision import revision_diff
+from nearfar.tools.history.diffs import History, HistoryRequest, diff_format
 from nearfar.tools.read.definitions import definition_finder, hinting_at_imports
 
 MAX_REPLY_CHARS = 20_000
@@ -22,21 +21,52 @@ MAX_DEFINITIONS = 100
 
 async def show_history(call: Call, targets: Sequence[Target], request: HistoryRequest) -> History:
     call = call._replace(settings=replace(call.settings, max_length=min(call.settings.max_length, MAX_REPLY_CHARS)))
+    _check(request)
     targets, ranges, notices = await _subject(call, targets, request.symbol)
-    services, has_subject = call.services, bool(ranges or request.pattern)
+    services, has_subject = call.services, bool(ranges or request.pattern or request.message)
+    if request.outline and has_subject:
+        raise ToolError("outline covers whole files. Give it with revision, and at most files or folders as path.")
+    if request.blame and (len({each.relative for each in targets}) > 1 or not targets[0].absolute.is_file()):
+        raise ToolError("blame needs one file as path, with or without lines, or a symbol.")
     async with open_history(
         targets, request.revision, call.gate, call.redact, services.cache, services.store
     ) as history:
         if (state := history.revision.state) and has_subject:
             raise ToolError(f"{state} changes are in no commit. Leave out revision, or give only a file as path.")
-        form = DiffFormat(history.name, call.encodings)
         if request.revision and not has_subject:
-            comparison = await history.compare(targets)
-            reply = await in_thread(revision_diff, call, comparison, form, request, where_phrase(targets))
-            notices += history.diff_notices(comparison, targets[0], request.revision)
+            reply = await _of_revision(call, history, targets, request)
+        elif request.blame:
+            from nearfar.tools.history.blame import blame_lines
+
+            reply = await blame_lines(
+                call, history, await diff_format(call, history), targets[0], ranges, request.offset
+            )
         else:
-            reply = await CommitList(call, history, form, request).of(targets, ranges)
-    return reply._replace(notices=[*reply.notices, *notices, *history.clone_notices(reply.commits)])
+            reply = await CommitList(call, history, request).of(targets, ranges)
+        releases = await history.known_releases(0.001)
+    if not releases.is_whole and not all(releases.of(each.id) for each in reply.commits):
+        notices.append("The history is too long to tell the release of every commit here.")
+    return reply._replace(notices=[*reply.notices, *notices, *history.clone_notices(reply.commits)], releases=releases)
+
+
+def _check(request: HistoryRequest) -> None:
+    if request.outline and not request.revision:
+        raise ToolError("outline needs revision: a commit, a range such as main...HEAD, or uncommitted.")
+    if request.blame and (request.revision or request.pattern or request.message):
+        raise ToolError("blame takes only a file, its lines or a symbol. For a revision, give rev:REF:PATH as path.")
+
+
+async def _of_revision(call: Call, history: OpenHistory, targets: Sequence[Target], request: HistoryRequest) -> History:
+    from nearfar.tools.history.revision import revision_diff
+
+    named, where = history.own_paths(targets), where_phrase(targets)
+    if request.outline:
+        from nearfar.tools.history.outline import revision_outline
+
+        return await revision_outline(call, history, await diff_format(call, history), request, named, where)
+    comparison = await history.compare(targets)
+    reply = await revision_diff(call, history, comparison, await diff_format(call, history), request, named, where)
+    return reply._replace(notices=[*reply.notices, *history.diff_notices(comparison, targets[0], request.revision)])
 
 
 async def _subject(

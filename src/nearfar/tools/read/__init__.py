@@ -7,7 +7,8 @@ from typing import Annotated, Any, NamedTuple
 
 from nearfar.documents.formats import format_named
 from nearfar.errors import ToolError
-from nearfar.files.reading import is_document, is_image, open_lines
+from nearfar.files.git import LFS_POINTER
+from nearfar.files.reading import is_document, is_image, open_lines, read_start
 from nearfar.languages.registry import has_keys
 from nearfar.places.supply import Needs
 from nearfar.places.target import Target
@@ -107,6 +108,11 @@ async def read(
             from nearfar.tools.read.folder import outline_folder
 
             return await outline_folder(call, file, window, len(path), public=public)
+        if read_start(file.absolute, len(LFS_POINTER)) == LFS_POINTER.encode():
+            call.notes.append(
+                f"{file.shown} is only a pointer to a file in Git LFS. For its content, the user can run git lfs pull."
+            )
+            return await in_thread(_read_page, call, file, window._replace(offset=1))
         if query or (not raw and _is_converted(file, bool(symbol or outline))):
             from nearfar.tools.read.documents import DocumentRequest, read_document
 

@@ -19,10 +19,11 @@ from nearfar.places.target import Target, by_place, where_phrase
 from nearfar.replies.hits import enclosing_names
 from nearfar.replies.paging import Paging, count_fitting
 from nearfar.text.printable import one_line
+from nearfar.text.wording import some_of
 from nearfar.tools.declaration import LIMIT_ALIASES, Arg, Call, tool
 from nearfar.tools.only import ELSEWHERE, kind_of_use, parse_only
 from nearfar.tools.references.listing import Form, Listed, References
-from nearfar.tools.references.notices import about_gaps, about_symbol, noticed_paths, some_of
+from nearfar.tools.references.notices import about_gaps, about_symbol, noticed_paths
 
 if TYPE_CHECKING:
     from nearfar.code.references.levels import Levels, LevelUse

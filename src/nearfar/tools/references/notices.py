@@ -8,7 +8,7 @@ from nearfar.languages.registry import language_of
 from nearfar.places.target import where_phrase
 from nearfar.replies import problem_notice
 from nearfar.text.printable import one_line
-from nearfar.text.wording import plural
+from nearfar.text.wording import plural, some_of
 
 if TYPE_CHECKING:
     from nearfar.code.references.levels import Levels
@@ -86,11 +86,6 @@ def about_gaps(lookup: "Lookup", levels: "Levels", filtered: Counter[str], kinds
         if search.large_files:
             yield f"Not examined: {plural(len(search.large_files), 'file')} over 1 MB and untracked, or over 50 MB."
         yield problem_notice(search.problems)
-
-
-def some_of(names: Sequence[str], most: int) -> str:
-    names = list(dict.fromkeys(names))
-    return one_line(", ".join(names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 def _counts(counts: Counter[str]) -> str:

@@ -139,6 +139,9 @@ async def search(
                 miss = f"No matches for the literal text {shown}. These match it as a regex, which regex=true asks for:"
                 return results._replace(miss=miss, as_regex=await _with_definitions(call, other, reading, path))
     tried = " in the files that were searched" if syntax and results.notices else tried
+    from nearfar.code.search.absent import absent_notices
+
+    results = results._replace(notices=[*results.notices, *await absent_notices(areas, call.redact)])
     return results._replace(miss=await _no_matches(shown, tried, query, areas, outcome))
 
 

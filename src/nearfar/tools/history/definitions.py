@@ -1,0 +1,104 @@
+"""The lines that tell what a revision did to the definitions of one file."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from nearfar.code.changes import Outcome
+from nearfar.git.commits import Change
+from nearfar.languages.changes import FileChanges
+from nearfar.languages.definition import Definition, DefinitionKind
+from nearfar.languages.kinds import FileKind, file_kind
+from nearfar.languages.registry import language_of
+from nearfar.replies import StyledText
+from nearfar.text.printable import one_line
+from nearfar.text.wording import shared_length, some_of
+from nearfar.tools.history.affected import Concern
+
+MAX_NAMES_A_LINE = 30
+MAX_RESTYLED_SHOWN = 8
+MAX_REPEATED_CHARS = 100
+"""The most that a new signature repeats of the old one's start or end."""
+
+
+def definition_lines(
+    change: Change, outcomes: Sequence[Outcome], file: FileChanges, name: Callable[[str], str]
+) -> Iterator[tuple[StyledText, Concern | None]]:
+    """Yield a line for each removal, addition and new signature. Other changes and moves share lines."""
+    # The members of a type that came, went or moved are counted with it, and not listed.
+    wholes = {(each.kind, each.target, each.change.latest.names) for each in outcomes if each.kind != "changed"}
+    owners = {id(each): [owner for owner in _owners(each) if owner in wholes] for each in outcomes}
+    members = Counter[tuple[str, str, tuple[str, ...]]](owner for each in owners.values() for owner in each)
+    is_code = file_kind(change.new) is not FileKind.TEST and language_of(change.new).is_parsed
+    shared: dict[str, list[str]] = {}
+    for outcome in outcomes:
+        (old, new, detail), latest = outcome.change, outcome.change.latest
+        has_users = is_code and latest.kind <= DefinitionKind.VALUE
+        if old and new and file.has_keys:
+            yield [(f"  ~ {one_line(f'{latest.name}: {detail}')} :{latest.name_line}", "")], None
+        elif old and new and outcome.change.is_resigned:
+            moved = f" in {one_line(name(outcome.target))}" if outcome.target != change.new else ""
+            now = _without_repeats(latest.signature, old.definition.signature)
+            text = f"  ~ {_titled(old.definition, file)}\n    now {one_line(now)}{moved} :{latest.name_line}"
+            yield [(text, "")], Concern(outcome.target, latest, is_gone=False) if has_users else None
+        elif owners[id(outcome)]:
+            continue
+        elif old and new:
+            label = old.definition.name + (f" [{detail}]" if detail else "")
+            if outcome.kind == "changed":
+                shared.setdefault("changed", []).append(f"{label} :{latest.name_line}")
+            else:
+                shared.setdefault(f"moved {_route(outcome, change, name)}", []).append(label)
+        else:
+            count = members[outcome.kind, outcome.target, latest.names] if latest.kind is DefinitionKind.TYPE else 0
+            inside = f", with {count} inside" if count else ""
+            if new:
+                yield [(f"  + {_titled(latest, file)} :{latest.name_line}{inside}", "hit")], None
+            else:
+                concern = Concern(change.old, latest, is_gone=True) if has_users else None
+                yield [(f"  - {_titled(latest, file)}{inside}", "notice")], concern
+    for title, names in shared.items():
+        for start in range(0, len(names), MAX_NAMES_A_LINE):
+            yield [(f"  {title}: {one_line(', '.join(names[start : start + MAX_NAMES_A_LINE]))}", "")], None
+    if file.restyled:
+        yield [(f"  only comments or layout: {some_of(file.restyled, MAX_RESTYLED_SHOWN)}", "context")], None
+    if file.has_other_changes:
+        yield [(f"  {'and' if outcomes or file.restyled else 'only'} lines outside any definition", "context")], None
+    elif not (outcomes or file.restyled) and change.status == "M" and change.old_mode == change.new_mode:
+        yield [("  no definition changed", "context")], None
+
+
+def _owners(outcome: Outcome) -> Iterator[tuple[str, str, tuple[str, ...]]]:
+    names = outcome.change.latest.names
+    return ((outcome.kind, outcome.target, names[:count]) for count in range(1, len(names)))
+
+
+def _titled(definition: Definition, file: FileChanges) -> str:
+    """Return a signature, after the name of what it is in."""
+    owner, signature = ".".join(definition.names[:-1]) if definition.depth else "", definition.signature
+    if file.has_keys:
+        rest = signature.partition(definition.names[-1] if definition.names[-1] in signature else "]")[2]
+        return one_line(definition.name + rest)
+    return one_line(f"{owner}: {signature}" if owner else signature)
+
+
+def _without_repeats(new: str, old: str) -> str:
+    """Leave out the long runs of parameters that a signature shares with its old form."""
+    start, end = shared_length(new, old), shared_length(new[::-1], old[::-1])
+    if end > MAX_REPEATED_CHARS and (comma := new.find(", ", max(start, len(new) - end))) > 0:
+        new = f"{new[:comma]}, …"
+    if start > MAX_REPEATED_CHARS and (comma := new.rfind(", ", 0, start)) > new.find("(") > 0:
+        new = f"{new[: new.find('(')]}(…{new[comma:]}"
+    return new
+
+
+def _route(outcome: Outcome, change: Change, name: Callable[[str], str]) -> str:
+    """Say where a definition went or came from, as in `to b.py, into Cart`."""
+    assert outcome.change.old
+    steps, names = [], outcome.change.latest.names
+    if outcome.target != change.new:
+        steps.append(f"to {name(outcome.target)}")
+    elif outcome.source != change.old:
+        steps.append(f"from {name(outcome.source)}")
+    if outcome.change.old.definition.names != names:
+        steps.append(f"into {'.'.join(names[:-1]) or 'the top level'}")
+    return one_line(", ".join(steps))

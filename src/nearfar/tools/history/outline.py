@@ -1,0 +1,96 @@
+"""How `history` shows a revision by its definitions: a section for each file, with the uses that a change affects."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from nearfar.code.changes import Outcome, RevisionOutline, outline_revision
+from nearfar.code.history import OpenHistory
+from nearfar.errors import ToolError
+from nearfar.git.commits import Change
+from nearfar.replies import StyledText, join_lines
+from nearfar.replies.paging import count_fitting, page_notice
+from nearfar.text.printable import one_line
+from nearfar.text.wording import plural
+from nearfar.tools.declaration import Call
+from nearfar.tools.history.affected import Concern, lines_on_uses
+from nearfar.tools.history.definitions import definition_lines
+from nearfar.tools.history.diffs import DiffFormat, History, HistoryRequest
+from nearfar.tools.history.revision import FOLDED_NOTICE, version_lines
+
+COMMITS_SHOWN = 3
+NOT_COMPARED_NOTICE = (
+    "A file that is not compared has no parser, or is binary or too large; leave out outline for its diff."
+)
+
+
+class _Row(NamedTuple):
+    text: StyledText
+    path: str = ""
+    """The file whose section this row continues. Empty for a commit or a section's title."""
+    concern: Concern | None = None
+    """The definition whose remaining uses go under this row."""
+
+
+async def revision_outline(
+    call: Call, history: OpenHistory, form: DiffFormat, request: HistoryRequest, named: Sequence[str], where: str
+) -> History:
+    services, offset = call.services, request.offset
+    seconds = min(call.gate.seconds_left, call.settings.timeout)
+    outline = await outline_revision(history, named, services.workers, services.cache, seconds)
+    limit = request.limit if "limit" in call.given else COMMITS_SHOWN
+    rows = [_Row(each) for each in form.commit_lines(outline.commits, limit)]
+    for change in outline.changes:
+        rows += _section(change, outline, form)
+    if rows and offset >= len(rows):
+        raise ToolError(f"offset={offset} is past the end: this outline has {len(rows)} lines.")
+    page, notices = await _page(call, history, rows[offset:])
+    following = end if (end := offset + len(page)) < len(rows) else None
+    if page and rows[offset].path:
+        page.insert(0, [(one_line(rows[offset].path), "path"), (" (continued)", "")])
+    if not outline.changes and not outline.hidden_files:
+        notices.append(f"No changes{where or ' in the root'}.")
+    if outline.folded:
+        notices.append(FOLDED_NOTICE)
+    if any(_remark(each, outline) == "not compared" for each in outline.changes):
+        notices.append(NOT_COMPARED_NOTICE)
+    if outline.late:
+        notices.append(f"Time ran out before {plural(len(outline.late), 'file')} could be compared. Narrow with path.")
+    if outline.hidden_files:
+        notices.append(f"Left out by the permission rules: {plural(outline.hidden_files, 'file')}.")
+    if following:
+        notices.append(page_notice(f"{end} of {len(rows)} lines", following, otherwise="narrow with path"))
+    data = [_data(each, form) for change in outline.changes for each in outline.outcomes.get(change, ())]
+    return History(outline.commits[:limit], page, notices, following, {"changes": data})
+
+
+def _section(change: Change, outline: RevisionOutline, form: DiffFormat) -> list[_Row]:
+    name, rows = form.name(change.new), [_Row(form.title(change, _remark(change, outline)))]
+    if change in outline.files:
+        lines = definition_lines(change, outline.outcomes[change], outline.files[change], form.name)
+        return [*rows, *(_Row(text, name, concern) for text, concern in lines)]
+    return [*rows, *(_Row(text, name) for text in version_lines(outline.versions.get(change)))]
+
+
+def _remark(change: Change, outline: RevisionOutline) -> str:
+    if change in outline.files:
+        return "best effort" if outline.files[change].is_guess else ""
+    if change in outline.folded:
+        return "folded"
+    if change in outline.late:
+        return "not reached"
+    return outline.remarks.get(change) or ("" if change.is_submodule else "not compared")
+
+
+def _data(outcome: Outcome, form: DiffFormat) -> dict[str, Any]:
+    data = {"path": form.name(outcome.target), "name": outcome.change.latest.name, "change": outcome.kind}
+    if outcome.kind == "moved" and outcome.change.old:
+        data |= {"old_path": form.name(outcome.source), "old_name": outcome.change.old.definition.name}
+    return data
+
+
+async def _page(call: Call, history: OpenHistory, rows: Sequence[_Row]) -> tuple[list[StyledText], list[str]]:
+    """Take the rows that fit, each with the uses of its definition under it."""
+    rows = rows[: count_fitting((each.text for each in rows), call.settings)]
+    uses, notices = await lines_on_uses(call, history, [each.concern for each in rows if each.concern])
+    entries = [join_lines([each.text, *(uses.get(each.concern, ()) if each.concern else ())]) for each in rows]
+    return entries[: count_fitting(entries, call.settings)], notices
