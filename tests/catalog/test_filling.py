@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 from catalogs import ask, exchange, forward, needs_node, proxy
@@ -370,3 +371,47 @@ async def test_a_reply_is_marked_untrusted_by_its_sources_and_not_by_its_text(te
         assert sorted(each["path"] for each in result.data["places"]) == [f"catalog:{name}" for name in named], tool
         assert result.text.startswith("[Begin untrusted") == ("far" in named), (tool, arguments)
     assert (await team.call("read", path="catalog:far/deep/c.py")).text.startswith("Error: [Begin untrusted")
+
+
+def test_a_batch_that_is_too_large_for_the_cluster_is_sent_in_parts(team):
+    repo = team.repo("app", version(1))
+
+    def route(request):
+        is_large = request.path.endswith("/_bulk") and request.body.count(b"\n") > 2
+        return json_reply({"Message": "Request size exceeded"}, 413) if is_large else forward(request)
+
+    with proxy(route) as site:
+        team.succeed("add", "app", repo.folder, url=site.origin)
+        assert {request.headers["Accept-Encoding"] for request in site.requests} == {"gzip"}
+    assert team.hits_now("mark") == hits_of(1)
+
+
+@contextmanager
+def cluster_settings(settings):
+    ask("PUT", "/_cluster/settings", {"transient": settings})
+    try:
+        yield
+    finally:
+        ask("PUT", "/_cluster/settings", {"transient": dict.fromkeys(settings)})
+
+
+def test_short_patterns_work_where_expensive_queries_are_forbidden(team):
+    team.add("app", {"a.txt": "qz\n", "b.txt": "other\n"})
+    with cluster_settings({"search.allow_expensive_queries": False}):
+        assert team.hits_now("qz") == ["app/a.txt: qz"]
+
+
+def test_indexes_get_a_copy_in_each_zone_where_the_cluster_demands_it(team):
+    repo, made = team.repo("app", version(1)), []
+    reason = "Validation Failed: 1: expected total copies needs to be a multiple of total awareness attributes [3];"
+
+    def route(request):
+        if request.method == "PUT" and request.path.count("/") == 1:
+            if json.loads(request.body)["settings"].get("number_of_replicas") != 2:
+                return json_reply({"error": {"type": "illegal_argument_exception", "reason": reason}}, 400)
+            made.append(request.path)
+        return forward(request)
+
+    with proxy(route) as site:
+        team.succeed("add", "app", repo.folder, url=site.origin)
+    assert len(made) == 2 and team.hits_now("mark") == hits_of(1)

@@ -59,6 +59,7 @@ async def test_lines_and_texts_are_followed_through_a_rename_with_only_their_dif
         "date": "2023-11-16",
         "author": "Test",
         "subject": "Wait longer",
+        "release": None,
     }
 
 
@@ -86,7 +87,7 @@ async def test_line_numbers_are_those_of_the_file_on_disk(repo):
 async def test_a_revision_gives_its_commits_a_summary_and_then_diffs(repo):
     one = await call(repo.folder, "history", revision="HEAD~2")
     assert subjects(one) == ["Wait longer"]
-    assert re.search(r"Slow links.*2 files changed:\nREADME.md \+1 -1\nnet.py \+1 -1\n.*-Hello\n\+Hi", one.text, re.S)
+    assert re.search(r"Slow links.*2 files changed:\nnet.py \+1 -1\nREADME.md \+1 -1\n.*-Hello\n\+Hi", one.text, re.S)
     repo.git("checkout", "-qb", "side", "v1")
     repo.commit("Side work", {"side.txt": "new\n", "logo.png": b"\x89PNG\0\0"})
     forked = await call(repo.folder, "history", revision="main...HEAD")

@@ -89,7 +89,7 @@ async def test_a_conflict_and_a_repository_without_commits_have_uncommitted_chan
     with pytest.raises(AssertionError):
         repo.git("merge", "side")
     for state in ("uncommitted", "unstaged"):
-        assert "+<<<<<<< HEAD" in (await call(repo.folder, "history", revision=state)).text
+        assert "<<<<<<< ours" in (await call(repo.folder, "history", revision=state)).text
     assert "old/a.txt (in conflict" in (await call(repo.folder, "history", revision="staged")).text
     Repo(tmp_path / "new").write({"first.txt": "one\n"})
     assert "+one" in (await call(tmp_path / "new", "history", revision="uncommitted")).text

@@ -232,12 +232,20 @@ async def test_a_cloned_repository_opens_nothing_else(app, write, tmp_path, tric
             assert str(tmp_path / "theirs" if trick == "venv link" else private) in yes.requests[0].question
 
 
-@pytest.mark.parametrize("manager", ["setting", "poetry", "pipenv", "conda", "active", "workspace"])
+@pytest.mark.parametrize(
+    "manager", ["setting", "poetry", "poetry's config", "hatch", "pdm", "pipenv", "conda", "active", "workspace"]
+)
 async def test_an_environment_elsewhere_is_found(app, write, tmp_path, monkeypatch, manager):
     home, settings = os.environ["HOME"], {}
     digest = base64.urlsafe_b64encode(hashlib.sha256(os.path.normcase(app).encode()).digest()).decode()[:8]
     monkeypatch.setenv("POETRY_CACHE_DIR", f"{home}/poetry")
+    monkeypatch.setenv("POETRY_CONFIG_DIR", f"{home}/poetry")
+    monkeypatch.setenv("PDM_VENV_LOCATION", f"{home}/pdm")
+    monkeypatch.setenv("HATCH_DATA_DIR", f"{home}/hatch")
     folder = {
+        "poetry's config": f"{home}/envs/app-{digest}-py3.12",
+        "pdm": f"{home}/pdm/app-x",
+        "hatch": f"{home}/hatch/env/virtual/app/{digest}/app",
         "poetry": f"{home}/poetry/virtualenvs/app-{digest}-py3.12",
         "pipenv": f"{home}/.local/share/virtualenvs/app-x",
         "conda": f"{home}/miniforge3/envs/science",
@@ -249,6 +257,10 @@ async def test_an_environment_elsewhere_is_found(app, write, tmp_path, monkeypat
     if manager == "conda":
         write({f"{folder}/conda-meta/python-3.12.1-h1.json": "{}"})
         os.unlink(f"{folder}/pyvenv.cfg")
+    elif manager == "poetry's config":
+        write({f"{home}/poetry/config.toml": '[virtualenvs]\npath = "~/envs"\n'})
+    elif manager == "pdm":
+        write({"app/.pdm-python": f"{folder}/bin/python\r\n"})
     elif manager == "active":
         monkeypatch.setenv("VIRTUAL_ENV", str(folder))
     elif manager == "setting":
@@ -540,3 +552,47 @@ async def test_the_limit_on_packages_is_named(write, monkeypatch):
     assert "limit" not in (await call(root, "ls", path="pkg:")).text
     write(node_package("node_modules/a/node_modules/b", "1.0.0"))
     assert "Only the first 1 npm packages are known" in (await call(root, "ls", path="pkg:")).text
+
+
+async def test_pixis_default_environment_is_found(app, write):
+    shutil.move(app / ".venv", app / ".pixi/envs/default")
+    write({"app/pixi.toml": ""})
+    assert "PY3" in (await call(app, "read", path="pkg:six")).text
+
+
+async def test_a_stale_record_does_not_name_the_version(app, write):
+    digest = base64.urlsafe_b64encode(hashlib.sha256(b"PY3 = True\n").digest()).decode().rstrip("=")
+    write({f"app/.venv/{SITE}/six-1.16.0.dist-info/RECORD": f"six.py,sha256={digest},11\n"})
+    write(distribution(f"app/.venv/{SITE}", "six", "2.0.0", {"six.py": "PY3 = True\n"}))
+    assert "six 1.16.0" in (await call(app, "read", path="pkg:six")).text
+
+
+async def test_a_go_workspace_uses_the_highest_version_and_its_own_replacements(write, tmp_path, monkeypatch):
+    monkeypatch.setenv("GOMODCACHE", str(tmp_path / "cache"))
+    required = "module x.org/%s\nrequire (\n\tx.org/lib %s\n\tx.org/fork v1.0.0\n)\n"
+    write({"w/a/go.mod": required % ("a", "v1.9.0"), "w/b/go.mod": required % ("b", "v1.10.0"), "w/f/f.go": "own"})
+    write({"w/go.work": "use (\n\t./a\n\t./b\n)\nreplace x.org/fork => ./f\n"})
+    write({f"cache/x.org/lib@{each}/lib.go": each for each in ("v1.9.0", "v1.10.0")})
+
+    async def content(root, path):
+        return (await call(tmp_path / root, "read", path=path, rules={"allow": ["read(pkg:*)"]})).data["content"]
+
+    assert await content("w/a", "pkg:lib/lib.go") == await content("w", "pkg:lib/lib.go") == "v1.10.0"
+    assert await content("w", "pkg:fork/f.go") == "own"
+    monkeypatch.setenv("GOWORK", "off")
+    assert await content("w/a", "pkg:lib/lib.go") == "v1.9.0"
+
+
+async def test_cargos_own_crates_are_not_listed_and_its_vendor_folder_may_have_any_name(write, tmp_path):
+    lock = (
+        '[[package]]\nname = "core"\nversion = "0.1.0"\n[[package]]\nname = "log"\nversion = "0.4.0"\n'
+        'source = "registry+x"\n'
+    )
+    write({"app/Cargo.lock": lock, "app/Cargo.toml": '[workspace]\nmembers = ["core"]\n'})
+    write({"app/.cargo/config.toml": '[source.own]\ndirectory = "deps"\n', "app/deps/log/lib.rs": "logged"})
+    for folder, name, number in (("core", "core", "0.1.0"), ("deps/log", "log", "0.4.0")):
+        write({f"app/{folder}/Cargo.toml": f'[package]\nname = "{name}"\nversion = "{number}"\n'})
+    listed = (await call(tmp_path / "app", "ls", path="pkg:")).text
+    assert "pkg:log" in listed and "core" not in listed
+    assert "logged" in (await call(tmp_path / "app", "read", path="pkg:log/lib.rs")).text
+    assert "ython" not in (await call(tmp_path / "app", "ls", path="pkg:absent")).text

@@ -12,7 +12,7 @@ from loopback import Reply, redirect, serve
 from repositories import Repo, git_backend, needs_git
 
 from nearfar import Credentials, Settings, Toolkit
-from nearfar.places.remotes import parse_remote
+from nearfar.places.remote_urls import parse_remote
 
 pytestmark = needs_git
 
@@ -75,7 +75,7 @@ async def test_an_address_names_a_ref_and_replies_name_its_commit(repo, site, ro
         ("https://forge.example/me/tree/blob/main/@scope/a%20b", "https://forge.example/me/tree", "main/@scope/a b"),
         ("https://forge.example/me/lib.git/src/x", "https://forge.example/me/lib.git", "HEAD/src/x"),
         ("https://forge.example/me/lib@main/tree/x", "https://forge.example/me/lib", "main/tree/x"),
-        ("https://forge.example/me/lib/?tab=readme#top", "https://forge.example/me/lib", "HEAD"),
+        ("https://forge.example/me/lib/?tab=readme", "https://forge.example/me/lib", "HEAD"),
         ("https://forge.example/me/lib/tree/main?tab=x#readme", "https://forge.example/me/lib", "main"),
         ("https://forge.example/me/lib/blob/a%23b/c.md#usage", "https://forge.example/me/lib", "a#b/c.md"),
         ("https://forge.example/me/lib/blob/main/c.pdf#page=2", "https://forge.example/me/lib", "main/c.pdf#page=2"),
@@ -83,11 +83,61 @@ async def test_an_address_names_a_ref_and_replies_name_its_commit(repo, site, ro
         ("https://forge.example/me/lib.git?ref=v1", "https://forge.example/me/lib.git", "v1"),
         ("https://forge.example/me/lib/pull/7/files", "https://forge.example/me/lib", "pull/7/head"),
         ("https://forge.example/a/b/c/-/merge_requests/7", "https://forge.example/a/b/c", "merge-requests/7/head"),
+        (
+            "https://forge.example/o/p/_git/r?path=/a.py&version=GTv1&line=3",
+            "https://forge.example/o/p/_git/r",
+            "refs/tags/v1/a.py#L3",
+        ),
+        ("https://forge.example/me/lib/pull/7/commits/abcdef12", "https://forge.example/me/lib", "abcdef12"),
+        ("https://forge.example/me/lib/src/v1/a.py#lines-3:9", "https://forge.example/me/lib", "v1/a.py#L3-L9"),
+        ("https://forge.example/projects/P/repos/r/browse/a?at=v1", "https://forge.example/scm/P/r.git", "v1/a"),
+        ("https://forge.example/a/b/+/refs/tags/v1/a.c#3", "https://forge.example/a/b", "refs/tags/v1/a.c#L3"),
+        ("git::https://forge.example/me/lib.git//mod?ref=v1", "https://forge.example/me/lib.git", "v1/mod"),
+        ("git+https://forge.example/me/lib.git@v1#egg=x&subdirectory=x", "https://forge.example/me/lib.git", "v1/x"),
+        (f"git+https://forge.example/me/lib?branch=next#{'a' * 40}", "https://forge.example/me/lib", "a" * 40),
         ("https://raw.githubusercontent.com/me/lib/main/x", "https://github.com/me/lib", "main/x"),
     ],
 )
 def test_the_repository_is_told_by_the_shape_of_the_address(written, repository, rest):
     assert (str(parse_remote(written).url), parse_remote(written).rest) == (repository, rest)
+
+
+@pytest.mark.parametrize("ending", ["?sha1=abc", "/tree/main?ref=v1", ".git#semver:^1"])
+async def test_a_part_that_may_name_a_ref_is_never_dropped(site, root, ending):
+    result = await call(root, "ls", path=site.url(f"/me/lib{ending}"), rules={"allow": [site.rule]})
+    assert not result.ok and "URL@" in result.text and not site.requests
+
+
+async def test_a_branch_and_a_tag_of_one_name_are_told_apart_as_the_address_says(repo, site, root):
+    repo.git("branch", "v1.0", "feature/x")
+    for kind, value in (("heads", 7), ("tags", 1)):
+        url = site.url(f"/me/lib/-/blob/v1.0/src/app.py?ref_type={kind}")
+        assert f"return {value}" in (await call(root, "read", path=url, rules={"allow": [site.rule]})).text
+
+
+async def test_a_fragment_that_is_no_ref_is_said_to_be_passed_over(site, root):
+    result = await call(root, "ls", path=site.url("/me/lib#install"), rules={"allow": [site.rule]})
+    assert result.ok and "#install is no branch or tag" in result.text
+
+
+@pytest.mark.parametrize("version", [0, 2])
+async def test_one_file_of_a_repository_that_is_too_large_is_read_through_a_filter(repo, site, root, version):
+    repo.commit("Big", {"big.bin": random.Random(0).randbytes(3_000_000)})
+    for option in ("allowFilter", "allowAnySHA1InWant"):
+        repo.git("config", f"uploadpack.{option}", "true")
+    backend, sent = git_backend(repo.folder.parents[1], version), []
+    site.routes["*"] = lambda request: sent.append(reply := backend(request)) or reply
+    result = await call(root, "read", path=site.url("/me/lib@main/src/app.py"), rules={"allow": [site.rule]})
+    assert "return 2" in result.text and sum(len(each.body) for each in sent) < 100_000
+
+
+async def test_a_server_that_needs_multi_ack_is_read_and_a_servers_own_error_is_shown(repo, site, root):
+    backend, needed = git_backend(repo.folder.parents[1], 0), [b"multi_ack"]
+    refusal = Reply(b"TF401041: Clients must support multi-ack.", "text/plain", 400)
+    site.routes["*"] = lambda request: backend(request) if not request.body or needed[0] in request.body else refusal
+    assert (await call(root, "ls", path=site.url("/me/lib"), rules={"allow": [site.rule]})).ok
+    needed[0] = b"something else"
+    assert "TF401041" in (await call(root, "ls", path=site.url("/me/lib@v1.0"), rules={"allow": [site.rule]})).text
 
 
 async def test_every_file_tool_works_there_from_one_download(repo, site, root):

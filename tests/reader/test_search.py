@@ -100,7 +100,7 @@ async def test_what_could_not_be_searched_is_said(find, write, make_pdf, monkeyp
     write({"scan.pdf": make_pdf([None]), "torn.pdf": b"%PDF-1.7\n\0"})
     text = (await find("slipway", glob="*.pdf")).text
     assert "scan.pdf: This PDF of 1 page(s) has no text layer" in text and "torn.pdf: the PDF is damaged" in text
-    monkeypatch.setattr(search, "_DOCUMENTS_TIME_SHARE", 0)
+    monkeypatch.setattr(search, "_PARSING_TIME_SHARE", 0)
     assert "for lack of time: 1 document, from doc/rules.docx" in (await find("slipway", glob="*.docx")).text
 
 

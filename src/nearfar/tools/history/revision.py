@@ -30,7 +30,7 @@ _CHARS_A_LINE = 20
 FOLDED_NOTICE = "Lock files and generated files are folded; give one as path for its diff."
 
 
-class _FileDiff(NamedTuple):
+class _FileSection(NamedTuple):
     """What follows the summary for one file."""
 
     patch: Patch
@@ -66,7 +66,7 @@ async def revision_diff(
     folded = {each.change for each in patches if each.hunks and is_folded(each.change.new, named)}
     versions = await locked_versions(history, folded)
 
-    def prepare() -> tuple[list[StyledText], list[dict[str, object]], list[_FileDiff]]:
+    def prepare() -> tuple[list[StyledText], list[dict[str, object]], list[_FileSection]]:
         lines, texts = form.commit_lines(commits, request.limit), []
         files: list[dict[str, object]] = [
             {"path": form.name(each.change.new), "added": each.count("+"), "removed": each.count("-")}
@@ -82,7 +82,7 @@ async def revision_diff(
             if change.new in conflicts and change not in folded:
                 extra += _conflict_lines(conflicts[change.new].conflicts, form)
             own = patch._replace(hunks=[]) if change in folded else patch
-            texts += [_FileDiff(own, extra)] if own.hunks or extra else []
+            texts += [_FileSection(own, extra)] if own.hunks or extra else []
         return lines, files, texts
 
     lines, files, texts = await in_thread(prepare)
@@ -108,7 +108,7 @@ async def revision_diff(
     return History(commits[: request.limit], [*resumed, *page], notices, following, {"files": files})
 
 
-async def _with_names(call: Call, history: OpenHistory, files: list[_FileDiff], lines: int) -> list[_FileDiff]:
+async def _with_names(call: Call, history: OpenHistory, files: list[_FileSection], lines: int) -> list[_FileSection]:
     """Head each hunk with the name of its definition, in the files that lie within so many lines."""
     near = []
     for file in files[:MAX_NAMED_FILES]:
@@ -153,7 +153,7 @@ def _conflict_lines(conflicts: Sequence[Conflict], form: DiffFormat) -> Iterator
         yield [(">>>>>>>", "number")]
 
 
-def _diff_lines(files: Sequence[_FileDiff], form: DiffFormat) -> Iterator[StyledText]:
+def _diff_lines(files: Sequence[_FileSection], form: DiffFormat) -> Iterator[StyledText]:
     for patch, extra in files:
         yield [("\n", ""), (one_line(form.name(patch.change.new)), "path")]
         for line in chain(extra, form.lines(patch)):

@@ -1,0 +1,190 @@
+"""`history` with `outline`: the definitions that a revision added, removed, changed or moved."""
+
+import json
+import random
+
+import pytest
+from calling import call
+from repositories import Repo, needs_git
+
+pytestmark = needs_git
+
+CART = """\
+import math
+
+LIMIT = 10
+
+
+class Cart:
+    size = 0
+
+    def add(self, item):
+        self.items.append(item)
+        return len(self.items)
+
+    def total(self):
+        return sum(self.items)
+
+
+def shipping(weight):
+    base = math.ceil(weight)
+    return base * 2
+
+
+def legacy():
+    return None
+"""
+USERS = {
+    "app.py": "from cart import Cart, legacy\n\n\ndef buy():\n    legacy()\n    return Cart().add(1)\n",
+    "tests/test_app.py": "from app import buy\n\n\ndef test_buy():\n    assert buy()\n",
+}
+
+
+@pytest.fixture
+def repo(tmp_path):
+    repo = Repo(tmp_path / "shop")
+    repo.commit("Start", {"cart.py": CART, **USERS})
+    return repo
+
+
+async def outline(repo, revision="HEAD", **arguments):
+    result = await call(repo.folder, "history", revision=revision, outline=True, **arguments)
+    assert result.ok, result.text
+    return result
+
+
+def changes(result):
+    return {(each["path"], each["name"], each["change"]) for each in result.data["changes"]}
+
+
+@pytest.mark.parametrize("revision", ["HEAD", "HEAD~1..HEAD", "uncommitted"])
+async def test_each_change_is_named_with_the_uses_that_remain_and_the_tests_that_reach_it(repo, revision):
+    edited = CART.replace("item):", "item, count=1):").replace("* 2", "* 3").replace("def legacy", "def fresh")
+    repo.write({"cart.py": edited})
+    if revision != "uncommitted":
+        repo.commit("Count")
+    result = await outline(repo, revision)
+    assert changes(result) == {
+        ("cart.py", "Cart.add", "changed"),
+        ("cart.py", "shipping", "changed"),
+        ("cart.py", "legacy", "removed"),
+        ("cart.py", "fresh", "added"),
+    }
+    assert "- def legacy()\n    used in app.py:1?,5?" in result.text
+    resigned = "def add(self, item)\n    now def add(self, item, count=1) :9\n"
+    assert f"{resigned}    used in app.py:6; tests: tests/test_app.py" in result.text
+    assert "changed: shipping :17" in result.text and "total" not in result.text
+
+
+async def test_the_uses_are_those_of_the_revision_and_not_of_the_checkout(repo):
+    removal = repo.commit("Drop", {"cart.py": CART.partition("def legacy")[0]})
+    repo.commit("Tidy", {"app.py": "pass\n"})
+    assert "used in app.py:1?,5?" in (await outline(repo, removal)).text
+    assert "- def legacy()\n    no uses" in (await outline(repo, "HEAD~2..HEAD", path="cart.py")).text
+
+
+async def test_a_definition_that_went_to_a_file_outside_the_path_has_moved(repo):
+    moved = CART[CART.index("def shipping") : CART.index("def legacy")]
+    repo.commit("Split", {"cart.py": CART.replace(moved, ""), "post.py": f"import math\n\n\n{moved}"})
+    for path, said in (("cart.py", "moved to post.py: shipping"), ("post.py", "moved from cart.py: shipping")):
+        result = await outline(repo, path=path)
+        assert changes(result) == {("post.py", "shipping", "moved")} and said in result.text
+    denied = await outline(repo, path="cart.py", rules={"deny": ["read(post.py)"]})
+    assert changes(denied) == {("cart.py", "shipping", "removed")} and "post" not in denied.text
+
+
+async def test_comments_and_layout_are_no_change_but_indentation_and_strings_are(repo):
+    repo.commit(
+        "Style", {"cart.py": CART.replace("sum(self.items)", "sum(\n            self.items,  # all\n        )")}
+    )
+    result = await outline(repo)
+    assert not changes(result) and "only comments or layout: Cart.total" in result.text
+    for old, new in (("x = 1\n    y = 2", "x = 1\n        y = 2"), ("x = 'a b'", "x = 'a  b'")):
+        for body in (old, new):
+            repo.commit("Edit", {"f.py": f"def f(a):\n    if a:\n        {body}\n"})
+        assert changes(await outline(repo)) == {("f.py", "f", "changed")}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "changed"),
+    [
+        ("a.go", "package a\n\nfunc Keep() {}\n\nfunc (s *S) Run(%s int) {}\n", "S.Run"),
+        ("a.rs", "fn keep() {}\n\nimpl S {\n    fn run(%s: u8) {}\n}\n", "S.run"),
+        ("A.java", "class A {\n  void run() {}\n  void run(int %s) {}\n}\n", "A.run"),
+        ("a.ts", "export const keep = 1;\nexport function run(%s: number) {}\n", "run"),
+        ("a.c", "int keep(void) { return 0; }\nint run(int %s) { return 0; }\n", "run"),
+        ("a.kt", "class A {\n  fun keep() {}\n  fun run(%s: Int) {}\n}\n", "A.run"),
+        ("a.rb", "class A\n  def keep; end\n  def run(%s)\n  end\nend\n", "A.run"),
+        ("a.sh", "keep() { :; }\nrun() {\n  echo %s\n}\n", "run"),
+        ("a.toml", '[tool]\nkeep = 1\nrun = "%s"\n', "tool.run"),
+        ("a.yaml", "tool:\n  keep: 1\n  run: %s\n", "tool.run"),
+        ("a.json", '{"tool": {"keep": 1, "run": "%s"}}', "tool.run"),
+    ],
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+async def test_only_the_changed_definition_or_key_is_listed(repo, name, text, changed, line_end):
+    for word in ("before", "after"):
+        repo.commit(word, {name: (text % word).replace("\n", line_end)})
+    assert changes(await outline(repo)) == {(name, changed, "changed")}
+
+
+async def test_a_lists_items_are_followed_when_they_shift(repo):
+    steps = [{"name": "build", "run": "make"}, {"name": "test", "run": "make test"}]
+    repo.commit("Add", {"ci.json": json.dumps({"steps": steps, "os": ["linux", "mac"]}, indent=1)})
+    steps = [{"name": "lint"}, steps[0], {"name": "test", "run": "pytest"}]
+    repo.commit("Edit", {"ci.json": json.dumps({"steps": steps, "os": ["linux", "windows"]}, indent=1)})
+    result = await outline(repo)
+    assert {each[1:] for each in changes(result)} == {
+        ("steps[0]", "added"),
+        ("steps[2].run", "changed"),
+        ("os", "changed"),
+    }
+    assert 'steps[2].run: "make test" -> "pytest"' in result.text and 'os: -"mac", +"windows"' in result.text
+
+
+async def test_an_implementation_is_not_taken_for_the_overload_that_was_added_before_it(repo):
+    body = "    value = compute(x)\n    return value\n"
+    repo.commit("One", {"f.py": f"def f(x):\n{body}"})
+    repo.commit("Two", {"f.py": f"@overload\ndef f(x: int): ...\ndef f(x: object):\n{body}"})
+    assert "+ def f(x: int) :2\n  ~ def f(x)\n    now def f(x: object) :3" in (await outline(repo)).text
+
+
+async def test_what_is_not_compared_is_said_and_no_secret_is_shown(repo):
+    key = "ghp_" + "".join(random.Random(1).choices("abcdefghijklmnopqrstuvwxyzABCDEF0123456789", k=36))
+    repo.commit("More", {"notes.xyz": "a\n", "keys.py": f'TOKEN = "{key}"\n', ".env": "A=1\n", "x.min.js": "a()\n"})
+    text = (await outline(repo)).text
+    assert "notes.xyz (added, not compared)" in text and "x.min.js (added, folded)" in text
+    assert "+ TOKEN" in text and key[4:] not in text and ".env" not in text and "permission rules: 1 file" in text
+
+
+async def test_pages_hold_every_line_once(repo):
+    repo.commit("Many", {f"m{file}.py": "".join(f"def f{file}_{n}(): pass\n" for n in range(40)) for file in range(3)})
+    offset, seen = 0, []
+    while offset is not None:
+        result = await outline(repo, offset=offset, settings={"max_length": 1_500})
+        seen += [line for line in result.text.split("\n") if line.startswith("  + ")]
+        offset = result.data["next_offset"]
+    assert len(seen) == len(set(seen)) == 120
+
+
+async def test_random_edits_are_reported_exactly(repo):
+    chance, functions = random.Random(5), {}
+    for _ in range(8):
+        before = functions
+        functions = {f"f{n}": chance.choice("ab") for n in chance.sample(range(12), 8)}
+        repo.commit(
+            "Edit", {"m.py": "".join(f"def {name}():\n    return {value}\n\n" for name, value in functions.items())}
+        )
+        assert changes(await outline(repo)) == {
+            ("m.py", name, "added" if name not in before else "changed" if name in functions else "removed")
+            for name in before | functions
+            if before.get(name) != functions.get(name)
+        }
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [({}, "outline needs revision"), ({"revision": "HEAD", "pattern": "x"}, "outline covers whole files")],
+)
+async def test_a_wrong_combination_says_what_to_give(repo, arguments, said):
+    assert said in (await call(repo.folder, "history", outline=True, **arguments)).text
