@@ -7,7 +7,6 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
 from catalogs import ask, exchange, forward, needs_node, proxy
@@ -386,19 +385,13 @@ def test_a_batch_that_is_too_large_for_the_cluster_is_sent_in_parts(team):
     assert team.hits_now("mark") == hits_of(1)
 
 
-@contextmanager
-def cluster_settings(settings):
-    ask("PUT", "/_cluster/settings", {"transient": settings})
-    try:
-        yield
-    finally:
-        ask("PUT", "/_cluster/settings", {"transient": dict.fromkeys(settings)})
-
-
-def test_short_patterns_work_where_expensive_queries_are_forbidden(team):
+async def test_short_patterns_work_where_expensive_queries_are_forbidden(team):
     team.add("app", {"a.txt": "qz\n", "b.txt": "other\n"})
-    with cluster_settings({"search.allow_expensive_queries": False}):
-        assert team.hits_now("qz") == ["app/a.txt: qz"]
+    reason = "[prefix] queries cannot be executed when 'search.allow_expensive_queries' is set to false."
+    refusal = json_reply({"error": {"type": "exception", "reason": reason}}, 400)
+    with proxy(lambda request: refusal if b'"prefix"' in request.body else forward(request)) as site:
+        assert await team.hits("qz", url=site.origin) == ["app/a.txt: qz"]
+        assert any(b'"prefix"' in request.body for request in site.requests)
 
 
 def test_indexes_get_a_copy_in_each_zone_where_the_cluster_demands_it(team):

@@ -144,3 +144,15 @@ async def test_the_users_colours_do_not_empty_a_diff(repo):
     repo.git("config", "color.ui", "always")
     repo.write({"a.txt": "two\n"})
     assert "-one\n+two" in await diff(repo, "uncommitted")
+
+
+async def test_a_partial_clone_follows_an_edited_rename_if_it_has_both_sides(repo, tmp_path):
+    repo.git("config", "uploadpack.allowFilter", "true")
+    lines = "".join(f"line {number}\n" for number in range(20))
+    repo.commit("Add", {"old.txt": lines})
+    repo.commit("Rename", {"old.txt": None, "new.txt": f"{lines}more\n"})
+    for name, kind in (("whole", "blob:limit=1m"), ("bare", "blob:none")):
+        repo.git("clone", f"--filter={kind}", repo.folder.as_uri(), tmp_path / name)
+        for arguments in ({"path": "new.txt"}, {"revision": "HEAD"}):
+            text = (await call(tmp_path / name, "history", **arguments)).text
+            assert ("renamed from old.txt" in text) == (name == "whole") == ("partial" not in text)

@@ -118,7 +118,7 @@ async def open_history(
         async with finding as releases:
             tracer = Tracer(objects, repository, gate.unasked(checkout.mounts), gate, cache)
             former = await tracer.former_names(store, of_past=not revision.state)
-            objects.has_lacked = False  # Tracing assumes the worst of what it lacks.
+            objects.forget_lacks()  # Tracing assumes the worst of what it lacks.
             yield OpenHistory(objects, VisiblePaths(repository, permits, former), revision, checkout, releases)
 
 
@@ -142,14 +142,6 @@ class CommitSearch:
         if is_file and first.exists() and not first.place.commit and is_from_disk:
             paths = [await self._committed_name(first, paths[0])]
         await self._search(first, paths, ranges, is_file, seconds)
-        if is_file and self._objects.is_partial and self.log.entries:
-            # There, only a rename without edits is followed.
-            oldest = self.log.entries[-1]
-            if oldest.commit.parents and any(each.status == "A" for each in oldest.changes):
-                deleted = await self._objects.output(
-                    "diff-tree", "-r", "--name-only", "--diff-filter=D", oldest.commit.id
-                )
-                self._objects.has_lacked |= bool(deleted)
         return paths[0], is_file
 
     async def blame(self, file: Target, ranges: list[tuple[int, int]]) -> dict[int, str | None]:

@@ -124,7 +124,7 @@ def changes_in(listing: bytes) -> Iterator[Change]:
 
 async def changes_of(objects: Objects, command: Sequence[str]) -> list[Change]:
     """List the files that differ. `command` is a diff command with what it compares."""
-    listing = await objects.output(*command, *LIST_CHANGES, objects.rename_option)
+    listing = await objects.with_renames(lambda option: objects.output(*command, *LIST_CHANGES, option))
     return await in_thread(lambda: list(changes_in(listing)))
 
 

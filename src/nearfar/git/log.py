@@ -192,10 +192,12 @@ class Log:
         """Add the commits of one log, less those whose ids are in `without`."""
         # A file that came from a denied path may have matched by what it held there, so its commit waits for a check.
         doubtful: list[tuple[int, Entry]] = []
+        seen: set[str] = set()
 
         def take(commit: Commit, rest: bytes) -> bool:
-            if commit.id in without or commit.id in self._false_matches:
+            if commit.id in without or commit.id in self._false_matches or commit.id in seen:
                 return False
+            seen.add(commit.id)
             changes = list(changes_in(rest))
             entry = Entry(
                 commit, sorted(self._visible.of(changes, commit.id), key=lambda each: reading_order(each.new))
@@ -207,8 +209,10 @@ class Log:
             is_hidden = is_file and any(self._comes_from_hiding(change, commit) for change in changes)
             return self._is_full(commit) or is_hidden
 
-        options = [*LIST_CHANGES, self._objects.rename_option, *_text_options(text)]
-        await read_log(self._objects, [*options, *selection], take)
+        async def run(rename_option: str) -> None:
+            await read_log(self._objects, [*LIST_CHANGES, rename_option, *_text_options(text), *selection], take)
+
+        await self._objects.with_renames(run)
         for position, entry in reversed(doubtful):
             command = ["diff-tree", "-r", *LIST_CHANGES, "--no-renames", *_text_options(text), entry.commit.id]
             matching = {change.new for change in changes_in(await self._objects.output(*command))}

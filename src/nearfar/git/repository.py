@@ -8,10 +8,10 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 from nearfar.errors import ToolError
 from nearfar.files.git import run_git, stays_inside
@@ -38,6 +38,8 @@ _COMMIT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _ANCESTOR = re.compile(r"([^~^]+)[~^][~^\d]*")  # HEAD~3, main^2
 _OWN_VARIABLES = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_LITERAL_PATHSPECS": "1"}
 _OWN_SETTINGS = ("-c", "core.quotePath=false", "-c", "advice.graftFileDeprecated=false")
+_ALL_RENAMES, _EXACT_RENAMES = "--find-renames", "--find-renames=100%"
+_Result = TypeVar("_Result")
 _MISSING_OBJECTS = r"unable to read|bad (?:tree )?object|missing|could not (?:read|get)"
 _CHECKOUT_SETTINGS = r"^core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode)$"
 
@@ -153,8 +155,20 @@ class Objects:
         self.has_lacked = False
         """Whether something is missing from a reply because of that."""
         self.grafts: Sequence[str] = ()
-        # Finding a rename with edits means reading both files.
-        self.rename_option = "--find-renames=100%" if self.is_partial else "--find-renames"
+        self.rename_option = _ALL_RENAMES
+
+    async def with_renames(self, run: Callable[[str], Awaitable[_Result]]) -> _Result:
+        """Run a command with the option that finds renames, and again for exact ones if their contents are missing."""
+        try:
+            return await run(option := self.rename_option)
+        except GitFailed as error:
+            if not (self.is_partial and error.lacks_objects and option == _ALL_RENAMES):
+                raise
+        self.rename_option = _EXACT_RENAMES
+        return await run(_EXACT_RENAMES)
+
+    def forget_lacks(self) -> None:
+        self.has_lacked, self.rename_option = False, _ALL_RENAMES
 
     async def stream(self, arguments: Sequence[str], consume: Consumer, stdin: IO[bytes] | None = None) -> None:
         lender = self._lender

@@ -18,8 +18,11 @@ _WHEN_TO_USE = {
     "read": "a file, in place of cat. Pass symbol for one definition, or outline for a long file's structure.",
     "glob": "files by name or pattern.",
     "ls": "what a folder holds.",
-    "references": "the callers and other uses of a function, method, class or constant, as before a rename.",
-    "history": "why lines or a definition changed, when a text came or went, or a diff, in place of git log and blame.",
+    "references": "a name's uses, callers of its callers, what it calls, a type's subtypes, or a file's importers.",
+    "history": (
+        "why lines changed, when a text came or went, blame, or a diff, in place of git. To review a change, pass "
+        "revision with outline."
+    ),
     FETCH: (
         "a web page or PDF, in place of curl. It returns the page's own words, not a summary. On a long page pass "
         "query or outline, or add a #fragment."

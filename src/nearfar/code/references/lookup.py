@@ -96,6 +96,16 @@ class Lookup:
             lambda: [_with_unparsed(*each, symbol, self._covers) for symbol, each in zip(symbols, answers, strict=True)]
         )
 
+    async def uses_in_tests(self, symbols: Sequence[Symbol]) -> list[Occurrences]:
+        """Find uses only in the test files and in each symbol's own, which spares parsing the rest."""
+        from nearfar.code.references.uses import find_uses
+
+        def tests(symbol: Symbol, words: Collection[str], files: list[FileHits], paths: Sequence[str]) -> list[str]:
+            every = _mentioning(symbol, words, files, paths)
+            return [each for each in every if each == symbol.defined_at[0] or file_kind(each) is FileKind.TEST]
+
+        return [each for each, _ in await self._in_rounds(find_uses, symbols, MAX_ALIASES, tests)]
+
     async def callees(self, symbols: Sequence[Symbol]) -> list[Occurrences]:
         from nearfar.code.references.callees import find_callees
 

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nearfar.code.references.lookup import Lookup
-from nearfar.code.references.records import Symbol, Use
+from nearfar.code.references.records import Occurrences, Symbol, Use
 from nearfar.languages.kinds import FileKind, file_kind
 
-MAX_CALLERS = 40
+MAX_CALLERS = 20
 """The most callers whose own uses are sought, to find the tests that reach a definition through them."""
 MIN_SECONDS = 2
+ENOUGH_TESTS = 5
+"""The number of test files that use a definition themselves, from which its callers are not followed."""
 
 
 class Affected(NamedTuple):
@@ -31,9 +33,11 @@ async def affected_by(lookup: Lookup, symbols: Sequence[Symbol]) -> list[Affecte
         }
         for found in answers
     ]
-    every = sorted(set[Symbol]().union(*callers))
+    # Those with the fewest callers come first, since their lists can be made whole.
+    lacking = (own for found, own in zip(answers, callers, strict=True) if len(_test_files(found)) < ENOUGH_TESTS)
+    every = list(dict.fromkeys(each for own in sorted(lacking, key=len) for each in sorted(own)))
     followed = every[: MAX_CALLERS if lookup.seconds_left > MIN_SECONDS else 0]
-    further = dict(zip(followed, await lookup.uses(followed), strict=True)) if followed else {}
+    further = dict(zip(followed, await lookup.uses_in_tests(followed), strict=True)) if followed else {}
     affected = []
     for found, own in zip(answers, callers, strict=True):
         indirect = [use for each in sorted(own) if each in further for use in further[each].uses if use.is_certain]
@@ -46,6 +50,10 @@ async def affected_by(lookup: Lookup, symbols: Sequence[Symbol]) -> list[Affecte
         is_whole = not (found.past_limit or found.is_common or lookup.failure) and own <= further.keys()
         affected.append(Affected([use for use in uses if not _is_test(use)], dict(sorted(tests.items())), is_whole))
     return affected
+
+
+def _test_files(found: Occurrences) -> set[str]:
+    return {use.path for use in found.uses if _is_test(use)}
 
 
 def _is_test(use: Use) -> bool:
