@@ -56,7 +56,12 @@ async def test_blame_names_no_commit_from_a_denied_path(repo):
 
 @pytest.mark.parametrize(
     ("arguments", "said"),
-    [({}, "blame needs one file"), ({"path": "a.txt:9"}, "past the end"), ({"revision": "HEAD"}, "rev:REF:PATH")],
+    [
+        ({}, "blame needs one file"),
+        ({"path": "b.txt"}, "no b.txt on disk"),
+        ({"path": "a.txt:9"}, "past the end"),
+        ({"revision": "HEAD"}, "rev:REF:PATH"),
+    ],
 )
 async def test_blame_says_what_it_needs(repo, arguments, said):
     repo.commit("One", {"a.txt": "one\n"})

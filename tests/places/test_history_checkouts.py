@@ -56,6 +56,21 @@ async def test_a_lock_file_is_folded_to_its_versions_unless_it_is_named(repo, na
     assert "noise" in await diff(repo, path=name) and "built" in await diff(repo, path="dist")
 
 
+async def test_a_folded_lock_file_names_a_new_source(repo):
+    for source in ("registry+https://registry.example/index", "git+https://example.com/fork#abc"):
+        repo.commit("Swap", {"Cargo.lock": f'[[package]]\nname = "ms"\nversion = "1.0.0"\nsource = "{source}"\n'})
+    assert "new source: git+https://example.com/fork" in await diff(repo)
+
+
+async def test_a_revision_opens_without_the_few_large_files_that_a_clone_lacks(repo, tmp_path):
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.commit("Add", {f"{number}.txt": "needle\n" for number in range(60)} | {"big.bin": "x" * 5_000})
+    repo.commit("Drop", {"big.bin": None})
+    repo.git("clone", "--filter=blob:limit=1k", repo.folder.as_uri(), tmp_path / "clone")
+    result = await call(tmp_path / "clone", "search", pattern="needle", path="rev:HEAD~1")
+    assert result.found and "this partial clone lacks them: big.bin" in result.text
+
+
 async def test_the_diff_of_a_single_commit_is_not_cut(repo):
     repo.commit("Add", {"a.txt": "".join(f"line {number}\n" for number in range(200))})
     assert "line 199" not in (await call(repo.folder, "history", path="a.txt")).text
@@ -74,6 +89,7 @@ async def test_conflicts_come_first_with_their_base_and_both_sides(repo):
     assert "gone.txt (in conflict, deleted by them and changed by us)\nz.txt (in conflict)\na.py (added)" in text
     assert "<<<<<<< ours, at line 2\n mine\n||||||| base\n base\n======= theirs\n theirs\n>>>>>>>" in text
     assert "theirs\n" not in await diff(repo, "uncommitted", rules={"deny": ["read(z.txt)"]})
+    assert "gone.txt (in conflict)\nz.txt (in conflict)\n" in await diff(repo, "uncommitted", outline=True)
     repo.write({"z.txt": "top\nboth\nend\n"})
     assert "no marks are left on disk" in await diff(repo, "uncommitted")
 

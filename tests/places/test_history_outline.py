@@ -182,6 +182,28 @@ async def test_random_edits_are_reported_exactly(repo):
         }
 
 
+async def test_a_constructors_uses_include_the_subclasses(repo):
+    for parameters in ("a", "a, b"):
+        base = f"class Base:\n    def __init__(self, {parameters}):\n        pass\n"
+        repo.commit("Edit", {"base.py": base, "sub.py": "from base import Base\nclass Sub(Base):\n    pass\n"})
+    assert "used in sub.py:2" in (await outline(repo)).text
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "said"),
+    [
+        ("a.py", "if a:\n    b()\n    c()\n", "if a:\n    b()\nc()\n", "only lines outside any definition"),
+        ("a.py", "# One\n\nrun()\n", "# Two\n\nrun()\n", "only comments or layout"),
+        ("a.yml", f"key: ghp_{'a1B2c3D4e' * 4}\n", f"key: ghp_{'f5G6h7J8k' * 4}\n", "only a secret"),
+        ("a.md", "# Lib 1\n## Use\ntext\n", "# Lib 2\n## Use\ntext\n", "a.md\n  - # Lib 1\n  + # Lib 2 :1"),
+    ],
+)
+async def test_a_file_without_a_changed_definition_says_what_did_change(repo, name, old, new, said):
+    repo.commit("Old", {name: old})
+    repo.commit("New", {name: new})
+    assert said in (text := (await outline(repo)).text) and "moved" not in text
+
+
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [({}, "outline needs revision"), ({"revision": "HEAD", "pattern": "x"}, "outline covers whole files")],

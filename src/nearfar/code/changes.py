@@ -14,6 +14,7 @@ from nearfar.files.reading import read_start, text_from
 from nearfar.files.walking import is_inside
 from nearfar.git.commits import Change, Commit
 from nearfar.git.comparison import UNCOMMITTED, UNSTAGED, changed_files, untracked
+from nearfar.git.conflicts import unmerged_files
 from nearfar.git.repository import GitFailed
 from nearfar.git.unpacking import small_contents
 from nearfar.languages.changes import MIN_LIKENESS, DefinitionChange, FileChanges, compare_definitions
@@ -93,11 +94,13 @@ async def outline_revision(
     if history.revision.state in (UNCOMMITTED, UNSTAGED):
         for patch in await untracked(history.visible, [""], history.objects.redact):
             (changes if any(is_inside(patch.change.new, path) for path in named) else elsewhere).append(patch.change)
-    changes.sort(key=lambda each: reading_order(each.new))
+    if history.revision.state and (unmerged := await unmerged_files(history.visible.repository)):
+        inside = (path for path in unmerged if any(is_inside(path, each) for each in named))
+        changes = [each for each in changes if each.new not in unmerged]
+        changes += (Change("U", path, path) for path in inside if history.visible.shows(path))
+    changes.sort(key=lambda each: (each.status != "U", reading_order(each.new)))
     folded = {each for each in changes if is_folded(each.new, named)}
-    wanted = [
-        each for each in changes if _has_definitions(each.new) and each not in folded and each not in found.remarks
-    ]
+    wanted = [each for each in changes if _has_definitions(each) and each not in folded and each not in found.remarks]
     compared = await _compare_files(history, wanted, workers, cache, seconds * COMPARING_SHARE)
     files = {each: own for each, own in compared.items() if own}
     came_or_went = (
@@ -154,8 +157,9 @@ async def texts_of(history: OpenHistory, changes: Sequence[Change]) -> dict[Chan
     return await in_thread(read_all)
 
 
-def _has_definitions(path: str) -> bool:
-    return bool(language_of(path).is_parsed or has_keys(path) or language_of(path).heading_finder)
+def _has_definitions(change: Change) -> bool:
+    language = language_of(change.new)
+    return change.status != "U" and bool(language.is_parsed or has_keys(change.new) or language.heading_finder)
 
 
 async def _compare_files(

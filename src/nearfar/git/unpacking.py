@@ -20,9 +20,12 @@ from nearfar.runtime.threads import checkpoint, in_joined_thread, in_thread
 from nearfar.runtime.trees import Building, Built
 from nearfar.text.decoding import is_binary
 from nearfar.text.printable import one_line
+from nearfar.text.wording import some_of
 
 MAX_LISTING_BYTES = 60_000_000
 """The longest listing of a commit: about half a million files. A few trees that name each other can list billions."""
+MAX_MISSING_SHARE = 0.02
+_SUBMODULE, _MISSING = -1, -2
 _FILE_OVERHEAD_BYTES = 1_024
 _PIECE_BYTES = 1 << 20
 _READ_BLOBS = ("cat-file", "--batch", "--buffer")
@@ -37,12 +40,17 @@ class TreeFile(NamedTuple):
     path: str
     id: str
     size: int
-    """The size in bytes, or -1 for a submodule."""
+    """The size in bytes, or a negative number for a submodule or a missing content."""
     is_link: bool = False
 
 
-async def files_of(objects: Objects, commit: str, paths: Sequence[str] = ()) -> list[TreeFile]:
-    """List a commit's files, or those under `paths`. A link counts as a file that holds its target."""
+async def files_of(
+    objects: Objects, commit: str, paths: Sequence[str] = (), *, may_lack: bool = False
+) -> list[TreeFile]:
+    """List a commit's files, or those under `paths`. A link counts as a file that holds its target.
+
+    With `may_lack`, a few contents may be missing, as the largest are from a clone with a limit on size.
+    """
     listing = bytearray()
 
     def take(data: bytes) -> None:
@@ -55,9 +63,10 @@ async def files_of(objects: Objects, commit: str, paths: Sequence[str] = ()) -> 
         for entry in os.fsdecode(bytes(listing)).split("\0")[:-1]:
             about, _, path = entry.partition("\t")
             mode, kind, blob, size = about.split()
-            if kind == "blob" and not size.isdecimal():
-                raise GitFailed(b"missing")
-            files.append(TreeFile(path, blob, int(size) if kind == "blob" else -1, mode == "120000"))
+            known = _SUBMODULE if kind != "blob" else int(size) if size.isdecimal() else _MISSING
+            files.append(TreeFile(path, blob, known, mode == "120000"))
+        if sum(each.size == _MISSING for each in files) > may_lack * MAX_MISSING_SHARE * len(files):
+            raise GitFailed(b"missing")
         return files
 
     await objects.stream(["ls-tree", "-r", "-z", "--long", "--full-tree", commit, "--", *paths], take)
@@ -69,7 +78,7 @@ async def unpack(
 ) -> Built:
     """Write each file, without its secrets, under the name that `name_of` gives it, if any."""
     named = await in_thread(lambda: [file._replace(path=name) for file in files if (name := name_of(file.path))])
-    submodules = [file.path for file in named if file.size < 0]
+    submodules, missing = ([file.path for file in named if file.size == each] for each in (_SUBMODULE, _MISSING))
     wanted = [file for file in named if file.size >= 0 and stays_inside(file.path) and not _is_in_git(file.path)]
     if (size := sum(file.size + _FILE_OVERHEAD_BYTES for file in wanted)) > building.max_bytes:
         raise TooLarge(building.max_bytes)
@@ -86,7 +95,9 @@ async def unpack(
     if submodules:
         more = f" and {len(submodules) - 3} more" if len(submodules) > 3 else ""
         notices.append(f"Submodules are left out: {one_line(', '.join(submodules[:3]))[:300]}{more}.")
-    if unwritten := len(named) - len(submodules) - written:
+    if missing:
+        notices.append(f"Left out, as this partial clone lacks them: {some_of(missing, 3)[:300]}.")
+    if unwritten := len(named) - len(submodules) - len(missing) - written:
         notices.append(f"Left out, as their names are unsafe or cannot be used here: {unwritten} of its files.")
     return Built(size, notices, objects.redact.fingerprint if is_redacted else None)
 
@@ -102,7 +113,9 @@ async def contents_of(objects: Objects, files: Sequence[TreeFile]) -> list[bytes
 
 async def small_contents(objects: Objects, ids: Sequence[str], most_bytes: int) -> dict[str, bytes]:
     """Read those of the objects that are files of at most so many bytes."""
-    rows = map(str.split, (await objects.output("cat-file", "--batch-check", given=ids)).decode("latin-1").split("\n"))
+    listing = (await objects.output("cat-file", "--batch-check", given=ids)).decode("latin-1")
+    rows = [line.split() for line in listing.split("\n")]
+    objects.has_lacked |= objects.is_partial and any(row[1:] == ["missing"] and row[0].isalnum() for row in rows)
     files = [
         TreeFile("", row[0], int(row[2]))
         for row in rows

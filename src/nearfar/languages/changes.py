@@ -11,6 +11,7 @@ from typing import NamedTuple
 from nearfar.languages.definition import Definition, DefinitionKind
 from nearfar.languages.outline import outline_of
 from nearfar.languages.regions import regions_of
+from nearfar.languages.registry import language_of
 from nearfar.text.wording import plural, shared_length, some_of
 
 MIN_LIKENESS = 0.5
@@ -68,6 +69,8 @@ class FileChanges(NamedTuple):
     """Whether code outside all definitions differs, such as imports."""
     is_guess: bool
     has_keys: bool
+    is_same_text: bool
+    """Whether the two sides read alike, which leaves only secrets, line ends or the encoding to differ."""
 
 
 def compare_definitions(old_path: str, old_text: str, new_path: str, new_text: str) -> FileChanges:
@@ -91,7 +94,7 @@ def compare_definitions(old_path: str, old_text: str, new_path: str, new_text: s
         for side in (old, new)
     )
     changes.sort(key=lambda each: (each.new is not None, each.latest.start, each.latest.depth))
-    return FileChanges(changes, restyled, has_other_changes, is_guess, new.has_keys)
+    return FileChanges(changes, restyled, has_other_changes, is_guess, new.has_keys, old_text == new_text)
 
 
 class _FileVersion:
@@ -100,6 +103,7 @@ class _FileVersion:
     def __init__(self, path: str, text: str) -> None:
         self.outline, self._path, self._text = outline_of(path, text), path, text
         self.definitions, self.has_keys = self.outline.definitions, self.outline.has_keys
+        self.has_headings = bool(language_of(path).heading_finder)
         self._source = text.encode("utf-8", "replace")
         self._line_starts = [0, *(each.end() for each in re.finditer(b"\n", self._source)), len(self._source) + 1]
         self.members: dict[int | None, list[int]] = defaultdict(list)
@@ -139,7 +143,7 @@ class _FileVersion:
     def code(self, position: int | None) -> bytes:
         """Return a definition's own text without its comments and layout."""
         text = b"".join(self._plain[start:end] for start, end in self._own_spans(position))
-        if self.outline.language == "Python" and position is not None:
+        if self.outline.language == "Python":
             text = _with_indentation_marked(text)
         return _LAYOUT.sub(b"", text)
 
@@ -198,7 +202,8 @@ def _with_indentation_marked(code: bytes) -> bytes:
 def _paired(old: _FileVersion, new: _FileVersion) -> Iterator[_Pair]:
     """Pair the definitions of code by their qualified names."""
     olds, news = (list(filter(side.is_listed, range(len(side.definitions)))) for side in (old, new))
-    return _by_name(old, olds, new, news, lambda each: each.name)
+    # A section is still itself under another heading.
+    return _by_name(old, olds, new, news, lambda each: each.names[-1] if new.has_headings else each.name)
 
 
 def _paired_keys(old: _FileVersion, before: int | None, new: _FileVersion, after: int | None) -> Iterator[_Pair]:

@@ -1,4 +1,4 @@
-"""The versions of the packages in a lock file."""
+"""The versions of the packages in a lock file, and where they come from."""
 
 import json
 import re
@@ -18,6 +18,11 @@ _PATTERNS = {
     "pubspec.lock": r'(?m)^  (\w++):\n(?:    .*+\n)*?    version: "([^"]++)"',
     "gradle.lockfile": r"(?m)^([^:#\s]++:[^:\s]++):([^=\s]++)=",
 }
+# A git repository, or a registry's host.
+_SOURCE = (
+    r'(git\+[^\s"#?]++|git@[^\s"#?]++)|(?:\bgit = "|:git, ")([^\s"#?]++)'
+    r'|(?:resolved"?:? "|registry = "|registry\+|remote: |tarball: )(https?://[^\s/"]++)'
+)
 _IN_JSON = (
     "package-lock.json",
     "npm-shrinkwrap.json",
@@ -45,7 +50,8 @@ def version_changes(path: str, old_text: str, new_text: str) -> list[str] | None
         changes.append(
             f"{name} {gone} -> {came}" if gone and came else f"+{name} {came}" if came else f"-{name} {gone}"
         )
-    return changes
+    was, now = (set(map("".join, re.findall(_SOURCE, each))) for each in (old_text, new_text))
+    return [*(f"new source: {each}" for each in sorted(now - was) if old_text), *changes]
 
 
 def _name(path: str) -> str:

@@ -67,25 +67,25 @@ async def lines_on_uses(
 
 
 def _symbol(concern: Concern, history: OpenHistory) -> Symbol | None:
-    """Return the symbol whose uses the change concerns. A constructor's are its class's calls."""
+    """Return the symbol whose uses the change concerns. A constructor's are its class's calls and subclasses."""
     path, definition, is_gone = concern
     names, inside = definition.names, history.visible.repository.path_in_root(path)
     if inside is None or not names[-1].replace("-", "_").strip("?!$").isidentifier():
         return None
     if names[1:] and names[-1] in (language_of(path).constructor, names[-2]):
-        return Symbol(names[-2:-1], (inside, 0), kinds=("call",))
+        return Symbol(names[-2:-1], (inside, 0), kinds=("call", "subtype"))
     if names[-1].startswith("__") and names[-1].endswith("__"):  # The language calls these, and no code names them.
         return None
     return (
         Symbol(names[-2:], (inside, 0), is_gone=True)
         if is_gone
-        else Symbol(names[-1:], (inside, definition.name_line), is_followed=True)
+        else Symbol(names[-1:], (inside, definition.name_line), is_followed=bool(names[1:]))
     )
 
 
 def _lines(affected: Affected, name: Callable[[str], str]) -> Iterator[StyledText]:
     by_file: dict[str, list[str]] = {}
-    for use in affected.uses:
+    for use in sorted(affected.uses, key=lambda use: not use.is_certain):
         by_file.setdefault(name(use.path), []).append(f"{use.line}{'' if use.is_certain else '?'}")
     uses = [
         f"{path}:{','.join(lines[:MAX_LINES_A_FILE])}{',…' * (len(lines) > MAX_LINES_A_FILE)}"

@@ -17,7 +17,7 @@ from nearfar.tools.history.affected import Concern
 MAX_NAMES_A_LINE = 30
 MAX_RESTYLED_SHOWN = 8
 MAX_REPEATED_CHARS = 100
-"""The most that a new signature repeats of the old one's start or end."""
+"""The most that two signatures repeat of each other's start or end."""
 
 
 def definition_lines(
@@ -38,7 +38,8 @@ def definition_lines(
         elif old and new and outcome.change.is_resigned:
             moved = f" in {one_line(name(outcome.target))}" if outcome.target != change.new else ""
             now = _without_repeats(latest.signature, old.definition.signature)
-            text = f"  ~ {_titled(old.definition, file)}\n    now {one_line(now)}{moved} :{latest.name_line}"
+            was = old.definition._replace(signature=_without_repeats(old.definition.signature, latest.signature))
+            text = f"  ~ {_titled(was, file)}\n    now {one_line(now)}{moved} :{latest.name_line}"
             yield [(text, "")], Concern(outcome.target, latest, is_gone=False) if has_users else None
         elif owners[id(outcome)]:
             continue
@@ -64,7 +65,8 @@ def definition_lines(
     if file.has_other_changes:
         yield [(f"  {'and' if outcomes or file.restyled else 'only'} lines outside any definition", "context")], None
     elif not (outcomes or file.restyled) and change.status == "M" and change.old_mode == change.new_mode:
-        yield [("  no definition changed", "context")], None
+        alike = "a secret, the line ends or the encoding" if file.is_same_text else "comments or layout"
+        yield [(f"  only {'what moved here from another file' if file.changes else alike}", "context")], None
 
 
 def _owners(outcome: Outcome) -> Iterator[tuple[str, str, tuple[str, ...]]]:
@@ -81,14 +83,14 @@ def _titled(definition: Definition, file: FileChanges) -> str:
     return one_line(f"{owner}: {signature}" if owner else signature)
 
 
-def _without_repeats(new: str, old: str) -> str:
-    """Leave out the long runs of parameters that a signature shares with its old form."""
-    start, end = shared_length(new, old), shared_length(new[::-1], old[::-1])
-    if end > MAX_REPEATED_CHARS and (comma := new.find(", ", max(start, len(new) - end))) > 0:
-        new = f"{new[:comma]}, …"
-    if start > MAX_REPEATED_CHARS and (comma := new.rfind(", ", 0, start)) > new.find("(") > 0:
-        new = f"{new[: new.find('(')]}(…{new[comma:]}"
-    return new
+def _without_repeats(own: str, other: str) -> str:
+    """Leave out the long runs of parameters that a signature shares with its other form."""
+    start, end = shared_length(own, other), shared_length(own[::-1], other[::-1])
+    if end > MAX_REPEATED_CHARS and (comma := own.find(", ", max(start, len(own) - end))) > 0:
+        own = f"{own[:comma]}, …"
+    if start > MAX_REPEATED_CHARS and (comma := own.rfind(", ", 0, start)) > own.find("(") > 0:
+        own = f"{own[: own.find('(')]}(…{own[comma:]}"
+    return own
 
 
 def _route(outcome: Outcome, change: Change, name: Callable[[str], str]) -> str:

@@ -51,7 +51,9 @@ async def revision_outline(
         notices.append(f"No changes{where or ' in the root'}.")
     if outline.folded:
         notices.append(FOLDED_NOTICE)
-    if any(_remark(each, outline) == "not compared" for each in outline.changes):
+    if any(each.status == "U" for each in outline.changes):
+        notices.append("For the conflicts, leave out outline.")
+    if any(_remark(each, outline) == "not compared" for each in outline.changes) and not history.objects.has_lacked:
         notices.append(NOT_COMPARED_NOTICE)
     if outline.late:
         notices.append(f"Time ran out before {plural(len(outline.late), 'file')} could be compared. Narrow with path.")
@@ -60,7 +62,8 @@ async def revision_outline(
     if following:
         notices.append(page_notice(f"{end} of {len(rows)} lines", following, otherwise="narrow with path"))
     data = [_data(each, form) for change in outline.changes for each in outline.outcomes.get(change, ())]
-    return History(outline.commits[:limit], page, notices, following, {"changes": data})
+    others = [form.name(each.new) for each in outline.changes if each not in outline.files]
+    return History(outline.commits[:limit], page, notices, following, {"changes": data, "not_compared": others})
 
 
 def _section(change: Change, outline: RevisionOutline, form: DiffFormat) -> list[_Row]:
@@ -78,7 +81,7 @@ def _remark(change: Change, outline: RevisionOutline) -> str:
         return "folded"
     if change in outline.late:
         return "not reached"
-    return outline.remarks.get(change) or ("" if change.is_submodule else "not compared")
+    return outline.remarks.get(change) or ("" if change.is_submodule or change.status == "U" else "not compared")
 
 
 def _data(outcome: Outcome, form: DiffFormat) -> dict[str, Any]:

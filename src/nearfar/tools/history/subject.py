@@ -26,6 +26,8 @@ async def show_history(call: Call, targets: Sequence[Target], request: HistoryRe
     services, has_subject = call.services, bool(ranges or request.pattern or request.message)
     if request.outline and has_subject:
         raise ToolError("outline covers whole files. Give it with revision, and at most files or folders as path.")
+    if request.blame and not targets[0].exists():
+        raise ToolError(f"There is no {targets[0].shown} on disk. For a commit's file, give rev:REF:PATH as path.")
     if request.blame and (len({each.relative for each in targets}) > 1 or not targets[0].absolute.is_file()):
         raise ToolError("blame needs one file as path, with or without lines, or a symbol.")
     async with open_history(
