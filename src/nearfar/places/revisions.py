@@ -115,9 +115,8 @@ class Revisions(PlaceKind):
             async def build(building: Building) -> Built:
                 async with repository.objects(commit.id, visit.redact) as objects:
                     own = list(filter(None, map(repository.own_path, paths)))
-                    return await unpack(
-                        objects, await files_of(objects, commit.id, own), name_of, building, may_lack=objects.is_partial
-                    )
+                    files = await files_of(objects, commit.id, own, may_lack=objects.is_partial)
+                    return await unpack(objects, files, name_of, building)
 
             if tree := await find(paths):
                 return tree
