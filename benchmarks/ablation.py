@@ -35,7 +35,11 @@ CODE_PARTS = {
     "code.find.ranking.INDENTED": 1,
     "code.find.corpus.PERIPHERAL_FOLDERS": frozenset(),
 }
-REPORT_PARTS = {"code.find.report._TEMPLATE": re.compile("(?!)")}
+REPORT_PARTS = {
+    "code.find.report._TEMPLATE": re.compile("(?!)"),
+    "code.find.report._ENVIRONMENT": re.compile("(?!)"),
+    "code.find.report.FILLER": 0,
+}
 PAGE_PARTS = {
     "documents.lookup.ranking.K1": 1e-9,
     "documents.lookup.ranking.MAX_PHRASE_WORDS": 0,
@@ -110,7 +114,7 @@ def fit(examples, names):
 
 def print_weights(fitted, in_use):
     for name, weight in fitted.items():
-        print(f"{name:14}{weight:5.1f}   in use: {in_use[name]}")
+        print(f"{name:18}{weight:5.1f}   in use: {in_use[name]}")
 
 
 def print_worth(part, full, ablated, columns):

@@ -28,6 +28,12 @@ def saturate_relative(counts: Floats, relative_lengths: Floats, k1: float) -> Fl
     return counts / (counts + k1 * (1 - LENGTH_EFFECT + LENGTH_EFFECT * relative_lengths))
 
 
+def relative_lengths(lengths: Floats | Integers, among: NDArray[np.bool_]) -> Floats:
+    """Give each length as a multiple of the average of those that the mask `among` marks."""
+    relative: Floats = lengths / max(1, lengths[among].sum() / max(1, among.sum()))
+    return relative
+
+
 def weighted_sum(weights: Floats, scores: Floats) -> Floats:
     """Sum each text's scores over the words, given a weight and a row of scores for each word."""
     # Not a matrix product, which would start a pool of threads and round differently from one machine to another.

@@ -1,6 +1,8 @@
 """The `find_code` tool: the files that best answer a question or define a name, each with its best lines."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from nearfar.errors import ToolError
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 MAX_QUERY_CHARS = 100_000
 MAX_QUOTED_CHARS = 200
+_NOTICE_CHARS = 500
 
 
 class RankedFiles(NamedTuple):
@@ -38,9 +41,17 @@ class RankedFiles(NamedTuple):
         ]
 
     def data(self) -> dict[str, Any]:
+        best = self.matches.snippets[: self.shown]
         results = [
-            snippet._asdict() | {"definitions": [each._asdict() for each in snippet.definitions]}
-            for snippet in self.matches.snippets[: self.shown]
+            {
+                "path": each.path,
+                "start_line": each.start_line,
+                "end_line": each.end_line,
+                "text": each.text,
+                "reasons": each.reasons,
+                "definitions": [definition._asdict() for definition in each.definitions],
+            }
+            for each in (*best, *(more for snippet in best for more in snippet.more))
         ]
         return {"results": results, "total": self.matches.matching_files}
 
@@ -117,19 +128,31 @@ async def find_code(
     """Find where something is implemented: the best files and their best lines. For an exact text, use search."""
     if not any(map(str.isalnum, query)):
         raise ToolError("The query has no words. Describe the code or give a name; to match punctuation, use search.")
+    from nearfar.code.find.commits import commit_index
     from nearfar.code.find.finder import FindRequest
 
-    request = FindRequest(query, limit, call.settings.timeout, call.redact, call.progress, call.encodings)
-    matches = await call.services.finder.find(path, request)
+    services, settings = call.services, call.settings
+    commits = partial(commit_index, gate=call.gate, redact=call.redact, cache=services.cache, store=services.store)
+    room = settings.max_length - _NOTICE_CHARS
+    request = FindRequest(query, limit, settings.timeout, call.redact, call.progress, call.encodings, room, commits)
+    matches = await services.finder.find(path, request)
     return RankedFiles(query, matches, count_fitting(_show(matches.snippets), call.settings))
 
 
 def _show(snippets: Sequence["Snippet"]) -> Iterator[StyledText]:
     for position, snippet in enumerate(snippets):
         title = f"{one_line(snippet.path)}:{snippet.start_line}-{snippet.end_line}"
-        lines = (numbered(*line) for line in enumerate(snippet.text.split("\n"), snippet.start_line))
+        lines = _numbered(snippet)
+        for before, more in pairwise([snippet, *snippet.more]):
+            is_named = more.definitions[:1] != before.definitions[:1]
+            where = "".join(f" in {one_line(name)}:{line}" for name, line in more.definitions if is_named)
+            lines += [[(f"…{where}", "context")], *_numbered(more)]
         reasons = f" ({'; '.join(snippet.reasons)})" if snippet.reasons else ""
         heading: list[StyledText] = [[("\n" if position else "", ""), (title, "path"), (reasons, "notice")]]
         if snippet.definitions:
             heading.append([(one_line(snippet.definitions_line), "context")])
         yield join_lines([*heading, *lines])
+
+
+def _numbered(snippet: "Snippet") -> list[StyledText]:
+    return [numbered(*line) for line in enumerate(snippet.text.split("\n"), snippet.start_line)]

@@ -4,21 +4,24 @@ import asyncio
 import posixpath
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from nearfar.code.find.commits import CommitEvidence, CommitIndex
 from nearfar.code.find.corpus import Corpus, SegmentPart
+from nearfar.code.find.excerpts import QuotedFile, report_snippets
 from nearfar.code.find.index import SegmentIndex, read_text
+from nearfar.code.find.layout import Layout
 from nearfar.code.find.query import CodeQuery, parse_query
 from nearfar.code.find.ranking import FileRanker
 from nearfar.code.find.report import MAX_TERMS, Report, is_report, parse_report
-from nearfar.code.find.report_ranking import Layout, ReportRanker
-from nearfar.code.find.selection import FileSelection, FolderFiles, select
+from nearfar.code.find.report_ranking import ReportRanker
+from nearfar.code.find.selection import MAX_INDEXED_FILES, FileSelection, FolderFiles, select
 from nearfar.code.find.shortlist import LargeTree
-from nearfar.code.find.snippets import Snippet, best_line, report_snippet, snippet_at
+from nearfar.code.find.snippets import Snippet, best_line, snippet_at
 from nearfar.files.ripgrep import Problem
 from nearfar.files.stamps import Snapshot, stamp_files
 from nearfar.files.walking import Scope
@@ -34,6 +37,8 @@ from nearfar.text.decoding import UTF_8
 PROGRESS_INTERVAL_SECONDS = 0.1
 REPLY_CHARS = 3_900
 """The size of a reply of ten files. Each file past the tenth gets as much room as the tenth."""
+REPORT_CHARS = 5_100
+"""The room for a reply of ten files to a report. Its parts are counted generously, so it takes about 4,700."""
 MAX_IDLE_PLACES = 4
 """How many places keep their index in memory, besides the places of the last call."""
 _FILES_PER_REPLY = 10
@@ -41,6 +46,7 @@ _LEADERS_SHARES = (2.5, 1.6, 1.3)
 """The shares of the reply for the first files, which are the likeliest answers. Any other file's share is 1."""
 _MAX_SNIPPET_CHARS = 1_200
 _HEADING_CHARS = 12
+_FURTHER_FILE_CHARS = 250
 _SCAN_SHARE = 0.75
 """The share of the timeout at which the scan of a large tree stops, to leave time for ranking."""
 
@@ -55,6 +61,9 @@ class FindRequest(NamedTuple):
     progress: Callable[[float, float | None, str], None]
     encodings: dict[str, str]
     """A dict that receives the codec of each quoted file."""
+    max_chars: int
+    commits: Callable[[Target], Awaitable[CommitIndex | None]]
+    """A function that gives the newest commits of a path's root, if the call may read them."""
 
 
 class CodeMatches(NamedTuple):
@@ -122,14 +131,21 @@ class _Files:
 
     def __init__(self, indexed: Mapping[Place, _Indexed], redact: Redactor) -> None:
         self.indexed, self._places, self._redact = indexed, list(indexed), redact
-        folders = [f"{number}/" if len(indexed) > 1 else "" for number in range(len(indexed))]
-        placed = list(zip(folders, self._places, strict=True))
+        self._folders = {place: f"{number}/" if len(indexed) > 1 else "" for number, place in enumerate(indexed)}
+        self._evidence: dict[Place, tuple[CommitIndex, CommitEvidence]] = {}
+        placed = [(folder, place) for place, folder in self._folders.items()]
         parts = [part._replace(folder=folder) for folder, place in placed for part in indexed[place].parts]
         self.corpus = Corpus(parts, tuple(folder + each for folder, place in placed for each in place.tree.worktrees()))
 
     @cached_property
     def layout(self) -> Layout:
         return Layout(self.corpus)
+
+    def evidence(self, place: Place, commits: CommitIndex) -> CommitEvidence:
+        if not (known := self._evidence.get(place)) or known[0] is not commits:
+            known = commits, CommitEvidence(commits, self.corpus.paths, self._folders[place], self.layout.is_source)
+        self._evidence[place] = known
+        return known[1]
 
     def locate(self, path: str) -> tuple[Place, str]:
         number, _, inside = path.partition("/")
@@ -166,6 +182,11 @@ class Finder:
                 indexed[place] = await in_thread(self._index_once, place.root, shortlist.paths, request.redact)
                 shortlists.append(shortlist)
                 searched += chosen_from
+        pasts: dict[Place, CommitIndex] = {}
+        for place, listings in snapshots.items() if query.report else ():
+            is_small = sum(len(each.files) for each in listings) <= MAX_INDEXED_FILES
+            if is_small and (commits := await request.commits(groups[place][0])):
+                pasts[place] = commits
         async with self._turn:
             for place, index in self._indexes_of(list(snapshots), request.redact).items():
                 prepare = partial(index.prepare, groups[place], snapshots[place], _reporter(request))
@@ -186,7 +207,7 @@ class Finder:
             if not self._files or not _are_same(self._files.indexed, indexed):
                 self._files = None
                 self._files = await in_thread(_Files, indexed, request.redact)
-            matches = await in_thread(_rank, self._files, query, request)
+            matches = await in_thread(_rank, self._files, query, request, pasts)
         if shortlists:
             shortlist = _merged(shortlists)
             unranked = max(0, shortlist.matching_files - len(shortlist.paths))
@@ -218,31 +239,41 @@ class Finder:
             return work()
 
 
-def _rank(files: _Files, query: _PreparedQuery, request: FindRequest) -> CodeMatches:
-    corpus, snippets, problems = files.corpus, [], []
-    ranker: FileRanker | ReportRanker
+def _rank(
+    files: _Files, query: _PreparedQuery, request: FindRequest, pasts: Mapping[Place, CommitIndex]
+) -> CodeMatches:
+    corpus = files.corpus
     if query.report:
-        ranker = ReportRanker(corpus, files.layout, query.report, files.read)
-        absent_words, undefined, words_used = [], None, MAX_TERMS if query.report.is_cut else None
-    else:
-        ranker = FileRanker(corpus, query.code)
-        undefined = ".".join(query.code.names[0]) if ranker.wants_definition and not ranker.is_defined else None
-        absent_words, words_used = ranker.absent_words, None
-    ranked, terms = ranker.ranked_files().tolist(), [word.term for word in query.code.words]
-    for file, room in zip(ranked, _snippet_sizes(min(request.limit, len(ranked))), strict=False):
-        place, path = files.locate(corpus.paths[file])
+        evidence = [files.evidence(*each) for each in pasts.items()]
+        by_report = ReportRanker(corpus, files.layout, query.report, files.read, evidence)
+        quoted, problems = _quote(files, (ranked := by_report.ranked_files().tolist())[: request.limit], request)
+        room = min(REPORT_CHARS + _FURTHER_FILE_CHARS * (len(quoted) - _FILES_PER_REPLY), request.max_chars)
+        snippets, words_used = report_snippets(by_report, quoted, room), MAX_TERMS if query.report.is_cut else None
+        return CodeMatches(snippets, len(ranked), len(corpus.paths), 0, [], None, words_used, None, problems)
+    ranker, terms = FileRanker(corpus, query.code), [word.term for word in query.code.words]
+    quoted, problems = _quote(files, (ranked := ranker.ranked_files().tolist())[: request.limit], request)
+    snippets = [
+        snippet_at(name, text, best_line(ranker, file), room - len(name), terms)
+        for (file, name, text), room in zip(quoted, _snippet_sizes(len(quoted)), strict=True)
+    ]
+    undefined = ".".join(query.code.names[0]) if ranker.wants_definition and not ranker.is_defined else None
+    return CodeMatches(
+        snippets, len(ranked), len(corpus.paths), 0, ranker.absent_words, undefined, None, None, problems
+    )
+
+
+def _quote(files: _Files, numbers: Sequence[int], request: FindRequest) -> tuple[list[QuotedFile], list[Problem]]:
+    """Read the files that a reply shows, and say which could not be read."""
+    quoted, problems = [], []
+    for number in numbers:
+        place, path = files.locate(files.corpus.paths[number])
         name = place.name(path)
         try:
             text, request.encodings[name] = read_text(place.root, path, request.redact) or ("", UTF_8)
+            quoted.append(QuotedFile(number, name, text))
         except OSError as error:
             problems.append(Problem(name, error.strerror or str(error)))
-            continue
-        if isinstance(ranker, ReportRanker):
-            snippet = report_snippet(ranker, file, text, room - len(name))
-        else:
-            snippet = snippet_at(path, text, best_line(ranker, file), room - len(name), terms)
-        snippets.append(snippet._replace(path=name))
-    return CodeMatches(snippets, len(ranked), len(corpus.paths), 0, absent_words, undefined, words_used, None, problems)
+    return quoted, problems
 
 
 def _read(root: Path, redact: Redactor, path: str) -> str:

@@ -3,7 +3,9 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from functools import cache
+from importlib import resources
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from nearfar.languages.registry import UNKNOWN, language_of
@@ -16,15 +18,34 @@ MAX_TERMS = 1_000
 MAX_NAMES = 200
 MAX_MENTIONS = 500
 MAX_MESSAGES = 20
+MAX_OPTIONS = 30
+MAX_QUOTED_LINES = 130
+MAX_PAIRED_WORDS = 200
+"""How many of a report's first words are paired with their neighbours."""
+FILLER = 25
+"""A term that is in one report in this many, whatever the project, counts half."""
 
 # What a form leaves behind: `<!-- Describe the bug -->`, `- [x] I have searched`, `### Expected`, `**To reproduce**`.
 _TEMPLATE = re.compile(
-    r"<!--(?s:(?!<!--|-->).)*+-->|(?<=\n)(?:[ \t]*+[-*] \[[ xX]\].*+|#{2,6} [\w ]{,40}+|\*\*[\w ]{,40}+:?\*\*):?$", re.M
+    r"<!--(?s:(?!<!--|-->).)*+-->|(?<=\n)(?:[ \t]*+[-*] \[[ xX]\].*+|#{2,6} [^`\n]{,90}+|\*\*[^`*\n]{,90}+\*\*):?$",
+    re.M,
+)
+# A line about the reporter's machine: `numpy: 1.26.4`, `attrs==23.1`, `- OS: macOS`, `**Node version**: latest`.
+_ENVIRONMENT = re.compile(
+    r"(?im)(?<=\n)[^\w\n]{,6}+(?:[\w.+/@()-][\w .+/@()-]{,39}?[*`]*+"
+    r"(?::|==?| {2}|@| version| -)[ *`]*+(?:v?\d++\.\d|None\b)"
+    r"|(?:OS|operating system|platform|system|browser|machine|processor|executable|time ?zone|[\w. ]{,25}version)"
+    r"[\w ()-]{,12}[*`]*+:).{,120}$"
 )
 # A line that is indented, follows a prompt, imports, assigns (`x = 1`), calls (`f(x)`), or ends in `;`, `{` or `}`.
 _CODE_LINE = re.compile(r"^(?:\t|  |>>> |\.\.\. |In \[|\$ |(?:from \S++ )?import |\S++ = |[^\s(]++\(.*\)$)|[;{}]$")
 # The first line of a program's output, as against a person's: `Traceback (most`, `=== FAILURES ===`, `--- FAIL: Test`.
-_OUTPUT_START = re.compile(r"\s*+(?:Traceback \(|[=_-]{3}|FAIL|ERROR: |panic: |thread '|Exception in thread|●)")
+_OUTPUT_START = re.compile(
+    r"\s*+(?:Traceback \(|[=_-]{3}|FAIL|ERROR: |panic: |thread '|Exception in thread|●|==\d++==|error\[E\d"
+    r"|In file included from |\w++Sanitizer:)"
+)
+# The way by which a compiler reached a header, which it prints before the error.
+_INCLUDED_FROM = re.compile(r"(?m)^(?:In file included| ++) from \S++[,:]$")
 # A file's path, and its line if it is a frame: `File "/x/app.py", line 12`, `at run (C:\x\app.js:12:5)`,
 # `#0 /x/app.php(12)`, `in /x/App.cs:line 12`, `/x/app.py in run(self)`, `in /x/app.php on line 12`,
 # `http://host/app.js?t=1:12:5`. Or a link: `https://host/x/app.py#L12`.
@@ -58,6 +79,8 @@ _NAME = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]*+(?:(?:::|->|[.#])[A-Za-z_$][\w$]
 # Not a word of prose: `sendFile`, `send_file`, `os.walk`, `HTTPServer`.
 _SPELLED_AS_CODE = re.compile(r"[a-z][A-Z]|[_.:>#]|[A-Z]{2}[a-z]{2}")
 _CODE_SPAN = re.compile(r"`([^`]++)`")
+# `--max-count`, `unused-import`
+_OPTION = re.compile(r"(?<![\w/.-])-{,2}+([a-z]{2,30}+(?:-[a-z]{2,30}+){1,6}+)(?![\w/-])")
 _URL = re.compile(r"\bhttps?://\S++")
 _TOKEN = re.compile(r"\w++")
 
@@ -81,7 +104,9 @@ class Report(NamedTuple):
     tokens: list[str]
     """The distinct words and identifiers as written. Those of prose come first."""
     terms: dict[str, tuple[float, float]]
-    """How often each term is in prose, and how often in code."""
+    """How often each term is in prose, and how often in code. One that reports often have counts as less."""
+    pairs: list[tuple[str, str]]
+    """The terms that are neighbours in the report's first words."""
     names: dict[str, bool]
     """The identifiers in prose, and whether each is in the title."""
     modules: list[tuple[str, ...]]
@@ -89,6 +114,10 @@ class Report(NamedTuple):
     mentions: list[Mention]
     """The files that the report names. Frames come first, from the failure outwards."""
     messages: list[str]
+    options: list[str]
+    """The hyphenated names."""
+    code: list[str]
+    """The lines and spans of code that may have been copied from the source."""
     is_cut: bool
     """Whether the report has more than MAX_TERMS terms."""
 
@@ -103,7 +132,8 @@ def is_report(query: str) -> bool:
 
 def parse_report(text: str) -> Report:
     text = "\n".join(line.rstrip() for line in _unwrapped(text).strip().splitlines())
-    lines = dict(_lines(_URL.sub(" ", _TEMPLATE.sub("", text))))
+    said = _URL.sub(" ", _ENVIRONMENT.sub("", _TEMPLATE.sub("", text)))
+    lines = dict(_lines(said))
     prose = [line for line, is_code in lines.items() if not is_code]
     messages = [found[1] for line in lines if (found := _MESSAGE.search(line))]
     title, is_bare_trace = next(iter(lines), ""), _is_bare_trace(text)
@@ -121,15 +151,21 @@ def parse_report(text: str) -> Report:
     in_title = {part for name in _names(title) for part in qualified_parts(name)}
     names = {part: part in in_title for parts in dotted for part in parts}
     messages += [quote for line in prose for form in (_QUOTED, _QUOTED_WITH_QUOTES) for quote in form.findall(line)]
+    shares = {term: 1 / (1 + FILLER * _filler().get(term, 0)) for term in terms[:MAX_TERMS]}
+    first_words = stem_words([word for word in split_words(said)[:MAX_PAIRED_WORDS] if word not in STOP_WORDS])
+    pairs = dict.fromkeys(pairwise(term for term in first_words if term in shares))
     return Report(
         title,
         is_bare_trace,
         list(in_prose + in_code),
-        {term: (prose_terms.get(term, 0), code_terms.get(term, 0)) for term in terms[:MAX_TERMS]},
+        {term: (share * prose_terms.get(term, 0), share * code_terms.get(term, 0)) for term, share in shares.items()},
+        [(first, second) for first, second in pairs if first != second],
         dict(islice(names.items(), MAX_NAMES)),
         [parts for parts in dotted if 1 < len(parts) < 12][:MAX_NAMES],
         _mentions(text)[:MAX_MENTIONS],
         list(dict.fromkeys(messages))[:MAX_MESSAGES],
+        list(dict.fromkeys(_OPTION.findall(said)))[:MAX_OPTIONS],
+        _copied_code(text)[:MAX_QUOTED_LINES],
         is_cut=len(terms) > MAX_TERMS,
     )
 
@@ -142,6 +178,23 @@ def count_terms(tokens: Counter[str]) -> dict[str, float]:
     for term, (_, count) in zip(stem_words([word for word, _ in words]), words, strict=True):
         terms[term] = terms.get(term, 0) + count
     return terms
+
+
+@cache
+def _filler() -> dict[str, float]:
+    """Map each term that reports often have to the share of them that do."""
+    rows = (
+        line.split() for line in resources.files(__package__).joinpath("filler.txt").read_text("utf-8").splitlines()
+    )
+    return {term: float(row[0]) for row in rows if row[0] != "#" for term in row[1:]}
+
+
+def _copied_code(text: str) -> list[str]:
+    lines = (line.strip().lstrip("+-").strip() for line in text.split("\n"))
+    spans = (span for span in _CODE_SPAN.findall(text) if 12 <= len(span) < 200 and re.fullmatch(r".*[ (=].*", span))
+    return list(
+        dict.fromkeys([*spans, *(line for line in lines if 20 <= len(line) < 200 and re.search(r"[(=;{]", line))])
+    )
 
 
 def _unwrapped(text: str) -> str:
@@ -181,7 +234,7 @@ def _names(line: str) -> Iterator[str]:
 def _mentions(text: str) -> list[Mention]:
     text = _JVM_FRAME.sub(lambda found: "/".join(["at ", *found[1].split(".")[:-2], ""]), text)
     frames, others = [], []
-    for found in _PATH.finditer(text):
+    for found in _PATH.finditer(_INCLUDED_FROM.sub("", text)):
         parts = tuple(part for part in re.split(r"[/\\]", found["path"]) if part.strip("."))
         if len(parts) == 1 and language_of(parts[0]) is UNKNOWN:
             continue  # It is more likely a host's name, or a call such as `items.pop(0)`.

@@ -1,235 +1,223 @@
 """Ranking files for a bug report or a trace. A file's score is a weighted sum of signals."""
 
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from nearfar.code.find.commits import CommitEvidence
 from nearfar.code.find.corpus import Corpus
+from nearfar.code.find.layout import Layout
 from nearfar.code.find.query import parse_query
 from nearfar.code.find.ranking import FileRanker
-from nearfar.code.find.report import Mention, PathMatcher, Report, count_terms, module_parts
+from nearfar.code.find.report import Mention, Report, count_terms
 from nearfar.languages.definition import DefinitionKind
-from nearfar.languages.kinds import FileKind
-from nearfar.languages.roles import LineRole
 from nearfar.ranking import bm25
 from nearfar.ranking.postings import Floats, Integers
-from nearfar.ranking.words import name_hashes, split_words, stem_words
 from nearfar.runtime.threads import checkpoint
 
 # `benchmarks/reports.py fit` gives these weights, and `ablate` what each signal is worth.
 # Two are set by hand, to state a rule: "bare_trace" and "copy".
 WEIGHTS = {
-    "chunk": 3.0,  # BM25 of the file's best definition, for the whole report.
-    "file": 1.8,  # BM25 of the file, for the whole report.
-    "defined_words": 1.1,  # BM25 of the names that it defines.
-    "file_name": 1.1,  # How much weight its own name has in the report.
-    "title": 3.1,  # The signals "text", "definition" and "path" of `code/find/ranking.py`, with the title as the query.
-    "title_definition": 1.3,
-    "title_path": 2.8,
+    "chunk": 2.1,  # BM25 of the file's best definition, for the whole report.
+    "file": 1.4,  # BM25 of the file, for the whole report.
+    "pairs": 0.9,  # It has, on one line, words that are neighbours in the report.
+    "rare": 0.3,  # It has words of the report that hardly any other file has.
+    "defined_words": 0.3,  # BM25 of the names that it defines.
+    "file_name": 0.5,  # How much weight its own name has in the report.
+    "path": 0.9,  # How much weight the words of its path have.
+    "title": 1.6,  # The signals "text" and "definition" of `code/find/ranking.py`, with the title as the query.
+    "title_definition": 0.5,
     "defines": 1.1,  # It defines identifiers that the report's prose has.
-    "named": 2.7,  # The report gives its path, or a link to it.
-    "module": 1.6,  # The report's prose gives its dotted name.
-    "frame": 1.7,  # It is in a trace. The files of one trace share this.
+    "owner": 0.8,  # It defines both parts of a name such as `Cart.total`.
+    "named": 1.9,  # The report gives its path, or a link to it.
+    "module": 1.7,  # The report's prose gives its dotted name.
+    "frame": 1.8,  # It is in a trace. The files of one trace share this.
     "bare_trace": 8.0,  # How near the failure its frame is, if a trace is all there is to go by.
-    "message": 1.0,  # It holds the text of an error message or a quotation.
-    "folder": 1.1,  # How well the files of its folder match.
-    "size": 0.8,  # How many types and functions it defines.
-    "not_source": -4.3,  # It is a test, documentation, data or generated.
+    "message": 1.6,  # It holds the text of an error message or a quotation.
+    "option": 1.2,  # It holds a hyphenated name of the report, such as `max-count`.
+    "neighbour": 2.1,  # It lies in the folder of another of the best files.
+    "changed_with": 2.3,  # Commits changed it together with another of the best files.
+    "similar_commits": 0.8,  # Commits whose messages are like the report changed it.
+    "recent": 1.4,  # How much it has changed of late, and how much at all. What counts is the difference.
+    "churn": -1.8,
+    "comments": -1.7,  # How much of it is comments.
+    "auxiliary": -1.0,  # It is a tool, a benchmark or a setting of the build.
+    "amalgam": -1.1,  # It repeats the definitions of smaller files.
+    "not_source": -5.5,  # It is a test, documentation, data or generated.
     "copy": -4.0,  # It is a stub such as `a.d.ts`, or lies in a further git worktree.
 }
 K1 = 1.2
 FILES_READ = 30
-"""Messages are looked for in the text of this many files, the best by the other signals."""
+"""Messages and options are looked for in the text of this many files, the best by the other signals."""
+LEADERS = 5
+"""The number of best files whose companions gain."""
+TITLE_WEIGHT = 1.5
+_RARE_FILES = 4
 _PHRASE_WORDS = 3
 _MIN_PHRASE_CHARS = 12
 _SURE_PHRASES = 4
 """A file with this many of a message's phrases counts as holding all of it, since a message's values vary."""
-_CLAIMS = {DefinitionKind.TYPE: 1, DefinitionKind.FUNCTION: 1, DefinitionKind.VALUE: 0.5}
-"""How surely a definition is what a name means. Other kinds count a quarter."""
+_CLAIMS = np.array(
+    [{DefinitionKind.VALUE: 0.5}.get(kind, 1 if kind < DefinitionKind.VALUE else 0.25) for kind in DefinitionKind]
+)
+"""How surely a definition of each kind is what a name means."""
 
 
-class Layout:
-    """A corpus's chunks and lookup tables, built once, when it is first searched for a report.
-
-    A chunk is a type or a function with the comment above it, up to the next one. A file's first lines are one too.
-    """
-
-    def __init__(self, corpus: Corpus) -> None:
-        file_of_line, definitions = corpus.by_line.files, corpus.definitions
-        is_kept = corpus.by_definition.files >= 0
-        lines = np.unique(definitions["line"][is_kept & (definitions["kind"] <= DefinitionKind.FUNCTION)])
-        code_lines = np.append(-1, np.flatnonzero(corpus.roles < LineRole.COMMENT))
-        tops = np.maximum(code_lines[code_lines.searchsorted(lines) - 1] + 1, corpus.first_lines[file_of_line[lines]])
-        self.starts = np.union1d(tops, corpus.first_lines)
-        self.defined_at = np.full(len(self.starts), -1)
-        """The line of each chunk's definition, or -1."""
-        self.defined_at[self.starts.searchsorted(tops)] = lines
-        self.files = file_of_line[self.starts]
-        is_start = np.zeros(len(file_of_line), np.int32)
-        is_start[self.starts] = 1
-        # Lines of files that are left out of the corpus go to one further chunk, which is never scored.
-        self.chunk_of_line = np.where(file_of_line >= 0, is_start.cumsum(dtype=np.int32) - 1, len(self.starts))
-        self.lengths = np.bincount(self.chunk_of_line, corpus.lengths, len(self.starts))[: len(self.starts)]
-
-        is_source = (corpus.files["kind"] == FileKind.SOURCE) & ~corpus.files["is_data"] & (corpus.is_copy == 0)
-        self.is_source = is_source if is_source.any() else ~is_source
-        """Marks the source files. Scores are scaled to these, so that a large suite of tests does not change them."""
-        self.sizes = np.bincount(file_of_line[lines], minlength=len(corpus.paths))
-        self.name_counts = 1 + np.bincount(corpus.by_definition.files[is_kept], minlength=len(corpus.paths))
-        self.folders = np.unique([path.rpartition("/")[0] for path in corpus.paths], return_inverse=True)[1]
-        self.name_terms = stem_words(["".join(split_words(module_parts(each.split("/"))[-1])) for each in corpus.paths])
-        self.matcher = PathMatcher(corpus.paths)
-        self.by_hash = np.flatnonzero(is_kept)[np.argsort(definitions["exact"][is_kept], kind="stable")]
-        self.hashes = definitions["exact"][self.by_hash]
-
-
-class Evidence(NamedTuple):
-    """Why a file ranks, and where in it to look. Lines count from 0."""
-
-    reasons: list[str]
-    definitions: list[int]
-    """The lines of the file's best definitions, best first."""
-    line: int | None
-    """The line that the report points to, if any."""
+class TermHits(NamedTuple):
+    lines: Integers
+    """A line's number for each time that the term occurs."""
+    weight: float
+    """What it counts for in the report, times its rarity among chunks."""
+    is_in_title: bool
 
 
 class ReportRanker:
-    def __init__(self, corpus: Corpus, layout: Layout, report: Report, read: Callable[[str], str]) -> None:
-        self.corpus, self._layout, self._report = corpus, layout, report
+    def __init__(
+        self,
+        corpus: Corpus,
+        layout: Layout,
+        report: Report,
+        read: Callable[[str], str],
+        pasts: Sequence[CommitEvidence] = (),
+    ) -> None:
+        self.corpus, self.layout, self.report = corpus, layout, report
         self.title = FileRanker(corpus, parse_query(report.title))
-        self._chunk_scores = np.zeros(len(layout.starts))
-        self._mentions: dict[int, Mention] = {}
-        self._names: dict[str, Integers] = {}
-        self._message_lines: dict[int, int] = {}
-        self.signals = self._word_signals() | self._name_signals() | self._path_signals()
+        self.chunk_scores = np.zeros(len(layout.starts))
+        self.hits: dict[str, TermHits] = {}
+        self.names: dict[str, Integers] = {}
+        """The definitions in source of each identifier in the report's prose."""
+        self.mentions: dict[int, list[Mention]] = defaultdict(list)
+        self.message_lines: dict[int, int] = {}
+        self._first: Integers = np.zeros(0, int)
+        self._in_title = count_terms(Counter(report.title.split()))
+        self._weights = {
+            term: _repeats(prose + code / 2) + TITLE_WEIGHT * (term in self._in_title)
+            for term, (prose, code) in report.terms.items()
+        }
+        by_words = self._word_signals() | self._title_signals() | {"pairs": self._pair_signal()}
+        # Scores are scaled to the best source file, which a test that repeats the report would pass by far.
+        signals = {name: np.minimum(values, 1) for name, values in by_words.items() if name != "rare"}
+        self.signals: dict[str, Floats] = {name: np.zeros(len(corpus.paths)) for name in WEIGHTS}
         """The value of each signal in WEIGHTS for every file."""
-        self.signals["message"] = self._message_signal(self.ranked_files()[:FILES_READ], read)
+        self.signals |= by_words | signals | self._name_signals() | self._path_signals() | layout.signals
+        for past in pasts:
+            for name, values in past.signals(self._weights).items():
+                self.signals[name] += values
+        best = self.ranked_files()[:FILES_READ]
+        texts = [read(corpus.paths[file]) for file in best] if report.messages or report.options else []
+        self.signals |= {"message": self._message_signal(best, texts), "option": self._option_signal(best, texts)}
+        self._first = self.ranked_files()[:1]
+        self._add_companions(pasts)
+
+    def scores(self) -> Floats:
+        scores = sum(
+            (weight * self.signals[name] for name, weight in WEIGHTS.items()), np.zeros(len(self.corpus.paths))
+        )
+        # A companion does not overtake the file that brought it.
+        scores[self._first] = scores.max(initial=-np.inf) + 1e-9
+        return scores
 
     def ranked_files(self) -> Integers:
         """The files that match at all, best first. Equals are in the order of their paths."""
         signals = self.signals
-        scores = sum((WEIGHTS[name] * values for name, values in signals.items()), np.zeros(len(self.corpus.paths)))
         files = np.flatnonzero(signals["file"] + signals["title"] + signals["named"] + signals["frame"])
-        return files[np.argsort(-scores[files], kind="stable")]
-
-    def evidence(self, file: int) -> Evidence:
-        corpus, layout = self.corpus, self._layout
-        first, chunks = int(corpus.first_lines[file]), np.flatnonzero(layout.files == file)
-        scores = bm25.scale_to_best(self._chunk_scores[chunks])
-        reasons, names, line = [], [], None
-        for name, found in self._names.items():
-            if len(lines := corpus.definitions["line"][found[corpus.by_definition.files[found] == file]]):
-                scores[layout.chunk_of_line[lines] - chunks[0]] += (1 + self._report.names[name]) / 2 / len(lines)
-                names += [name] if len(found) <= 3 or self._report.names[name] else []
-        if mention := self._mentions.get(file):
-            reasons.append("in the traceback" if mention.is_frame else "named in the report")
-            line = self._line_of(mention, file)
-        if file in self._message_lines:
-            reasons.append("has the quoted message")
-            line = self._message_lines[file] if line is None else line
-        if line is not None:
-            scores[layout.chunk_of_line[first + min(line, corpus.files["line_count"][file] - 1)] - chunks[0]] += 3
-        if names:
-            reasons.append(f"defines {', '.join(names[:2])}")
-        reasons = reasons or [self._shared_words(file)]
-        best = np.argsort(-scores, kind="stable")
-        defined = layout.defined_at[chunks[best[scores[best] > 0]]]
-        return Evidence(reasons, (defined[defined >= 0] - first).tolist(), line)
-
-    def _shared_words(self, file: int) -> str:
-        """The rarest words of the title that the file has."""
-        title = self.title
-        rows = [
-            row
-            for row in np.argsort(-title.word_weights)
-            if 1 in title.lines[row].weights[title.lines[row].files == file]
-        ]
-        words = [title.query.words[row].text for row in rows[:3]]
-        return f"mentions {', '.join(words)}" if words else "shares words with the report"
+        return files[np.argsort(-self.scores()[files], kind="stable")]
 
     def _word_signals(self) -> dict[str, Floats]:
-        corpus, layout, is_source = self.corpus, self._layout, self._layout.is_source
-        terms, in_title = self._report.terms, count_terms(Counter(self._report.title.split()))
-        in_file, in_names = np.zeros((2, len(corpus.paths)))
-        sources, term_weights = int(is_source.sum()), {}
-        chunk_lengths = _relative_lengths(layout.lengths, is_source[layout.files])
-        file_lengths = _relative_lengths(corpus.files["term_count"], is_source)
-        name_counts = _relative_lengths(layout.name_counts, is_source)
-        occurrences = zip(corpus.by_line.occurrences(terms), corpus.by_definition.occurrences(terms), strict=True)
-        for (term, (prose, code)), (lines, definitions) in zip(terms.items(), occurrences, strict=True):
+        corpus, layout, is_source, terms = self.corpus, self.layout, self.layout.is_source, self.report.terms
+        in_file, in_names, in_path, rare = np.zeros((4, len(corpus.paths)))
+        sources, by_rarity = int(is_source.sum()), {}
+        chunk_lengths = bm25.relative_lengths(layout.lengths, is_source[layout.files])
+        file_lengths = bm25.relative_lengths(corpus.files["term_count"], is_source)
+        name_counts = bm25.relative_lengths(layout.name_counts, is_source)
+        occurrences = (field.occurrences(terms) for field in (corpus.by_line, corpus.by_definition, corpus.by_path))
+        for (term, weight), lines, definitions, paths in zip(self._weights.items(), *occurrences, strict=True):
             checkpoint()
             chunks, counts = _tally(layout.chunk_of_line[lines], len(layout.starts))
             files, file_counts = _tally(layout.files[chunks], len(corpus.paths), counts)
-            source_counts = file_counts[is_source[files]]
+            source_counts, rarity = file_counts[is_source[files]], float(bm25.idf(len(chunks), len(layout.starts)))
+            self.hits[term] = TermHits(lines, weight * rarity, term in self._in_title)
             # A word that files repeat when they use it at all names a subject. One that they use once is filler.
             burstiness = np.log1p(source_counts.sum() / max(1, len(source_counts)))
-            weight = _repeats(prose + code) * burstiness * bm25.idf(len(chunks), len(layout.starts))
-            self._chunk_scores[chunks] += weight * bm25.saturate_relative(counts, chunk_lengths[chunks], K1)
+            in_chunks = bm25.saturate_relative(counts, chunk_lengths[chunks], K1)
+            self.chunk_scores[chunks] += _repeats(sum(terms[term])) * burstiness * rarity * in_chunks
 
-            weight = _repeats(prose + code / 2) + 1.5 * (term in in_title)
-            term_weights[term] = weight * bm25.idf(len(source_counts), sources)
-            in_file[files] += term_weights[term] * bm25.saturate_relative(file_counts, file_lengths[files], K1)
+            by_rarity[term] = weight * bm25.idf(len(source_counts), sources)
+            in_file[files] += by_rarity[term] * bm25.saturate_relative(file_counts, file_lengths[files], K1)
+            if len(source_counts) <= _RARE_FILES:
+                rare[files[is_source[files]]] += weight / max(1, len(source_counts))
             files, counts = _tally(corpus.by_definition.files[definitions], len(corpus.paths))
-            weight *= bm25.idf(is_source[files].sum(), sources)
-            in_names[files] += weight * bm25.saturate_relative(counts, name_counts[files], K1)
+            in_definitions = bm25.saturate_relative(counts, name_counts[files], K1)
+            in_names[files] += weight * bm25.idf(is_source[files].sum(), sources) * in_definitions
+            files, _ = _tally(corpus.by_path.files[paths], len(corpus.paths))
+            in_path[files] += weight * bm25.idf(len(files), len(corpus.paths))
+        unscaled = {
+            "chunk": corpus.max_by_file(layout.files, self.chunk_scores),
+            "file": in_file,
+            "defined_words": in_names,
+            "file_name": np.array([by_rarity.get(term, 0.0) for term in layout.name_terms]),
+            "path": in_path,
+        }
+        return {name: bm25.scale_to_best(each, is_source) for name, each in unscaled.items()} | {"rare": np.log1p(rare)}
 
-        by_title = self.title.word_signals()
-        chunk = bm25.scale_to_best(corpus.max_by_file(layout.files, self._chunk_scores), is_source)
-        title = bm25.scale_to_best(by_title["text"], is_source)
-        file_names = np.array([term_weights.get(term, 0.0) for term in layout.name_terms])
-        # With the fourth power, only the files that match well count for their folder.
-        by_folder = np.sqrt(np.bincount(layout.folders, ((chunk + title) * is_source) ** 4))
+    def _title_signals(self) -> dict[str, Floats]:
+        signals, is_source = self.title.word_signals(), self.layout.is_source
         return {
-            "chunk": chunk,
-            "file": bm25.scale_to_best(in_file, is_source),
-            "defined_words": bm25.scale_to_best(in_names, is_source),
-            "file_name": bm25.scale_to_best(file_names, is_source),
-            "title": title,
-            "title_definition": bm25.scale_to_best(by_title["definition"], is_source),
-            "title_path": by_title["path"],
-            "folder": bm25.scale_to_best(by_folder[layout.folders], is_source),
-            "size": np.log1p(layout.sizes) / 3,
-            "not_source": ((corpus.files["kind"] != FileKind.SOURCE) | corpus.files["is_data"]).astype(float),
-            "copy": corpus.is_copy,
+            "title": bm25.scale_to_best(signals["text"], is_source),
+            "title_definition": bm25.scale_to_best(signals["definition"], is_source),
         }
 
+    def _pair_signal(self) -> Floats:
+        corpus, is_source = self.corpus, self.layout.is_source
+        signal, marks = np.zeros(len(corpus.paths)), np.full(len(corpus.roles), -1, np.int16)
+        lengths = np.sqrt(bm25.relative_lengths(corpus.files["term_count"], is_source))
+        for position, (first, second) in enumerate(self.report.pairs):
+            checkpoint()
+            marks[self.hits[first].lines] = position
+            lines = self.hits[second].lines
+            files, counts = _tally(corpus.by_line.files[np.unique(lines[marks[lines] == position])], len(signal))
+            weight = bm25.idf(is_source[files].sum(), int(is_source.sum())) / (1 + position / 20)
+            signal[files] += weight * bm25.saturate_relative(counts, lengths[files], K1)
+        return bm25.scale_to_best(signal, is_source)
+
     def _name_signals(self) -> dict[str, Floats]:
-        corpus, defines = self.corpus, np.zeros(len(self.corpus.paths))
-        claims = np.array([_CLAIMS.get(kind, 0.25) for kind in DefinitionKind])
-        for name, is_in_title in self._report.names.items():
-            found = self._definitions_of(name)
-            if len(found := found[self._layout.is_source[corpus.by_definition.files[found]]]):
-                self._names[name] = found
-                by_file = corpus.max_by_file(
-                    corpus.by_definition.files[found], claims[corpus.definitions["kind"][found]]
-                )
+        corpus, file_of = self.corpus, self.corpus.by_definition.files
+        defines, owner = np.zeros((2, len(corpus.paths)))
+        for name, is_in_title in self.report.names.items():
+            found = self.layout.definitions_of(name)
+            if len(found := found[self.layout.is_source[file_of[found]]]):
+                self.names[name] = found
+                by_file = corpus.max_by_file(file_of[found], _CLAIMS[corpus.definitions["kind"][found]])
                 # A name that many files define says little about any one of them.
                 defines += (1 + is_in_title) * by_file / max(1, by_file.sum())
-        return {"defines": np.log1p(defines)}
+        for *_, outer, inner in self.report.modules:
+            if outer in self.names and inner in self.names:
+                both = np.intersect1d(file_of[self.names[outer]], file_of[self.names[inner]])
+                owner[both] = np.maximum(owner[both], (1 + self.report.names[inner]) / 2 / max(1, len(both)))
+        return {"defines": np.log1p(defines), "owner": owner}
 
     def _path_signals(self) -> dict[str, Floats]:
         named, module, frame = np.zeros((3, len(self.corpus.paths)))
         depth = 0  # Frames in other projects do not count.
-        for mention in self._report.mentions:
+        for mention in self.report.mentions:
             checkpoint()
-            if files := self._layout.matcher.files(mention.parts):
+            if files := self.layout.matcher.files(mention.parts):
                 depth += mention.is_frame
                 signal, value = (frame, 1 / depth) if mention.is_frame else (named, 1)
                 signal[files] = np.maximum(signal[files], value / len(files))
                 for file in files if len(files) <= 3 else ():
-                    self._mentions.setdefault(file, mention)
-        for parts in self._report.modules:
-            if files := self._layout.matcher.modules(parts):
+                    self.mentions[file].append(mention)
+        for parts in self.report.modules:
+            if files := self.layout.matcher.modules(parts):
                 module[files] = np.maximum(module[files], 1 / len(files))
-        in_trace = (frame > 0) / (np.count_nonzero(frame[self._layout.is_source]) or 1)
-        return {"named": named, "module": module, "frame": in_trace, "bare_trace": frame * self._report.is_bare_trace}
+        in_trace = (frame > 0) / (np.count_nonzero(frame[self.layout.is_source]) or 1)
+        return {"named": named, "module": module, "frame": in_trace, "bare_trace": frame * self.report.is_bare_trace}
 
-    def _message_signal(self, files: Integers, read: Callable[[str], str]) -> Floats:
+    def _message_signal(self, files: Integers, texts: Sequence[str]) -> Floats:
         signal = np.zeros(len(self.corpus.paths))
-        texts = [read(self.corpus.paths[file]) for file in files] if self._report.messages else []
-        for message in self._report.messages:
+        for message in self.report.messages:
             checkpoint()
             words = message.split()
             phrases = [" ".join(words[at : at + _PHRASE_WORDS]) for at in range(max(1, len(words) - _PHRASE_WORDS + 1))]
@@ -239,36 +227,38 @@ class ReportRanker:
                 found = [offset for phrase in phrases if (offset := text.find(phrase)) >= 0]
                 shares[rank] = min(1, len(found) / _SURE_PHRASES) ** 2
                 if len(found) >= (2 if len(phrases) < _SURE_PHRASES else 3):
-                    self._message_lines.setdefault(
-                        int(files[rank]), text.count("\n", 0, sorted(found)[len(found) // 2])
-                    )
-            signal[files] = np.maximum(signal[files], shares / max(1, shares[self._layout.is_source[files]].sum()))
+                    self.message_lines.setdefault(int(files[rank]), text.count("\n", 0, sorted(found)[len(found) // 2]))
+            signal[files] = np.maximum(signal[files], shares / max(1, shares[self.layout.is_source[files]].sum()))
         return signal
 
-    def _line_of(self, mention: Mention, file: int) -> int | None:
-        """Find the line that a mention means. A frame's function wins over its line, as versions may differ."""
-        corpus, layout = self.corpus, self._layout
-        first, line = int(corpus.first_lines[file]), mention.line - 1
-        is_in_file = 0 <= line < corpus.files["line_count"][file]
-        found = self._definitions_of(mention.function) if mention.function else np.zeros(0, int)
-        defined = corpus.definitions["line"][found[corpus.by_definition.files[found] == file]]
-        if not len(defined) or (is_in_file and layout.chunk_of_line[first + line] in layout.chunk_of_line[defined]):
-            return line if is_in_file else None
-        return int(defined[abs(defined - first - line).argmin()]) - first
+    def _option_signal(self, files: Integers, texts: Sequence[str]) -> Floats:
+        signal = np.zeros(len(self.corpus.paths))
+        for option in self.report.options:
+            checkpoint()
+            holders = files[np.array([option in text or option.replace("-", "_") in text for text in texts], bool)]
+            signal[holders] += (1 + (option in self.report.title)) / max(1, self.layout.is_source[holders].sum())
+        return np.log1p(signal)
 
-    def _definitions_of(self, name: str) -> Integers:
-        hashes, exact = self._layout.hashes, np.uint32(name_hashes([name])[0])
-        return self._layout.by_hash[hashes.searchsorted(exact) : hashes.searchsorted(exact, "right")]
+    def _add_companions(self, pasts: Sequence[CommitEvidence]) -> None:
+        """Credit the files that go with the best ones, by how likely each of those is to be the right one."""
+        leaders, folders = self.ranked_files()[:LEADERS], self.layout.folders
+        for file, chance in zip(leaders, chances(self.scores()[leaders]), strict=True):
+            is_beside = folders == folders[file]
+            share, is_beside[file] = chance / np.sqrt(is_beside.sum()), False
+            self.signals["neighbour"] += share * is_beside
+            for past in pasts:
+                self.signals["changed_with"] += chance * past.changed_with(int(file))
+
+
+def chances(scores: Floats) -> Floats:
+    """Turn scores into probabilities, by a softmax."""
+    odds: Floats = np.exp(scores - scores.max(initial=-np.inf))
+    return odds / (odds.sum() or 1)
 
 
 def _repeats(count: float) -> float:
     """What a term weighs for being in the report this often: 1 for once, and never as much as 3."""
     return 3 * count / (count + 2)
-
-
-def _relative_lengths(lengths: Floats | Integers, is_source: np.ndarray) -> Floats:
-    relative: Floats = lengths / max(1, lengths[is_source].sum() / max(1, is_source.sum()))
-    return relative
 
 
 def _tally(numbers: Integers, limit: int, weights: Floats | None = None) -> tuple[Integers, Floats]:

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nearfar.files.stamps import Stamp
-from nearfar.languages.kinds import file_kind
+from nearfar.languages.kinds import FileKind, file_kind, says_generated
 from nearfar.languages.recognition import defining_lines
 from nearfar.languages.registry import language_of
 from nearfar.languages.roles import line_roles
 from nearfar.ranking.postings import Integers, Postings, index_lines, token_words
 from nearfar.ranking.words import name_hashes, path_text, qualified_parts
 
-FORMAT = 8
+FORMAT = 9
 """The format's version. Raise it when the same files would give another segment, so stored ones are not used."""
 
 FILE_FIELDS = np.dtype([("line_count", "<i4"), ("term_count", "<i4"), ("kind", "u1"), ("is_data", "?")])
@@ -53,7 +53,7 @@ class Segment:
     @classmethod
     def of(cls, files: Iterable[tuple[str, Stamp, str | None]]) -> Self:
         """Build a segment from each file's path, stamp and text. The text is None for a binary file."""
-        paths, stamps, texts, roles, names, records = [], [], [], [], [], []
+        paths, stamps, kinds, texts, roles, names, records = [], [], [], [], [], [], []
         first_line = 0
         for path, stamp, text in files:
             own_roles = line_roles(text) if text is not None else bytearray()
@@ -62,6 +62,7 @@ class Segment:
                 records.append((first_line + line, kind, indented))
             paths.append(path)
             stamps.append(stamp)
+            kinds.append(FileKind.GENERATED if says_generated(text or "") else file_kind(path))
             roles.append(own_roles)
             texts += [text] if text is not None else []
             first_line += len(own_roles)
@@ -74,7 +75,7 @@ class Segment:
         return cls(
             paths,
             stamps,
-            np.fromiter(zip(line_counts, term_counts, map(file_kind, paths), is_data, strict=True), FILE_FIELDS),
+            np.fromiter(zip(line_counts, term_counts, kinds, is_data, strict=True), FILE_FIELDS),
             np.fromiter(
                 (record + described[name] for record, name in zip(records, names, strict=True)), DEFINITION_FIELDS
             ),

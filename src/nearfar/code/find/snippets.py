@@ -7,17 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nearfar.code.find.ranking import FileRanker
-from nearfar.code.find.report_ranking import ReportRanker
-from nearfar.languages.definition import DefinitionKind
-from nearfar.languages.recognition import defining_lines
-from nearfar.languages.roles import LineRole, line_roles
+from nearfar.languages.roles import LineRole
 
 WINDOW_LINES = 6
 MAX_LINE_CHARS = 200
-MAX_NAME_CHARS = 80
 _NUMBERING_CHARS = 6
-_ROOMY_CHARS = 350
-"""A snippet with more room than this names three definitions, and the others two."""
 
 # A window of lines scores the share of the query that it holds. These adjust that.
 FIRST_LINE = 0.5
@@ -43,7 +37,9 @@ class Snippet(NamedTuple):
     reasons: Sequence[str] = ()
     """For a report: why the file ranks."""
     definitions: Sequence[DefinedName] = ()
-    """For a report: the file's definitions that match the report best."""
+    """For a report: the definition around these lines, and then the file's likeliest others."""
+    more: Sequence["Snippet"] = ()
+    """For a report: further excerpts of the file."""
 
     @property
     def definitions_line(self) -> str:
@@ -72,37 +68,11 @@ def best_line(ranker: FileRanker, file: int) -> int:
     return int(scores.argmax())
 
 
-def report_snippet(ranker: ReportRanker, file: int, text: str, room: int) -> Snippet:
-    """Make a snippet from the line that the report points to, or else from the file's best definition."""
-    path, (reasons, lines, start) = ranker.corpus.paths[file], ranker.evidence(file)
-    names = _qualified_names(path, text) if lines else {}
-    definitions = [DefinedName(names[line], line + 1) for line in lines if line in names][: 2 + (room > _ROOMY_CHARS)]
-    if start is None:
-        start = lines[0] if lines else best_line(ranker.title, file)
-    heading = Snippet(path, 0, 0, "", reasons, definitions)
-    room -= len("; ".join(reasons)) + len(heading.definitions_line) + 4
-    snippet = snippet_at(path, text, start, room, [word.term for word in ranker.title.query.words])
-    return snippet._replace(reasons=reasons, definitions=definitions)
-
-
-def _qualified_names(path: str, text: str) -> dict[int, str]:
-    """Map each defining line to its name, qualified by the type under which it is indented."""
-    lines, names = text.split("\n"), {}
-    types: list[tuple[int, str]] = []
-    for line, name, kind, _ in defining_lines(path, text, line_roles(text)):
-        indent = len(lines[line]) - len(lines[line].lstrip())
-        while types and types[-1][0] >= indent:
-            types.pop()
-        names[line] = (f"{types[-1][1]}.{name}" if types else name)[:MAX_NAME_CHARS]
-        types += [(indent, name)] if kind is DefinitionKind.TYPE else []
-    return names
-
-
 def snippet_at(path: str, text: str, start: int, room: int, terms: Sequence[str]) -> Snippet:
     """Take as many lines from `start` on as fit in `room` characters when numbered, and one at least."""
     lines = text.removesuffix("\n").split("\n")
     start = min(start, len(lines) - 1)  # The file may have shrunk since it was indexed.
-    shown = [_shortened(lines[start], terms)]
+    shown = [shortened(lines[start], terms)]
     room -= len(shown[0]) + _NUMBERING_CHARS
     for line in lines[start + 1 :]:
         room -= len(line) + _NUMBERING_CHARS
@@ -114,7 +84,7 @@ def snippet_at(path: str, text: str, start: int, room: int, terms: Sequence[str]
     return Snippet(path, start + 1, start + len(shown), "\n".join(shown))
 
 
-def _shortened(line: str, terms: Sequence[str]) -> str:
+def shortened(line: str, terms: Sequence[str]) -> str:
     """Cut a long line down to the part around the longest query word that it holds."""
     if len(line) <= MAX_LINE_CHARS:
         return line
