@@ -8,6 +8,9 @@
 QUERIES is a JSON list of projects, like `find_code_queries.json` beside this file. Each names a package, which is
 downloaded into FOLDER on the first run, and has queries with the files that answer them. Debian's source packages
 need a `deb-src` entry in apt's sources. The queries in this folder are model-labelled.
+
+With `--commits TREES CLONES`, as for `reports.py`, the subjects of commits in other projects join the fit. They weigh
+little, but keep it from suiting only the layouts of the projects with queries.
 """
 
 import argparse
@@ -39,6 +42,7 @@ FETCH = {
 }
 CANDIDATES = 70
 NOT_FITTED_ON = "find_code_unseen.json"
+COMMIT_WEIGHT = 0.05
 SET_BY_HAND = ("defines_query", "copy")
 SPEED_QUERIES = [
     "how are redirects handled",
@@ -109,7 +113,7 @@ async def corpus_of(root, settings):
     return Corpus(index.update(selection, lambda done, total: None)[0], ())
 
 
-async def load(folder, query_files, settings):
+async def load(folder, query_files, settings, commits=None):
     """Each query with its file's name, its project's name without a version, and that project's corpus."""
     queries = []
     for file in query_files:
@@ -117,6 +121,17 @@ async def load(folder, query_files, settings):
             corpus = await corpus_of(unpacked(project, folder).resolve(), settings)
             about = {"set": file.name, "group": re.sub(r"(==|@)\d.*", "", project["package"]).lower(), "corpus": corpus}
             queries += [query | about for query in project["queries"]]
+    if commits:
+        from report_cases import COMMITS, commit_trees
+
+        for tree in commit_trees(*(each.resolve() for each in commits)):
+            about = {
+                "set": COMMITS,
+                "group": tree.project,
+                "kind": "commit",
+                "corpus": await corpus_of(tree.root, settings),
+            }
+            queries += [{"query": each.text.partition("\n")[0], "files": [*each.hunks]} | about for each in tree.cases]
     return queries
 
 
@@ -135,7 +150,7 @@ def example(query):
         query["group"],
         {name: values[files] for name, values in signals.items()},
         np.array([query["corpus"].paths[file] in query["files"] for file in files], bool),
-        weight=query["set"] != NOT_FITTED_ON,
+        weight=COMMIT_WEIGHT if query["kind"] == "commit" else query["set"] != NOT_FITTED_ON,
         offset=sum(WEIGHTS[name] * signals[name][files] for name in SET_BY_HAND),
     )
 
@@ -175,7 +190,7 @@ def report_ablation(queries):
     from nearfar.code.find.corpus import are_peripheral
     from nearfar.code.find.ranking import WEIGHTS
 
-    kinds = ["Names" if query["kind"] == "symbol" else "Questions" for query in queries]
+    kinds = [{"symbol": "Names", "commit": "Commits"}.get(query["kind"], "Questions") for query in queries]
     columns = {kind: [each == kind for each in kinds] for kind in sorted(set(kinds))}
     examples = [*map(example, queries)]
     _, full = cross_validate(queries, examples)
@@ -230,6 +245,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("queries", type=Path, nargs="*", default=[Path(__file__).with_name("find_code_queries.json")])
     parser.add_argument("--misses", action="store_true", help="list the queries that score badly")
+    parser.add_argument("--commits", type=Path, nargs=2, metavar=("TREES", "CLONES"))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as cache:
         folder, settings = options.folder.resolve(), nearfar.Settings(cache_dir=cache)
@@ -239,7 +255,7 @@ def main():
             asyncio.run(speed(folder, settings))
         else:
             report = report_fit if options.measure == "fit" else report_ablation
-            report(asyncio.run(load(folder, options.queries, settings)))
+            report(asyncio.run(load(folder, options.queries, settings, options.commits)))
 
 
 if __name__ == "__main__":

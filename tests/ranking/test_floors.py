@@ -10,9 +10,10 @@ from unittest.mock import patch
 import pytest
 from calling import call
 from loopback import Reply, serve
+from repositories import Repo
 
+from nearfar.code.find import line_ranking, report_ranking
 from nearfar.code.find import ranking as code_ranking
-from nearfar.code.find import report_ranking
 from nearfar.documents.lookup import ranking as page_ranking
 
 ABLATION = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/ablation.py"))
@@ -27,7 +28,10 @@ def pair(wrong, right):
 # A query, and files of which the last answers it.
 CODE_CASES = {
     "text": ("kiln glaze", pair("use(kiln)\n" * 2 + PADDING, "use(kiln)\n" * 2)),
-    "lines": ("kiln glaze", pair("use(kiln)\nuse(glaze)\n", "use(kiln, glaze)\nuse()\n")),
+    "lines": ("kiln oven glaze", pair("use(kiln)\nuse(glaze)\n", "use(kiln, glaze)\nuse()\n")),
+    "pairs": ("kiln oven glaze", pair("use(kiln, glaze)\nuse(oven)\n", "use(kiln, oven)\nuse(glaze)\n")),
+    "data": ("kiln glaze", {"a.json": "use(kiln)\n", "z.py": "use(kiln)\n"}),
+    "header": ("kiln glaze", {"a/b.h": "use(kiln)\n", "z/b.c": "use(kiln)\n"}),
     "definition": ("kiln glaze", pair("use(kiln_glaze)\n", "def kiln_glaze(): ...\n")),
     "path": ("kiln glaze", {"a.py": "use(kiln, glaze)\n" * 9, "kiln.py": "use(glaze)\n" * 9}),
     "introduction": ("kiln glaze", pair("use(kiln)\n", "# The kiln\n")),
@@ -64,6 +68,7 @@ def report(title, body=""):
 
 
 USE = "use(kiln)\n"
+PARTS = "".join(f"def f{number}():\n    pass\n" for number in range(30))
 TRACE = '  File "/srv/z.py", line 1, in <module>'
 REPORT_CASES = {
     "chunk": (
@@ -78,7 +83,25 @@ REPORT_CASES = {
     "file_name": (report("Cracks", "The kiln."), {"a.py": USE, "kiln.py": USE}),
     "title": (report("Context", "The kiln."), pair("use(kiln, pad)\n", "use(kiln, ctx)\n")),
     "title_definition": (report("Kiln"), pair("def kiln_pad(): use\n", "def kiln(): use, pad, padded\n")),
-    "title_path": (report("Kiln cracks", "It is in a.oven.heat."), {"a/oven.py": USE * 30, "kiln/oven.py": USE * 30}),
+    "path": (report("Cracks", "The kiln."), {"a/oven.py": USE, "kiln/oven.py": USE}),
+    "pairs": (report("Cracks", "The kiln glaze."), pair("use(kiln)\nuse(glaze)\n", "use(kiln, glaze)\nuse()\n")),
+    "rare": (
+        report("Cracks", "The kiln, the oven."),
+        {f"{name}.py": "use(oven)\n" for name in "abcde"} | {"z.py": USE},
+    ),
+    "owner": (report("Cracks", "In Kiln.fire."), pair("class Kiln: fire\n", "class Kiln:\n  def fire(): ...\n")),
+    "option": (report("Cracks", "With --slow-kiln."), pair("use('kiln slow')\n", "use('slow-kiln')\n")),
+    "neighbour": (report("Kiln"), {"a/_best.py": USE, "a/b/b.py": USE, "a/z.py": USE}),
+    "comments": (report("Kiln"), pair(USE + "# pad\n", USE + "pad\n")),
+    "auxiliary": (report("Kiln"), {"tools/a.py": USE, "work/a.py": USE}),
+    "amalgam": (
+        report("Kiln"),
+        {
+            "parts.py": PARTS,
+            "a.py": PARTS + USE + PADDING,
+            "z.py": PARTS.replace("f", "g").replace("deg", "def") + USE + PADDING,
+        },
+    ),
     "defines": (report("Cracks", "In `Kiln`."), pair("class KILN: ...\n", "class Kiln: ...\n")),
     "named": (report("Kiln", "See https://example.com/blob/main/z.py#L1"), pair(USE, USE)),
     "module": (report("Kiln", "It is in z.oven.heat."), {"a/oven.py": USE, "z/oven.py": USE}),
@@ -88,14 +111,21 @@ REPORT_CASES = {
         report("Cracks", "It says 'kiln cooled before glaze melted fully'."),
         pair("# fully melted glaze before cooled kiln\n", "# kiln cooled before glaze melted fully\n"),
     ),
-    "folder": (report("Kiln"), {"a/a.py": USE, "z/z.py": "use(kiln, pad)\n", "z/y.py": USE}),
-    "size": (report("Kiln"), pair("def f(): kiln\ndef g(): pad, pad\n", "def f(): kiln\ndef g(): ...\ndef h(): ...\n")),
     "not_source": (report("Kiln"), {"a_test.py": USE, "z.py": USE}),
     "copy": (report("Kiln"), {"a.d.ts": USE, "a.js": USE}),
     "code.find.report._TEMPLATE": (
         report("Cracks", "<!-- Attach a screenshot -->\nA kiln."),
         pair("use(screenshot)\n", USE),
     ),
+    "code.find.report._ENVIRONMENT": (report("Cracks", "A kiln.\n- Browser: any"), pair("use(browser)\n", USE)),
+    "code.find.report.FILLER": (report("Cracks", "An error.\nA kiln."), pair("use(error)\n", USE)),
+}
+# A query, and commits from the oldest, each with its message and the files that it changes. The first adds them all.
+COMMIT_CASES = {
+    "similar_commits": (report("Kiln cracks"), [("Mend cracks", ["z/z.py"]), ("Other", ["a/a.py"])]),
+    "recent": (report("Kiln"), [("One", ["a/a.py"]), ("Two", ["z/z.py"])]),
+    "churn": (report("Kiln"), [("One", ["a/a.py"]), ("Two", ["a/a.py", "z/z.py"])]),
+    "changed_with": (report("Kiln"), [("One", ["_best.py", "z/z.py"]), ("Two", ["other.py", "a/a.py"])]),
 }
 
 
@@ -170,7 +200,9 @@ BEYOND_THE_FIRST = ("FADING_CHARS", "UNTITLED_CHARS", "_repeats_last")
 
 
 async def comes_first(root, query):
-    return (await call(root, "find_code", query=query)).data["results"][0]["path"]
+    """The first file, apart from one that a case has only to lead the others."""
+    results = (await call(root, "find_code", query=query)).data["results"]
+    return next(each["path"] for each in results if not each["path"].endswith("best.py"))
 
 
 def without(part, weights):
@@ -185,12 +217,58 @@ async def test_each_part_of_code_ranking_decides_a_case(write, part):
         assert await comes_first(write(files), query) != [*files][-1]
 
 
-@pytest.mark.parametrize("part", [*report_ranking.WEIGHTS, *ABLATION["REPORT_PARTS"]])
-async def test_each_part_of_report_ranking_decides_a_case(write, part):
+@pytest.mark.parametrize("part", ABLATION["REPORT_PARTS"])
+async def test_each_rule_for_reading_a_report_decides_a_case(write, part):
     query, files = REPORT_CASES[part]
     assert await comes_first(write(files), query) == [*files][-1]
-    with without(part, report_ranking.WEIGHTS):
+    with ABLATION["without"](part):
         assert await comes_first(write(files), query) != [*files][-1]
+
+
+@pytest.mark.parametrize("signal", report_ranking.WEIGHTS)
+async def test_each_signal_for_a_report_decides_a_case_by_itself(write, tmp_path, signal):
+    """These signals overlap too much for one to be missed, so each is tried without the others."""
+    if signal in COMMIT_CASES:
+        (query, commits), repo = COMMIT_CASES[signal], Repo(tmp_path)
+        repo.commit("Start", files := {"_best.py": USE, "other.py": PADDING, "a/a.py": USE, "z/z.py": USE})
+        for number, (message, paths) in enumerate(commits, 1):
+            repo.commit(message, {path: files[path] + "\n" * number for path in paths})
+    else:
+        query, files = REPORT_CASES[signal]
+        write(files)
+    with patch.dict(report_ranking.WEIGHTS, {name: 0 for name in report_ranking.WEIGHTS if name != signal}):
+        assert await comes_first(tmp_path, query) == [*files][-1]
+        with without(signal, report_ranking.WEIGHTS):
+            assert await comes_first(tmp_path, query) != [*files][-1]
+
+
+@pytest.mark.parametrize("part", line_ranking.WEIGHTS)
+async def test_each_signal_of_lines_is_at_work_where_it_should_be(write, part):
+    query = report(
+        "Kiln context", 'It is in `bake`, by the glaze.\n  File "a.rs", line 46\n  heat(oven, 900, degrees);'
+    )
+    pads = "pad();\n" * 12
+    spots = {
+        "imports": "use a::b;",
+        "comments": "// pad",
+        "near near_code around title chunk": "kiln(glaze);",
+        "frame": "pad();",
+        "title_forms": "pad(ctx);",
+        "quoted": "heat(oven, 900, degrees);",
+    }
+    heads = {"function": "fn bake() {", "fit": "fn kiln() {", "type": "struct Pad {", "test": "#[test]\nfn pad() {"}
+    text, lines = f"fn plain() {{\n{pads}", {}
+    for names, line in [*spots.items(), *heads.items()]:
+        lines |= dict.fromkeys(names.split(), text.count("\n") + 1)
+        text += f"{'' if names in heads else 'fn other() {'}\n{line}\n{pads}}}\n"
+    lines |= {"depth": 9, "frame": 45}
+    with patch.object(line_ranking.LineRanker, "signals", autospec=True, side_effect=remembering(seen := [])):
+        await call(write({"a.rs": text}), "find_code", query=query)
+    assert seen[0][part][lines[part]] > seen[0][part][1]
+
+
+def remembering(seen, signals=line_ranking.LineRanker.signals):
+    return lambda *arguments: seen.append(signals(*arguments)) or seen[-1]
 
 
 @pytest.mark.parametrize("part", [*page_ranking.WEIGHTS, *ABLATION["PAGE_PARTS"], *ABLATION["NAME_PARTS"]])

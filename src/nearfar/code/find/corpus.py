@@ -1,14 +1,19 @@
 """The files that one search covers, seen as a single index though they lie in many segments."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from nearfar.code.find.segment import DEFINITION_FIELDS, FILE_FIELDS, Segment
-from nearfar.languages.kinds import is_stub
+from nearfar.languages.kinds import FileKind, is_stub
+from nearfar.languages.registry import UNKNOWN, language_of
 from nearfar.ranking.postings import Floats, Integers, Postings
+
+MAIN_LANGUAGE_SHARE = 0.2
+"""The share of the lines from which a language without a parser counts as source. A Makefile beside C does not."""
 
 PERIPHERAL_FOLDERS = frozenset(
     "internal internals detail details private impl legacy compat deprecated old experimental "  # noqa: SIM905
@@ -103,7 +108,8 @@ class Corpus:
         file_of_definition = [self.by_line.files[each["line"]] for each in definitions]
         self.by_definition = _Field([segment.by_definition for segment in segments], file_of_definition)
         self.is_peripheral, self.depths = are_peripheral(self.paths), _depths(self.paths)
-        self.is_copy = are_copies(self.paths, worktrees)
+        self.is_copy, self.is_header = are_copies(self.paths, worktrees), _are_headers(self.paths)
+        self.is_code = _are_code(self.paths, self.files)
 
     def definitions_of(self, folded_hash: int) -> Integers:
         return np.flatnonzero((self.definitions["folded"] == folded_hash) & (self.by_definition.files != _LEFT_OUT))
@@ -115,6 +121,26 @@ class Corpus:
         best = np.zeros(len(self.paths))
         np.maximum.at(best, files, values.astype(float))
         return best
+
+
+def _are_code(paths: list[str], files: np.ndarray) -> np.ndarray:
+    """Mark the files that are neither tests, documents, data nor generated, and not in a language of the build."""
+    languages = [language_of(path) for path in paths]
+    is_code = (files["kind"] == FileKind.SOURCE) & ~files["is_data"]
+    lines = Counter[str]()
+    for language, count in zip(languages, (files["line_count"] * is_code).tolist(), strict=True):
+        lines[language.name] += count
+    # Files of no known language are the source only where there is little else.
+    enough = {name: MAIN_LANGUAGE_SHARE * lines.total() for name in lines} | {UNKNOWN.name: 0.9 * lines.total()}
+    is_main = np.array([each.is_parsed or lines[each.name] >= enough[each.name] for each in languages], bool)
+    return np.logical_and(is_code, is_main)  # type: ignore[no-any-return]
+
+
+def _are_headers(paths: list[str]) -> Floats:
+    """Mark each header of C or C++ that has a source file of its name."""
+    parts = [path.rpartition("/")[2].rpartition(".") for path in paths]
+    sources = {name for name, _, extension in parts if extension in ("c", "cc", "cpp")}
+    return np.array([extension in ("h", "hpp") and name in sources for name, _, extension in parts], float)
 
 
 def are_copies(paths: list[str], worktrees: tuple[str, ...]) -> Floats:

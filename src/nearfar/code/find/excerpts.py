@@ -68,9 +68,9 @@ class _FileExcerpts:
         self._ranker, self._file = ranker, file
         self._lines = file.text.removesuffix("\n").split("\n")
         # The file may have changed since it was indexed.
-        own, matches = (each[: len(self._lines)] for each in lines.chances(file.number, file.text))
+        own, matches, has_reason = (each[: len(self._lines)] for each in lines.chances(file.number, file.text))
         self._lines = self._lines[: len(own)]
-        self._first_chances, self._chances = own, chance * own
+        self._first_chances, self._chances = own, chance * own * has_reason
         self._has_words = np.array([bool(_WORD.search(line)) for line in self._lines])
         self._interests = self._has_words * (1 + matches)
         """What each line is worth to a reader, beside its chance. A lone bracket is worth nothing."""
@@ -91,8 +91,11 @@ class _FileExcerpts:
 
     def take_first(self, length: int, most_names: int) -> int:
         """Take the line that the report points to, or else the likeliest lines. Returns the characters used."""
-        window = self.best_window(length, self._pointed[0] if self._pointed else None)
-        by_owner = np.bincount(np.maximum(0, self._owners + 1), self._first_chances)[1:]
+        start = (
+            self._pointed[0] if self._pointed else None if self._chances.any() else int(self._first_chances.argmax())
+        )
+        window = self.best_window(length, start)
+        by_owner = np.bincount(np.maximum(0, self._owners + 1), self._chances)[1:]
         likeliest = np.argsort(-by_owner, kind="stable")[: np.count_nonzero(by_owner)][: 2 * most_names]
         owners = (
             each

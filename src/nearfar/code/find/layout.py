@@ -1,21 +1,15 @@
 """What ranking for a report needs to know of a corpus, whatever the report: its chunks, and what each file is."""
 
 import re
-from collections import Counter
 
 import numpy as np
 
 from nearfar.code.find.corpus import Corpus
 from nearfar.code.find.report import PathMatcher, module_parts
 from nearfar.languages.definition import DefinitionKind
-from nearfar.languages.kinds import FileKind
-from nearfar.languages.registry import UNKNOWN, language_of
 from nearfar.languages.roles import LineRole
 from nearfar.ranking.postings import Floats, Integers
 from nearfar.ranking.words import name_hashes, split_words, stem_words
-
-MAIN_LANGUAGE_SHARE = 0.2
-"""The share of the lines from which a language without a parser counts as source. A Makefile beside C does not."""
 
 # `tools/gen.py`, `karma.conf.js`, `.github/label.js`
 _AUXILIARY = re.compile(
@@ -50,12 +44,11 @@ class Layout:
         self.chunk_of_line = np.where(file_of_line >= 0, is_start.cumsum(dtype=np.int32) - 1, len(self.starts))
         self.lengths = np.bincount(self.chunk_of_line, corpus.lengths, len(self.starts))[: len(self.starts)]
 
-        is_code = _is_code(corpus)
-        is_source = is_code & (corpus.is_copy == 0)
+        is_source = corpus.is_code & (corpus.is_copy == 0)
         self.is_source = is_source if is_source.any() else ~is_source
         """Marks the source files. Scores are scaled to these, so that a large suite of tests does not change them."""
         self.signals = {
-            "not_source": (~is_code).astype(float),
+            "not_source": (~corpus.is_code).astype(float),
             "copy": corpus.is_copy,
             "auxiliary": np.array([bool(_AUXILIARY.search(path)) for path in corpus.paths], float),
             "comments": _comment_shares(corpus),
@@ -71,19 +64,6 @@ class Layout:
     def definitions_of(self, name: str) -> Integers:
         exact = np.uint32(name_hashes([name])[0])
         return self._by_hash[self._hashes.searchsorted(exact) : self._hashes.searchsorted(exact, "right")]
-
-
-def _is_code(corpus: Corpus) -> np.ndarray:
-    """Mark the files that are neither tests, documents, data nor generated, and not in a language of the build."""
-    languages = [language_of(path) for path in corpus.paths]
-    is_code = (corpus.files["kind"] == FileKind.SOURCE) & ~corpus.files["is_data"]
-    lines = Counter[str]()
-    for language, count in zip(languages, (corpus.files["line_count"] * is_code).tolist(), strict=True):
-        lines[language.name] += count
-    # Files of no known language are the source only where there is little else.
-    enough = {name: MAIN_LANGUAGE_SHARE * lines.total() for name in lines} | {UNKNOWN.name: 0.9 * lines.total()}
-    is_main = np.array([each.is_parsed or lines[each.name] >= enough[each.name] for each in languages], bool)
-    return np.logical_and(is_code, is_main)  # type: ignore[no-any-return]
 
 
 def _comment_shares(corpus: Corpus) -> Floats:

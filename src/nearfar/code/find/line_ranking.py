@@ -1,6 +1,7 @@
 """Ranking the lines of a file for a bug report: how likely each is to be near what the fix changes."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,6 +38,15 @@ MAX_TERMS = 60
 MAX_FRAMES = 5
 
 
+class LineChances(NamedTuple):
+    chances: Floats
+    """Each line's chance of being near the fix, if that is in this file."""
+    matches: Floats
+    """How much of the report each line has itself."""
+    has_reason: np.ndarray
+    """Marks the lines near something that the report has."""
+
+
 class LineRanker:
     """Ranks the lines of some of a ranker's files. Lines count from 0 in their file."""
 
@@ -58,10 +68,13 @@ class LineRanker:
         chunks = layout.chunk_of_line[corpus.definitions["line"][fitting]]
         np.maximum.at(self._fits, chunks, ranker.title.definition_fit[fitting])
 
-    def chances(self, file: int, text: str) -> tuple[Floats, Floats]:
-        """Return each line's chance of being near the fix if that is in this file, and its own share of the words."""
+    def chances(self, file: int, text: str) -> LineChances:
         signals = self.signals(file, text)
-        return chances(np.sum([weight * signals[name] for name, weight in WEIGHTS.items()], axis=0)), signals["own"]
+        scores = np.sum([weight * signals[name] for name, weight in WEIGHTS.items()], axis=0)
+        is_pointed_at = np.maximum(signals["frame"], signals["quoted"]) >= 0.5
+        return LineChances(
+            chances(scores), signals["own"], is_pointed_at | (signals["around"] + signals["title_forms"] > 0)
+        )
 
     def signals(self, file: int, text: str) -> dict[str, Floats]:
         checkpoint()

@@ -1,6 +1,7 @@
 """Ranking files for a query. A file's score is a weighted sum of signals."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,17 +19,20 @@ from nearfar.ranking.words import name_hashes, split_words, stem_words
 # `benchmarks/find_code.py fit` gives these weights, and `ablate` what each signal and each constant below is worth.
 # Two are set by hand, to state a rule: "defines_query" and "copy".
 WEIGHTS = {
-    "text": 4.3,  # BM25 of the file. A word in its path counts as much as any number in its text.
-    "lines": 2.7,  # How many single lines hold much of the query.
-    "definition": 1.7,  # How well the best of its defined names fits the query.
+    "text": 3.5,  # BM25 of the file. A word in its path counts as much as any number in its text.
+    "lines": 2.2,  # How many single lines hold much of the query.
+    "pairs": 1.0,  # It has, on one line, words that are neighbours in the query.
+    "definition": 1.4,  # How well the best of its defined names fits the query.
     "path": 5.6,  # How much of the query is in its path.
-    "introduction": 1.9,  # How much of the query is in its opening comment.
+    "introduction": 1.5,  # How much of the query is in its opening comment.
     "defines_query": 14.0,  # The query is one name, and the file defines it.
     "defines_name": 1.3,  # It defines an identifier that the query has among other words.
-    "defines_owner": 2.9,  # For `A.b`, it defines `b` and belongs to `A`.
-    "not_source": -3.5,  # It is a test, documentation or generated.
-    "peripheral": -2.3,  # It is under a folder such as `internal` or `legacy`.
-    "depth": -1.4,  # It is far down the tree.
+    "defines_owner": 2.6,  # For `A.b`, it defines `b` and belongs to `A`.
+    "not_source": -4.2,  # It is a test, documentation or generated.
+    "data": -2.2,  # It is data, or a file of the build.
+    "header": -0.7,  # It is a header, beside which there is a source file.
+    "peripheral": -1.4,  # It is under a folder such as `internal` or `legacy`.
+    "depth": -1.1,  # It is far down the tree.
     "copy": -7.0,  # It repeats another file: it is a stub such as `a.d.ts`, or lies in a further git worktree.
 }
 K1 = 3.0
@@ -91,7 +95,7 @@ class FileRanker:
 
     def signals(self) -> dict[str, Floats]:
         """The value of each signal in WEIGHTS for every file."""
-        return self.word_signals() | self._name_signals() | self._file_signals()
+        return self.word_signals() | {"pairs": self._pair_signal()} | self._name_signals() | self._file_signals()
 
     def word_signals(self) -> dict[str, Floats]:
         corpus, word_weights = self.corpus, self.word_weights
@@ -116,6 +120,18 @@ class FileRanker:
             "path": is_question * bm25.weighted_sum(word_weights, self._in_path),
             "introduction": is_question * bm25.weighted_sum(word_weights, introduced / (introduced + 1)),
         }
+
+    def _pair_signal(self) -> Floats:
+        corpus, signal = self.corpus, np.zeros(len(self.corpus.paths))
+        lengths = np.sqrt(bm25.relative_lengths(corpus.files["term_count"], corpus.is_code))
+        for first, second in pairwise(() if self.wants_definition else self.lines):
+            has_first = np.zeros(len(corpus.roles), bool)
+            has_first[first.numbers[first.weights >= VARIANT]] = True
+            files = second.files[has_first[second.numbers] & (second.weights >= VARIANT)]
+            counts = np.bincount(files, minlength=len(signal)).astype(float)
+            rarity = bm25.idf(int(np.count_nonzero(counts[corpus.is_code])), int(corpus.is_code.sum()))
+            signal += rarity * bm25.saturate_relative(counts, lengths, 1.2)
+        return np.minimum(1, bm25.scale_to_best(signal, corpus.is_code))
 
     def _name_signals(self) -> dict[str, Floats]:
         corpus = self.corpus
@@ -149,6 +165,8 @@ class FileRanker:
                 not_source[kinds == kind] = ASKED_FOR
         return {
             "not_source": not_source,
+            "data": ((kinds == FileKind.SOURCE) & ~corpus.is_code).astype(float),
+            "header": corpus.is_header * (not self.wants_definition),
             "peripheral": corpus.is_peripheral,
             "depth": np.log1p(corpus.depths),
             "copy": corpus.is_copy,

@@ -45,7 +45,7 @@ _OUTPUT_START = re.compile(
     r"|In file included from |\w++Sanitizer:)"
 )
 # The way by which a compiler reached a header, which it prints before the error.
-_INCLUDED_FROM = re.compile(r"(?m)^(?:In file included| ++) from \S++[,:]$")
+_INCLUDED_FROM = re.compile(r"(?m)^(?:In file included | {9,}+)from \S++$")
 # A file's path, and its line if it is a frame: `File "/x/app.py", line 12`, `at run (C:\x\app.js:12:5)`,
 # `#0 /x/app.php(12)`, `in /x/App.cs:line 12`, `/x/app.py in run(self)`, `in /x/app.php on line 12`,
 # `http://host/app.js?t=1:12:5`. Or a link: `https://host/x/app.py#L12`.
