@@ -198,6 +198,11 @@ async def test_a_file_that_says_it_is_generated_comes_after_its_source(write, ma
     assert [each["path"] for each in await results(root, query)][:2] == ["number.c", "all.c"]
 
 
+async def test_a_warning_about_one_value_does_not_make_a_file_generated(write):
+    root = write({"a.c": "// The size (do not modify)\nint size;\n", "docs/size.md": "size size\n"})
+    assert (await results(root, "size"))[0]["path"] == "a.c" == (await results(root, "the size"))[0]["path"]
+
+
 @needs_git
 @pytest.mark.parametrize("rules", [{"deny": ["history"]}, {"deny": ["read(.git/**)"]}, {"ask": ["history"]}])
 async def test_commits_count_only_where_they_may_be_read(tmp_path, rules):

@@ -63,7 +63,7 @@ class RevisionOutline(NamedTuple):
     """Those that were compared."""
     outcomes: dict[Change, list[Outcome]]
     folded: set[Change]
-    versions: dict[Change, list[str] | None]
+    versions: dict[Change, list[str]]
     remarks: dict[Change, str]
     late: set[Change]
     """Those that time did not reach."""
@@ -116,7 +116,7 @@ async def outline_revision(
     )
 
 
-async def locked_versions(history: OpenHistory, changes: Iterable[Change]) -> dict[Change, list[str] | None]:
+async def locked_versions(history: OpenHistory, changes: Iterable[Change]) -> dict[Change, list[str]]:
     """Describe the versions that differ in each lock file among `changes`."""
     texts = await texts_of(history, sorted(each for each in changes if is_lock_file(each.new))[:MAX_LOCK_FILES])
     return {each: await in_thread(version_changes, each.new, *own) for each, own in texts.items()}

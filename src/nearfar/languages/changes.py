@@ -22,7 +22,7 @@ MAX_PAIRS_WEIGHED = 2_500
 
 _LAYOUT = re.compile(rb"\s++|,(?=\s*+[)\]}])")
 _STRING, _COMMENT = 2, 1
-_KEY = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|[^=]*?)\s*+(?::\s|(?<=["']):|=)\s*+""")
+_KEY = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|[^=]*?)\s*+(?::(?!\S)|(?<=["']):|=)\s*+""")
 _INDEX = re.compile(r"\[\d++\]")
 _Pair = tuple[int | None, int | None]
 
@@ -138,7 +138,7 @@ class _FileVersion:
             return plural(len(self.members[position]), "entry", "entries")
         text = self.whole(position).decode(errors="replace").strip()
         named = None if key.is_inline or not self.is_listed(position) else _KEY.match(text)
-        return " ".join(text[named.end() if named else 0 :].removeprefix("- ").split())
+        return " ".join(text[named.end() if named else 0 :].removeprefix("- ").split()) or "nothing"
 
     def code(self, position: int | None) -> bytes:
         """Return a definition's own text without its comments and layout."""

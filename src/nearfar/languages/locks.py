@@ -37,11 +37,11 @@ def is_lock_file(path: str) -> bool:
     return _name(path) in _PATTERNS or _name(path) in _IN_JSON
 
 
-def version_changes(path: str, old_text: str, new_text: str) -> list[str] | None:
-    """Describe each package whose versions differ, as in `ms 2.0.0 -> 2.1.3`. None if the text is not understood."""
+def version_changes(path: str, old_text: str, new_text: str) -> list[str]:
+    """Describe each package whose versions differ, as in `ms 2.0.0 -> 2.1.3`."""
     old, new = (_versions(_name(path), each) for each in (old_text, new_text))
     if (old_text.strip() and not old) or (new_text.strip() and not new):
-        return None
+        return ["its versions could not be read"]
     changes = []
     for name in sorted(each for each in old.keys() | new.keys() if old.get(each) != new.get(each)):
         gone, came = (
@@ -60,6 +60,7 @@ def _name(path: str) -> str:
 
 def _versions(name: str, text: str) -> dict[str, set[str]]:
     versions: dict[str, set[str]] = {}
+    text = "".join(f"{line.rstrip()}\n" for line in text.splitlines())
     with suppress(ValueError, RecursionError):
         for package, version in (
             re.findall(_PATTERNS[name], text) if name in _PATTERNS else _in_json(json.loads(text), "")
