@@ -100,7 +100,7 @@ def file_example(tree, case, ranker, weight):
     best, corpus = ranker.ranked_files()[:CANDIDATES], ranker.corpus
     answers = np.array([corpus.paths[file] in case.hunks for file in best], bool)
     # A commit also changes what is generated from the files that it mends.
-    is_made = (corpus.files["kind"][best] == FileKind.GENERATED) | (ranker.signals["amalgam"][best] > 0.5)
+    is_made = (corpus.files["kind"][best] == FileKind.GENERATED) | (corpus.is_copy[best] > 0)
     offset = sum(report_ranking.WEIGHTS[name] * ranker.signals[name][best] for name in SET_BY_HAND)
     signals = {name: values[best] for name, values in ranker.signals.items()}
     return Example(tree.project, signals, answers & ~(is_made & (tree.source == COMMITS)), weight, offset)

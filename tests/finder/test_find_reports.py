@@ -198,8 +198,16 @@ async def test_a_file_that_says_it_is_generated_comes_after_its_source(write, ma
     assert [each["path"] for each in await results(root, query)][:2] == ["number.c", "all.c"]
 
 
+@pytest.mark.parametrize("query", ["parse_3", f"`parse_3` drops the sign\n\n{STORY}"])
+async def test_a_single_header_comes_after_its_parts_whatever_it_is_called(write, query):
+    function = "int parse_%d(char *sign) {\n  use(sign);\n  return 0;\n}\n"
+    parts = {f"z/{name}.h": "".join(function % n for n in range(at, 72, 6)) for at, name in enumerate("abcdef")}
+    root = write(parts | {"parse.h": "".join(parts.values()) + "// parse_3 drops the sign\n"})
+    assert (await results(root, query))[0]["path"] == "z/d.h"
+
+
 async def test_a_warning_about_one_value_does_not_make_a_file_generated(write):
-    root = write({"a.c": "// The size (do not modify)\nint size;\n", "docs/size.md": "size size\n"})
+    root = write({"a.c": "// The size (do not modify)\nint size;\n", "docs/a.md": "size size\n"})
     assert (await results(root, "size"))[0]["path"] == "a.c" == (await results(root, "the size"))[0]["path"]
 
 

@@ -68,7 +68,6 @@ def report(title, body=""):
 
 
 USE = "use(kiln)\n"
-PARTS = "".join(f"def f{number}():\n    pass\n" for number in range(30))
 TRACE = '  File "/srv/z.py", line 1, in <module>'
 REPORT_CASES = {
     "chunk": (
@@ -79,29 +78,16 @@ REPORT_CASES = {
         report("Cracks", "The kiln and the glaze."),
         pair("def f(): kiln\ndef g(): pad\n", "def f(): kiln\ndef g(): kiln\n"),
     ),
-    "defined_words": (report("Cracks", "The kiln."), pair("def pad(kiln): ...\n", "def kiln(pad): ...\n")),
     "file_name": (report("Cracks", "The kiln."), {"a.py": USE, "kiln.py": USE}),
     "title": (report("Context", "The kiln."), pair("use(kiln, pad)\n", "use(kiln, ctx)\n")),
     "title_definition": (report("Kiln"), pair("def kiln_pad(): use\n", "def kiln(): use, pad, padded\n")),
     "path": (report("Cracks", "The kiln."), {"a/oven.py": USE, "kiln/oven.py": USE}),
     "pairs": (report("Cracks", "The kiln glaze."), pair("use(kiln)\nuse(glaze)\n", "use(kiln, glaze)\nuse()\n")),
-    "rare": (
-        report("Cracks", "The kiln, the oven."),
-        {f"{name}.py": "use(oven)\n" for name in "abcde"} | {"z.py": USE},
-    ),
     "owner": (report("Cracks", "In Kiln.fire."), pair("class Kiln: fire\n", "class Kiln:\n  def fire(): ...\n")),
     "option": (report("Cracks", "With --slow-kiln."), pair("use('kiln slow')\n", "use('slow-kiln')\n")),
     "neighbour": (report("Kiln"), {"a/_best.py": USE, "a/b/b.py": USE, "a/z.py": USE}),
     "comments": (report("Kiln"), pair(USE + "# pad\n", USE + "pad\n")),
     "auxiliary": (report("Kiln"), {"tools/a.py": USE, "work/a.py": USE}),
-    "amalgam": (
-        report("Kiln"),
-        {
-            "parts.py": PARTS,
-            "a.py": PARTS + USE + PADDING,
-            "z.py": PARTS.replace("f", "g").replace("deg", "def") + USE + PADDING,
-        },
-    ),
     "defines": (report("Cracks", "In `Kiln`."), pair("class KILN: ...\n", "class Kiln: ...\n")),
     "named": (report("Kiln", "See https://example.com/blob/main/z.py#L1"), pair(USE, USE)),
     "module": (report("Kiln", "It is in z.oven.heat."), {"a/oven.py": USE, "z/oven.py": USE}),

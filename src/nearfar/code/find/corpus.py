@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nearfar.code.find.segment import DEFINITION_FIELDS, FILE_FIELDS, Segment
+from nearfar.languages.definition import DefinitionKind
 from nearfar.languages.kinds import FileKind, is_stub
 from nearfar.languages.registry import UNKNOWN, language_of
 from nearfar.ranking.postings import Floats, Integers, Postings
@@ -21,6 +22,10 @@ PERIPHERAL_FOLDERS = frozenset(
 )
 # The `v1` in `api/v1/models`.
 _VERSION = re.compile(r"(?:^|/)v(\d{1,4})(?:/|$)")
+AMALGAM_SHARE = 0.5
+MIN_AMALGAM_REPEATS = 60
+MIN_AMALGAM_PARTS = 5
+_FINGERPRINT_LINES = 4
 _LEFT_OUT = -1
 
 
@@ -108,8 +113,30 @@ class Corpus:
         file_of_definition = [self.by_line.files[each["line"]] for each in definitions]
         self.by_definition = _Field([segment.by_definition for segment in segments], file_of_definition)
         self.is_peripheral, self.depths = are_peripheral(self.paths), _depths(self.paths)
-        self.is_copy, self.is_header = are_copies(self.paths, worktrees), _are_headers(self.paths)
-        self.is_code = _are_code(self.paths, self.files)
+        self.is_code, self.is_header = _are_code(self.paths, self.files), _are_headers(self.paths)
+        self.is_copy = are_copies(self.paths, worktrees)
+        self.is_copy[self._amalgams()] = 1
+
+    def _amalgams(self) -> Integers:
+        """List the files that mostly repeat the definitions of several smaller ones, as a single header does.
+
+        A definition is known again by its name, and by the number of words in each of its first lines.
+        """
+        files, sizes = self.by_definition.files, self.files["term_count"]
+        is_source = np.append(self.is_code & (self.is_copy == 0), False)  # The last is for files that are left out.
+        heads = np.flatnonzero(is_source[files] & (self.definitions["kind"] <= DefinitionKind.FUNCTION))
+        heads = heads[np.argsort(sizes[files[heads]], kind="stable")]
+        files, fingerprints = files[heads], self.definitions["exact"][heads].astype(np.uint64)
+        for later in range(_FINGERPRINT_LINES):
+            lengths = self.lengths.take(self.definitions["line"][heads] + later, mode="clip")
+            fingerprints = fingerprints << np.uint64(8) | lengths
+        _, firsts, numbers = np.unique(fingerprints, return_index=True, return_inverse=True)
+        origins = files[firsts][numbers]
+        is_repeat = 2 * sizes[origins] < sizes[files]
+        repeats, totals = np.bincount(files[is_repeat], minlength=len(sizes)), np.bincount(files, minlength=len(sizes))
+        suspects = np.flatnonzero(repeats >= np.maximum(MIN_AMALGAM_REPEATS, AMALGAM_SHARE * totals)).tolist()
+        counts = [len(np.unique(origins[is_repeat & (files == each)])) for each in suspects]
+        return np.compress(np.array(counts) >= MIN_AMALGAM_PARTS, suspects).astype(int)
 
     def definitions_of(self, folded_hash: int) -> Integers:
         return np.flatnonzero((self.definitions["folded"] == folded_hash) & (self.by_definition.files != _LEFT_OUT))

@@ -16,7 +16,6 @@ _AUXILIARY = re.compile(
     r"(?i)(?:^|/)(?:bench\w*|demos?|contrib|scripts?|tools?|fuzz\w*|build|deps|dependencies|external|extern|legacy"
     r"|deprecated|old|perf|ci|\.\w+)/|\.conf(?:ig)?\.\w+$"
 )
-_FINGERPRINT_LINES = 4
 
 
 class Layout:
@@ -52,9 +51,7 @@ class Layout:
             "copy": corpus.is_copy,
             "auxiliary": np.array([bool(_AUXILIARY.search(path)) for path in corpus.paths], float),
             "comments": _comment_shares(corpus),
-            "amalgam": _amalgams(corpus, heads, self.is_source),
         }
-        self.name_counts = 1 + np.bincount(corpus.by_definition.files[is_kept], minlength=len(corpus.paths))
         self.folders = np.unique([path.rpartition("/")[0] for path in corpus.paths], return_inverse=True)[1]
         self.name_terms = stem_words(["".join(split_words(module_parts(each.split("/"))[-1])) for each in corpus.paths])
         self.matcher = PathMatcher(corpus.paths)
@@ -74,20 +71,3 @@ def _comment_shares(corpus: Corpus) -> Floats:
         for each in (has_words, has_words & (corpus.roles == LineRole.CODE))
     )
     return 1 - code / np.maximum(1, every)
-
-
-def _amalgams(corpus: Corpus, heads: np.ndarray, is_source: np.ndarray) -> Floats:
-    """Score with up to 1 each file that mostly repeats the definitions of smaller ones, as a single header does.
-
-    A definition is known again by its name, and by the number of words in each of its first lines.
-    """
-    files, sizes = corpus.by_line.files[heads["line"]], corpus.files["term_count"]
-    fingerprints = heads["exact"].astype(np.uint64)
-    for later in range(_FINGERPRINT_LINES):
-        fingerprints = fingerprints << np.uint64(8) | corpus.lengths.take(heads["line"] + later, mode="clip")
-    distinct, numbers = np.unique(fingerprints, return_inverse=True)
-    smallest = np.full(len(distinct), np.inf)
-    np.minimum.at(smallest, numbers[is_source[files]], sizes[files][is_source[files]].astype(float))
-    repeated = np.bincount(files, 1.5 * smallest[numbers] < sizes[files], len(sizes))
-    shares: Floats = repeated / (np.bincount(files, minlength=len(sizes)) + 3)
-    return np.clip(2.5 * (shares - 0.5), 0, 1)

@@ -33,7 +33,7 @@ WEIGHTS = {
     "header": -0.7,  # It is a header, beside which there is a source file.
     "peripheral": -1.4,  # It is under a folder such as `internal` or `legacy`.
     "depth": -1.1,  # It is far down the tree.
-    "copy": -7.0,  # It repeats another file: it is a stub such as `a.d.ts`, or lies in a further git worktree.
+    "copy": -7.0,  # It repeats other files: a stub such as `a.d.ts`, a single header, a further git worktree.
 }
 K1 = 3.0
 """BM25's k1, above the usual 1.2 since a source file repeats its subject many times."""

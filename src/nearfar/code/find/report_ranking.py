@@ -23,8 +23,6 @@ WEIGHTS = {
     "chunk": 2.1,  # BM25 of the file's best definition, for the whole report.
     "file": 1.4,  # BM25 of the file, for the whole report.
     "pairs": 0.9,  # It has, on one line, words that are neighbours in the report.
-    "rare": 0.3,  # It has words of the report that hardly any other file has.
-    "defined_words": 0.3,  # BM25 of the names that it defines.
     "file_name": 0.5,  # How much weight its own name has in the report.
     "path": 0.9,  # How much weight the words of its path have.
     "title": 1.6,  # The signals "text" and "definition" of `code/find/ranking.py`, with the title as the query.
@@ -44,9 +42,8 @@ WEIGHTS = {
     "churn": -1.8,
     "comments": -1.7,  # How much of it is comments.
     "auxiliary": -1.0,  # It is a tool, a benchmark or a setting of the build.
-    "amalgam": -1.1,  # It repeats the definitions of smaller files.
     "not_source": -5.5,  # It is a test, documentation, data or generated.
-    "copy": -4.0,  # It is a stub such as `a.d.ts`, or lies in a further git worktree.
+    "copy": -4.0,  # It is a stub such as `a.d.ts` or a single-header copy, or lies in a further git worktree.
 }
 K1 = 1.2
 FILES_READ = 30
@@ -54,7 +51,6 @@ FILES_READ = 30
 LEADERS = 5
 """The number of best files whose companions gain."""
 TITLE_WEIGHT = 1.5
-_RARE_FILES = 4
 _PHRASE_WORDS = 3
 _MIN_PHRASE_CHARS = 12
 _SURE_PHRASES = 4
@@ -98,10 +94,10 @@ class ReportRanker:
         }
         by_words = self._word_signals() | self._title_signals() | {"pairs": self._pair_signal()}
         # Scores are scaled to the best source file, which a test that repeats the report would pass by far.
-        signals = {name: np.minimum(values, 1) for name, values in by_words.items() if name != "rare"}
+        capped = {name: np.minimum(values, 1) for name, values in by_words.items()}
         self.signals: dict[str, Floats] = {name: np.zeros(len(corpus.paths)) for name in WEIGHTS}
         """The value of each signal in WEIGHTS for every file."""
-        self.signals |= by_words | signals | self._name_signals() | self._path_signals() | layout.signals
+        self.signals |= capped | self._name_signals() | self._path_signals() | layout.signals
         for past in pasts:
             for name, values in past.signals(self._weights).items():
                 self.signals[name] += values
@@ -127,13 +123,12 @@ class ReportRanker:
 
     def _word_signals(self) -> dict[str, Floats]:
         corpus, layout, is_source, terms = self.corpus, self.layout, self.layout.is_source, self.report.terms
-        in_file, in_names, in_path, rare = np.zeros((4, len(corpus.paths)))
+        in_file, in_path = np.zeros((2, len(corpus.paths)))
         sources, by_rarity = int(is_source.sum()), {}
         chunk_lengths = bm25.relative_lengths(layout.lengths, is_source[layout.files])
         file_lengths = bm25.relative_lengths(corpus.files["term_count"], is_source)
-        name_counts = bm25.relative_lengths(layout.name_counts, is_source)
-        occurrences = (field.occurrences(terms) for field in (corpus.by_line, corpus.by_definition, corpus.by_path))
-        for (term, weight), lines, definitions, paths in zip(self._weights.items(), *occurrences, strict=True):
+        occurrences = (field.occurrences(terms) for field in (corpus.by_line, corpus.by_path))
+        for (term, weight), lines, paths in zip(self._weights.items(), *occurrences, strict=True):
             checkpoint()
             chunks, counts = _tally(layout.chunk_of_line[lines], len(layout.starts))
             files, file_counts = _tally(layout.files[chunks], len(corpus.paths), counts)
@@ -146,21 +141,15 @@ class ReportRanker:
 
             by_rarity[term] = weight * bm25.idf(len(source_counts), sources)
             in_file[files] += by_rarity[term] * bm25.saturate_relative(file_counts, file_lengths[files], K1)
-            if len(source_counts) <= _RARE_FILES:
-                rare[files[is_source[files]]] += weight / max(1, len(source_counts))
-            files, counts = _tally(corpus.by_definition.files[definitions], len(corpus.paths))
-            in_definitions = bm25.saturate_relative(counts, name_counts[files], K1)
-            in_names[files] += weight * bm25.idf(is_source[files].sum(), sources) * in_definitions
             files, _ = _tally(corpus.by_path.files[paths], len(corpus.paths))
             in_path[files] += weight * bm25.idf(len(files), len(corpus.paths))
         unscaled = {
             "chunk": corpus.max_by_file(layout.files, self.chunk_scores),
             "file": in_file,
-            "defined_words": in_names,
             "file_name": np.array([by_rarity.get(term, 0.0) for term in layout.name_terms]),
             "path": in_path,
         }
-        return {name: bm25.scale_to_best(each, is_source) for name, each in unscaled.items()} | {"rare": np.log1p(rare)}
+        return {name: bm25.scale_to_best(each, is_source) for name, each in unscaled.items()}
 
     def _title_signals(self) -> dict[str, Floats]:
         signals, is_source = self.title.word_signals(), self.layout.is_source
