@@ -74,3 +74,11 @@ async def test_a_scan_that_is_cut_short_still_answers(write, monkeypatch, module
     monkeypatch.setattr(module, limit, 0)
     result = await call(write(TREE), "find_code", query="swap device")
     assert "mm/swap.c" in result.text and "The scan stopped" in result.text
+
+
+async def test_a_rare_word_inside_a_secret_chooses_no_file(write):
+    query = "where is zebrafish used"
+    root = write(TREE | {"keys.c": f'char *key = "ghp_zebrafish{"A1b2C3d4e" * 3}";\n'})
+    assert (await call(root, "find_code", query=query)).data["total"] == (
+        await call(write({"keys.c": "char *key;\n"}), "find_code", query=query)
+    ).data["total"]

@@ -24,12 +24,12 @@ WEIGHTS = {
     "pairs": 1.0,  # It has, on one line, words that are neighbours in the query.
     "definition": 1.4,  # How well the best of its defined names fits the query.
     "path": 5.6,  # How much of the query is in its path.
-    "introduction": 1.5,  # How much of the query is in its opening comment.
+    "introduction": 1.4,  # How much of the query is in its opening comment.
     "defines_query": 14.0,  # The query is one name, and the file defines it.
     "defines_name": 1.3,  # It defines an identifier that the query has among other words.
     "defines_owner": 2.6,  # For `A.b`, it defines `b` and belongs to `A`.
     "not_source": -4.2,  # It is a test, documentation or generated.
-    "data": -2.2,  # It is data, or a file of the build.
+    "data": -2.1,  # It is data, or a file of the build.
     "header": -0.7,  # It is a header, beside which there is a source file.
     "peripheral": -1.4,  # It is under a folder such as `internal` or `legacy`.
     "depth": -1.1,  # It is far down the tree.

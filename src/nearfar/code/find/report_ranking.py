@@ -21,28 +21,28 @@ from nearfar.runtime.threads import checkpoint
 # Two are set by hand, to state a rule: "bare_trace" and "copy".
 WEIGHTS = {
     "chunk": 2.1,  # BM25 of the file's best definition, for the whole report.
-    "file": 1.4,  # BM25 of the file, for the whole report.
+    "file": 1.8,  # BM25 of the file, for the whole report.
     "pairs": 0.9,  # It has, on one line, words that are neighbours in the report.
     "file_name": 0.5,  # How much weight its own name has in the report.
     "path": 0.9,  # How much weight the words of its path have.
-    "title": 1.6,  # The signals "text" and "definition" of `code/find/ranking.py`, with the title as the query.
-    "title_definition": 0.5,
-    "defines": 1.1,  # It defines identifiers that the report's prose has.
+    "title": 1.5,  # The signals "text" and "definition" of `code/find/ranking.py`, with the title as the query.
+    "title_definition": 0.6,
+    "defines": 1.2,  # It defines identifiers that the report's prose has.
     "owner": 0.8,  # It defines both parts of a name such as `Cart.total`.
     "named": 1.9,  # The report gives its path, or a link to it.
     "module": 1.7,  # The report's prose gives its dotted name.
-    "frame": 1.8,  # It is in a trace. The files of one trace share this.
+    "frame": 2.0,  # It is in a trace. The files of one trace share this.
     "bare_trace": 8.0,  # How near the failure its frame is, if a trace is all there is to go by.
     "message": 1.6,  # It holds the text of an error message or a quotation.
     "option": 1.2,  # It holds a hyphenated name of the report, such as `max-count`.
-    "neighbour": 2.1,  # It lies in the folder of another of the best files.
-    "changed_with": 2.3,  # Commits changed it together with another of the best files.
+    "neighbour": 2.3,  # It lies in the folder of another of the best files.
+    "changed_with": 2.1,  # Commits changed it together with another of the best files.
     "similar_commits": 0.8,  # Commits whose messages are like the report changed it.
-    "recent": 1.4,  # How much it has changed of late, and how much at all. What counts is the difference.
+    "recent": 1.5,  # How much it has changed of late, and how much at all. What counts is the difference.
     "churn": -1.8,
     "comments": -1.7,  # How much of it is comments.
-    "auxiliary": -1.0,  # It is a tool, a benchmark or a setting of the build.
-    "not_source": -5.5,  # It is a test, documentation, data or generated.
+    "auxiliary": -0.9,  # It is a tool, a benchmark or a setting of the build.
+    "not_source": -5.7,  # It is a test, documentation, data or generated.
     "copy": -4.0,  # It is a stub such as `a.d.ts` or a single-header copy, or lies in a further git worktree.
 }
 K1 = 1.2
