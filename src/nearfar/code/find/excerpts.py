@@ -37,7 +37,7 @@ class QuotedFile(NamedTuple):
     text: str
 
 
-class _Run(NamedTuple):
+class _LineWindow(NamedTuple):
     start: int
     end: int
     chance: float
@@ -106,7 +106,7 @@ class _FileExcerpts:
         self._heading = heading = self._heading._replace(start_line=window.start + 1, definitions=definitions)
         return self.take(window) + len(heading.path + "; ".join(heading.reasons) + heading.definitions_line) - 16
 
-    def best_window(self, length: int, start: int | None = None) -> _Run:
+    def best_window(self, length: int, start: int | None = None) -> _LineWindow:
         """Find the likeliest run of lines within one definition, unless its `start` is given."""
         if start is None:
             starts = np.maximum(
@@ -117,9 +117,9 @@ class _FileExcerpts:
             start = int(starts[(gains * self._interests).argmax()])
         lines = slice(start, min(start + length, int(self._ends[start])))
         chars = int((self._chars * ~self._is_shown)[lines].sum()) + _HEADING_CHARS
-        return _Run(lines.start, lines.stop, float(self._chances[lines].sum()), chars)
+        return _LineWindow(lines.start, lines.stop, float(self._chances[lines].sum()), chars)
 
-    def take(self, window: _Run) -> int:
+    def take(self, window: _LineWindow) -> int:
         start, end = window.start, window.end
         is_joined = self._is_shown[max(0, start - 1) : end + 1].any()
         self._is_shown[start:end], self._chances[start:end], self._interests[start:end] = True, 0, 0
