@@ -386,11 +386,11 @@ def test_a_batch_that_is_too_large_for_the_cluster_is_sent_in_parts(team):
 
 
 async def test_short_patterns_work_where_expensive_queries_are_forbidden(team):
-    team.add("app", {"a.txt": "qz\n", "b.txt": "other\n"})
+    team.add("app", {"a.txt": "qzx\n", "b.txt": "other\n"})
     reason = "[prefix] queries cannot be executed when 'search.allow_expensive_queries' is set to false."
     refusal = json_reply({"error": {"type": "exception", "reason": reason}}, 400)
     with proxy(lambda request: refusal if b'"prefix"' in request.body else forward(request)) as site:
-        assert await team.hits("qz", url=site.origin) == ["app/a.txt: qz"]
+        assert await team.hits("qzx", url=site.origin) == ["app/a.txt: qzx"]
         assert any(b'"prefix"' in request.body for request in site.requests)
 
 
