@@ -38,8 +38,6 @@ MAX_TOKENS = 60
 MAX_HIT_SHARE = 0.5
 """The share of the files that the probes may be expected to hit. They are added rarest first, up to this."""
 MAX_OUTPUT_BYTES = 60_000_000
-COMMON_FILES = 1_000
-"""A word that is in more files than this is a common one, and no part of a secret is learnt from its hits."""
 SAMPLE_FILES = 300
 SAMPLE_CHARS = 12_000
 
@@ -144,8 +142,7 @@ class LargeTree:
                 worker.cancel()
             await asyncio.gather(*workers, return_exceptions=True)
         hits = await in_thread(_by_path, outputs)
-        telling = hits if name else await in_thread(_with_rare_hits, hits)
-        paths = [self._paths[self._numbers[path]] for path in telling if path in self._numbers]
+        paths = [self._paths[self._numbers[path]] for path in hits if path in self._numbers]
         if altered := await altered_among(self._root, paths, redact, encodings=False):
             async with copies_of(self._root, altered, redact) as folder:
                 await run_ripgrep(folder, ["--hidden", *flags, "./"], (output := bytearray()).extend)
@@ -209,13 +206,6 @@ def _by_path(outputs: Sequence[bytearray]) -> dict[bytes, bytes]:
     """Split ripgrep's output by file. For each it writes the path, a NUL, the hits a line each, and a blank line."""
     blocks = (block.partition(b"\0") for output in outputs for block in bytes(output).split(b"\n\n"))
     return {path: lines for path, _, lines in blocks}
-
-
-def _with_rare_hits(hits: dict[bytes, bytes]) -> list[bytes]:
-    """List the files that were hit by a word which few have. Only such a hit could tell what is in a secret."""
-    words = {path: set(lines.split()) for path, lines in hits.items()}
-    counts = Counter(word for own in words.values() for word in own)
-    return [path for path, own in words.items() if any(counts[word] <= COMMON_FILES for word in own)]
 
 
 def _probe(token: str, weight: float) -> Probe | None:
