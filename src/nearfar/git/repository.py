@@ -34,7 +34,7 @@ SHALLOW_NOTICE = "This clone is shallow, so its history is cut; the user can run
 PARTIAL_NOTICE = "This clone is partial and nothing is fetched, so some diffs, commits or renames are missing here."
 
 _UNREADABLE = "git cannot open this repository: it may be damaged, or need a newer git."
-_COMMIT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+COMMIT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _ANCESTOR = re.compile(r"([^~^]+)[~^][~^\d]*")  # HEAD~3, main^2
 _OWN_VARIABLES = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull, "GIT_LITERAL_PATHSPECS": "1"}
 _OWN_SETTINGS = ("-c", "core.quotePath=false", "-c", "advice.graftFileDeprecated=false")
@@ -62,7 +62,7 @@ class Repository:
 
     def cut_commits(self) -> list[str]:
         """List the commits whose parents a shallow clone lacks."""
-        return _COMMIT_ID.findall(read_start(self.folders.common / "shallow").decode("latin-1"))
+        return COMMIT_ID.findall(read_start(self.folders.common / "shallow").decode("latin-1"))
 
     async def grafts(self) -> list[str]:
         """List each commit that `git replace` or a graft gives other parents, as its id and then theirs."""
@@ -76,7 +76,7 @@ class Repository:
                 "for-each-ref", "--format=%(objecttype) %(refname:lstrip=2) %(parent)", "refs/replace"
             )
             lines += (each.removeprefix("commit ") for each in (listed or "").split("\n"))
-        return sorted(" ".join(ids) for line in lines if (ids := line.split()) and all(map(_COMMIT_ID.fullmatch, ids)))
+        return sorted(" ".join(ids) for line in lines if (ids := line.split()) and all(map(COMMIT_ID.fullmatch, ids)))
 
     async def commit_named(self, ref: str) -> str:
         """Return the full id of the commit that `ref` names. Raises ToolError if it names none."""
@@ -139,7 +139,7 @@ class Repository:
         found = (
             await self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{{kind}}}") or ""
         ).strip()
-        return found if _COMMIT_ID.fullmatch(found) else None
+        return found if COMMIT_ID.fullmatch(found) else None
 
 
 class Objects:
@@ -185,7 +185,7 @@ class Objects:
         if ended.status:
             # A partial clone's missing objects make git fail in many words, or crash without any.
             words = ended.messages.decode("latin-1")
-            is_lacking = self.is_partial and bool(_COMMIT_ID.search(words) or (ended.status < 0 and not words))
+            is_lacking = self.is_partial and bool(COMMIT_ID.search(words) or (ended.status < 0 and not words))
             error = GitFailed(ended.messages + b" missing" * is_lacking)
             self.has_lacked |= self.is_partial and error.lacks_objects
             raise error

@@ -19,7 +19,6 @@ from nearfar.permissions.redaction import Redactor
 from nearfar.runtime.threads import checkpoint, in_joined_thread, in_thread
 from nearfar.runtime.trees import Building, Built
 from nearfar.text.decoding import is_binary
-from nearfar.text.printable import one_line
 from nearfar.text.wording import some_of
 
 MAX_LISTING_BYTES = 60_000_000
@@ -93,8 +92,7 @@ async def unpack(
     is_redacted = await _redact(building.folder / "files", [file.path for file in wanted], objects.redact)
     notices = []
     if submodules:
-        more = f" and {len(submodules) - 3} more" if len(submodules) > 3 else ""
-        notices.append(f"Submodules are left out: {one_line(', '.join(submodules[:3]))[:300]}{more}.")
+        notices.append(f"Submodules are left out: {some_of(submodules, 3)[:300]}.")
     if missing:
         notices.append(f"Left out, as this partial clone lacks them: {some_of(missing, 3)[:300]}.")
     if unwritten := len(named) - len(submodules) - len(missing) - written:

@@ -21,7 +21,6 @@ MAX_ITEMS_NAMED = 12
 MAX_PAIRS_WEIGHED = 2_500
 
 _LAYOUT = re.compile(rb"\s++|,(?=\s*+[)\]}])")
-_STRING, _COMMENT = 2, 1
 _KEY = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|[^=]*?)\s*+(?::(?!\S)|(?<=["']):|=)\s*+""")
 _INDEX = re.compile(r"\[\d++\]")
 _Pair = tuple[int | None, int | None]
@@ -174,11 +173,9 @@ class _FileVersion:
     def _plain(self) -> bytes:
         """The source with its comments blanked, and the white space in its strings made to count."""
         regions, plain = regions_of(self._path, self._text), bytearray(self._source)
-        for start, end, kind in (
-            zip(regions.starts, [*regions.starts[1:], len(plain)], regions.kinds, strict=False) if regions else ()
-        ):
-            if kind in (_COMMENT, _STRING):
-                plain[start:end] = plain[start:end].translate(_BLANKED if kind == _COMMENT else _SOLID)
+        for start, end, region in regions.spans(len(plain)) if regions else ():
+            if region != "code":
+                plain[start:end] = plain[start:end].translate(_BLANKED if region == "comments" else _SOLID)
         return bytes(plain)
 
 

@@ -32,6 +32,10 @@ class Regions(NamedTuple):
     kinds: bytes
     line_starts: "array[int]"
 
+    def spans(self, length: int) -> Iterator[_Span]:
+        """Yield the start, the end and the region of each run, in a file of so many bytes."""
+        return zip(self.starts, [*self.starts[1:], length], (_REGIONS[each] for each in self.kinds), strict=False)
+
     def under(self, line: int, column: int, text: bytes) -> set[Region]:
         """Return the regions that text lies in, given its line and its byte in that line. White space is in none."""
         if line > len(self.line_starts):  # The file has changed.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-MAX_SIGNATURE_CHARS = 4_000
+MAX_PARAMETER_CHARS = 4_000
 _UNLIKE = 1_000
 _TOKEN = re.compile(r"""[-=]>|[<>=!]=| [<>] |\|>|<>|<<|"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)'|[()\[\]{}<>,=]|\\\\""")
 _ASIDE = re.compile(r"//.*|/\*(?s:.*?)\*/|@[\w.]++(?:\([^()]*+\))?")  # A comment or an annotation
@@ -55,7 +55,7 @@ def split_list(text: str) -> list[str]:
 
 def parameters_after(name: str, signature: str, language: str | None = None) -> list[DeclaredParameter]:
     """Return the parameters that follow the name in a signature. `self` is none."""
-    signature = _ASIDE.sub(" ", signature[:MAX_SIGNATURE_CHARS])
+    signature = _ASIDE.sub(" ", signature[:MAX_PARAMETER_CHARS])
     opening = re.search(
         rf"(?<!\w){re.escape(name)}[`?!]?\s*+(?:[<\[][^(]*+|=\s*+(?:async\s*+)?(?:function\s*+)?)?\(", signature
     )
@@ -65,7 +65,7 @@ def parameters_after(name: str, signature: str, language: str | None = None) -> 
 
 def split_overload(symbol: str) -> tuple[str, str]:
     """Split `parse(String, int)` or `insert/4` into the name and what tells the overload, which may be empty."""
-    found = re.search(r"(?<=[\w?!])(?<!operator)(?:\(.*\)|/\d{1,3}\s*+\Z)", symbol[:MAX_SIGNATURE_CHARS], re.DOTALL)
+    found = re.search(r"(?<=[\w?!])(?<!operator)(?:\(.*\)|/\d{1,3}\s*+\Z)", symbol[:MAX_PARAMETER_CHARS], re.DOTALL)
     return (symbol[: found.start()], found[0].strip()) if found else (symbol, "")
 
 

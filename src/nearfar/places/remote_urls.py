@@ -10,10 +10,9 @@ from urllib.parse import unquote
 
 from nearfar.errors import ToolError
 from nearfar.files.paths import without_lines
+from nearfar.git.repository import COMMIT_ID
 from nearfar.text.printable import one_line
 from nearfar.text.urls import Url, parse_url
-
-COMMIT_ID = re.compile(r"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 
 _OWNED = r"/[^/]+/[^/]+|/.+?\.git"
 # The earliest match counts. What follows it is the ref and then the path, unless it has the group `no_ref`.

@@ -11,12 +11,12 @@ from nearfar.errors import ToolError
 from nearfar.files.full_tree import CommitTree
 from nearfar.files.git import stays_inside
 from nearfar.files.paths import without_lines
-from nearfar.git.repository import SHORT_ID_CHARS, GitFailed, Objects, near_refs, new_objects
+from nearfar.git.repository import COMMIT_ID, SHORT_ID_CHARS, GitFailed, Objects, near_refs, new_objects
 from nearfar.git.unpacking import TooLarge, TreeFile, files_of, unpack
 from nearfar.permissions.policy import WITHIN, Mount
 from nearfar.permissions.redaction import Redactor
 from nearfar.places.place import Place, Version
-from nearfar.places.remote_urls import COMMIT_ID, parse_remote
+from nearfar.places.remote_urls import parse_remote
 from nearfar.places.visit import Found, PlaceKind, PlaceVisit, Shared, WrittenPath, found_in, tidy
 from nearfar.runtime.trees import Building, Built, StoredTree, Waiting, tree_key
 from nearfar.text.printable import one_line

@@ -1,6 +1,6 @@
 """Phrases for messages: a count with its noun, and the known name most like a mistyped one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from heapq import nlargest
 
 from nearfar.text.printable import one_line
@@ -32,6 +32,11 @@ def some_of(names: Iterable[str], most: int) -> str:
     """List names on one line, each once, and count those past `most`."""
     names = list(dict.fromkeys(names))
     return one_line(", ".join(names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def counted(names: Sequence[str], noun: str = "file") -> str:
+    """Count some things and name the first, as in `3 files (a.py, …)`."""
+    return f"{plural(len(names), noun)} ({one_line(names[0])}{', …' * (len(names) > 1)})"
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,9 @@ from nearfar.code.find.segment import DEFINITION_FIELDS, FILE_FIELDS, Segment
 from nearfar.languages.definition import DefinitionKind
 from nearfar.languages.kinds import FileKind, is_stub
 from nearfar.languages.registry import UNKNOWN, language_of
+from nearfar.ranking import bm25
 from nearfar.ranking.postings import Floats, Integers, Postings
+from nearfar.runtime.threads import checkpoint
 
 MAIN_LANGUAGE_SHARE = 0.2
 """The share of the lines from which a language without a parser counts as source. A Makefile beside C does not."""
@@ -25,6 +27,7 @@ _VERSION = re.compile(r"(?:^|/)v(\d{1,4})(?:/|$)")
 AMALGAM_SHARE = 0.5
 MIN_AMALGAM_REPEATS = 60
 MIN_AMALGAM_PARTS = 5
+PAIR_K1 = 1.2
 _FINGERPRINT_LINES = 4
 _LEFT_OUT = -1
 
@@ -140,6 +143,22 @@ class Corpus:
 
     def definitions_of(self, folded_hash: int) -> Integers:
         return np.flatnonzero((self.definitions["folded"] == folded_hash) & (self.by_definition.files != _LEFT_OUT))
+
+    def pair_scores(self, pairs: Iterable[tuple[Integers, Integers, float]], among: np.ndarray) -> Floats:
+        """Score each file by its lines that hold both words of a pair. A pair is each word's lines, and a divisor.
+
+        Rarity, lengths and the best score are judged among the files that the mask `among` marks.
+        """
+        scores, marks = np.zeros(len(self.paths)), np.full(len(self.roles), -1, np.int16)
+        lengths = np.sqrt(bm25.relative_lengths(self.files["term_count"], among))
+        for number, (first, second, divisor) in enumerate(pairs):
+            checkpoint()
+            marks[first] = number
+            files = self.by_line.files[np.unique(second[marks[second] == number])]
+            counts = np.bincount(files[files != _LEFT_OUT], minlength=len(scores)).astype(float)
+            weight = bm25.idf(int(np.count_nonzero(counts[among])), int(among.sum())) / divisor
+            scores += weight * bm25.saturate_relative(counts, lengths, PAIR_K1)
+        return np.minimum(1, bm25.scale_to_best(scores, among))
 
     def sum_by_file(self, files: Integers, values: Floats) -> Floats:
         return np.bincount(files, values, len(self.paths)).astype(float)

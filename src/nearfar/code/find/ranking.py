@@ -122,16 +122,8 @@ class FileRanker:
         }
 
     def _pair_signal(self) -> Floats:
-        corpus, signal = self.corpus, np.zeros(len(self.corpus.paths))
-        lengths = np.sqrt(bm25.relative_lengths(corpus.files["term_count"], corpus.is_code))
-        for first, second in pairwise(() if self.wants_definition else self.lines):
-            has_first = np.zeros(len(corpus.roles), bool)
-            has_first[first.numbers[first.weights >= VARIANT]] = True
-            files = second.files[has_first[second.numbers] & (second.weights >= VARIANT)]
-            counts = np.bincount(files, minlength=len(signal)).astype(float)
-            rarity = bm25.idf(int(np.count_nonzero(counts[corpus.is_code])), int(corpus.is_code.sum()))
-            signal += rarity * bm25.saturate_relative(counts, lengths, 1.2)
-        return np.minimum(1, bm25.scale_to_best(signal, corpus.is_code))
+        lines = [] if self.wants_definition else [each.numbers[each.weights >= VARIANT] for each in self.lines]
+        return self.corpus.pair_scores(((*each, 1) for each in pairwise(lines)), self.corpus.is_code)
 
     def _name_signals(self) -> dict[str, Floats]:
         corpus = self.corpus

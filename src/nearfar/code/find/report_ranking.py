@@ -159,17 +159,12 @@ class ReportRanker:
         }
 
     def _pair_signal(self) -> Floats:
-        corpus, is_source = self.corpus, self.layout.is_source
-        signal, marks = np.zeros(len(corpus.paths)), np.full(len(corpus.roles), -1, np.int16)
-        lengths = np.sqrt(bm25.relative_lengths(corpus.files["term_count"], is_source))
-        for position, (first, second) in enumerate(self.report.pairs):
-            checkpoint()
-            marks[self.hits[first].lines] = position
-            lines = self.hits[second].lines
-            files, counts = _tally(corpus.by_line.files[np.unique(lines[marks[lines] == position])], len(signal))
-            weight = bm25.idf(is_source[files].sum(), int(is_source.sum())) / (1 + position / 20)
-            signal[files] += weight * bm25.saturate_relative(counts, lengths[files], K1)
-        return bm25.scale_to_best(signal, is_source)
+        """Score the files by the report's pairs of words, of which the earlier count more."""
+        pairs = (
+            (self.hits[first].lines, self.hits[second].lines, 1 + position / 20)
+            for position, (first, second) in enumerate(self.report.pairs)
+        )
+        return self.corpus.pair_scores(pairs, self.layout.is_source)
 
     def _name_signals(self) -> dict[str, Floats]:
         corpus, file_of = self.corpus, self.corpus.by_definition.files

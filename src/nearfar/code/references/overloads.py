@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tree_sitter import Node
 
 from nearfar.code.references.project import SourceFile
-from nearfar.languages.signatures import MAX_SIGNATURE_CHARS, DeclaredParameter, parameters_after
+from nearfar.languages.signatures import MAX_PARAMETER_CHARS, DeclaredParameter, parameters_after
 from nearfar.languages.syntax import TRAILING, text_of
 
 Arguments = Sequence[tuple[str, Node]]
@@ -15,7 +15,7 @@ Arguments = Sequence[tuple[str, Node]]
 def parameters_of(file: SourceFile, name: Node) -> list[DeclaredParameter]:
     """Return the parameters of the function whose name this is."""
     if name not in file.parameters:
-        end = name.start_byte + MAX_SIGNATURE_CHARS
+        end = name.start_byte + MAX_PARAMETER_CHARS
         # What follows a name without parentheses is a body, which may call the same name.
         has_list = file.source[name.end_byte : end].lstrip(b" ?!")[:1] in (b"(", b"<", b"[", b"\n")
         signature = file.source[name.start_byte : end].decode(errors="ignore") if has_list else ""

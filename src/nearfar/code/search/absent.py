@@ -10,8 +10,7 @@ from nearfar.files.reading import read_start
 from nearfar.permissions.redaction import Redactor
 from nearfar.places.areas import SearchArea
 from nearfar.runtime.threads import checkpoint, in_thread
-from nearfar.text.printable import one_line
-from nearfar.text.wording import plural
+from nearfar.text.wording import counted
 
 
 async def absent_notices(areas: Sequence[SearchArea], redact: Redactor) -> list[str]:
@@ -44,11 +43,7 @@ async def absent_notices(areas: Sequence[SearchArea], redact: Redactor) -> list[
         (missing, "outside this sparse checkout; rev:HEAD as path has them"),
         (pointers, "in LFS, of which only the pointers are here"),
     )
-    return [
-        f"Not searched: {plural(len(names), 'file')} ({one_line(names[0])}{', …' * (len(names) > 1)}) {cause}."
-        for names, cause in causes
-        if names
-    ]
+    return [f"Not searched: {counted(names)} {cause}." for names, cause in causes if names]
 
 
 def _not_on_disk(area: SearchArea, tracked: Sequence[str]) -> list[str]:

@@ -22,8 +22,7 @@ from nearfar.places.place import Place
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.threads import checkpoint, in_thread
 from nearfar.runtime.workers import Workers
-from nearfar.text.printable import one_line
-from nearfar.text.wording import plural
+from nearfar.text.wording import counted, plural
 
 MAX_HITS_ON_THE_LOOP = 1_000
 
@@ -52,12 +51,9 @@ class RegionFilter:
         if counts := [f"{count} in {where}" for where, count in sorted(self._left_out.items())]:
             yield f"Not asked for: {', '.join(counts)}."
         if self._unparsed:
-            hits, first = (
-                plural(sum(each.hit_count for each in self._unparsed), "hit"),
-                one_line(self._unparsed[0].name),
-            )
+            hits = plural(sum(each.hit_count for each in self._unparsed), "hit")
             outcome = "All are listed" if "code" in self._wanted else "To list them, leave out only"
-            files = f"{plural(len(self._unparsed), 'file')} ({first}{', …' * (len(self._unparsed) > 1)})"
+            files = counted([each.name for each in self._unparsed])
             yield f"No parser here tells code from comments and strings for {hits} in {files}. {outcome}."
         if count := len(self._unreached) + self._dropped_files:
             yield f"Too much to parse in one call: the hits in {plural(count, 'file')} are left out. Narrow with path."

@@ -17,8 +17,7 @@ from nearfar.permissions.redaction import Redactor
 from nearfar.places.areas import SearchArea
 from nearfar.runtime.threads import in_thread
 from nearfar.runtime.workers import Workers
-from nearfar.text.printable import one_line
-from nearfar.text.wording import plural
+from nearfar.text.wording import counted
 
 _CAUSES = {
     "pattern": "in whose language the pattern is not valid",
@@ -51,8 +50,7 @@ class SyntaxSearch:
     def notices(self) -> Iterator[str]:
         for cause, names in self._skipped.items():
             if names and (cause != "data" or not self._has_matches):
-                files = f"{plural(len(names), 'file')} ({one_line(names[0])}{', …' * (len(names) > 1)})"
-                yield f"Not searched: {files} with the pattern's words, {_CAUSES[cause]}."
+                yield f"Not searched: {counted(names)} with the pattern's words, {_CAUSES[cause]}."
 
         if self._searched and not self._has_matches:
             yield "A pattern matches whole nodes, with their modifiers. $X is any node, and $$$ several."

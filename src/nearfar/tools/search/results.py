@@ -12,7 +12,7 @@ from nearfar.replies import Reply, StyledText, problem_notice, skipped_notice, w
 from nearfar.replies.hits import Within, by_file, shortened, show_grouped, show_lines
 from nearfar.replies.paging import Paging
 from nearfar.text.printable import one_line
-from nearfar.text.wording import plural
+from nearfar.text.wording import counted, plural
 
 _NARROW_WITH = "path, glob, type or a longer pattern"
 
@@ -175,5 +175,4 @@ def _skipped_documents_notice(names: Sequence[str]) -> str:
     if not names:
         return ""
     globs = ",".join(sorted({f"*.{name.rpartition('.')[2]}" for name in names}))
-    which = f"{plural(len(names), 'PDF or Office file')} ({one_line(names[0])}{', …' * (len(names) > 1)})"
-    return f"Not searched: {which}; name one in path, or set glob={globs}."
+    return f"Not searched: {counted(names, 'PDF or Office file')}; name one in path, or set glob={globs}."
