@@ -194,7 +194,11 @@ async def test_a_constructors_uses_include_the_subclasses(repo):
     [
         ("a.py", "if a:\n    b()\n    c()\n", "if a:\n    b()\nc()\n", "only lines outside any definition"),
         ("a.py", "# One\n\nrun()\n", "# Two\n\nrun()\n", "only comments or layout"),
-        ("a.yml", f"key: ghp_{'a1B2c3D4e' * 4}\n", f"key: ghp_{'f5G6h7J8k' * 4}\n", "only a secret"),
+        ("a.yml", f"key: ghp_{'a1B2c3D4e' * 4}\n", f"key: ghp_{'f5G6h7J8k' * 4}\n", "a secret, which"),
+        ("a.yml", f"a: 1\nb: ghp_{'a1B2c3D4e' * 4}\n", f"a: 2\nb: ghp_{'f5G6h7J8k' * 4}\n", "a secret, which"),
+        ("a.sh", "rm -rf /tmp/x\n", "rm -rf / tmp/x\n", "only lines outside any definition"),
+        ("a.sh", "rm -rf /tmp/x\n", "  rm \\\n -rf /tmp/x  # All\n", "only comments or layout"),
+        ("a.js", "function f() {\n  return 1\n}\n", "function f() {\n  return\n  1\n}\n", "changed: f"),
         ("a.yml", "key: one\n", "key:\n", "key: one -> nothing"),
         ("go.sum", "a v1.0.0 h1:x\n", "torn\n", "its versions could not be read"),
         ("a.md", "# Lib 1\n## Use\ntext\n", "# Lib 2\n## Use\ntext\n", "a.md\n  - # Lib 1\n  + # Lib 2 :1"),

@@ -22,6 +22,7 @@ from nearfar.languages.definition import DefinitionKind
 from nearfar.languages.kinds import FileKind, file_kind, reading_order
 from nearfar.languages.locks import is_lock_file, version_changes
 from nearfar.languages.registry import has_keys, language_of
+from nearfar.permissions.redaction import MARK, Redactor
 from nearfar.runtime.cache import MemoryCache
 from nearfar.runtime.tasks import each_of
 from nearfar.runtime.threads import checkpoint, in_thread
@@ -43,6 +44,7 @@ _LINK_MODE = "120000"
 class Texts(NamedTuple):
     old: str
     new: str
+    has_changed_secret: bool
 
 
 class Outcome(NamedTuple):
@@ -119,7 +121,7 @@ async def outline_revision(
 async def locked_versions(history: OpenHistory, changes: Iterable[Change]) -> dict[Change, list[str]]:
     """Describe the versions that differ in each lock file among `changes`."""
     texts = await texts_of(history, sorted(each for each in changes if is_lock_file(each.new))[:MAX_LOCK_FILES])
-    return {each: await in_thread(version_changes, each.new, *own) for each, own in texts.items()}
+    return {each: await in_thread(version_changes, each.new, own.old, own.new) for each, own in texts.items()}
 
 
 async def texts_of(history: OpenHistory, changes: Sequence[Change]) -> dict[Change, Texts]:
@@ -151,10 +153,24 @@ async def texts_of(history: OpenHistory, changes: Sequence[Change]) -> dict[Chan
             old = b"" if change.status in "A?" else blobs.get(old_id)
             new = b"" if change.status == "D" else blobs.get(new_id) if new_id.strip("0") else on_disk(change.new)
             if old is not None and new is not None and not is_binary(old) and not is_binary(new):
-                texts[change] = Texts(text_from(old, change.old, redact).text, text_from(new, change.new, redact).text)
+                old_text, old_secrets = _redacted(old, change.old, redact)
+                new_text, new_secrets = _redacted(new, change.new, redact)
+                is_changed = any(new_secrets.get(line, own) != own for line, own in old_secrets.items())
+                texts[change] = Texts(old_text, new_text, is_changed)
         return texts
 
     return await in_thread(read_all)
+
+
+def _redacted(data: bytes, path: str, redact: Redactor) -> tuple[str, dict[str, set[str]]]:
+    """Return a file's text without its secrets, and for each line that lost one, the lines that it stands for."""
+    text, encoding = text_from(data, path, redact)
+    secrets: dict[str, set[str]] = {}
+    if MARK in text:
+        for shown, line in zip(text.split("\n"), data.decode(encoding, "replace").split("\n"), strict=False):
+            if MARK in shown:
+                secrets.setdefault(shown.strip(), set()).add(line.strip())
+    return text, secrets
 
 
 def _has_definitions(change: Change) -> bool:
@@ -184,9 +200,10 @@ async def _compare_files(
             found = await workers.run(compare_definitions, *arguments, input_bytes=len(texts.old) + len(texts.new))
             return found, _BYTES_PER_CHANGE * len(found.changes)
 
-        key = (change.old, change.new, *(blake2b(each.encode("utf-8", "replace")).digest() for each in texts))
+        key = (change.old, change.new, *(blake2b(each.encode("utf-8", "replace")).digest() for each in texts[:2]))
         try:
-            compared[change] = await cache.get_or_make(FileChanges, key, make)
+            found = await cache.get_or_make(FileChanges, key, make)
+            compared[change] = found._replace(has_changed_secret=texts.has_changed_secret)
         except WorkerFailed:
             compared[change] = None
 
@@ -198,7 +215,7 @@ async def _compare_files(
                 wanted = [
                     (each, own)
                     for each, own in texts.items()
-                    if not holding or any(word in side for word in holding for side in own)
+                    if not holding or any(word in side for word in holding for side in own[:2])
                 ]
                 await each_of(wanted, compare, JOBS_AT_ONCE)
     return compared

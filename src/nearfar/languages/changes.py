@@ -21,6 +21,7 @@ MAX_ITEMS_NAMED = 12
 MAX_PAIRS_WEIGHED = 2_500
 
 _LAYOUT = re.compile(rb"\s++|,(?=\s*+[)\]}])")
+_BARE_RETURN = re.compile(rb"\b(?:return|yield|break|continue)(?=[ \t]*+\n)")
 _KEY = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|[^=]*?)\s*+(?::(?!\S)|(?<=["']):|=)\s*+""")
 _INDEX = re.compile(r"\[\d++\]")
 _Pair = tuple[int | None, int | None]
@@ -70,6 +71,7 @@ class FileChanges(NamedTuple):
     has_keys: bool
     is_same_text: bool
     """Whether the two sides read alike, which leaves only secrets, line ends or the encoding to differ."""
+    has_changed_secret: bool = False
 
 
 def compare_definitions(old_path: str, old_text: str, new_path: str, new_text: str) -> FileChanges:
@@ -144,6 +146,11 @@ class _FileVersion:
         text = b"".join(self._plain[start:end] for start, end in self._own_spans(position))
         if self.outline.language == "Python":
             text = _with_indentation_marked(text)
+        elif self.outline.language == "Shell":  # Blanks part a command's words, and a line's end parts commands.
+            lines = re.split(rb"[\n;]", text.replace(b"\\\n", b" "))
+            return b"\n".join(b" ".join(words) for line in lines if (words := line.split()))
+        else:
+            text = _BARE_RETURN.sub(rb"\g<0>;", text)
         return _LAYOUT.sub(b"", text)
 
     def _own_spans(self, position: int | None) -> Iterator[tuple[int, int]]:

@@ -62,10 +62,13 @@ def definition_lines(
             yield [(f"  {title}: {one_line(', '.join(names[start : start + MAX_NAMES_A_LINE]))}", "")], None
     if file.restyled:
         yield [(f"  only comments or layout: {some_of(file.restyled, MAX_RESTYLED_SHOWN)}", "context")], None
+    has_said = outcomes or file.restyled or file.has_changed_secret
+    if file.has_changed_secret:
+        yield [("  a secret, which is not shown, changed", "context")], None
     if file.has_other_changes:
-        yield [(f"  {'and' if outcomes or file.restyled else 'only'} lines outside any definition", "context")], None
-    elif not (outcomes or file.restyled) and change.status == "M" and change.old_mode == change.new_mode:
-        alike = "a secret, the line ends or the encoding" if file.is_same_text else "comments or layout"
+        yield [(f"  {'and' if has_said else 'only'} lines outside any definition", "context")], None
+    elif not has_said and change.status == "M" and change.old_mode == change.new_mode:
+        alike = "the line ends or the encoding" if file.is_same_text else "comments or layout"
         yield [(f"  only {'what moved here from another file' if file.changes else alike}", "context")], None
 
 

@@ -137,7 +137,7 @@ async def _with_names(call: Call, history: OpenHistory, files: list[_FileSection
     parsed = (
         each.patch
         for each in files[:MAX_NAMED_FILES]
-        if each.patch.change in texts and max(map(len, texts[each.patch.change])) <= MAX_NAMED_CHARS
+        if each.patch.change in texts and max(map(len, texts[each.patch.change][:2])) <= MAX_NAMED_CHARS
     )
     await each_of(parsed, name, 2)
     return [each._replace(patch=named.get(each.patch.change, each.patch)) for each in files]
