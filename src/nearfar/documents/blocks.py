@@ -35,6 +35,10 @@ def with_bounded_sections(document: Document) -> Document:
     return replace(document, blocks=blocks, notices=[*document.notices, notice])
 
 
+def invisible_notice(count: int) -> str:
+    return f"{count:,} invisible characters, which can hide text or reorder it, were removed."
+
+
 def rewrite(document: Document, change: Callable[[str], str]) -> Document:
     """Apply `change`, which must work within lines, to a document's text, and move its blocks to match."""
     return document if change(document.text) == document.text else _rewritten(document, change)
@@ -53,7 +57,8 @@ def redacted(document: Document, redact: Redactor) -> Document:
         anchors = {name: at for name, at in document.anchors.items() if at >= len(before.blocks) or not is_changed(at)}
         document = replace(document, anchors=anchors)
     title, quoted = redact(document.title), list(map(redact, document.quoted))
-    return replace(document, title=title, quoted=quoted, is_redacted=redact.has_redacted)
+    tables = [each._replace(names=list(map(redact, each.names))) for each in document.tables]
+    return replace(document, title=title, quoted=quoted, tables=tables, is_redacted=redact.has_redacted)
 
 
 def _rewritten(document: Document, change: Callable[[str], str]) -> Document:

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pkgutil import resolve_name
 
-from nearfar.documents.blocks import redacted, rewrite, with_bounded_sections
+from nearfar.documents.blocks import invisible_notice, redacted, rewrite, with_bounded_sections
 from nearfar.documents.document import ConversionOptions, Document, ReaderInput
 from nearfar.documents.formats import FORMATS, HTML, MARKDOWN, TEXT, Format, format_named
 from nearfar.documents.markdown import read_markdown
@@ -49,8 +49,7 @@ def finished(document: Document, *, reports_invisible: bool = True) -> Sections:
     document = with_bounded_sections(document)
     visible = replace(rewrite(document, without_invisible), title=without_invisible(document.title))
     if (dropped := len(document.text) - len(visible.text)) and reports_invisible:
-        notice = f"{dropped:,} invisible characters, which can hide text or reorder it, were removed."
-        visible = replace(visible, notices=[*visible.notices, notice])
+        visible = replace(visible, notices=[*visible.notices, invisible_notice(dropped)])
     return Sections(rewrite(visible, printable))
 
 

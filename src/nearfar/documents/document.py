@@ -33,6 +33,10 @@ class ConversionOptions(NamedTuple):
     only_page: int = 0
     last_page: int = 0
     """The number of a PDF's pages to convert from its start. `Reader.narrowed` sets this or `only_page`."""
+    only_start: bool = False
+    """Whether to convert only as much of a workbook as its first pages need."""
+    cells: str = ""
+    """The addresses of the cells to list, in place of the workbook."""
 
 
 class ReaderInput(NamedTuple):
@@ -65,6 +69,30 @@ class Block(NamedTuple):
     """The number of definitions that enclose the block."""
 
 
+class DataTable(NamedTuple):
+    """A table of a sheet or a CSV file, whose rows are to be shown under its header."""
+
+    block: int
+    header_lines: int
+    """The number of lines above the first row. A CSV file may have none."""
+    names: Sequence[str]
+    """The names of the columns, if the file gives any."""
+    rows: int
+    columns: Sequence[int] = ()
+    """The sheet's columns that are shown, from 0."""
+    row_numbers: Mapping[int, int] = {}
+    """The number that a row has in its sheet, by its position in the table, for each row that follows a gap."""
+    continued: Collection[int] = ()
+    """The lines of the block, from 0, that go on with the row above, since a CSV's value may have several."""
+    is_source: bool = False
+    """Whether the table's text is the file's own."""
+
+    def row_number(self, position: int) -> int:
+        """Return the number that a row has in its sheet."""
+        first = max(each for each in self.row_numbers if each <= position)
+        return self.row_numbers[first] + position - first
+
+
 @dataclass(frozen=True)
 class Document:
     text: str
@@ -89,6 +117,9 @@ class Document:
     """The pages of a PDF that say more as an image than as text."""
     long_outputs: Collection[int] = ()
     """The blocks of a notebook whose middle is shown only on request."""
+    tables: Sequence[DataTable] = ()
+    is_start: bool = False
+    """Whether this is only the start of a workbook."""
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle the blocks as columns, which makes sending a document from a worker many times faster."""

@@ -52,11 +52,41 @@ _FEED_START = (
     r"<(?:rss[\s>]|feed\s[^>]*/2005/Atom|rdf:RDF\s[^>]*/rss/1\.0)"
 )
 # The header of a document's main part in a zip archive, with its name. In a folder of the archive, it does not count.
-_OFFICE_PART = rb"(?s)PK\x03\x04.{26}(?:word/document\d?|xl/workbook|ppt/presentation|META-INF/container)\.xml"
+_OFFICE_PART = (
+    rb"(?s)PK\x03\x04.{26}(?:(?i:(?:word.document\d?|xl.workbook|ppt.presentation|META-INF/container)\.(?:xml|bin))"
+    rb"|mimetype.{0,60}?application/vnd\.oasis)"
+)
+_OFFICE_STREAMS = ("WordDocument", "Workbook", "Book", "PowerPoint Document", "EncryptedPackage")
+_OFFICE_SUFFIXES = (
+    ".doc .docm .docx .dotx .epub .odp .ods .odt .potx .pps .ppsx .ppt .pptm .pptx .rtf .xls .xlsb .xlsm .xlsx .xltx"
+)
+_LATE_PDF_HEADER = rb"(?s).{0,1024}%PDF-\d"
 _JSON_START = r'\s*(\{\s*"[^"]*"\s*:|\[\s*(\{\s*"|"[^"]*"\s*[,\]]))'
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _MARKDOWN_TYPES = ("text/markdown", "text/x-markdown")
 _MARKDOWN_ENDINGS = (".md", ".mdx", ".markdown", "/llms.txt", "/llms-full.txt")
+
+
+def _is_pdf(sample: Sample) -> object:
+    """Readers take a PDF with a kilobyte before its header. A text that only quotes a header is not one."""
+    may_be = sample.path.endswith(PDF.suffixes) or (
+        not sample.media.startswith("text/") and b"%%EOF" in sample.body[-100:]
+    )
+    return sample.media == "application/pdf" or (may_be and re.match(_LATE_PDF_HEADER, sample.body))
+
+
+def _is_office(sample: Sample) -> object:
+    is_named = sample.path.endswith(OFFICE.suffixes)
+    if sample.media == "application/x-ole-storage":
+        return is_named or any(f"{name}\0".encode("utf-16-le") in sample.body for name in _OFFICE_STREAMS)
+    if sample.media == "application/zip":
+        return is_named or re.search(_OFFICE_PART, sample.body)
+    return sample.head.lstrip().startswith("{\\" if is_named else "{\\rtf")
+
+
+def _is_delimited(sample: Sample) -> bool:
+    is_named = sample.path.endswith(DELIMITED.suffixes) and sample.media not in _HTML_TYPES
+    return is_named or sample.media in ("text/csv", "application/csv", "text/tab-separated-values")
 
 
 def _is_feed(sample: Sample) -> object:
@@ -83,7 +113,7 @@ def _is_markdown(sample: Sample) -> bool:
 IMAGE = Format("image", lambda sample: signed_type(sample.body) in IMAGE_TYPES)
 PDF = Format(
     "pdf",
-    lambda sample: sample.media == "application/pdf",
+    _is_pdf,
     suffixes=(".pdf",),
     is_packed=True,
     opens_converted=True,
@@ -92,9 +122,9 @@ PDF = Format(
 """The PDF format. It has no reader, since it is converted in batches of pages: see `reader/pdfs.py`."""
 OFFICE = Format(
     "office",
-    lambda sample: sample.media == "application/zip" and re.search(_OFFICE_PART, sample.body),
-    "office:read_office",
-    (".docx", ".xlsx", ".xlsm", ".pptx", ".epub"),
+    _is_office,
+    "office.reading:read_office",
+    tuple(_OFFICE_SUFFIXES.split()),
     is_packed=True,
     opens_converted=True,
     has_parts=True,
@@ -116,10 +146,21 @@ NOTEBOOK = Format(
     has_parts=True,
 )
 HTML = Format("html", _is_html, "webpage:read_html", (".html", ".htm", ".xhtml"), is_text=True, has_parts=True)
+DELIMITED = Format(
+    "delimited",
+    _is_delimited,
+    "tables.delimited:read_delimited",
+    (".csv", ".tsv", ".tab", ".psv"),
+    is_text=True,
+    has_parts=True,
+    has_own_lines=True,
+)
 MARKDOWN = Format("markdown", _is_markdown, is_text=True, has_own_lines=True)
 TEXT = Format("text", lambda _: True, is_text=True, has_own_lines=True)
 
-FORMATS = {each.name: each for each in (IMAGE, PDF, OFFICE, GZIP, BINARY, FEED, NOTEBOOK, HTML, MARKDOWN, TEXT)}
+FORMATS = {
+    each.name: each for each in (IMAGE, PDF, OFFICE, GZIP, BINARY, FEED, NOTEBOOK, HTML, DELIMITED, MARKDOWN, TEXT)
+}
 """All formats by name, in the order tried. The first that matches a body is its format."""
 PACKED_SUFFIXES = tuple(suffix for each in FORMATS.values() if each.is_packed for suffix in each.suffixes)
 _BY_SUFFIX = {suffix: each for each in FORMATS.values() for suffix in each.suffixes}

@@ -16,7 +16,7 @@ _INLINE = re.compile(
     r"(?<!`)(?P<ticks>`{1,3})(?!`)(?P<code>.{1,500}?)(?<!`)(?P=ticks)(?!`)"  # `code`
     r"|\\(?P<escaped>[!-/:-@\[-`{-~])"  # \*
     r"|!?\[(?P<label>(?:[^\[\]]|\[[^\[\]]{0,200}+\]){0,500}+)\]\((?:[^()\n]|\([^()\n]{0,200}+\)){0,2000}+\)"  # [a](b)
-    r"|(?<![\w*])(?P<stars>\*{1,3}|~~)(?P<stressed>[^\s*~][^*~\n]{0,500}+)(?<!\s)(?P=stars)"  # **bold**
+    r"|(?<![\w*])(?P<stars>\*{1,3})(?P<stressed>[^\s*~][^*~\n]{0,500}+)(?<!\s)(?P=stars)"  # **bold**
     r"|(?<!\w)_(?P<slanted>[^\s_][^_\n]{0,500}+)_(?!\w)"  # _italic_
 )
 # All but "Title" in `## Title {#name} <a id="name"></a> ##`
@@ -31,7 +31,7 @@ def read_markdown(text: str, *, plain: bool) -> Document:
 
 
 def strip_inline(markdown: str) -> str:
-    """Return the words that a reader sees, without link targets, emphasis, backticks and escapes."""
+    """Return the words that a reader sees, without link targets, emphasis, backticks and escapes. `~~` stays."""
     return _INLINE.sub(_shown, markdown)
 
 

@@ -52,7 +52,7 @@ def format_of(body: bytes, content_type: str | None, path: str) -> Format:
     """Tell how to read a body. A declared text type is trusted, so an HTML file served as plain text stays source."""
     media, head = media_type(body, content_type), decode(body[:_HEAD_BYTES], content_type)
     declared_text = bool(_TEXT_TYPE.match(media))
-    if not declared_text and _HTML_START.match(head):
+    if not declared_text and _HTML_START.match(head) and b"%PDF-" not in body[:_HEAD_BYTES]:
         return HTML
     start = gunzip(body[: 10 * _HEAD_BYTES], _HEAD_BYTES)[0] if media == "application/gzip" else b""
     packs_text = bool(start) and not signed_type(start) and format_of(start, None, "") is not BINARY

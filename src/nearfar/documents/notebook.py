@@ -12,7 +12,9 @@ from nearfar.documents.markdown import fence_for, read_markdown
 
 MAX_OUTPUT_CHARS = 1_500
 """The length of a cell's output that is shown by default. A longer one shows its start and its end."""
+MAX_HTML_CHARS = 2_000_000
 
+_OBJECT_NAME = re.compile(r"<[^\n]*>\s*")  # <IPython.core.display.HTML object>
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _BASE64 = re.compile(r"(?<=;base64,)[A-Za-z0-9+/=]{200,}")
 _DEFINITION = re.compile(r"^[ \t]*+(?:async )?(?:def|class|function) (\w+)", re.MULTILINE)  # def fit_curve(
@@ -89,13 +91,29 @@ def _outputs(outputs: list[dict[str, Any]]) -> Iterator[str]:
         if output.get("output_type") == "error":
             text = "\n".join(output.get("traceback") or [f"{output.get('ename')}: {output.get('evalue')}"])
         else:
-            text = "".join(output.get("text") or data.get("text/markdown") or data.get("text/plain") or "")
+            text = "".join(output.get("text") or "") or _displayed(data)
         # A progress bar redraws its line after a carriage return. Only the last drawing is seen.
         lines = _BASE64.sub("…", _COLOUR.sub("", text)).rstrip().split("\n")
         if text := "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines):
             yield text
         if others := [kind for kind in data if kind.startswith("image/") or not text]:
             yield f"[{', '.join(others)}: not shown]"
+
+
+def _displayed(data: dict[str, Any]) -> str:
+    """Return an output as text. If its plain form is only an object's name, a richer form has what it shows."""
+    text = "".join(data.get("text/markdown") or data.get("text/plain") or "")
+    if text and not _OBJECT_NAME.fullmatch(text):
+        return text
+    if html := "".join(data.get("text/html") or ""):
+        from nearfar.documents.html import convert_html
+
+        if shown := convert_html(html[:MAX_HTML_CHARS], full_page=True).text:
+            return shown + f"\n[HTML past {MAX_HTML_CHARS:,} characters: not shown]" * (len(html) > MAX_HTML_CHARS)
+    for kind in ("application/json", "application/geo+json"):
+        if kind in data:
+            return json.dumps(data[kind], ensure_ascii=False, indent=1)
+    return "".join(data.get("text/latex") or text)
 
 
 def _is_long(output: str) -> bool:

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 
-from nearfar.documents.document import Block, Document
+from nearfar.documents.document import Block, DataTable, Document
 from nearfar.documents.markdown import heading_text
 
 TOP = -1
@@ -17,6 +17,7 @@ _BYTES_PER_BLOCK = 250
 _MAX_HEADING_CHARS = 1_000
 _ORNAMENT = re.compile(r"[\W\d]{0,30}(\[[^\]]{1,30}\]\(\S*\))?")
 """The text that can stand between an anchor and its heading: a rule, a version number, a link back to the top."""
+_DASHES = re.compile(r"\n\|(?: --- \|)++\Z")
 _PARAMETERS = re.compile(r"(?<=[\w>])\(.*")
 
 
@@ -37,6 +38,7 @@ class Sections:
         """The word for the document's pages, such as `slide` for `--- Slide 2 of 9 ---`."""
         self.fragments = {name: index for name, index in document.anchors.items() if index < len(self._starts)}
         """The document's anchors, and for each heading the name that GitHub would give it."""
+        self.tables = {table.block: table for table in document.tables}
         self._nest()
         self._add_slugs()
 
@@ -44,11 +46,35 @@ class Sections:
         """Return the last block that starts at or before `offset`, or TOP."""
         return bisect_right(self._starts, offset) - 1
 
+    def body_start(self, table: DataTable) -> int:
+        """Return the offset of a table's first row."""
+        block = self.document.blocks[table.block]
+        start = block.start
+        for _ in range(table.header_lines):
+            start = self.document.text.find("\n", start, block.end) + 1 or block.end
+        return start
+
+    def table_at(self, offset: int) -> DataTable | None:
+        """Return the table of data that has a row at `offset`."""
+        table = self.tables.get(index := self.block_at(offset))
+        return table if table and self.body_start(table) <= offset < self.document.blocks[index].end else None
+
+    def row_number(self, offset: int) -> int:
+        """Return the number that the row at `offset` has in its sheet, or 0."""
+        if not ((table := self.table_at(offset)) and table.row_numbers):
+            return 0
+        return table.row_number(self.document.text.count("\n", self.body_start(table), offset))
+
+    def header(self, table: DataTable) -> str:
+        """Return the text that names a table's columns, without the dashes under it."""
+        text = self.document.text[self.document.blocks[table.block].start : self.body_start(table)]
+        return _DASHES.sub("", text.rstrip("\r\n"))
+
     def span(self, index: int) -> tuple[int, int]:
         """Return the span that a link to a block means: its section or page, else the text up to the next heading."""
         blocks = self.document.blocks
-        if index in self.stops:
-            stop = self.stops[index]
+        if index in self.stops or index in self.tables:
+            stop = self.stops.get(index, index + 1)
         elif blocks[index].kind == "page":
             following = bisect_right(self.pages, index)
             stop = self.pages[following] if following < len(self.pages) else len(blocks)

@@ -93,7 +93,8 @@ class DocumentSearch:
         trail = sections.trail(block) if block >= 0 else []
         if block in sections.stops:
             trail.insert(len(trail) - bool(sections.pages), sections.label(block))
-        return match._replace(part=", ".join(trail[-2:] if sections.pages else trail[-1:]))
+        row = sections.row_number(text.line_starts[match.line - 1])
+        return match._replace(part=", ".join(trail[-2:] if sections.pages else trail[-1:] + [f"row {row}"] * bool(row)))
 
     @property
     def noticed(self) -> list[str]:
@@ -113,7 +114,7 @@ class DocumentSearch:
             late = f"{plural(len(self._late), 'document')}, from {one_line(self._late[0])}"
             said.append(f"Not searched, for lack of time: {late}. Repeat the call to go on, or name fewer.")
         if self._has_notebooks and not has_hits:
-            said.append("Of a notebook's outputs, only those in text or Markdown are searched.")
+            said.append("Of a notebook's outputs, pictures and the HTML that repeats a text are not searched.")
         return said
 
     async def _convert(self, file: Target, slots: asyncio.Semaphore) -> None:

@@ -33,7 +33,7 @@ class PackedExcerpts(NamedTuple):
     left_out: int
 
     def shown(self) -> str:
-        return BETWEEN.join(_label(each.trail, each.start_index) + each.text for each in self.excerpts)
+        return BETWEEN.join(passage_label(each.trail, each.start_index) + each.text for each in self.excerpts)
 
 
 def pack(ranked: list[int], index: PassageMap, sections: Sections, limit: int) -> PackedExcerpts:
@@ -130,7 +130,7 @@ class Packer:
 
     def label(self, number: int) -> str:
         """Return the label above an excerpt that starts with this passage."""
-        return _label(self._trail(number, with_root=False), self._passages[number].start)
+        return passage_label(self._trail(number, with_root=False), self._passages[number].start)
 
     def _group(self, number: int) -> tuple[str, int]:
         section = self._passages[number].section
@@ -172,14 +172,14 @@ def with_trail(passage: Passage, sections: Sections) -> str:
     return f"{STEP.join(sections.trail(passage.block))}\n{text}"
 
 
-def _label(trail: list[str], start: int) -> str:
+def passage_label(trail: list[str], start: int) -> str:
     return f"[{STEP.join(trail)}{' | ' if trail else ''}start_index={start}]\n\n"
 
 
 def _opening(passage: Passage, sections: Sections, limit: int) -> Excerpt | None:
     """Return as much of a passage as a very small limit allows, or None if that would split code or a row."""
     trail = sections.trail(passage.block)[-1:]
-    room = limit - len(_label(trail, passage.start))
+    room = limit - len(passage_label(trail, passage.start))
     if room < 1:
         return None
     end = page_end(sections, passage.start, passage.end, room)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from nearfar.documents.reader.fragments import MAX_NAME_CHARS, in_url
+from nearfar.documents.reader.tables import table_title
 from nearfar.documents.sections import TOP, Sections
 from nearfar.ranking.words import split_words
 
@@ -38,12 +39,13 @@ class Contents:
     def entries(self, start: int = 0) -> Iterator[ContentsEntry]:
         """List the headings from `start` on; failing those the pages of a PDF, or the terms."""
         blocks = self._sections.document.blocks
-        return self._describe([index for index in self._main if blocks[index].start >= start], TOP)
+        listed = sorted([*self._main, *self._sections.tables])
+        return self._describe([index for index in listed if blocks[index].start >= start], TOP)
 
     def within(self, start: int, end: int) -> Iterator[ContentsEntry]:
         """List the headings and terms of one part."""
         sections, blocks = self._sections, self._sections.document.blocks
-        listed = [index for index in sorted(sections.stops) if start <= blocks[index].start < end]
+        listed = [index for index in sorted([*sections.stops, *sections.tables]) if start <= blocks[index].start < end]
         return self._describe(listed, sections.parents[listed[0]] if listed else TOP)
 
     def brief(self, limit: int) -> str:
@@ -85,7 +87,8 @@ class Contents:
         for index in listed:
             start, end = sections.span(index)
             is_page = sections.document.blocks[index].kind == "page"
-            title = sections.label(index).strip("- ") if is_page else sections.label(index)
+            title = table_title(sections.tables[index]) if index in sections.tables else sections.label(index)
+            title = title.strip("- ") if is_page else title
             name = self._best_name(index, title)
             depth = sum(each > top for each in sections.ancestors(index))
             yield ContentsEntry(title, name and in_url(name), start, end - start, depth)

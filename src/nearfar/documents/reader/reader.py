@@ -1,5 +1,6 @@
 """Reading bytes as a document: convert them once, and show the part that a call asks for."""
 
+import re
 import struct
 from collections.abc import Awaitable, Callable, Hashable
 from functools import partial
@@ -7,9 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from nearfar.documents.conversion import convert
 from nearfar.documents.document import ConversionOptions, Document, ReaderInput, Resource
-from nearfar.documents.formats import BINARY, HTML, IMAGE, PDF, TEXT
+from nearfar.documents.formats import BINARY, HTML, IMAGE, OFFICE, PDF, TEXT, Format
 from nearfar.documents.images import fit_image, render_page
-from nearfar.documents.media import format_of, known_media_type, media_type
+from nearfar.documents.media import format_of, known_media_type
 from nearfar.documents.reader.fragments import MAX_NAME_CHARS, Part, find_part, names_a_position, page_number
 from nearfar.documents.reader.pdfs import PdfConverter
 from nearfar.documents.reader.views import (
@@ -18,6 +19,7 @@ from nearfar.documents.reader.views import (
     outline_view,
     page_view,
     query_view,
+    rows_view,
     section_view,
     unknown_fragment_view,
 )
@@ -36,6 +38,9 @@ if TYPE_CHECKING:
 
 LARGE_DOCUMENT_BYTES = 1_500_000
 """The size above which work on a document leaves the event loop, as it would hold up other calls."""
+LARGE_WORKBOOK_BYTES = 1_000_000
+
+_MAY_NAME_CELLS = re.compile(r".*!.*|[\w$:.]++(?:, ?[\w$:.]++)*+")
 
 
 Value = TypeVar("Value")
@@ -59,6 +64,8 @@ class ViewRequest(NamedTuple):
     """Whether to say how else the document could be read. An error page needs no such advice."""
     max_image_bytes: int = 0
     """The most bytes for an image, or 0 if the caller has no use for one."""
+    counts_lines: bool = False
+    """Whether `start` and `limit` count lines, as they do for `narrowed` when `read` asks."""
 
 
 class Reading(NamedTuple):
@@ -83,11 +90,11 @@ class Reader:
     async def narrowed(
         self, resource: Resource, options: ConversionOptions, request: ViewRequest, redact: Redactor
     ) -> ConversionOptions:
-        """Return `options` with the pages of a PDF that this call covers. Pass them to each later step of the call."""
-        body, _, content_type, *_ = resource
-        is_pdf = media_type(body, content_type) == "application/pdf" and format_of(body, content_type, "") is PDF
-        if not is_pdf or options.only_page or options.last_page:
+        """Return `options` with the pages or cells that this call covers. Pass them to each later step of the call."""
+        if options.only_page or options.last_page or options.only_start or options.cells:
             return options
+        if (form := _format(resource)) is not PDF:
+            return await self._narrowed_workbook(resource, options, request, redact) if form is OFFICE else options
         is_search = bool(request.query or request.outline)
         number = 0 if is_search else page_number(request.fragment)
         try:
@@ -96,6 +103,32 @@ class Reader:
             )
         except WorkerFailed as error:
             raise ToolError(f"conversion failed: {error}. Look for another copy.") from None
+
+    async def _narrowed_workbook(
+        self, resource: Resource, options: ConversionOptions, request: ViewRequest, redact: Redactor
+    ) -> ConversionOptions:
+        """Narrow to the cells that a fragment names, or to the start of a large workbook if the page lies there."""
+        whole, is_search = self._document(resource, options, redact), request.query or request.outline
+        is_known = self._cache.get(Sections, whole.key) is not None
+        if request.fragment and not is_search and _MAY_NAME_CELLS.fullmatch(request.fragment):
+            narrow = options._replace(cells=request.fragment)
+        elif is_search or request.fragment or len(resource.body) < LARGE_WORKBOOK_BYTES or is_known:
+            return options
+        else:
+            narrow = options._replace(only_start=True)
+        try:
+            sections = await (part := self._document(resource, narrow, redact)).sections()
+        except WorkerFailed as error:
+            raise ToolError(f"conversion failed: {error}. Look for another copy.") from None
+        document = sections.document
+        if narrow.cells:
+            return narrow if document.text or document.notices else options
+        if not document.is_start:
+            self._cache.discard(Sections, part.key)
+            self._cache.put(whole.key, sections, size_of(sections))
+            return options
+        size = document.text.count("\n") if request.counts_lines else len(document.text)
+        return narrow if request.start + request.limit < size else options
 
     async def sections(self, resource: Resource, options: ConversionOptions, redact: Redactor) -> Sections:
         """Return the whole document of a resource that is not binary. Raises ToolError, as `read` does."""
@@ -148,6 +181,7 @@ class Reader:
     ) -> Reading:
         """Return the requested view. A ToolError's message is a clause to put after the document's name."""
         options = await self.narrowed(resource, options, request, redact)
+        request = request._replace(fragment="") if options.cells else request
         document, view = await self._read(resource, options, request, redact, rerank)
         while request.max_bytes and request.limit > 1 and (size := len(view.content.encode())) > request.max_bytes:
             limit = max(1, min(len(view.content), request.limit) * request.max_bytes // size - 1)
@@ -216,7 +250,7 @@ class _CachedDocument:
     ) -> None:
         self._workers, self._cache, self._pdfs = workers, cache, pdfs
         self._resource, self._redact = resource, redact
-        self.format = format_of(resource.body, resource.content_type, resource.url.partition("?")[0])
+        self.format = _format(resource)
         self.has_lines = self.format.has_own_lines or options.raw
         """Whether the text is a file's own, so that a fragment can name its lines."""
         self._options = ConversionOptions() if self.format is TEXT else options
@@ -315,6 +349,8 @@ class _ViewChooser:
         return part
 
     async def _search(self, query: str, part: Part | None) -> PageView:
+        if (sections := await self.document.sections()).tables:
+            return await in_thread(rows_view, sections, query, part, self._request.passages_limit)
         ranking = await _rank(query, self.document, part)
         if ranking.absent and self.document.format is TEXT and not query.isascii():
             ranking = await self._rank_as_json_spells_it(query, part) or ranking
@@ -332,7 +368,6 @@ class _ViewChooser:
         if self._rerank and ranking.passages and not ranking.is_by_name:
             from nearfar.documents.lookup.excerpts import with_trail
 
-            sections = await self.document.sections()
             texts = [with_trail(index.passages[number], sections) for number in ranking.passages[:RERANKED]]
             passages, notice = await self._rerank(query, ranking.passages, texts)
             ranking, self.is_final = ranking._replace(passages=passages), not notice
@@ -356,6 +391,10 @@ class _ViewChooser:
     def _switch_to(self, full: _CachedDocument) -> None:
         self.document = full
         self._notes.append("The match is outside the main content, so pass full_page=true with any start_index.")
+
+
+def _format(resource: Resource) -> Format:
+    return format_of(resource.body, resource.content_type, resource.url.partition("?")[0])
 
 
 async def _rank(query: str, document: _CachedDocument, within: Part | None = None) -> "Ranking":

@@ -7,6 +7,7 @@ from nearfar.documents.images import Image
 from nearfar.documents.reader.fragments import Part, in_url, nearest_names
 from nearfar.documents.reader.outline import Contents, ContentsEntry
 from nearfar.documents.reader.page_breaks import page_end
+from nearfar.documents.reader.tables import find_rows, header_above, table_preview, table_record
 from nearfar.documents.repeats import RepeatedLinks
 from nearfar.documents.sections import Sections
 from nearfar.errors import ToolError
@@ -54,12 +55,12 @@ def page_view(sections: Sections, start: int, limit: int, *, guide: bool = True)
         limit -= max(0, len(brief) - _FREE_OUTLINE_CHARS)
         more = ", add a #fragment to the URL for one section, or pass outline=true for every heading" if brief else ""
         notes = [f"To skip to what you need, pass query for the matching passages{more}."]
-    end = page_end(sections, start, len(text), limit)
-    view = PageView(
-        RepeatedLinks(sections.document).text(start, end), after=brief and f"Outline:\n{brief}", notes=notes
-    )
+    header = header_above(sections, start, limit)
+    end = page_end(sections, start, len(text), limit - len(header))
+    view = PageView(RepeatedLinks(sections.document).text(start, end), header, brief and f"Outline:\n{brief}", notes)
     if end < len(text):
-        ending = f"{TRUNCATED} Characters {start}-{end} of {len(text)}; continue with start_index={end}."
+        total = "" if sections.document.is_start else f" of {len(text)}"
+        ending = f"{TRUNCATED} Characters {start}-{end}{total}; continue with start_index={end}."
         return view._replace(ending=ending, next_index=end)
     return view._replace(ending=f"Characters {start}-{end} of {end}: this is the end." if start else "")
 
@@ -67,8 +68,9 @@ def page_view(sections: Sections, start: int, limit: int, *, guide: bool = True)
 def section_view(sections: Sections, part: Part, start: int, limit: int) -> PageView:
     text = sections.document.text
     start = start or part.start
-    end = page_end(sections, start, part.end, limit)
-    before = f"[{' > '.join(part.trail)}]" if part.trail else ""
+    header = header_above(sections, start, limit)
+    end = page_end(sections, start, part.end, limit - len(header))
+    before = "\n".join(filter(None, [f"[{' > '.join(part.trail)}]" if part.trail else "", header]))
     view = PageView(
         RepeatedLinks(sections.document).text(start, end), before, data={"trail": part.trail, "start_index": start}
     )
@@ -94,14 +96,19 @@ def outline_view(sections: Sections, part: Part | None, start: int, limit: int) 
     outline = Contents(sections)
     entries = outline.within(max(start, part.start), part.end) if part else outline.entries(start)
     listed: list[ContentsEntry] = []
-    size, following = 0, None
+    size, following, content, tables = 0, None, "", list[dict[str, Any]]()
     for entry in entries:
-        if (size := size + len(entry.line())) > limit:
+        table = sections.tables.get(sections.block_at(entry.start_index))
+        preview = table_preview(sections, table) if table else []
+        line = entry.line() + "".join(f"{'  ' * entry.depth}  {each}\n" for each in preview)
+        if (size := size + len(line)) > limit:
             if not listed:
                 raise ToolError(f"max_length={limit} has no room for a line of the outline; pass at least {size}.")
             following = entry.start_index
             break
         listed.append(entry)
+        content += line
+        tables += [table_record(sections, table)] if table else []
     total = len(sections.document.text)
     if not listed:
         note = f"There are no headings to list. The page has {total} characters: read it, or pass query."
@@ -109,8 +116,21 @@ def outline_view(sections: Sections, part: Part | None, start: int, limit: int) 
     ending = f"The page has {total} characters. Add a #fragment to the URL to read that section."
     if following is not None:
         ending += f"\n{TRUNCATED} For more headings, repeat with start_index={following}."
-    content = "".join(entry.line() for entry in listed)
-    return PageView(content, ending=ending, next_index=following, data={"outline": [each._asdict() for each in listed]})
+    data = {"outline": [each._asdict() for each in listed], **({"tables": tables} if tables else {})}
+    return PageView(content, ending=ending, next_index=following, data=data)
+
+
+def rows_view(sections: Sections, query: str, part: Part | None, limit: int) -> PageView:
+    """Show the rows that match a query, under the names of their columns."""
+    from nearfar.documents.lookup.excerpts import passage_label
+
+    passages, total, left_out, notes, is_miss = find_rows(sections, query, part, limit)
+    if not total:
+        notes = [f'No rows match "{one_line(query[:100])}". Try other words, or outline=true.']
+    shown = (passage_label(each["trail"], each["start_index"]) + each["text"] for each in passages)
+    ending = f"{left_out:,} more match; add a word, or raise max_length." if left_out else ""
+    data = {"passages": passages, "total": total}
+    return PageView("\n\n".join(shown), notes=notes, ending=ending, data=data, left_out=left_out, is_miss=is_miss)
 
 
 def query_view(sections: Sections, index: "PassageIndex", ranking: "Ranking", query: str, limit: int) -> PageView:

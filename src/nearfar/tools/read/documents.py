@@ -2,13 +2,15 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
-from nearfar.documents.document import line_starts
-from nearfar.documents.formats import HTML, IMAGE
+from nearfar.documents.document import DataTable, line_starts
+from nearfar.documents.formats import HTML, IMAGE, format_named
 from nearfar.documents.notebook import folds
 from nearfar.documents.reader.fragments import Part, find_part, nearest_names, page_number
 from nearfar.documents.reader.reader import ViewRequest
+from nearfar.documents.reader.tables import table_preview, table_record, table_title
 from nearfar.documents.reader.views import PageView
 from nearfar.documents.sections import Sections
 from nearfar.errors import ToolError
@@ -59,8 +61,12 @@ async def read_document(call: Call, file: Target, request: DocumentRequest) -> D
                 call, DocumentView(file.name, [], [], {}), await reader.picture(resource, call.image_room)
             )
         try:
-            asked = ViewRequest(0, 0, 0, name, request.query, request.outline)
+            lines = min(request.window.limit, call.settings.max_length)
+            asked = ViewRequest(
+                request.window.offset, lines, 0, name, request.query, request.outline, counts_lines=True
+            )
             options = await reader.narrowed(resource, WHOLE, asked, call.redact)
+            name = "" if options.cells else name
             sections = await reader.sections(resource, options, call.redact)
             document = await in_thread(_LinedDocument, call, file, sections, request)
             part = await in_thread(document.part, name) if name else None
@@ -68,9 +74,7 @@ async def read_document(call: Call, file: Target, request: DocumentRequest) -> D
                 room = min(call.settings.max_length, QUERY_LENGTH)
                 wanted = ViewRequest(0, room, room, name if part else "", request.query or name)
                 found = (await reader.read(resource, options, wanted, call.redact)).view
-                view = document.passages(
-                    found.data["passages"], found.data["total"], found.left_out, request.query or name
-                )
+                view = document.rows(found) if sections.tables else document.passages(found, request.query or name)
             elif name and not part:
                 view = DocumentView(file.name, [], [], {})
             else:
@@ -87,7 +91,7 @@ async def read_document(call: Call, file: Target, request: DocumentRequest) -> D
         guess = ", so it was looked up as words" if view.entries and not request.query else ""
         offered = f" Nearest: {', '.join(nearest)}." if nearest else ""
         notices.insert(0, one_line(f"{file.shown} has no part named {name[:100]}{guess}.{offered}"))
-    if form is HTML:
+    if form is HTML and format_named(file.name) is HTML:
         notices.append(
             "Line numbers are those of the converted page. Read a section with symbol, or the source without."
         )
@@ -102,7 +106,7 @@ def _with_picture(call: Call, view: DocumentView, picture: PageView) -> Document
 class _LinedDocument:
     def __init__(self, call: Call, file: Target, sections: Sections, request: DocumentRequest) -> None:
         self._settings, self._file, self._sections, self._window = call.settings, file, sections, request.window
-        self._path = file.name
+        self._path, self._size_bytes = file.name, file.absolute.stat().st_size
         self._text = sections.document.text
         self._starts = line_starts(self._text)
         is_range = bool(file.lines and file.lines.last)
@@ -120,11 +124,20 @@ class _LinedDocument:
             raise past_the_end(self._window, self._file.lines, "it", len(self._starts))
         if start > last:
             raise ToolError(f"offset={start} is past the end of that part, which is line {last}.")
-        page = page_of_lines(self._lines(start, last), self._window, self._settings)._replace(
-            total_lines=len(self._starts)
+        # A page that starts inside a sheet has its header too, unless that would take half of the page.
+        header = [line.show() for line in self._header(start)]
+        size, room = len(plain(join_lines(header)).encode()), self._settings
+        if 2 * size < min(room.max_length, room.max_reply_bytes or room.max_length):
+            room = replace(room, max_length=room.max_length - size, max_reply_bytes=max(0, room.max_reply_bytes - size))
+        else:
+            header = []
+        page = page_of_lines(self._lines(start, last), self._window, room)._replace(
+            total_lines=None if self._sections.document.is_start else len(self._starts), size_bytes=self._size_bytes
         )
         advice = ["To skip to what you need, pass query, or outline=true."] if page.has_more and start == 1 else []
-        return DocumentView(self._path, [line.show() for line in page.lines], [*page.notices(), *advice], page.data())
+        return DocumentView(
+            self._path, [*header, *(line.show() for line in page.lines)], [*page.notices(), *advice], page.data()
+        )
 
     def outline(self, part: Part | None) -> DocumentView:
         """List the headings, and the cells that define a name. Without headings, and for slides, the pages too."""
@@ -132,7 +145,8 @@ class _LinedDocument:
         named = [(index, sections.label(index)) for index in sorted(sections.stops)]
         if sections.pages and (not named or sections.unit == "slide"):
             named += [(index, f"{sections.unit}={number}") for number, index in enumerate(sections.pages, 1)]
-        pages = set(sections.pages)
+        named += [(index, table_title(table)) for index, table in sections.tables.items()]
+        pages, tables = set(sections.pages), dict[int, DataTable]()
         named += [
             (index, name) for name, index in sections.document.anchors.items() if index in pages and "=" not in name
         ]
@@ -141,12 +155,18 @@ class _LinedDocument:
             first, last = self._lines_of(*sections.span(index))
             if first >= self._window.offset and (not part or part.start <= blocks[index].start < part.end):
                 depth = len(list(sections.ancestors(index)))
+                tables |= {len(records): sections.tables[index]} if index in sections.tables else {}
                 records.append({"name": name, "start_line": first, "end_line": last, "depth": depth})
         entries: list[StyledText] = [
             [(f"{each['start_line']}-{each['end_line']}", "number"), (f"\t{'  ' * each['depth']}{each['name']}", "")]
             for each in records[: self._window.limit]
         ]
+        for position, table in tables.items():
+            for entry in entries[position : position + 1]:
+                indent = "  " * (records[position]["depth"] + 1)
+                entry += ((f"\n\t{indent}{line}", "") for line in table_preview(sections, table))
         count = count_fitting(entries, self._settings)
+        listed = [table_record(sections, table) for position, table in tables.items() if position < count]
         following = records[count]["start_line"] if count < len(records) else None
         notice = (
             page_notice(f"{count} of {len(records)} entries", following, "continue the outline with")
@@ -162,10 +182,35 @@ class _LinedDocument:
             self._path,
             entries[:count],
             list(filter(None, notices)),
-            {"definitions": records[:count], "next_offset": following},
+            {"definitions": records[:count], "next_offset": following, **({"tables": listed} if listed else {})},
         )
 
-    def passages(self, found: list[dict[str, Any]], total: int, left_out: int, query: str) -> DocumentView:
+    def rows(self, found: PageView) -> DocumentView:
+        """Show the rows that match a query as numbered lines, each table's under its header."""
+        entries: list[StyledText] = []
+        records = []
+        for passage in found.data["passages"]:
+            label = " > ".join(passage["trail"])
+            entries += [[("\n" * bool(entries), ""), (f"[{label}]", "path")]] * bool(label)
+            spans = [self._lines_of(*each) for each in passage["rows"]]
+            lines = [*self._header(spans[0][0]), *(line for span in spans for line in self._lines(*span))]
+            entries += (line.show() for line in lines)
+            records.append(
+                {
+                    "trail": passage["trail"],
+                    "start_line": spans[0][0],
+                    "end_line": spans[-1][1],
+                    "text": passage["text"],
+                }
+            )
+        notices = list(found.notes)
+        if found.left_out:
+            advice = "add a word, or use search" if entries else "they are too long to show whole, so use search"
+            notices.append(f"{found.left_out:,} more match; {advice}.")
+        return DocumentView(self._path, entries, notices, {"passages": records, "total": found.data["total"]})
+
+    def passages(self, view: PageView, query: str) -> DocumentView:
+        found, total, left_out = view.data["passages"], view.data["total"], view.left_out
         entries: list[StyledText] = []
         records = []
         for passage in found:
@@ -181,6 +226,15 @@ class _LinedDocument:
         else:
             notice = f'No passages match "{one_line(query[:100])}". Try other words, or outline=true.'
         return DocumentView(self._path, entries, [notice], {"passages": records, "total": total})
+
+    def _header(self, line: int) -> list[Line]:
+        """Return the lines that name the columns, if this line is a row of a table of data."""
+        if not (
+            (table := self._sections.table_at(self._starts[line - 1])) and (header := self._sections.header(table))
+        ):
+            return []
+        start = self._sections.document.blocks[table.block].start
+        return list(self._lines(*self._lines_of(start, start + len(header))))
 
     def _lines(self, start: int, last: int) -> Iterator[Line]:
         number = start

@@ -1,9 +1,11 @@
 """One paragraph's spans as Markdown or as plain text."""
 
 import re
+from collections.abc import Sequence
+from itertools import groupby
 
 from nearfar.documents.html.characters import is_all_seen, visible_line, without_unseen
-from nearfar.documents.html.flow import LINE_BREAK, InlineStyle, TextBlock
+from nearfar.documents.html.flow import LINE_BREAK, InlineStyle, Span, TextBlock
 from nearfar.documents.html.writing.escaping import code_span, defuse_tex, escape_text, escape_unpaired_brackets
 from nearfar.documents.html.writing.links import LinkResolver
 
@@ -17,23 +19,35 @@ _END = InlineStyle(emphasis="end")
 def plain_text(block: TextBlock) -> str:
     if block.spans is None:
         return block.text
-    shown = [text for text, style in block.spans if style.role != "image" or block.kind == "image"]
-    return _collapse((" " if block.kind == "image" else "").join(shown))
+    if block.kind == "image":
+        return _collapse(" ".join(text for text, _ in block.spans))
+    parts: list[str] = []
+    for is_struck, spans in groupby(block.spans, lambda span: span[1].emphasis == "~~"):
+        parts.append("".join(text for text, style in spans if style.role != "image"))
+        if is_struck:  # Without its marks it would read as current.
+            _close_emphasis(parts, len(parts) - 1, "~~", "")
+    return _collapse("".join(parts))
 
 
 def markdown_text(block: TextBlock, links: LinkResolver) -> str:
-    """Return a block as Markdown. Emphasis encloses links, links enclose code, and newlines join lines."""
     if block.spans is None:
         return escape_text(block.text)
-    is_title = block.kind in ("heading", "term")
-    has_marks = any(style.emphasis or style.role == "code" for _, style in block.spans)
-    # Runs are escaped one at a time, so a lone `*` in one must be escaped if another run could close it.
-    may_pair = has_marks or block.text.count("`") > 1 or (block.link_chars > 0 and block.text.count("*") > 1)
+    may_pair = block.text.count("`") > 1 or (block.link_chars > 0 and block.text.count("*") > 1)
+    return markdown_of_spans(block.spans, links, is_title=block.kind in ("heading", "term"), may_pair=may_pair)
+
+
+def markdown_of_spans(spans: Sequence[Span], links: LinkResolver, *, is_title: bool, may_pair: bool) -> str:
+    """Return spans as Markdown. Emphasis encloses links, links enclose code, and newlines join lines.
+
+    Runs are escaped one at a time, so `may_pair` says that a lone `*` or backtick in one could close another's.
+    """
+    has_marks = any(style.emphasis or style.role == "code" for _, style in spans)
+    may_pair |= has_marks
     parts: list[str] = []
     run: list[str] = []
-    style = block.spans[0][1]
+    style = spans[0][1]
     link_start = emphasis_start = 0
-    for text, following in (*block.spans, ("", _END)):
+    for text, following in (*spans, ("", _END)):
         if following != style:
             emphasis, href, role, _ = style
             # With these three gone, most text needs no search for unseen characters.
@@ -87,7 +101,7 @@ def _close_emphasis(parts: list[str], start: int, mark: str, after: str) -> None
     lead, core, trail = _split_spaces("".join(parts[start:]))
     before = parts[start - 1][-1:] if start and not lead else " "
     is_inside_word = before.isalnum() or before in "*_~" or (not trail and (after.isalnum() or after == "_"))
-    if any(map(str.isalnum, core)) and (mark == "~~" or not is_inside_word):
+    if core if mark == "~~" else any(map(str.isalnum, core)) and not is_inside_word:
         parts[start:] = [f"{lead}{mark}{core}{mark}{trail}"]
 
 

@@ -10,6 +10,7 @@ from nearfar.documents.html.writing.escaping import code_span, defuse_tex, escap
 from nearfar.documents.html.writing.inline import markdown_text, plain_text
 from nearfar.documents.html.writing.links import MAX_TARGET_CHARS, LinkResolver
 from nearfar.documents.markdown import fence_for
+from nearfar.text.numerals import roman
 
 MAX_INDENT_LEVELS = 9
 """The deepest indentation of lists and quotations, which Markdown parsers still accept. Deeper ones get this."""
@@ -22,20 +23,6 @@ _LONG_TARGETS_NOTICE = (
 _ZERO_WIDTH_SPACE = "\u200b"
 _MAX_PADDED_COLUMNS = 30
 _MAX_ROMAN = 1000
-_ROMAN = {
-    "cm": 900,
-    "d": 500,
-    "cd": 400,
-    "c": 100,
-    "xc": 90,
-    "l": 50,
-    "xl": 40,
-    "x": 10,
-    "ix": 9,
-    "v": 5,
-    "iv": 4,
-    "i": 1,
-}
 _ANCHOR_REACH = 3
 """The distance in blocks within which an anchor whose own block was dropped leads to the next one written."""
 
@@ -211,21 +198,13 @@ def _marker(item: Box) -> str:
         return "- "
     numerals = item.parent.numerals
     if numerals in ("a", "A", "i", "I") and 0 < item.number < _MAX_ROMAN:
-        label = _letters(item.number) if numerals.lower() == "a" else _roman(item.number)
+        label = _letters(item.number) if numerals.lower() == "a" else roman(item.number)
         return f"- {label.upper() if numerals.isupper() else label}. "
     return f"{item.number}. "
 
 
 def _letters(number: int) -> str:
     return _letters((number - 1) // 26) + chr(ord("a") + (number - 1) % 26) if number else ""
-
-
-def _roman(number: int) -> str:
-    numeral = ""
-    for letters, value in _ROMAN.items():
-        times, number = divmod(number, value)
-        numeral += letters * times
-    return numeral
 
 
 def _containers_of(boxes: list[Box]) -> list[tuple[Box, ...]]:
