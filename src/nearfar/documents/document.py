@@ -131,4 +131,4 @@ class Document:
 
 
 def line_starts(text: str) -> list[int]:
-    return [found.start() for found in re.finditer(r"^(?!\Z)", text, re.MULTILINE)]
+    return [0, *(found.end() for found in re.finditer(r"\n(?!\Z)", text))] if text else []

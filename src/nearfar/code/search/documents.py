@@ -40,9 +40,9 @@ MAX_AT_ONCE = 2
 MAX_NOTICES = 3
 
 # What Markdown adds inside an Office file's sentences, which must match as they were typed: the backslash of `\[1]`,
-# and the stars of **bold** and *italic*. Code is left alone.
+# and the stars of **bold** and *italic*. Code is left alone. Each branch starts with a literal, for speed.
 _MARKUP = re.compile(
-    r"(?P<code>^```.*?^```|`[^`\n]+`)|\\(?P<sign>[!-/:-@\[-`{-~])|(?<![\w*])\*{1,3}(?=\w)|(?<=[^\s*])\*{1,3}(?![\w*])",
+    r"`(?<=^`)``.*?^```|`[^`\n]+`|\\[!-/:-@\[-`{-~]|\*(?<![\w*]\*)\*{0,2}(?=\w)|\*(?<=[^\s*]\*)\*{0,2}(?![\w*])",
     re.MULTILINE | re.DOTALL,
 )
 
@@ -143,12 +143,14 @@ class DocumentSearch:
 def _write(file: Path, sections: Sections) -> _Text:
     document = sections.document
     is_escaped = format_named(file.name).is_escaped
-    text = (
-        _MARKUP.sub(lambda found: found["code"] or found["sign"] or "", document.text) if is_escaped else document.text
-    )
+    text = _MARKUP.sub(_as_typed, document.text) if is_escaped else document.text
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes(text.encode("utf-8", "replace"))
     return _Text(sections, line_starts(document.text))
+
+
+def _as_typed(markup: re.Match[str]) -> str:
+    return markup[0] if markup[0][0] == "`" else markup[0][1] if markup[0][0] == "\\" else ""
 
 
 def _whole(copy: Place) -> SearchArea:

@@ -90,10 +90,14 @@ class _Story:
         self._comment_starts: dict[str | None, int] = {}
 
     def blocks(self, parent: Element, look: Look) -> Content:
-        content: Content = []
+        content, initial = Content(), list[Run]()
         for each in children(parent):
             if each.tag in ("p", "r", "oMathPara"):
-                content += self._paragraph(each, look)
+                paragraph, after = self._paragraph(each, look)
+                paragraph.runs[:0], initial = initial, []
+                if value(each, "pPr/framePr", "dropCap") in ("drop", "margin"):  # The next paragraph's first letter.
+                    initial = [Run(run.text, look) for run in paragraph.runs]
+                content += after if initial else [paragraph, *after]
             elif each.tag == "tbl":
                 content.append(Grid([self._row(*row) for row in _find(each, "tr", look)]))
             elif each.tag == "altChunk":
@@ -115,7 +119,8 @@ class _Story:
             slots += spanning(content, integer(value(cell, "tcPr/gridSpan"), 1))
         return slots
 
-    def _paragraph(self, element: Element, look: Look) -> Content:
+    def _paragraph(self, element: Element, look: Look) -> tuple[Paragraph, Content]:
+        """Read a paragraph, and what is anchored in it."""
         paragraph, look = self._file.styles.paragraph(element.find("pPr"), look)
         outer = self._runs, self._after, self._comment_starts
         self._runs, self._after, self._comment_starts = paragraph.runs, (after := Content()), {}
@@ -123,7 +128,7 @@ class _Story:
         self._runs, self._after, self._comment_starts = outer
         if not any(run.text.strip() for run in paragraph.runs) and element.find("pPr/sectPr") is not None:
             paragraph.marker = ""
-        return [paragraph, *after]
+        return paragraph, after
 
     def _read(self, element: Element, look: Look) -> None:
         """Read an element inside a paragraph. The text in one that is not known is kept."""

@@ -18,7 +18,18 @@ _NEARBY_CHARS = 3_000
 _TEXT_KINDS = {"header", "footer", "footnotes", "endnotes", "comments", "slide", "notesSlide", "worksheet"}
 _TEXT_KINDS |= {"chartsheet", "drawing", "chart", "chartEx", "chartUserShapes", "diagramData", "threadedComment"}
 _TEXT_TAGS = ("t", "delText", "text")
-_NOT_CONTENT = {"Fallback", "rPh", "head", "script", "style", "binary-data", "change-info", "desc", "annotation-xml"}
+_NOT_CONTENT = {
+    "Fallback",
+    "rPh",
+    "head",
+    "script",
+    "style",
+    "binary-data",
+    "change-info",
+    "desc",
+    "title",
+    "annotation-xml",
+}
 _GENERATED = {"note-citation", "number", "page-number", "date", "creator-initials", "sender-initials", "date-string"}
 
 

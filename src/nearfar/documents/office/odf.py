@@ -154,6 +154,11 @@ class OdfReader:
                 add(control.get("label") or control.get("current-value", ""))
             elif tag == "fieldmark" and each.get("type", "").endswith("CHECKBOX"):
                 runs.append(check_box(is_true(value(each, "param[@name='Checkbox_Checked']", "value")), look))
+            elif tag == "fieldmark":
+                choices = [
+                    own.get("value", "") for own in each.iter("param") if own.get("name") == "Dropdown_ListEntry"
+                ]
+                add("".join(choices[integer(value(each, "param[@name='Dropdown_Selected']", "value")) :][:1]))
             elif tag in _SHAPES or tag in ("annotation", "change", "change-start", "change-end"):
                 content = self._block(each, look)
                 is_inline = tag == "change" or (tag == "frame" and each.find("text-box") is None and len(content) == 1)
@@ -164,7 +169,7 @@ class OdfReader:
                         after.append(block)
             elif tag == "ruby-text":
                 add(f"({each.text or ''})")
-            elif tag != "number":
+            elif tag != "number" and not (tag == "page-number" and self._is_deck):
                 own = self.styles.look("text", each.get("style-name"), look) if tag == "span" else look
                 is_link = tag == "a" and not each.get("href", "#").startswith("#")
                 self._read(each, own._replace(link=each.get("href", "")) if is_link else own, runs, after)

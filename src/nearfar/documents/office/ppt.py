@@ -212,7 +212,6 @@ class _BinaryDeck:
         return Look(
             bool(flags & 1),
             bool(flags & 2),
-            bool(flags & 0x100),
             shift=-1 if offset >> 15 else int(offset > 0),
             font=font,
         )

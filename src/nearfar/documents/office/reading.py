@@ -58,7 +58,7 @@ class _OfficeFile:
         if self._kind == "xls":
             from nearfar.documents.office.sheets.xls import read_xls
 
-            return read_xls(self._body, self.writer)
+            return read_xls(self._stream("Workbook") or self._stream("Book"), self.writer)
         if self._kind == "ods":
             from nearfar.documents.office.sheets.ods import read_ods
 

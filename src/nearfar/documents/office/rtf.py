@@ -29,7 +29,7 @@ MAX_GROUP_DEPTH = 500
 _TOKEN = re.compile(rb"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|\\'([0-9a-fA-F]{2})|\\(.)|([{}])|([^\\{}\r\n\0]++)", re.DOTALL)
 _CHARACTERS = {"tab": "\t", "line": "\n", "emdash": "—", "endash": "–", "bullet": "•", "lquote": "‘", "rquote": "’"}
 _CHARACTERS |= {"ldblquote": "“", "rdblquote": "”", "emspace": " ", "enspace": " ", "qmspace": " ", "~": " ", "_": "-"}
-_CHARACTERS |= {"nestcell": " · ", "nestrow": "\n", "zwj": "\u200d", "zwnj": "\u200c"}
+_CHARACTERS |= {"nestcell": " · ", "zwj": "\u200d", "zwnj": "\u200c"}
 _SWITCHES = {"b": "is_bold", "i": "is_italic", "strike": "is_struck", "striked": "is_struck", "v": "is_hidden"}
 _CHARSETS = {
     77: "mac_roman",
@@ -47,7 +47,7 @@ _STORY = re.compile(r"(?:header|footer)[lrf]?|footnote|annotation|shptxt|dptxbxt
 _GATHERED = {"fonttbl", "stylesheet", "listtext", "pntext", "atnauthor", "ffl"}
 _SKIPPED = {"colortbl", "info", "listtable", "listoverridetable", "revtbl", "nonshppict", "shprslt", "sp", "xe", "tc"}
 _SKIPPED |= {"nonesttables", "pn", "mmathPict", "mmathPr", "ftnsep", "ftnsepc", "aftnsep", "aftnsepc", "filetbl"}
-_KNOWN_OPTIONAL = {"fldinst", "shppict", "shpinst", "formfield", "nesttableprops", "do", "moMath", "moMathPara"}
+_KNOWN_OPTIONAL = {"fldinst", "shppict", "shpinst", "formfield", "do", "moMath", "moMathPara"}
 _MATH_SETTINGS = ("chr", "begChr", "endChr", "sepChr", "type", "pos")
 
 
@@ -166,6 +166,10 @@ class _RtfFile:
             self._end_paragraph(group, is_in_table=group.is_in_table or word == "cell")
             if word == "cell":
                 story.flat.end_cell()
+        elif word in ("nesttableprops", "nestrow"):
+            if story.runs and story.runs[-1].text == _CHARACTERS["nestcell"]:
+                story.runs[-1] = Run("\n")
+            group.destination = "skip" if is_optional else group.destination
         elif word == "row":
             story.flat.end_row(self._shapes)
         elif word == "trowd":

@@ -210,7 +210,7 @@ def _with_shifts_marked(runs: list[Run]) -> Iterator[Run]:
             is_clear = bool(_NOT_AN_EXPONENT.fullmatch(core))
         else:
             is_clear = not shift or (before.isalpha() and core.isdigit() and not after.isdigit())
-        if core and not is_clear:
+        if core and not is_clear and len(groups) > 1:
             opening, closing = ("", "") if _ONE_TERM.fullmatch(core) and not after.isalnum() else ("(", ")")
             first = group[0].text
             group[0] = group[0]._replace(

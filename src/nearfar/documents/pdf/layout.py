@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import chain, groupby, pairwise
 from statistics import median
 from typing import Literal, NamedTuple
 
 from nearfar.documents.markdown import fence_for
+from nearfar.documents.pdf.page import BROKEN, Line, PageContent, Rectangle, Word
 from nearfar.documents.pdf.tables import Cell, PageTable, aligned_cells, find_tables, is_list_mark, rows_of
-from nearfar.documents.pdf.words import BROKEN, Line, PageContent, Rectangle
 
 _MARGIN = 0.1
 _MAX_INDENT = 200
@@ -49,9 +49,8 @@ def lay_out(content: PageContent, *, by_position: bool) -> list[Piece]:
         if rest := [word for word in line if word not in tables]:
             items.append(rest)
     pieces: list[Piece] = []
-    body = _body(lines, content.area)
-    for kind, group in groupby(items, _kind):
-        run = list(group)
+    body, remarks = _body(lines, content.area), dict(content.remarks)
+    for kind, run in _runs(items, remarks):
         if kind == "table":
             pieces += [Piece("table", _pipe_table(table)) for table in run if isinstance(table, PageTable)]
         elif kind == "code" and len(run) > 1:
@@ -60,7 +59,29 @@ def lay_out(content: PageContent, *, by_position: bool) -> list[Piece]:
             pieces.append(Piece("code", _listing([run[0]])))
         else:
             pieces += _text_and_rows([line for line in run if isinstance(line, list)], body)
-    return pieces
+        for word in (word for item in run for word in _words(item)) if remarks else ():
+            pieces += (Piece("text", text) for text in remarks.pop(word, ()))
+    pieces += (Piece("text", text) for texts in remarks.values() for text in texts)
+    for line in content.margin_lines:
+        pieces.append(Piece("text", " ".join(word.text for word in line), margin=round(line[0].left)))
+    return [piece._replace(text=piece.text.replace("~~ ~~", " ")) if "~~" in piece.text else piece for piece in pieces]
+
+
+def _runs(items: list[Line | PageTable], noted: Container[Word | None]) -> Iterator[tuple[str, list[Line | PageTable]]]:
+    """Yield the items in runs of one kind. Text also ends at a line with a remark, which is to follow it."""
+    for kind, group in groupby(items, _kind):
+        run: list[Line | PageTable] = []
+        for item in group:
+            run.append(item)
+            if noted and kind == "text" and any(word in noted for word in _words(item)):
+                yield kind, run
+                run = []
+        if run:
+            yield kind, run
+
+
+def _words(item: Line | PageTable) -> Iterable[Word]:
+    return (word for row in item.rows for cell in row for word in cell) if isinstance(item, PageTable) else item
 
 
 def _stands_apart(line: Line, lines: list[Line], body: tuple[float, float]) -> bool:

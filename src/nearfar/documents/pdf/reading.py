@@ -15,6 +15,7 @@ from pypdfium2 import raw
 
 from nearfar.documents.document import Document
 from nearfar.documents.pdf import MAX_PAGES, MAX_TEXT_CHARS, PageBatch
+from nearfar.documents.pdf.annotations import remarks_on
 from nearfar.documents.pdf.layout import Piece, lay_out
 from nearfar.documents.pdf.words import Annotations, read_content, web_links
 from nearfar.documents.pdf.writing import comparable, write
@@ -120,14 +121,14 @@ def _read_page(pdf: pdfium.PdfDocument, index: int) -> tuple[str, list[Piece]]:
 
 def _laid_out(pdf: pdfium.PdfDocument, index: int) -> list[Piece]:
     with closing(pdf[index]) as page:
-        links = web_links(pdf, page)
+        links, remarks = web_links(pdf, page), remarks_on(page)
         has_fields, check_boxes = _fields(pdf, page) if pdf.formenv else (False, [])
         if not has_fields:
-            return lay_out(read_content(page, links, []), by_position=False)
+            return lay_out(read_content(page, links, [], remarks), by_position=False)
         raw.FPDFPage_Flatten(page.raw, raw.FLAT_NORMALDISPLAY)
     # What was typed into the form is text once the page is loaded again. It is drawn last, far from its labels.
     with closing(pdf[index]) as page:
-        return lay_out(read_content(page, links, check_boxes), by_position=True)
+        return lay_out(read_content(page, links, check_boxes, remarks), by_position=True)
 
 
 def _fields(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> tuple[bool, Annotations]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from nearfar.documents.pdf.words import Line, Rectangle, Word
+from nearfar.documents.pdf.page import Line, Rectangle, Word
 
 MAX_GRID_LINES = 400
 
@@ -17,6 +17,7 @@ _NUMBER = re.compile(r"[-–−+(<>$€£±]{0,3}\.?\d[\d.,]*[%)*]{0,3}(?:\^\S+)
 _LIST_MARK = re.compile(r"\W|[\[(]?(?:\d{1,3}|[a-zA-Z]|[ivx]+)[.)\]]|\d+(?:\.\d+)+\.?|o")  # "•", "(a)", "[12]", "2.1"
 _LEADER = re.compile(r"[.…_·]{3,}|\.")
 _PROSE_WORDS = 7
+_MIN_COLUMN_LINES = 8
 _MIN_ALIGNED = 0.7
 
 Cell = list[Word]
@@ -194,12 +195,12 @@ def _runs(lines: list[Line]) -> Iterator[list[list[Cell]]]:
     """Yield each run of consecutive lines with wide gaps, as chunks. Paragraphs beside them are passed over."""
     prose: list[Line] = []
     others: list[Word] = []
-    for line in lines:
+    for line, is_running in zip(lines, _are_running_text(lines), strict=True):
         last = prose[-1][0] if prose else None
         ends_paragraph = (
             last and abs(line[0].left - last.left) < 2 * last.height and 0 < line[0].top - last.top < 1.4 * last.height
         )
-        if (
+        if is_running or (
             len(_chunks(line)) == 1
             and (ends_paragraph or len(line) > _PROSE_WORDS)
             and not _LEADER.search(line[-1].text[:-1][-3:])
@@ -229,6 +230,25 @@ def _runs(lines: list[Line]) -> Iterator[list[list[Cell]]]:
         if run or len(chunks) > 1:
             run.append(chunks)
     yield run
+
+
+def _are_running_text(lines: list[Line]) -> Iterator[bool]:
+    """Yield whether each line is in a column of text, however narrow: many lines that are drawn one below the other."""
+    columns: list[list[Line]] = []
+    for line in lines:
+        first, last = line[0], columns[-1][-1][0] if columns else None
+        if last and abs(first.left - last.left) < 3 * last.height and 0 < first.top - last.top < 2.5 * last.height:
+            columns[-1].append(line)
+        else:
+            columns.append([line])
+    for column in columns:
+        is_text = (
+            len(column) >= _MIN_COLUMN_LINES
+            and sum(map(len, column)) >= 3 * len(column)
+            and 3 * sum(line[0].text[0].islower() for line in column) >= len(column)
+        )
+        are_whole = [is_text and len(_chunks(line)) == 1 for line in column]
+        yield from are_whole if sum(are_whole) >= 0.75 * len(column) else [False] * len(column)
 
 
 def _columns(run: list[list[Cell]]) -> list[tuple[float, float]]:

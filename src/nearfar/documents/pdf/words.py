@@ -4,17 +4,18 @@ import ctypes
 import math
 import re
 import struct
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import compress
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
-BROKEN = "\ufffe"
-"""The stand-in for a hyphen at the end of a line, which may or may not belong to its word."""
+from nearfar.documents.pdf.annotations import Remark
+from nearfar.documents.pdf.markup import Overprints, WordFinder
+from nearfar.documents.pdf.page import BROKEN, Line, PageContent, Rectangle, Word
+
 MAX_PATHS = 5_000
 """The most paths in which to look for ruled lines. A page with more is a drawing or a map."""
 
@@ -30,61 +31,37 @@ _MAX_SEGMENTS = 400
 _MAX_RULE_WIDTH = 3
 
 
-class Rectangle(NamedTuple):
-    """A rectangle in points, turned so that the page's text runs from left to right. `top` is less than `bottom`."""
-
-    left: float
-    top: float
-    right: float
-    bottom: float
-
-
-@dataclass(slots=True, eq=False)
-class Word:
-    text: str
-    left: float
-    top: float
-    right: float
-    bottom: float
-    is_monospaced: bool = False
-    font_size: float = 0
-    """The font size. Like `is_monospaced`, it is known only for the first and the last word of a line."""
-
-    @property
-    def height(self) -> float:
-        return self.bottom - self.top
-
-    @property
-    def middle(self) -> float:
-        return (self.top + self.bottom) / 2
-
-
-Line = list[Word]
-
-
-class PageContent(NamedTuple):
-    lines: list[Line]
-    """The lines of words, in the order in which the file draws them."""
-    rules: list[Rectangle]
-    area: Rectangle
-
-
 Annotations = list[tuple[raw.FS_RECTF, str]]
 """Rectangles on the page, each with its text."""
 
 
-def read_content(page: pdfium.PdfPage, links: Annotations, check_boxes: Annotations) -> PageContent:
+def read_content(
+    page: pdfium.PdfPage, links: Annotations, check_boxes: Annotations, remarks: list[Remark]
+) -> PageContent:
     with closing(page.get_textpage()) as layer:
         reader = _PageReader(layer.raw)
         lines = reader.lines()
+        margin_lines = reader.take_margin_lines(lines)
+        rules, dots = reader.shapes(page.raw)
+        written: dict[Word | None, list[str]] = defaultdict(list)
+        if rules or remarks:
+            finder = WordFinder(lines, reader.centres)
+            for remark in remarks:
+                boxes = [reader.upright(*each) for each in remark.marked]
+                about = [word for box in boxes for word in finder.under(box)]
+                for box in boxes if remark.kind == "struck" else ():
+                    finder.strike(box)
+                if text := remark.written([word.text for word in about]):
+                    written[about[-1] if about else finder.nearest(reader.upright(*remark.box))].append(text)
+            rules = finder.without_strikes(rules)
+            finder.mark_struck()
     for rect, address in links[: MAX_PATHS // 10]:
         _add_address(lines, reader.upright(rect.left, rect.bottom, rect.right, rect.top), address)
     for rect, mark in check_boxes[: MAX_PATHS // 10]:
         _add_check_box(lines, reader.upright(rect.left, rect.bottom, rect.right, rect.top), mark)
-    rules, dots = reader.shapes(page.raw)
     for dot in dots if len(dots) <= len(lines) else ():
         _add_bullet(lines, dot)
-    return PageContent(lines, rules, reader.upright(*page.get_bbox()))
+    return PageContent(lines, rules, reader.upright(*page.get_bbox()), margin_lines, written)
 
 
 def web_links(pdf: pdfium.PdfDocument, page: pdfium.PdfPage) -> Annotations:
@@ -162,12 +139,15 @@ class _PageReader:
         return Rectangle(bottom, left, top, right)
 
     def lines(self) -> list[Line]:
-        text, end = self._text(), 0
+        text, end, overprints = self._text(), 0, Overprints()
         lines: list[Line] = []
         ends: list[list[int]] = []  # For each line, the indexes of its first and last characters.
         for found in _WORD.finditer(text):
             (start, stop), last = found.span(), lines[-1][-1] if lines else None
             word = self._word(found[0], start)
+            if overprints.is_repeat(word):
+                continue
+            word.characters = range(start, stop)
             is_break = not last or "\n" in text[end:start] or last.text[-1] == BROKEN
             # PDFium sometimes sees no line's end after a running head.
             is_break |= bool(last and word.top > last.bottom and word.right < last.left)
@@ -191,6 +171,26 @@ class _PageReader:
             line[0].is_monospaced = self._is_monospaced(first)
             line[-1].is_monospaced = line[0].is_monospaced and self._is_monospaced(final)
         return lines
+
+    def take_margin_lines(self, lines: list[Line]) -> list[Line]:
+        """Remove and return the lines that are turned, and stand to one side of all the others."""
+        angles = (raw.FPDFText_GetCharAngle(self._layer, line[0].characters[0]) for line in lines)
+        is_turned = [round(2 * angle / math.pi) % 2 != self._quarter_turns % 2 for angle in angles]
+        if not any(is_turned) or all(is_turned):
+            return []
+        level = [word for line, own in zip(lines, is_turned, strict=True) if not own for word in line]
+        left, right = min(word.left for word in level), max(word.right for word in level)
+        aside = [all(word.right <= left or word.left >= right for word in line) for line in lines]
+        taken, lines[:] = (
+            list(compress(lines, aside)),
+            [line for line, own in zip(lines, aside, strict=True) if not own],
+        )
+        return taken
+
+    def centres(self, word: Word) -> list[float]:
+        """Return the horizontal centre of each of a word's characters, or nothing if marks were put among them."""
+        boxes = map(self._char_box, word.characters) if len(word.characters) == len(word.text) else ()
+        return [(left + right) / 2 for left, _, right, _ in boxes]
 
     def _text(self) -> str:
         """Return the page's text with one character for each index of PDFium's, so surrogates stay apart."""

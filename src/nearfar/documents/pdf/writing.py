@@ -7,7 +7,7 @@ from collections.abc import Container, Iterator, Mapping
 from nearfar.documents.document import Block, BlockKind, Document
 from nearfar.documents.pdf import RUNNING_HEADS_NOTICE
 from nearfar.documents.pdf.layout import Piece
-from nearfar.documents.pdf.words import BROKEN
+from nearfar.documents.pdf.page import BROKEN
 
 _MIN_REPEATS = 3
 _MAX_HEADING_CHARS = 120
@@ -17,6 +17,8 @@ _MAX_HEADING_LEVEL = 4
 _FULL_LINE = 0.8
 """The share of the page's usual line length below which a line that ends a sentence ends its paragraph."""
 _NUMBERING = re.compile(r"(?:chapter|appendix|section|part)? ?(?:[\d.]+|[a-z](?:\.\d+)*\.?) ")  # "chapter 2 ", "a.1 "
+_PREFIXES = ("co", "non", "pre", "re", "self", "un")
+"""After these, a hyphen may well be meant, and dropping it can make another word: re-sign, co-op, un-ionized."""
 _BROKEN_WORD = re.compile(rf"(?<!\w)(\w*+){BROKEN}(?:([\n ])(\w++)(\S*+) ?)?")
 _WORD = re.compile(rf"(?<![\w{BROKEN}])(?<!{BROKEN}\s)\w++(?:-\w++)?(?!{BROKEN})")
 
@@ -148,7 +150,8 @@ class _WordMender:
         if not end:
             return f"{start}-"
         first, second = start.lower(), end.lower()
-        is_compound = f"{first}-{second}" in self._words or {first, second} <= self._words or not self._breaks_words
+        is_compound = first in _PREFIXES or {first, second} <= self._words or not self._breaks_words
+        is_one_word = f"{first}-{second}" not in self._words and (first + second in self._words or not is_compound)
         is_syllable = len(start) > 1 and start.isalpha() and end.isalpha() and (end.islower() or start.isupper())
-        hyphen = "" if is_syllable and (first + second in self._words or not is_compound) else "-"
+        hyphen = "" if is_syllable and is_one_word else "-"
         return f"{start}{hyphen}{end}{punctuation}{gap if broken[0].endswith(' ') else ''}"

@@ -23,6 +23,7 @@ from nearfar.documents.html.reading.rewriting import (
     simplify_widgets,
 )
 from nearfar.documents.html.reading.shells import is_shell
+from nearfar.documents.html.reading.strikes import mark_struck_text
 from nearfar.documents.html.reading.visibility import Visibility, own_text
 from nearfar.documents.html.reading.walker import MAX_NESTED_SEARCHES, TreeWalker
 
@@ -111,6 +112,8 @@ def read_page(source: str | bytes, url: str, content_type: str | None, *, keep_n
     simplify_widgets(tree, widgets, visibility)
     simplify_generated_markup(tree, metadata.generator, visibility)
     navigation_chars = 0 if keep_navigation else remove_navigation(tree, is_documentation=metadata.is_documentation)
+    if ("line-through" in source) if isinstance(source, str) else (b"line-through" in source or b"\0" in source[:200]):
+        mark_struck_text(tree, visibility.sheets)
     walker = TreeWalker(tree, visibility)
     flow = walker.read(tree)
     notices += [_NESTING_NOTICE] if walker.is_too_deep else []

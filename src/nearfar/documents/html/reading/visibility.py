@@ -133,7 +133,9 @@ class Visibility:
 
     def __init__(self, tree: Document) -> None:
         self._tree = tree
-        self._hidden_names, self.code_classes = _read_style_sheets(tree)
+        for_screen = (sheet for sheet in tree.iter_elements("style") if sheet.attr("media") in (None, "all", "screen"))
+        self.sheets = _CSS_COMMENT.sub("", "".join(map(own_text, for_screen)))
+        self._hidden_names, self.code_classes = _read_style_sheets(self.sheets)
         """The hidden selectors, such as `.name` and `#name`, and the classes that keep their lines as `<pre>` does."""
         self._hidden_names -= self._page_classes() if self._hidden_names else set()
         self._hiding_classes: dict[str | None, bool] = {None: False}
@@ -264,12 +266,10 @@ def _text_length(node: Node) -> int:
     return len(node.text) - sum(len(own_text(source)) for source in node.iter_elements(("script", "style")))
 
 
-def _read_style_sheets(tree: Document) -> tuple[set[str], set[str]]:
+def _read_style_sheets(sheets: str) -> tuple[set[str], set[str]]:
     """Return the classes and ids that an unconditional rule hides and no other may show, and the classes of code."""
-    for_screen = (sheet for sheet in tree.iter_elements("style") if sheet.attr("media") in (None, "all", "screen"))
-    sheets = "".join(map(own_text, for_screen))
     hidden, mentioned, code_classes, open_rules = set[str](), set[str](), set[str](), list[str]()
-    for rule in _CSS_COMMENT.sub("", sheets).split("}"):
+    for rule in sheets.split("}"):
         *preludes, body = rule.split("{")
         if not preludes:
             del open_rules[-1:]

@@ -68,7 +68,7 @@ def workbook_document(workbook: Workbook, writer: Writer, *, only_start: bool) -
 
 def completed_rows(sheet: Sheet, writer: Writer) -> Iterator[Row]:
     """Yield the rows that hold anything, with their links and comments, and with merged cells repeated downwards."""
-    merges, links = sorted(sheet.merges, reverse=True), sorted(sheet.links, reverse=True)
+    merges, known, links = list[Area](), 0, sorted(sheet.links, reverse=True)
     open_merges: list[tuple[Area, str]] = []
     open_links: list[tuple[Area, str]] = []
     header_rows = set(sheet.header_rows)
@@ -83,6 +83,8 @@ def completed_rows(sheet: Sheet, writer: Writer) -> Iterator[Row]:
                     if area.left <= column <= area.right:
                         run = Run(cells[column], NORMAL._replace(link=address), isinstance(cells[column], Markup))
                         cells[column] = Markup(writer.inline([run]))
+        if len(sheet.merges) > known:
+            merges, known = sorted([*merges, *sheet.merges[known:]], reverse=True), len(sheet.merges)
         while merges and merges[-1].top <= number:
             if (area := merges.pop()).top == number and area.left in cells:
                 open_merges.append((area, cells[area.left]))

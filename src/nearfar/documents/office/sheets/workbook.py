@@ -39,6 +39,7 @@ class Area(NamedTuple):
 class Sheet:
     rows: Iterable[Row] = ()
     merges: Sequence[Area] = ()
+    """The merged cells. A reader may add those of a row just before it yields that."""
     links: Sequence[tuple[Area, str]] = ()
     comments: Sequence[tuple[Area, Content]] = ()
     header_rows: Sequence[int] = ()

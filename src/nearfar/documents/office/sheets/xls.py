@@ -1,13 +1,15 @@
 """Reading an Excel 97-2003 workbook (`.xls`), which xlrd parses."""
 
 import io
+import struct
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import xlrd
 
-from nearfar.documents.office.content import NORMAL, Look, Run
+from nearfar.documents.office.content import NORMAL, Content, Look, Paragraph, Run, placeholder, plain
 from nearfar.documents.office.number_formats import BUILT_IN
 from nearfar.documents.office.package import NEEDS_PASSWORD
 from nearfar.documents.office.sheets.workbook import (
@@ -26,17 +28,20 @@ from nearfar.documents.tables.headers import Row
 from nearfar.errors import ToolError
 
 _SHIFTS = {1: 1, 2: -1}
+_START, _END, _OBJECT, _TEXT, _CONTINUED = 0x809, 0x0A, 0x5D, 0x1B6, 0x3C
+_WORKSHEET, _NOTE = 0x10, 0x19
+_OBJECTS = {5: "chart", 8: "image", 11: "check box, whose state is not read"}
 
 
-def read_xls(body: bytes, writer: Writer) -> Workbook:
+def read_xls(stream: bytes, writer: Writer) -> Workbook:
+    """Open a workbook, given its stream in the compound file."""
     try:
         book = xlrd.open_workbook(
-            file_contents=body,
+            file_contents=stream,
             logfile=io.StringIO(),
             formatting_info=True,
             ragged_rows=True,
             on_demand=True,
-            ignore_workbook_corruption=True,
         )
     except xlrd.XLRDError as error:
         raise ToolError(NEEDS_PASSWORD) if "encrypted" in str(error) else ValueError() from None
@@ -51,6 +56,8 @@ def read_xls(body: bytes, writer: Writer) -> Workbook:
         number: CellStyle(codes.get(each.format_key, ""), fonts.get(each.font_index, NORMAL), bool(book.datemode))
         for number, each in enumerate(book.xf_list)
     }
+
+    drawings = _drawings(stream)
 
     def rows(sheet: Any) -> Iterator[Row]:
         for at in range(sheet.nrows):
@@ -91,6 +98,7 @@ def read_xls(body: bytes, writer: Writer) -> Workbook:
                 (Area(at + 1, column, at + 1, column), [note(each.author, [Run(each.text)])])
                 for (at, column), each in sheet.cell_note_map.items()
             ],
+            after=drawings[number],
             hidden_columns={column for column, each in sheet.colinfo_map.items() if each.hidden},
         )
 
@@ -99,3 +107,25 @@ def read_xls(body: bytes, writer: Writer) -> Workbook:
             yield SheetEntry(title, bool(book.sheet_by_index(number).visibility), partial(read, number))
 
     return Workbook(sheets, {each.name.lower(): getattr(each.result, "text", "") for each in book.name_obj_list})
+
+
+def _drawings(stream: bytes) -> dict[int, Content]:
+    """Return the text boxes, and the marks for the charts and pictures, of each sheet. xlrd passes over them."""
+    found: dict[int, Content] = defaultdict(list)
+    at, depth, sheet, kind, chars_left = 0, 0, -1, 0, 0
+    while at + 4 <= len(stream):
+        record, size = struct.unpack_from("<HH", stream, at)
+        data = stream[at + 4 : (at := at + 4 + size)]
+        if record == _START:
+            sheet, depth = sheet + (not depth and data[2:3] == bytes([_WORKSHEET])), depth + 1
+        elif record == _END:
+            depth -= 1
+        elif record == _OBJECT and (kind := int.from_bytes(data[4:6], "little")) in _OBJECTS:
+            found[sheet].append(Paragraph([placeholder(_OBJECTS[kind])]))
+        elif record == _CONTINUED and chars_left > 0 and data:
+            text = data[1:].decode("utf-16-le" if data[0] & 1 else "latin-1", "replace")
+            found[sheet] += plain(text[:chars_left])
+            chars_left -= len(data[1:]) >> (data[0] & 1)
+        else:
+            chars_left = int.from_bytes(data[10:12], "little") if record == _TEXT and kind != _NOTE else 0
+    return found

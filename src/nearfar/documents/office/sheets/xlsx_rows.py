@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from html import unescape
 from itertools import chain
+from math import isfinite
 from xml.etree.ElementTree import Element, ParseError
 
 from nearfar.documents.office.package import MAX_UNPACKED_BYTES, Package, integer, is_true, parse
@@ -23,6 +24,7 @@ _CELL = re.compile(
     r'|<is><t(?: xml:space="preserve")?>([^<]*+)</t></is>|)</c>)'
 )
 _HIDDEN_ROW = re.compile(r'<row r="(\d++)"[^<>]*? hidden="(?:1|true)"')
+_NUMBERS = ("", "n")
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _ENTITY = re.compile(r"&(?:#\w++|amp|lt|gt|quot|apos);")
 _ADDRESS = re.compile(r"([A-Z]{1,3})(\d{1,7})")
@@ -135,39 +137,41 @@ class RowReader:
         """Make rows of cells. This loop runs for every cell, so its common cases come first and call little."""
         styles, strings, writer, is_exact = self._styles, self._strings, self._writer, self._is_exact
         row, current, cells, exact = None, "", dict[int, str](), dict[int, tuple[str, str]]()
-        for letters, number, style_id, kind, late_style_id, saved, text in raw:
+        for letters, row_name, style_id, kind, late_style_id, saved, text in raw:
             if not (saved or text or formulas):
                 continue
             style = styles.get(style_id or late_style_id) or styles[""]
-            if number != current:
+            if row_name != current:
                 if row:
                     yield row
-                current, cells, self._number = number, {}, int(number)
-                row = Row(self._number, cells, style.is_bold, number in hidden)
+                current, cells, self._number = row_name, {}, int(row_name)
+                row = Row(self._number, cells, style.is_bold, row_name in hidden)
                 if is_exact:
                     row.exact = exact = {}
-            value = ""
+            number = None
             try:
                 if kind == "s" and saved:
                     text = strings[int(saved)]
+                elif kind in _NUMBERS and saved:
+                    is_as_saved = style.is_general and len(saved) < 16 and not is_exact
+                    if is_as_saved and (saved.isdigit() or (saved[-1] != "0" and "E" not in saved)):
+                        cells[column_number(letters)] = saved
+                        continue
+                    text = style.write(number) if isfinite(number := float(saved)) else saved
                 elif kind == "b":
-                    text = "TRUE" if saved == "1" else "FALSE"
-                elif (kind and kind != "n") or not saved:
-                    text = decode(text or saved) if decode else text or saved
-                elif style.is_general and saved.isdigit() and not is_exact:
-                    text = saved
+                    text = "TRUE" if saved in ("1", "true") else "FALSE"
                 else:
-                    text = style.number(float(saved), writer)
-                    value = style.exact(float(saved)) if is_exact else ""
+                    text = decode(text or saved) if decode else text or saved
             except (ValueError, IndexError):
                 self._workbook.unreadable += kind == "s"
                 text = "[missing]" if kind == "s" else saved
+            column = column_number(letters)
             if text and not text.isspace():
-                cells[column_number(letters)] = style.text(text, writer) if style.is_marked else text
-            if is_exact and (value or column_number(letters) in formulas):
-                column = column_number(letters)
+                cells[column] = style.text(text, writer) if style.is_marked else text
+            if is_exact and (number is not None or column in formulas):
                 formula = formulas.get(column, "")
-                exact[column] = value or ("" if text == formula else cells.get(column, "")), formula
+                shown = "" if text == formula else cells.get(column, "")
+                exact[column] = shown if number is None else style.exact(number), formula
         if row:
             yield row
 
