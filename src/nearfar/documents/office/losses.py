@@ -39,6 +39,7 @@ class LossCheck:
     def __init__(self, text: str) -> None:
         self._text, self._letters = text, ""
         self._position = self._letters_position = 0
+        self._found: set[str] = set()
         self._budget = MAX_SCANNED_CHARS
 
     @property
@@ -50,15 +51,16 @@ class LossCheck:
         if (found := self._text.find(piece, self._position, self._position + len(piece) + _NEARBY_CHARS)) >= 0:
             self._position = found
             return True
-        if not self.is_complete or not (letters := _NOT_A_LETTER.sub("", piece)):
-            return True
-        found, self._budget = self._find(self._text, piece, self._position)
-        if found >= 0:
-            self._position = found
+        if not self.is_complete or not (letters := _NOT_A_LETTER.sub("", piece)) or letters in self._found:
             return True
         self._letters = self._letters or _NOT_A_LETTER.sub("", self._text)
-        found, self._budget = self._find(self._letters, letters, self._letters_position)
-        self._letters_position = max(found, 0)
+        start = self._letters_position
+        if (found := self._letters.find(letters, start)) < 0:
+            found = self._letters.find(letters, 0, start + len(letters))
+        self._budget -= len(self._letters) if found < 0 else (found - start) % len(self._letters)
+        if found >= 0:
+            self._found.add(letters)
+            self._letters_position = found
         return found >= 0
 
     def missing(self, paragraphs: Iterable[list[str]]) -> Iterator[str]:
@@ -69,11 +71,6 @@ class LossCheck:
                 lost = [not self.has(each) and not self.has(as_drawn(each, "symbol")) for each in pieces]
                 if any(lost):
                     yield "".join(pieces[lost.index(True) : len(lost) - lost[::-1].index(True)])
-
-    def _find(self, text: str, piece: str, position: int) -> tuple[int, int]:
-        if (found := text.find(piece, position)) < 0:
-            found = text.find(piece, 0, position + len(piece))
-        return found, self._budget - (len(text) if found < 0 else (found - position) % len(text))
 
 
 def with_losses(document: Document, lost: Iterable[str], check: LossCheck) -> Document:

@@ -66,9 +66,10 @@ class StreamedPart:
             # An item of the same name may come after the holder, as the row in a control's anchor does.
             stop = text.find(f"</{self.prefix}{self._holder}>") if not self._head.endswith("/>") else 0
             closing = f"</{self.prefix}{self._item}>"
-            if self._head and (end := text.rfind(closing, 0, None if stop < 0 else stop)) >= 0:
-                yield text[: end + len(closing)]
-                text = text[end + len(closing) :]
+            end = stop if stop >= 0 else last + len(closing) if (last := text.rfind(closing)) >= 0 else 0
+            if self._head and end:
+                yield text[:end]
+                text = text[end:]
         self._tail = text if self._head else re.sub(r"\A\s*<\?xml[^>]*>", "", text)
         if self._head and not self._head.endswith("/>") and f"</{self.prefix}{self._holder}>" not in text:
             raise ParseError
