@@ -19,7 +19,9 @@ def archive(parts):
 
 
 def relationships(kind, targets):
-    links = (f'<Relationship Id="r{n}" Type="{LINKS}/{kind}" Target="{each}"/>' for n, each in enumerate(targets))
+    """A target's id is `r0`, `r1` and so on. One with its own kind is a pair."""
+    pairs = ((kind, each) if isinstance(each, str) else each for each in targets)
+    links = (f'<Relationship Id="r{n}" Type="{LINKS}/{own}" Target="{each}"/>' for n, (own, each) in enumerate(pairs))
     return f'<Relationships xmlns="{SCHEMAS}/package/2006/relationships">{"".join(links)}</Relationships>'
 
 
@@ -32,32 +34,59 @@ def package(kind, parts):
     return archive({"[Content_Types].xml": types, "_rels/.rels": relationships("officeDocument", [main]), **parts})
 
 
+def word(body, **parts):
+    """`body` is XML. Each of `parts` is named for its kind, such as `styles`, and has the next id from `r0`."""
+    spaces = f'xmlns="{SCHEMAS}/wordprocessingml/2006/main" xmlns:r="{LINKS}"'
+    return package(
+        "wordprocessingml.document",
+        {
+            "word/document.xml": f"<document {spaces}><body>{body}</body></document>",
+            "word/_rels/document.xml.rels": relationships("", [(kind, f"{kind}.xml") for kind in parts]),
+            **{f"word/{kind}.xml": f"<{kind} {spaces}>{xml}</{kind}>" for kind, xml in parts.items()},
+        },
+    )
+
+
 def docx(*paragraphs):
     """`# ` starts a heading, and what follows a `^` is raised."""
 
     def paragraph(text):
-        style = '<w:pPr><w:outlineLvl w:val="0"/></w:pPr>' if text.startswith("# ") else ""
+        style = '<pPr><outlineLvl val="0"/></pPr>' if text.startswith("# ") else ""
         level, _, raised = text.removeprefix("# ").partition("^")
-        raised = raised and f'<w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>{raised}</w:t></w:r>'
-        return f"<w:p>{style}<w:r><w:t>{level}</w:t></w:r>{raised}</w:p>"
+        raised = raised and f'<r><rPr><vertAlign val="superscript"/></rPr><t>{raised}</t></r>'
+        return f"<p>{style}<r><t>{level}</t></r>{raised}</p>"
 
-    body = "".join(map(paragraph, paragraphs))
-    document = f'<w:document xmlns:w="{SCHEMAS}/wordprocessingml/2006/main"><w:body>{body}</w:body></w:document>'
-    return package("wordprocessingml.document", {"word/document.xml": document})
+    return word("".join(map(paragraph, paragraphs)))
 
 
-def xlsx(sheets):
-    """`sheets` maps a sheet's attributes to the XML of its rows."""
+def xlsx(sheets, after_rows="", settings="", **parts):
+    """`sheets` maps a sheet's attributes to the XML of its rows. Each of `parts` is named for its kind."""
     space = f'xmlns="{SCHEMAS}/spreadsheetml/2006/main" xmlns:r="{LINKS}"'
     listed = "".join(f'<sheet {each} sheetId="{n + 1}" r:id="r{n}"/>' for n, each in enumerate(sheets))
     names = [f"worksheets/sheet{n}.xml" for n in range(len(sheets))]
-    parts = {
-        "xl/workbook.xml": f"<workbook {space}><sheets>{listed}</sheets></workbook>",
-        "xl/_rels/workbook.xml.rels": relationships("worksheet", names),
+    files = {
+        "xl/workbook.xml": f"<workbook {space}><sheets>{listed}</sheets>{settings}</workbook>",
+        "xl/_rels/workbook.xml.rels": relationships("worksheet", [*names, *((kind, f"{kind}.xml") for kind in parts)]),
+        **{f"xl/{kind.upper()}.xml": xml for kind, xml in parts.items()},  # Names match in any letter case.
     }
     for name, rows in zip(names, sheets.values(), strict=True):
-        parts[f"xl/{name}"] = f"<worksheet {space}><sheetData>{rows}</sheetData></worksheet>"
-    return package("spreadsheetml.sheet", parts)
+        files[f"xl/{name}"] = f"<worksheet {space}><sheetData>{rows}</sheetData>{after_rows}</worksheet>"
+    return package("spreadsheetml.sheet", files)
+
+
+def sheet_rows(*rows):
+    """A cell is a text, a number, None, or a pair of attributes and XML."""
+
+    def cell(address, given):
+        if isinstance(given, str):
+            given = 't="inlineStr"', f"<is><t>{given}</t></is>"
+        attributes, xml = given if isinstance(given, tuple) else ("", f"<v>{given}</v>")
+        return "" if given is None else f'<c r="{address}"{attributes and " "}{attributes}>{xml}</c>'
+
+    return "".join(
+        f'<row r="{n}">{"".join(cell(f"{chr(65 + at)}{n}", each) for at, each in enumerate(row))}</row>'
+        for n, row in enumerate(rows, 1)
+    )
 
 
 def pptx(*titles):

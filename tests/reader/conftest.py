@@ -26,6 +26,17 @@ async def toolkit(site, tmp_path):
 
 
 @pytest.fixture
+def save(tmp_path, toolkit):
+    """Writes a file, and returns the function that reads it."""
+
+    def save_file(name, body):
+        (tmp_path / name).write_bytes(body)
+        return lambda suffix="", **arguments: toolkit.call("read", {"path": name + suffix, **arguments})
+
+    return save_file
+
+
+@pytest.fixture
 def publish(site, toolkit):
     """Serves a body at a new URL, and returns the function that fetches it."""
     numbers = count()

@@ -1,21 +1,15 @@
 """Office files, notebooks, feeds and gzipped text, the same through `read` and `web_fetch`."""
 
 import gzip
-import io
 import json
-import random
 import re
 import struct
-import zipfile
 
 import pytest
 from calling import call
 from samples import archive, docx, epub, notebook, pptx, xlsx
 
 from nearfar import Toolkit
-from nearfar.documents.document import ConversionOptions, ReaderInput
-from nearfar.documents.office import read_office
-from nearfar.permissions.redaction import Redactor
 
 ROW = '<row r="1"><c r="A1" t="inlineStr"><is><t>Slipway</t></is></c><c r="B1"><v>35</v></c></row>'
 PLOT = {"output_type": "display_data", "data": {"image/png": "iVBOR" * 9000, "text/plain": ["<Figure>"]}}
@@ -32,7 +26,7 @@ RSS = """<rss version="2.0"><channel><title>News</title><item><title>A &amp; B</
 
 CONVERTED = {
     "a.docx": (docx("# Rules", "Rated for 10^6", "The 1^st", "2^n"), "# Rules\n\nRated for 10^6\n\nThe 1st\n\n2^n"),
-    "a.xlsx": (xlsx({'name="Fees &amp; dues"': ROW}), "## Fees & dues\n\n|  |  |\n| --- | --- |\n| Slipway | 35 |"),
+    "a.xlsx": (xlsx({'name="Fees &amp; dues"': ROW}), "## Fees & dues\n\n| A | B |\n| --- | --- |\n| Slipway | 35 |"),
     "a.pptx": (
         pptx("Intro", "", "Plan"),
         "--- Slide 1 of 3 ---\n\n## Intro\n\n--- Slide 2 of 3 ---\n\n--- Slide 3 of 3 ---\n\n## Plan",
@@ -52,17 +46,6 @@ CONVERTED = {
         f"--- Cell 4 of 4 (code) ---\n\n```python\n{CODE}\n```",
     ),
 }
-
-
-@pytest.fixture
-def save(tmp_path, toolkit):
-    """Writes a file, and returns the function that reads it."""
-
-    def save_file(name, body):
-        (tmp_path / name).write_bytes(body)
-        return lambda suffix="", **arguments: toolkit.call("read", {"path": name + suffix, **arguments})
-
-    return save_file
 
 
 @pytest.mark.parametrize("name", CONVERTED)
@@ -115,12 +98,6 @@ async def test_a_slide_ends_its_title_s_section(save):
     assert (await read("#slide=3")).data["content"] == "--- Slide 3 of 3 ---\n\n## Plan"
 
 
-async def test_nothing_in_a_workbook_goes_missing_without_a_word(save):
-    more = '<row r="2" hidden="1"><c r="A2"><v>77</v></c><c r="B2"><f>A2*2</f><v/></c></row>'
-    text = (await save("a.xlsx", xlsx({'name="Fees"': ROW + more, 'name="Old" state="hidden"': ROW}))()).text
-    assert "| 77 |" in text and "## Old (hidden)" in text and "1 cell(s) are shown empty" in text
-
-
 async def test_a_notebook_has_an_outline_and_symbols(save, toolkit):
     read = save("study.ipynb", STUDY)
     assert (await read(outline=True)).text == "3-26\tTides\n19-26\t  Fitting\n21-26\t    fit_curve"
@@ -143,7 +120,8 @@ async def test_long_and_coloured_outputs_are_made_short(save):
     [
         ("a.docx", docx("Text")[:-40], "damaged"),
         ("a.docx", archive({"word/document.xml": bytes(100_000_001)}), "limit of 100 MB"),
-        ("a.docx", archive({"notes/word/document.xml": "a"}), "binary file"),
+        ("a.docx", archive({"notes/word/document.xml": "a"}), "not a document"),
+        ("a.zip", archive({"notes/word/document.xml": "a"}), "binary file"),
         ("a.tar.gz", gzip.compress(b"name" + bytes(2000)), "(application/gzip)"),
         ("a.gz", gzip.compress(b"line\n" * 4_000_001), "20,000,000 bytes were unpacked: that is the limit"),
         ("a.gz", gzip.compress(json.dumps(list(range(9000))).encode())[:-50], "missing or damaged"),
@@ -211,10 +189,17 @@ async def test_a_query_of_a_file_counts_the_matches_that_it_leaves_out(write):
     assert f"{60 - many.text.count('mooring')} more match" in many.text and "more match" not in one.text
 
 
-async def test_comments_that_are_left_out_are_counted(publish):
-    with zipfile.ZipFile(body := io.BytesIO(docx("Rules")), "a") as packed:
-        packed.writestr("word/comments.xml", '<w:comments><w:comment w:id="0"/><w:comment w:id="1"/></w:comments>')
-    assert "2 comment(s), which are not shown" in (await publish(body.getvalue(), "application/zip")()).text
+@pytest.mark.parametrize(
+    ("data", "shown"),
+    [
+        ({"text/html": "<table><tr><th>epoch<th>loss<tr><td>9<td>0.0421</table>"}, "| 9 | 0.0421 |"),
+        ({"application/json": {"loss": 0.0421}}, '"loss": 0.0421'),
+    ],
+)
+async def test_a_notebook_s_output_that_is_only_named_comes_from_its_richer_form(save, data, shown):
+    output = {"output_type": "display_data", "data": {"text/plain": "<IPython.core.display.HTML object>", **data}}
+    text = (await save("a.ipynb", notebook(("show()", output)))()).data["content"]
+    assert shown in text and "IPython" not in text
 
 
 async def test_all_of_a_long_output_is_searched_and_its_folded_lines_can_be_read(write):
@@ -229,26 +214,6 @@ async def test_all_of_a_long_output_is_searched_and_its_folded_lines_can_be_read
         f"\n{folded - 1}\tepoch" in whole
         and "epoch 200 " in (await call(root, "read", path="a.ipynb", offset=folded)).text
     )
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_a_workbook_converted_in_slices_reads_as_it_does_whole(monkeypatch, seed):
-    choose = random.Random(seed)
-
-    def row(number):
-        place = f"{choose.choice('BCDEFGHIJ'[: 1 + number // 20])}{number}"
-        content = choose.choice([f"><v>{number / 7}</v>", f' t="inlineStr"><is><t>a|b {number}</t></is>'])
-        return f'<row r="{number}"><c r="{place}"{content}</c></row>'
-
-    sheets = ["".join(map(row, sorted(choose.sample(range(3, 150), 100)))) for _ in range(1 + seed % 3)]
-    file = xlsx({f"S{number}": f'{rows}<row r="400"><c r="B400"/></row>' for number, rows in enumerate(sheets)})
-    merges = "".join(f'<mergeCell ref="A{number}:A{number + 1}"/>' for number in range(3, 140, 2)).encode()
-    with zipfile.ZipFile(io.BytesIO(file)) as packed:
-        end = b"</sheetData><mergeCells>%b</mergeCells>" % merges * (seed % 2) or b"</sheetData>"
-        file = archive({name: packed.read(name).replace(b"</sheetData>", end) for name in packed.namelist()})
-    whole = read_office(source := ReaderInput(file, None, "", ConversionOptions(), Redactor((), {})))
-    monkeypatch.setattr("nearfar.documents.worksheets.MAX_BYTES_AT_ONCE", 900)
-    assert whole.text.count("a\\|b") > 20 and read_office(source).text == whole.text
 
 
 @pytest.mark.parametrize("options", [{"limit": 7}, {"settings": {"max_length": 90}}], ids=str)

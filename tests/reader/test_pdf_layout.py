@@ -174,3 +174,39 @@ async def test_no_word_is_lost_or_doubled(text_of, seed):
             page += put(x, y, words[-1], chance.choice("FFFC"))
         page += f"{chance.randrange(45, 300, 70)} {y - 3} 210 {chance.choice([14, 56])} re S " * (seed % 2)
     assert Counter(re.findall(r"\w+", (await text_of(page)).replace("<br>", " "))) == Counter(words)
+
+
+@pytest.mark.parametrize(("height", "expected"), [(702.6, "~~thirty~~ sixty days"), (698, "thirty sixty days")])
+async def test_a_bar_through_a_word_strikes_it_and_one_below_does_not(text_of, height, expected):
+    assert await text_of(put(60, 700, "thirty sixty days") + f"60 {height} 21.7 0.6 re f") == expected
+
+
+async def test_text_that_is_drawn_twice_on_one_spot_comes_once(text_of):
+    lines = [f"Payment {number} was received." for number in range(8)]
+    assert await text_of(column(60, lines) + column(60.3, lines)) == "\n".join(lines)
+
+
+async def test_annotations_stand_by_the_words_that_they_are_about(text_of):
+    marks = "<< /Subtype /Highlight /Rect [60 698 82 709] /T (Ann) /Contents (Ninety now.) >>"
+    marks += "<< /Subtype /StrikeOut /Rect [60 685 82 696] >>"
+    text = await text_of(column(60, ["thirty days", "thirty nights"]), annotations=marks)
+    assert text == 'thirty days [comment by Ann on "thirty": Ninety now.]\n~~thirty~~ nights'
+
+
+async def test_three_columns_of_prose_are_no_table(text_of):
+    endings = ["continues from here", "describes several rules", "concerns their publication"]
+    page = "".join(
+        column(45 + 177 * at, [f"the {name} column {endings[(line + at) % 3]}" for line in range(45)])
+        for at, name in enumerate(["alpha", "bravo", "delta"])
+    )
+    text = await text_of(page + "0 1 -1 0 0 0 cm " + put(70, -22, "printed by the harbour office"))
+    assert re.findall("alpha|bravo|delta", text) == ["alpha"] * 45 + ["bravo"] * 45 + ["delta"] * 45
+
+
+async def test_a_prefix_keeps_its_hyphen_at_a_line_s_end(text_of):
+    assert "re-sign" in await text_of(["Both parties must re-", "sign the lease."])
+
+
+async def test_a_pdf_may_have_bytes_before_its_header(save, make_pdf):
+    text = (await save("a.pdf", b"Content-Type: application/pdf\r\n\r\n" + make_pdf([["Slipway rules"]]))()).text
+    assert "Slipway rules" in text and "endobj" not in text

@@ -114,7 +114,7 @@ def plain(text: str) -> Content:
 def comment(author: str, content: Content, about: str = "") -> Aside:
     """Return a reviewer's comment. The words that it is `about` are quoted if they are few."""
     quoted = f' on "{about.strip()}"' if 0 < len(about.strip()) <= 60 else ""
-    return Aside(f"comment{author and f' by {author}'}{quoted}", content)
+    return Aside(f"comment{author.strip() and f' by {author.strip()}'}{quoted}", content)
 
 
 def placeholder(kind: str, description: str = "", look: Look = NORMAL) -> Run:

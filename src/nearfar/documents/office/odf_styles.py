@@ -9,6 +9,7 @@ from nearfar.documents.office.numbering import Level
 from nearfar.documents.office.package import integer
 
 _NUMERALS = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman", "": "none"}
+_STRIKES = ("text-line-through-style", "text-line-through-type")
 
 
 class OdfStyles:
@@ -64,8 +65,8 @@ class OdfStyles:
                 look = look._replace(is_bold=text == "bold" or integer(text) >= 700)
             elif name == "font-style":
                 look = look._replace(is_italic=text != "normal")
-            elif name == "text-line-through-style":
-                look = look._replace(is_struck=text != "none")
+            elif name in _STRIKES:
+                look = look._replace(is_struck="none" not in map(settings.get, _STRIKES))
             elif name == "display":
                 look = look._replace(is_hidden=text == "none")
             elif name in ("font-name", "font-family"):

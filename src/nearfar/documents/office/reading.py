@@ -19,6 +19,8 @@ from nearfar.documents.office.writing import Writer
 from nearfar.errors import ToolError
 
 _MAIN_PARTS = ("word/document.xml", "xl/workbook.xml", "xl/workbook.bin", "ppt/presentation.xml")
+_DAMAGE: tuple[type[Exception], ...] = (BadZipFile, zlib.error, EOFError, ParseError, struct.error, NotImplementedError)
+_DAMAGE += (ValueError, LookupError, ArithmeticError, AssertionError)
 
 
 def read_office(source: ReaderInput) -> Document:
@@ -153,18 +155,6 @@ def _damage_reported() -> Iterator[None]:
     except RecursionError:
         raise ToolError("its tables, lists or shapes nest deeper than the limit, which is about 100.") from None
     except Exception as error:
-        is_damage = isinstance(
-            error,
-            BadZipFile
-            | zlib.error
-            | EOFError
-            | ParseError
-            | struct.error
-            | ValueError
-            | LookupError
-            | NotImplementedError
-            | AssertionError,
-        )
-        if not (is_damage or type(error).__module__.startswith("xlrd")):
+        if not (isinstance(error, _DAMAGE) or type(error).__module__.startswith("xlrd")):
             raise
         raise ToolError("the file is damaged, incomplete or not a document. Look for another copy.") from error
