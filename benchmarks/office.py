@@ -1,12 +1,13 @@
 """Office files: how many lose text, whether cells read as other programs read them, and a large workbook's cost.
 
-python benchmarks/office.py losses FOLDER...   Needs markitdown[docx,pptx,xlsx], and takes firecrawl-anydoc too.
+python benchmarks/office.py losses FOLDER...   Needs markitdown[docx,pptx,xlsx].
 python benchmarks/office.py cells FOLDER...    Needs openpyxl, and LibreOffice's `soffice` on PATH.
 python benchmarks/office.py speed              Needs xlsxwriter.
 """
 
 import random
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -20,7 +21,7 @@ import psutil
 
 from nearfar.documents.document import ConversionOptions, ReaderInput
 from nearfar.documents.office.losses import LossCheck, office_paragraphs, paragraphs
-from nearfar.documents.office.package import Package
+from nearfar.documents.office.package import OfficePackage
 from nearfar.documents.office.reading import read_office
 from nearfar.documents.office.sheets.ods import read_ods
 from nearfar.documents.office.sheets.xlsx import read_xlsx
@@ -34,7 +35,7 @@ def files_in(folders, *suffixes):
 
 def pieces_of(file):
     """Return the text in a file's XML, by paragraph or cell."""
-    package = Package(file.read_bytes())
+    package = OfficePackage(file.read_bytes())
     (main,) = package.related("", "officeDocument")
     pieces = list(office_paragraphs(package, main))
     strings = package.related_tree(main, "sharedStrings")
@@ -50,15 +51,16 @@ def ours(file):
     return read_office(source).text.partition("## Text without a place")[0]
 
 
+def give_up(*_):
+    raise TimeoutError
+
+
 def losses(folders):
     from markitdown import MarkItDown
 
     markitdown = MarkItDown()
     converters = {"nearfar": ours, "markitdown": lambda file: markitdown.convert(file).markdown}
-    with suppress(ImportError):
-        import anydoc
-
-        converters["anydoc"] = anydoc.to_markdown
+    signal.signal(signal.SIGALRM, give_up)
     counts = defaultdict(Counter)
     for file in files_in(folders, ".docx", ".pptx", ".xlsx"):
         pieces = []
@@ -66,8 +68,10 @@ def losses(folders):
             pieces = pieces_of(file)
         for name, convert in converters.items() if pieces else ():
             text, start = "", time.process_time()
+            signal.alarm(30)
             with suppress(Exception):
                 text = convert(file)
+            signal.alarm(0)
             counts["all"][f"{name} ms"] += round(1000 * (time.process_time() - start))
             for kind in (file.suffix, "all"):
                 counts[kind][name] += not any(LossCheck(text).missing(pieces))
@@ -110,10 +114,10 @@ def cells(folders):
         for file in files.values():
             try:
                 saved, typed = (openpyxl.load_workbook(file, data_only=each) for each in (True, False))
-                shown = cells_of(read_ods(Package(Path(scratch, f"{file.stem}.ods").read_bytes()), Writer(0)))
+                shown = cells_of(read_ods(OfficePackage(Path(scratch, f"{file.stem}.ods").read_bytes()), Writer(0)))
             except Exception:
                 continue
-            package, counts["files"] = Package(file.read_bytes()), counts["files"] + 1
+            package, counts["files"] = OfficePackage(file.read_bytes()), counts["files"] + 1
             mine = cells_of(read_xlsx(package, package.related("", "officeDocument")[0], Writer(0), is_exact=True))
             for sheet in saved.worksheets:
                 for cell in sheet._cells.values():

@@ -17,6 +17,9 @@ ANNOTATED = (
     [
         ("un<b>believ</b>able <span>wo</span><span>rd</span><wbr>s", "unbelievable words"),
         ("<b>bold </b>and<i> it</i>, <del>old</del>", "**bold** and *it*, ~~old~~"),
+        ('<span style="TEXT-DECORATION: red line-through">30</span> 60', "~~30~~ 60"),
+        ("<style>p b, .was {text-decoration: line-through}</style><span class=was>30</span> 60", "~~30~~ 60"),
+        ('<span class="line-through" style="text-decoration: none">30</span> 60', "30 60"),
         ("<b>a <i>b</i></b> <b></b>", "**a b**"),
         ("中<span>文</span><a href=/x>链接</a>。", "中文[链接](https://example.com/x)。"),
         (

@@ -10,8 +10,8 @@ import pytest
 from calling import places
 from samples import archive, word
 
-from nearfar.documents.office.reading import read_office
 from nearfar.documents.document import ConversionOptions, ReaderInput
+from nearfar.documents.office.reading import read_office
 from nearfar.errors import ToolError
 from nearfar.permissions.redaction import Redactor
 
@@ -156,10 +156,7 @@ def test_a_damaged_file_gives_text_or_a_clear_error(name):
         (run("2") + run("n+1", '<vertAlign val="superscript"/>'), "2^(n+1)"),
         ("<oMath><f><num><r><t>1</t></r></num><den><r><t>2</t></r></den></f></oMath>", r"$\frac{1}{2}$"),
         (f"<smartTag><unheardOf>{run('kept')}</unheardOf></smartTag>", "kept"),
-        (
-            drawing("<pic/>", "A map")
-            "[image: A map]",
-        ),
+        (drawing("<pic/>", "A map"), "[image: A map]"),
         (run("# not a *heading*"), r"\# not a \*heading\*"),
     ],
 )

@@ -190,7 +190,7 @@ async def test_annotations_stand_by_the_words_that_they_are_about(text_of):
     marks = "<< /Subtype /Highlight /Rect [60 698 82 709] /T (Ann) /Contents (Ninety now.) >>"
     marks += "<< /Subtype /StrikeOut /Rect [60 685 82 696] >>"
     text = await text_of(column(60, ["thirty days", "thirty nights"]), annotations=marks)
-    assert text == 'thirty days [comment by Ann on "thirty": Ninety now.]\n~~thirty~~ nights'
+    assert text == 'thirty days\n\n[comment by Ann on "thirty": Ninety now.]\n\n~~thirty~~ nights'
 
 
 async def test_three_columns_of_prose_are_no_table(text_of):

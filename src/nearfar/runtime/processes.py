@@ -125,7 +125,7 @@ async def run_program(
 
     Only Linux enforces `max_memory_bytes`. Past `max_message_bytes` of standard error, it raises TooManyMessages.
     """
-    run, loop = _Run(consume, max_memory_bytes, max_message_bytes), asyncio.get_running_loop()
+    run, loop = _RunningProcess(consume, max_memory_bytes, max_message_bytes), asyncio.get_running_loop()
     starting = loop.subprocess_exec(
         lambda: run, *command, cwd=folder, env=environment, stdin=stdin or DEVNULL, process_group=process_group()
     )
@@ -140,7 +140,7 @@ async def run_program(
     return Exit(0 if run.killed else transport.get_returncode(), bytes(run.messages))
 
 
-class _Run(asyncio.SubprocessProtocol):
+class _RunningProcess(asyncio.SubprocessProtocol):
     def __init__(self, consume: Consumer, max_memory_bytes: int, max_message_bytes: int) -> None:
         self._consume = consume
         self._max_memory_bytes, self._max_message_bytes = max_memory_bytes, max_message_bytes

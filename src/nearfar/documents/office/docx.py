@@ -22,19 +22,19 @@ from nearfar.documents.office.docx_styles import WordStyles
 from nearfar.documents.office.drawings import DrawingReader
 from nearfar.documents.office.equations import equation
 from nearfar.documents.office.fields import FieldStack
-from nearfar.documents.office.package import Package, children, integer, is_on, value
+from nearfar.documents.office.package import OfficePackage, children, integer, is_on, value
 from nearfar.documents.office.webpages import inserted_page
 
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _NOTES = {"footnoteReference": "footnotes", "endnoteReference": "endnotes", "commentReference": "comments"}
 
 
-def read_word(package: Package, main: str) -> Content:
+def read_word(package: OfficePackage, main: str) -> Content:
     return _WordFile(package, main).read()
 
 
 class _WordFile:
-    def __init__(self, package: Package, main: str) -> None:
+    def __init__(self, package: OfficePackage, main: str) -> None:
         self.package, self._main, self.footnotes = package, main, Footnotes()
         self.styles = WordStyles(package.related_tree(main, "styles"), package.related_tree(main, "numbering"))
         self._notes = {

@@ -9,7 +9,7 @@ from nearfar.documents.office.charts import chart
 from nearfar.documents.office.content import NORMAL, Aside, Content, Grid, Look, Merged, Paragraph, Run, placeholder
 from nearfar.documents.office.equations import equation
 from nearfar.documents.office.numbering import written
-from nearfar.documents.office.package import Package, children, integer, is_true, value
+from nearfar.documents.office.package import OfficePackage, children, integer, is_true, value
 from nearfar.documents.office.symbols import as_drawn
 
 _AUTO_NUMBER = re.compile(r"(?:(alpha|roman)([LU])c|\w*?)(ParenBoth|ParenR|Period|Plain|)")
@@ -22,7 +22,7 @@ class DrawingReader:
 
     def __init__(
         self,
-        package: Package,
+        package: OfficePackage,
         part: str,
         *,
         text_box: Callable[[Element], Content] = lambda _: [],

@@ -9,7 +9,7 @@ _ARGUMENT = re.compile(r'"([^"]*)"|(\S+)')
 
 
 @dataclass(slots=True)
-class _Field:
+class _OpenField:
     instruction: list[str] = field(default_factory=list)
     link: str = ""
     is_in_result: bool = False
@@ -19,11 +19,11 @@ class FieldStack:
     """The fields that are open at a point in the text. They nest, and may span paragraphs."""
 
     def __init__(self) -> None:
-        self._open: list[_Field] = []
-        self._in_instruction: list[_Field] = []
+        self._open: list[_OpenField] = []
+        self._in_instruction: list[_OpenField] = []
 
     def begin(self) -> None:
-        self._open.append(_Field(link=self._open[-1].link if self._open else ""))
+        self._open.append(_OpenField(link=self._open[-1].link if self._open else ""))
         self._in_instruction.append(self._open[-1])
 
     def separate(self) -> None:
@@ -59,5 +59,5 @@ class FieldStack:
         return [Run(text, look._replace(link=self._open[-1].link) if self._open and self._open[-1].link else look)]
 
     @staticmethod
-    def _words(own: _Field) -> list[str]:
+    def _words(own: _OpenField) -> list[str]:
         return [quoted or bare for quoted, bare in _ARGUMENT.findall("".join(own.instruction))] or [""]

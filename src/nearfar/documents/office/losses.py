@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from nearfar.documents.document import Block, Document
 from nearfar.documents.html.writing.escaping import escape_line_starts, escape_text
-from nearfar.documents.office.package import Package
+from nearfar.documents.office.package import OfficePackage
 from nearfar.documents.office.symbols import as_drawn, is_symbol_font
 
 MAX_SCANNED_CHARS = 3_000_000_000
@@ -90,7 +90,7 @@ def with_losses(document: Document, lost: Iterable[str], check: LossCheck) -> Do
     return replace(document, text=text, blocks=blocks, notices=[*document.notices, *notices])
 
 
-def office_paragraphs(package: Package, main: str) -> Iterator[list[str]]:
+def office_paragraphs(package: OfficePackage, main: str) -> Iterator[list[str]]:
     """Yield the pieces of each paragraph in the parts of a Word, PowerPoint or Excel file, but for its cells."""
     names, kinds = [main], {main: "main"}
     for name in names:

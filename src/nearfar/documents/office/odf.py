@@ -25,7 +25,7 @@ from nearfar.documents.office.content import (
 from nearfar.documents.office.equations import mathml
 from nearfar.documents.office.numbering import ListCounter
 from nearfar.documents.office.odf_styles import OdfStyles
-from nearfar.documents.office.package import Package, integer, is_true, joined, value
+from nearfar.documents.office.package import OfficePackage, integer, is_true, joined, value
 
 CONTENT = "content.xml"
 
@@ -36,7 +36,7 @@ _MARGINS = ("header", "footer")
 
 
 class OdfReader:
-    def __init__(self, package: Package) -> None:
+    def __init__(self, package: OfficePackage) -> None:
         self._package, self.styles, self._footnotes = package, OdfStyles(), Footnotes()
         self._counters: dict[str, ListCounter] = defaultdict(ListCounter)
         self._changes: dict[str | None, Element] = {}

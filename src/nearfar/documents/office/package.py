@@ -27,7 +27,7 @@ class Relation(NamedTuple):
     is_external: bool = False
 
 
-class Package:
+class OfficePackage:
     """An archive's parts. Their names match in any letter case, as the formats require."""
 
     def __init__(self, body: bytes) -> None:

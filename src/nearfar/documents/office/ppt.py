@@ -54,16 +54,16 @@ _PARAGRAPH_FIELDS |= {0x400: 2, 0x8000: 2, 0x100000: 0, 0x10000: 2, 0xE0000: 2, 
 _RUN_FIELDS = {0xFFFF: 2, 0x10000: 2, 0x200000: 2, 0x400000: 2, 0x800000: 2, 0x20000: 2, 0x40000: 4, 0x80000: 2}
 
 
-class _Record(NamedTuple):
+class _PptRecord(NamedTuple):
     kind: int
     instance: int
     data: memoryview
     is_container: bool
 
-    def children(self) -> list["_Record"]:
+    def children(self) -> list["_PptRecord"]:
         return list(_records(self.data)) if self.is_container or self.kind in (_TAG_DATA, _TEXT_BOX) else []
 
-    def all(self, kind: int) -> Iterator["_Record"]:
+    def all(self, kind: int) -> Iterator["_PptRecord"]:
         for each in self.children():
             yield from [each] if each.kind == kind else each.all(kind)
 
@@ -125,15 +125,15 @@ class _BinaryDeck:
                 content, self._page(*own_notes) if own_notes else [], bool(number(page.first(_SHOW), 10, 2) & 4)
             )
 
-    def _at(self, position: int) -> _Record:
+    def _at(self, position: int) -> _PptRecord:
         for record in _records(self._source[position:]):
             return record
         raise ValueError
 
-    def _pages(self, instance: int) -> Iterator[tuple[bytes, _Record, list[list[_Record]]]]:
+    def _pages(self, instance: int) -> Iterator[tuple[bytes, _PptRecord, list[list[_PptRecord]]]]:
         """Yield each slide or page of notes: its entry, its record, and the texts that the list keeps for it."""
-        pages: dict[int, tuple[bytes, list[list[_Record]]]] = {}
-        texts: list[list[_Record]] = []
+        pages: dict[int, tuple[bytes, list[list[_PptRecord]]]] = {}
+        texts: list[list[_PptRecord]] = []
         for each in (
             own for listed in self._root.all(_SLIDE_LIST) if listed.instance == instance for own in listed.children()
         ):
@@ -145,12 +145,12 @@ class _BinaryDeck:
                 texts[-1].append(each)
         return ((entry, self._at(self._positions[name]), texts) for name, (entry, texts) in pages.items())
 
-    def _page(self, page: _Record, texts: list[list[_Record]]) -> Content:
+    def _page(self, page: _PptRecord, texts: list[list[_PptRecord]]) -> Content:
         unused = dict(enumerate(texts))
         content = [block for each in page.all(_DRAWING) for block in self._shapes(each, unused)]
         return content + [paragraph for each in unused.values() for paragraph in self._paragraphs(each)]
 
-    def _shapes(self, record: _Record, texts: dict[int, list[_Record]]) -> Content:
+    def _shapes(self, record: _PptRecord, texts: dict[int, list[_PptRecord]]) -> Content:
         inside = record.children()
         if record.kind == _SHAPE:
             if record.has_option(_PICTURE_OPTION):
@@ -173,7 +173,7 @@ class _BinaryDeck:
             ]
         return [block for each in inside for block in self._shapes(each, texts)]
 
-    def _paragraphs(self, records: list[_Record]) -> Content:
+    def _paragraphs(self, records: list[_PptRecord]) -> Content:
         own = {each.kind: bytes(each.data) for each in records}
         # Positions count 16 bits each, so the halves of a larger character stay apart until it is shown.
         text = "".join(map(chr, memoryview(own.get(_WIDE_TEXT, b"")).cast("H"))) or own.get(_NARROW_TEXT, b"").decode(
@@ -217,11 +217,11 @@ class _BinaryDeck:
         )
 
 
-def _records(data: memoryview) -> Iterator[_Record]:
+def _records(data: memoryview) -> Iterator[_PptRecord]:
     at = 0
     while at + 8 <= len(data):
         head, kind, size = struct.unpack_from("<HHI", data, at)
-        yield _Record(kind, head >> 4, data[at + 8 : (at := at + 8 + size)], head & 15 == 15)
+        yield _PptRecord(kind, head >> 4, data[at + 8 : (at := at + 8 + size)], head & 15 == 15)
 
 
 def _formats(

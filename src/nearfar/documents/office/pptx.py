@@ -5,13 +5,13 @@ from xml.etree.ElementTree import Element
 
 from nearfar.documents.office.content import Aside, Content, Paragraph, Run, Slide, comment, plain
 from nearfar.documents.office.drawings import DrawingReader
-from nearfar.documents.office.package import Package, children, is_true
+from nearfar.documents.office.package import OfficePackage, children, is_true
 
 _TITLES = ("title", "ctrTitle")
 _MARGINS = {"ftr": "footer", "hdr": "header", "dt": "date", "sldNum": "footer"}
 
 
-def read_slides(package: Package, main: str) -> Iterator[Slide]:
+def read_slides(package: OfficePackage, main: str) -> Iterator[Slide]:
     people = (each for part in package.related(main, "commentAuthors", "authors") for each in package.tree(part))
     authors = {each.get("id"): each.get("name", "") for each in people}
     for entry in package.tree(main).iterfind("sldIdLst/sldId"):
@@ -39,7 +39,7 @@ def read_slides(package: Package, main: str) -> Iterator[Slide]:
         yield Slide(content, notes, not is_true(package.tree(part).get("show", "1")))
 
 
-def _shapes(package: Package, part: str, layouts: list[Element]) -> Content:
+def _shapes(package: OfficePackage, part: str, layouts: list[Element]) -> Content:
     """Read a page's shapes in the order of drawing, but its title first."""
     reader, titles, content = DrawingReader(package, part), Content(), Content()
     for shape in (each for tree in package.tree(part).iterfind("cSld/spTree") for each in children(tree)):

@@ -13,7 +13,7 @@ from nearfar.documents.blocks import rewrite
 from nearfar.documents.document import Document, ReaderInput
 from nearfar.documents.markdown import read_markdown, strip_inline
 from nearfar.documents.office.losses import LossCheck, office_paragraphs, paragraphs, with_losses
-from nearfar.documents.office.package import NEEDS_PASSWORD, Package
+from nearfar.documents.office.package import NEEDS_PASSWORD, OfficePackage
 from nearfar.documents.office.sheets.workbook import Workbook
 from nearfar.documents.office.writing import Writer
 from nearfar.errors import ToolError
@@ -41,7 +41,7 @@ class _OfficeFile:
         self._streams: dict[str, bytes] = {}
         self._main = ""
         if self._body.startswith(b"PK"):
-            self._package = Package(self._body)
+            self._package = OfficePackage(self._body)
             self._kind = self._package_kind()
         elif self._body.startswith(b"\xd0\xcf"):
             self._kind = self._storage_kind()

@@ -52,7 +52,7 @@ _MATH_SETTINGS = ("chr", "begChr", "endChr", "sepChr", "type", "pos")
 
 
 @dataclass
-class _Story:
+class _RtfStory:
     kind: str = ""
     flat: FlatStory = field(default_factory=FlatStory)
     runs: list[Run] = field(default_factory=list)
@@ -64,7 +64,7 @@ class _Story:
 class _Group:
     """The state that a pair of braces restores."""
 
-    story: _Story
+    story: _RtfStory
     look: Look = NORMAL
     font: int = -1
     fallback_chars: int = 1
@@ -87,7 +87,7 @@ def read_rtf(body: bytes) -> Content:
 
 class _RtfFile:
     def __init__(self) -> None:
-        self._groups, self._fields, self._footnotes = [_Group(_Story())], FieldStack(), Footnotes()
+        self._groups, self._fields, self._footnotes = [_Group(_RtfStory())], FieldStack(), Footnotes()
         self._margins: dict[str, Content] = {"header": [], "footer": []}
         self._gathered: dict[tuple[str, int], str] = {}
         """The names of the fonts and styles by their numbers, and other text that is not shown where it stands."""
@@ -218,7 +218,7 @@ class _RtfFile:
             group.destination = group.closes = word
             self._gathered.pop((word, 0), None)
         elif _STORY.fullmatch(word):
-            group.story, group.closes, group.is_in_table = _Story(word), "story", False
+            group.story, group.closes, group.is_in_table = _RtfStory(word), "story", False
             group.look = NORMAL._replace(change=group.look.change)
         elif word in ("pict", "object"):
             group.story.runs.append(placeholder("image" if word == "pict" else "embedded object", look=group.look))

@@ -11,7 +11,7 @@ from nearfar.documents.document import Document
 from nearfar.documents.html import convert_html
 from nearfar.documents.office.content import Content, Paragraph, placeholder, plain
 from nearfar.documents.office.losses import paragraphs
-from nearfar.documents.office.package import Package, joined, value
+from nearfar.documents.office.package import OfficePackage, joined, value
 from nearfar.errors import ToolError
 from nearfar.text.decoding import decode
 
@@ -21,7 +21,7 @@ CONTAINER = "META-INF/container.xml"
 _SELF_CLOSED = re.compile(rb"<(?!(?:br|img|hr|meta|link|col|input|wbr)\b)([a-z][\w:-]*+)([^<>]*+)(?<=/)>")
 
 
-def _chapter_names(package: Package) -> list[str]:
+def _chapter_names(package: OfficePackage) -> list[str]:
     """List the parts of an EPUB in the order of reading."""
     name = value(package.tree(CONTAINER), ".//rootfile", "full-path")
     root = package.tree(name)
@@ -44,20 +44,20 @@ def _chapter_names(package: Package) -> list[str]:
     return names
 
 
-def chapter_paragraphs(package: Package) -> Iterator[list[str]]:
+def chapter_paragraphs(package: OfficePackage) -> Iterator[list[str]]:
     """Yield the pieces of text in the chapters' XML, for the check. A chapter that is only valid HTML has none."""
     for name in _chapter_names(package):
         with suppress(ParseError):
             yield from paragraphs(package.tree(name))
 
 
-def chapters(package: Package) -> Iterator[Document]:
+def chapters(package: OfficePackage) -> Iterator[Document]:
     for name in _chapter_names(package):
         source = _SELF_CLOSED.sub(lambda tag: b"<%b%b></%b>" % (tag[1], tag[2][:-1], tag[1]), package.read(name))
         yield _convert(source)
 
 
-def inserted_page(package: Package, name: str) -> Content:
+def inserted_page(package: OfficePackage, name: str) -> Content:
     """Read a file that Word is to insert when it opens the document."""
     data, suffix = package.read(name), name.lower().rpartition(".")[2]
     if suffix in ("mht", "mhtml"):

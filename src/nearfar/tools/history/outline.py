@@ -23,7 +23,7 @@ NOT_COMPARED_NOTICE = (
 )
 
 
-class _Row(NamedTuple):
+class _ChangeLine(NamedTuple):
     text: StyledText
     path: str = ""
     """The file whose section this row continues. Empty for a commit or a section's title."""
@@ -38,7 +38,7 @@ async def revision_outline(
     seconds = min(call.gate.seconds_left, call.settings.timeout)
     outline = await outline_revision(history, named, services.workers, services.cache, seconds)
     limit = request.limit if "limit" in call.given else COMMITS_SHOWN
-    rows = [_Row(each) for each in form.commit_lines(outline.commits, limit)]
+    rows = [_ChangeLine(each) for each in form.commit_lines(outline.commits, limit)]
     for change in outline.changes:
         rows += _section(change, outline, form)
     if rows and offset >= len(rows):
@@ -66,12 +66,12 @@ async def revision_outline(
     return History(outline.commits[:limit], page, notices, following, {"changes": data, "not_compared": others})
 
 
-def _section(change: Change, outline: RevisionOutline, form: DiffFormat) -> list[_Row]:
-    name, rows = form.name(change.new), [_Row(form.title(change, _remark(change, outline)))]
+def _section(change: Change, outline: RevisionOutline, form: DiffFormat) -> list[_ChangeLine]:
+    name, rows = form.name(change.new), [_ChangeLine(form.title(change, _remark(change, outline)))]
     if change in outline.files:
         lines = definition_lines(change, outline.outcomes[change], outline.files[change], form.name)
-        return [*rows, *(_Row(text, name, concern) for text, concern in lines)]
-    return [*rows, *(_Row(text, name) for text in version_lines(outline.versions.get(change)))]
+        return [*rows, *(_ChangeLine(text, name, concern) for text, concern in lines)]
+    return [*rows, *(_ChangeLine(text, name) for text in version_lines(outline.versions.get(change)))]
 
 
 def _remark(change: Change, outline: RevisionOutline) -> str:
@@ -91,7 +91,7 @@ def _data(outcome: Outcome, form: DiffFormat) -> dict[str, Any]:
     return data
 
 
-async def _page(call: Call, history: OpenHistory, rows: Sequence[_Row]) -> tuple[list[StyledText], list[str]]:
+async def _page(call: Call, history: OpenHistory, rows: Sequence[_ChangeLine]) -> tuple[list[StyledText], list[str]]:
     """Take the rows that fit, each with the uses of its definition under it."""
     rows = rows[: count_fitting((each.text for each in rows), call.settings)]
     uses, notices = await lines_on_uses(call, history, [each.concern for each in rows if each.concern])

@@ -80,13 +80,16 @@ async def read(
     limit: Annotated[int, Arg("Most lines.", minimum=1, short="-n", aliases="head_limit num_lines max_lines")] = 500,
     symbol: Annotated[
         Sequence[str],
-        Arg("Only these definitions or keys: Class.method, f(String, int), a.b[3]. Needs no path.", aliases="symbols"),
+        Arg(
+            "Only these definitions or keys: Class.method, f(String, int), a.b[3], Sheet!D6. Needs no path.",
+            aliases="symbols",
+        ),
     ] = (),
     outline: Annotated[bool, Arg("A file's or folder's definitions, headings or keys.")] = False,
     public: Annotated[bool, Arg("Outline only what other code may use.")] = False,
     column: Annotated[int, Arg("Where to resume a long line.", minimum=0)] = 0,
     query: Annotated[
-        str, Arg("Only the passages of a document that match.", short="-q", aliases="pattern prompt question")
+        str, Arg("Only the passages or table rows that match.", short="-q", aliases="pattern prompt question")
     ] = "",
     raw: Annotated[bool, Arg("A notebook's or feed's source, unconverted.")] = False,
 ) -> Reply:

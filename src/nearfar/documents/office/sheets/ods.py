@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, XMLPullParser
 
 from nearfar.documents.office.content import NORMAL, Look, Paragraph, Run
 from nearfar.documents.office.odf import CONTENT, OdfReader
-from nearfar.documents.office.package import Package, integer, local_name, without_namespaces
+from nearfar.documents.office.package import OfficePackage, integer, local_name, without_namespaces
 from nearfar.documents.office.sheets.workbook import (
     LAST_COLUMN,
     LAST_ROW,
@@ -33,7 +33,7 @@ _GROUPS = (
 _REFERENCE = re.compile(r'("[^"]*")|\[([^\]]*)\]')  # A string, or [$Fees.A1:.B2]
 
 
-def read_ods(package: Package, writer: Writer) -> Workbook:
+def read_ods(package: OfficePackage, writer: Writer) -> Workbook:
     reader = OdfReader(package)
 
     def sheets() -> Iterator[SheetEntry]:
@@ -48,7 +48,7 @@ def read_ods(package: Package, writer: Writer) -> Workbook:
     return workbook
 
 
-def _items(package: Package, reader: OdfReader) -> Iterator[tuple[Element, Element]]:
+def _items(package: OfficePackage, reader: OdfReader) -> Iterator[tuple[Element, Element]]:
     """Yield each sheet with each of its rows, columns and shapes in turn, and keep none of them."""
     parser: XMLPullParser[Element] = XMLPullParser(("start", "end"))
     around: list[Element] = []

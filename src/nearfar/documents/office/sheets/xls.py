@@ -35,6 +35,8 @@ _OBJECTS = {5: "chart", 8: "image", 11: "check box, whose state is not read"}
 
 def read_xls(stream: bytes, writer: Writer) -> Workbook:
     """Open a workbook, given its stream in the compound file."""
+    if not stream:
+        raise ValueError("no workbook")
     try:
         book = xlrd.open_workbook(
             file_contents=stream,

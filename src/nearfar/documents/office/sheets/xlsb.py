@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 from nearfar.documents.office.content import NORMAL, Content, Look, Run
 from nearfar.documents.office.number_formats import BUILT_IN
-from nearfar.documents.office.package import Package
+from nearfar.documents.office.package import OfficePackage
 from nearfar.documents.office.sheets.workbook import (
     ERRORS,
     LAST_COLUMN,
@@ -32,12 +32,12 @@ _SHORT_CELLS = range(12, 19)
 """The records that are those 11 before them, but for the next column."""
 
 
-def read_xlsb(package: Package, main: str, writer: Writer) -> Workbook:
+def read_xlsb(package: OfficePackage, main: str, writer: Writer) -> Workbook:
     return _BinaryFile(package, main, writer).workbook
 
 
 class _BinaryFile:
-    def __init__(self, package: Package, main: str, writer: Writer) -> None:
+    def __init__(self, package: OfficePackage, main: str, writer: Writer) -> None:
         self._package, self._main, self._writer = package, main, writer
         self._records = list(_records(package.read(main)))
         self.workbook = Workbook(self._sheets)

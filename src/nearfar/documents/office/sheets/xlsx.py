@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 from nearfar.documents.office.content import NORMAL, Aside, Content, Look, Paragraph, Run, check_box, comment, plain
 from nearfar.documents.office.drawings import DrawingReader
 from nearfar.documents.office.number_formats import BUILT_IN
-from nearfar.documents.office.package import Package, integer, is_on, is_true, value
+from nearfar.documents.office.package import OfficePackage, integer, is_on, is_true, value
 from nearfar.documents.office.sheets.workbook import (
     LAST_COLUMN,
     Area,
@@ -29,12 +29,12 @@ _STRING_NUMBER = re.compile(rb"""t=["']s["'][^<>]*+>\s*+<(?:\w+:)?v>(\d++)""")
 _MARGIN_CODE = re.compile(r'&(?:"[^"]*"|\d+|K[\w+-]{6}|.)')  # &C centres, and &"Arial,Bold" sets a font.
 
 
-def read_xlsx(package: Package, main: str, writer: Writer, *, is_exact: bool) -> Workbook:
+def read_xlsx(package: OfficePackage, main: str, writer: Writer, *, is_exact: bool) -> Workbook:
     """Open a workbook. With `is_exact`, its rows have their unrounded values and formulas."""
     return _ExcelFile(package, main, writer, is_exact).workbook
 
 
-def drawings_of(package: Package, part: str) -> Content:
+def drawings_of(package: OfficePackage, part: str) -> Content:
     """Read the charts, pictures and text boxes that lie on a sheet."""
     readers = ((DrawingReader(package, each, is_in_workbook=True), each) for each in package.related(part, "drawing"))
     return [block for reader, name in readers for block in reader.shapes(package.tree(name))]
@@ -47,7 +47,7 @@ def margin_text(code: str) -> Content:
 
 
 class _ExcelFile:
-    def __init__(self, package: Package, main: str, writer: Writer, is_exact: bool) -> None:
+    def __init__(self, package: OfficePackage, main: str, writer: Writer, is_exact: bool) -> None:
         self._package, self._main, self._writer, self._is_exact = package, main, writer, is_exact
         self._root = package.tree(main)
         names = {

@@ -12,7 +12,7 @@ from itertools import chain
 from math import isfinite
 from xml.etree.ElementTree import Element, ParseError
 
-from nearfar.documents.office.package import MAX_UNPACKED_BYTES, Package, integer, is_true, parse
+from nearfar.documents.office.package import MAX_UNPACKED_BYTES, OfficePackage, integer, is_true, parse
 from nearfar.documents.office.sheets.workbook import LAST_COLUMN, CellStyle, Workbook, column_number
 from nearfar.documents.office.writing import Writer
 from nearfar.documents.tables.headers import Row, column_letters
@@ -41,7 +41,7 @@ RawCell = tuple[str, str, str, str, str, str, str]
 class StreamedPart:
     """A part whose bulk is the `item` elements inside one `holder`."""
 
-    def __init__(self, package: Package, name: str, holder: str, item: str) -> None:
+    def __init__(self, package: OfficePackage, name: str, holder: str, item: str) -> None:
         self._package, self._name, self._holder, self._item = package, name, holder, item
         self.prefix = self._head = self._tail = ""
 
