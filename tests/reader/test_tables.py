@@ -156,6 +156,11 @@ async def test_a_csv_s_row_of_several_lines_comes_whole(publish):
     assert (await fetch(query="Oban")).data["passages"][0]["text"] == 'Code,Note\nE1,"first\nsecond, Oban"'
 
 
+async def test_a_wide_last_line_of_a_list_is_not_its_header(save):
+    read = save("a.csv", b"Task\nsand\nprime\npaint\ndry, turn, repeat\n")
+    assert (await read(outline=True)).data["tables"][0]["columns"] == ["Task"]
+
+
 async def test_an_outline_has_each_sheet_s_columns_size_and_first_rows(save, publish):
     for call in (save("a.xlsx", CATALOGUE), publish(CATALOGUE, "application/zip")):
         result = await call(outline=True)

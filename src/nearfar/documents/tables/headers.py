@@ -45,6 +45,7 @@ def header_position(rows: Sequence[Row]) -> int | None:
     rows = rows[:SAMPLE_ROWS]
     if (marked := next((at for at, row in enumerate(rows) if row.is_header), None)) is not None:
         return marked
+    rows = rows[: max(3, len(rows) - 1)]  # The last of many rows is no header, however wide it is.
     left, widest = min(min(row.cells) for row in rows), max(len(row.cells) for row in rows)
     widths: dict[int, int] = {}
     for at, row in enumerate(rows[:MAX_TITLE_ROWS]):
