@@ -137,7 +137,7 @@ def cells(folders):
                                 place,
                                 *(re.sub(r"\D", "", each).lstrip("0") for each in (text, shown[place][0])),
                             )
-                    elif cell.is_date and hasattr(cell.value, "year"):
+                    elif hasattr(cell.value, "year"):
                         compare("dates", file, place, value[:10], cell.value.isoformat()[:10])
     print(
         counts["files"],
