@@ -38,9 +38,10 @@ def convert_html(
     `model` replaces the shipped one, for cross-validation.
     """
     url = url or ""
-    page = read_page(source, url, content_type, keep_navigation=full_page)
+    page = read_page(source, url, content_type, keep_navigation=full_page, as_thread=not full_page)
     blocks = page.flow.blocks
-    kept = list(range(len(blocks))) if full_page else select_main_content(page.flow, page.metadata, model)
+    is_whole = full_page or page.thread
+    kept = list(range(len(blocks))) if is_whole else select_main_content(page.flow, page.metadata, model)
     links = LinkResolver(page.base_url, url, len(source))
     written = write(page.flow, kept, links, plain=plain)
     omitted_chars = sum(len(block.text) for block in blocks) - sum(len(blocks[position].text) for position in kept)
@@ -51,4 +52,5 @@ def convert_html(
         omitted_chars=omitted_chars,
         needs_scripts=page.is_shell,
         notices=[*page.notices, *written.notices],
+        quoted=page.thread.quoted if page.thread else (),
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from turbohtml import Document, Element, Namespace, parse
 
-from nearfar.documents.html.characters import visible_line
+from nearfar.documents.html.characters import collapse_spaces, visible_line
 from nearfar.documents.html.flow import Flow
 from nearfar.documents.html.reading.embedding import EMBEDDING_TAGS, PROTECTED_ADDRESSES, link_embeds, reveal_addresses
 from nearfar.documents.html.reading.parsing import (
@@ -26,6 +26,8 @@ from nearfar.documents.html.reading.shells import is_shell
 from nearfar.documents.html.reading.strikes import mark_struck_text
 from nearfar.documents.html.reading.visibility import Visibility, own_text
 from nearfar.documents.html.reading.walker import MAX_NESTED_SEARCHES, TreeWalker
+from nearfar.documents.html.threads import Thread, ThreadPage, read_thread
+from nearfar.documents.html.threads.signs import thread_likelihood
 
 _WANTED_METAS = ("generator", "description", "og:description", "og:type")
 _MAX_SCHEMA_CHARS = 20_000
@@ -87,9 +89,14 @@ class ParsedPage(NamedTuple):
     is_shell: bool
     """Whether the page is empty until its scripts run."""
     notices: list[str]
+    thread: Thread | None
+    """The page's thread, if the flow is only that."""
 
 
-def read_page(source: str | bytes, url: str, content_type: str | None, *, keep_navigation: bool = False) -> ParsedPage:
+def read_page(
+    source: str | bytes, url: str, content_type: str | None, *, keep_navigation: bool = False, as_thread: bool = False
+) -> ParsedPage:
+    """Read a page. With `as_thread`, one that holds a thread gives only its posts."""
     tree = parse_page(source, content_type)
     # Each search of the tree costs a hundredth of a conversion, so one finds what several steps need.
     found: dict[str, list[Element]] = {
@@ -111,12 +118,23 @@ def read_page(source: str | bytes, url: str, content_type: str | None, *, keep_n
         widgets, visibility = tree.select(WIDGETS), Visibility(tree)
     simplify_widgets(tree, widgets, visibility)
     simplify_generated_markup(tree, metadata.generator, visibility)
-    navigation_chars = 0 if keep_navigation else remove_navigation(tree, is_documentation=metadata.is_documentation)
     if ("line-through" in source) if isinstance(source, str) else (b"line-through" in source or b"\0" in source[:200]):
         mark_struck_text(tree, visibility.sheets)
+    base_url = (tree if found["base"] else parse("")).base_url(url)  # An empty page only normalises `url`.
+    thread = None
+    if as_thread and not metadata.is_documentation and (kind := thread_likelihood(source, url, metadata.types)) != "none":
+        page = ThreadPage(tree, visibility, found["script"], url, base_url, metadata.title, kind)
+        thread = read_thread(page)
+    if thread:
+        body = tree.select_one("body") or tree
+        navigation_chars = len(collapse_spaces(body.remove("script, style, svg, template, [hidden], select").text))
+        body.clear()
+        body.append(thread.root)
+        notices += thread.notices
+    else:
+        navigation_chars = 0 if keep_navigation else remove_navigation(tree, is_documentation=metadata.is_documentation)
     walker = TreeWalker(tree, visibility)
     flow = walker.read(tree)
     notices += [_NESTING_NOTICE] if walker.is_too_deep else []
-    needs_scripts = metadata.has_scripts and is_shell(tree, flow, found["script"])
-    base_url = (tree if found["base"] else parse("")).base_url(url)  # An empty page only normalises `url`.
-    return ParsedPage(flow, metadata, base_url, navigation_chars, needs_scripts, notices)
+    needs_scripts = not thread and metadata.has_scripts and is_shell(tree, flow, found["script"])
+    return ParsedPage(flow, metadata, base_url, navigation_chars, needs_scripts, notices, thread)
