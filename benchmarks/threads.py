@@ -40,8 +40,8 @@ def runs(own):
 def author_of(post, tree):
     """Return the labelled author's name. Some labels are the address of a profile, whose link has the name."""
     label = (post.get("user") or {}).get("surface_form") or ""
-    links = (link.text for link in tree.select("a[href]") if link.attr("href") == label and link.text.strip())
-    return " ".join(words(next(links, "" if re.search(r"[/?]", label) else label)))
+    links = (link.text for link in tree.select("a[href]") if link.attr("href") == label and len(link.text.strip()) > 1)
+    return " ".join(words(min(links, key=len, default="" if re.search(r"[/?]", label) else label)))
 
 
 def verdicts(markdown, posts):

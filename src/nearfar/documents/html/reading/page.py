@@ -59,6 +59,8 @@ class PageMetadata(NamedTuple):
     """Whether a documentation tool made the page."""
     has_scripts: bool
     description: str
+    address: str
+    """The address that the page calls canonical."""
     types: list[str]
     """The page's Open Graph and schema.org types."""
 
@@ -76,6 +78,7 @@ def _read_metadata(tree: Document, found: dict[str, list[Element]]) -> PageMetad
         is_documentation=bool(_DOCUMENTATION_GENERATORS.search(generator) or tree.select_one(_DOCUMENTATION_MARKS)),
         has_scripts=any("json" not in kind and "math" not in kind for kind, _ in scripts),
         description=visible_line((metas.get("og:description") or metas.get("description", ""))[:1000]),
+        address=next((each.attr("href") or "" for each in found["link"] if each.attr("rel") == "canonical"), ""),
         types=["og:" + "".join(metas.get("og:type", "").split()), *_SCHEMA_TYPE.findall(data)],
     )
 
@@ -100,7 +103,7 @@ def read_page(
     tree = parse_page(source, content_type)
     # Each search of the tree costs a hundredth of a conversion, so one finds what several steps need.
     found: dict[str, list[Element]] = {
-        tag: [] for tag in ("title", "meta", "script", "base", "template", "h1", "h2", *EMBEDDING_TAGS)
+        tag: [] for tag in ("title", "meta", "script", "base", "link", "template", "h1", "h2", *EMBEDDING_TAGS)
     }
     formatting: list[Element] = []
     for element in tree.iter_elements((*found, *FORMATTING_TAGS)):
@@ -122,7 +125,7 @@ def read_page(
         mark_struck_text(tree, visibility.sheets)
     base_url = (tree if found["base"] else parse("")).base_url(url)  # An empty page only normalises `url`.
     thread = None
-    if as_thread and not metadata.is_documentation and (kind := thread_likelihood(source, url, metadata.types)) != "none":
+    if as_thread and not metadata.is_documentation and (kind := thread_likelihood(source, f"{url} {metadata.address}", metadata.types)) != "none":
         page = ThreadPage(tree, visibility, found["script"], url, base_url, metadata.title, kind)
         thread = read_thread(page)
     if thread:

@@ -10,7 +10,8 @@ from turbohtml import Document, Element, Node, Text
 
 from nearfar.documents.html.reading.selectors import outermost
 
-_HIDING_CLASSES = {"hidden", "hide", "d-none", "is-hidden", "u-hidden", "invisible", "displaynone", "display-none"}
+_HIDING_CLASSES = {"hide", "d-none", "invisible", "displaynone", "display-none"}
+_HIDING_CLASSES |= {f"{prefix}hidden" for prefix in ("", "is-", "u-", "tw-")}
 _HINTS_OF_HIDING = ("hid", "none", "invis", "sr", "screen", "assistive")
 # "sr-only", "u-visually-hidden", "screen-reader-text"
 _SCREEN_READER_CLASS = re.compile(

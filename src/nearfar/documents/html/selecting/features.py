@@ -210,7 +210,7 @@ def feature_names() -> list[str]:
     """Return the names of the matrix's rows. They are read off a page of one block, so that each is declared once."""
     box = Box("", "", "", None, 0, 0, 1)
     flow = Flow([TextBlock("text", box, "")], [box])
-    features = PageFeatures(flow, PageMetadata("", "", False, False, "", []), Landmarks(flow))
+    features = PageFeatures(flow, PageMetadata("", "", False, False, "", "", []), Landmarks(flow))
     return list(features.named(WordScores(np.zeros(2), np.zeros(2), np.zeros(1), np.zeros(len(PAGE_TYPES)))))
 
 

@@ -10,7 +10,7 @@ from turbohtml import Document, Element, Node, Text
 from nearfar.documents.html.reading.selectors import outermost
 from nearfar.documents.html.reading.visibility import Visibility
 from nearfar.documents.html.threads import status
-from nearfar.documents.html.threads.bodies import Body, named_bodies, repeated_bodies
+from nearfar.documents.html.threads.bodies import FORUM_BODIES, NAMED_BODIES, Body, named_bodies, repeated_bodies
 from nearfar.documents.html.threads.bylines import PROFILE_ADDRESS, author_marks, author_rank
 from nearfar.documents.html.threads.data import StatedThread, stated_thread
 from nearfar.documents.html.threads.layout import PostLayout
@@ -20,13 +20,13 @@ from nearfar.documents.html.threads.signs import Likelihood
 from nearfar.documents.html.threads.writing import thread_html
 
 _THREAD_NAME = re.compile(r"answer|forum")
-_BLOG_COMMENTS = re.compile(r"comments?-?(?:area|list)|review|testimonial|product|card")
+_APPENDIX_NAME = re.compile(r"(?<![a-z])(?:reviews|testimonial|product|comments-area|commentlist)")
 _TITLE_PARTS = re.compile(r" [|·•] ")
 _NOT_PROSE_TAGS = frozenset({"a", "svg", "script", "style", "nav", "select"})
 _NOT_PROSE_NAME = re.compile(r"(?i)signat|sidebar|footer|related|similar|modal|cookie")
 _SENTENCE_CHARS = 60
-_MAX_LEAD_CHARS = 250
-"""The most prose above the first post of a page that does not call itself a thread. More is an article."""
+_MAX_LEAD_CHARS = 400
+"""The most text above the first post of a page that does not call itself a thread. More is an article."""
 _MAX_PAGE_PER_POSTS = 5
 _TITLE_LINKS = ":is(h1, h2, h3, h4) > a, a > :is(h2, h3)"
 _CARD_TITLE = re.compile(r"(?=.{15})(?!.*(?:\d:\d\d|\d{4}| ago))\S+ \S+ .*")  # Three words that are no date.
@@ -68,7 +68,8 @@ def read_thread(page: ThreadPage) -> Thread | None:
         _add_events(posts, tree, sight)
     bodies = {node for post in posts for node in post.body if type(node) is Element}
     state = status.state_of(tree, bodies, sight) or stated.state
-    pages, folded = status.other_pages(tree, page.url, page.base_url), status.folded_posts(tree, sight)
+    pages = status.other_pages(tree, page.url, page.base_url, is_mail=page.likelihood == "mail")
+    folded = status.folded_posts(tree, sight)
     notices = ["The posts were read from the page's embedded data."] * is_from_data
     if pages:
         notices.append("This page has only a part of the thread. The rest is at the addresses below.")
@@ -98,8 +99,11 @@ def _title(page: ThreadPage, sight: Sight) -> Element | None:
 def _shown_posts(page: ThreadPage, title: Element | None, sight: Sight) -> list[Post]:
     """Return the first guess in which nearly all posts have an author, or else the one in which most have."""
     best: list[Post] = []
+    named = named_bodies(page.tree, sight)
+    if next(select_in([node for body in named[-1:] for node in body], FORUM_BODIES), None):
+        page = page._replace(likelihood="declared")
     others = repeated_bodies(page.tree, sight, is_likely=page.likelihood in ("likely", "declared"))
-    for bodies in filter(None, chain([named_bodies(page.tree, sight)], others)):
+    for bodies in filter(None, chain([named], others)):
         posts = _checked_posts(page, bodies, title, sight)
         if 1 < _signed(posts) >= 0.7 * len(posts):
             return posts
@@ -115,18 +119,19 @@ def _checked_posts(page: ThreadPage, bodies: list[Body], title: Element | None, 
     """Describe the posts, with an opening one in other markup. Return none if they are not what the page is about."""
     layout = PostLayout(bodies, sight)
     names = " ".join(map(names_of, lineage(bodies[-1][0], 8)))
-    is_declared, is_blog = page.likelihood == "declared", _BLOG_COMMENTS.search(names)
-    if not is_declared and (len(bodies) < 2 or (is_blog and page.likelihood != "likely")):
+    is_declared = page.likelihood == "declared"
+    if not is_declared and (len(bodies) < 2 or _APPENDIX_NAME.search(names)):
         return []
-    lead = _lead(layout.outermost(0), title, sight)
+    above = _texts_between(title, layout.outermost(0), sight)
+    lead = _lead([each for each in above if _is_sentence(each, sight)], title, layout.outermost(0))
     if lead and " ".join(lead[0].text.split()) in page.title:
         lead = []
     if not lead and title and title.tag == "a" and title not in select_in([layout.outermost(0)], "a"):
         lead = [title]  # A link is all that the opening post says.
-    if lead and (is_declared or page.likelihood == "likely" or _THREAD_NAME.search(names)):
-        layout = PostLayout([lead, *bodies], sight)
-    elif sum(map(prose_chars, lead)) > _MAX_LEAD_CHARS:
+    may_open_long = is_declared or (lead and (page.likelihood == "likely" or _THREAD_NAME.search(names)))
+    if not may_open_long and sum(len(each.text.strip()) for each in above) > _MAX_LEAD_CHARS:
         return []
+    layout = PostLayout([lead, *bodies], sight) if lead else layout
     size = sum(prose_chars(node) for body in layout.bodies for node in body)
     if _are_cards(layout, _TITLE_LINKS if is_declared else "a[href]") or _prose_outside(layout, sight) * (1 if is_declared else 2) > size:
         return []
@@ -148,22 +153,26 @@ def _is_conversation(posts: Sequence[Post], layout: PostLayout, sight: Sight, *,
     page = list(lineage(layout.outermost(0), _MAX_LEVELS))[-1].parent
     links = sum(len(each.text.strip()) for each in outermost(page, "a")) if page and not is_likely else 0
     is_most = page is not None and _MAX_PAGE_PER_POSTS * size > prose_chars(page) + links // 2
+    is_most |= all(post.date and next(select_in(post.body[:1], NAMED_BODIES), None) for post in posts)
     return 4 * signed >= 3 * len(posts) and len({post.author for post in posts}) > 1 and is_most
 
 
-def _lead(first: Node, title: Element | None, sight: Sight) -> Body:
-    """Return the prose between the title and the first post."""
+def _texts_between(title: Element | None, first: Node, sight: Sight) -> list[Node]:
+    """Return the visible text between the title and the first post, but for links."""
     around_title, texts = {title, *title.ancestors} if title else set(), list[Node]()
-    if first in around_title:
-        return []
-    for holder in (first, *islice(first.ancestors, _MAX_LEVELS)):
-        if holder in around_title:
-            break
+    for holder in takewhile(lambda each: each not in around_title, (first, *islice(first.ancestors, _MAX_LEVELS))):
         for sibling in islice(holder.previous_siblings, _MAX_SIBLINGS):
-            nodes = list(sibling.descendants) if type(sibling) is Element else [sibling]
-            texts += (node for node in takewhile(lambda node: node != title, reversed(nodes)) if _is_sentence(node, sight))
+            nodes = takewhile(lambda node: node != title, reversed([sibling, *sibling.descendants]))
+            texts += (node for node in nodes if type(node) is Text and not node.data.isspace())
             if sibling in around_title:
                 break
+    parents = ((node, node.parent) for node in texts)
+    return [node for node, box in parents if type(box) is Element and sight.sees(box) and not box.closest("a, h1")]
+
+
+def _lead(texts: Sequence[Node], title: Element | None, first: Node) -> Body:
+    """Return the element that holds the longest of the sentences above the first post, or else their paragraphs."""
+    around_title = {title, *title.ancestors} if title else set()
     if not texts:
         return []
     longest = max(texts, key=lambda node: len(node.text))

@@ -8,16 +8,18 @@ from itertools import groupby, islice
 from turbohtml import Document, Element, Node, Text
 
 from nearfar.documents.html.reading.selectors import outermost
-from nearfar.documents.html.threads.bylines import author_marks, author_rank, date_marks
+from nearfar.documents.html.threads.bylines import author_marks, author_rank, date_marks, is_in_sentence
 from nearfar.documents.html.threads.post import Sight, lineage, names_of, prose_chars
 
 Body = list[Node]
 _Kind = tuple[str, str]
 
-_NAMED_BODIES = (
-    "[itemprop=text], .js-post-body, .post-text, .comment-copy, .cooked, .markdown-body, .render-content, .note-text, "
-    ".bz_comment_text, .email-body, .commtext, .toptext, .usertext-body, .bbWrapper, [data-role=commentContent]"
+FORUM_BODIES = (
+    ".js-post-body, .comment-copy, .cooked, .bz_comment_text, .email-body, .commtext, .toptext, .usertext-body, "
+    ".bbWrapper, [data-role=commentContent]"
 )
+"""The bodies that only the software of forums and trackers has."""
+NAMED_BODIES = f"[itemprop=text], .post-text, .markdown-body, .render-content, .note-text, {FORUM_BODIES}"
 _CLUTTER = re.compile(
     r"signat|(?<![a-z])sig(?![a-z])|action|footer|button|control|share|reaction|toolbar|(?<![a-z])(?:meta|head|ads?)"
 )
@@ -26,7 +28,6 @@ _BOXES = frozenset({"div", "td", "blockquote", "section", "article", "tr", "tbod
 _MAX_MARKS = 20_000
 _MAX_GUESSES = 2
 _MAX_LEVELS = 14
-_MAX_BYLINE_CHARS = 200
 _MAX_WEIGHT = 1_000
 """The most that one text counts, so that a long article does not outweigh many short posts."""
 _LABEL_CHARS = 50
@@ -34,7 +35,7 @@ _LABEL_CHARS = 50
 
 def named_bodies(tree: Document, sight: Sight) -> list[Body]:
     """Return the bodies that schema.org's microdata marks, or that well-known software names."""
-    found = (each for each in outermost(tree, _NAMED_BODIES) if each.tag != "meta")
+    found = (each for each in outermost(tree, NAMED_BODIES) if each.tag != "meta")
     shown = (each for each in found if sight.sees(each) and not each.closest(f"{SIGNATURES}, blockquote, .side"))
     return [[each] for each in shown if _has_content(each)]
 
@@ -50,7 +51,7 @@ def repeated_bodies(tree: Document, sight: Sight, *, is_likely: bool) -> Iterato
 
 
 def _beside(marks: list[Element], tree: Document, sight: Sight) -> Iterator[list[Body]]:
-    holders = dict.fromkeys(each for mark in marks if not _is_in_sentence(mark) for each in lineage(mark, _MAX_LEVELS))
+    holders = dict.fromkeys(each for mark in marks if not is_in_sentence(mark) for each in lineage(mark, _MAX_LEVELS))
     kinds: dict[tuple[_Kind, _Kind], list[tuple[Body, Node, int]]] = defaultdict(list)
     for holder in holders:
         for is_holder, nodes in groupby(holder, holders.__contains__):
@@ -73,11 +74,6 @@ def _has_content(element: Element) -> bool:
 
 def _is_shown(node: Node, sight: Sight) -> bool:
     return type(node) is Text or (type(node) is Element and sight.sees(node))
-
-
-def _is_in_sentence(mark: Element) -> bool:
-    beside = (*islice(mark.previous_siblings, 6), *islice(mark.next_siblings, 6))
-    return sum(len(each.data.strip()) for each in beside if type(each) is Text) > _MAX_BYLINE_CHARS
 
 
 def kind_of(node: Node) -> _Kind:

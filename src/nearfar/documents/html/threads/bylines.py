@@ -10,8 +10,8 @@ from nearfar.documents.html.threads.post import MAX_NAME_CHARS, Sight, iso_date,
 
 # /u/ann, /members/ann.12/, member.php?u=12, user?id=ann, index.php?action=profile;u=12
 PROFILE_ADDRESS = re.compile(
-    r"(?:^|/)(?:u|users?|members?|profiles?|people|person|authors?|benutzer|mitglied(?:er)?|profil)(?:/[^/?#]|\.php|\?)"
-    r"|[?&;]\w+=(?:view)?profile|[?&;]showuser=|/~\w|/(?:member|user|profile)[-_]\w*\d",
+    r"(?:^|/)(?:u|users?|members?|profiles?|people|person|authors?|benutzer|mitglied(?:er)?|profil)(?:/[^/?#]|\.(?:php|aspx?)|\?)"
+    r"|[?&;]\w+=(?:view)?profile|[?&;](?:showuser|\w*profile)=|/~\w|/(?:member|user|profile)[-_]\w*\d",
     re.IGNORECASE,
 )
 _NAMED = (
@@ -35,8 +35,8 @@ _CLOCK = r"\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm]\b)?"
 _DATE = re.compile(
     rf"(?<![\w.:/-])(?:\d{{4}}-\d\d-\d\d|\d\d?[./-](?:\d\d?|{_MONTH})[./-](?:\d{{4}}|\d\d)(?![\d.])"
     rf"|(?:{_MONTH} \d\d?(?:st|nd|rd|th)?|\d\d?(?:st|nd|rd|th|\.)? {_MONTH}),? (?:(?:19|20)\d\d|'\d\d)\b"
-    r"|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6} \d\d?(?![\d:])"
-    r"|(?:\d+|an?) (?:second|minute|hour|day|week|month|year)s? ago|vor \d+ \w+|(?:Today|Yesterday|Heute|Gestern)(?=\D{1,4}\d\d?:)"
+    r"|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6} \d\d?(?: [\d:]{8}(?: [A-Z]{3,5})? \d{4})?(?![\d:])"
+    rf"|\d\d?(?:st|nd|rd|th) {_MONTH}|(?:\d+|an?) (?:second|minute|hour|day|week|month|year)s? ago|vor \d+ \w+|(?:Today|Yesterday|Heute|Gestern)(?=\D{1,4}\d\d?:)"
     rf")(?P<clock>(?:,| at| um| -)? {_CLOCK})?"
 )
 _NOT_POSTED = re.compile(r"(?i)(?:join|regist|since|seit|edit|modif|updat|seen|active|visit|bearbeit|anmeld)[^\d]{0,25}\Z")
@@ -48,6 +48,8 @@ _ACCEPTED = re.compile(r"(?<![a-z])(?:accepted-?_?(?:answer|solution)|is-?_?(?:a
 _ACCEPTED_LABEL = re.compile(r"(?i)\W*(?:accepted(?: answer| solution)?|marked as (?:the )?answer|best answer|solution)")
 _DIGIT = re.compile(r"\d")
 _MAX_DATE_LINE_CHARS = 70
+_WORD = re.compile(r"[^\W\d]{2,}")
+_MAX_BYLINE_WORDS = 6
 _MAX_CANDIDATES = 40
 
 
@@ -94,12 +96,21 @@ def date_marks(root: Element, sight: Sight) -> Iterator[Element]:
 
 
 def name_in(element: Element, sight: Sight) -> str:
-    for named in (element.select_one("[itemprop=name]"), element if element.tag == "a" else None, element):
-        pieces = (_BY.sub("", each, count=1) if _BY.match(each) else each for each in sight.words(named)) if named else ()
+    """Return the name in an author's mark: that of a part that is set apart, or else its first words."""
+    parts = element.select("[itemprop=name]")[:1] + element.select("a, b, strong")[:3] if len(element) < 20 else []
+    for part in (*parts, element):
+        pieces = (each[by.end() :] if (by := _BY.match(each)) else each for each in sight.words(part))
         name = next((each for each in islice(pieces, 4) if not _NO_AUTHOR.fullmatch(each)), "")
-        if name:
-            return name.removeprefix("@") if len(name) <= MAX_NAME_CHARS and not _DATE.search(name) else ""
+        if name and len(name) <= MAX_NAME_CHARS and not _DATE.search(name) and sight.sees(part):
+            return name.removeprefix("@")
     return ""
+
+
+def is_in_sentence(mark: Element) -> bool:
+    """Check whether a name or a date has more words beside it than a byline would."""
+    beside = (*islice(mark.previous_siblings, 4), *islice(mark.next_siblings, 4))
+    text = " ".join(each.data[:300] for each in beside if type(each) is Text)
+    return len(_WORD.findall(_DATE.sub("", text))) > _MAX_BYLINE_WORDS
 
 
 def author_of(around: Sequence[Node], sight: Sight) -> str:

@@ -67,8 +67,8 @@ def _schema_posts(item: dict[str, Any], parent: Post | None, key: str = "") -> I
         votes and f"score {votes}",
         key == "acceptedAnswer",
         item["@type"] if item.get("@type") in ("Question", "Answer") else "",
-        [fragment] if fragment else [],
-        parent,
+        anchors=[fragment] if fragment else [],
+        parent=parent,
     )
     yield post
     for each in _REPLIES:

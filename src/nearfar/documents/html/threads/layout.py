@@ -1,5 +1,6 @@
 """How posts lie in a page: which elements belong to each body, and which post holds which."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
 
@@ -9,6 +10,8 @@ from nearfar.documents.html.threads import bylines
 from nearfar.documents.html.threads.bodies import Body, kind_of
 from nearfar.documents.html.threads.post import Post, Sight, lineage, select_in
 
+_REVIEWS = ".review-thread-component, .js-resolvable-timeline-thread-container, .conversation-holder"
+_PATH = re.compile(r"(?=.*[./])[\w./@+-]{1,200}")
 _MAX_LEVELS = 16
 _MAX_SIBLINGS = 40
 _MAX_ANCHORS = 4
@@ -82,8 +85,15 @@ class PostLayout:
             bylines.score_of(around, holders, sight),
             bylines.is_accepted(around, holders, sight),
             role if role in ("Question", "Answer") else "",
+            self._reviewed_file(body[0]),
             list(islice(dict.fromkeys(_anchors(holders, around, self.outermost(number))), _MAX_ANCHORS)),
         )
+
+    def _reviewed_file(self, body: Node) -> str:
+        review = next((each for each in lineage(body, _MAX_LEVELS) if each.matches(_REVIEWS)), None)
+        link = review and next(review.iter_elements("a"), None)
+        path = self._sight.label(link) if link else ""
+        return path if _PATH.fullmatch(path) else ""
 
     def _name_by_place(self, posts: list[Post]) -> None:
         """Take as the authors the first short text that dated posts have in the same place, and that differs among them."""

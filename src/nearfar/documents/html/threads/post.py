@@ -28,6 +28,8 @@ class Post:
     is_accepted: bool = False
     role: str = ""
     """`Question`, `Answer` or `Comment`, if the page says so."""
+    file: str = ""
+    """The path of the file that a review's comment is about."""
     anchors: list[str] = field(default_factory=list)
     parent: "Post | None" = None
     """The post that this one answers or comments on."""

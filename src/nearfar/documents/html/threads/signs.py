@@ -15,7 +15,7 @@ _THREAD_ADDRESS = re.compile(
     re.IGNORECASE,
 )
 _FORUM_ADDRESS = re.compile(r"(?i)forum|[/.](?:discuss|boards?\b|lists\.)|/posts?/\d{5}")
-_MAIL_SIGNS = ("<!--beginarticle-->", "<!--X-Body-of-Message-->", ">permalink</a> <a\n")
+_MAIL_SIGNS = ("<!--beginarticle-->", "<!--X-Body-of-Message-->", ">permalink</a> <a\n", "[thread overview]</a>")
 
 
 def thread_likelihood(source: str | bytes, url: str, types: Sequence[str]) -> Likelihood:
@@ -33,7 +33,6 @@ def thread_likelihood(source: str | bytes, url: str, types: Sequence[str]) -> Li
         return "mail"
     if has_address:
         return "declared"
-    is_typed = any(has(f"schema.org/{name}") for name in (*_THREAD_TYPES, "Answer"))
-    if is_typed and not has("FAQPage"):
+    if any(has(f"schema.org/{name}") for name in _THREAD_TYPES):
         return "declared"
     return "likely" if _FORUM_ADDRESS.search(url[:2000]) else "possible"

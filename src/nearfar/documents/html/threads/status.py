@@ -17,13 +17,13 @@ _STATE = re.compile(
     r"|archived|(?:un)?confirmed|assigned)(?: (?:as [\w #]{1,30}|fixed|invalid|wontfix|duplicate|worksforme))?)"
 )
 _EVENTS = "[class*=TimelineItem-body], [class*=TimelineBody], .timeline-item.event, .system-note-message"
-_CHANGE_OF_STATE = re.compile(r"\b(?:closed|reopened|merged|as (?:a )?duplicate|locked)\b")
+_CHANGE_OF_STATE = re.compile(r"\b(?:closed|reopened|merged|as (?:a )?duplicate|locked|approved|requested changes)\b")
 _MAX_EVENT_CHARS = 300
 
 # ?page=2, /page-2, /page/2/, /p2, &start=20, -2.html
 _PAGE_NUMBER = re.compile(r"(?i)[?&;](?:page|p|pg|start|pageNo)=(\d+)|/(?:page[-/]?|p)(\d+)(?=/|$|\?)")
 _STEP = re.compile(r"(?i)\W*(?:(next|more)|prev(?:ious)?)(?: page)?\W*")
-_NEIGHBOUR = re.compile(r"(?i)\s*(?:(next)|previous) (?:message(?: \(by thread\))?|by thread)")
+_NEIGHBOUR = re.compile(r"(?i)\s*(?:thread )?(?:(next)|prev(?:ious)?)(?: message|(?<=thread ....)$)")
 # "Show 3 more comments", "12 hidden items", "load more comments", "45 remaining items"
 _FOLDED = re.compile(
     r"(?i)\W*(?:(?:show|view|load|see) )?(?:(\d{1,6}) )?(?:more|hidden|remaining) "
@@ -49,7 +49,7 @@ def events(tree: Document, sight: Sight) -> Iterator[Element]:
             yield event
 
 
-def other_pages(tree: Document, url: str, base: str) -> list[str]:
+def other_pages(tree: Document, url: str, base: str, *, is_mail: bool) -> list[str]:
     """Return a line each for the thread's previous and next page, or a message's neighbours."""
     found: dict[str, str] = {}
     own = _page_number(url)
@@ -60,8 +60,11 @@ def other_pages(tree: Document, url: str, base: str) -> list[str]:
         side = ("Next page" if step[1] else "Previous page") if step else ""
         if not side and number > max(own, 1) and "Next page" not in found and link.text.strip().isdecimal():
             side = "Next page" if _is_same_thread(href, url) else ""
-        if not side and (before := link.previous_sibling) and (step := _NEIGHBOUR.match(before.text[:60])):
-            side = "Next message" if step[1] else "Previous message"
+        if not side and is_mail:
+            labels = (each.text[:60] for each in (link.previous_sibling, link) if each)
+            step = next(filter(None, map(_NEIGHBOUR.match, labels)), None)
+            side = ("Next message" if step[1] else "Previous message") if step else ""
+            side = "All messages" if href.startswith("T/") else side
         if side and len(href) < _MAX_LINK_CHARS and ("message" in side or number or own):
             with suppress(ValueError):
                 target = urldefrag(urljoin(base, "".join(href.split()))).url

@@ -44,7 +44,8 @@ def _byline(post: Post, number: int) -> str:
         return ""  # It is what stands under the title.
     score = "" if post.score == "score 0" and not post.role else post.score
     to = f"reply to {parent.author}" if parent and parent.parent and parent.author else ""
-    return ", ".join(filter(None, (who or f"Post {number}", post.date, score, "accepted" * post.is_accepted, to)))
+    standing = (score, "accepted" * post.is_accepted, to, post.file and f"on {post.file}")
+    return ", ".join(filter(None, (who or f"Post {number}", post.date, *standing)))
 
 
 def _tidied(nodes: list[Node]) -> Element:
