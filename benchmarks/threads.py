@@ -2,10 +2,10 @@
 
     python benchmarks/threads.py HARVEST [--half 0|1] [--defuddle COMMAND] [--misses]
 
-HARVEST is `corpus/goldDocuments` of fhgr/harvest: forum pages, each with its posts and authors as its makers labelled them.
-A post is kept if the output has 60% of its runs of three words, not counting those that it quotes from earlier posts. The
-labels include buttons such as "Click to expand". It has its author if, of all the page's authors, that one is
- the last named before it in a heading or a short line.
+HARVEST is `corpus/goldDocuments` of fhgr/harvest: forum pages with their posts and authors, as its makers labelled
+them. A post is kept if the output has 60% of its runs of three words, not counting those that it quotes from earlier
+posts; the labels include buttons such as "Click to expand". It has its author if, of all the page's authors, that one
+is the last named before it in a heading, or without headings in a short line.
 """
 
 import argparse
@@ -94,20 +94,28 @@ def main():
         if arguments.half not in (None, zlib.crc32(urlsplit(page["url"]).netloc.encode()) % 2):
             continue
         tree = turbohtml.parse(page["html"])
-        labelled = ((words(each["post_text"]["surface_form"]), author_of(each, tree)) for each in page["gold_standard_annotation"])
+        labelled = (
+            (words(each["post_text"]["surface_form"]), author_of(each, tree))
+            for each in page["gold_standard_annotation"]
+        )
         posts = [post for post in labelled if post[0]]
         counts.update(pages=1, posts=len(posts), signed=sum(bool(author) for _, author in posts))
         for name, convert in converters.items():
             found = list(zip(posts, verdicts(convert(page["html"], page["url"]), posts), strict=True))
             counts[name, "kept"] += sum(is_kept for _, (is_kept, _) in found)
             counts[name, "right"] += sum(is_right for (_, author), (_, is_right) in found if author)
-            missed = [(is_kept, author, own) for (own, author), (is_kept, is_right) in found if not is_kept or (author and not is_right)]
+            missed = [
+                (is_kept, author, own)
+                for (own, author), (is_kept, is_right) in found
+                if not is_kept or (author and not is_right)
+            ]
             if arguments.misses and missed:
                 is_kept, author, own = missed[0]
                 print(file.name[:45], f"{len(missed)}/{len(posts)}", "author" if is_kept else "lost", author, own[:6])
     print(f"{counts['pages']} pages, {counts['posts']} posts, {counts['signed']} with a named author")
     for name in converters:
-        print(f"{name}: {counts[name, 'kept'] / counts['posts']:.1%} kept, {counts[name, 'right'] / counts['signed']:.1%} right")
+        kept, right = counts[name, "kept"] / counts["posts"], counts[name, "right"] / counts["signed"]
+        print(f"{name}: {kept:.1%} kept, {right:.1%} right")
 
 
 if __name__ == "__main__":

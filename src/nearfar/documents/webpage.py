@@ -1,22 +1,17 @@
 """Reading an HTML page within a limit, and saying where to go from one that only forwards or holds frames."""
 
 import re
-from contextlib import suppress
 from dataclasses import replace
 
 from nearfar.documents.document import Document, ReaderInput
 from nearfar.documents.html import convert_html
 from nearfar.documents.html.reading.parsing import parse_page
-from nearfar.errors import ToolError
-from nearfar.text.urls import join_url, parse_url
+from nearfar.documents.signposts import MAX_OWN_CHARS, MAX_SIGNPOST_BYTES, fetchable, signpost_in
 
 MAX_HTML_ELEMENTS = 250_000
 BYTES_PER_ELEMENT = 125
 """The bytes of source that count as one more element. Each takes up to a kilobyte while it is converted."""
 _ELEMENT = re.compile(rb"<[A-Za-z]")
-_MAX_SOURCE_BYTES = 100_000
-_MAX_OWN_CHARS = 500
-_MAX_URL_CHARS = 500
 _MAX_NAMED = 5
 
 
@@ -45,28 +40,19 @@ def _within_limit(body: bytes) -> bytes:
 
 def _with_signposts(document: Document, body: bytes, url: str) -> Document:
     """Add a notice that says where to go, if the page is little more than a way there."""
-    if len(document.text) > _MAX_OWN_CHARS or len(body) > _MAX_SOURCE_BYTES:
+    if len(document.text) > MAX_OWN_CHARS or len(body) > MAX_SIGNPOST_BYTES:
         return document
-    tree = parse_page(body, None)
-    base, refresh = tree.base_url(url), tree.meta_refresh(url)
-    if refresh and (targets := _fetchable([refresh[1]], base, url)):
-        notice = "This page forwards with a meta refresh; fetch the address below."
+    if (signpost := signpost_in(body, None, url)) and signpost.kind == "forward":
+        notice = "This page only forwards to another; fetch the address below."
         return replace(
-            document, notices=[*document.notices, notice], quoted=[f"Forwards to {targets[0]}"], needs_scripts=False
+            document, notices=[*document.notices, notice], quoted=[f"Forwards to {signpost.url}"], needs_scripts=False
         )
+    tree = parse_page(body, None)
     # Beside any text, an iframe is more likely a video or an advertisement than the content.
     frames = tree.select("frame[src]" if document.text else "frame[src], iframe[src]:not(noscript *)")
-    if targets := _fetchable([str(frame.attr("src")) for frame in frames], base, url):
+    if targets := fetchable([str(frame.attr("src")) for frame in frames], tree.base_url(url), url):
         more = f" and {len(targets) - _MAX_NAMED} more" if len(targets) > _MAX_NAMED else ""
         notice = f"This page shows others in frames, which must each be fetched: those below{more}."
         frames_named = [f"Frame: {target}" for target in targets[:_MAX_NAMED]]
         return replace(document, notices=[*document.notices, notice], quoted=frames_named)
     return document
-
-
-def _fetchable(references: list[str], base: str, own: str) -> list[str]:
-    urls = []
-    for reference in references:
-        with suppress(ToolError):
-            urls.append(str(join_url(parse_url(base), reference)))
-    return [url for url in dict.fromkeys(urls) if url != own and len(url) <= _MAX_URL_CHARS]

@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
@@ -22,9 +23,10 @@ from nearfar.sites.indexes import IndexFile, files_to_try
 from nearfar.sites.links import Link
 from nearfar.sites.outcomes import ReadOutcome, State, read_index, read_page
 from nearfar.sites.record import FORMAT, MAX_BYTES, SiteEntry, SiteRecord
-from nearfar.sites.scope import folder_of, page_key, resolve
+from nearfar.sites.scope import folder_of, page_key, resolve, with_edition
 from nearfar.sites.search import SiteSearch, search_site
-from nearfar.text.urls import Url, is_loopback, is_private
+from nearfar.sites.signposts import follow_signposts
+from nearfar.text.urls import Url, is_loopback, is_private, parse_url
 from nearfar.web.client import WebClient
 from nearfar.web.hop import Download
 from nearfar.web.visits import MAX_REQUESTS, Disallowed, LeftOrigin, RobotsUnreadable, Visit, VisitEnded, WouldAct
@@ -67,7 +69,7 @@ class CrawledSite(NamedTuple):
 
 
 class HomeFailed(Exception):
-    """The first page answered with an HTTP error."""
+    """The first page answered with an HTTP error, or forwards to one that could not be fetched."""
 
     def __init__(self, download: Download) -> None:
         self.download = download
@@ -88,11 +90,17 @@ class Crawler:
         visit = Visit(self.memory, lambda: gate.seconds_left - kept_seconds)
         # The first page is always fetched, if only from the cache, so that the gate judges where the site is.
         with Lease(self.budget) as lease:
-            home = await self.web.fetch(request.url, gate, lease, fresh=request.fresh, visit=visit)
-        if not 200 <= home.status_code < 300:
-            raise HomeFailed(home)
+            fetch = partial(self.web.fetch, gate=gate, lease=lease, fresh=request.fresh, visit=visit)
+            first = await fetch(request.url)
+            if not 200 <= first.status_code < 300:
+                raise HomeFailed(first)
+            home, signpost, failure = await follow_signposts(first, ("forward", "docsify"), fetch, gate, self.workers)
+        if failure:
+            raise HomeFailed(first)
         gate.stop_asking()
-        visit.origin, folder = home.url.origin, _site_folder(home)
+        is_docsify = bool(signpost and signpost.base.startswith(f"{home.url.origin}/"))
+        folder = parse_url(signpost.base).target if signpost and is_docsify else _site_folder(request.url, home)
+        visit.origin = home.url.origin
         visit.folder = folder
         private = sorted(filter(is_private, home.addresses))
         identity = (FORMAT, self.web.key_of(home.url._replace(target=folder)), private, request.options)
@@ -109,7 +117,7 @@ class Crawler:
             if has_turn and (was_full or not known):
                 known = None
                 self._cache.discard(key)
-            crawl = _Crawl(self, request, visit, home, known or SiteRecord(folder))
+            crawl = _Crawl(self, request, visit, home, known or SiteRecord(folder), is_docsify)
             search = await crawl.run()
             if crawl.outcomes and has_turn:
                 await self._cache.put(key, crawl.record, crawl.outcomes)
@@ -120,8 +128,10 @@ class Crawler:
 
 
 class _Crawl:
-    def __init__(self, crawler: Crawler, request: SiteRequest, visit: Visit, home: Download, record: SiteRecord):
-        self.record = record
+    def __init__(
+        self, crawler: Crawler, request: SiteRequest, visit: Visit, home: Download, record: SiteRecord, is_docsify: bool
+    ):
+        self.record, self._is_docsify = record, is_docsify
         self.outcomes: list[ReadOutcome] = []
         self.ending = ""
         self._crawler, self._request, self._visit, self._home = crawler, request, visit, home
@@ -185,6 +195,8 @@ class _Crawl:
             named = filter(None, (resolve(home.url, sitemap) for sitemap in self._visit.sitemaps))
             guessed = files_to_try(record.folder, knows_generator=bool(outcome.index_files))
             outcome = outcome._replace(index_files=[*outcome.index_files, *map(Link, (*guessed, *named))])
+            menus = [Link(f"{record.folder}_sidebar.md", "contents")] * self._is_docsify
+            outcome = outcome._replace(links=[*outcome.links, *menus])
         await self._add([outcome])
 
     async def _plan(self) -> tuple[SiteSearch | None, list[SiteEntry]]:
@@ -289,13 +301,21 @@ class _Crawl:
     async def _convert(self, download: Download) -> ReadOutcome:
         url, request = download.url._replace(userinfo="", fragment=""), self._request
         arguments = (download.body, download.content_type, url, self.record.folder, request.options, request.redact)
-        outcome = await self._crawler.workers.run(read_page, *arguments, input_bytes=len(download.body))
+        outcome = await self._crawler.workers.run(
+            read_page, *arguments, self._is_docsify, input_bytes=len(download.body)
+        )
         return outcome._replace(is_storable=download.is_storable, digest=download.digest)
 
 
-def _site_folder(home: Download) -> str:
-    """The folder of the first page; or the page itself, where `/docs` links to pages under `/docs/`."""
-    path = home.url.target.partition("?")[0]
+def _site_folder(asked: Url, home: Download) -> str:
+    """Return the folder of the first page; or the page itself, where `/docs` links to pages under `/docs/`.
+
+    If the address that was asked for leads deeper, the site is still all of it, in the edition that it leads to.
+    """
+    path, above = home.url.target.partition("?")[0], asked.target.partition("?")[0]
+    above = folder_of(above) if "." in above.rpartition("/")[2] else f"{above.rstrip('/')}/"
+    if path != above and path.startswith(above) and asked.target != home.url.target:
+        return with_edition(above, path)
     is_folder = not path.endswith("/") and any(
         f"{start}{path}/".encode() in home.body for start in ('"', home.url.origin)
     )

@@ -21,8 +21,9 @@ _SPHINX, _MKDOCS, _JAVADOC = ("objects.inv", "searchindex.js"), ("search/search_
 # The script of a generator's theme, which shows where the root of its output is, and the files to be found there.
 _SIGNS = [
     (re.compile(r"(.*)_static/(?:doctools|documentation_options)\.js"), _SPHINX),
-    (re.compile(r"(.*)(?:search/main\.js|assets/javascripts/bundle)"), _MKDOCS),
-    (re.compile(r"(.*)(?:script-dir/jquery|jquery/jszip/)"), _JAVADOC),
+    (re.compile(r"(.*)search/main\.js"), _MKDOCS),
+    (re.compile(r"(.*)assets/javascripts/bundle"), (*_MKDOCS, "search.json")),  # Material for MkDocs, or Zensical
+    (re.compile(r"(.*)(?:script-(?:dir/jquery|files/)|jquery/jszip/)"), _JAVADOC),
     (re.compile(r"(.*)\bbook\.js"), ("searchindex.js",)),  # mdBook
     (re.compile(r"(.*)navtreedata\.js"), ("navtreedata.js",)),  # Doxygen, as are the next two.
     (re.compile(r"(.*)menudata\.js"), ("menudata.js",)),
@@ -33,8 +34,10 @@ _SIGNS = [
 _INVENTORY_LINE = re.compile(r"^(.{1,300}?) (\w+:\S+) -?\d+ (\S*) (.*)$", re.MULTILINE)
 # A string, which is left alone, or a key without quotes, as Sphinx before 5 wrote them: `{docnames:[`.
 _STRING_OR_BARE_KEY = re.compile(r'"(?:[^"\\]++|\\.)*+"|(?<=[{,])([\w$]++)(?=:)')
+_PARSED_STRING = re.compile(r"JSON\.parse\('")
 _ORIGIN = re.compile(r"^(?:\w+:)?//[^/?#]*")
 _LOCATION = re.compile(r"<loc>\s*(?:<!\[CDATA\[)?([^<\s\]]+)")
+_ADDRESS_LINE = re.compile(r"^(https?://[^\s<>]++)\s*?$", re.MULTILINE)
 # `[ "Modules", "modules.html", null ]` or `{text:"Modules",url:"modules.html"}`
 _MENU_ENTRY = re.compile(r'"([^"\n]{1,200})", ?(?:url:)?"([^"\n]{1,400}\.html[^"\n]{0,200})"')
 # `['abs_0',['abs',['../a.html#a51',1,'Eigen'],['../b.html#a8',1,'Eigen::Array']]],`
@@ -57,21 +60,22 @@ class IndexContents(NamedTuple):
     """Further index files. A file with a letter as its label holds the names that start with that letter."""
 
 
-def files_named_by(scripts: Iterable[str]) -> list[str]:
+def files_named_by(scripts: Iterable[str], named: str) -> list[str]:
     """References to the index files that a page's scripts show its generator to have written."""
     signs = ((pattern.match(script), files) for script in scripts for pattern, files in _SIGNS)
-    return list(dict.fromkeys(found[1] + file for found, files in signs if found for file in files))
+    guessed = (found[1] + file for found, files in signs if found for file in files)
+    return [named] if named else list(dict.fromkeys(guessed))
 
 
 def files_to_try(folder: str, *, knows_generator: bool) -> list[str]:
     usual = [parent + name for parent in dict.fromkeys((folder, "/")) for name in ("llms.txt", "sitemap.xml")]
     generated = () if knows_generator else (*_SPHINX, *_MKDOCS, *_JAVADOC)
-    return [*usual, *(folder + name for name in ("sitemap.xml.gz", *generated))]
+    return [*usual, *(folder + name for name in ("sitemap.xml.gz", "sitemap.txt", *generated))]
 
 
 def read_index(file: IndexFile) -> IndexContents:
     """Parse an index file. One that is not what its name says, such as a catch-all home page, gives nothing."""
-    name = file.target.partition("?")[0].rpartition("/")[2]
+    name = re.sub(r"-[0-9a-f]{8}(?=\.js\Z)", "", file.target.partition("?")[0].rpartition("/")[2])
     read = _READERS.get(name, _doxygen_names if name.startswith("all_") else _sitemap)
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError, zlib.error):
         links, files = read(file)
@@ -86,7 +90,8 @@ def _llms_txt(file: IndexFile) -> IndexContents:
 def _sitemap(file: IndexFile) -> IndexContents:
     text = decode(gunzip(file.body, MAX_UNPACKED_BYTES)[0] or file.body, None)
     # It may name another host than the one that serves it, and a copy of a site may be in another folder too.
-    paths = [_ORIGIN.sub("", unescape(found[1]), count=1) for found in _LOCATION.finditer(text)]
+    addresses = [unescape(each) for each in _LOCATION.findall(text)] or _ADDRESS_LINE.findall(text)
+    paths = [_ORIGIN.sub("", each, count=1) for each in addresses]
     if "<sitemapindex" in text:
         nearest = sorted(paths, key=lambda path: not path.startswith(file.folder))
         return IndexContents(files=[Link(path) for path in nearest[:MAX_NESTED_SITEMAPS]])
@@ -128,8 +133,10 @@ def _sphinx_pages(index: dict[str, Any], ending: str) -> Iterator[Link]:
 
 
 def _mkdocs_index(file: IndexFile) -> IndexContents:
-    sections = _json_in(file.body)["docs"]
-    return IndexContents(Link(f"../{each['location']}", each["title"], text=each["text"]) for each in sections)
+    """Parse the index of MkDocs, which lies in `search/`, or that of Zensical, which lies at the site's root."""
+    index = _json_in(file.body)
+    sections, root = (index["docs"], "..") if "docs" in index else (index["items"], ".")
+    return IndexContents(Link(f"{root}/{each['location']}", each["title"], text=each["text"]) for each in sections)
 
 
 def _javadoc_index(file: IndexFile) -> IndexContents:
@@ -163,6 +170,8 @@ def _doxygen_names(file: IndexFile) -> IndexContents:
 def _json_in(script: bytes) -> Any:
     """The first object or array in a script."""
     text = decode(script, "text/plain; charset=utf-8")
+    if quoted := _PARSED_STRING.search(text[:200]):
+        text = re.sub(r"\\([\\'])", r"\1", text[quoted.end() :])
     text = text[min(filter((-1).__ne__, map(text.find, "[{"))) :]
     if not re.match(r'[\[{\s]*"', text):
         text = _STRING_OR_BARE_KEY.sub(lambda found: f'"{found[1]}"' if found[1] else found[0], text)
@@ -174,6 +183,7 @@ _READERS: dict[str, Callable[[IndexFile], IndexContents]] = {
     "objects.inv": _inventory,
     "searchindex.js": _search_index,
     "search_index.json": _mkdocs_index,
+    "search.json": _mkdocs_index,
     "type-search-index.js": _javadoc_index,
     "member-search-index.js": _javadoc_index,
     "navtreedata.js": _doxygen_menu,

@@ -13,6 +13,7 @@ MAX_LINKS = 60_000
 CONTEXT_CHARS = 120
 
 _MAX_NEIGHBOURS = 8
+_NAMED_INDEX = re.compile(r"""path_to_searchindex_js\s*=\s*["']([^"']{1,300})""")
 _INLINE = frozenset({"a", "abbr", "b", "cite", "code", "em", "font", "i", "kbd", "samp", "span", "strong", "tt", "var"})
 # `- [Title](https://example.com/a.md): what it covers`
 _MARKDOWN_LINK = re.compile(r"(?<!!)\[([^\[\]\n]{1,300})\]\(<?([^()\s<>]{1,2000})>?(?: \"[^\"\n]*\")?\)([^\[\n]*)")
@@ -37,18 +38,22 @@ class HtmlLinks(NamedTuple):
     language: str
     link_share: float
     """How much of the page's text is the labels of links."""
+    named_index: str
+    """The search index that a script names, as mdBook's does."""
 
 
 def html_links(body: bytes, content_type: str | None, url: str) -> HtmlLinks:
     tree = parse_page(body, content_type)
     scripts = [str(script.attr("src")) for script in tree.select("script[src]")]
+    named = (_NAMED_INDEX.search(script.text) for script in tree.select("script:not([src])"))
+    index = next((found[1] for found in named if found), "")
     for hidden in tree.select("script, style"):
         hidden.extract()
     links = list(islice(_links(tree, url), MAX_LINKS))
     page = tree.select_one("html")
     language, text = (page.attr("lang") or "", page.text) if page else ("", "")
     share = sum(len(link.label) for link in links) / max(1, len(" ".join(text.split())))
-    return HtmlLinks(links, tree.base_url(url), scripts, language[:2].lower(), share)
+    return HtmlLinks(links, tree.base_url(url), scripts, language[:2].lower(), share, index)
 
 
 def markdown_links(text: str) -> list[Link]:

@@ -1,6 +1,7 @@
 """Turning one download into what it adds to a site's record. This runs in a worker, as it parses untrusted bytes."""
 
 import json
+import re
 import zlib
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
@@ -12,6 +13,7 @@ from nearfar.documents.document import Block, ConversionOptions, Document, Reade
 from nearfar.documents.lookup.index import PassageIndex, PassageMap, WordIndex
 from nearfar.documents.media import decode, format_of
 from nearfar.documents.sections import Sections
+from nearfar.documents.signposts import docsify_file
 from nearfar.permissions.redaction import Redactor
 from nearfar.sites import indexes
 from nearfar.sites.links import Link, html_links, markdown_links
@@ -57,6 +59,7 @@ def read_page(
     folder: str,
     options: ConversionOptions,
     redact: Redactor,
+    is_docsify: bool = False,
 ) -> ReadOutcome:
     kind = format_of(body, content_type, url.target.partition("?")[0]).name
     if kind not in ("html", "markdown", "text") or is_source_file(url.target, kind):
@@ -65,16 +68,24 @@ def read_page(
     if kind == "html":
         found = html_links(redact.in_markup(body), content_type, str(url))
         base = parse_url(found.base) if found.base.startswith(f"{url.origin}/") else url
-        files = _resolved(map(Link, indexes.files_named_by(found.scripts)), base)
+        files = _resolved(map(Link, indexes.files_named_by(found.scripts, found.named_index)), base)
         outcome = outcome._replace(links=_pages(found.links, base, folder), index_files=files, language=found.language)
         if len(outcome.links) > LISTING_LINKS and found.link_share > LISTING_SHARE:
             return outcome
     elif kind == "markdown":
-        outcome = outcome._replace(links=_pages(markdown_links(redact(decode(body, content_type))), url, folder))
+        links, base = markdown_links(redact(decode(body, content_type))), url
+        if is_docsify:  # Its links are routes, which start at the site's folder.
+            local = (each for each in links if "//" not in each.reference and re.match("[^#]|#/", each.reference))
+            links = [each._replace(reference=docsify_file(each.reference.replace(".md#", ".md?id="))) for each in local]
+            base = url._replace(target=folder)
+        outcome = outcome._replace(links=_pages(links, base, folder))
+        if is_docsify and url.target.endswith("/_sidebar.md"):
+            return outcome
     sections = convert(ReaderInput(body, content_type, str(url), options, redact), kind)
     document = sections.document
     if document.needs_scripts and not outcome.links:
         return outcome._replace(state="missing", cause="needs JavaScript")
+    outcome = outcome._replace(cause="needs JavaScript" * document.needs_scripts)
     return outcome._replace(title=title_of(sections), packed=_pack(document), words=PassageIndex(sections).words)
 
 

@@ -24,7 +24,7 @@ from nearfar.sites.links import Link
 from nearfar.sites.outcomes import ReadOutcome, State
 from nearfar.sites.scope import other_editions, page_key, series_of
 
-FORMAT = 3
+FORMAT = 4
 """Raise this whenever the same pages would give another record, so that stored ones are not used."""
 MAX_ENTRIES = 50_000
 MAX_INDEX_FILES = 200

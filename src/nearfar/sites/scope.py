@@ -46,6 +46,12 @@ def folder_of(target: str) -> str:
     return target.partition("?")[0].rpartition("/")[0] + "/"
 
 
+def with_edition(folder: str, path: str) -> str:
+    """Lengthen a folder up to the last version or language that a path under it names, as in `/docs/en/2.4/`."""
+    editions = (found for pattern in (_LANGUAGE, _VERSION) for found in pattern.finditer(f"{path} ", len(folder)))
+    return path[: max((found.end() for found in editions if found[0].endswith("/")), default=len(folder))]
+
+
 def page_key(target: str) -> str:
     """Make a key that is equal for two spellings of one page's address, such as `a/` and `a/index.html`."""
     target = unquote(target)

@@ -12,6 +12,8 @@ MAX_NAME_CHARS = 200
 
 _LINES = re.compile(r"L([1-9]\d{0,7})(?:C\d+)?(?:-L?(\d{1,8})(?:C\d+)?)?")
 _PAGE = re.compile(r"(?:^|&)(?:page|slide|cell)=0*(\d+)", re.IGNORECASE)
+# An RFC's "section-7.4.1" or "appendix-B.2", perhaps with a paragraph's number
+_SECTION = re.compile(r"(?i)((?:section|appendix)-([A-Z\d][\d.]{0,20}?))\.?(?:-[\d.]+)?")
 _LINES_AFTER_ONE = 40
 _LONG_ENTRY_CHARS = 6_000
 _NEAREST = 5
@@ -55,6 +57,8 @@ def find_part(sections: Sections, name: str, *, has_lines: bool) -> Part | None:
         wanted = _loosely(name)
         name = next((each for each in names if _loosely(each) == wanted), name)
     index = names[name] if name in names else _titled(sections, name)
+    if index is None and (numbered := _SECTION.fullmatch(name)):
+        index = names.get(numbered[1]) or _numbered(sections, numbered[2])
     if index is None:
         return None
     start, end = _span(sections, index)
@@ -97,6 +101,16 @@ def _titled(sections: Sections, name: str) -> int | None:
     text, blocks = sections.document.text, sections.document.blocks
     mentions = (index for index in sections.stops if text.find(name, blocks[index].start, blocks[index].end) >= 0)
     return min((index for index in mentions if sections.title(index) == name), default=None)
+
+
+def _numbered(sections: Sections, number: str) -> int | None:
+    """Find the heading that starts with this number. Of two, the first is in a table of contents."""
+    opening = re.compile(
+        rf"(?i)(?:appendix |section )?{re.escape(number)}(?:[.:]? |\.\Z)"
+        if number[-1].isdigit()
+        else rf"(?i)(?:appendix {number}\b|{number}\. )"
+    )
+    return max((index for index in sections.headings if opening.match(sections.title(index))), default=None)
 
 
 def _lines(text: str, first: int, last: int) -> Part | None:

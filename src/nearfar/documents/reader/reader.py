@@ -10,7 +10,7 @@ from nearfar.documents.conversion import convert
 from nearfar.documents.document import ConversionOptions, Document, ReaderInput, Resource
 from nearfar.documents.formats import BINARY, HTML, IMAGE, OFFICE, PDF, TEXT, Format
 from nearfar.documents.images import fit_image, render_page
-from nearfar.documents.media import format_of, known_media_type
+from nearfar.documents.media import format_of, known_media_type, media_type
 from nearfar.documents.reader.fragments import MAX_NAME_CHARS, Part, find_part, names_a_position, page_number
 from nearfar.documents.reader.pdfs import PdfConverter
 from nearfar.documents.reader.views import (
@@ -35,6 +35,7 @@ from nearfar.text.signatures import dimensions, signed_type, with_dimensions
 if TYPE_CHECKING:
     from nearfar.documents.lookup.index import PassageIndex
     from nearfar.documents.lookup.ranking import Ranking
+    from nearfar.documents.specs.views import KeysAnswer, KeysRequest
 
 LARGE_DOCUMENT_BYTES = 1_500_000
 """The size above which work on a document leaves the event loop, as it would hold up other calls."""
@@ -276,6 +277,21 @@ class _CachedDocument:
 
         return await self._cache.get_or_make(PassageIndex, self.key, build)
 
+    async def data_suffix(self) -> str:
+        """Return `.json`, `.yaml` or `.toml` if the text is one of keys and values."""
+        if self.format is not TEXT:
+            return ""
+        from nearfar.documents.specs.values import data_suffix
+
+        body, _, content_type, url, *_ = self._resource
+        return data_suffix((await self.sections()).document.text, media_type(body, content_type), url.partition("?")[0])
+
+    async def by_keys(self, suffix: str, request: "KeysRequest") -> "KeysAnswer":
+        from nearfar.documents.specs.views import answer_by_keys
+
+        text = (await self.sections()).document.text
+        return await self._workers.run(answer_by_keys, text, suffix, request, input_bytes=len(text))
+
     async def compute(self, function: Callable[[Sections], Value]) -> Value:
         """Call a function whose time grows with the document, without holding up other calls."""
         sections = await self.sections()
@@ -313,8 +329,32 @@ class _ViewChooser:
         return view._replace(notes=[*self._notes, *view.notes])
 
     async def _choose(self) -> PageView:
+        name = self._request.fragment
+        keyed = await self._by_keys()
+        if keyed and keyed.view:
+            return keyed.view
+        part = (keyed and keyed.part) or (await self._locate(name) if name else None)
+        view = await self._show(part)
+        return view._replace(before="\n".join(filter(None, (keyed.suggestions, view.before)))) if keyed else view
+
+    async def _by_keys(self) -> "KeysAnswer | None":
+        """Answer by the structure of JSON or YAML. For other text, and for a plain page of it, return None."""
+        start, limit, brief_limit, name, query, outline, *_ = self._request
+        if not (suffix := await self.document.data_suffix()) or names_a_position(name):
+            return None
+        name = name.removeprefix("#") if name != "/" else ""
+        if not (name or query or outline):
+            is_long = not start and len((await self.document.sections()).document.text) > limit
+            self._notes += [
+                "outline=true lists its keys or operations, and a #/json/pointer gives one value."
+            ] * is_long
+            return None
+        from nearfar.documents.specs.views import KeysRequest
+
+        return await self.document.by_keys(suffix, KeysRequest(name, query or "", outline, start, limit, brief_limit))
+
+    async def _show(self, part: Part | None) -> PageView:
         start, limit, _, name, query, outline, is_asked_for, *_ = self._request
-        part = await self._locate(name) if name else None
         is_unknown = is_asked_for and not part and name.lower() not in ("", "top")
         if is_unknown and (query or outline):
             self._notes.append("The #fragment was not found, so the whole page was used.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from nearfar.errors import ToolError
@@ -34,6 +35,8 @@ class FetchedPage(NamedTuple):
     download: "Download"
     reading: "Reading"
     was_rendered: bool
+    shell: Url | None = None
+    """The page that was asked for, if it only displays this file."""
 
     @property
     def found(self) -> bool:
@@ -63,13 +66,18 @@ class FetchedPage(NamedTuple):
         from nearfar.text.untrusted import mark_untrusted
 
         view, quoted = self.reading.view, "\n".join(self._quoted())
-        address = self.download.url if self._is_plain_address() else self.asked
+        address = self.shell or (self.download.url if self._is_plain_address() else self.asked)
         opening = self.opening.replace("{}", str(address._replace(userinfo="")), 1)
         shown = "\n\n".join(filter(None, (quoted, view.before, view.content, view.after)))
         # Notices come first, so that they are read before the text that they qualify.
         notices: list[StyledText] = [[(notice, "notice")] for notice in self._notices()]
         body: StyledText = [(mark_untrusted(shown), "")] if shown else []
         return join_lines([[(opening, "")], *notices, body, [(view.ending, "notice")] if view.ending else []])
+
+    def may_be_shell(self) -> bool:
+        from nearfar.documents.signposts import MAX_OWN_CHARS
+
+        return len(self.reading.document.text) <= MAX_OWN_CHARS and b"<script" in self.download.body[:100_000]
 
     def _is_plain_address(self) -> bool:
         from nearfar.web.redirects import is_plain_redirect
@@ -180,12 +188,40 @@ async def web_fetch(
             url, call.gate, lease, fresh=fresh, render=render, revalidate=is_from_top
         )
         page = await _read(call, url, download, options, request, was_rendered=render)
+        if not (raw or render) and page.may_be_shell():
+            page = await _read_behind(call, page, options, request, lease, fresh=fresh)
+            download = page.download
         # A prompt such as "summarize this" is no query, and one about a short page needs all of it.
         if "prompt" in call.given and (not page.found or len(page.reading.document.text) <= request.passages_limit):
-            return await _read(call, url, download, options, request._replace(query=None), was_rendered=render)
+            whole = await _read(call, page.asked, download, options, request._replace(query=None), was_rendered=render)
+            return whole._replace(shell=page.shell)
         if "prompt" in call.given:
             call.notes.append("prompt was used as query, to choose passages. For the whole page, leave it out.")
         return page
+
+
+async def _read_behind(
+    call: Call, shell: FetchedPage, options: "ConversionOptions", request: "ViewRequest", lease: Lease, *, fresh: bool
+) -> FetchedPage:
+    """Read the file that a viewer such as Swagger UI would show, if the page is its shell."""
+    from nearfar.sites.signposts import follow_signposts
+
+    fetch = partial(call.services.web.fetch, gate=call.gate, lease=lease, fresh=fresh)
+    kinds = ("viewer", "settings", "docsify")
+    download, signpost, failure = await follow_signposts(shell.download, kinds, fetch, call.gate, call.services.workers)
+    if not signpost:
+        return shell
+    if failure:
+        notice = f"This page only displays the file below, which could not be fetched: {failure}."
+    else:
+        notice = "That page only displays the file below, which is what follows."
+    download = download._replace(
+        notices=[*download.notices, notice], quoted=[*download.quoted, call.redact(f"File: {signpost.url}")]
+    )
+    if failure:
+        return shell._replace(download=download)
+    page = await _read(call, download.url, download, options, request, was_rendered=False)
+    return page._replace(shell=shell.asked)
 
 
 async def _read_site(call: Call, url: Url, options: "ConversionOptions", view: "ViewRequest", *, fresh: bool) -> Reply:

@@ -86,6 +86,8 @@ class SiteReply(NamedTuple):
         if site.was_known and (minutes := (time.time() - record.begun_at) / 60) >= 1:
             spoken = f"{minutes:.0f} min" if minutes < 120 else f"{minutes / 60:.0f} h"
             notices.append(f"Cached pages are up to {spoken} old; fresh=true starts again.")
+        if {page.cause for page in pages if page.state == "read" or "Java" in page.cause} == {"needs JavaScript"}:
+            notices.append("This site needs JavaScript, so its text was not searched. Fetch one page with render=true.")
         return [*notices, *self.view.notes]
 
 
@@ -96,6 +98,10 @@ async def passages_view(
     ranking = search.ranking
     data: dict[str, Any] = {"passages": [], "total": len(ranking.passages)}
     if not ranking.passages:
+        if not len(search.pages.page_of):
+            return PageView(
+                "", notes=["No page with any text could be read, so nothing was searched."], data=data
+            ), set()
         nothing = f'No passages match "{one_line(query[:100])}" in the pages read. Try other words, or outline=true.'
         return PageView("", notes=[nothing], data=data), set()
     excerpts, too_long, notes = await best_passages(

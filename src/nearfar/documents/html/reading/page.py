@@ -125,11 +125,14 @@ def read_page(
         mark_struck_text(tree, visibility.sheets)
     base_url = (tree if found["base"] else parse("")).base_url(url)  # An empty page only normalises `url`.
     thread = None
-    if as_thread and not metadata.is_documentation and (kind := thread_likelihood(source, f"{url} {metadata.address}", metadata.types)) != "none":
+    if (
+        as_thread
+        and not metadata.is_documentation
+        and (kind := thread_likelihood(source, f"{url} {metadata.address}", metadata.types)) != "none"
+    ):
         page = ThreadPage(tree, visibility, found["script"], url, base_url, metadata.title, kind)
         thread = read_thread(page)
-    if thread:
-        body = tree.select_one("body") or tree
+    if thread and (body := tree.select_one("body")):
         navigation_chars = len(collapse_spaces(body.remove("script, style, svg, template, [hidden], select").text))
         body.clear()
         body.append(thread.root)

@@ -1,7 +1,7 @@
 """A thread as a list of posts: find them, and rebuild the page so that each stands under its author's name."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ _SENTENCE_CHARS = 60
 _MAX_LEAD_CHARS = 400
 """The most text above the first post of a page that does not call itself a thread. More is an article."""
 _MAX_PAGE_PER_POSTS = 5
-_TITLE_LINKS = ":is(h1, h2, h3, h4) > a, a > :is(h2, h3)"
+_TITLE_LINKS = ":is(h1, h2, h3, h4, h5, h6) > a, a > :is(h2, h3, h4, h5)"
 _CARD_TITLE = re.compile(r"(?=.{15})(?!.*(?:\d:\d\d|\d{4}| ago))\S+ \S+ .*")  # Three words that are no date.
 _MAX_SIBLINGS = 200
 _MAX_LEVELS = 40
@@ -77,7 +77,9 @@ def read_thread(page: ThreadPage) -> Thread | None:
         total = f"{stated.total + 1:,}" if stated.total else "the"
         notices.append(f"This page has only {len(posts)} of {total} posts. The site's API may have the rest.")
     if folded is not None and not (stated.is_partial and not pages):
-        notices.append(f"More comments{f' ({folded})' * bool(folded)} load only on a click. The site's API may have them.")
+        notices.append(
+            f"More comments{f' ({folded})' * bool(folded)} load only on a click. The site's API may have them."
+        )
     heading, named = sight.label(title) if title else "", max(_TITLE_PARTS.split(page.title), key=len)
     link = title.attr("href") or "" if title and title not in posts[0].body else ""
     if 2 * len(heading) < len(named) and heading in page.title:  # It is the site's name.
@@ -133,7 +135,10 @@ def _checked_posts(page: ThreadPage, bodies: list[Body], title: Element | None, 
         return []
     layout = PostLayout([lead, *bodies], sight) if lead else layout
     size = sum(prose_chars(node) for body in layout.bodies for node in body)
-    if _are_cards(layout, _TITLE_LINKS if is_declared else "a[href]") or _prose_outside(layout, sight) * (1 if is_declared else 2) > size:
+    if (
+        _are_cards(layout, _TITLE_LINKS if is_declared else "a[href]")
+        or _prose_outside(layout, sight) * (1 if is_declared else 2) > size
+    ):
         return []
     posts = layout.posts()
     if is_declared:
@@ -191,13 +196,15 @@ def _is_sentence(node: Node, sight: Sight) -> bool:
     parent = node.parent
     if not isinstance(parent, Element) or not sight.sees(parent):
         return False
-    return not parent.closest("a, nav, aside, footer, noscript, button, label, h1, h2, h3, [class*=notice i], [role=alert], .side")
+    return not parent.closest(
+        "a, nav, aside, footer, noscript, button, label, h1, h2, h3, [class*=notice i], [role=alert], .side"
+    )
 
 
 def _prose_outside(layout: PostLayout, sight: Sight) -> int:
     """Count the characters of the sentences that reading only these bodies would lose, each sentence once."""
     bodies = {node for body in layout.bodies for node in body}
-    pending: list[Node] = [*lineage(layout.outermost(0), _MAX_LEVELS)][-1:]
+    pending: list[Node] = [*list(lineage(layout.outermost(0), _MAX_LEVELS))[-1:]]
     sentences = set()
     while pending:
         if (node := pending.pop()) in bodies:
@@ -253,5 +260,3 @@ def _add_events(posts: Sequence[Post], tree: Document, sight: Sight) -> None:
             last = starts.get(node, last)
             if node in events and type(node) is Element:
                 last.events.append(sight.label(node))
-
-

@@ -24,7 +24,9 @@ _CLUTTER = re.compile(
     r"signat|(?<![a-z])sig(?![a-z])|action|footer|button|control|share|reaction|toolbar|(?<![a-z])(?:meta|head|ads?)"
 )
 SIGNATURES = ":is(div, aside, p):is([class*=signature i], .sig)"
-_BOXES = frozenset({"div", "td", "blockquote", "section", "article", "tr", "tbody", "table", "span", "dd", "pre", "font"})
+_BOXES = frozenset(
+    {"div", "td", "blockquote", "section", "article", "tr", "tbody", "table", "span", "dd", "pre", "font"}
+)
 _MAX_MARKS = 20_000
 _MAX_GUESSES = 2
 _MAX_LEVELS = 14
@@ -142,7 +144,7 @@ def _with_twins(tree: Document, bodies: list[Body], sight: Sight) -> list[Body]:
     around = {each for body in bodies for each in lineage(body[0], _MAX_LEVELS)}
     twins = (each for each in tree.iter_elements(usual[0][0]) if kind_of(each) == usual[0] and place(each) == usual)
     new = (each for each in twins if each not in around and taken.isdisjoint(lineage(each, 2 * _MAX_LEVELS)))
-    return [*bodies, *([each] for each in new if sight.sees(each) and _has_content(each))]
+    return bodies + [[each] for each in new if sight.sees(each) and _has_content(each)]
 
 
 def _in_order(bodies: list[Body], tree: Document) -> list[Body]:

@@ -19,33 +19,50 @@ _NAMED = (
     "[class*=user i], [class*=poster i], [class*=name i], [class*=creator i], [class*=nick i], .fn"
 )
 # "username", "comment-author", "ActivityHeader-module__AuthorLink--c3", "hnuser"
-_AUTHOR_CLASS = re.compile(r"author|user-?_?(?:name|link)|(?:hn|comment-)user|nick|creator|poster(?!ror)|(?<!\S)fn(?!\S)")
+_AUTHOR_CLASS = re.compile(
+    r"author|user-?_?(?:name|link)|(?:hn|comment-)user|nick|creator|poster(?!ror)|(?<!\S)fn(?!\S)"
+)
 _VAGUE_CLASS = re.compile(r"(?<![a-z])(?:user|name)(?![a-z])|(?:display|member|screen)name")
 # Someone else, or something else about the author: "last-edited-by", "quote-author", "author-rank"
 _OTHER_PERSON = re.compile(r"edit(?:ed|or|by|info|mess|line)|lastedit|quote|mention|like[rsd]|reaction|thank|reply-?to")
 _NOT_A_NAME = re.compile(r"title|rank|badge|flair|avatar|association|role|count|label|status|location|signature|sig\b")
 _EDITED = re.compile(r"(?i)\W*(?:last )?(?:edit(?:ed)?\b|modified|zuletzt (?:bearbeitet|geändert))")
-_NO_AUTHOR = re.compile(r"(?i)[\W\d]*|.|(?:view )?profile|author|op|by|posted by|from:?|reply|quote|report|pm|posts:?.*")
+_NO_AUTHOR = re.compile(
+    r"(?i)[\W\d]*|.|(?:view )?profile|author|op|by|posted by|from:?|reply|quote|report|pm|posts:?.*"
+)
 _BY = re.compile(r"(?i)(?:(?:posted|written) )?(?:by|from|von|author):? +")
 
-_DATED = "time, relative-time, [datetime], [itemprop^=date], [class*=date i][title], [class*=time i][title], .age[title]"
-_MONTH = r"(?i:jan|ene|gen|f[eé][bv]|m[aä]r|a[pvb]r|ma[yig]|ju[nil]|a[uo][gû]|ago|se[pt]|o[ckt]t|nov|d[eéi][cz])[^\W\d]{0,7}\.?"
+_DATED = (
+    "time, relative-time, [datetime], [itemprop^=date], [class*=date i][title], [class*=time i][title], .age[title]"
+)
+_MONTH = (
+    r"(?i:jan|ene|gen|f[eé][bv]|m[aä]r|a[pvb]r|ma[yig]|ju[nil]|a[uo][gû]|ago|se[pt]|o[ckt]t|nov|d[eéi][cz])"
+    r"[^\W\d]{0,7}\.?"
+)
 _CLOCK = r"\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm]\b)?"
 # "2025-06-01", "1.6.2025", "Jun 1st, 2025", "1 June '25", "3 hours ago" or "Today", and perhaps a time of day
 _DATE = re.compile(
     rf"(?<![\w.:/-])(?:\d{{4}}-\d\d-\d\d|\d\d?[./-](?:\d\d?|{_MONTH})[./-](?:\d{{4}}|\d\d)(?![\d.])"
     rf"|(?:{_MONTH} \d\d?(?:st|nd|rd|th)?|\d\d?(?:st|nd|rd|th|\.)? {_MONTH}),? (?:(?:19|20)\d\d|'\d\d)\b"
     r"|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6} \d\d?(?: [\d:]{8}(?: [A-Z]{3,5})? \d{4})?(?![\d:])"
-    rf"|\d\d?(?:st|nd|rd|th) {_MONTH}|(?:\d+|an?) (?:second|minute|hour|day|week|month|year)s? ago|vor \d+ \w+|(?:Today|Yesterday|Heute|Gestern)(?=\D{1,4}\d\d?:)"
+    rf"|\d\d?(?:st|nd|rd|th) {_MONTH}"
+    r"|(?:\d+|an?) (?:second|minute|hour|day|week|month|year)s? ago|vor \d+ \w+"
+    r"|(?:Today|Yesterday|Heute|Gestern)(?=\D{1, 4}\d\d?:)"
     rf")(?P<clock>(?:,| at| um| -)? {_CLOCK})?"
 )
-_NOT_POSTED = re.compile(r"(?i)(?:join|regist|since|seit|edit|modif|updat|seen|active|visit|bearbeit|anmeld)[^\d]{0,25}\Z")
+_NOT_POSTED = re.compile(
+    r"(?i)(?:join|regist|since|seit|edit|modif|updat|seen|active|visit|bearbeit|anmeld)[^\d]{0,25}\Z"
+)
 
 _SCORED = "[itemprop=upvoteCount], [class*=score i], [class*=vote-count], [class*=votecount i], .points, .votes"
 _NOT_SCORE = re.compile(r"reputation|karma|user|author|member|likes|profile")
 _SCORE = re.compile(r"(?i)(?:score:? )?([-−+]?\d[\d,.]{0,8}k?)(?: (?:points?|votes?))?")
-_ACCEPTED = re.compile(r"(?<![a-z])(?:accepted-?_?(?:answer|solution)|is-?_?(?:accepted|solution)|best-?_?answer|-solution)")
-_ACCEPTED_LABEL = re.compile(r"(?i)\W*(?:accepted(?: answer| solution)?|marked as (?:the )?answer|best answer|solution)")
+_ACCEPTED = re.compile(
+    r"(?<![a-z])(?:accepted-?_?(?:answer|solution)|is-?_?(?:accepted|solution)|best-?_?answer|-solution)"
+)
+_ACCEPTED_LABEL = re.compile(
+    r"(?i)\W*(?:accepted(?: answer| solution)?|marked as (?:the )?answer|best answer|solution)"
+)
 _DIGIT = re.compile(r"\d")
 _MAX_DATE_LINE_CHARS = 70
 _WORD = re.compile(r"[^\W\d]{2,}")
@@ -118,7 +135,9 @@ def author_of(around: Sequence[Node], sight: Sight) -> str:
     best, best_rank = None, 0
     for mark in islice(author_marks(around), 5 * _MAX_CANDIDATES):
         rank = author_rank(mark, sight)
-        if rank > best_rank or (rank > 1 and best and best in islice(mark.ancestors, 6) and best.tag != "a" and best_rank < 3):
+        if rank > best_rank or (
+            rank > 1 and best and best in islice(mark.ancestors, 6) and best.tag != "a" and best_rank < 3
+        ):
             best, best_rank = mark, rank
     return name_in(best, sight) if best else ""
 
@@ -146,11 +165,13 @@ def date_of(around: Sequence[Node], sight: Sight) -> str:
         if (day := next(filter(None, map(iso_date, values)), "")) and mark.attr("itemprop") != "dateModified":
             before = "".join(each.text for each in islice(mark.previous_siblings, 2))
             names = " ".join(map(names_of, lineage(mark, 2)))
-            if not (_NOT_POSTED.search(before[-60:]) or _OTHER_PERSON.search(names) or "join" in names):
-                if not any(_EDITED.match(next(sight.words(each), "")) for each in lineage(mark, 1)):
-                    return day
+            is_edit = any(_EDITED.match(next(sight.words(each), "")) for each in lineage(mark, 1))
+            if not (is_edit or _NOT_POSTED.search(before[-60:]) or _OTHER_PERSON.search(names) or "join" in names):
+                return day
     text = " ".join(sight.label(node) for node in around[:_MAX_CANDIDATES])
-    dates = [each for each in _DATE.finditer(text) if not _NOT_POSTED.search(text, max(0, each.start() - 40), each.start())]
+    dates = [
+        each for each in _DATE.finditer(text) if not _NOT_POSTED.search(text, max(0, each.start() - 40), each.start())
+    ]
     return max(dates, key=lambda each: bool(each["clock"]))[0] if dates else ""
 
 

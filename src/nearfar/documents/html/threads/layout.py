@@ -96,14 +96,23 @@ class PostLayout:
         return path if _PATH.fullmatch(path) else ""
 
     def _name_by_place(self, posts: list[Post]) -> None:
-        """Take as the authors the first short text that dated posts have in the same place, and that differs among them."""
+        """Take as the author the first short text that dated posts have in one place, and that varies."""
         places: dict[tuple[object, ...], dict[Post, str]] = {}
         for number, post in enumerate(posts):
-            nodes = (each for node in self.around(number, from_outside=True) for each in (node, *islice(node.descendants, 100)))
+            nodes = (
+                each
+                for node in self.around(number, from_outside=True)
+                for each in (node, *islice(node.descendants, 100))
+            )
             for node in nodes if post.date else ():
-                if type(node) is Text and type(node.parent) is Element and (text := self._sight.label(node)):
-                    if bylines.may_be_name(text) and self._sight.sees(node.parent):
-                        places.setdefault(tuple(map(kind_of, lineage(node, 3))), {}).setdefault(post, text)
+                text = self._sight.label(node) if type(node) is Text else ""
+                if (
+                    text
+                    and bylines.may_be_name(text)
+                    and type(node.parent) is Element
+                    and self._sight.sees(node.parent)
+                ):
+                    places.setdefault(tuple(map(kind_of, lineage(node, 3))), {}).setdefault(post, text)
         usable = (each for each in places.values() if 5 * len(each) >= 4 * len(posts) and len({*each.values()}) > 1)
         for post, name in next(usable, {}).items():
             post.author = name

@@ -16,6 +16,7 @@ _STATE = re.compile(
     r"(?i)(?:status:? )?((?:open|closed|merged|draft|reopened|resolved|verified|(?:un)?solved|(?:un)?answered|locked"
     r"|archived|(?:un)?confirmed|assigned)(?: (?:as [\w #]{1,30}|fixed|invalid|wontfix|duplicate|worksforme))?)"
 )
+_ABOUT_OTHERS = "a, aside, nav, [class*=timeline i]"
 _EVENTS = "[class*=TimelineItem-body], [class*=TimelineBody], .timeline-item.event, .system-note-message"
 _CHANGE_OF_STATE = re.compile(r"\b(?:closed|reopened|merged|as (?:a )?duplicate|locked|approved|requested changes)\b")
 _MAX_EVENT_CHARS = 300
@@ -36,9 +37,9 @@ _MAX_MARKS = 200
 def state_of(tree: Document, inside_posts: set[Element], sight: Sight) -> str:
     """Return a label such as `Closed`, from outside the posts and outside any list of other threads."""
     for mark in islice(tree.select(_STATES), _MAX_MARKS):
-        if (found := _STATE.fullmatch(sight.label(mark))) and sight.sees(mark):
-            if inside_posts.isdisjoint(mark.ancestors) and not mark.closest("a, aside, nav, [class*=timeline i]"):
-                return found[1]
+        found = None if mark.closest(_ABOUT_OTHERS) else _STATE.fullmatch(sight.label(mark))
+        if found and sight.sees(mark) and inside_posts.isdisjoint(mark.ancestors):
+            return found[1]
     return ""
 
 
@@ -74,7 +75,7 @@ def other_pages(tree: Document, url: str, base: str, *, is_mail: bool) -> list[s
 
 
 def folded_posts(tree: Document, sight: Sight) -> int | None:
-    """Count the posts behind controls such as "Show 3 more comments": 0 if none gives a number, None with no control."""
+    """Count the posts behind controls such as "Show 3 more comments": 0 if they give no number, None without any."""
     controls = (each for each in tree.select("a, button, h3") if len(each) < 8 and not each.select_one("a, button"))
     labels = ((each, _FOLDED.fullmatch(" ".join(each.text[:200].split()))) for each in controls)
     counts = [int(found[1] or 0) for each, found in labels if found and sight.sees(each)]
@@ -89,4 +90,6 @@ def _page_number(address: str) -> int:
 
 def _is_same_thread(href: str, url: str) -> bool:
     """Check that a link has one of the numbers that name this thread, or only changes the page."""
-    return href.startswith("?") or any(number in href for number in re.findall(r"\d{3,}", url.partition("//")[2].partition("/")[2]))
+    return href.startswith("?") or any(
+        number in href for number in re.findall(r"\d{3,}", url.partition("//")[2].partition("/")[2])
+    )

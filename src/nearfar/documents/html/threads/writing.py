@@ -61,7 +61,7 @@ def _tidied(nodes: list[Node]) -> Element:
 
 
 def _shorten(quote: Element, said: str, visibility: Visibility) -> None:
-    """Cut a long quotation to its start if an earlier post has all of it, but for a first line that names its author."""
+    """Cut a long quotation to its start if an earlier post has all of it, but for the line that names its author."""
     if len(quote.text) <= MAX_WHOLE_QUOTE_CHARS or not said:
         return
     visibility.remove_hidden(quote.remove("script, style"))
