@@ -292,6 +292,36 @@ def test_teasers_of_other_stories_go(convert, card, place):
     assert [text for text in PARAGRAPHS if text not in markdown] == []
 
 
+@pytest.mark.parametrize(
+    "card",
+    [
+        '<a href="/news/{0}"><h3>Story number {0}</h3><p>{1}</p></a>',
+        '<div class="tile"><a class="cover" href="/news/{0}"></a><div>Story number {0}</div><p>{1}</p></div>',
+        '<div class="card"><h3>Story number {0}</h3><p>{1}</p><a href="/news/{0}">More</a></div>',
+    ],
+)
+def test_cards_after_an_article_go_however_they_link(convert, card):
+    teaser = "The parks committee has put off repairs to the bandstand for another year, saying that the roof can wait."
+    cards = "".join(card.format(number, teaser) for number in range(3))
+    article = "".join(f"<p>{text}</p>" for text in PARAGRAPHS)
+    markdown = convert(f"<main><article>{TITLE}{article}</article><div>{cards}</div></main>").markdown
+    assert PARAGRAPHS[-1] in markdown and "bandstand" not in markdown
+
+
+def test_a_recipe_in_columns_is_kept_whole(convert):
+    rows = [
+        ("250 g", "spelt flour"),
+        ("3", "eggs"),
+        ("1 tsp", "baking powder"),
+        ("125 ml", "milk"),
+        ("a pinch", "salt"),
+    ]
+    amounts = "".join(f'<div class="r"><div class="c3">{a}</div><div class="c9">{b}</div></div>' for a, b in rows)
+    recipe = f'<div class="x1"><div class="x2">{amounts}</div><div class="x2"><div>Bake for an hour.</div></div></div>'
+    markdown = convert(page(after=recipe)).markdown
+    assert all(word in markdown for row in (*rows, ["Bake for an hour."]) for word in row)
+
+
 def test_a_related_card_inside_the_article_goes(convert):
     card = '<div class="c"><span>Related</span><h3><a href="/s">{}</a></h3><p>{} stays.</p></div>'.format(*STORIES[0])
     assert "zebra" not in convert(page(card)).markdown

@@ -90,5 +90,7 @@ class Flow:
     blocks: list[TextBlock] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
     anchors: list[Anchor] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """The text of the notes that were put into their sentences."""
     asks_for_scripts: bool = False
     """Whether the page has a `<noscript>` notice."""

@@ -16,6 +16,7 @@ from nearfar.documents.specs.values import Key, KeyedText, pointer_to
 from nearfar.errors import ToolError
 from nearfar.languages.key_scanning import Span
 from nearfar.languages.keys import outermost, within
+from nearfar.text.wording import most_similar
 
 MAX_OUTLINE_KEYS = 500
 MAX_NAMED_KEYS = 5
@@ -50,7 +51,7 @@ def answer_by_keys(text: str, suffix: str, request: KeysRequest) -> KeysAnswer:
     name = fragment or query
     operations = api.named(name) if api and name else []
     if api and operations and not (request.outline or request.start or (fragment and query)):
-        return KeysAnswer(_operation_view(source, api, operations, request.limit))
+        return KeysAnswer(_operation_view(source, api, operations, request))
     if api and api.operations and request.outline and not fragment:
         keys_line = f"Keys: {_listed(api.top_keys())}"
         return KeysAnswer(_operations_view(api.operations, request)._replace(before=keys_line))
@@ -74,7 +75,7 @@ def answer_by_keys(text: str, suffix: str, request: KeysRequest) -> KeysAnswer:
 
 def _missing_view(source: KeyedText, pointer: str, request: KeysRequest) -> PageView:
     """List the keys of the nearest value on the way to one that is not there."""
-    pointer = "/".join(pointer.split("/")[:_MAX_STEPS_BACK])
+    wanted, pointer = pointer.rpartition("/")[2][:200], "/".join(pointer.split("/")[:_MAX_STEPS_BACK])
     while pointer := pointer.rpartition("/")[0]:
         keys = source.keys(pointer)
         if named := source.named(keys, pointer):
@@ -82,7 +83,11 @@ def _missing_view(source: KeyedText, pointer: str, request: KeysRequest) -> Page
     else:
         keys, named = source.keys(), []
     view = _keys_view(keys, named, request._replace(limit=request.brief_limit)) or PageView("")
-    return view._replace(notes=["Nothing is at that JSON Pointer. These are the nearest keys.", *view.notes])
+    depth = len(named[0].path) + 1 if named else 1
+    siblings = {str(key.path[-1]): key.path for key in keys if len(key.path) == depth}
+    similar = ", ".join(f"#{pointer_to(siblings[name])}" for name in most_similar(wanted, siblings, MAX_NAMED_KEYS))
+    note = "Nothing is at that JSON Pointer. These are the nearest keys."
+    return view._replace(before=similar and f"Similar: {similar}", notes=[note, *view.notes])
 
 
 def _keys_view(keys: list[Key], opened: list[Key], request: KeysRequest) -> PageView | None:
@@ -154,17 +159,18 @@ def _values_view(text: str, keys: list[Key], limit: int) -> PageView | None:
     return PageView("", after=pointers, notes=[note], data={"passages": [], "total": len(passages)})
 
 
-def _operation_view(source: KeyedText, api: Api, operations: list[Operation], limit: int) -> PageView:
+def _operation_view(source: KeyedText, api: Api, operations: list[Operation], request: KeysRequest) -> PageView:
     def passage(label: str, span: Span) -> dict[str, Any]:
         return _passage(label, span.start, span.end, source.excerpt(span))
 
     first, *others = operations
     passages = [passage(first.name, first.span)]
-    room = limit - len(_shown(passages))
+    room = request.limit - len(_shown(passages))
     if room < 0:
         text = passages[0]["text"][: max(1, len(passages[0]["text"]) + room)]
         ending = f"{TRUNCATED} The operation has {first.span.end - first.span.start} characters; raise max_length."
         return PageView(_shown([passages[0] | {"text": text}]), ending=ending, data={"passages": passages, "total": 1})
+    room = room if request.fragment else request.brief_limit - len(_shown(passages))
     left_out = []
     for reference, span in api.parts(first):
         part = (
@@ -179,7 +185,7 @@ def _operation_view(source: KeyedText, api: Api, operations: list[Operation], li
             left_out.append(reference)
     after = [f"Not shown: {_listed(left_out)}"] * bool(left_out)
     after += [f"Also at this path: {_listed([each.name for each in others])}"] * bool(others)
-    ending = "For a part that is not shown, fetch its pointer as a #fragment, or its file." * bool(left_out)
+    ending = "For what is not shown, raise max_length, or fetch one by its #fragment or file." * bool(left_out)
     return PageView(
         _shown(passages), after="\n".join(after), ending=ending, data={"passages": passages, "total": len(passages)}
     )

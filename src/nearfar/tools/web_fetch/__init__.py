@@ -193,8 +193,8 @@ async def web_fetch(
             download = page.download
         # A prompt such as "summarize this" is no query, and one about a short page needs all of it.
         if "prompt" in call.given and (not page.found or len(page.reading.document.text) <= request.passages_limit):
-            whole = await _read(call, page.asked, download, options, request._replace(query=None), was_rendered=render)
-            return whole._replace(shell=page.shell)
+            whole = request._replace(query=None)
+            return await _read(call, page.asked, download, options, whole, was_rendered=render, shell=page.shell)
         if "prompt" in call.given:
             call.notes.append("prompt was used as query, to choose passages. For the whole page, leave it out.")
         return page
@@ -220,8 +220,7 @@ async def _read_behind(
     )
     if failure:
         return shell._replace(download=download)
-    page = await _read(call, download.url, download, options, request, was_rendered=False)
-    return page._replace(shell=shell.asked)
+    return await _read(call, download.url, download, options, request, was_rendered=False, shell=shell.asked)
 
 
 async def _read_site(call: Call, url: Url, options: "ConversionOptions", view: "ViewRequest", *, fresh: bool) -> Reply:
@@ -260,6 +259,7 @@ async def _read(
     request: "ViewRequest",
     *,
     was_rendered: bool,
+    shell: Url | None = None,
 ) -> FetchedPage:
     from nearfar.documents.document import Resource
     from nearfar.documents.reader.fragments import fragment_name
@@ -282,7 +282,7 @@ async def _read(
         opening, is_ok = f"Cannot read {{}}: {error}" if is_ok else opening, False
     call.redact.has_redacted |= reading.document.is_redacted  # By the call that put it in the cache.
     call.attach(reading.view.image)
-    page = FetchedPage(opening, asked, download, reading, was_rendered)
+    page = FetchedPage(opening, asked, download, reading, was_rendered, shell)
     if not is_ok:
         raise ToolError(plain(page.render()), page.data())
     return page

@@ -14,7 +14,7 @@ from nearfar.documents.html.characters import visible_line, without_unseen_in_co
 _NON_CODE_CLASS = re.compile(
     r"(?:^|\s)(?:linenos?|linenodiv|lnt?|line-?num(?:ber)?|line[_-]?no|line_number|line-numbers-(?:rows|wrapper)"
     r"|[\w-]*gutters?(?:-wrapper)?|line-numbers|gl|blob-num|hljs-ln-numbers|hljs-ln-n|crayon-nums|[\w-]*syntax-highlighter-line-number"
-    r"|src-line-numbers|code-?line-?number\w*|code-line-no|ttc|tooltip-text|twoslash-popup-container|codemirror-measure"
+    r"|src-line-numbers|code-?line-?number\w*|code-line-no|ttc|tooltip-text|twoslash-popup-container|v-popper__popper|playground-link|codemirror-measure"
     r"|codemirror-cursors|(?:[\w-]*[_-])?(?:copy|clipboard)(?:[_-]?(?:btn|button|code|icon|to-clipboard)[\w-]{0,99})?"
     r"|toolbar|code(?:-?block)?[_-]{0,2}(?:header|toolbar-item|lang-label)|language-label)(?!\S)"
 )
@@ -28,7 +28,7 @@ _SPACES_AS_NBSP = re.compile(r"^ ?\xa0", re.MULTILINE)
 _FILLER_LINE = re.compile(r"^\u200b$", re.MULTILINE)
 _FILLER_OR_SPACE_LINE = re.compile(r"^[\u200b ]$", re.MULTILINE)
 _OWN_LINE = re.compile(r"display:\s*(?:block|flex|table-row)")
-_CONTROL_WORD = re.compile("copy|clip|tool|ttc|popup|header|label|mirror")
+_CONTROL_WORD = re.compile("copy|clip|tool|ttc|pop|playground|header|label|mirror")
 _UNSELECTABLE = re.compile(r"user-select:\s*none|select-none|unselectable")
 _NUMBERS = re.compile(r"[\d\s.:|]*")
 _GUTTER_CELL = re.compile(r"line-?n|gutter|blob-num|lntd|ln-numbers|nums|^gl$|^ln$", re.IGNORECASE)
@@ -50,13 +50,17 @@ _LABEL_CLASS = re.compile(
 # "Python", "Code language: Python", "python Copy"
 _LANGUAGE_LABEL = re.compile(r"(?:(?:code )?language: ?)?([\w+#.-]*?) ?(?:copy(?: code)?)?", re.IGNORECASE)
 _LANGUAGE_ALIASES = frozenset({"py", "c++", "c#", "rb", "rs", "yml", "jsx", "tsx", "zsh", "text", "console", "code"})
+_NAMES_CODE = re.compile(
+    r"(?i)(?:^|[\s_-])(?:lang(?:uage)?(?!-(?!id|name|label))|label|header|file-?name|badge)|^(?:code-)?title$"
+)
+_FILE_NAME = re.compile(r"[\w./-]{1,70}\.\w{1,8}")
 _MAX_LABEL_CHARS = 80
 _MAX_PARTS = 9
 _WRAPPERS_TO_ASK = 4
 _MAX_GUTTER_DEPTH = 20
 """The deepest level in a block to test for line numbers and controls, since each test reads a whole element."""
 
-_CodeRole = Literal["", "line", "control", "gutter", "unselectable"]
+_CodeRole = Literal["", "line", "control", "gutter", "unselectable", "word"]
 
 
 def read_code(block: Element) -> str:
@@ -79,7 +83,7 @@ def read_code(block: Element) -> str:
                 elif tag not in _SKIPPED_TAGS and not _is_not_code(node, role, lines.at_start, len(stack)):
                     if lines.at_start and len(node) == 1 and _may_be_line_number(node):
                         lines.numbers.append(len(lines.parts))
-                    is_line = tag in _LINE_TAGS or (role == "line" and lines.at_start)
+                    is_line = (tag in _LINE_TAGS and role != "word") or (role == "line" and lines.at_start)
                     stack.append((children, lines.open() if is_line else None, keeps_spaces, tag))
                     children = iter(node)
                     if is_line or tag in _LINE_HOLDERS:
@@ -106,11 +110,10 @@ class CodeLabels(NamedTuple):
 
 def take_labels(block: Element) -> CodeLabels:
     """Remove the bars and badges that stand inside the block, before its code or beside the element that holds it."""
-    if len(block) > 1 and type(bar := block[0]) is Element and bar.tag == "div" and type(block[1]) is Text:
-        name = visible_line(bar.text).lower()
-        if name in _BARE_LANGUAGES and _LABEL_CLASS.search(bar.attr("class") or ""):
-            bar.extract()
-            return CodeLabels(name, [])
+    if labels := _take_first_label(block):
+        return labels
+    if language := _take_words_beside_code(block):
+        return CodeLabels(language, [])
     parts = [block]
     for _ in range(_WRAPPERS_TO_ASK):
         if len(parts) != 1:
@@ -145,6 +148,37 @@ def take_labels(block: Element) -> CodeLabels:
                 titles.append(text)
             part.extract()
     return CodeLabels(language, titles)
+
+
+def _take_first_label(block: Element) -> CodeLabels | None:
+    """Remove a language or a file's name that stands straight before bare code."""
+    holder = block[0] if len(block) == 1 and type(block[0]) is Element and block[0].tag == "code" else block
+    if len(holder) < 2 or type(first := holder[0]) is not Element or first.tag not in ("div", "span"):
+        return None
+    if not _NAMES_CODE.search(classes := first.attr("class") or "") or holder.select_one("code"):
+        return None
+    name = (text := visible_line(first.text)).lower()
+    is_language = name in _BARE_LANGUAGES or name in _LANGUAGE_ALIASES
+    if not (is_language or ((first.tag == "div" or "file" in classes) and _FILE_NAME.fullmatch(text))):
+        return None
+    first.extract()
+    return CodeLabels(name * (name in _BARE_LANGUAGES), [] if is_language else [text])
+
+
+def _take_words_beside_code(block: Element) -> str:
+    """Remove the link or the language that stands beside a block's one `<code>`, and return the language."""
+    codes, language = block.select("code") if block.tag == "pre" else [], ""
+    if len(codes) != 1 or not (holder := codes[0].parent) or not 1 < len(holder) <= _MAX_PARTS:
+        return ""
+    for node in [each for each in holder if each != codes[0]]:
+        name = visible_line(node.text[: 2 * _MAX_LABEL_CHARS]).lower()
+        is_last_link = type(node) is Element and node.tag in ("a", "small") and node.previous_sibling == codes[0]
+        if name in _BARE_LANGUAGES and "\n" in codes[0].text.strip():
+            language = name
+            node.extract()
+        elif is_last_link and len(name) < _MAX_LABEL_CHARS:
+            node.extract()
+    return language
 
 
 def _parts_of(holder: Element) -> list[Element]:
@@ -235,6 +269,8 @@ def _role_of(classes: str | None, style: str | None) -> _CodeRole:
         return "line"
     if match := _NON_CODE_CLASS.search(classes):
         return "control" if _CONTROL_WORD.search(match[0]) else "gutter"
+    if "twoslash-hover" in classes:
+        return "word"
     if _UNSELECTABLE.search(f"{classes} {style}"):
         return "unselectable"
     return "line" if style and _OWN_LINE.search(style) else ""

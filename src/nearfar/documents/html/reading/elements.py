@@ -10,6 +10,7 @@ from nearfar.documents.html.characters import collapse_spaces, visible_line
 from nearfar.documents.html.flow import PLAIN, InlineStyle
 from nearfar.documents.html.reading import code, pictures
 from nearfar.documents.html.reading.builder import FlowBuilder
+from nearfar.documents.html.reading.diffs import read_with_signs
 from nearfar.documents.html.reading.formulas import read_formula
 from nearfar.documents.html.reading.selectors import select_within
 
@@ -25,6 +26,8 @@ _MONOSPACE = re.compile(r"mono|courier|consolas|menlo", re.IGNORECASE)
 _CODE_LINES = ".line, .cm-line, .view-line, .ace_line, .crayon-line, .code-line, .token-line, .react-file-line"
 _AMBIGUOUS_NAMES = ".highlight, .fragment, .listing, .snippet"
 _BLOCK_TAGS = "p, div, pre, ul, ol, dl, table, figcaption, figure, blockquote, section, button, h1, h2, h3, h4, h5, h6"
+_LAYOUT_TAGS = frozenset({"", "body", "main", "article", "section", "div", "figure"})
+_BLOCK_STYLE = re.compile(r"language-|hljs|(?<![\w-])(?:code-?)?block(?![\w-])|white-space:\s*pre")
 _PERMALINK_SIGNS = frozenset({"", "¶", "#", "§", "🔗", "⚓", "∞", "◆", "↩", "\uf0c1"})
 # "permanent link", "link to this heading", "section titled Tides"
 _PERMALINK_WORDS = re.compile(r"(?:perma(?:nent )?|direct |copy |anchor )?link(?: to .*)?|anchor|section titled .*")
@@ -104,7 +107,10 @@ def read_code_block(element: Element, _style: InlineStyle, out: FlowBuilder) -> 
         labels = code.take_labels(element)
         for title in labels.titles:
             out.add_block("text", title)
-        add_code(element, code.read_code(element), out, labels.language)
+        text, is_diff = read_with_signs(element, code.read_code)
+        add_code(element, text, out, labels.language)
+        if is_diff and text:
+            out.flow.blocks[-1].language = "diff"
     return True
 
 
@@ -120,7 +126,11 @@ def read_mathematics(element: Element, style: InlineStyle, out: FlowBuilder) -> 
 
 def _read_lone_code(element: Element, style: InlineStyle, out: FlowBuilder) -> bool:
     """Read a `<code>` as a block if it has several lines and no sentence around it."""
-    if out.box.kind != "text" or out.is_cell or (out.spans and not element.attr("style")):
+    if out.box.kind != "text" or out.is_cell:
+        return False
+    if out.box.tag in _LAYOUT_TAGS and _is_listing(element, has_words_before=bool(out.spans)):
+        return read_code_block(element, style, out)
+    if out.spans and not element.attr("style"):
         return False
     keeps_newlines = (
         ((out.box.tag == "div" or _stands_alone(element)) and not element.select_one("a"))
@@ -129,6 +139,14 @@ def _read_lone_code(element: Element, style: InlineStyle, out: FlowBuilder) -> b
     )
     has_lines = (keeps_newlines and "\n" in element.text.strip()) or element.select_one("br, div, .line")
     return bool(has_lines) and ends_line(element) and read_code_block(element, style, out)
+
+
+def _is_listing(element: Element, *, has_words_before: bool) -> bool:
+    """Check for several lines as only code has them, or one that is styled as a block and stands alone."""
+    if element.text.strip().count("\n") > 1 and _is_preformatted(element):
+        return True
+    is_styled = _BLOCK_STYLE.search(f"{element.attr('class')} {element.attr('style')}")
+    return bool(is_styled) and not has_words_before and ends_line(element) and _stands_alone(element)
 
 
 def _stands_alone(element: Element) -> bool:
@@ -168,8 +186,12 @@ def _read_input(element: Element, _style: InlineStyle, out: FlowBuilder) -> bool
 
 
 def _read_image(element: Element, style: InlineStyle, out: FlowBuilder) -> bool:
-    """Add an image by its `alt` text. One without any says nothing to a reader of text, so it is dropped."""
+    """Add an image by its `alt` text. One without any is dropped, unless it is a formula."""
     if not (description := (element.attr("alt") or "").strip()):
+        if tex := pictures.tex_of(element):
+            out.spans.append((f"${tex}$", InlineStyle(style.emphasis, style.href, "formula")))
+        elif pictures.is_formula(element):
+            out.spans.append(("formula", InlineStyle(style.emphasis, style.href, "image", element.attr("src") or "")))
         return True
     address = pictures.lazy_address(element)
     if not address and element.attr("width") in ("0", "1"):

@@ -68,7 +68,7 @@ def read_formula(element: Element) -> Formula | None:
     if delimited := _DELIMITED.fullmatch(text):
         tex = delimited[delimited.lastindex or 0]
         return Formula(_tidy(tex), delimited.lastindex in (2, 3, 5)) if "\\)" not in tex else None
-    return Formula(_tidy(text), display) if image else None
+    return Formula(_tidy(text), display) if image and text else None
 
 
 def _is_followed_by_source(element: Element) -> bool:

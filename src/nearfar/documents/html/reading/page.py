@@ -8,6 +8,7 @@ from turbohtml import Document, Element, Namespace, parse
 from nearfar.documents.html.characters import collapse_spaces, visible_line
 from nearfar.documents.html.flow import Flow
 from nearfar.documents.html.reading.embedding import EMBEDDING_TAGS, PROTECTED_ADDRESSES, link_embeds, reveal_addresses
+from nearfar.documents.html.reading.generators import PAGED_TEXT, simplify_generated_markup, split_paged_text
 from nearfar.documents.html.reading.parsing import (
     FORMATTING_TAGS,
     MAX_COPIED_ATTRIBUTE_CHARS,
@@ -19,7 +20,6 @@ from nearfar.documents.html.reading.rewriting import (
     expand_templates,
     remove_navigation,
     separate_kickers,
-    simplify_generated_markup,
     simplify_widgets,
 )
 from nearfar.documents.html.reading.shells import is_shell
@@ -103,7 +103,7 @@ def read_page(
     tree = parse_page(source, content_type)
     # Each search of the tree costs a hundredth of a conversion, so one finds what several steps need.
     found: dict[str, list[Element]] = {
-        tag: [] for tag in ("title", "meta", "script", "base", "link", "template", "h1", "h2", *EMBEDDING_TAGS)
+        tag: [] for tag in ("title", "meta", "script", "base", "link", "template", "pre", "h1", "h2", *EMBEDDING_TAGS)
     }
     formatting: list[Element] = []
     for element in tree.iter_elements((*found, *FORMATTING_TAGS)):
@@ -121,6 +121,8 @@ def read_page(
         widgets, visibility = tree.select(WIDGETS), Visibility(tree)
     simplify_widgets(tree, widgets, visibility)
     simplify_generated_markup(tree, metadata.generator, visibility)
+    if any(page.select_one(PAGED_TEXT) for page in found["pre"][:4]):
+        split_paged_text(tree, visibility)
     if ("line-through" in source) if isinstance(source, str) else (b"line-through" in source or b"\0" in source[:200]):
         mark_struck_text(tree, visibility.sheets)
     base_url = (tree if found["base"] else parse("")).base_url(url)  # An empty page only normalises `url`.

@@ -1,8 +1,11 @@
 """An image's real address, and whether its description is a formula."""
 
 import re
+from urllib.parse import unquote, unquote_plus
 
 from turbohtml import Element
+
+from nearfar.documents.html.characters import visible_line
 
 _LAZY_SOURCES = ("data-src", "data-lazy-src", "data-original", "data-lazy", "data-orig-src")
 _PLACEHOLDER = re.compile(
@@ -22,10 +25,36 @@ _TEX = re.compile(
     rf"(?<![\w:\\])\\[a-z]{{2,12}}[{{_^]|[\^_]\{{|\A\\[(\[]|\A\$[^$]*[^$\s]\$\Z|\A\$\$"
     rf"|(?<![:\\])(?<!\w\w\w)\\(?:{'|'.join(_COMMANDS.split())})(?![a-zA-Z.])"
 )
+# latex.php?latex=x%5E2, chart?cht=tx&chl=x, or with the whole query as TeX, svg.latex?x^2 and mimetex.cgi?x^2
+_RENDERED_TEX = re.compile(
+    r"(?:[?&](?:latex|tex|math|formula|eq)|cht=tx&(?:[^&]*&){0,3}chl)=([^&]+)"
+    r"|(?:\.latex|tex\.cgi|(?:svg|png|gif)\.image)\?(.+)"
+)
+_FORMULA_CLASS = re.compile(r"(?i)(?<![\w-])(?:math|latex|tex|equation|formula(?:inl|dsp)?)(?![\w-])")
+_FORMULA_FILE = re.compile(r"(?:^|/)(?:(?:math|eqn?|equations?|formulas?|latex)/[^/]+|(?:form_|eqn?[-_]?)\d+\.\w+)\Z")
 
 
 def is_tex(description: str) -> bool:
     return ("\\" in description or "{" in description or description[0] == "$") and bool(_TEX.search(description))
+
+
+def tex_of(image: Element) -> str:
+    """Return the formula of an image without a description, from another attribute or from a renderer's address."""
+    if tex := next(filter(None, map(image.attr, ("data-tex", "data-latex", "data-formula", "data-equation"))), ""):
+        return visible_line(tex)
+    if (title := image.attr("title") or image.attr("aria-label")) and (is_tex(title) or is_formula(image)):
+        return visible_line(title)
+    address = (image.attr("data-src") or image.attr("src") or "")[:2000]
+    if "?" in address and (found := _RENDERED_TEX.search(address)):
+        return visible_line(unquote_plus(found[1]) if found[1] else unquote(found[2]).replace("&space;", " "))
+    return ""
+
+
+def is_formula(image: Element) -> bool:
+    """Check whether an image's class, its wrapper's class or its folder says that it is a formula."""
+    holders = [each for each in (image, image.parent) if type(each) is Element and len(each) < 4]
+    names = " ".join(each.attr("class") or "" for each in holders)
+    return bool(_FORMULA_CLASS.search(names[:300]) or _FORMULA_FILE.search((image.attr("src") or "")[:300]))
 
 
 def lazy_address(image: Element) -> str:

@@ -1,4 +1,4 @@
-"""Changes to the tree before it is walked: what scripts would do, documentation tools' markup, and site navigation."""
+"""Changes to the tree before it is walked: what scripts would do, and site navigation."""
 
 import re
 from itertools import islice, pairwise, takewhile
@@ -11,7 +11,7 @@ from nearfar.documents.html.reading.tables import replace_with_table
 from nearfar.documents.html.reading.visibility import Visibility
 
 _STREAMED_ID = re.compile(r"(.*)S:([0-9a-f]+)")  # "S:1f", or with an app's prefix, "shop-S:1f"
-_TAB_STRIPS = "[role=tablist], .tabbed-labels, .nav-tabs"
+_TAB_STRIPS = "[role=tablist], .tabbed-labels, .nav-tabs, div.tabs"
 _GRIDS = "div[role=table], div[role=grid]"
 WIDGETS = f"{_TAB_STRIPS}, {_GRIDS}"
 _KICKER = re.compile(r"kicker|overline|eyebrow|topline")
@@ -31,8 +31,6 @@ _LIKELY_BOILERPLATE = (
     "aside, :is(div, ul, section)"
     ":is([class*=menu], [class*=footer], [class*=sidebar], [class*=nav], #footer, #header, #sidebar)"
 )
-_FLATTENED = ".memproto, table.memname, h3.code-header, .rightside, .out-of-band"
-"""The elements that the rewrites for documentation tools replace with their text."""
 _CONTENT = "main, [role=main], article"
 
 
@@ -151,7 +149,9 @@ def _label_tab_panels(tree: Document, strips: list[Element], visibility: Visibil
     by_label = {panel.attr("aria-labelledby"): panel for panel in tree.select("[role=tabpanel][aria-labelledby]")}
     has_text: dict[Element, bool] = {}  # Many strips can name one panel.
     for strip in strips:
-        if strip.select_one(_TAB_STRIPS):
+        if strip.select_one(_TAB_STRIPS) or (
+            strip.matches(".tabs:not([role], .nav-tabs)") and strip.select_one("div, ul, pre, p")
+        ):
             continue
         tabs = outermost(strip, "[role=tab]") or outermost(strip, "label, a, button")
         panels = [by_id.get(_target_of(tab)) or by_label.get(tab.attr("id")) for tab in tabs]
@@ -185,64 +185,9 @@ def _panels_after(strip: Element) -> list[Element]:
     elements = (node for node in strip.next_siblings if isinstance(node, Element))
     siblings = list(takewhile(lambda node: not node.matches(_TAB_STRIPS), elements))
     children = [child for sibling in siblings[:1] for child in sibling if isinstance(child, Element)]
-    is_panel = "[role=tabpanel], .tabbed-block, .tab-pane"
+    is_panel = "[role=tabpanel], .tabbed-block, .tab-pane, .blocks > *"
     panels = [node for node in siblings if node.matches(is_panel)]
     return panels or [node for node in children if node.matches(is_panel)]
-
-
-def simplify_generated_markup(tree: Document, generator: str, visibility: Visibility) -> None:
-    """Rewrite a documentation tool's own constructs as the plain HTML that they stand for."""
-    for name, rewrite in (("docbook", _docbook), ("doxygen", _doxygen), ("javadoc", _javadoc), ("rustdoc", _rustdoc)):
-        if name in generator.lower():
-            for signature in outermost(tree, _FLATTENED):
-                visibility.remove_hidden(signature)
-            rewrite(tree)
-
-
-def _docbook(tree: Document) -> None:
-    """Turn DocBook's tables of contents into ordinary lists. They are definition lists, but define nothing."""
-    for tag, list_tag in (("dt", "li"), ("dd", "ul")):
-        for entry in select_within(tree, ".toc", tag):
-            entry.tag = list_tag
-    for nested in select_within(tree, ".toc", "ul"):
-        if isinstance(item := nested.previous_sibling, Element) and item.tag == "li":
-            item.append(nested)
-
-
-def _doxygen(tree: Document) -> None:
-    for title in select_within(tree, ".headertitle", ".title"):
-        title.tag = "h1"
-    for member in tree.select("h2.memtitle"):
-        member.tag = "h3"
-    for prototype in outermost(tree, ".memproto"):
-        for labels in outermost(prototype, ".mlabels-right"):
-            prototype.insert_after(_paragraph_of(outermost(labels.extract(), ".mlabel")))
-    for prototype in outermost(tree, "table.memname"):  # Its cells only align the parameters.
-        words = collapse_spaces(" ".join(cell.text for cell in outermost(prototype, "td")))
-        prototype.replace_with(Text(words.replace(" ( ", "(").replace(" )", ")").replace("( ", "(")))
-
-
-def _javadoc(tree: Document) -> None:
-    for grid in tree.select("div.summary-table"):
-        cells = [cell for cell in grid if isinstance(cell, Element)]
-        if width := sum(cell.has_class("table-header") for cell in cells):
-            rows = [cells[at : at + width] for at in range(0, len(cells), width)]
-            replace_with_table(grid, rows, set(rows[0]))
-
-
-def _rustdoc(tree: Document) -> None:
-    tree.remove(".sub-logo-container, .notable-traits, .test-arrow, .hideme, a.srclink, #toggle-all-docs")
-    for margin in outermost(tree, ".rightside, .out-of-band"):  # Left before its item, it would join the previous one.
-        if isinstance(item := margin.parent, Element):
-            item.append(_paragraph_of(outermost(margin.extract(), ".since"), "Since "))
-    for header in outermost(tree, "h3.code-header"):
-        header.text = header.text
-        header.wrap_children(Element("code"))
-
-
-def _paragraph_of(labels: list[Element], lead: str = "") -> Element:
-    text = ", ".join(label.text for label in labels)
-    return Element("p", None, [Text(text and lead + text)])
 
 
 def remove_navigation(tree: Document, *, is_documentation: bool) -> int:

@@ -36,7 +36,7 @@ _CLASSES: dict[_ClassRole, str] = {
         code-copy copy-code-button clipboard-button copy-tooltip material-icons material-icons-outlined
         material-symbols-outlined material-symbols-rounded line-numbers-wrapper line-numbers-rows codemirror-gutters
         cm-gutters crayon-toolbar crayon-plain-wrap enlighter-toolbar doc-anchor mw-cite-backlink
-        toolbar-item ttc react-line-numbers
+        toolbar-item ttc react-line-numbers main-menu-btn
     """,
     "formula": """
         katex katex-display mathjax mathjax_display mathjax_preview mathjax_svg mathjax_svg_display mathjax_chtml
@@ -60,7 +60,7 @@ _CLASSES: dict[_ClassRole, str] = {
     # An inline element that is shown on a line of its own.
     "block": "block d-block",
     # Its children are shown with gaps between them, so their texts need spaces.
-    "row": "flex d-flex inline-flex grid",
+    "row": "flex d-flex inline-flex grid row",
 }
 _ROLES = {name: role for role, names in _CLASSES.items() for name in names.split()}
 _PRECEDENCE = list(_CLASSES)
@@ -91,6 +91,7 @@ _SENTENCE_TAGS = frozenset({"p", "td", "dd", "blockquote"})
 # "list-style-type: lower-alpha", or Sphinx's and AsciiDoc's class "upperroman"
 _NUMERALS = re.compile(r"(lower|upper)-?(?:(alpha|latin)|roman)")
 _MAX_NAME_CHARS = 200
+_MAX_NOTE_CHARS = 2_000
 # To read one of these, all that it holds is searched first. Its children may then be walked and searched in their turn.
 _SEARCHED_TAGS = frozenset({"table", "button", "code", "noscript", "sup", "math", "mjx-container"})
 _SEARCHED_ROLES = frozenset({"control", "formula", "code"})
@@ -116,6 +117,8 @@ class _ClassRoles(dict[str | None, _ClassRole]):
             role = "code"
         elif ("note" in lowered or "tooltip" in lowered or "aside" in lowered) and notes.NOTE_CLASS.search(lowered):
             role = "note"
+        elif "ingredient" in lowered:
+            role = "row"
         self[classes] = role = "hidden" if self._class_hides(classes) else role
         return role
 
@@ -171,6 +174,7 @@ class TreeWalker:
                     and (not is_hidden or out.box.tag in _SENTENCE_TAGS)
                 ):
                     spans.append((" (", style))
+                    out.flow.notes.append(node.text[:_MAX_NOTE_CHARS])
                     if name:
                         out.add_anchor(name)
                     stack.append((children, style, None, ")", in_row, searches))
@@ -284,8 +288,11 @@ class TreeWalker:
         if out.box.kind == "signature":
             return False
         rows = tables.rows_of(table, self._visibility.hides)
-        if cells := code.code_in_table(table, rows):
+        has_title = len(rows) == 2 and len(rows[0]) == 1 and rows[0][0].tag == "th"
+        if cells := code.code_in_table(table, rows[has_title:]):
             self._visibility.remove_hidden(table)
+            if has_title and (title := visible_line(rows[0][0].text)):
+                out.add_block("text", title)
             shown = [cell for cell in cells if not self._visibility.hides(cell)]
             elements.add_code(table, code.read_code_cells(shown), out)
             return True

@@ -30,9 +30,14 @@ _ELSEWHERE = re.compile(
     r"\b(?:related|more|read|next|like|share|follow|tag|filed|posted|recommend|mehr|auch|ähnlich|weiter|teilen|aussi)",
     re.IGNORECASE,
 )
+_RELATED = re.compile(
+    r"(?i)related|similar|also (?:like|enjoy|read)|more (?:from|stories|articles|posts)"
+    r"|read (?:next|more)|keep reading|recommended"
+)
 _MAX_LIST_BLOCKS = 40
 _RECIPE_NAMES = ("ingredient", "zutat", "instructions", "directions", "recipe-step", "recipe-method")
 _QUANTITY = re.compile(r"(?:\d[\d.,/–-]{0,6}|\d? ?[½¼¾⅓⅔⅛]) ?[^\W\d].{1,80}")  # "250 g flour", "1½ cups of milk"
+_MEASURE = re.compile(r"[\d½¼¾⅓⅔⅛.,/ –-]{1,9}(?:g|ml|cl|dl|tsp|tbsp|cups?|(?:tea|table)spoons?|EL|TL)\b.{0,60}")
 _RECIPE_HEADING = re.compile(
     r"(?:the )?(?:ingr[eé]di[eë]n\w+|zutaten|składniki|ингредиенты|材料|食材"
     r"|materials|(?:what )?you(?: will|.ll)? need)\b.{0,30}",
@@ -161,6 +166,23 @@ def keep_recipe(kept: list[bool], flow: Flow, landmarks: Landmarks) -> None:
             kept[box.start : box.end] = [True] * (box.end - box.start)
 
 
+def keep_measured_runs(kept: list[bool], flow: Flow) -> None:
+    """Keep a recipe that is laid out in boxes or columns, known by several measures in a row near kept text."""
+    blocks = flow.blocks
+    measures = [at for at, block in enumerate(blocks) if block.text[:1].isnumeric() and _MEASURE.fullmatch(block.text)]
+    for first, _, last in zip(measures, measures[1:], measures[2:], strict=False):
+        if last - first > _RECIPE_REACH or not any(kept[max(0, first - _RECIPE_REACH) : last + _RECIPE_REACH]):
+            continue
+        box, whole = blocks[first].box, None
+        while box.parent and box.end - box.start <= _MAX_LIST_BLOCKS and box.tag not in ("article", "main"):
+            own = blocks[box.start : box.end]
+            if whole and 3 * sum(block.link_chars for block in own) > sum(len(block.text) for block in own):
+                break
+            whole, box = box if box.end > last else None, box.parent
+        if whole:
+            kept[whole.start : whole.end] = [True] * (whole.end - whole.start)
+
+
 def _end_of_items(start: int, blocks: list[TextBlock]) -> int:
     """Return the end of the run of like blocks from `start`, or `start` if they are only links, as in a menu."""
     first, end = blocks[start].box, start
@@ -221,12 +243,13 @@ def teasers(kept: Iterable[int], flow: Flow) -> set[int]:
     article = max(bodies.values(), key=len, default=[])
     if len(article) < _MIN_ARTICLE_PARAGRAPHS:
         return set()
+    following = _cards_after(article, flow)
     cards = [card for row in rows.values() for card in row if len(row) >= _MIN_CARDS or card.is_labelled]
     # A review may give each thing a linked title too, but has less to say beside them than about them.
     if sum(card.chars for card in cards) > sum(len(blocks[position].text) for position in article):
         cards = [card for card in cards if card.is_cut_off]
     if len(cards) > _MAX_CARDS:
-        return set()
+        return following
     beside = [
         card.box
         for card in cards
@@ -237,7 +260,36 @@ def teasers(kept: Iterable[int], flow: Flow) -> set[int]:
     last = max(positions, default=0)
     is_end = last > article[-1] or (last + 1 < len(blocks) and blocks[last + 1].kind == "heading")
     above = {box.start - 1 for box in beside if box.start and is_end}
-    return positions | {at for at in above if blocks[at].kind == "heading" and blocks[at].box.level > 1}
+    return following | positions | {at for at in above if blocks[at].kind == "heading" and blocks[at].box.level > 1}
+
+
+def _cards_after(article: list[int], flow: Flow) -> set[int]:
+    """Return the blocks of a row of like cards after an article, if its label or its place says that it is no part."""
+    blocks, size = flow.blocks, sum(len(flow.blocks[at].text) for at in article)
+    around = blocks[article[-1]].box
+    while around.parent and around.tag != "article":
+        around = around.parent
+    rows: dict[tuple[Box | None, str, str], list[Box]] = defaultdict(list)
+    for box in flow.boxes[blocks[article[-1]].box.index + 1 :]:
+        if 1 < box.end - box.start <= _MAX_CARD_BLOCKS and box.start > article[-1] and box.tag not in ("section", "dl"):
+            rows[box.parent, box.tag, box.classes].append(box)
+    # A card that is one link has no box of its own.
+    linked = [
+        at
+        for at in range(article[-1] + 1, len(blocks) - 1)
+        if blocks[at].kind == "heading" and _is_linked_title(blocks[at])
+    ]
+    positions = {each for at in linked if blocks[at + 1].link_chars >= _PARAGRAPH_CHARS for each in (at, at + 1)}
+    for row in (row for row in rows.values() if _MIN_CARDS <= len(row) <= _MAX_CARDS):
+        start, end = row[0].start, row[-1].end
+        label = blocks[start - 1]
+        is_labelled = start - 1 > article[-1] and len(label.text) < _MIN_HEADLINE_CHARS and _RELATED.search(label.text)
+        own = blocks[start:end]
+        is_outside = around.parent and start >= around.end and sum(map(_is_paragraph, own)) <= len(row)
+        is_small = sum(len(block.text) for block in own) < size
+        if (is_labelled or is_outside) and is_small and all(each.kind in ("text", "heading", "image") for each in own):
+            positions.update(range(start - bool(is_labelled or (label.kind == "heading" and start > around.end)), end))
+    return positions
 
 
 def drop_links_to_other_stories(kept: list[bool], flow: Flow) -> None:

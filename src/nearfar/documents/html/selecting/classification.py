@@ -46,6 +46,7 @@ def classify(flow: Flow, metadata: PageMetadata, landmarks: Landmarks, model: Co
     _fill_gaps(kept, flow, landmarks)
     article.keep_introduced_lists(kept, flow)
     article.keep_recipe(kept, flow, landmarks)
+    article.keep_measured_runs(kept, flow)
     article.keep_step_labels(kept, flow)
     if any(name.endswith("NewsArticle") for name in metadata.types):
         article.drop_links_to_other_stories(kept, flow)

@@ -37,6 +37,7 @@ _BOILERPLATE_NAMES = _names(
 # These are boilerplate around the content, but inside it may be an article's own header or margin note.
 _OUTER_BOILERPLATE_NAMES = _names("header footer sidebar side-bar banner topbar role-complementary")
 _SUSPECT_TAGS = ("nav", "header", "footer", "aside")
+_TITLE_REACH = 3
 _SENTENCE_CHARS = 80
 _MAX_LIST_CHARS = 3000
 _MAX_CHARS_BESIDE_MENU = 50
@@ -129,7 +130,9 @@ class Landmarks:
                 dropped_until = box.end
                 menus.append(box)
         self._restore_index(kept, menus)
-        if self.title and (self.title.start >= region.start or flow.blocks[region.start].kind != "heading"):
+        if self.title and (
+            self.title.start >= region.start - _TITLE_REACH or flow.blocks[region.start].kind != "heading"
+        ):
             kept[self.title.start] = True
         return [position for position, is_kept in enumerate(kept) if is_kept]
 

@@ -18,6 +18,10 @@ _MAX_LABEL_CHARS = 40
 _COPY_LABEL = re.compile(
     r"(?i)(?: ?(?:click to |code |snippet )?cop(?:y|ied)(?: code| snippet| command)?(?: to clipboard)?[!.]?)+"
 )
+_MARGIN_NAMES = ("sidenote", "side-note", "marginnote", "margin-note")
+_MAX_NOTE_BLOCKS = 10
+_MAX_FOOTNOTES = 500
+_MIN_NOTE_LETTERS = 10
 _MAX_PLAIN_CLASSES = 8
 _MAX_SIMPLE_PAGE_CLASSES = 12
 """The most distinct classes that a plain page may have if it is short or has no scripts."""
@@ -38,7 +42,7 @@ def select_main_content(flow: Flow, metadata: PageMetadata, model: "ContentModel
         from nearfar.documents.html.selecting.classification import classify  # Loads numpy.
 
         kept = classify(flow, metadata, landmarks, model)
-    if labels := _code_labels(flow):
+    if labels := _code_labels(flow) | _repeated_notes(flow, kept, landmarks):
         kept = [position for position in kept if position not in labels]
     return kept or list(range(len(flow.blocks)))
 
@@ -49,6 +53,22 @@ def _is_plain(flow: Flow, metadata: PageMetadata, landmarks: Landmarks) -> bool:
         return landmarks.distinct_classes <= _MAX_PLAIN_CLASSES
     is_manual = any(block.kind in ("code", "term", "signature") for block in flow.blocks)
     return landmarks.distinct_classes <= (_MAX_SIMPLE_MANUAL_CLASSES if is_manual else _MAX_SIMPLE_PAGE_CLASSES)
+
+
+def _repeated_notes(flow: Flow, kept: list[int], landmarks: Landmarks) -> set[int]:
+    """Return the indexes of footnotes that the page has already given in its margin."""
+    margins = landmarks.named_with(_MARGIN_NAMES)
+    if not (flow.notes or margins):
+        return set()
+    shown = set(kept)
+    in_margin = {at for box in margins if box.end - box.start < _MAX_NOTE_BLOCKS for at in range(box.start, box.end)}
+    notes = {_letters(text) for text in (*flow.notes, *(flow.blocks[at].text for at in in_margin & shown))}
+    last = (at for at in kept[-_MAX_FOOTNOTES:] if at not in in_margin and flow.blocks[at].kind == "text")
+    return {at for at in last if len(key := _letters(flow.blocks[at].text)) >= _MIN_NOTE_LETTERS and key in notes}
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W\d_]+", "", text)
 
 
 def _code_labels(flow: Flow) -> set[int]:
