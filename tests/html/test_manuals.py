@@ -32,7 +32,7 @@ def part(html, fragment):
 def test_marked_lines_get_the_signs_of_a_diff(convert, line, removed, added):
     lines = [line.format(*each) for each in (("", "a = {"), (removed, "  b: 1"), (added, "  b: 2"), ("", "}"))]
     converted = convert(f'<pre class="language-js"><code>{"".join(lines)}</code></pre>')
-    assert converted.markdown == "```diff\n a = {\n-  b: 1\n+  b: 2\n }\n```"
+    assert converted.markdown == "```diff js\n a = {\n-  b: 1\n+  b: 2\n }\n```"
 
 
 def test_a_diff_that_has_its_signs_gets_no_more(convert):

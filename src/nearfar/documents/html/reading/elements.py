@@ -110,7 +110,8 @@ def read_code_block(element: Element, _style: InlineStyle, out: FlowBuilder) -> 
         text, is_diff = read_with_signs(element, code.read_code)
         add_code(element, text, out, labels.language)
         if is_diff and text:
-            out.flow.blocks[-1].language = "diff"
+            block = out.flow.blocks[-1]
+            block.language = f"diff {block.language.removeprefix('diff')}".strip()
     return True
 
 

@@ -56,11 +56,7 @@ def _list_members(table: Element) -> None:
     for row in outermost(table, "tr"):
         cells, kind = outermost(row, "td"), row.attr("class") or ""
         is_description = is_term and kind.startswith("memdesc")
-        is_term = (
-            kind.startswith("memitem")
-            and bool(row.select_one("td > b"))
-            and not row.select_one('a.el[href*="#"]:first-child')
-        )
+        is_term = kind.startswith("memitem") and bool(row.select_one("a[id]"))
         marks: list[Node] = [Element("a", {"id": each.attr("id") or ""}) for each in row.select("a[id]") if is_term]
         if is_term:
             name = Text(collapse_spaces(" ".join(cell.text for cell in cells)))

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 
 from turbohtml import Document, Element, Node, Text
@@ -22,9 +22,11 @@ _SCREEN_READER_CLASS = re.compile(
 _SHOWN_ON_CONDITION = re.compile(
     r":(?:block|flex|grid|inline|table|contents|visible|not-sr-only)|\bd-(?:sm|md|lg|xl|xxl)-(?!none)"
 )
-# A quick test that spares most styles a full parse. It matches "display: none", "font-size: 0" and "left: -9999px".
-_SUSPECT_STYLE = re.compile(
-    r"none|hidden|collapse|opacity|font(?:-size)?\s*:\s*[01.](?!\d)|clip|-\d|scale|transparent|rgba|hsla|background|#\w{3}0\b|00\b|\\|/\*"
+# The rules that may hide, such as "display: none", "font-size: 0" and "left: -9999px". Others are spared a full parse.
+_SUSPECT_RULE = re.compile(
+    r";\s*+(?:display\s*:\s*none|(?:content-)?visibility|opacity\s*:\s*[-+0.]|"
+    r"font(?:-size)?\s*:\s*[01.](?!\d)|clip|overflow(?:-y)?\s*:\s*[hc]|transform\s*:\s*scale"
+    r"|(?:text-indent|margin-left|left|top|right)\s*:\s*-|color\s*:\s*(?:transparent|rgba|hsla|\w+\([^;]*/|#\w{3}0\b|#\w{6}00))"
 )
 _CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _CSS_ESCAPE = re.compile(r"\\(?:([0-9a-f]{1,5})\s?|(.))")  # "n\6f ne" spells "none".
@@ -44,7 +46,7 @@ _PANEL_NAME = re.compile(
     r"|(?:foot|side|margin)-?note"
 )
 _CONTROL_ATTRIBUTES = ("aria-controls", "data-target", "data-bs-target", "data-tab", "popovertarget")
-_SIMPLE_SELECTOR = re.compile(r"[a-z0-9]*([.#][\w-]+)")  # "div.note" or "#note"
+_SIMPLE_SELECTORS = re.compile(r"(?:\A|,)\s*+[a-z0-9]*+([.#][\w-]++)\s*+(?=,|\Z)")  # "div.note, #note"
 _SELECTOR_NAME = re.compile(r"[.#][\w-]+")
 _MAY_SHOW = re.compile(
     r"display|visibility|opacity|font|height|width|clip|trans|anim|left|top|right|indent|overflow|all"
@@ -65,7 +67,9 @@ def _class_hides(classes: str) -> bool:
 
 
 def _style_hides(style: str, element: Element | None = None) -> bool:
-    if not _SUSPECT_STYLE.search(style.lower()):
+    lowered = style.lower()
+    may_match_ground = "background" in lowered and lowered.count("color") > lowered.count("-color")
+    if not (_SUSPECT_RULE.search(f";{lowered}") or may_match_ground or "\\" in style or "/*" in style):
         return False
     rules = _declarations(style)
     if rules.get("display") == "none" or rules.get("content-visibility") == "hidden":
@@ -269,7 +273,8 @@ def _text_length(node: Node) -> int:
 
 def _read_style_sheets(sheets: str) -> tuple[set[str], set[str]]:
     """Return the classes and ids that an unconditional rule hides and no other may show, and the classes of code."""
-    hidden, mentioned, code_classes, open_rules = set[str](), set[str](), set[str](), list[str]()
+    hidden, code_classes, open_rules, others = set[str](), set[str](), list[str](), list[tuple[str, str]]()
+    hides = cache(_style_hides)
     for rule in sheets.split("}"):
         *preludes, body = rule.split("{")
         if not preludes:
@@ -277,13 +282,16 @@ def _read_style_sheets(sheets: str) -> tuple[set[str], set[str]]:
             continue
         open_rules += preludes[:-1]
         selectors = preludes[-1].rpartition(";")[2]
-        is_unconditional = len(open_rules) < _MAX_LAYERS and all("@layer" in each for each in open_rules)
-        if is_unconditional and _style_hides(body):
-            simple = (_SIMPLE_SELECTOR.fullmatch(selector.strip()) for selector in selectors.split(","))
-            hidden.update(each[1] for each in simple if each)
-        elif _MAY_SHOW.search(body):
-            mentioned.update(_SELECTOR_NAME.findall(selectors))
+        is_unconditional = not open_rules or (
+            len(open_rules) < _MAX_LAYERS and all("@layer" in each for each in open_rules)
+        )
+        if is_unconditional and hides(body):
+            hidden.update(_SIMPLE_SELECTORS.findall(selectors))
+        else:
+            others.append((selectors, body))
         if "white-space" in body and _PREFORMATTED.search(body) and ("mono" in body or "pre-" not in body):
-            found = (_SIMPLE_SELECTOR.fullmatch(selector.strip()) for selector in selectors.split(","))
-            code_classes.update(each[1][1:] for each in found if each)
-    return hidden - mentioned, code_classes if len(sheets) <= _MAX_OWN_SHEET_CHARS else set()
+            code_classes.update(name[1:] for name in _SIMPLE_SELECTORS.findall(selectors))
+    if hidden:
+        may_show = cache(_MAY_SHOW.search)
+        hidden -= {*_SELECTOR_NAME.findall(" ".join([selectors for selectors, body in others if may_show(body)]))}
+    return hidden, code_classes if len(sheets) <= _MAX_OWN_SHEET_CHARS else set()

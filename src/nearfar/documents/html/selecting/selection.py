@@ -81,7 +81,7 @@ def _code_labels(flow: Flow) -> set[int]:
             label = blocks[at]
             if label.kind != "text" or len(label.text) > _MAX_LABEL_CHARS:
                 continue
-            is_badge = at < position and label.box.tag == "div" and label.text.lower() == code.language
+            is_badge = at < position and label.box.tag == "div" and label.text.lower() in code.language.split()
             if is_badge or _COPY_LABEL.fullmatch(label.text):
                 labels.add(at)
     return labels

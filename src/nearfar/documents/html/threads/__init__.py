@@ -11,7 +11,7 @@ from nearfar.documents.html.reading.selectors import outermost
 from nearfar.documents.html.reading.visibility import Visibility
 from nearfar.documents.html.threads import status
 from nearfar.documents.html.threads.bodies import FORUM_BODIES, NAMED_BODIES, Body, named_bodies, repeated_bodies
-from nearfar.documents.html.threads.bylines import PROFILE_ADDRESS, author_marks, author_rank
+from nearfar.documents.html.threads.bylines import PROFILE_ADDRESS, author_marks, author_rank, has_several_authors
 from nearfar.documents.html.threads.data import StatedThread, stated_thread
 from nearfar.documents.html.threads.layout import PostLayout
 from nearfar.documents.html.threads.mail import mail_posts
@@ -56,6 +56,8 @@ class Thread(NamedTuple):
 def read_thread(page: ThreadPage) -> Thread | None:
     """Move a thread's posts out of the tree. For any other page, return None."""
     tree, sight = page.tree, Sight(page.visibility)
+    if page.likelihood == "possible" and not has_several_authors(tree):
+        return None
     title = _title(page, sight)
     posts = (mail_posts(tree, sight) if page.likelihood == "mail" else []) or _shown_posts(page, title, sight)
     stated = stated_thread(tree, page.scripts) if page.likelihood == "declared" else StatedThread([])
@@ -151,7 +153,7 @@ def _is_conversation(posts: Sequence[Post], layout: PostLayout, sight: Sight, *,
     signed = 0
     for number, post in enumerate(posts):
         marks = islice(author_marks([*layout.around(number), *layout.above(number)]), _MAX_SIBLINGS)
-        sure = [mark for mark in marks if author_rank(mark, sight) > 1]
+        sure = [mark for mark in marks if author_rank(mark, sight, 2)]
         has_profile = len(posts) > 2 and any(PROFILE_ADDRESS.search(mark.attr("href") or "") for mark in sure)
         signed += bool(post.date and (sure or (is_likely and post.author))) or has_profile
     size = sum(prose_chars(node) for post in posts for node in post.body)

@@ -46,7 +46,11 @@ def repeated_bodies(tree: Document, sight: Sight, *, is_likely: bool) -> Iterato
     """Yield guesses, best first, at the runs of text that stand in the same way beside authors' names or dates."""
     if (root := tree.select_one("body")) is None:
         return
-    marks = [mark for mark in islice(author_marks([root]), _MAX_MARKS) if author_rank(mark, sight) > (not is_likely)]
+    marks = [
+        mark
+        for mark in islice(author_marks([root], is_sure=not is_likely), _MAX_MARKS)
+        if author_rank(mark, sight, 2 - is_likely)
+    ]
     yield from islice(_beside(marks, tree, sight), _MAX_GUESSES if is_likely else 1)
     if is_likely and (dates := list(islice(date_marks(root, sight), _MAX_MARKS))):
         yield from islice(_beside([*marks, *dates], tree, sight), _MAX_GUESSES)

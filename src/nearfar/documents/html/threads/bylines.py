@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from turbohtml import Element, Node, Text
+from turbohtml import Document, Element, Node, Text
 
 from nearfar.documents.html.threads.post import MAX_NAME_CHARS, Sight, iso_date, lineage, names_of, select_in
 
@@ -17,6 +17,10 @@ PROFILE_ADDRESS = re.compile(
 _NAMED = (
     "[itemprop~=author], [itemprop~=creator], [rel~=author], [data-hovercard-type=user], [class*=author i], "
     "[class*=user i], [class*=poster i], [class*=name i], [class*=creator i], [class*=nick i], .fn"
+)
+_SURE_MARKS = (
+    "[class*=uthor], [class*=ser], [class*=poster], [itemprop=author], "
+    'a:is([href*=user], [href*=ember], [href*=rofil], [href*="/u/"], [href*=people])'
 )
 # "username", "comment-author", "ActivityHeader-module__AuthorLink--c3", "hnuser"
 _AUTHOR_CLASS = re.compile(
@@ -70,8 +74,8 @@ _MAX_BYLINE_WORDS = 6
 _MAX_CANDIDATES = 40
 
 
-def author_rank(element: Element, sight: Sight) -> int:
-    """Rate how surely an element names the author of the post around it, from 0 for not at all up to 3."""
+def author_rank(element: Element, sight: Sight, least: int = 1) -> int:
+    """Rate how surely an element names the author of the post around it, up to 3. Below `least`, return 0."""
     classes = (element.attr("class") or "")[:300].lower()
     is_profile = element.tag == "a" and PROFILE_ADDRESS.search((element.attr("href") or "")[:300])
     if (element.attr("itemprop") or "") in ("author", "creator"):
@@ -83,7 +87,7 @@ def author_rank(element: Element, sight: Sight) -> int:
     else:
         is_named = _AUTHOR_CLASS.search(classes) or (element.tag == "a" and "user" in classes.split())
         rank = 2 if is_named else 1 if _VAGUE_CLASS.search(classes) else 0
-    if not rank or not sight.sees(element) or not name_in(element, sight):
+    if rank < least or not sight.sees(element) or not name_in(element, sight):
         return 0
     beside = (*islice(element.previous_siblings, 1), *islice(element.next_siblings, 1))
     if element.text.startswith("@") and any(type(each) is Text and each.data.strip() for each in beside):
@@ -96,9 +100,9 @@ def author_rank(element: Element, sight: Sight) -> int:
     return rank
 
 
-def author_marks(nodes: Sequence[Node]) -> Iterator[Element]:
+def author_marks(nodes: Sequence[Node], *, is_sure: bool = False) -> Iterator[Element]:
     """Yield the elements that may name an author."""
-    return select_in(nodes, f"{_NAMED}, a[href]")
+    return select_in(nodes, _SURE_MARKS if is_sure else f"{_NAMED}, a[href]")
 
 
 def date_marks(root: Element, sight: Sight) -> Iterator[Element]:
@@ -110,6 +114,20 @@ def date_marks(root: Element, sight: Sight) -> Iterator[Element]:
                 is_other = any(_OTHER_PERSON.search(names_of(each)) for each in lineage(parent, 2))
                 if not is_other and len(label := sight.label(parent)) <= _MAX_DATE_LINE_CHARS:
                     yield from [parent] if not _EDITED.match(label) and sight.sees(parent) else ()
+
+
+def has_several_authors(tree: Document) -> bool:
+    """Check quickly for like marks with different names in them, without which no page is a conversation."""
+    names: dict[tuple[str, str], set[str]] = {}
+    for mark in islice(tree.select(_SURE_MARKS), 10 * _MAX_CANDIDATES):
+        classes = mark.attr("class")
+        is_named = classes and (_AUTHOR_CLASS.search(lowered := classes[:300].lower()) or "user" in lowered.split())
+        if is_named or mark.attr("itemprop") or PROFILE_ADDRESS.search((mark.attr("href") or "")[:300]):
+            kind = names.setdefault((mark.tag, (classes or "").strip().partition(" ")[0]), set())
+            kind.update(islice(mark.stripped_strings, 1))
+            if len(kind) > 1:
+                return True
+    return False
 
 
 def name_in(element: Element, sight: Sight) -> str:
@@ -134,7 +152,7 @@ def author_of(around: Sequence[Node], sight: Sight) -> str:
     """Return the name in the surest mark, and of several such in the innermost of the first."""
     best, best_rank = None, 0
     for mark in islice(author_marks(around), 5 * _MAX_CANDIDATES):
-        rank = author_rank(mark, sight)
+        rank = author_rank(mark, sight, min(2, best_rank + 1))
         if rank > best_rank or (
             rank > 1 and best and best in islice(mark.ancestors, 6) and best.tag != "a" and best_rank < 3
         ):

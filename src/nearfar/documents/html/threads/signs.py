@@ -29,7 +29,7 @@ def thread_likelihood(source: str | bytes, url: str, types: Sequence[str]) -> Li
     has_address = _THREAD_ADDRESS.search(url[:2000])
     if any(map(_OTHER_TYPES.fullmatch, types)):
         return "likely" if has_address or _FORUM_ADDRESS.search(url[:2000]) else "none"
-    if any(map(has, _MAIL_SIGNS)):
+    if list(types) == ["og:"] and any(map(has, _MAIL_SIGNS)):
         return "mail"
     if has_address:
         return "declared"
