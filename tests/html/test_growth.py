@@ -69,6 +69,11 @@ def test_odd_shapes(seed):
     assert_linear(lambda size: odd_page(seed, size))
 
 
+def post(number, text):
+    byline = f"<a href=/u/name{number}>name{number}</a> <time datetime=2025-06-01></time>"
+    return f"<div class=post>{byline}<div class=text>{text}</div></div>"
+
+
 KNOWN_SHAPES = {
     "classes around code": lambda n: f"<div class='{'ab ' * 4 * n}'>" + "<pre>x</pre>" * n,
     "unclosed link": lambda n: f"<p><a href='/{'x' * 20 * n}'>" + "<p>word " * n,
@@ -76,6 +81,8 @@ KNOWN_SHAPES = {
     "link around blocks": lambda n: f"<a href='/{'x/' * 20 * n}'>" + "".join(f"<div>{i}</div>" for i in range(n)),
     "long base": lambda n: f"<base href='/{'x' * 30 * n}/'>" + "".join(f"<p><a href={i}>a</a>" for i in range(n)),
     "classes around hidden": lambda n: f"<div class='{'ab ' * 4 * n}'>" + "<div hidden>x</div>" * n,
+    "posts": lambda n: "".join(post(i, f"<blockquote>{'word ' * 50}</blockquote>Reply {i}") for i in range(n)),
+    "nested replies": lambda n: "".join(post(i, f"Reply {i}").removesuffix("</div>") for i in range(n)),
     "nested buttons": lambda n: "<div class=copy-button>word " * n + "<p>end",
     "nested tables": lambda n: "<table><tr><td>word<td>" * (n // 4) + "word " * 10 * n,
 }

@@ -486,3 +486,42 @@ async def test_asking_again_for_quoted_pages_stays_within_a_calls_requests(ask, 
     result = await ask("zeppelin clay", max_length=800)
     assert set(pages_asked(site)) >= quoted(result)
     assert 90 < len(site.requests) <= 100
+
+
+@pytest.mark.parametrize(
+    ("deeper", "folder"), [("/docs/start/a.html", "/docs/"), ("/docs/2.4/start/a.html", "/docs/2.4/")]
+)
+async def test_a_home_that_redirects_to_one_chapter_still_means_the_whole_manual(site, fetch, deeper, folder):
+    site.routes |= {
+        "/docs/": redirect(deeper),
+        deeper: page("Start", listing({"../firing/a.html": "Firing"})),
+        f"{folder}firing/a.html": page("Firing", f"<p>{ANSWER}</p>"),
+    }
+    result = await fetch(site.url("/docs/"), site=True, query=QUERY)
+    assert ANSWER in result.text and result.data["url"] == site.url(folder)
+
+
+@pytest.mark.parametrize(
+    "home", ['<meta http-equiv="refresh" content="0; url={}">', '<script>location.replace("{}")</script>']
+)
+async def test_a_site_that_has_moved_is_followed_as_far_as_the_gate_allows(site, fetch, home):
+    site.routes |= manual() | {"/old/": home.format(HOME), "/gone/": home.format("http://127.0.0.1:9/manual/")}
+    assert ANSWER in (await fetch(site.url("/old/"), site=True, query=QUERY)).text
+    assert "Forwards to http://127.0.0.1:9/manual/" in (await fetch(site.url("/gone/"), site=True, query=QUERY)).text
+
+
+async def test_a_site_that_needs_scripts_says_so(site, ask):
+    site.routes[HOME] = '<div id="app"></div><script src="app.js"></script>'
+    result = await ask()
+    assert "site needs JavaScript" in result.text and "other words" not in result.text
+
+
+async def test_a_docsify_site_is_read_from_its_markdown_files(site, ask):
+    site.routes |= {
+        HOME: '<div id="app"></div><script>window.$docsify = {loadSidebar: true}</script>',
+        "/docs/README.md": Reply("# Pottery", "text/markdown"),
+        "/docs/_sidebar.md": Reply("- [Firing](/kilns/firing)", "text/markdown"),
+        "/docs/kilns/firing.md": Reply("# Firing\n\n[Cooling](kilns/cooling.md#slowly)", "text/markdown"),
+        "/docs/kilns/cooling.md": Reply(f"# Cooling\n\n{ANSWER}", "text/markdown"),
+    }
+    assert ANSWER in (await ask()).text

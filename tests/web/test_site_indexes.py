@@ -55,6 +55,25 @@ FILES = {
     },
     "MkDocs": {"/docs/search/search_index.json": json.dumps({"docs": MKDOCS})},
     "mdBook": {"/docs/searchindex.js": f"Object.assign(window.search, {json.dumps(MDBOOK)});"},
+    "mdBook 0.5": {
+        "/docs/": '<script>window.path_to_searchindex_js = "searchindex-1a2b3c4d.js";</script><h1>Home</h1><p>Hi.</p>',
+        "/docs/searchindex-1a2b3c4d.js": "Object.assign(window.search, JSON.parse('{}'));".format(
+            json.dumps(MDBOOK | {"note": 'it\'s "quoted"'}).replace("\\", "\\\\").replace("'", "\\'")
+        ),
+    },
+    "Zensical": {
+        "/docs/": '<script src="assets/javascripts/bundle.1.min.js"></script><h1>Home</h1><p>Welcome.</p>',
+        "/docs/search.json": json.dumps({"items": MKDOCS}),
+    },
+    "a sitemap of plain text": {
+        "/robots.txt": "Sitemap: /pages.txt",
+        "/pages.txt": "".join(f"https://docs.example/docs/{name}.html\r\n" for name in (*OTHERS, "a/unload")),
+    },
+    "Javadoc above the folder": {
+        "/docs/": '<script src="../script-files/script.js"></script><h1>Home</h1><p>Welcome.</p>',
+        "/type-search-index.js": 'typeSearchIndex = [{"l": "All"}]',
+        "/member-search-index.js": 'memberSearchIndex = [{"p":"docs.a","c":"Kiln","l":"unload(int)"}]',
+    },
     "Javadoc": {
         "/docs/type-search-index.js": 'typeSearchIndex = [{"l":"All Classes","u":"all.html"}];updateSearchResults();',
         "/docs/member-search-index.js": 'memberSearchIndex = [{"p":"a","c":"Kiln","l":"unload(int)"}]',

@@ -89,7 +89,7 @@ def _viewed_file(tree: Document, scripts: str, base: str, own: str) -> Signpost 
 def _spec_named_in(script: str, base: str, own: str) -> Signpost | None:
     if not _VIEWER_CALL.search(script) or '"swaggerDoc"' in script:  # With that, the script holds the description.
         return None
-    if targets := fetchable(_CONFIG_ADDRESS.findall(script)[:1], base, own):
+    if not script.startswith("{") and (targets := fetchable(_CONFIG_ADDRESS.findall(script)[:1], base, own)):
         return Signpost("settings", targets[0])
     targets = fetchable(_SPEC_ADDRESS.findall(script)[:1], base, own)
     return Signpost("viewer", targets[0]) if targets else None

@@ -13,6 +13,7 @@ MAX_LINKS = 60_000
 CONTEXT_CHARS = 120
 
 _MAX_NEIGHBOURS = 8
+_ONE_PAGE_COPY = re.compile(r"(?i)(?:view |read )?(?:all )?(?:on|as|in) (?:a single|single|one) page")
 _NAMED_INDEX = re.compile(r"""path_to_searchindex_js\s*=\s*["']([^"']{1,300})""")
 _INLINE = frozenset({"a", "abbr", "b", "cite", "code", "em", "font", "i", "kbd", "samp", "span", "strong", "tt", "var"})
 # `- [Title](https://example.com/a.md): what it covers`
@@ -67,7 +68,8 @@ def _links(tree: Document, url: str) -> Iterator[Link]:
     yield from (Link(str(frame.attr("src")), "contents") for frame in tree.select("frame[src], iframe[src]"))
     for link in tree.select("a[href], area[href]"):
         if not (reference := str(link.attr("href"))).startswith("#") and "nofollow" not in (link.attr("rel") or ""):
-            yield Link(reference, _tidy(link.text), _context(link))
+            label = _tidy(link.text)
+            yield from () if _ONE_PAGE_COPY.fullmatch(label) else [Link(reference, label, _context(link))]
 
 
 def _context(link: Element) -> str:

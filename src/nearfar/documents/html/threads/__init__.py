@@ -27,6 +27,7 @@ _NOT_PROSE_NAME = re.compile(r"(?i)signat|sidebar|footer|related|similar|modal|c
 _SENTENCE_CHARS = 60
 _MAX_LEAD_CHARS = 400
 """The most text above the first post of a page that does not call itself a thread. More is an article."""
+_MAX_SHELL_CHARS = 400
 _MAX_PAGE_PER_POSTS = 5
 _TITLE_LINKS = ":is(h1, h2, h3, h4, h5, h6) > a, a > :is(h2, h3, h4, h5)"
 _CARD_TITLE = re.compile(r"(?=.{15})(?!.*(?:\d:\d\d|\d{4}| ago))\S+ \S+ .*")  # Three words that are no date.
@@ -61,7 +62,7 @@ def read_thread(page: ThreadPage) -> Thread | None:
     title = _title(page, sight)
     posts = (mail_posts(tree, sight) if page.likelihood == "mail" else []) or _shown_posts(page, title, sight)
     stated = stated_thread(tree, page.scripts) if page.likelihood == "declared" else StatedThread([])
-    if is_from_data := _says_more(stated, posts, tree):
+    if is_from_data := _says_more(stated, posts, tree, sight):
         posts = stated.posts
     elif not posts:
         return None
@@ -229,15 +230,20 @@ def _are_cards(layout: PostLayout, selector: str) -> bool:
     return len(titles - {""}) > max(2, min(len(layout.bodies), _MAX_SIBLINGS) // 2)
 
 
-def _says_more(stated: StatedThread, shown: Sequence[Post], tree: Document) -> bool:
+def _says_more(stated: StatedThread, shown: Sequence[Post], tree: Document, sight: Sight) -> bool:
     """Check whether the data has more posts than the page shows, and leaves out little of what it does."""
     if len(stated.posts) <= len(shown) or len(shown) > 1:
         return False
     size = sum(prose_chars(node) for post in stated.posts for node in post.body)
     if shown:
         return size > sum(map(prose_chars, shown[0].body)) and _opening(shown[0]) == _opening(stated.posts[0])
-    body = tree.select_one("body")
-    return size > 0 and 2 * size > (prose_chars(body) if body else 0) and not tree.select_one("pre")
+    if not (size and (body := tree.select_one("body"))) or tree.select_one("pre"):
+        return False
+    # No reader sees the data, so it stands in only for a page that is nearly empty, or that opens with the same words.
+    own = prose_chars(body)
+    return own < _MAX_SHELL_CHARS or (
+        2 * size > own and _opening(stated.posts[0]) in re.sub(r"[\W_]+", "", sight.label(body))
+    )
 
 
 def _opening(post: Post) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 
 from turbohtml import Element, Node, Text
 
@@ -50,7 +50,7 @@ class Sight:
 
     def sees(self, element: Element) -> bool:
         unknown, is_seen = [], True
-        for node in (element, *element.ancestors) if element not in self._seen else (element,):
+        for node in chain([element], element.ancestors):
             if node in self._seen:
                 is_seen = self._seen[node]
                 break

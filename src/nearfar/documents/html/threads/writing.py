@@ -1,6 +1,7 @@
 """Rebuilding a thread as plain HTML: the title, the state, and each post under a heading."""
 
 import re
+from collections import deque
 from collections.abc import Sequence
 
 from turbohtml import Element, Node, Text
@@ -16,14 +17,15 @@ MAX_WHOLE_QUOTE_CHARS = 150
 _CONTROLS = "[class*=expandLink], .quoteExpand, .quote-controls"
 _QUOTES = "blockquote, div.bbcode_quote, div.quote"
 _QUOTE_START_CHARS = 70
-_MAX_SEARCHED_CHARS = 300_000
+_MAX_SEARCHED_POSTS = 50
+_MAX_SEARCHED_CHARS = 20_000
 
 
 def thread_html(title: str, link: str, state: str, posts: Sequence[Post], visibility: Visibility) -> Element:
     """Return a `<main>` that has taken in the posts' bodies. `link` is the address that the thread is about, if any."""
     heading = Element("a", {"href": link}, [Text(title)]) if "//" in link else Text(title)
     parts: list[Node] = [Element("h1", None, [heading]), _paragraph(state and f"State: {state}")]
-    said = ""
+    said: deque[str] = deque(maxlen=_MAX_SEARCHED_POSTS)
     for number, post in enumerate(posts, 1):
         if byline := _byline(post, number):
             marks: list[Node] = [Element("a", {"name": name}) for name in post.anchors or [f"post-{number}"]]
@@ -31,7 +33,7 @@ def thread_html(title: str, link: str, state: str, posts: Sequence[Post], visibi
         body = _tidied(post.body)
         for quote in outermost(body, _QUOTES):
             _shorten(quote, said, visibility)
-        said = (said + _letters(body.text))[-_MAX_SEARCHED_CHARS:]
+        said.append(_letters(body.text[:_MAX_SEARCHED_CHARS]))
         parts += [body, *(_paragraph(f"({event})") for event in post.events)]
     return Element("main", None, parts)
 
@@ -60,7 +62,7 @@ def _tidied(nodes: list[Node]) -> Element:
     return body
 
 
-def _shorten(quote: Element, said: str, visibility: Visibility) -> None:
+def _shorten(quote: Element, said: Sequence[str], visibility: Visibility) -> None:
     """Cut a long quotation to its start if an earlier post has all of it, but for the line that names its author."""
     if len(quote.text) <= MAX_WHOLE_QUOTE_CHARS or not said:
         return
@@ -70,7 +72,8 @@ def _shorten(quote: Element, said: str, visibility: Visibility) -> None:
         source, words = " ".join(texts[:skipped]), " ".join(" ".join(texts[skipped:]).split())
         if len(source) > _QUOTE_START_CHARS or len(words) <= MAX_WHOLE_QUOTE_CHARS:
             return
-        if _letters(words) in said and not quote.select_one("pre"):
+        letters = _letters(words)
+        if any(letters in post for post in said) and not quote.select_one("pre"):
             quote.tag = "blockquote"
             quote.text = f"{source} {words[:_QUOTE_START_CHARS].rsplit(' ', 1)[0]} … (as above)"
             return
