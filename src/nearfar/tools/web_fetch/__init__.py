@@ -141,10 +141,10 @@ def _timeout_message(arguments: Mapping[str, Any], seconds: float) -> str:
 async def web_fetch(
     call: Call,
     *,
-    url: Annotated[Url, Arg("http(s) URL. Add #fragment for one section, or #page=3 in a PDF.", aliases="uri")],
+    url: Annotated[Url, Arg("http(s) URL. Add #fragment for one section, #page=3 or a #/json/pointer.", aliases="uri")],
     query: Annotated[
         str | None,
-        Arg("Only the passages that match a name or question.", short="-q", aliases="pattern prompt question"),
+        Arg("Only the passages that match a name, question or GET /api/path.", short="-q", aliases="pattern prompt question"),
     ] = None,
     site: Annotated[bool, Arg("Apply query or outline to all pages under the URL's folder.")] = False,
     outline: Annotated[bool, Arg("List headings and fragments.")] = False,
