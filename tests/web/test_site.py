@@ -58,6 +58,16 @@ def ask(fetch, site):
     return lambda query=QUERY, **arguments: fetch(site.url(HOME), site=True, query=query, **arguments)
 
 
+@pytest.mark.parametrize(("query", "reads_all"), [(QUERY, False), ("kiln shelves warping sideways", True)])
+async def test_a_site_of_large_pages_is_left_once_the_answer_has_settled(ask, site, query, reads_all):
+    site.routes |= manual(60)
+    for number in range(60):
+        site.routes[f"/docs/p{number}.html"] += f"<script>{'0;' * 100_000}</script>"
+    result = await ask(query)
+    assert ANSWER in result.text
+    assert (result.data["pages_read"] == 62) is reads_all
+
+
 async def test_the_answer_comes_with_its_page_fragment_and_trail(ask, fetch, site):
     site.routes |= manual(3)
     result = await ask()

@@ -39,6 +39,10 @@ ROUND_SECONDS = 2
 """A round waits no longer for a slow page, which then joins a later one."""
 PAGES_AT_ONCE = 6
 """The most pages that are downloaded or converted at one time."""
+HEAVY_BYTES = 4_000_000
+"""Once a call has converted this much, which takes seconds, it stops as soon as its best passages have settled."""
+SETTLED_PASSAGES = 3
+SETTLED_COVERAGE = 0.6
 RECHECK_REQUESTS = 10
 """The requests that a crawl on loopback saves, to ask again for the pages that its reply quotes."""
 
@@ -137,6 +141,7 @@ class _Crawl:
         self._crawler, self._request, self._visit, self._home = crawler, request, visit, home
         self._tried: set[str] = set()
         self._knew_home = False
+        self._converted_bytes = 0
         self._under_way: set[asyncio.Task[ReadOutcome | None]] = set()
         self._slots = asyncio.Semaphore(PAGES_AT_ONCE)
         self._rechecks = not request.fresh and any(map(is_loopback, (home.url.host, *home.addresses)))
@@ -145,17 +150,19 @@ class _Crawl:
 
     async def run(self) -> SiteSearch | None:
         await self._add_home()
-        size = FIRST_ROUND_PAGES
+        size, earlier_pages = FIRST_ROUND_PAGES, len(self.record.searched)
         try:
             while True:
                 search, wanted = await self._plan()
                 if not (wanted or self._under_way) or not self._request.reads_more:
                     return search
+                if search and self._converted_bytes >= HEAVY_BYTES and self._has_settled(search, earlier_pages):
+                    return search
                 self.ending = self.ending or self._limit_reached()
                 if self.ending and (not self._under_way or self._visit.seconds_left() <= 0):
                     return search
                 room = 0 if self.ending else min(size, self._visit.requests_left) - len(self._under_way)
-                known = len(self.record.entries)
+                known, earlier_pages = len(self.record.entries), len(self.record.searched)
                 await self._read_round(wanted := wanted[: max(room, 0)])
                 if any(not each.is_index_file for each in wanted):
                     size = min(2 * size, ROUND_PAGES)
@@ -217,6 +224,12 @@ class _Crawl:
             return [record.entries[number] for number in numbers[:ROUND_PAGES]]
 
         return search, await in_thread(choose)
+
+    def _has_settled(self, search: SiteSearch, earlier_pages: int) -> bool:
+        """Tell whether a passage holds most of the query, and the last round's pages had none to match the best."""
+        best = search.pages.page_of[search.ranking.passages[:SETTLED_PASSAGES]]
+        has_read_more = len(self.record.searched) > earlier_pages
+        return has_read_more and search.ranking.coverage >= SETTLED_COVERAGE and bool((best < earlier_pages).all())
 
     def _limit_reached(self) -> str:
         if self._visit.seconds_left() <= 0:
@@ -300,6 +313,7 @@ class _Crawl:
 
     async def _convert(self, download: Download) -> ReadOutcome:
         url, request = download.url._replace(userinfo="", fragment=""), self._request
+        self._converted_bytes += len(download.body)
         arguments = (download.body, download.content_type, url, self.record.folder, request.options, request.redact)
         outcome = await self._crawler.workers.run(
             read_page, *arguments, self._is_docsify, input_bytes=len(download.body)

@@ -144,7 +144,11 @@ async def web_fetch(
     url: Annotated[Url, Arg("http(s) URL. Add #fragment for one section, #page=3 or a #/json/pointer.", aliases="uri")],
     query: Annotated[
         str | None,
-        Arg("Only the passages that match a name, question or GET /api/path.", short="-q", aliases="pattern prompt question"),
+        Arg(
+            "Only the passages that match a name, question or GET /api/path.",
+            short="-q",
+            aliases="pattern prompt question",
+        ),
     ] = None,
     site: Annotated[bool, Arg("Apply query or outline to all pages under the URL's folder.")] = False,
     outline: Annotated[bool, Arg("List headings and fragments.")] = False,
