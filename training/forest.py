@@ -3,7 +3,7 @@
 import lightgbm
 import numpy as np
 
-from nearfar.documents.html.selecting.model import MAX_LEAVES
+from nearfar.ranking.forest import MAX_LEAVES
 
 TREES = 130
 ROWS = 300_000
@@ -24,8 +24,8 @@ PARAMETERS = {
 }
 
 
-def fit_forest(features, labels, weights):
-    """The `splits` and `leaves` of a forest. The arguments are lists with an entry for each page."""
+def fit_forest(features, labels, weights, **changes):
+    """The `splits` and `leaves` of a forest. The arguments are lists with an entry for each page or log."""
     weights = np.concatenate(weights)
     # Most blocks are menu items that weigh next to nothing, so a sample by weight loses little.
     chances = np.minimum(weights / weights.sum() * ROWS * 1.5, 1)
@@ -36,7 +36,7 @@ def fit_forest(features, labels, weights):
         np.concatenate(labels)[drawn],
         weight=weights / weights.mean(),
     )
-    booster = lightgbm.train(PARAMETERS, rows, TREES)
+    booster = lightgbm.train(PARAMETERS | changes, rows, TREES)
     dumped = booster.dump_model()["tree_info"]
     splits, leaves = [], np.zeros((len(dumped), MAX_LEAVES), np.float32)
     for number, tree in enumerate(dumped):

@@ -6,7 +6,7 @@ from pkgutil import resolve_name
 
 from nearfar.documents.blocks import invisible_notice, redacted, rewrite, with_bounded_sections
 from nearfar.documents.document import ConversionOptions, Document, ReaderInput
-from nearfar.documents.formats import FORMATS, HTML, MARKDOWN, TEXT, Format, format_named
+from nearfar.documents.formats import FORMATS, HTML, LOG, MARKDOWN, TEXT, Format, format_named
 from nearfar.documents.markdown import read_markdown
 from nearfar.documents.media import decode, format_of, gunzip, media_type
 from nearfar.documents.plain import read_text
@@ -14,6 +14,7 @@ from nearfar.documents.sections import Sections
 from nearfar.errors import ToolError
 from nearfar.permissions.redaction import Redactor
 from nearfar.text.printable import printable, without_invisible
+from nearfar.text.terminal import CLEANED_NOTICE, as_displayed
 
 MAX_GUNZIPPED_BYTES = 20_000_000
 MAX_CONTROL_CHARS = 500_000
@@ -72,12 +73,14 @@ def _read(source: ReaderInput, form: Format) -> Document:
         if not (document := _run_reader(source, form)):
             raise ToolError(f"it is not a whole {form.name} file.")
         return document
+    text, notices = decode(body, content_type, html=form is HTML), []
+    if form is LOG and not options.raw and len(displayed := as_displayed(text)) < len(text):
+        text, notices = displayed, [CLEANED_NOTICE]
     # A browser shows a lone carriage return as a line break. On a terminal it would overwrite the line.
-    text = re.sub(r"\r(?!\n)", "\n", decode(body, content_type, html=form is HTML))
-    notices = []
+    text = re.sub(r"\r(?!\n)", "\n", text)
     if bearable := _MOST_CONTROLS.match(text):
         text = bearable[0]
-        notices = [f"The rest of the body is left out: the limit is {MAX_CONTROL_CHARS:,} control characters."]
+        notices += [f"The rest of the body is left out: the limit is {MAX_CONTROL_CHARS:,} control characters."]
     if has_reader:
         if document := _run_reader(source._replace(text=text), form):
             return replace(document, notices=[*document.notices, *notices])
@@ -87,7 +90,7 @@ def _read(source: ReaderInput, form: Format) -> Document:
     else:
         is_plain = form is TEXT and media_type(body, content_type) in ("", "text/plain", "text/x-rst")
         document = read_text(text, prose=is_plain and bool(_PROSE_PATH.search(url.partition("?")[0])))
-    return replace(document, notices=[*document.notices, *notices])
+    return replace(document, notices=[*document.notices, *notices], is_log=form is LOG)
 
 
 def _run_reader(source: ReaderInput, form: Format) -> Document | None:

@@ -118,6 +118,7 @@ class Document:
     long_outputs: Collection[int] = ()
     """The blocks of a notebook whose middle is shown only on request."""
     tables: Sequence[DataTable] = ()
+    is_log: bool = False
     is_start: bool = False
     """Whether this is only the start of a workbook."""
 

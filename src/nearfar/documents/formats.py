@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from nearfar.documents.logs.recognition import is_gzipped_log, is_log
 from nearfar.text.signatures import IMAGE_TYPES, signed_type
 
 
@@ -63,6 +64,7 @@ _OFFICE_SUFFIXES = (
 _LATE_PDF_HEADER = rb"(?s).{0,1024}%PDF-\d"
 _JSON_START = r'\s*(\{\s*"[^"]*"\s*:|\[\s*(\{\s*"|"[^"]*"\s*[,\]]))'
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
+_LOG_TYPES = ("", "text/plain", "text/x-log", "application/octet-stream")
 _MARKDOWN_TYPES = ("text/markdown", "text/x-markdown")
 _MARKDOWN_ENDINGS = (".md", ".mdx", ".markdown", "/llms.txt", "/llms-full.txt")
 
@@ -110,6 +112,10 @@ def _is_markdown(sample: Sample) -> bool:
     return is_named or sample.media in _MARKDOWN_TYPES
 
 
+def _is_log(sample: Sample) -> bool:
+    return sample.media in _LOG_TYPES and is_log(sample.path, sample.body)
+
+
 IMAGE = Format("image", lambda sample: signed_type(sample.body) in IMAGE_TYPES)
 PDF = Format(
     "pdf",
@@ -130,9 +136,7 @@ OFFICE = Format(
     has_parts=True,
     is_escaped=True,
 )
-GZIP = Format(
-    "gzip", lambda sample: sample.packs_text, "conversion:read_gzip", (".gz",), opens_converted=True, has_own_lines=True
-)
+GZIP = Format("gzip", lambda sample: sample.packs_text, "conversion:read_gzip", (".gz",), has_own_lines=True)
 BINARY = Format("binary", lambda sample: sample.is_binary)
 FEED = Format("feed", _is_feed, "feed:read_feed", (".atom", ".rss"), is_text=True, opens_converted=True)
 NOTEBOOK = Format(
@@ -156,13 +160,19 @@ DELIMITED = Format(
     has_own_lines=True,
 )
 MARKDOWN = Format("markdown", _is_markdown, is_text=True, has_own_lines=True)
+LOG = Format("log", _is_log, is_text=True, has_own_lines=True)
 TEXT = Format("text", lambda _: True, is_text=True, has_own_lines=True)
 
 FORMATS = {
-    each.name: each for each in (IMAGE, PDF, OFFICE, GZIP, BINARY, FEED, NOTEBOOK, HTML, DELIMITED, MARKDOWN, TEXT)
+    each.name: each for each in (IMAGE, PDF, OFFICE, GZIP, BINARY, FEED, NOTEBOOK, HTML, DELIMITED, MARKDOWN, LOG, TEXT)
 }
 """All formats by name, in the order tried. The first that matches a body is its format."""
 PACKED_SUFFIXES = tuple(suffix for each in FORMATS.values() if each.is_packed for suffix in each.suffixes)
+ARCHIVE_SUFFIXES = tuple(
+    ".zip .jar .war .ear .aar .apk .whl .egg .nupkg .snupkg .vsix .xpi .gem .crate "  # noqa: SIM905
+    ".tar .tar.gz .tgz .tar.bz2 .tbz2 .tbz .tar.xz .txz .tar.zst .tzst".split()
+)
+"""The suffixes of the files that a path can name as a folder."""
 _BY_SUFFIX = {suffix: each for each in FORMATS.values() for suffix in each.suffixes}
 
 
@@ -173,6 +183,15 @@ def format_named(path: str) -> Format:
 
 def is_packed(path: str) -> bool:
     return path.lower().endswith(PACKED_SUFFIXES)
+
+
+def is_archive(path: str) -> bool:
+    return path.lower().endswith(ARCHIVE_SUFFIXES)
+
+
+def is_set_aside(path: str) -> bool:
+    """Whether a search of a folder lists the file for later, as its words are not in its bytes."""
+    return is_packed(path) or is_gzipped_log(path)
 
 
 def is_opaque(path: str) -> bool:

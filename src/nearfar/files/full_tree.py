@@ -1,4 +1,4 @@
-"""Trees whose files all count, whatever ignore files they hold: a package's, and a commit's."""
+"""Trees whose files all count, whatever ignore files they hold: a package's, a commit's and an archive's."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -57,6 +57,15 @@ class CommitTree(_FullTree):
     def open_feed(self) -> ChangeFeed:
         self._feed = self._feed or _FixedFeed(self.walker, partial(self.tracked_files, Scope("", False)), self.throttle)
         return self._feed
+
+
+class ArchiveTree(CommitTree):
+    """An archive's members, written out in the cache. Those of any size are searched, as logs often are large."""
+
+    searches_large_files = True
+
+    async def covered_large(self, sizes: Mapping[str, int], scope: Scope) -> set[str]:
+        return set(sizes)
 
 
 class _FixedFeed(ChangeFeed):

@@ -9,7 +9,7 @@ from nearfar.files.ripgrep import run_in_batches, run_ripgrep
 from nearfar.permissions.redaction import Redactor
 
 MIN_FILES_A_PROCESS = 50
-
+_TERMINAL_CODE = r"\x1b|\r[^\n]"
 # A byte that UTF-8 never has, a character that ends too soon, or the middle of one with no start.
 _NOT_UTF_8 = (
     r"(?-u:[\xC0\xC1\xF5-\xFF]|(?:[\xC2-\xF4]|[\xE0-\xF4][\x80-\xBF]|[\xF0-\xF4][\x80-\xBF]{2})(?:[^\x80-\xBF]|$)"
@@ -18,8 +18,8 @@ _NOT_UTF_8 = (
 
 
 async def suspects_among(root: Path, paths: Collection[str], redact: Redactor, *, encodings: bool) -> set[str]:
-    """Return the files that may hold a secret, and with `encodings` also those that are not UTF-8."""
-    regexes = "\n".join([*redact.regexes(), *[_NOT_UTF_8] * encodings]).encode("utf-8", "replace")
+    """Return the files that may hold a secret or a terminal code, and with `encodings` those that are not UTF-8."""
+    regexes = "\n".join([*redact.regexes(), _TERMINAL_CODE, *[_NOT_UTF_8] * encodings]).encode("utf-8", "replace")
     found = set[str]()
 
     async def search(batch: list[str]) -> None:

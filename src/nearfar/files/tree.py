@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from nearfar.errors import ToolError
 from nearfar.files.git import Checkout, TrackedFiles, stamp_tracked
 from nearfar.files.ripgrep import Problem
 from nearfar.files.stamps import Snapshot, stamp_files
@@ -37,6 +38,8 @@ SHORT_SCAN_SECONDS = 0.3
 MAX_SHORT_SCANS = 2
 MAX_LISTINGS = 4
 STUCK_SECONDS = 10
+MAX_HINT_FILES = 200_000
+MAX_HINT_SECONDS = 1.5
 
 _BATCH_FILES = 2_000
 
@@ -124,6 +127,24 @@ class Tree:
         if (feed := await self._current_feed()) and feed.has_files_in(folder):
             return False
         return await self.walker.is_skipped_folder(folder)
+
+    async def list_briefly(self) -> tuple[list[str], bool]:
+        """List the files for a hint, and say whether those are all.
+
+        It looks only briefly, and waits for no other call, since a hint is worth less than a prompt reply.
+        """
+        files: list[str] = []
+
+        def take(paths: list[str]) -> bool:
+            files.extend(paths)
+            return len(files) > MAX_HINT_FILES
+
+        with suppress(TimeoutError, ToolError):
+            async with asyncio.timeout(MAX_HINT_SECONDS):
+                for folder in self.tops:
+                    await self.walk_at_once(Scope(folder, include_ignored=False), take)
+                return files, len(files) <= MAX_HINT_FILES
+        return files, False
 
     async def walk(self, scope: Scope, take: TakePaths, flags: Sequence[str] = ()) -> list[Problem]:
         """Hand the files in `scope` to `take`, each once. `flags` only save time, and may be ignored."""

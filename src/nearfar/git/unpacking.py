@@ -8,31 +8,19 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from nearfar.documents.formats import is_opaque
 from nearfar.errors import ToolError
-from nearfar.files.git import stays_inside
-from nearfar.files.reading import read_start, text_kind
-from nearfar.files.suspects import suspects_among
-from nearfar.files.walking import MAX_TRACKED_BYTES
+from nearfar.files.unpacked import FILE_OVERHEAD_BYTES, TooLarge, is_safe_name, redact_files
 from nearfar.git.repository import GitFailed, Objects
-from nearfar.permissions.redaction import Redactor
 from nearfar.runtime.threads import checkpoint, in_joined_thread, in_thread
 from nearfar.runtime.trees import Building, Built
-from nearfar.text.decoding import is_binary
 from nearfar.text.wording import some_of
 
 MAX_LISTING_BYTES = 60_000_000
 """The longest listing of a commit: about half a million files. A few trees that name each other can list billions."""
 MAX_MISSING_SHARE = 0.02
 _SUBMODULE, _MISSING = -1, -2
-_FILE_OVERHEAD_BYTES = 1_024
 _PIECE_BYTES = 1 << 20
 _READ_BLOBS = ("cat-file", "--batch", "--buffer")
-
-
-class TooLarge(ToolError):
-    def __init__(self, max_bytes: int) -> None:
-        super().__init__(f"It is over the size limit of {max_bytes:,} bytes. The user can raise max_clone_bytes.")
 
 
 class TreeFile(NamedTuple):
@@ -78,8 +66,8 @@ async def unpack(
     """Write each file, without its secrets, under the name that `name_of` gives it, if any."""
     named = await in_thread(lambda: [file._replace(path=name) for file in files if (name := name_of(file.path))])
     submodules, missing = ([file.path for file in named if file.size == each] for each in (_SUBMODULE, _MISSING))
-    wanted = [file for file in named if file.size >= 0 and stays_inside(file.path) and not _is_in_git(file.path)]
-    if (size := sum(file.size + _FILE_OVERHEAD_BYTES for file in wanted)) > building.max_bytes:
+    wanted = [file for file in named if file.size >= 0 and is_safe_name(file.path)]
+    if (size := sum(file.size + FILE_OVERHEAD_BYTES for file in wanted)) > building.max_bytes:
         raise TooLarge(building.max_bytes)
     building.stage = "Unpacking"
     with tempfile.TemporaryFile(dir=building.folder) as contents:
@@ -89,7 +77,7 @@ async def unpack(
 
         await objects.stream_given(_READ_BLOBS, (file.id for file in wanted), keep)
         written = await in_joined_thread(lambda: _write(wanted, contents, building.folder / "files"))
-    is_redacted = await _redact(building.folder / "files", [file.path for file in wanted], objects.redact)
+    is_redacted = await redact_files(building.folder / "files", [file.path for file in wanted], objects.redact)
     notices = []
     if submodules:
         notices.append(f"Submodules are left out: {some_of(submodules, 3)[:300]}.")
@@ -122,29 +110,9 @@ async def small_contents(objects: Objects, ids: Sequence[str], most_bytes: int) 
     return dict(zip((file.id for file in files), await contents_of(objects, files), strict=True))
 
 
-async def _redact(folder: Path, paths: list[str], redact: Redactor) -> bool:
-    """Take the secrets out of the text files, and say whether there were any."""
-    texts = [path for path in paths if not is_opaque(path)]
-    suspects = await suspects_among(folder, texts, redact, encodings=False)
-
-    def rewrite(path: str) -> bool:
-        checkpoint()
-        data = read_start(folder / path, MAX_TRACKED_BYTES + 1)
-        if len(data) > MAX_TRACKED_BYTES or is_binary(data) or (safe := redact.in_bytes(data, text_kind(path))) is data:
-            return False
-        (folder / path).write_bytes(safe)
-        return True
-
-    return await in_joined_thread(lambda: sum(map(rewrite, suspects)) > 0)
-
-
 def _skip_header(contents: IO[bytes], file: TreeFile) -> None:
     if not contents.readline().endswith(b" blob %d\n" % file.size):
         raise GitFailed(b"missing")
-
-
-def _is_in_git(path: str) -> bool:
-    return "/.git/" in f"/{path.lower()}/"
 
 
 def _write(files: Sequence[TreeFile], contents: IO[bytes], folder: Path) -> int:

@@ -134,7 +134,7 @@ LANGUAGES = (
         ecosystem="Cargo",
         imports=_RUST_IMPORT,
     ),
-    Language("Java", ".java", rules.JAVA, grammars.JAVA, "java:JavaSyntax"),
+    Language("Java", ".java .class", rules.JAVA, grammars.JAVA, "java:JavaSyntax"),
     _LIKE_C._replace(
         name="C",
         files=".c",

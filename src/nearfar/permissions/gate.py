@@ -90,6 +90,7 @@ class Gate:
         """Make a call's gate. `offered` are the toolkit's tools, and `deadline` is the call's."""
         self._deadline, self._would_leak = deadline, would_leak
         self._may_fetch, self._has_history = FETCH in offered, HISTORY in offered
+        self.may_list_files = READ in offered
         self._policy = policy
         self._caller, self._tool = caller, caller.name
         self._default = default
@@ -103,6 +104,7 @@ class Gate:
         """URLs that need no question if their approved copy is still cached, each with the URL that led to it."""
         self._page_lock: asyncio.Lock | None = None
         self._approved_folders: set[Outside] = set()
+        self._approved_paths: set[tuple[Decision, str]] = set()
         self._approved_pasts: set[Decision] = set()
         self._is_crawl = False
 
@@ -161,7 +163,12 @@ class Gate:
             await self.admit_outside(shown, outside, decision.rule if decision.action == "ask" else None)
         else:
             rule = "" if place == WITHIN else rule_for_path(self._tool, outer + names[0], place)
-            await self._enforce(decision, self._request(shown, rule), f"Access to {shown}")
+            # A yes for a path holds for what lies in it, as in an archive.
+            if decision.action != "ask" or not any(
+                decision == earlier and f"{shown}/".startswith(f"{path}/") for earlier, path in self._approved_paths
+            ):
+                await self._enforce(decision, self._request(shown, rule), f"Access to {shown}")
+            self._approved_paths.add((decision, shown))
         return self._policy.path_filter(self._caller, names, mounts)
 
     async def admit_outside(self, shown: str, outside: Outside, asking: Rule | None = None) -> None:

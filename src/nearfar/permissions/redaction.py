@@ -5,7 +5,7 @@ indexes, stores or matches a secret.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, Literal
 
@@ -142,12 +142,23 @@ class RedactedStream:
 
     def __call__(self, text: str) -> str:
         """Redact the next part. Return `text` itself if it holds no secret."""
+        return self._without_secrets(text, self._keys.spans(text))
+
+    def some_lines(self, text: str, places: Sequence[int]) -> list[str]:
+        """Redact only these lines of the next part, counted from 0, and pass over the rest."""
+        keys = self._keys.spans(text)
+        if not places:
+            return []
+        lines = self._redactor.replace(text, keys).split("\n")
+        return self._without_secrets("\n".join([lines[place] for place in places]), []).split("\n")
+
+    def _without_secrets(self, text: str, keys: list[Span]) -> str:
         known = self._redactor.known_spans
         words = list(known(text, words=True))
         if self._kind == "code":
             words = self._outside_names(text, words)
         shaped = shaped_spans(text, is_npm_config=self._kind == "npm")
-        spans = [*self._keys.spans(text), *shaped, *known(text, words=False), *words]
+        spans = [*keys, *shaped, *known(text, words=False), *words]
         self.has_redacted |= bool(spans)
         return self._redactor.replace(text, spans)
 

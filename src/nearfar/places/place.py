@@ -60,6 +60,10 @@ class Place:
         """The root whose history it has."""
         self.commit = ""
         """The commit's id, if the place is a revision of that root."""
+        self.archive = ""
+        """The file in its folder that holds all its files, as a jar does for a package."""
+        self.nesting = 0
+        """The number of archives that it lies in, itself included."""
         self.searches = 0
         self.prefilter: Prefilter | None = None
         self._filters: dict[tuple[Permits, tuple[str, ...]], Permits] = {}

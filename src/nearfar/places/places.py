@@ -7,12 +7,23 @@ from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
+from nearfar.documents.formats import is_archive
 from nearfar.errors import Refused, ToolError
 from nearfar.files.paths import OutsideRoot, locate, without_lines
 from nearfar.permissions.rules import PACKAGES, PLACE_KINDS, REVISIONS
 from nearfar.places.place import Place
 from nearfar.places.target import Target
-from nearfar.places.visit import Found, PlaceKind, PlaceListing, PlaceVisit, Shared, WrittenPath, found_in, leads_out
+from nearfar.places.visit import (
+    Found,
+    PlaceKind,
+    PlaceListing,
+    PlaceVisit,
+    Shared,
+    WrittenPath,
+    found_in,
+    leads_out,
+    tidy,
+)
 from nearfar.text import lazy_regex
 from nearfar.text.printable import one_line
 
@@ -150,6 +161,8 @@ class Places:
         return found
 
     async def _admit_existing(self, found: Found, visit: PlaceVisit) -> Target:
+        if not visit.needs.history and (split := _at_archive(found)):
+            return await self._admit_member(*split, visit)
         target = await self._admit(found, visit)
         if not target.exists() and not visit.needs.missing_files:
             if other := self._in_further_root(found, visit):
@@ -163,7 +176,24 @@ class Places:
             meant = await self._admit(found._replace(location=location), visit)
             visit.notes.append(f"{target.shown} was taken to be {meant.shown}.")
             (target := meant).exists()
+            if not visit.needs.history and (split := _at_archive(found._replace(location=location))):
+                return await self._admit_member(*split, visit)
         return target
+
+    async def _admit_member(self, archive: Found, path: str, visit: PlaceVisit) -> Target:
+        from nearfar.places.archives import Archive
+
+        opened = Archive(self._shared, await self._admit(archive._replace(lines=None), visit), visit)
+        place = await opened.open(path)
+        found = Found(place, locate(place.root, path or "."), archive.lines)
+        if not os.path.lexists(found.location.absolute) and not _at_archive(found):
+            missing = await self._admit(found, visit)
+            visit.notes.append(
+                f"{missing.shown} was taken to be {one_line(place.name(path := await missing.completed()))}."
+            )
+            place = await opened.open(path)
+            found = Found(place, locate(place.root, path), archive.lines)
+        return await self._admit_existing(found, visit)
 
     def _prefix_hint(self, missing: Found) -> str:
         """Return a hint for git's own `HEAD~1:app.py`, or a root's name misspelt."""
@@ -208,6 +238,19 @@ class Places:
 
             place.prefilter = Prefilter(place.tree, self._shared.settings.redactor())
         return place
+
+
+def _at_archive(found: Found) -> tuple[Found, str] | None:
+    """Split a path at the first archive on its way, into that file and the path inside it."""
+    place, location, _ = found
+    if place.archive:
+        return found._replace(location=locate(place.root, place.archive)), location.relative
+    parts = location.names[0].replace("\\", "/").split("/")
+    for count in (count for count, name in enumerate(parts, 1) if is_archive(name)):
+        file = locate(place.root, "/".join(parts[:count]))
+        if place.supply.is_complete and os.path.isfile(file.absolute):
+            return found._replace(location=file), tidy("/".join(parts[count:]) or ".")
+    return None
 
 
 def _check_count(count: int) -> None:

@@ -11,8 +11,9 @@ from nearfar.errors import ToolError
 from nearfar.files.full_tree import CommitTree
 from nearfar.files.git import stays_inside
 from nearfar.files.paths import without_lines
+from nearfar.files.unpacked import TooLarge
 from nearfar.git.repository import COMMIT_ID, SHORT_ID_CHARS, GitFailed, Objects, near_refs, new_objects
-from nearfar.git.unpacking import TooLarge, TreeFile, files_of, unpack
+from nearfar.git.unpacking import TreeFile, files_of, unpack
 from nearfar.permissions.policy import WITHIN, Mount
 from nearfar.permissions.redaction import Redactor
 from nearfar.places.place import Place, Version

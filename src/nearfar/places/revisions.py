@@ -11,11 +11,12 @@ from nearfar.files.full_tree import CommitTree
 from nearfar.files.paths import without_lines
 from nearfar.files.reading import read_start
 from nearfar.files.stamps import InputFiles
+from nearfar.files.unpacked import TooLarge
 from nearfar.git.checkout import foreign_folder, git_folders
 from nearfar.git.commits import Commit, commit_with_id
 from nearfar.git.repository import PEELED, SHORT_ID_CHARS, Repository, open_repository
 from nearfar.git.tracing import Tracer
-from nearfar.git.unpacking import TooLarge, files_of, unpack
+from nearfar.git.unpacking import files_of, unpack
 from nearfar.permissions.policy import Mount
 from nearfar.permissions.rules import REVISIONS
 from nearfar.places.place import Place, Version

@@ -30,6 +30,8 @@ class Needs(NamedTuple):
     """Whether the tool compares all the files in a folder, and can make do with a shortlist."""
     every_file: bool = False
     """Whether the tool reads all the files in a folder, and cannot make do with fewer."""
+    finds_symbols: bool = False
+    """Whether the tool looks for a definition among the files of a folder."""
     uses_index: bool = False
     """Whether the search index speeds the tool up."""
     levels: int = 0

@@ -1,6 +1,5 @@
 """A target: the file or folder in a place that a `path` names, once the gate has admitted it."""
 
-import asyncio
 import errno
 import os
 import stat
@@ -18,9 +17,6 @@ from nearfar.files.walking import Scope
 from nearfar.places.place import Permits, Place
 from nearfar.runtime.threads import checkpoint, in_thread
 from nearfar.text.printable import one_line
-
-MAX_COMPLETION_FILES = 200_000
-MAX_COMPLETION_SECONDS = 1.5
 
 
 class Target:
@@ -50,22 +46,8 @@ class Target:
         return True
 
     async def completed(self) -> str:
-        """Return the one path that ends with this missing one, or else raise ToolError with a hint.
-
-        It looks only briefly, and waits for no other call, since a hint is worth less than a prompt error.
-        """
-        files: list[str] = []
-        is_whole = False
-
-        def take(paths: list[str]) -> bool:
-            files.extend(paths)
-            return len(files) > MAX_COMPLETION_FILES
-
-        with suppress(TimeoutError, ToolError):
-            async with asyncio.timeout(MAX_COMPLETION_SECONDS):
-                for folder in self.tree.tops:
-                    await self.tree.walk_at_once(Scope(folder, include_ignored=False), take)
-                is_whole = len(files) <= MAX_COMPLETION_FILES
+        """Return the one path that ends with this missing one, or else raise ToolError with a hint."""
+        files, is_whole = await self.tree.list_briefly()
         top = f"{self.relative.partition('/')[0]}/" if self.place.supply.has_projects else ""
         own = [path[len(top) :] for path in files if path.startswith(top)] if top else files
         endings, hint = await in_thread(

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.files.paths import LineRange
-from nearfar.files.reading import MAX_LINE_CHARS
+from nearfar.files.reading import MAX_LINE_CHARS, LineReader
 from nearfar.replies import StyledText, numbered, plain
 from nearfar.replies.paging import Room, fitting_start, page_notice
 from nearfar.settings import Settings
+from nearfar.text.terminal import CLEANED_NOTICE
 from nearfar.text.wording import plural
 
 WINDOW_LINES = 20
@@ -16,7 +17,10 @@ WINDOW_LINES = 20
 
 
 class Window(NamedTuple):
-    """The line and column, both from 1, at which a reply starts, and the most lines or entries that it has."""
+    """The line and column, both from 1, at which a reply starts, and the most lines or entries that it has.
+
+    An offset of -3 is the third line from the end.
+    """
 
     offset: int
     limit: int
@@ -26,6 +30,8 @@ class Window(NamedTuple):
         """Move the window to the lines that a path names. `has_limit` is whether the caller gave a limit."""
         if not lines or lines.fragment:
             return self
+        if self.offset < 0:
+            raise ToolError("A negative offset counts from the file's end, so give the path without lines.")
         if lines.last is not None:
             offset = max(self.offset, lines.first)
             if (named := lines.last - offset + 1) <= 0:
@@ -96,6 +102,11 @@ def page_of_lines(lines: Iterator[Line], window: Window, settings: Settings) -> 
             return LinePage(shown, True, "")
         shown.append(line)
     return LinePage(shown, False, "")
+
+
+def reader_notices(reader: LineReader) -> list[str]:
+    damaged = ["The text stops early: the rest of the gzipped file is missing or damaged."]
+    return [CLEANED_NOTICE] * reader.has_cleaned + damaged * reader.is_damaged
 
 
 def past_the_end(window: Window, lines: LineRange | None, shown: str, total_lines: int) -> ToolError:

@@ -130,6 +130,11 @@ def is_report(query: str) -> bool:
     return any(mention.is_frame or mention.line for mention in _mentions(_unwrapped(query)))
 
 
+def frames_in(text: str) -> list[Mention]:
+    """Find the places that a program's output points to, from the failure outwards."""
+    return [mention for mention in _mentions(_unwrapped(text)) if mention.line]
+
+
 def parse_report(text: str) -> Report:
     text = "\n".join(line.rstrip() for line in _unwrapped(text).strip().splitlines())
     said = _URL.sub(" ", _ENVIRONMENT.sub("", _TEMPLATE.sub("", text)))

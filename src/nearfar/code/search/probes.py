@@ -1,6 +1,7 @@
 """Probes: patterns that match the bytes of every file whose decoded and redacted text a search could match."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
 
@@ -22,6 +23,15 @@ def probe_for(pattern: Pattern) -> Pattern | None:
         return Pattern(tuple(dict.fromkeys(regexes)), regex=True, case_sensitive=True) if all(lines) else None
     requirement = requirement_of(pattern, _longest_word)
     return Pattern(tuple(word.decode() for word in dict.fromkeys(_words_of(requirement)))) if requirement else None
+
+
+def words_in_every_match(pattern: Pattern) -> Sequence[str]:
+    """Return ASCII texts, of which a matching line holds one even before it is redacted. Empty if there are none."""
+    if pattern.spans_lines:
+        return ()
+    if pattern.is_plain:
+        return pattern.texts
+    return probe.texts if pattern.may_match_mark and (probe := probe_for(pattern)) else ()
 
 
 def _telling_piece(text: str) -> str:

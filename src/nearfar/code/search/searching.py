@@ -2,18 +2,26 @@
 
 import os
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from nearfar.code.search.hits import LARGE_FILE_FLAGS, Collector
-from nearfar.documents.formats import PACKED_SUFFIXES, is_packed
+from nearfar.documents.formats import PACKED_SUFFIXES, is_packed, is_set_aside
+from nearfar.documents.logs.recognition import GZIPPED_LOG_GLOBS
 from nearfar.errors import ToolError
 from nearfar.files.copies import altered_among, copies_of
 from nearfar.files.git import TrackedFiles, stamp_tracked
 from nearfar.files.patterns import Pattern
-from nearfar.files.reading import binary_file_error, read_start, require_text, starts_as_text
+from nearfar.files.reading import (
+    UNPACKED_SUFFIXES,
+    binary_file_error,
+    is_log_file,
+    read_start,
+    require_text,
+    starts_as_text,
+)
 from nearfar.files.ripgrep import Diagnostics, Problem, RipgrepError, as_argument, run_in_batches
 from nearfar.files.stamps import stamp_files
 from nearfar.files.walking import MAX_FILE_BYTES, MAX_LOG_BYTES, is_inside
@@ -23,6 +31,7 @@ from nearfar.runtime.processes import MAX_MESSAGE_BYTES, TooManyMessages
 from nearfar.runtime.tasks import alongside
 from nearfar.runtime.threads import checkpoint, in_thread
 from nearfar.text.decoding import has_stray_nuls, is_binary
+from nearfar.text.terminal import ESCAPE
 
 if TYPE_CHECKING:
     from nearfar.files.prefilter.candidates import Prefilter
@@ -34,7 +43,7 @@ MAX_AMBIGUOUS_CHARS = 2
 _SIZE_FLAG = f"--max-filesize={MAX_FILE_BYTES}"
 _DOCUMENT_TYPE = [
     f"--type-add=document:*.{''.join(f'[{each}{each.upper()}]' for each in suffix[1:])}" for suffix in PACKED_SUFFIXES
-]
+] + [f"--type-add=document:{glob}" for glob in GZIPPED_LOG_GLOBS]
 
 
 class SearchOutcome(NamedTuple):
@@ -83,6 +92,7 @@ class _Search:
         self._altered: Collection[str] = ()
         """The files whose bytes are not to be searched, as copies of their text will be."""
         self._large: set[str] = set()
+        self._damaged: list[Problem] = []
         self._hits = self._new_collector(reads_json=pattern.spans_lines)
 
     async def run(self) -> SearchOutcome:
@@ -99,11 +109,12 @@ class _Search:
                 outcome = (prefilter and await self._search_candidates(prefilter)) or await self._tree.in_turn(
                     self._scan_texts
                 )
+                outcome = await self._with_gzipped_logs(outcome)
         except RipgrepError as error:
             if self._pattern.regex and ("regex" in str(error) or "not allowed" in str(error)):
                 raise _regex_error(error) from None
             raise
-        problems = self._target.reportable(outcome.problems, self._scope)
+        problems = self._target.reportable(outcome.problems, self._scope) + self._target.named(self._damaged)
         return outcome._replace(
             problems=problems,
             large_files=list(map(self._target.place.name, outcome.large_files)),
@@ -123,10 +134,13 @@ class _Search:
 
     async def _search_file(self) -> SearchOutcome:
         require_text(self._target.absolute, self._target.shown)
-        outcome = await self._search_file_in(self._root)
-        may_match = outcome is None or outcome.hits.total or not self._pattern.is_plain
+        is_encoded = self._target.relative.endswith(UNPACKED_SUFFIXES) and not starts_as_text(self._target.absolute)
+        outcome = None if is_encoded else await self._search_file_in(self._root)
+        may_match = (
+            outcome is None or outcome.hits.total or not self._pattern.is_plain or is_log_file(self._target.absolute)
+        )
         if may_match and (altered := await self._altered_among([self._target.relative])):
-            async with copies_of(self._root, altered, self._redact) as folder:
+            async with self._copies(altered) as folder:
                 outcome = await self._search_file_in(folder)
         if outcome is None:
             raise binary_file_error(self._target.absolute, self._target.shown)
@@ -162,7 +176,9 @@ class _Search:
             self._altered = await self._all_altered()
             outcome = await self._scan()
         else:
+            self._flags = _or_terminal_code(self._pattern).flags()
             outcome = await self._scan()
+            self._flags = self._pattern.flags()
             self._altered = await self._altered_among(self._hits.paths)
             if not self._hits.discard(self._altered):
                 outcome = await self._scan()
@@ -171,7 +187,7 @@ class _Search:
 
     async def _scan_after(self, probe: Pattern) -> SearchOutcome:
         """Search only the files that a probe finds."""
-        first = _Search(self._area, probe, self._redact, counting=True)
+        first = _Search(self._area, _or_terminal_code(probe), self._redact, counting=True)
         outcome = await first._scan()
         self._documents, self._large = first._documents, first._large
         self._hits = self._new_collector(reads_json=self._pattern.spans_lines)
@@ -195,10 +211,25 @@ class _Search:
         is_exact_in_any = self._pattern.is_plain and min(map(len, self._pattern.texts)) > MAX_AMBIGUOUS_CHARS
         return await altered_among(self._root, paths, self._redact, encodings=not is_exact_in_any)
 
+    async def _with_gzipped_logs(self, outcome: SearchOutcome) -> SearchOutcome:
+        logs = {path for path in self._documents if not is_packed(path)}
+        self._documents -= logs
+        sizes = {path: stamp.size for path, stamp in stamp_files(self._root, filter(self._area.accepts, logs)).items()}
+        if large := {} if self._scope.include_ignored else {k: v for k, v in sizes.items() if v > MAX_FILE_BYTES}:
+            large = dict.fromkeys(large.keys() - await self._tree.covered_large(large, self._scope), 0)
+        self._altered = sizes.keys() - large.keys()
+        await self._search_copies()
+        return outcome._replace(large_files=sorted({*outcome.large_files, *large}))
+
+    def _copies(self, paths: Collection[str]) -> AbstractAsyncContextManager[Path]:
+        from nearfar.code.search.probes import words_in_every_match
+
+        return copies_of(self._root, paths, self._redact, words_in_every_match(self._pattern), self._damaged)
+
     async def _search_copies(self) -> None:
         altered, self._altered = self._altered, ()
         if altered:
-            async with copies_of(self._root, altered, self._redact) as self._hits.folder:
+            async with self._copies(altered) as self._hits.folder:
                 flags = [*self._flags, *self._large_flags, "--no-ignore", "--hidden"]
                 await self._hits.run([*flags, as_argument("")])
 
@@ -261,7 +292,7 @@ class _Search:
             logged, tracked = await self._scan_with_log(), await listing
         diagnostics = logged or await self._scan_and_list(tracked)
         unreached = sorted({path for entry in diagnostics.skipped for path in tracked.under(entry)})
-        self._documents = diagnostics.of_unwanted_type | {*stamp_tracked(self._root, filter(is_packed, unreached))}
+        self._documents = diagnostics.of_unwanted_type | {*stamp_tracked(self._root, filter(is_set_aside, unreached))}
         texts, large = (
             await in_thread(self._sort_out, unreached, diagnostics.too_large)
             if unreached or diagnostics.too_large
@@ -302,7 +333,7 @@ class _Search:
             sizes = stamp_files(self._root, listed)
             too_large = {path for path in sizes if sizes[path].size > MAX_FILE_BYTES}
             skipped = set(tracked.under(self._scope.path)) - listed
-            return Diagnostics(diagnostics.problems, skipped, too_large, set(filter(is_packed, listed)))
+            return Diagnostics(diagnostics.problems, skipped, too_large, set(filter(is_set_aside, listed)))
 
         return await in_thread(compare)
 
@@ -326,6 +357,11 @@ class _Search:
                 texts.append(path)
         stamps = stamp_files(self._root, (path for path in large if starts_as_text(self._root / path)))
         return texts, {path: stamp.size for path, stamp in stamps.items()}
+
+
+def _or_terminal_code(pattern: Pattern) -> Pattern:
+    """Widen a pattern to the files with a colour code, which may stand inside the text that is sought."""
+    return pattern._replace(texts=(*pattern.texts, ESCAPE))
 
 
 def _regex_error(error: RipgrepError) -> ToolError:

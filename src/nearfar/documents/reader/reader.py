@@ -358,6 +358,13 @@ class _ViewChooser:
         is_unknown = is_asked_for and not part and name.lower() not in ("", "top")
         if is_unknown and (query or outline):
             self._notes.append("The #fragment was not found, so the whole page was used.")
+        if (document := (await self.document.sections()).document).is_log and (outline or (query and not start)):
+            from nearfar.documents.logs.views import log_view
+
+            self._notes += ["query was ignored, since outline was given."] * bool(query and outline)
+            self._notes += ["The whole log was used, not only the #fragment."] * bool(part)
+            room = limit if outline else self._request.passages_limit
+            return await in_thread(log_view, document.text, "" if outline else query or "", room)
         if query and not start and not outline:
             return await self._search(query, part)
         if query:

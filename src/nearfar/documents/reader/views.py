@@ -50,7 +50,9 @@ def page_view(sections: Sections, start: int, limit: int, *, guide: bool = True)
             "", notes=[f"Nothing is left: start_index={start} is past the end, as the total is {len(text)}."]
         )
     brief, notes = "", []
-    if guide and not start and len(text) > limit:
+    if guide and not start and len(text) > limit and sections.document.is_log:
+        notes = ["This is a log: outline=true shows what failed."]
+    elif guide and not start and len(text) > limit:
         brief = Contents(sections).brief(min(MAX_BRIEF_OUTLINE_CHARS, _FREE_OUTLINE_CHARS + limit // 10))
         limit -= max(0, len(brief) - _FREE_OUTLINE_CHARS)
         more = ", add a #fragment to the URL for one section, or pass outline=true for every heading" if brief else ""

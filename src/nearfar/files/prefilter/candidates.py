@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from nearfar.documents.formats import is_packed
+from nearfar.documents.formats import is_set_aside
+from nearfar.documents.logs.recognition import is_log
 from nearfar.errors import ToolError
 from nearfar.files.patterns import Pattern
 from nearfar.files.prefilter.literals import fold_file, requirement_of
@@ -20,7 +21,8 @@ from nearfar.files.walking import MAX_FILE_BYTES, MAX_TRACKED_BYTES, Scope, is_i
 from nearfar.files.watching.inotify import ScanNeeded
 from nearfar.permissions.redaction import Redactor
 from nearfar.runtime.threads import in_thread
-from nearfar.text.decoding import LEGACY_ENCODINGS, encoding_of, is_binary
+from nearfar.text.decoding import LEGACY_ENCODINGS, decode, encoding_of, is_binary
+from nearfar.text.terminal import as_displayed
 
 if TYPE_CHECKING:
     from nearfar.files.prefilter.signatures import Signatures
@@ -168,7 +170,7 @@ class Prefilter:
         large = (path for path in self._stale if path in self._files and self._files[path].size > MAX_FILE_BYTES)
         self.large_files.update(path for path in large if starts_as_text(self._prefix + path))
         self.documents -= self._stale
-        self.documents.update(path for path in self._stale if is_packed(path) and path in self._files)
+        self.documents.update(path for path in self._stale if is_set_aside(path) and path in self._files)
         self._stale = set()
         return sizes
 
@@ -214,6 +216,9 @@ class Prefilter:
             return
         if is_binary(data):
             return
+        if is_suspect and is_log(path, data):
+            self.altered.add(path)
+            data = as_displayed(decode(data)).encode()
         if is_suspect and (redacted := self._redact.in_bytes(data, text_kind(path))) is not data:
             self.altered.add(path)
             data = redacted

@@ -12,7 +12,7 @@ from nearfar.errors import ToolError
 from nearfar.files.full_tree import CommitTree
 from nearfar.files.paths import readings_of, without_lines
 from nearfar.files.tree import ScanQueue
-from nearfar.git.unpacking import TooLarge
+from nearfar.files.unpacked import TooLarge
 from nearfar.permissions.gate import Gate
 from nearfar.permissions.policy import WITHIN, Mount
 from nearfar.permissions.rules import CATALOG

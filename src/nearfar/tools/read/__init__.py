@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, NamedTuple
 
-from nearfar.documents.formats import format_named
+from nearfar.documents.formats import GZIP, TEXT, format_named
 from nearfar.errors import ToolError
 from nearfar.files.git import LFS_POINTER
-from nearfar.files.reading import is_document, is_image, open_lines, read_start
+from nearfar.files.reading import is_document, is_image, is_log_file, is_longer_than, open_lines, read_start
 from nearfar.languages.registry import has_keys
 from nearfar.places.supply import Needs
 from nearfar.places.target import Target
 from nearfar.replies import Reply, StyledText, with_notices
-from nearfar.replies.lines import Line, LinePage, Window, page_of_lines, past_the_end
+from nearfar.replies.lines import Line, LinePage, Window, page_of_lines, past_the_end, reader_notices
 from nearfar.runtime.threads import in_thread
 from nearfar.text.printable import one_line
 from nearfar.tools.arguments import UNLIMITED
@@ -21,6 +21,8 @@ from nearfar.tools.declaration import Arg, Call, tool
 
 MAX_COUNTED_BYTES = 20_000_000
 """The size of the largest file whose lines are counted, since counting means reading it all."""
+MAX_INDEXED_BYTES = 5_000_000
+"""The size of the longest plain text in which a query finds passages. In a longer one it finds lines."""
 
 
 class FileLines(NamedTuple):
@@ -55,7 +57,8 @@ class SeveralFiles(NamedTuple):
 
 
 def _needs(arguments: Mapping[str, Any]) -> Needs:
-    return Needs(searches=False, lines=True, every_file=arguments["outline"] or arguments["public"])
+    is_outline = arguments["outline"] or arguments["public"]
+    return Needs(searches=False, lines=True, every_file=is_outline, finds_symbols=bool(arguments["symbol"]))
 
 
 def _translate(name: str, value: Any, given: Mapping[str, Any]) -> dict[str, Any] | None:
@@ -76,7 +79,7 @@ async def read(
     call: Call,
     *,
     path: Annotated[Sequence[Target], Arg("FILE:120 gives the definition there, FILE#page=3 a page.")] = (),
-    offset: Annotated[int, Arg("First line, from 1.", minimum=0, aliases="start_line")] = 1,
+    offset: Annotated[int, Arg("First line, from 1; -50 is the last 50.", aliases="start_line")] = 1,
     limit: Annotated[int, Arg("Most lines.", minimum=1, short="-n", aliases="head_limit num_lines max_lines")] = 500,
     symbol: Annotated[
         Sequence[str],
@@ -85,13 +88,13 @@ async def read(
             aliases="symbols",
         ),
     ] = (),
-    outline: Annotated[bool, Arg("A file's or folder's definitions, headings or keys.")] = False,
+    outline: Annotated[bool, Arg("Definitions, headings or keys; of a log, what failed.")] = False,
     public: Annotated[bool, Arg("Outline only what other code may use.")] = False,
     column: Annotated[int, Arg("Where to resume a long line.", minimum=0)] = 0,
     query: Annotated[
         str, Arg("Only the passages or table rows that match.", short="-q", aliases="pattern prompt question")
     ] = "",
-    raw: Annotated[bool, Arg("A notebook's or feed's source, unconverted.")] = False,
+    raw: Annotated[bool, Arg("The source, unconverted.")] = False,
 ) -> Reply:
     """Read an image, or text, PDF, Office or notebook as numbered lines. For code, prefer symbol or outline."""
     if public and symbol:
@@ -102,7 +105,9 @@ async def read(
         raise ToolError("Give symbol or outline, not both.")
     if "path" not in call.given and not (symbol or outline):
         raise ToolError("Missing argument path, a string. Without one, give symbol.")
-    window, query = Window(max(offset, 1), limit, max(column, 1)), query.strip()
+    window, query = Window(offset or 1, limit, max(column, 1)), query.strip()
+    if offset < 0 and (symbol or outline or query):
+        raise ToolError("A negative offset reads a file's last lines, so give it without symbol, outline or query.")
     if query and (outline or raw or any(each.absolute.is_dir() for each in path)):
         raise ToolError("query needs a file as path, without outline or raw. For a folder, use search or find_code.")
 
@@ -116,12 +121,16 @@ async def read(
                 f"{file.shown} is only a pointer to a file in Git LFS. For its content, the user can run git lfs pull."
             )
             return await in_thread(_read_page, call, file, window._replace(offset=1))
+        if (outline or query) and not symbol and await in_thread(_is_skimmed, file, bool(query)):
+            from nearfar.tools.read.logs import read_log
+
+            return await read_log(call, file, query, window)
         if query or (not raw and _is_converted(file, bool(symbol or outline))):
             from nearfar.tools.read.documents import DocumentRequest, read_document
 
             named = window.on(file.lines, has_limit="limit" in call.given)
             return await read_document(call, file, DocumentRequest(named, ", ".join(symbol), outline, query))
-        return await _read_text(call, file, window, symbol, outline, public)
+        return await _read_text(call, file, window, symbol, outline, public, raw)
 
     if symbol and not is_one_file:
         from nearfar.tools.read.definitions import read_symbols
@@ -140,6 +149,13 @@ async def read(
     return SeveralFiles(replies)
 
 
+def _is_skimmed(file: Target, has_query: bool) -> bool:
+    """Whether to read the file as a stream of lines: a log, and for a query any text too long to index."""
+    if not file.absolute.is_file() or format_named(file.relative.removesuffix(".gz")) is not TEXT:
+        return False
+    return is_log_file(file.absolute) or (has_query and is_longer_than(file.absolute, MAX_INDEXED_BYTES))
+
+
 def _is_converted(file: Target, is_structure_asked_for: bool) -> bool:
     """Whether to read the file as a document. A line number in a page's path means its source, as in `search`."""
     form = format_named(file.relative)
@@ -149,12 +165,13 @@ def _is_converted(file: Target, is_structure_asked_for: bool) -> bool:
     return (
         is_document(file.absolute)
         or is_image(file.absolute)
+        or (form is GZIP and is_structure_asked_for)
         or (form.has_parts and bool(is_structure_asked_for or file.lines))
     )
 
 
 async def _read_text(
-    call: Call, file: Target, window: Window, symbol: Sequence[str], outline: bool, public: bool
+    call: Call, file: Target, window: Window, symbol: Sequence[str], outline: bool, public: bool, raw: bool
 ) -> Reply:
     if file.absolute.is_dir():
         raise ToolError(f"{file.shown} is a folder, not a file. Use ls to list it, or set outline=true.")
@@ -172,22 +189,25 @@ async def _read_text(
 
         if definition := await read_around(call, file, file.lines.first):
             return definition
-    return await in_thread(_read_page, call, file, window.on(file.lines, has_limit=has_limit))
+    return await in_thread(_read_page, call, file, window.on(file.lines, has_limit=has_limit), raw)
 
 
-def _read_page(call: Call, file: Target, window: Window) -> FileLines:
-    with open_lines(file.absolute, file.shown, call.redact) as reader:
+def _read_page(call: Call, file: Target, window: Window, raw: bool = False) -> FileLines:
+    with open_lines(file.absolute, file.shown, call.redact, raw=raw) as reader:
         call.encodings[file.name] = reader.encoding
+        total = reader.skip_to_last(-window.offset) if window.offset < 0 else None
         reader.skip_to(window.offset)
         lines = (Line(reader.lines_read, text) for text in iter(reader.next_line, None))
         page = page_of_lines(lines, window, call.settings)
-        if is_counted := not page.has_more or reader.size <= MAX_COUNTED_BYTES:
+        if not page.has_more or reader.size <= MAX_COUNTED_BYTES // (10 if reader.is_unpacked else 1):
             reader.skip_to(math.inf)
+            total = reader.lines_read
+        call.notes.extend(each for each in reader_notices(reader) if each not in call.notes)
+        if reader.is_log and page.has_more and window.offset == 1 and "limit" not in call.given:
+            call.notes.append("This is a log: outline=true shows what failed, and offset=-50 its end.")
     if not page.lines and window.offset > 1:
         raise past_the_end(window, file.lines, file.shown, reader.lines_read)
-    return FileLines(
-        file.name, page._replace(total_lines=reader.lines_read if is_counted else None, size_bytes=reader.size)
-    )
+    return FileLines(file.name, page._replace(total_lines=total, size_bytes=reader.size))
 
 
 def _count_of_lines(first: Any, last: Any) -> int:

@@ -23,6 +23,7 @@ from nearfar.runtime.limits import Lease
 from nearfar.runtime.threads import in_thread
 from nearfar.text.printable import one_line
 from nearfar.text.wording import plural
+from nearfar.tools.arguments import UNLIMITED
 from nearfar.tools.declaration import Call
 
 
@@ -62,9 +63,8 @@ async def read_document(call: Call, file: Target, request: DocumentRequest) -> D
             )
         try:
             lines = min(request.window.limit, call.settings.max_length)
-            asked = ViewRequest(
-                request.window.offset, lines, 0, name, request.query, request.outline, counts_lines=True
-            )
+            start = request.window.offset if request.window.offset > 0 else UNLIMITED
+            asked = ViewRequest(start, lines, 0, name, request.query, request.outline, counts_lines=True)
             options = await reader.narrowed(resource, WHOLE, asked, call.redact)
             name = "" if options.cells else name
             sections = await reader.sections(resource, options, call.redact)
@@ -120,7 +120,8 @@ class _LinedDocument:
         first, last = self._lines_of(part.start, part.end) if part else (1, len(self._starts))
         if not self._starts:
             return DocumentView(self._path, [], [] if self._sections.document.notices else ["It has no text."], {})
-        if (start := max(first, self._window.offset)) > len(self._starts):
+        offset = self._window.offset
+        if (start := max(first, last + 1 + offset if offset < 0 else offset)) > len(self._starts):
             raise past_the_end(self._window, self._file.lines, "it", len(self._starts))
         if start > last:
             raise ToolError(f"offset={start} is past the end of that part, which is line {last}.")

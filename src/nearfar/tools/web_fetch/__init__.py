@@ -151,7 +151,7 @@ async def web_fetch(
         ),
     ] = None,
     site: Annotated[bool, Arg("Apply query or outline to all pages under the URL's folder.")] = False,
-    outline: Annotated[bool, Arg("List headings and fragments.")] = False,
+    outline: Annotated[bool, Arg("Headings; of a log, what failed.")] = False,
     start_index: Annotated[int, Arg("Character to read on from.", minimum=0)] = 0,
     max_length: Annotated[
         int | None, Arg(f"Most characters ({QUERY_LENGTH} with query).", minimum=1, maximum=MAX_LENGTH_LIMIT)
@@ -286,6 +286,12 @@ async def _read(
         opening, is_ok = f"Cannot read {{}}: {error}" if is_ok else opening, False
     call.redact.has_redacted |= reading.document.is_redacted  # By the call that put it in the cache.
     call.attach(reading.view.image)
+    if reading.document.is_log and "excerpts" in (view := reading.view).data:
+        from nearfar.tools.frames import frames_in_root, frames_notice
+
+        frames = await frames_in_root(call, view.content)
+        ending = "\n".join(filter(None, (frames_notice(frames), view.ending)))
+        reading = reading._replace(view=view._replace(ending=ending, data={**view.data, "frames": frames}))
     page = FetchedPage(opening, asked, download, reading, was_rendered, shell)
     if not is_ok:
         raise ToolError(plain(page.render()), page.data())

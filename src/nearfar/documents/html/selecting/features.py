@@ -12,10 +12,10 @@ from nearfar.documents.html.flow import Box, Flow, TextBlock, TextBlockKind
 from nearfar.documents.html.reading.page import PageMetadata
 from nearfar.documents.html.selecting.landmarks import Landmarks
 from nearfar.documents.html.selecting.lexicon import PAGE_TYPES, Array, Lexicon, WordScores, words_of
+from nearfar.ranking.forest import LEVELS
 
 PROSE_SIZE = 80
 """The size from which a block is a sentence rather than a label."""
-LEVELS = 32
 
 _KINDS = {kind: number for number, kind in enumerate(get_args(TextBlockKind))}
 # A block's last character as a number: 1 for a digit, 6 for a full stop, 0 for any not listed.

@@ -1,0 +1,1 @@
+"""Logs: telling one, finding why its build failed, and searching one of any size."""

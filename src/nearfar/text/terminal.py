@@ -1,0 +1,23 @@
+"""What a terminal would show of a program's output."""
+
+from nearfar.text import lazy_regex
+
+ESCAPE = "\x1b"
+CLEANED_NOTICE = "Colour codes and overwritten progress are left out; raw=true keeps them."
+
+# Colours and cursor moves; titles and links; character sets; and two-character codes such as "save the cursor".
+_CODE = lazy_regex(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[()][0-9A-Z]|[78=>DEMc])")
+_INNER_RETURN = lazy_regex(r"\r(?!\n)")
+
+
+def as_displayed(text: str) -> str:
+    """Drop terminal codes, and what a carriage return overwrites. Returns `text` itself if it has neither."""
+    if ESCAPE in text:
+        text = _CODE.sub("", text)
+    if "\r" in text and _INNER_RETURN.search(text):
+        text = "\n".join(_last_written(line) if "\r" in line else line for line in text.split("\n"))
+    return text
+
+
+def _last_written(line: str) -> str:
+    return line[line.rfind("\r", 0, len(line.rstrip())) + 1 :].replace("\r", "")
