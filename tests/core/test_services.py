@@ -103,7 +103,7 @@ def test_every_package_that_is_imported_is_declared():
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 name = (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
-                is_outside = name != "nearfar" and name not in sys.stdlib_module_names
+                is_outside = name != "nearfar" and name not in sys.stdlib_module_names | {"compression"}  # From 3.14
                 if is_outside and declared.isdisjoint(map(canonical, providers.get(name, [name]))):
                     undeclared.add(name)
     assert not undeclared

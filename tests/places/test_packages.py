@@ -530,11 +530,14 @@ async def test_the_list_gives_import_names_whole_or_not_at_all(app, write):
     }
 
 
-async def test_a_frame_of_a_go_stack_trace_is_read_and_gos_own_library_is_said_to_be_missing(write, tmp_path):
+async def test_a_frame_of_a_go_stack_trace_is_read_and_gos_own_library_is_said_to_be_missing(
+    write, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("GOROOT", str(tmp_path / "none"))
     write({"go.mod": "require a.b/c v1.0.0\n", "vendor/modules.txt": "# a.b/c v1.0.0\n", "vendor/a.b/c/c.go": "mark\n"})
     result = await call(tmp_path, "read", path=f"{tmp_path}/vendor/a.b/c/c.go:1 +0x1d")
     assert result.ok and "mark" in result.text
-    assert "Go's standard library is not among them" in (await call(tmp_path, "ls", path="pkg:net/http")).text
+    assert "Go's standard library was not found" in (await call(tmp_path, "ls", path="pkg:net/http")).text
 
 
 @pytest.mark.parametrize("record", ["METADATA", "top_level.txt"])

@@ -121,9 +121,8 @@ async def test_long_and_coloured_outputs_are_made_short(save):
         ("a.docx", docx("Text")[:-40], "damaged"),
         ("a.docx", archive({"word/document.xml": bytes(100_000_001)}), "limit of 100 MB"),
         ("a.docx", archive({"notes/word/document.xml": "a"}), "not a document"),
-        ("a.zip", archive({"notes/word/document.xml": "a"}), "binary file"),
-        ("a.tar.gz", gzip.compress(b"name" + bytes(2000)), "(application/gzip)"),
-        ("a.gz", gzip.compress(b"line\n" * 4_000_001), "20,000,000 bytes were unpacked: that is the limit"),
+        ("a.zip", archive({"notes/word/document.xml": "a"}), "is an archive"),
+        ("a.gz", gzip.compress(b"name" + bytes(2000)), "(application/gzip)"),
         ("a.gz", gzip.compress(json.dumps(list(range(9000))).encode())[:-50], "missing or damaged"),
         ("a.ipynb", b'{"cells": [{"source": 1}]}', "shown as it is"),
         ("a.rss", b"<rss><channel>", "shown as it is"),
@@ -219,13 +218,13 @@ async def test_all_of_a_long_output_is_searched_and_its_folded_lines_can_be_read
 @pytest.mark.parametrize("options", [{"limit": 7}, {"settings": {"max_length": 90}}], ids=str)
 async def test_the_offsets_that_a_document_names_lead_through_every_line_once(write, options):
     lines = [f"line {number}" for number in range(1, 41)]
-    root, shown, offset = write({"t.txt.gz": gzip.compress("\n".join(lines).encode())}), [], [1]
+    root, shown, offset = write({"t.docx": docx(*lines)}), [], [1]
     while offset:
-        result = await call(root, "read", path="t.txt.gz", offset=offset[0], **options)
+        result = await call(root, "read", path="t.docx", offset=offset[0], **options)
         shown += re.findall(r"\t(.*)", result.text)
         offset = list(map(int, re.findall(r"continue with offset=(\d+)", result.text)))
         assert offset == list(filter(None, [result.data["next_offset"]]))
-    assert shown == lines
+    assert shown == "\n\n".join(lines).split("\n")
 
 
 @pytest.mark.parametrize(
@@ -237,6 +236,7 @@ async def test_the_offsets_that_a_document_names_lead_through_every_line_once(wr
         (":30", {}),
         (":30", {"limit": 2}),
         ("", {"offset": 59, "limit": 1}),
+        ("", {"offset": -5, "limit": 2}),
         ("", {"offset": 7, "limit": 5, "column": 3}),
         ("", {"offset": 7, "settings": {"max_length": 4}}),
         ("", {"offset": 7, "settings": {"max_length": 50}}),
@@ -244,8 +244,8 @@ async def test_the_offsets_that_a_document_names_lead_through_every_line_once(wr
     ids=str,
 )
 async def test_a_document_is_paged_as_a_text_file_is(write, lines, arguments):
-    text = "".join(f"line {number}\n" for number in range(1, 61))
-    root = write({"t.txt": text, "t.txt.gz": gzip.compress(text.encode())})
-    plain, packed = [await call(root, "read", path=name + lines, **arguments) for name in ("t.txt", "t.txt.gz")]
+    texts = [f"line {number}" for number in range(1, 31)]
+    root = write({"t.txt": "\n\n".join(texts), "t.docx": docx(*texts)})
+    plain, packed = [await call(root, "read", path=name + lines, **arguments) for name in ("t.txt", "t.docx")]
     assert plain.ok and packed.text == plain.text
-    assert packed.data == plain.data | {"path": "t.txt.gz", "notices": packed.data["notices"]}
+    assert packed.data == plain.data | {"path": "t.docx", "notices": packed.data["notices"]}

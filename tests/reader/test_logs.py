@@ -173,6 +173,11 @@ async def test_a_gzipped_log_that_is_cut_short_says_so(write):
         assert "missing or damaged" in (await call(root, tool, path="a.log.gz", **arguments)).text
 
 
+async def test_a_fetched_gzip_is_unpacked_to_a_limit(publish):
+    fetch = publish(gzip.compress(b"line\n" * 4_000_001), "application/gzip", "a.gz")
+    assert "20,000,000 bytes were unpacked: that is the limit" in (await fetch()).text
+
+
 async def test_a_query_gives_lines_with_their_traces(save):
     trace = "ERROR payment 77 declined\n  at pay (pay.js:1:2)\n  at run (app.js:3:4)\nINFO next\n"
     result = await save("app.log", (chatter(500) + trace * 3).encode())(query="declining payments zebra")

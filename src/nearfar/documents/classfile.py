@@ -17,7 +17,7 @@ _UTF_8, _LONG, _DOUBLE = 1, 5, 6
 _CONSTANT_FORMS = {3: "i", 4: "f", 5: "q", 6: "d", 15: "3s"} | dict.fromkeys((7, 8, 16, 19, 20), "H")
 _CONSTANT_FORMS |= dict.fromkeys((9, 10, 11, 12, 17, 18), "I")
 _STATIC, _VARARGS, _INTERFACE, _ABSTRACT, _SYNTHETIC, _ANNOTATION, _ENUM = 8, 0x80, 0x200, 0x400, 0x1000, 0x2000, 0x4000
-_PRIVATE, _MODULE = 2, 0x8000
+_PRIVATE, _ACCESS, _MODULE = 2, 0xF, 0x8000
 _VISIBILITY = {1: "public", _PRIVATE: "private", 4: "protected", _STATIC: "static", 0x10: "final"}
 _FIELD_FLAGS = _VISIBILITY | {0x40: "volatile", 0x80: "transient"}
 _METHOD_FLAGS = _VISIBILITY | {0x20: "synchronized", 0x100: "native", _ABSTRACT: "abstract", 0x800: "strictfp"}
@@ -93,7 +93,7 @@ class _Signature:
         return found[0].replace("/", ".")
 
 
-class _Member(NamedTuple):
+class _ClassMember(NamedTuple):
     flags: int
     name: str
     descriptor: str
@@ -132,7 +132,8 @@ class _ClassFile:
         self._attributes = self._read_attributes(stream)
         nested = _Bytes(self._attributes.get("InnerClasses", bytes(2)))
         for inner, _, _, flags in ([nested.take("H") for _ in range(4)] for _ in nested.counted()):
-            self._flags = flags if inner == own else self._flags  # Only here is it private, protected or static.
+            if inner == own:  # Only here is a class private, protected or static.
+                self._flags = self._flags & ~_ACCESS | flags & _ACCESS
 
     def lines(self) -> Iterator[str]:
         if self._flags & _MODULE:
@@ -169,7 +170,7 @@ class _ClassFile:
         tail = (f"{word} {', '.join(names)}" for word, names in clauses.items() if names)
         return " ".join([*words, kind, self._name + generics, *tail])
 
-    def _field(self, field: _Member) -> str:
+    def _field(self, field: _ClassMember) -> str:
         kind = _Signature(self._text(field.attributes, "Signature") or field.descriptor).type()
         words = [*_modifiers(field.flags, _FIELD_FLAGS), kind, field.name]
         if "ConstantValue" in field.attributes:
@@ -177,7 +178,7 @@ class _ClassFile:
             words += ["=", _literal(self._pool[value] if field.descriptor[0] == "L" else value, field.descriptor)]
         return " ".join(words)
 
-    def _method(self, method: _Member) -> str:
+    def _method(self, method: _ClassMember) -> str:
         signature = _Signature(self._text(method.attributes, "Signature") or method.descriptor)
         generics, _ = signature.type_parameters(), signature.skips("(")
         parameters, (result, *thrown) = signature.types(")"), signature.types()
@@ -200,7 +201,7 @@ class _ClassFile:
             " {}" if is_constructor else ";"
         )
 
-    def _parameter_names(self, method: _Member) -> list[str]:
+    def _parameter_names(self, method: _ClassMember) -> list[str]:
         """Return the names that the compiler kept, with an empty one for each that it did not."""
         if "MethodParameters" in method.attributes:
             stream = _Bytes(method.attributes["MethodParameters"])
@@ -222,10 +223,10 @@ class _ClassFile:
     def _deprecation(self, attributes: dict[str, bytes]) -> str:
         return "@Deprecated " * ("Deprecated" in attributes)
 
-    def _member(self, stream: _Bytes) -> _Member:
+    def _member(self, stream: _Bytes) -> _ClassMember:
         flags, name, descriptor = (stream.take("H") for _ in range(3))
         attributes = self._read_attributes(stream)
-        return _Member(
+        return _ClassMember(
             flags | _SYNTHETIC * ("Synthetic" in attributes), self._pool[name], self._pool[descriptor], attributes
         )
 

@@ -24,7 +24,7 @@ _PIECE_BYTES = 1 << 20
 _UNUSABLE = "their names are unsafe or cannot be used here"
 
 
-class Selection(NamedTuple):
+class WantedMembers(NamedTuple):
     path: str
     """The member or folder to write out. Empty for all."""
     names_only: bool
@@ -32,7 +32,7 @@ class Selection(NamedTuple):
 
 
 async def extract(
-    archive: Path, selection: Selection, denies: Callable[[str], bool], redact: Redactor, building: Building
+    archive: Path, selection: WantedMembers, denies: Callable[[str], bool], redact: Redactor, building: Building
 ) -> Built:
     """Write the selected members without their secrets. A class file is written as its declarations."""
     extraction, building.stage = _Extraction(selection, denies, building), "Unpacking"
@@ -43,7 +43,7 @@ async def extract(
 
 
 class _Extraction:
-    def __init__(self, selection: Selection, denies: Callable[[str], bool], building: Building) -> None:
+    def __init__(self, selection: WantedMembers, denies: Callable[[str], bool], building: Building) -> None:
         self.folder = building.folder / "files"
         self.written: set[str] = set()
         self.left_out: dict[str, list[str]] = defaultdict(list)

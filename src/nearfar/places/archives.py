@@ -5,7 +5,7 @@ from functools import partial
 
 from nearfar.documents.formats import is_archive
 from nearfar.errors import ToolError
-from nearfar.files.extracting import Selection, extract
+from nearfar.files.extracting import WantedMembers, extract
 from nearfar.files.full_tree import ArchiveTree
 from nearfar.files.stamps import file_stamp
 from nearfar.files.unpacked import TooLarge
@@ -20,7 +20,7 @@ from nearfar.text.wording import some_of
 
 MAX_NESTING = 3
 
-_NAMES, _WHOLE = Selection("", names_only=True), Selection("", names_only=False)
+_NAMES, _WHOLE = WantedMembers("", names_only=True), WantedMembers("", names_only=False)
 
 
 class Archive:
@@ -44,14 +44,14 @@ class Archive:
         # A further archive on the way is written out whole, whatever is wanted of it.
         parts = path.split("/")
         for inner in ("/".join(parts[:count]) for count, name in enumerate(parts, 1) if is_archive(name)):
-            if os.path.isfile((tree := await self._tree(Selection(inner, names_only=False))).files / inner):
+            if os.path.isfile((tree := await self._tree(WantedMembers(inner, names_only=False))).files / inner):
                 return await self._place_of(tree)
         # A folder that is only to be read is an error, whatever it holds.
         is_listed = needs.names_only or not (path or needs.searches or needs.every_file or needs.finds_symbols)
-        selection = _NAMES if is_listed else _WHOLE if needs.whole_tree else Selection(path, names_only=False)
+        selection = _NAMES if is_listed else _WHOLE if needs.whole_tree else WantedMembers(path, names_only=False)
         tree = (not is_listed and await self._find(_WHOLE)) or await self._tree(selection)
         if not os.path.lexists(tree.files / path):
-            if not is_listed and (notices := (await self._tree(Selection(path, names_only=False))).notices):
+            if not is_listed and (notices := (await self._tree(WantedMembers(path, names_only=False))).notices):
                 raise ToolError(f"Cannot open {shown}. {' '.join(notices)}")
             return await self._place_of(await self._tree(_NAMES))
         if os.path.isdir(tree.files / path):
@@ -80,18 +80,19 @@ class Archive:
         version = Version(self._prefix.removesuffix("/"), "", "")
         place = Place(files, self._prefix, self._mounts, version=version, is_untrusted=outer.is_untrusted)
         place.is_redacted, place.nesting, place.outside = tree.is_redacted, outer.nesting + 1, outer.outside
+        place.package = outer.package if self._is_whole_place else None
         return place
 
-    def _key(self, selection: Selection) -> str:
+    def _key(self, selection: WantedMembers) -> str:
         file = str(self._file.absolute)
         return tree_key("archive", file, file_stamp(file), self._mounts, self._visit.gate.denials(), selection)
 
-    async def _find(self, selection: Selection) -> StoredTree | None:
+    async def _find(self, selection: WantedMembers) -> StoredTree | None:
         return await self._shared.services.trees.find(
             self._key(selection), self._visit.redact.fingerprint, self._visit.held
         )
 
-    async def _tree(self, selection: Selection) -> StoredTree:
+    async def _tree(self, selection: WantedMembers) -> StoredTree:
         if tree := await self._find(selection):
             return tree
         visit = self._visit
@@ -102,4 +103,4 @@ class Archive:
             return await self._shared.services.trees.build(self._key(selection), build, waiting, visit.held)
         except ToolError as error:
             advice = " A file or folder in it may fit." * isinstance(error, TooLarge)
-            raise ToolError(f"Cannot open {self._file.shown}. {error}{advice}") from None
+            raise ToolError(f"Cannot open {one_line(self._prefix[:-1])}. {error}{advice}") from None

@@ -14,6 +14,7 @@ from nearfar.places.supply import Supply
 
 if TYPE_CHECKING:
     from nearfar.files.prefilter.candidates import Prefilter
+    from nearfar.places.packages.package import Package
 
 Permits = Callable[[str], bool]
 """A test for whether a call may show a path, which is relative to its place."""
@@ -60,6 +61,8 @@ class Place:
         """The root whose history it has."""
         self.commit = ""
         """The commit's id, if the place is a revision of that root."""
+        self.package: Package | None = None
+        """The package whose files it holds, if it holds one's."""
         self.archive = ""
         """The file in its folder that holds all its files, as a jar does for a package."""
         self.nesting = 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from nearfar.files.ripgrep import Problem
 from nearfar.places.folder_tree import FolderTree, TreeEntry
@@ -16,6 +16,9 @@ from nearfar.text.printable import one_line
 from nearfar.text.wording import plural
 from nearfar.tools.declaration import LIMIT_ALIASES, Arg, Call, tool
 
+if TYPE_CHECKING:
+    from nearfar.places.packages.chains import Chains
+
 MAX_DEPTH = 50
 
 _MARKS = {"folder": "/", "file": "", "link": " (link)", "other": " (not a regular file)"}
@@ -28,6 +31,8 @@ class Listing(NamedTuple):
     skipped: int
     """How many more entries the ignore rules leave out."""
     problems: list[Problem]
+    chains: "Chains | None" = None
+    """Why the package that is listed is there."""
 
     @property
     def found(self) -> bool:
@@ -39,7 +44,15 @@ class Listing(NamedTuple):
 
     def data(self) -> dict[str, Any]:
         entries = [entry._asdict() for entry in self.entries]
-        return {"entries": entries, "total": self.paging.total, "next_offset": self.paging.next_offset}
+        return {
+            "entries": entries,
+            "total": self.paging.total,
+            "next_offset": self.paging.next_offset,
+            **self.reasons(),
+        }
+
+    def reasons(self) -> dict[str, Any]:
+        return {"required_by": self.chains.chains, "dev_only": self.chains.is_dev_only} if self.chains else {}
 
     def render(self) -> StyledText:
         return with_notices(map(_show, self.entries), *self.notices())
@@ -51,7 +64,7 @@ class Listing(NamedTuple):
             notices.append(f"{left_out} not shown; set include_ignored=true to list all.")
         elif not self.paging.total:
             notices.append(f"The folder {self.folder} is empty, or the permission rules bar all that it holds.")
-        return [*notices, problem_notice(self.problems)]
+        return [*notices, problem_notice(self.problems), self.chains.notice() if self.chains else ""]
 
 
 class TreeListing(NamedTuple):
@@ -75,7 +88,7 @@ class TreeListing(NamedTuple):
             row.entry._asdict() | ({"files": row.files} if row.entry.type == "folder" else {}) for row in self.rows
         ]
         total = self.top.paging.total + len(self.rows) - len(self.top.entries)
-        return {"entries": entries, "total": total, "next_offset": self.top.paging.next_offset}
+        return {"entries": entries, "total": total, "next_offset": self.top.paging.next_offset, **self.top.reasons()}
 
     def render(self) -> StyledText:
         advice = "name it as path" if self.is_reply_full else "name it as path, or raise limit"
@@ -93,7 +106,9 @@ class TreeListing(NamedTuple):
 async def ls(
     call: Call,
     *,
-    path: Annotated[Sequence[Target], Arg("Folder; pkg: lists installed packages.")] = (),
+    path: Annotated[
+        Sequence[Target], Arg("Folder or archive. pkg: lists packages; pkg:NAME says why it is there.")
+    ] = (),
     depth: Annotated[int, Arg("Levels, as a tree.", minimum=1, short="-L", aliases="max_depth")] = 1,
     include_ignored: Annotated[bool, Arg("Also ignored and hidden.", short="-a")] = False,
     limit: Annotated[int, Arg("Most entries.", minimum=1, maximum=10_000, short="-n", aliases=LIMIT_ALIASES)] = 200,
@@ -111,6 +126,12 @@ async def ls(
     unapplied = (each.named(each.tree.walker.ignore_files_passed_over()) for each in path if not include_ignored)
     problems = list(dict.fromkeys(problem for own in unapplied for problem in own))
     listing = Listing(page[:shown], Paging(offset, shown, total), names, skipped, problems)
+    package = path[0].place.package
+    is_whole = package and all(
+        each.place.package == package and each.relative in ("", *package.modules) for each in path
+    )
+    if package and is_whole and not offset:
+        listing = listing._replace(chains=await call.services.places.packages.chains_to(package, call.gate))
     if depth == 1 or not page:
         return listing
     trees = {folder: FolderTree(folder, await folder.scope(include_ignored)) for folder in path}

@@ -30,7 +30,7 @@ Held = tuple[bool, ...]
 """Which of the query's words a line holds."""
 
 
-class _Group:
+class _LineGroup:
     """The lines that hold the same words: the first and the last few shapes, each with the lines after it."""
 
     def __init__(self) -> None:
@@ -53,9 +53,9 @@ class _Group:
             yield [line._replace(more=self.repeats[shape_of(line.text)]), *rest]
 
 
-class _Matcher:
+class _LineMatcher:
     def __init__(self, words: Sequence[str], redact: RedactedStream) -> None:
-        self.groups: dict[Held, _Group] = defaultdict(_Group)
+        self.groups: dict[Held, _LineGroup] = defaultdict(_LineGroup)
         self.lines_read = self.examined = self.kept = 0
         self.is_sampled = False
         self._words, self._redact = words, redact
@@ -85,7 +85,7 @@ class _Matcher:
         self.is_sampled |= len(few) < len(places)
         return few
 
-    def _add(self, group: _Group, place: int, lines: dict[int, str]) -> None:
+    def _add(self, group: _LineGroup, place: int, lines: dict[int, str]) -> None:
         group.count += 1
         if (shape := shape_of(lines[place])) in group.repeats:
             group.repeats[shape] += 1
@@ -103,7 +103,7 @@ def match_lines(blocks: Iterable[str], query: str, redact: RedactedStream, most_
         word.term if word.term in word.text else word.term[:-1]: word.text for word in parse_words(query)[:MAX_WORDS]
     }
     stems = {stem: word for stem, word in stems.items() if len(stem) > 1}
-    matcher = _Matcher(words := list(dict.fromkeys([*stems, " ".join(query.lower().split())])), redact)
+    matcher = _LineMatcher(words := list(dict.fromkeys([*stems, " ".join(query.lower().split())])), redact)
     for block in blocks:
         matcher.read(block)
     groups, size = matcher.groups, plural(matcher.lines_read, "line")

@@ -6,18 +6,19 @@ import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nearfar.errors import ToolError
 from nearfar.files.full_tree import PackageTree
 from nearfar.files.paths import OutsideRoot, without_lines
 from nearfar.files.roots import folder_prefix, mounts_of
-from nearfar.permissions.gate import Outside
+from nearfar.permissions.gate import Gate, Outside
 from nearfar.permissions.policy import ABSOLUTE, WITHIN, Mount
 from nearfar.permissions.rules import PACKAGES, READ
-from nearfar.places.packages import go, python
+from nearfar.places.packages import cargo, go, python, rust
 from nearfar.places.packages.environments import SETTING_HINT
 from nearfar.places.packages.installed import Choice, Installed, holds
-from nearfar.places.packages.package import Package, real
+from nearfar.places.packages.package import Package, real, without_files
 from nearfar.places.place import Place, Version
 from nearfar.places.visit import (
     Found,
@@ -32,8 +33,19 @@ from nearfar.places.visit import (
 from nearfar.runtime.threads import checkpoint, in_thread
 from nearfar.text.printable import one_line
 
+if TYPE_CHECKING:
+    from nearfar.places.packages.chains import Chains
+
 MAX_NAMESAKES_SHOWN = 5
 
+_INSTALL_COMMANDS = {
+    "Go": "go mod download",
+    "Cargo": "cargo fetch",
+    "Maven": "the build, or mvn dependency:sources",
+    "Bundler": "bundle install",
+    "Composer": "composer install",
+    "Hex": "mix deps.get",
+}
 _PYTHON_FOLDER = re.compile(r"[/\\](?:(?:site|dist)-packages|python3\.\d+t?|Lib)[/\\]")
 
 
@@ -62,7 +74,8 @@ class Packages(PlaceKind):
             shown = (
                 each
                 for each in installed.packages
-                if not each.is_own and not visit.gate.denies((each.modules or ("",))[0], self.mounts(each))
+                if not (each.is_own or (each.is_unsure and each.folder))
+                and not visit.gate.denies((each.modules or ("",))[0], self.mounts(each))
             )
             return [self._listed(installed, each) for each in sorted(shown, key=lambda each: not each.is_direct)]
 
@@ -87,6 +100,20 @@ class Packages(PlaceKind):
                 one_line(f"{path} is outside the root, and in none of the project's packages. {SETTING_HINT}")
             )
         return await self._open(installed, Choice(choices[0].package, [choices[0].paths[0] + lines])) if choices else []
+
+    async def chains_to(self, package: Package, gate: Gate) -> "Chains | None":
+        """Find why a package is there. None for a standard library, and for the project's own."""
+        from nearfar.places.packages.chains import chains_to
+
+        def may_name(other: Package) -> bool:
+            return not self.is_foreign(other) and not gate.denies((other.modules or ("",))[0], self.mounts(other))
+
+        def find() -> "Chains":
+            with without_files(self._shared.denies_file):
+                return chains_to(package, installed.copies, may_name, self._roots[0].folder)
+
+        installed = await self.installed()
+        return None if _library_of(package) or package.is_own else await in_thread(find)
 
     def path_of(self, installed: Installed, package: Package) -> str:
         """Return `pkg:name`, with `@version` if the name is ambiguous."""
@@ -125,7 +152,13 @@ class Packages(PlaceKind):
             f"import {', '.join(imported[:3])}" if imported and not is_foreign else "",
             f"really {package.published_as}" if package.published_as and not is_foreign else "",
             "" if package.is_direct else "indirect",
-            "not on disk" if not package.folder else "outside the roots" if is_foreign else "",
+            ""
+            if package.is_unsure
+            else "not on disk"
+            if not package.folder
+            else "outside the roots"
+            if is_foreign
+            else "",
         ]
         path, version = self.path_of(installed, package), "" if is_foreign else package.version
         data = {"name": package.name, "path": path, "type": "folder", "version": version or None}
@@ -140,11 +173,18 @@ class Packages(PlaceKind):
         return installed, choose(installed)
 
     async def _open(self, installed: Installed, choice: Choice) -> list[Found]:
-        if not (package := choice.package).folder:
-            command = "go mod download" if package.ecosystem == go.ECOSYSTEM else "cargo fetch"
+        if (package := choice.package).is_unsure and not package.folder:
+            known = ", ".join(
+                f"{PACKAGES}:{each.name}@{each.version}" for each in installed.namesakes(package) if each.folder
+            )
+            raise ToolError(
+                f"The project uses {package.name}, but which version cannot be told without running its build. "
+                + (f"On disk, so name one: {known}." if known else "None is on disk.")
+            )
+        if not package.folder:
             raise ToolError(
                 f"The project uses {package.name} {package.version}, but that version is not on disk, and nothing is "
-                f"downloaded. The user can run {command}."
+                f"downloaded. The user can run {_INSTALL_COMMANDS[package.ecosystem]}."
             )
         key = (package, *installed.namesakes(package))
         place = await self._shared.open_places.get(key, partial(self._new_place, installed, package, package.folder))
@@ -156,7 +196,7 @@ class Packages(PlaceKind):
         prefix = f"{PACKAGES}:" if package.modules and "@" not in path else f"{path}/"
         rule = f"{READ}({PACKAGES}:{package.name})" if package.is_vouched_for else ""
         own = folder / package.modules[0] if len(package.modules) == 1 else folder
-        return Place(
+        place = Place(
             PackageTree(folder, self._shared.queue, package.modules or ("",), package.without),
             prefix,
             self.mounts(package),
@@ -164,11 +204,18 @@ class Packages(PlaceKind):
             holds=partial(holds, package),
             outside=Outside(str(own), rule) if self.lies_outside(package) else None,
         )
+        place.archive, place.package = package.archive, package
+        return place
 
     def _notice(self, installed: Installed, package: Package, path: str, folder: Path) -> str:
-        is_library = package.name == python.STANDARD_LIBRARY and package.ecosystem == python.ECOSYSTEM
-        name = "the standard library of Python" if is_library else package.published_as or package.name
-        notice = f"{path} is {name} {package.version}"
+        name = f"the standard library of {language}" if (language := _library_of(package)) else ""
+        notice = ", ".join(
+            filter(
+                None, [f"{path} is {name or package.published_as or package.name} {package.version}", package.remark]
+            )
+        )
+        if package.is_unsure:
+            return one_line(f"{notice}. Which version the project uses cannot be told without running its build.")
         if package.is_own:
             notice += ", a member of the project's own workspace"
         # In a root, the project has named the environment. Elsewhere it was worked out, so the reply shows the choice.
@@ -191,6 +238,17 @@ class Packages(PlaceKind):
         names = mounts_of(package.project, self._roots) if package.project else ()
         paths = (f"{each.place}:{each.outer}" if each.place else each.outer for each in names if not each.inner)
         return next(paths, "").removesuffix("/")[:200]
+
+
+def _library_of(package: Package) -> str:
+    """Return the language whose standard library a package is, or is part of. Empty for any other."""
+    if package.ecosystem == cargo.ECOSYSTEM:
+        return "Rust" * (package.name in rust.CRATES)
+    return (
+        package.ecosystem
+        if package.ecosystem in (python.ECOSYSTEM, go.ECOSYSTEM) and package.name == package.ecosystem.lower()
+        else ""
+    )
 
 
 KIND = Packages

@@ -4,7 +4,8 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 
 from nearfar.places.packages.package import (
@@ -40,6 +41,12 @@ def cargo_packages(survey: Survey) -> Iterator[Package]:
                 if "source" not in crate
                 for each in crate.get("dependencies", ())
             }
+            needs = {
+                (str(each["name"]), str(each["version"])): tuple(
+                    " ".join(one.split()[:2]) for one in each.get("dependencies", ())
+                )
+                for each in crates
+            }
             locked = [(str(each["name"]), str(each["version"]), str(each.get("source", ""))) for each in crates]
         except (ValueError, RecursionError, TypeError, KeyError, AttributeError):
             survey.hints.append(f"{survey.name_of(lock)} is not a valid lock file.")
@@ -49,6 +56,7 @@ def cargo_packages(survey: Survey) -> Iterator[Package]:
             re.findall(r"(?ms)^\[(?:patch|replace)\b.*?(?=^\[(?!patch)|\Z)", text_of(project / "Cargo.toml"))
         )
         local = _local_crates(project, survey) if locked else {}
+        for_development = _only_for_development([project, *chain(*local.values())]) if locked else set()
         for name, version, source in (each for each in locked if is_name(each[0]) and is_name(each[1])):
             found = _folders(vendors, stores, name, version, source) if source else local.get(name, [])
             folder = next(filter(os.path.isdir, map(real, found)), None)
@@ -66,6 +74,8 @@ def cargo_packages(survey: Survey) -> Iterator[Package]:
                 without=() if source.startswith(("registry+", "sparse+")) else ("target",),
                 aliases=tuple({library or name.replace("-", "_")} - {name}),
                 project=project,
+                is_dev=name in for_development,
+                requires=needs[name, version],
                 is_own=not source
                 and bool(folder and project in folder.parents)
                 and not re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", patches),
@@ -82,6 +92,21 @@ def _local_crates(project: Path, survey: Survey) -> dict[str, list[Path]]:
     for folder in folders:
         crates.setdefault(_field(folder, "package", "name"), []).append(folder)
     return crates
+
+
+def _only_for_development(crates: list[Path]) -> set[str]:
+    """Return the names that these crates' manifests have under `dev-dependencies` alone."""
+    names: dict[bool, set[str]] = {True: set(), False: set()}
+    for folder in dict.fromkeys(crates):
+        with suppress(ValueError, RecursionError, AttributeError):
+            manifest = tomllib.loads(text_of(folder / "Cargo.toml"))
+            for table in (manifest, *manifest.get("target", {}).values()):
+                for kind in ("dependencies", "build-dependencies", "dev-dependencies"):
+                    for name, about in table.get(kind, {}).items():
+                        names[kind == "dev-dependencies"].add(
+                            str(about.get("package", name)) if isinstance(about, dict) else name
+                        )
+    return names[True] - names[False]
 
 
 def _vendor_folders(project: Path, survey: Survey) -> list[Path]:

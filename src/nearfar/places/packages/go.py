@@ -2,14 +2,15 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import platformdirs
 
-from nearfar.places.packages.package import Package, Survey, is_name, real, text_of
+from nearfar.places.packages.package import Package, Survey, is_name, names_in, real, text_of
 
-ECOSYSTEM = "Go"
+ECOSYSTEM, STANDARD_LIBRARY = "Go", "go"
 
 
 def go_packages(survey: Survey) -> Iterator[Package]:
@@ -27,6 +28,34 @@ def go_packages(survey: Survey) -> Iterator[Package]:
                 path for path in below if module.folder and folders[f"{module.name}/{path}"] == module.folder / path
             )
             yield module._replace(nested=tuple(nested))
+        yield from _standard_library(project, cache, survey)
+
+
+def requirements_of(module: Package) -> list[str]:
+    """List the modules that a module requires directly. One in `vendor/` has no go.mod, and so gives none."""
+    lines = _directives(text_of(module.folder / "go.mod")) if module.folder else ()
+    return [words[0] for verb, words, is_direct in lines if verb == "require" and words and is_direct]
+
+
+def _standard_library(project: Path, cache: Path, survey: Survey) -> Iterator[Package]:
+    """Yield the library of the installed Go, or of the later one that the project makes that switch to."""
+    manifest = project / ("go.work" if os.path.exists(project / "go.work") else "go.mod")
+    if not (text := text_of(manifest)):
+        return
+    program = shutil.which("go")
+    root = real(_settings().get("GOROOT") or (real(program).parent.parent if program else "/usr/local/go"))
+    installed = re.match(r"go(\d[\w.]*)", text_of(survey.inputs.note(root / "VERSION")))
+    if not installed or not os.path.isdir(root / "src/runtime"):
+        survey.hints.append("Go's standard library was not found: go is not on the PATH, and GOROOT is not set.")
+        return
+    asked = re.findall(r"(?m)^(?:go |toolchain go)(\d[\w.]*)", text) * (_settings().get("GOTOOLCHAIN") != "local")
+    version, folders = max([installed[1], *asked], key=lambda each: _order(each)[0]), [root]
+    if version != installed[1]:
+        version += ".0" * (version.count(".") == 1 and version[-1].isdecimal() and "rc" not in version)
+        fetched = (each for each in names_in(cache / "golang.org") if each.startswith(f"toolchain@v0.0.1-go{version}."))
+        folders = [cache / "golang.org" / each for each in fetched]
+    folder = real(folders[0] / "src") if folders else None
+    yield Package(STANDARD_LIBRARY, version, ECOSYSTEM, folder, manifest, is_vouched_for=True, project=project)
 
 
 def _workspaces(survey: Survey) -> dict[Path, list[Path]]:
@@ -107,8 +136,12 @@ def _directives(text: str) -> Iterator[tuple[str, list[str], bool]]:
             yield block or words[0], words if block else words[1:], "indirect" not in comment
 
 
-def _module_cache() -> Path:
+def _settings() -> dict[str, str]:
     stored = text_of(platformdirs.user_config_path("go", appauthor=False, roaming=True) / "env")
-    settings = dict(re.findall(r"^(\w+)=(.+)", stored, re.MULTILINE)) | {k: v for k, v in os.environ.items() if v}
+    return dict(re.findall(r"^(\w+)=(.+)", stored, re.MULTILINE)) | {k: v for k, v in os.environ.items() if v}
+
+
+def _module_cache() -> Path:
+    settings = _settings()
     first_path = settings.get("GOPATH", "~/go").split(os.pathsep)[0]
     return real(os.path.expanduser(settings.get("GOMODCACHE") or f"{first_path}/pkg/mod"))

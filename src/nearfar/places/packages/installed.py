@@ -12,17 +12,18 @@ from nearfar.files.paths import without_lines
 from nearfar.files.stamps import file_stamp
 from nearfar.files.walking import is_inside
 from nearfar.places.packages import cargo, go, python
+from nearfar.places.packages.bundler import bundler_packages
+from nearfar.places.packages.composer import composer_packages
+from nearfar.places.packages.jvm.gradle import gradle_packages
+from nearfar.places.packages.jvm.maven import maven_packages
+from nearfar.places.packages.mix import mix_packages
 from nearfar.places.packages.node import node_packages
 from nearfar.places.packages.package import Package, Survey, without_files
+from nearfar.places.packages.rust import rust_library
 from nearfar.text.printable import one_line
 from nearfar.text.wording import most_similar
 
 MAX_IN_SCOPE_SHOWN = 10
-
-_UNREAD_LIBRARIES = {
-    go.ECOSYSTEM: "Go's standard library is not among them.",
-    cargo.ECOSYSTEM: "Rust's standard library is not among them.",
-}
 
 # `ms@2.0.0/index.js`, `@trpc/server@11.0.0`. The second `@` of `a/@b` starts a folder's name.
 _VERSIONED = re.compile(r"(?P<name>.*?[^/])@(?P<version>[^/:#]+)(?:/(?P<rest>.*))?", re.DOTALL)
@@ -46,22 +47,28 @@ class Installed:
                 *python.python_packages(survey, python_environment),
                 *node_packages(survey),
                 *cargo.cargo_packages(survey),
+                *rust_library(survey),
                 *go.go_packages(survey),
+                *maven_packages(survey),
+                *gradle_packages(survey),
+                *bundler_packages(survey),
+                *composer_packages(survey),
+                *mix_packages(survey),
             ]
         self.hints, self.inputs = list(dict.fromkeys(survey.hints)), survey.inputs
         # Of several with one name, the first is what the name alone means.
         found.sort(key=lambda each: not each.is_direct)
         self._by_name: dict[str, list[Package]] = {}
         self._by_module: dict[str, list[Package]] = {}
-        self._copies = [each for each in found if each.is_well_named]
-        for package in self._copies:
+        self.copies = [each for each in found if each.is_well_named]
+        for package in self.copies:
             same_name = self._by_name.setdefault(python.normalized(package.name), [])
             if not any(map(package.is_copy_of, same_name)):
                 same_name.append(package)
                 for alias in {*(_top_module(each) for each in package.modules), *package.aliases}:
                     self._by_module.setdefault(alias, []).append(package)
         self.packages = [package for name in sorted(self._by_name) for package in self._by_name[name]]
-        self._stamps = {each.manifest: file_stamp(str(each.manifest)) for each in self._copies}
+        self._stamps = {each.manifest: file_stamp(str(each.manifest)) for each in self.copies}
 
     def is_current(self, choices: Sequence[Choice]) -> bool:
         manifests = (choice.package.manifest for choice in choices if choice.package.folder)
@@ -80,6 +87,8 @@ class Installed:
             versions = (pinned["version"], f"v{pinned['version']}", pinned["version"].removeprefix("v"))
             return [_inside(each, pinned["rest"] or "") for each in named if each.version in versions][:1]
         readings = list(self._readings(text))
+        if readings and not readings[0][0].package.folder:  # No other version may stand in for one that is missing.
+            return readings[0]
         present = (each for each in readings if all(_exists(choice) for choice in each))
         return next(present, None) or next(iter(readings), [])
 
@@ -91,8 +100,11 @@ class Installed:
         """Find the innermost package in which an absolute path lies."""
         found = [
             Choice(package, [path])
-            for package in self._copies
-            if package.folder and (path := _path_in(file, package.folder)) is not None and holds(package, path)
+            for package in self.copies
+            if package.folder
+            and not package.archive
+            and (path := _path_in(file, package.folder)) is not None
+            and holds(package, path)
         ]
         return min(found, key=lambda choice: len(choice.paths[0]), default=None)
 
@@ -111,9 +123,7 @@ class Installed:
         near = near or most_similar(name, [*names, *self._by_module], 3)
         hint = f"Nearest: {', '.join(f'pkg:{each}' for each in near)}." if near else ""
         listing = "ls of pkg: lists the packages." if self.packages else "The project has none installed."
-        ecosystems = {each.ecosystem for each in self.packages}
-        unread = (said for ecosystem, said in _UNREAD_LIBRARIES.items() if ecosystem in ecosystems and not near)
-        sentences = [f"No package {name[:200]}.", hint, listing, *unread, *self.hints]
+        sentences = [f"No package {name[:200]}.", hint, listing, *self.hints]
         return ToolError(one_line(" ".join(filter(None, sentences))))
 
     def _readings(self, text: str) -> Iterator[list[Choice]]:
@@ -132,6 +142,14 @@ class Installed:
             for library in self._named(python.STANDARD_LIBRARY):
                 if library.folder and any(os.path.exists(library.folder / each) for each in (top, f"{top}.py") if top):
                     yield [_inside(library, spelling)]
+        for library in self._named(go.STANDARD_LIBRARY):
+            if (
+                library.ecosystem == go.ECOSYSTEM
+                and library.folder
+                and os.path.isdir(library.folder / parts[0])
+                and parts[0].strip(".")
+            ):
+                yield [_inside(library, text)]
 
     def _named(self, name: str) -> list[Package]:
         alike = self._by_name.get(python.normalized(name), [])
@@ -186,7 +204,9 @@ def _as_module(choice: Choice) -> Choice:
 
 def _exists(choice: Choice) -> bool:
     folder, path = choice.package.folder, choice.paths[0]
-    return folder is not None and any(os.path.lexists(folder / each) for each in (path, without_lines(path)))
+    return bool(choice.package.archive) or (
+        folder is not None and any(os.path.lexists(folder / each) for each in (path, without_lines(path)))
+    )
 
 
 def _top_module(path: str) -> str:

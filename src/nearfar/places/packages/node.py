@@ -1,29 +1,41 @@
 """The packages in `node_modules`, as npm, Yarn and pnpm lay them out."""
 
-import json
 import os
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
-from nearfar.places.packages.package import Package, Survey, is_name, names_in, real, text_of, user_folder
+from nearfar.places.packages.package import (
+    Package,
+    Survey,
+    is_name,
+    json_of,
+    keys_of,
+    names_in,
+    real,
+    text_of,
+    user_folder,
+)
 
 ECOSYSTEM = "npm"
 MAX_PACKAGES = 20_000
 
 _MODULES = "node_modules"
-_DEPENDENCY_KINDS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
+_RUNTIME_KINDS = ("dependencies", "optionalDependencies", "peerDependencies")
 
 
 def node_packages(survey: Survey) -> Iterator[Package]:
     tops = [survey.inputs.note(project / _MODULES) for project in survey.projects]
     stores = [top for top in tops if real(top) == top]
     stores += [user_folder("PNPM_HOME", platformdirs.user_data_dir("pnpm", appauthor=False)) / "store"]
-    direct = dict(reversed(list(_direct_uses(survey))))
+    uses = list(_direct_uses(survey))
+    direct, at_runtime = (
+        {key: project for key, project, _ in uses[::-1]},
+        {key for key, _, is_dev in uses if not is_dev},
+    )
     waiting, listed, seen = deque(tops), set[Path](), set[tuple[str, Path]]()
     for top in tops:
         waiting += (top / ".pnpm" / name / _MODULES for name in names_in(survey.inputs.note(top / ".pnpm")))
@@ -48,6 +60,8 @@ def node_packages(survey: Survey) -> Iterator[Package]:
                 without=(_MODULES,),
                 published_as=own_name if own_name != name and is_name(own_name) else "",
                 project=direct.get(key),
+                is_dev=key in direct and key not in at_runtime,
+                requires=tuple(keys_of(manifest, *_RUNTIME_KINDS)),
             )
             waiting += _dependency_folders(folder) if is_stored else ()
     if any(name for modules in waiting if modules not in listed for name in _package_names(modules)):
@@ -58,6 +72,12 @@ def node_packages(survey: Survey) -> Iterator[Package]:
         survey.hints.append("There is no node_modules, so the project's packages are not installed.")
 
 
+def resolved(user: Package, name: str) -> Path | None:
+    """Return the folder that a package gets by requiring `name`."""
+    folders = (user.folder, *user.folder.parents) if user.folder and is_name(name) else ()
+    return next((real(each / _MODULES / name) for each in folders if os.path.isdir(each / _MODULES / name)), None)
+
+
 def _dependency_folders(folder: Path) -> Iterator[Path]:
     yield folder / _MODULES
     yield from (each for each in folder.parents[:2] if each.name == _MODULES)  # pnpm's are beside it.
@@ -65,16 +85,18 @@ def _dependency_folders(folder: Path) -> Iterator[Path]:
         yield folder.parent / _MODULES
 
 
-def _direct_uses(survey: Survey) -> Iterator[tuple[tuple[str, Path], Path]]:
+def _direct_uses(survey: Survey) -> Iterator[tuple[tuple[str, Path], Path, bool]]:
     """Yield what each project's dependencies resolve to, by Node's rule: the nearest `node_modules` on the way up."""
     for project in survey.projects:
         survey.inputs.note(project / "package.json")
         manifest = _manifest(project)
         lineage = [each for each in (project, *project.parents) if each in survey.projects]
-        for names in (manifest.get(kind) for kind in _DEPENDENCY_KINDS):
-            for name in names if isinstance(names, dict) else ():
-                found = (real(folder / _MODULES / name) for folder in lineage)
-                yield from [((name, folder), project) for folder in found if os.path.isdir(folder)][:1]
+        at_runtime = set(keys_of(manifest, *_RUNTIME_KINDS))
+        for name in keys_of(manifest, *_RUNTIME_KINDS, "devDependencies"):
+            found = (real(folder / _MODULES / name) for folder in lineage)
+            yield from [((name, folder), project, name not in at_runtime) for folder in found if os.path.isdir(folder)][
+                :1
+            ]
 
 
 def _package_names(modules: Path) -> Iterator[str]:
@@ -86,7 +108,4 @@ def _package_names(modules: Path) -> Iterator[str]:
 
 
 def _manifest(folder: Path) -> dict[str, Any]:
-    with suppress(ValueError, RecursionError):
-        if isinstance(manifest := json.loads(text_of(folder / "package.json")), dict):
-            return manifest
-    return {}
+    return json_of(text_of(folder / "package.json"))

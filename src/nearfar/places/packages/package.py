@@ -1,5 +1,6 @@
 """An installed package, and the project folders in which each ecosystem looks for some."""
 
+import json
 import os
 import re
 from collections import deque
@@ -7,8 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from glob import glob
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from nearfar.files.reading import read_start
 from nearfar.files.stamps import InputFiles
@@ -21,12 +23,49 @@ MAX_MANIFEST_BYTES = 20_000_000
 MAX_NAME_CHARS = 214
 
 _MANIFESTS = frozenset(
-    "package.json node_modules Cargo.toml Cargo.lock go.mod go.work pyproject.toml setup.py requirements.txt Pipfile "  # noqa: SIM905
-    "environment.yml environment.yaml pixi.toml .venv venv".split()
+    [
+        "package.json",
+        "node_modules",
+        "Cargo.toml",
+        "Cargo.lock",
+        "go.mod",
+        "go.work",
+        "pyproject.toml",
+        "setup.py",
+        "requirements.txt",
+        "Pipfile",
+        "environment.yml",
+        "environment.yaml",
+        "pixi.toml",
+        ".venv",
+        "venv",
+        "pom.xml",
+        "build.gradle",
+        "build.gradle.kts",
+        "settings.gradle",
+        "settings.gradle.kts",
+        "Gemfile.lock",
+        "gems.locked",
+        "composer.lock",
+        "mix.exs",
+    ]
 )
+_WORKSPACE_MANIFESTS = [
+    "package.json",
+    "Cargo.toml",
+    "go.mod",
+    "go.work",
+    "pyproject.toml",
+    "pom.xml",
+    "settings.gradle",
+    "settings.gradle.kts",
+    "Gemfile.lock",
+    "composer.lock",
+    "mix.lock",
+]
 _NO_PROJECTS = ("node_modules", "vendor", "target", "site-packages", "venv", "testdata", "fixtures")
 # A name is printed as part of a path, and a version in a notice, so neither may be free text.
-_NAME = re.compile(r"@?[\w~][\w.~+-]*(?:/[\w~][\w.~+-]*)*", re.ASCII)
+_NAME = re.compile(r"@?[\w~][\w.~+-]*(?::\w[\w.-]*|(?:/[\w~][\w.~+-]*)*)", re.ASCII)
 _VERSION = re.compile(r"\w[\w.+!~-]{0,99}", re.ASCII)
 _denies = ContextVar[Callable[[Path], bool] | None]("denies", default=None)
 
@@ -58,6 +97,16 @@ class Package(NamedTuple):
     """The folder of the project that uses it directly."""
     is_own: bool = False
     """Whether it is a member of the project's workspace, and so no dependency."""
+    is_dev: bool = False
+    """Whether the project names it only for its own development or tests."""
+    requires: tuple[str, ...] = ()
+    """The packages that it needs, each as `name` or as `name version`."""
+    archive: str = ""
+    """The file in `folder` that holds its files, such as a jar."""
+    is_unsure: bool = False
+    """Whether only running the build would tell the version. Then one with no folder stands for the name alone."""
+    remark: str = ""
+    """A clause for the sentence that names its version."""
 
     def is_copy_of(self, other: "Package") -> bool:
         return (self.name, self.version, self.ecosystem) == (other.name, other.version, other.ecosystem)
@@ -128,6 +177,24 @@ def text_of(file: Path) -> str:
     return decode(data).replace("\r\n", "\n")
 
 
+def json_of(text: str) -> dict[str, Any]:
+    """Parse a manifest. Empty if it is no JSON object."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(manifest := json.loads(text), dict):
+            return manifest
+    return {}
+
+
+def keys_of(manifest: dict[str, Any], *fields: str) -> list[str]:
+    return [name for each in fields if isinstance(names := manifest.get(each), dict) for name in names]
+
+
+def folders_like(pattern: str) -> list[Path]:
+    """Expand `~` and `*` in the usual place of a package store. Later versions come first."""
+    checkpoint()
+    return [real(each) for each in sorted(glob(os.path.expanduser(pattern)), reverse=True)]
+
+
 def names_in(folder: Path) -> list[str]:
     checkpoint()
     with suppress(OSError, ValueError):
@@ -150,10 +217,7 @@ def _projects_above(root: Path) -> Iterator[Path]:
     for inner, folder in zip((root, *root.parents), root.parents, strict=False):
         if os.path.lexists(inner / ".git") or folder == Path.home():
             return
-        if any(
-            os.path.exists(folder / name)
-            for name in ("package.json", "Cargo.toml", "go.mod", "go.work", "pyproject.toml")
-        ):
+        if any(os.path.exists(folder / name) for name in _WORKSPACE_MANIFESTS):
             yield folder
 
 
@@ -170,4 +234,5 @@ def _projects_in(root: Path) -> Iterator[Path]:
                 yield folder
             if depth < MAX_PROJECT_DEPTH and "pyvenv.cfg" not in entries and "conda-meta" not in entries:
                 inner = (name for name in sorted(entries) if name[0] != "." and name not in _NO_PROJECTS)
+                inner = (name for name in inner if "mix.exs" not in entries or name not in ("deps", "_build"))
                 waiting += ((folder / name, depth + 1) for name in inner if entries[name].is_dir(follow_symlinks=False))

@@ -174,7 +174,8 @@ async def _read_text(
     call: Call, file: Target, window: Window, symbol: Sequence[str], outline: bool, public: bool, raw: bool
 ) -> Reply:
     if file.absolute.is_dir():
-        raise ToolError(f"{file.shown} is a folder, not a file. Use ls to list it, or set outline=true.")
+        what = "an archive" if file.place.nesting and not file.relative else "a folder, not a file"
+        raise ToolError(f"{file.shown} is {what}. Use ls to list it, or set outline=true.")
     if outline:
         from nearfar.tools.read.outlines import read_outline
 
