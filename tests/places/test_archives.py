@@ -220,6 +220,7 @@ async def test_a_class_reads_as_its_declarations(write):
         assert "void boil(" in (await call(root, "read", path=path, symbol="Kettle.boil")).text
         assert (await call(root, "search", pattern="void boil", path=path)).data["matches"][0]["line"] == 8
     assert "a.jar/pot/Kettle$Size.class" in (await call(root, "search", pattern="LARGE,", path="a.jar")).text
+    assert "a.jar/pot/Kettle.class" in (await call(root, "find_code", query="boil tea", path="a.jar")).text
     whole = (root / "out/pot/Kettle.class").read_bytes()
     for cut in range(10, len(whole), 97):
         (root / "Cut.class").write_bytes(whole[:cut])

@@ -90,6 +90,11 @@ async def test_a_log_is_told_by_its_content(save, name, codec):
     assert "E       assert 3 == 4" in (await save(name, text.encode(codec))(outline=True)).text
 
 
+async def test_a_log_is_told_by_its_last_lines_and_a_dockerfile_is_none(save):
+    assert (await save("out.txt", (chatter(99) + "3 examples, 1 failure\n").encode())(outline=True)).data["excerpts"]
+    assert "excerpts" not in (await save("Dockerfile", b"FROM a\nRUN make\n")(outline=True)).data
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [("a.sh", 'echo "\x1b[31mred"\n'), ("a.snap", "\x1b[31mred\n"), ("run", "#!/bin/x\n\x1b[31mred\n")],

@@ -15,7 +15,7 @@ MAX_INDEXED_FILES = 50_000
 # Translations (po) are skipped too: they hold no code, and can have more distinct words than all the rest.
 _SKIPPED_EXTENSIONS = """
     png jpg jpeg gif webp avif ico icns bmp tiff psd mp3 mp4 mov ogg wav webm flac ttf otf woff woff2 eot pdf
-    zip gz bz2 xz zst tgz jar whl class pyc o a so dll dylib exe wasm mo npy npz parquet po
+    zip gz bz2 xz zst tgz jar whl pyc o a so dll dylib exe wasm mo npy npz parquet po
 """
 _SKIPPED_SUFFIXES = tuple(f".{extension}" for extension in _SKIPPED_EXTENSIONS.split())
 

@@ -18,13 +18,18 @@ _COLOUR = lazy_regex(rb"\x1b\[[\d;]*[mK]")
 _TOOL_LINE = lazy_regex(
     rb"={5,} (?:test session starts|FAILURES|ERRORS) =|[.FEsx]+ +\[ *\d+%\]|Traceback \(most recent|=== RUN "
     rb"|--- (?:FAIL|PASS): "
-    rb"| ?(?:FAIL|PASS|FAILED|RUN)[ \t]+\S|ok +\t| {3,4}(?:Compiling|Updating|Finished|Checking) \S+ [v`\w]"
+    rb"| ?(?:FAIL|PASS|FAILED)[ \t]+\S| RUN +v\d|FAILURE: Build|ok +\t| {3,4}(?:Compiling|Updating|Finished"
+    rb"|Checking) \S+ [v`\w]"
     rb"|running \d+ tests?$"
     rb"|error(?:\[E\d+\])?: |\S+[:(]\d+(?:[:,]\d+)?\)?: (?:fatal )?(?:error|warning)\b|> Task :|> \S+@\d\S* \S+"
     rb"|npm (?:ERR!|error) "
     rb"|\[(?:INFO|WARNING|ERROR|Pipeline)\] |make(?:\[\d+\])?: |##\[\w+\]|travis_\w+:|Running with gitlab-runner"
     rb"|Started by \w"
     rb"|#\d+ (?:\[|DONE|\d+\.\d)|Step \d+/\d+ :|TAP version \d|Exception in thread |panic: "
+)
+_SUMMARY = lazy_regex(
+    rb"BUILD (?:FAILED|SUCCESSFUL)| *Tests?:? +\d+ (?:failed|passed)|test result: |=* *\d+ (?:failed|passed|failing)\b"
+    rb"|Ran \d+ tests? in|\d+ (?:examples|runs|tests), \d+ |make: \*\*\*|Tests run: \d|(?:FAIL|ok +)\t|.* exit code \d"
 )
 _TIMED_LINE = lazy_regex(
     rb"(?:\xef\xbb\xbf|[^\t]+\t[^\t]+\t)?\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ]"
@@ -47,6 +52,8 @@ def is_log(path: str, start: bytes) -> bool:
         return False
     lines = list(filter(bytes.strip, head.splitlines()))
     if _COLOUR.search(head) or any(map(_TOOL_LINE.match, lines[:_OPENING_LINES])):
+        return True
+    if any(map(_SUMMARY.match, start[-_HEAD_BYTES:].rstrip().splitlines()[-_OPENING_LINES:])):
         return True
     marked = sum(1 for line in lines if _TOOL_LINE.match(line) or _TIMED_LINE.match(line))
     return marked >= max(_MIN_MARKED_LINES, _MIN_MARKED_SHARE * len(lines))
