@@ -83,6 +83,13 @@ async def test_a_gem_shows_its_files_and_a_path_is_found_by_its_ending(write):
     )
 
 
+async def test_odd_names_can_be_read(write):
+    async with Toolkit(write({"a.zip": zipped({"c,d": "one", "e": "two", "e/f": "three"}), "g": "four"})) as toolkit:
+        assert "Left out" in (await toolkit.call("search", {"pattern": "t", "path": "a.zip"})).text
+        for path, text in ("a.zip/c,d", "one"), ("a.zip/e/f", "three"), ("a.zip/e/f,g", "four"):
+            assert text in (await toolkit.call("read", {"path": path})).text
+
+
 async def test_a_changed_archive_is_read_anew(write):
     async with Toolkit(root := write({"a.zip": zipped({"a.txt": "one"})})) as toolkit:
         assert "one" in (await toolkit.call("read", {"path": "a.zip/a.txt"})).text

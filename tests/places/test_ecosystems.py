@@ -88,6 +88,10 @@ BY_JDK = (
         (parent("base", "1") + needs("core"), "1"),
         (parent("base", "1") + "<properties><v>3</v></properties>" + needs("web 1"), "3"),
         (BOM + needs("web"), "3"),
+        (needs("core 1", "core 2"), "2"),
+        (needs("core 1 <classifier>tests</classifier>", "core 2", managed=True) + needs("core"), "2"),
+        (needs("web 1") + BY_JDK.replace("</activation>", f"</activation>{needs('core 3', managed=True)}"), "unknown"),
+        (needs("gone 1", "web 1"), "unknown"),
         (needs("core [1,3)"), "unknown"),
         (needs("core ${from.a.plugin}"), "unknown"),
         (parent("base", "1") + BY_JDK + needs("core"), "unknown"),
@@ -132,6 +136,7 @@ async def test_an_unknown_version_is_never_guessed(write):
 
 LOCK = "g:core:2=runtimeClasspath\ng:core:3=testRuntimeClasspath\n"
 CATALOG = '[versions]\nmain = "3"\n[libraries]\nthe-core = { module = "g:core", version.ref = "main" }\n'
+CATALOGED = {"gradle/libs.versions.toml": CATALOG}
 
 
 @pytest.mark.usefixtures("libraries")
@@ -144,9 +149,22 @@ CATALOG = '[versions]\nmain = "3"\n[libraries]\nthe-core = { module = "g:core", 
         ('implementation("g:core:1")\ntestImplementation("g:unit:1")', {}, "1"),
         ("implementation group: 'g', name: 'core', version: coreV", {"gradle.properties": "coreV=2\r\n"}, "2"),
         ('val v = "2"\nimplementation("g:core:${v}")', {}, "2"),
-        ("implementation(libs.the.core)", {"gradle/libs.versions.toml": CATALOG}, "3"),
+        ("implementation(libs.the.core)", CATALOGED, "3"),
         ('implementation(platform("g:bom:1"))\nimplementation("g:web")', {}, "3"),
         ("implementation 'g:core:+'", {"gradle.lockfile": LOCK}, "2"),
+        ("api 'g:core:1'\napi('g:web:1') {\n exclude group: 'g'\n}", {}, "1"),
+        ("api 'g:core:1'\napi('g:web:1') { transitive = false }", {}, "1"),
+        ("api 'g:core:1'\ntestImplementation platform('g:bom:1')\nannotationProcessor 'g:web:1'", {}, "1"),
+        ("api platform('g:bom:1')\napi platform('g:base:1')\napi 'g:core'", {}, "3"),
+        ("api 'g:web:1',\n  'g:core:3'", {}, "3"),
+        ("api 'g:core:1'\napi project(':a')", {"a/build.gradle": "dependencies { api 'g:web:1' }"}, "2"),
+        ("api 'g:core:1'\n}\napply from: 'b.gradle'\n{", {"b.gradle": "dependencies { api 'g:web:1' }"}, "2"),
+        ("api 'g:core:3'\napi deps.other", {}, "3"),
+        ("api 'g:core:1'\napi deps.other", {}, "unknown"),
+        ("if (a) {\napi 'g:core:1'\n} else {\napi 'g:core:3'\n}", {}, "unknown"),
+        ("def v = '1'\nv = pick\napi \"g:core:$v\"", {}, "unknown"),
+        ('version = "1"\napi "g:core:${Deps.core.version}"', {}, "unknown"),
+        ("api 'g:web:1'\n}\nresolutionStrategy.force(libs.the.core)", CATALOGED, "unknown"),
         ("implementation 'g:core:+'", {}, "unknown"),
         ('implementation "g:core:${pick()}"', {}, "unknown"),
         ("implementation 'g:core:1'\n}\nconfigurations.all { resolutionStrategy {\nforce 'g:core:3'\n}", {}, "unknown"),
@@ -154,6 +172,27 @@ CATALOG = '[versions]\nmain = "3"\n[libraries]\nthe-core = { module = "g:core", 
 )  # fmt: skip
 async def test_gradle_s_version_is_worked_out_or_said_to_be_unknown(write, script, files, core):
     assert (await versions(write({"build.gradle": f"dependencies {{\n{script}\n}}\n", **files})))["core"] == core
+
+
+@pytest.mark.usefixtures("libraries")
+@pytest.mark.parametrize(("options", "core"), [("", "1"), ("-Pnew", "2"), ("-Dnext", "3")])
+async def test_maven_s_options_choose_profiles(write, options, core):
+    profiles = (
+        "<profiles><profile><id>new</id><properties><v>2</v></properties></profile><profile><activation><property>"
+        "<name>next</name></property></activation><properties><v>3</v></properties></profile></profiles>"
+    )
+    body = parent("base", "1") + profiles + needs("core")
+    assert (await versions(write({"pom.xml": pom("app", "1", body), ".mvn/maven.config": options})))["core"] == core
+
+
+@pytest.mark.usefixtures("libraries")
+async def test_a_gradle_build_s_property_overrules_spring_s_bom(write):
+    body = f"<properties><core.version>1</core.version></properties>{needs('core ${core.version}', managed=True)}"
+    publish("spring-boot-dependencies", "3", body, ".m2/repository/org/springframework/boot/{}/{}")
+    script = "plugins {\nid 'org.springframework.boot' version '3'\nid 'io.spring.dependency-management'\n}\n"
+    for override, core in ("", "1"), ("ext['core.version'] = '3'\n", "3"):
+        root = write({"build.gradle": f"{script}{override}dependencies {{ api 'g:web:1' }}"})
+        assert (await versions(root))["core"] == core
 
 
 async def test_gradle_s_own_cache_is_read(write):
@@ -187,8 +226,8 @@ async def test_bundler(write):
     save(Path.home() / ".gem/ruby/3.3.0/gems/kiln-1.0.0/lib/kiln.rb", "KILN = 1\n")
     own = "gems/ruby/3.3.0"
     root = write(
-        {"Gemfile.lock": GEMS.replace("\n", "\r\n").encode(), ".bundle/config": 'BUNDLE_PATH: "gems"\n'}
-        | {"Gemfile": 'gem "glaze", git: "x"\ngroup :development, :test do\n  gem "kiln"\nend\n'}
+        {"Gemfile.lock": GEMS.replace("\n", " \r\n").encode(), ".bundle/config": 'BUNDLE_PATH: "gems"\n'}
+        | {"Gemfile": 'gem "glaze", git: "x"\ngem "glaze",\n group: :test\ngroup %i[test] do\n gem "kiln"\nend\n'}
         | {f"{own}/gems/clay-{version}/clay.rb": version for version in ("2.0.0-x86_64-linux", "2.1.0")}
         | {f"{own}/bundler/gems/tools-0123456789ab/glaze/glaze.gemspec": "spec"}
     )
@@ -196,6 +235,7 @@ async def test_bundler(write):
     assert (await call(root, "read", path="pkg:clay/clay.rb")).data["content"] == "2.0.0-x86_64-linux"
     assert (await call(root, "read", path="pkg:glaze/glaze.gemspec")).ok
     assert (await call(root, "read", path="pkg:kiln/lib/kiln.rb", rules=ALLOWED)).ok
+    assert not (await call(root, "ls", path="pkg:glaze")).data["dev_only"]
     assert "bundle install" in (await call(root, "ls", path="pkg:gone")).text
     assert "Required, only for development, by: kiln@1.0.0." in (await call(root, "ls", path="pkg:clay")).text
 

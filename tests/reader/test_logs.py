@@ -64,7 +64,7 @@ async def test_an_outline_keeps_to_its_limits_and_counts_what_it_leaves_out(save
     )
     result = await save("ci.log", text.encode())(outline=True)
     assert len(result.text) <= 10_000 and len(shown(result)) <= 100
-    assert "more characters]" in result.text and "more like it]" in result.text and "Not shown: " in result.text
+    assert "[columns 1-300 of " in result.text and "more like it]" in result.text and "Not shown: " in result.text
 
 
 async def test_a_run_of_equal_lines_is_shown_once(save):
@@ -137,7 +137,7 @@ async def test_codes_do_not_defeat_a_search(write, arguments, index):
 
 async def test_a_secret_that_a_colour_splits_is_still_redacted(write):
     root = write({"ci.log": f"ERROR: bad token {TOKEN[:9]}\x1b[0m{TOKEN[9:]}\n".encode()})
-    for arguments in ({}, {"outline": True}, {"query": "token"}, {"offset": -1}):
+    for arguments in ({}, {"outline": True}, {"query": "token"}, {"offset": -1}, {"raw": True}):
         assert "bad token [REDACTED" in (await call(root, "read", path="ci.log", **arguments)).text
     assert not (await call(root, "read", path="ci.log", query=f"redacted {TOKEN[4:20].lower()}")).data["excerpts"]
     assert not (await call(root, "search", pattern=TOKEN[12:])).data["matches"]
@@ -181,6 +181,20 @@ async def test_a_gzipped_log_that_is_cut_short_says_so(write):
 async def test_a_fetched_gzip_is_unpacked_to_a_limit(publish):
     fetch = publish(gzip.compress(b"line\n" * 4_000_001), "application/gzip", "a.gz")
     assert "20,000,000 bytes were unpacked: that is the limit" in (await fetch()).text
+
+
+async def test_what_matters_far_into_a_long_line_is_found(save):
+    record = f'{{"request": "{"a" * 900}", "level": "error", "message": "refund declined"}}\n'
+    read = save("app.log", (chatter(200) + record + chatter(200)).encode())
+    assert 201 in shown(await read(outline=True))
+    assert 'refund declined"} [columns 887-963 of 963]' in (await read(query="refund")).text
+
+
+async def test_a_run_of_nuls_does_not_make_a_log_binary(write):
+    root = write({"a.log": b"start\n" + bytes(200) + b"ERROR: boom\n", "table.log": b"a\n\1\0\2" * 99})
+    assert shown(await call(root, "read", path="a.log", outline=True))[2] == "ERROR: boom"
+    assert (await call(root, "search", pattern="boom", path="a.log")).data["matches"][0]["text"] == "ERROR: boom"
+    assert "binary file" in (await call(root, "read", path="table.log")).text
 
 
 async def test_a_query_gives_lines_with_their_traces(save):

@@ -14,7 +14,7 @@ from nearfar.documents.sections import Sections
 from nearfar.errors import ToolError
 from nearfar.permissions.redaction import Redactor
 from nearfar.text.printable import printable, without_invisible
-from nearfar.text.terminal import CLEANED_NOTICE, as_displayed
+from nearfar.text.terminal import CLEANED_NOTICE, as_displayed, without_split_secrets
 
 MAX_GUNZIPPED_BYTES = 20_000_000
 MAX_CONTROL_CHARS = 500_000
@@ -76,6 +76,7 @@ def _read(source: ReaderInput, form: Format) -> Document:
     text, notices = decode(body, content_type, html=form is HTML), []
     if form is LOG and not options.raw and len(displayed := as_displayed(text)) < len(text):
         text, notices = displayed, [CLEANED_NOTICE]
+    text = without_split_secrets(text, redact)
     # A browser shows a lone carriage return as a line break. On a terminal it would overwrite the line.
     text = re.sub(r"\r(?!\n)", "\n", text)
     if bearable := _MOST_CONTROLS.match(text):

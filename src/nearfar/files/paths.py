@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from nearfar.documents.formats import format_named
+from nearfar.documents.formats import format_named, is_archive
 from nearfar.errors import Refused
 from nearfar.runtime.threads import checkpoint
 from nearfar.text import lazy_regex
@@ -76,7 +76,16 @@ def read_paths(root: Path, written: str) -> list[tuple[Location, LineRange | Non
     pieces = [piece.strip() for piece in written.split(",")]
     if len(pieces) == 1 or not all(pieces) or os.path.lexists(location.absolute):
         return [(location, lines)]
-    return [_read_path(root, piece) for piece in pieces]
+    several = [_read_path(root, piece) for piece in pieces]
+    # What an archive holds is not known here, so a comma is part of a member's name unless all the rest makes sense.
+    is_member = _is_in_archive(several[0][0]) and not all(
+        _is_in_archive(each) or os.path.lexists(each.absolute) for each, _ in several
+    )
+    return [(location, lines)] if is_member else several
+
+
+def _is_in_archive(location: Location) -> bool:
+    return any(is_archive(each.name) and os.path.isfile(each) for each in location.absolute.parents)
 
 
 def _read_path(root: Path, written: str) -> tuple[Location, LineRange | None]:

@@ -20,7 +20,7 @@ from nearfar.runtime.threads import checkpoint
 from nearfar.text import lazy_regex
 from nearfar.text.decoding import BINARY_PROBE_BYTES, UTF_8, UTF_16, encoding_of, has_stray_nuls, is_binary
 from nearfar.text.signatures import IMAGE_TYPES, signed_type, with_dimensions
-from nearfar.text.terminal import ESCAPE, as_displayed
+from nearfar.text.terminal import ESCAPE, as_displayed, without_split_secrets
 
 MAX_LINE_CHARS = 10_000_000
 """The most characters that are read of one line."""
@@ -128,7 +128,9 @@ class LineReader:
 
     def _displayed(self, text: str) -> str:
         self.has_met_escape = self.has_met_escape or ESCAPE in text
-        shown = as_displayed(text) if self.is_log else text
+        if not self.is_log:
+            return without_split_secrets(text, self.redact.redactor)
+        shown = as_displayed(text)
         self.has_cleaned |= len(shown) < len(text)
         return shown
 
@@ -219,12 +221,19 @@ def _open_text(file: Path, shown: str) -> Iterator[tuple[io.BufferedReader, byte
 
                 if declared := class_text(start + raw.read(MAX_CLASS_BYTES)):
                     opened = io.BufferedReader(io.BytesIO(start := declared.encode("utf-8", "replace")))
-            if is_binary(start) and not has_stray_nuls(start):
+            if is_binary(start) and not has_stray_nuls(start) and not _is_log_with_holes(file.name, start):
                 raise binary_file_error(file, shown)
             opened.seek(0)
             yield opened, start, status.st_size
     except OSError as error:
         raise ToolError(f"Cannot read {shown}: {error.strerror}.") from None
+
+
+def _is_log_with_holes(name: str, start: bytes) -> bool:
+    """Whether this is a log that is text but for runs of NULs."""
+    text = start.replace(b"\0", b"")
+    has_only_runs = not re.search(rb"[^\0]\0{1,7}[^\0]|[\x01-\x06\x0e-\x1a]", start)
+    return b"\n" in text and has_only_runs and is_log(name, text)
 
 
 def _encoding(raw: io.BufferedReader) -> str:

@@ -9,7 +9,7 @@ from nearfar.files.ripgrep import run_in_batches, run_ripgrep
 from nearfar.permissions.redaction import Redactor
 
 MIN_FILES_A_PROCESS = 50
-_TERMINAL_CODE = r"\x1b|\r[^\n]"
+_TERMINAL_CODE = r"\x1b|\r[^\n]|\x00"
 # A byte that UTF-8 never has, a character that ends too soon, or the middle of one with no start.
 _NOT_UTF_8 = (
     r"(?-u:[\xC0\xC1\xF5-\xFF]|(?:[\xC2-\xF4]|[\xE0-\xF4][\x80-\xBF]|[\xF0-\xF4][\x80-\xBF]{2})(?:[^\x80-\xBF]|$)"

@@ -135,7 +135,7 @@ class RedactedStream:
     """A redactor for one text that comes in parts. A private key may go on from one part into the next."""
 
     def __init__(self, redactor: Redactor, kind: TextKind, keys: KeyScanner) -> None:
-        self._redactor, self._kind, self._keys = redactor, kind, keys
+        self.redactor, self._kind, self._keys = redactor, kind, keys
         self.has_redacted = False
         self._long_quotes = 0
         """How many triple quotes have passed. After an odd number, the code is inside a string."""
@@ -149,18 +149,18 @@ class RedactedStream:
         keys = self._keys.spans(text)
         if not places:
             return []
-        lines = self._redactor.replace(text, keys).split("\n")
+        lines = self.redactor.replace(text, keys).split("\n")
         return self._without_secrets("\n".join([lines[place] for place in places]), []).split("\n")
 
     def _without_secrets(self, text: str, keys: list[Span]) -> str:
-        known = self._redactor.known_spans
+        known = self.redactor.known_spans
         words = list(known(text, words=True))
         if self._kind == "code":
             words = self._outside_names(text, words)
         shaped = shaped_spans(text, is_npm_config=self._kind == "npm")
         spans = [*keys, *shaped, *known(text, words=False), *words]
         self.has_redacted |= bool(spans)
-        return self._redactor.replace(text, spans)
+        return self.redactor.replace(text, spans)
 
     def skip(self, text: str) -> None:
         """Pass over a part that nobody will see."""
@@ -174,7 +174,7 @@ class RedactedStream:
             self._long_quotes, counted = self._long_quotes + _triple_quotes(code, counted, start), start
             if self._long_quotes % 2 or not _is_name(code, start, end):
                 kept.append((start, end))
-        self._long_quotes += _triple_quotes(code, counted, len(code)) if self._redactor.knows_words else 0
+        self._long_quotes += _triple_quotes(code, counted, len(code)) if self.redactor.knows_words else 0
         return kept
 
 

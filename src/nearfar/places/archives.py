@@ -50,9 +50,11 @@ class Archive:
         is_listed = needs.names_only or not (path or needs.searches or needs.every_file or needs.finds_symbols)
         selection = _NAMES if is_listed else _WHOLE if needs.whole_tree else WantedMembers(path, names_only=False)
         tree = (not is_listed and await self._find(_WHOLE)) or await self._tree(selection)
+        if not is_listed and not os.path.lexists(tree.files / path):  # Alone, it may have no rival for its name.
+            tree = await self._tree(WantedMembers(path, names_only=False))
         if not os.path.lexists(tree.files / path):
-            if not is_listed and (notices := (await self._tree(WantedMembers(path, names_only=False))).notices):
-                raise ToolError(f"Cannot open {shown}. {' '.join(notices)}")
+            if not is_listed and tree.notices:
+                raise ToolError(f"Cannot open {shown}. {' '.join(tree.notices)}")
             return await self._place_of(await self._tree(_NAMES))
         if os.path.isdir(tree.files / path):
             said = [*tree.notices, *(await in_thread(self._unopened, tree, path) if not is_listed else ())]

@@ -1,5 +1,7 @@
 """What a terminal would show of a program's output."""
 
+from collections.abc import Callable
+
 from nearfar.text import lazy_regex
 
 ESCAPE = "\x1b"
@@ -11,12 +13,21 @@ _INNER_RETURN = lazy_regex(r"\r(?!\n)")
 
 
 def as_displayed(text: str) -> str:
-    """Drop terminal codes, and what a carriage return overwrites. Returns `text` itself if it has neither."""
+    """Drop terminal codes, NULs, and what a carriage return overwrites."""
+    text = text.replace("\0", "")  # A crash or a rotation leaves runs of them.
     if ESCAPE in text:
         text = _CODE.sub("", text)
     if "\r" in text and _INNER_RETURN.search(text):
         text = "\n".join(_last_written(line) if "\r" in line else line for line in text.split("\n"))
     return text
+
+
+def without_split_secrets(text: str, redact: Callable[[str], str]) -> str:
+    """Drop the terminal codes only from the lines with a secret, which a code inside it would hide from redaction."""
+    if ESCAPE not in text or redact(plain := _CODE.sub("", text)) == plain:
+        return text
+    lines = zip(text.split("\n"), plain.split("\n"), strict=True)
+    return "\n".join(line if line == shown or redact(shown) == shown else shown for line, shown in lines)
 
 
 def _last_written(line: str) -> str:

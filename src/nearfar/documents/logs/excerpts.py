@@ -5,8 +5,10 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 MAX_LINES, MAX_CHARS, MAX_LINE_CHARS = 100, 10_000, 300
+MAX_KEPT_CHARS = 2_000
 GAP = "…"
 
+_LEAD_CHARS = 60
 _LINE_OVERHEAD = 3
 """A tab, a line end, and on average less than one more for the marks of gaps."""
 
@@ -16,11 +18,21 @@ class LogLine(NamedTuple):
     text: str
     more: int = 0
     """The number of lines like it that are not shown."""
+    length: int = 0
+    column: int = 0
+    """The whole line's length, and where in it `text` starts."""
+
+    @classmethod
+    def of(cls, number: int, line: str, around: int = 0) -> "LogLine":
+        """Keep the start of a line, or if that would not show the character at `around`, the part that does."""
+        column = 0 if around < MAX_LINE_CHARS - _LEAD_CHARS else around - _LEAD_CHARS
+        return cls(number, (line := line.rstrip())[column : column + MAX_KEPT_CHARS], 0, len(line), column)
 
     def shown(self) -> tuple[str, str]:
         """Return the text within the limit for a line, and a remark to follow it."""
-        cut = f" [{len(self.text) - MAX_LINE_CHARS:,} more characters]" if len(self.text) > MAX_LINE_CHARS else ""
-        return self.text[:MAX_LINE_CHARS], cut + (f" [and {self.more:,} more like it]" if self.more else "")
+        text = self.text[:MAX_LINE_CHARS]
+        cut = f" [columns {self.column + 1}-{self.column + len(text)} of {self.length}]" * (self.length > len(text))
+        return text, cut + (f" [and {self.more:,} more like it]" if self.more else "")
 
 
 class LogView(NamedTuple):

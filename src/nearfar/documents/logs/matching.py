@@ -7,7 +7,6 @@ from itertools import compress, pairwise
 
 from nearfar.documents.logs.excerpts import MAX_LINES, LogLine, LogView, fitting, gaps_among
 from nearfar.documents.logs.signs import FAILURES, Sign, shape_of, signs_of, without_stamp
-from nearfar.documents.logs.skimming import MAX_KEPT_LINE_CHARS
 from nearfar.permissions.redaction import RedactedStream
 from nearfar.ranking.query import parse_words
 from nearfar.text.printable import one_line
@@ -36,21 +35,21 @@ class _LineGroup:
     def __init__(self) -> None:
         self.count = 0
         self.repeats: dict[str, int] = {}
-        self.first: list[list[LogLine]] = []
-        self.last: deque[list[LogLine]] = deque()
+        self.first: list[tuple[str, list[LogLine]]] = []
+        self.last: deque[tuple[str, list[LogLine]]] = deque()
 
     def add(self, lines: list[LogLine], shape: str) -> None:
         self.repeats[shape] = 0
-        (self.first if len(self.first) < _KEPT_AT_EACH_END else self.last).append(lines)
+        (self.first if len(self.first) < _KEPT_AT_EACH_END else self.last).append((shape, lines))
         if len(self.last) > _KEPT_AT_EACH_END:
-            del self.repeats[shape_of(self.last.popleft()[0].text)]
+            del self.repeats[self.last.popleft()[0]]
 
     def hits(self) -> Iterator[list[LogLine]]:
         """Yield them with their counts, from both ends in turn, since a log's end matters as much as its start."""
         hits = deque([*self.first, *self.last])
         while hits:
-            line, *rest = hits.pop() if len(hits) % 2 else hits.popleft()
-            yield [line._replace(more=self.repeats[shape_of(line.text)]), *rest]
+            shape, (line, *rest) = hits.pop() if len(hits) % 2 else hits.popleft()
+            yield [line._replace(more=self.repeats[shape]), *rest]
 
 
 class _LineMatcher:
@@ -70,7 +69,7 @@ class _LineMatcher:
         for place in places:
             text = lines[place].lower()
             if any(held := tuple([word in text and word in saved[place] for word in self._words])):
-                self._add(self.groups[held], place, lines)
+                self._add(self.groups[held], place, text.find(max(compress(self._words, held), key=len)), lines)
         self.examined, self.lines_read = self.examined + len(places), self.lines_read + count
 
     def _candidates(self, lines: list[str], words: list[str]) -> list[int]:
@@ -85,15 +84,15 @@ class _LineMatcher:
         self.is_sampled |= len(few) < len(places)
         return few
 
-    def _add(self, group: _LineGroup, place: int, lines: dict[int, str]) -> None:
+    def _add(self, group: _LineGroup, place: int, column: int, lines: dict[int, str]) -> None:
         group.count += 1
-        if (shape := shape_of(lines[place])) in group.repeats:
+        line = LogLine.of(self.lines_read + 1 + place, lines[place], column)
+        if (shape := shape_of(line.text)) in group.repeats:
             group.repeats[shape] += 1
         elif self.kept < _MAX_KEPT or not group.first or len(group.last) == _KEPT_AT_EACH_END:
             self.kept += len(group.last) < _KEPT_AT_EACH_END
-            near = (each for each in range(place, place + _LINES_READ_AFTER) if each in lines)
-            texts = (LogLine(self.lines_read + 1 + each, lines[each][:MAX_KEPT_LINE_CHARS].rstrip()) for each in near)
-            group.add(list(texts), shape)
+            below = (each for each in range(place + 1, place + _LINES_READ_AFTER) if each in lines)
+            group.add([line, *(LogLine.of(self.lines_read + 1 + each, lines[each]) for each in below)], shape)
 
 
 def match_lines(blocks: Iterable[str], query: str, redact: RedactedStream, most_lines: int, most_chars: int) -> LogView:

@@ -42,6 +42,7 @@ STAMP = re.compile(
     r"|#\d+ \d+\.\d+(?: |$)"
 )
 _NUMBER = re.compile(r"0*+[1-9][0-9a-f]{6,}|[1-9]\d*+")
+_ERROR_LEVEL = re.compile(r'(?i)"(?:level|severity|levelname|log\.level)": ?"(?:error|fatal|critical)"')
 _WORD = re.compile(r"[a-z]+")
 _SPACE = r"(?:\[info\])?\s*+"
 
@@ -118,7 +119,10 @@ def without_stamp(line: str) -> str:
 
 def shape_of(line: str) -> str:
     """Return the start of a line without its time, and with 1 for any number but 0. A repeat has the same shape."""
-    return _NUMBER.sub("1", without_stamp(line[: 2 * MAX_JUDGED_CHARS])[:MAX_JUDGED_CHARS].rstrip())
+    start = without_stamp(line[: 2 * MAX_JUDGED_CHARS])[:MAX_JUDGED_CHARS].rstrip()
+    # In a record of JSON, the level may come anywhere.
+    level = _ERROR_LEVEL.search(line) if len(start) > MAX_JUDGED_CHARS // 2 and start[0] == "{" else None
+    return _NUMBER.sub("1", f"{start} level=error" if level else start)
 
 
 def signs_of(shape: str) -> int:

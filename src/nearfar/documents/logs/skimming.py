@@ -14,7 +14,6 @@ MAX_WHOLE_CHARS, MAX_WHOLE_LINES = 4_000_000, 40_000
 MAX_FAILURES = 400
 MAX_FAILURES_OF_A_KIND = 5
 LINES_BEFORE, LINES_AFTER = 8, 45
-MAX_KEPT_LINE_CHARS = 2_000
 
 _MAX_JUDGED_A_WORD = 12
 """The most new lines with one word that are judged in a block. A log may have millions, each with an id of its own."""
@@ -124,7 +123,7 @@ class _Skimmer:
         for place, text in lines:
             number = self.lines_read + 1 + place
             follows_gap, self._last_kept = follows_gap or number != self._last_kept + 1, number
-            if text := text[:MAX_KEPT_LINE_CHARS].rstrip():
-                self.kept.append(LogLine(number, text))
+            if (line := LogLine.of(number, text)).text:
+                self.kept.append(line)
                 self.gaps.update([number] * follows_gap)
                 follows_gap = False

@@ -22,7 +22,7 @@ from nearfar.files.watching.inotify import ScanNeeded
 from nearfar.permissions.redaction import Redactor
 from nearfar.runtime.threads import in_thread
 from nearfar.text.decoding import LEGACY_ENCODINGS, decode, encoding_of, is_binary
-from nearfar.text.terminal import as_displayed
+from nearfar.text.terminal import ESCAPE, as_displayed
 
 if TYPE_CHECKING:
     from nearfar.files.prefilter.signatures import Signatures
@@ -216,6 +216,8 @@ class Prefilter:
             return
         if is_binary(data):
             return
+        if is_suspect and ESCAPE.encode() in data:
+            self.altered.add(path)
         if is_suspect and is_log(path, data):
             self.altered.add(path)
             data = as_displayed(decode(data)).encode()

@@ -36,7 +36,7 @@ _DEVELOPMENT = frozenset({"development", "test"})
 def bundler_packages(survey: Survey) -> Iterator[Package]:
     for project in survey.projects:
         for lock, gemfile in (project / "Gemfile.lock", "Gemfile"), (project / "gems.locked", "gems.rb"):
-            if text := survey.text(lock):
+            if text := "".join(f"{line.rstrip()}\n" for line in survey.text(lock).splitlines()):
                 yield from _locked(lock, _SECTION.findall(text), _for_development(project, gemfile), survey)
 
 
@@ -116,12 +116,14 @@ def _for_development(project: Path, gemfile: str) -> set[str]:
     specs = (text_of(project / each) for each in names_in(project) if each.endswith(".gemspec"))
     names = {name for text in specs for name in re.findall(r"""add_development_dependency[ (]+["']([\w.-]+)""", text)}
     blocks: list[set[str]] = []
-    for line in (each.partition("#")[0].strip() for each in text_of(project / gemfile).split("\n")):
-        if gem := re.match(r"""gem[ (]+["']([\w.-]+)(?:.*\bgroups?(?::| *=>) *(%i\[[^\]]*|\[[^\]]*|\S+))?""", line):
+    at_runtime = set[str]()
+    for line in map(str.strip, re.sub(r",\s*\n", ", ", re.sub(r"#.*", "", text_of(project / gemfile))).split("\n")):
+        if gem := re.match(r"""gem[ (]+["']([\w.-]+)(?:.*\bgroups?(?::| *=>) *(%[iw]\[[^\]]*|\[[^\]]*|\S+))?""", line):
             groups = set(re.findall(r"\w\w+", gem[2] or "")).union(*blocks)
-            names.update([gem[1]] * (bool(groups) and groups <= _DEVELOPMENT))
+            (names if groups and groups <= _DEVELOPMENT else at_runtime).add(gem[1])
         elif re.search(r"\bdo(?: *\|.*)?$|^(?:if|unless|case|begin)\b", line):
-            blocks.append(set(re.findall(r"""[ (,][:"'](\w+)""", line)) if line.startswith("group") else set())
+            named = re.match(r"group\b(.*?)(?:\w+: .*)?\bdo$", line)
+            blocks.append(set(re.findall(r"\w\w+", named[1])) if named else set())
         elif line == "end":
             del blocks[-1:]
-    return names
+    return names - at_runtime

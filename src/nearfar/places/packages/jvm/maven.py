@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from nearfar.places.packages.jvm.poms import UNTOLD, Poms
+from nearfar.places.packages.jvm.poms import Poms
 from nearfar.places.packages.jvm.resolution import nearest, packages_of
 from nearfar.places.packages.jvm.stores import Stores
 from nearfar.places.packages.package import Package, Survey
@@ -16,10 +16,11 @@ def maven_packages(survey: Survey) -> Iterator[Package]:
     ):
         return
     top = min(files, key=lambda file: len(file.parts)).parent
-    poms = Poms(stores := Stores(top, survey), survey)
-    given = dict(re.findall(r"-D ?([\w.-]+)=(\S+)", survey.text(top / ".mvn/maven.config")))
+    stores, options = Stores(top, survey), survey.text(top / ".mvn/maven.config")
+    given = {name: value or "true" for name, value in re.findall(r"(?:-D ?|--define[ =])([\w.-]+)(?:=(\S+))?", options)}
+    profiles = re.findall(r"[^,]+", ",".join(re.findall(r"(?:-P|--activate-profiles)[\s=]*(\S+)", options)))
     # One module can import another as its BOM, so all must be known before any is read for good.
-    first_look = Poms(stores, survey)
+    first_look, poms = (Poms(stores, survey, given, profiles) for _ in range(2))
     poms.members = {pom.artifact: file for file in files if (pom := first_look.at(file, given))}
     for file in files:
         if not (pom := poms.at(file, given)):
@@ -32,11 +33,6 @@ def maven_packages(survey: Survey) -> Iterator[Package]:
             )
             # What is missing could manage the version of any library that the project does not name itself.
             told = {*pom.managed, *(each.artifact for each in pom.dependencies)}
-            libraries = {
-                artifact: each
-                if artifact in told
-                else each._replace(dependency=each.dependency._replace(version=UNTOLD))
-                for artifact, each in libraries.items()
-            }
+            libraries = {artifact: each if artifact in told else each.untold() for artifact, each in libraries.items()}
         others = {artifact: each for artifact, each in libraries.items() if artifact not in poms.members}
         yield from packages_of(others, pom.dependencies, stores, file)

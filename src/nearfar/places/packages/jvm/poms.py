@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
@@ -53,8 +53,9 @@ class _WrittenPom(NamedTuple):
 class Poms:
     """The POMs of one project and of the repositories, each read once."""
 
-    def __init__(self, stores: Stores, survey: Survey) -> None:
-        self._stores, self._survey = stores, survey
+    def __init__(self, stores: Stores, survey: Survey, given: Mapping[str, str] = {}, profiles: Collection[str] = ()):
+        """`given` and `profiles` are the properties and the profiles that the project's command line sets."""
+        self._stores, self._survey, self._given, self._profiles = stores, survey, given, profiles
         self._sources: dict[Path, _WrittenPom | None] = {}
         self._stored: dict[tuple[str, str], Pom | None] = {}
         self.members: dict[str, Path] = {}
@@ -64,16 +65,25 @@ class Poms:
         if (key := (artifact, version)) not in self._stored:
             self._stored[key] = None
             file = self.members.get(artifact) or self._stores.file(artifact, version, ".pom")
-            self._stored[key] = self.at(file, depth=depth) if file and depth < MAX_DEPTH else None
+            self._stored[key] = (
+                self.at(file, self._given if artifact in self.members else {}, depth)
+                if file and depth < MAX_DEPTH
+                else None
+            )
         return self._stored[key]
 
+    def stored(self, artifact: str, version: str, given: Mapping[str, str]) -> Pom | None:
+        return self.at(file, given) if (file := self._stores.file(artifact, version, ".pom")) else None
+
     def at(self, file: Path, given: Mapping[str, str] = {}, depth: int = 0) -> Pom | None:
-        """Read a POM. `given` are the properties of the command line."""
+        """Read a POM. The properties `given` overrule its own."""
         if not (source := self._source(file, 0)):
             return None
         properties, is_whole = source.properties | dict(given), source.is_whole
         listed = [_dependency(each, properties) for each in source.managed]
-        managed = {each.artifact: each for each in reversed(listed) if each.scope != "import"}
+        # The plain jar's entry counts, where there are others for a classifier or a type.
+        ranked = sorted(listed[::-1], key=lambda each: not (each.classifier or each.type))
+        managed = {each.artifact: each for each in ranked if each.scope != "import"}
         for bom in (each for each in listed if each.scope == "import"):
             # A BOM that is missing might have overruled those after it.
             if not (imported := self.of(bom.artifact, bom.version, depth + 1)):
@@ -105,21 +115,45 @@ class Poms:
         own = {"parent.groupId": group, "parent.version": version, "artifactId": _text(root, "artifactId")}
         own |= {"groupId": _text(root, "groupId") or group, "version": _text(root, "version") or version}
         properties, parts = parent.properties | _properties(root), [root]
-        for profile in root.iterfind("profiles/profile"):
-            conditions = [each for each in profile.iterfind("activation/*") if each.tag != "activeByDefault"]
-            if _text(profile, "activation/activeByDefault") == "true" and not conditions:
+        is_own = not self._stores.vouches_for(file)
+        profiles = [(each, self._is_active(each, is_own)) for each in root.iterfind("profiles/profile")]
+        is_any_chosen = any(is_active for _, is_active in profiles)
+        for profile, is_active in profiles:
+            if is_active or (not is_any_chosen and _text(profile, "activation/activeByDefault") == "true"):
                 properties, parts = properties | _properties(profile), [profile, *parts]
-            elif any(each.tag != "property" or _text(each, "name").startswith("!") for each in conditions):
-                # Whether it applies depends on the JDK or the system.
+            elif is_active is None:
                 properties |= {
                     key: UNTOLD for key, value in _properties(profile).items() if properties.get(key) != value
                 }
+                for element in profile.iterfind(".//dependency/version") if is_own else ():
+                    element.text = UNTOLD
+                parts = [profile, *parts] if is_own else parts
         return _WrittenPom(
             properties | {f"{prefix}.{key}": value for key, value in own.items() for prefix in ("project", "pom")},
-            [*(each for part in parts for each in part.iterfind("dependencies/dependency")), *parent.dependencies],
+            [
+                *(each for part in parts for each in _last_of_each(part.iterfind("dependencies/dependency"))),
+                *parent.dependencies,
+            ],
             [*(each for part in parts for each in part.iterfind("dependencyManagement/*/dependency")), *parent.managed],
             parent.is_whole,
         )
+
+    def _is_active(self, profile: Element, is_own: bool) -> bool | None:
+        """Tell whether a profile is chosen. None if that depends on the JDK or the system."""
+        conditions = {each.tag for each in profile.iterfind("activation/*")} - {"activeByDefault"}
+        if (is_own and _text(profile, "id") in self._profiles) or not conditions:
+            return is_own and _text(profile, "id") in self._profiles
+        if "property" in conditions:
+            name, wanted = (_text(profile, f"activation/property/{each}") for each in ("name", "value"))
+            value = self._given.get(name.removeprefix("!"), "")
+            holds = (
+                (value == wanted.removeprefix("!")) != wanted.startswith("!")
+                if wanted
+                else bool(value) != name.startswith("!")
+            )
+            if not name.removeprefix("!").startswith("env.") and (not holds or len(conditions) == 1):
+                return holds
+        return None
 
     def _parent(self, root: Element, file: Path, artifact: str, version: str, depth: int) -> _WrittenPom | None:
         for source in filter(None, (self._source(each, depth + 1) for each in self._beside(root, file))):
@@ -147,6 +181,12 @@ def _parse(text: str) -> Element | None:
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]
     return root
+
+
+def _last_of_each(dependencies: Iterable[Element]) -> Iterable[Element]:
+    """Keep the later of two entries for one dependency, as Maven does."""
+    fields = ("groupId", "artifactId", "type", "classifier")
+    return {tuple(_text(each, name) for name in fields): each for each in dependencies}.values()
 
 
 def _text(element: Element, path: str) -> str:
