@@ -80,6 +80,14 @@ def test_answers_have_their_scores_and_keep_their_comments():
     assert "p467" in document.anchors and "(3)" in document.notices[0]
 
 
+def test_marked_answers_are_told_apart_even_if_one_person_wrote_all(convert):
+    posts = "".join(
+        f'<div {marks}><div class="js-post-body">{text}</div><a href="/users/1/ann">ann</a></div>'
+        for marks, text in (("", "How hot?"), ('itemprop="suggestedAnswer"', "Very."))
+    )
+    assert len(headings(convert(f"<h1>Kiln</h1><div>{posts}</div>").markdown)) == 2
+
+
 def test_replies_in_a_flat_table_nest_by_their_indent(convert):
     rows = "".join(
         f'<tr><td><table><tr><td indent="{depth}"></td><td><a class="hnuser" href="user?id={who}">{who}</a><div class="commtext">Hi.</div></td></tr></table></td></tr>'

@@ -186,7 +186,7 @@ class _ClassFile:
         if method.flags & _VARARGS and parameters and parameters[-1].endswith("[]"):
             parameters[-1] = f"{parameters[-1][:-2]}..."
         # A generic signature leaves out the parameters that the compiler puts first.
-        names = self._parameter_names(method)[::-1]
+        names = [name * name.replace("$", "_").isidentifier() for name in reversed(self._parameter_names(method))]
         listed = [f"{kind} {names[at] if at < len(names) and names[at] else f'arg{len(parameters) - 1 - at}'}"
                   for at, kind in enumerate(reversed(parameters))]  # fmt: skip
         is_default = self._flags & _INTERFACE and not method.flags & (_ABSTRACT | _STATIC | _PRIVATE)

@@ -361,7 +361,8 @@ class _Search:
 
 def _or_terminal_code(pattern: Pattern) -> Pattern:
     """Widen a pattern to the files with a colour code, which may stand inside the text that is sought."""
-    return pattern._replace(texts=(*pattern.texts, ESCAPE))
+    # One byte alone would double ripgrep's time, but with the bracket a code ends inside a word.
+    return pattern._replace(texts=(*pattern.texts, ESCAPE + ("" if pattern.word else "\\[" if pattern.regex else "[")))
 
 
 def _regex_error(error: RipgrepError) -> ToolError:

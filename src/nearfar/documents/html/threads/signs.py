@@ -33,6 +33,6 @@ def thread_likelihood(source: str | bytes, url: str, types: Sequence[str]) -> Li
         return "mail"
     if has_address:
         return "declared"
-    if any(has(f"schema.org/{name}") for name in _THREAD_TYPES):
+    if any(has(f"schema.org/{name}") for name in _THREAD_TYPES) or has('itemprop="suggestedAnswer"'):
         return "declared"
     return "likely" if _FORUM_ADDRESS.search(url[:2000]) else "possible"

@@ -82,8 +82,8 @@ class Poms:
         properties, is_whole = source.properties | dict(given), source.is_whole
         listed = [_dependency(each, properties) for each in source.managed]
         # The plain jar's entry counts, where there are others for a classifier or a type.
-        ranked = sorted(listed[::-1], key=lambda each: not (each.classifier or each.type))
-        managed = {each.artifact: each for each in ranked if each.scope != "import"}
+        ranked = sorted(listed, key=lambda each: bool(each.classifier or each.type))
+        managed = {each.artifact: each for each in reversed(ranked) if each.scope != "import"}
         for bom in (each for each in listed if each.scope == "import"):
             # A BOM that is missing might have overruled those after it.
             if not (imported := self.of(bom.artifact, bom.version, depth + 1)):
