@@ -23,11 +23,13 @@ def as_displayed(text: str) -> str:
 
 
 def without_split_secrets(text: str, redact: Callable[[str], str]) -> str:
-    """Drop the terminal codes only from the lines with a secret, which a code inside it would hide from redaction."""
+    """Drop the terminal codes only from the lines in which they hide a secret from redaction."""
     if ESCAPE not in text or redact(plain := _CODE.sub("", text)) == plain:
         return text
     lines = zip(text.split("\n"), plain.split("\n"), strict=True)
-    return "\n".join(line if line == shown or redact(shown) == shown else shown for line, shown in lines)
+    return "\n".join(
+        line if line == shown or redact(shown) == _CODE.sub("", redact(line)) else shown for line, shown in lines
+    )
 
 
 def _last_written(line: str) -> str:
