@@ -53,10 +53,8 @@ async def copies_of(
     import tempfile
 
     def blocks(path: str) -> Iterator[str]:
-        with (
-            suppress(ToolError),
-            open_lines(root / path, path, redact) as reader,
-        ):  # It may have gone since it was picked.
+        """Yield a file's text, or nothing if it has gone since it was picked."""
+        with suppress(ToolError), open_lines(root / path, path, redact) as reader:
             for block in reader.unredacted_blocks():
                 if not words or any(map(block.casefold().__contains__, map(str.lower, words))):
                     yield reader.redact(block)

@@ -28,6 +28,9 @@ class _FullTree(Tree):
     async def tracked_files(self, scope: Scope) -> TrackedFiles:
         return self._untracked
 
+    async def covered_large(self, sizes: Mapping[str, int], scope: Scope) -> set[str]:
+        return {path for path, size in sizes.items() if self.searches_large_files or size <= MAX_TRACKED_BYTES}
+
     def worktrees(self) -> tuple[str, ...]:
         return ()
 
@@ -44,15 +47,9 @@ class PackageTree(_FullTree):
         super().__init__(root, queue, without)
         self.tops = tops
 
-    async def covered_large(self, sizes: Mapping[str, int], scope: Scope) -> set[str]:
-        return set(sizes)
-
 
 class CommitTree(_FullTree):
     """A commit's files, written out in the cache. They never change."""
-
-    async def covered_large(self, sizes: Mapping[str, int], scope: Scope) -> set[str]:
-        return {path for path, size in sizes.items() if size <= MAX_TRACKED_BYTES}
 
     def open_feed(self) -> ChangeFeed:
         self._feed = self._feed or _FixedFeed(self.walker, partial(self.tracked_files, Scope("", False)), self.throttle)
@@ -63,9 +60,6 @@ class ArchiveTree(CommitTree):
     """An archive's members, written out in the cache. Those of any size are searched, as logs often are large."""
 
     searches_large_files = True
-
-    async def covered_large(self, sizes: Mapping[str, int], scope: Scope) -> set[str]:
-        return set(sizes)
 
 
 class _FixedFeed(ChangeFeed):

@@ -78,14 +78,14 @@ def read_paths(root: Path, written: str) -> list[tuple[Location, LineRange | Non
         return [(location, lines)]
     several = [_read_path(root, piece) for piece in pieces]
     # What an archive holds is not known here, so a comma is part of a member's name unless all the rest makes sense.
-    is_member = _is_in_archive(several[0][0]) and not all(
-        _is_in_archive(each) or os.path.lexists(each.absolute) for each, _ in several
+    is_member = is_in_archive(several[0][0].absolute) and not all(
+        is_in_archive(each.absolute) or os.path.lexists(each.absolute) for each, _ in several
     )
     return [(location, lines)] if is_member else several
 
 
-def _is_in_archive(location: Location) -> bool:
-    return any(is_archive(each.name) and os.path.isfile(each) for each in location.absolute.parents)
+def is_in_archive(path: Path) -> bool:
+    return any(is_archive(each.name) and os.path.isfile(each) for each in path.parents)
 
 
 def _read_path(root: Path, written: str) -> tuple[Location, LineRange | None]:

@@ -112,16 +112,16 @@ class LineReader:
             self._text.seek(0)
         else:  # Counting bytes is several times as fast as decoding them.
             raw, total, offset, block = self._raw, 0, 0, b"\n"
-            starts = deque[tuple[int, int]]()
+            starts = deque([(0, 0)])  # Places to jump to: the number of lines before each, and its offset.
             while following := raw.read(_SAMPLE_BYTES):
                 checkpoint()
-                if not offset or (end := following.find(b"\n")) >= 0:
-                    starts.append((total + 1, offset + end + 1) if offset else (0, 0))
+                if (end := following.find(b"\n")) >= 0:
+                    starts.append((total + 1, offset + end + 1))
                 total, offset, block = total + following.count(b"\n"), offset + len(following), following
                 while len(starts) > 1 and starts[1][0] < total - count - _LEAD_LINES:
                     starts.popleft()
             total += not block.endswith(b"\n")
-            self.lines_read, offset = starts[0] if starts else (0, 0)
+            self.lines_read, offset = starts[0]
             raw.seek(offset)
         self.skip_to(total - count + 1)
         return total
@@ -179,10 +179,6 @@ def open_lines(file: Path, shown: str, redact: Redactor, *, raw: bool = False) -
             yield reader
 
 
-def _is_gzipped(file: Path) -> bool:
-    return file.name.endswith(".gz") and signed_type(read_start(file, 12)) == "application/gzip"
-
-
 def is_log_file(file: Path) -> bool:
     with suppress(ToolError), _open_text(file, "") as (_, start, _):
         return is_log(file.name, start)
@@ -210,7 +206,7 @@ def _open_text(file: Path, shown: str) -> Iterator[tuple[io.BufferedReader, byte
             status = os.fstat(raw.fileno())
             start = raw.read(BINARY_PROBE_BYTES) if stat.S_ISREG(status.st_mode) else b"\0"
             opened = raw
-            if stat.S_ISREG(status.st_mode) and _is_gzipped(file):
+            if file.name.endswith(".gz") and signed_type(start) == "application/gzip":
                 from nearfar.files.gunzipping import Gunzipped
 
                 raw.seek(0)

@@ -3,12 +3,10 @@
 import os
 import re
 from contextlib import aclosing
-from itertools import accumulate
-from pathlib import Path
 from typing import Any
 
-from nearfar.documents.formats import is_archive
 from nearfar.errors import Refused, ToolError
+from nearfar.files.paths import is_in_archive
 from nearfar.places.visit import PlaceChanged, PlaceVisit, WrittenPath
 from nearfar.replies import CitingReply, Reply
 from nearfar.text.decoding import guess_notice
@@ -64,18 +62,13 @@ async def _run(tool: Tool, arguments: dict[str, Any], paths: list[WrittenPath], 
     return placed_reply(reply, provenance, notes)
 
 
-def _leads_into_archive(root: Path, text: str) -> bool:
-    folders = accumulate(text.partition("*")[0].split("/")[:-1], lambda above, name: f"{above}/{name}")
-    return any(is_archive(each) and os.path.isfile(root / each) for each in folders)
-
-
 def _with_wildcards_as_glob(arguments: dict[str, Any], key: str, call: Call) -> dict[str, Any]:
     """Split `pkg:requests/*.py` into a path and a glob, and take `src/*.js` as a glob. A file with such a name wins."""
     places, paths = call.services.places, arguments["path"]
     written, root = [*paths, *arguments[key]], places.first.root
     if not any("*" in each for each in written):
         return arguments
-    has_prefix = any(places.parse(each).rest != each or _leads_into_archive(root, each) for each in written)
+    has_prefix = any(places.parse(each).rest != each or is_in_archive(root / each) for each in written)
     if has_prefix and len(written) == 1 and (found := re.fullmatch(_PLACE_AND_GLOB, written[0])):
         # As in a root, `*.py` matches at any depth, and `src/*.py` only there.
         anchor = "/" if found["path"].endswith("/") else ""

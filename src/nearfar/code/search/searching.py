@@ -212,14 +212,17 @@ class _Search:
         return await altered_among(self._root, paths, self._redact, encodings=not is_exact_in_any)
 
     async def _with_gzipped_logs(self, outcome: SearchOutcome) -> SearchOutcome:
-        logs = {path for path in self._documents if not is_packed(path)}
+        if not (logs := {path for path in self._documents if not is_packed(path)}):
+            return outcome
         self._documents -= logs
         sizes = {path: stamp.size for path, stamp in stamp_files(self._root, filter(self._area.accepts, logs)).items()}
-        if large := {} if self._scope.include_ignored else {k: v for k, v in sizes.items() if v > MAX_FILE_BYTES}:
-            large = dict.fromkeys(large.keys() - await self._tree.covered_large(large, self._scope), 0)
-        self._altered = sizes.keys() - large.keys()
+        large = {
+            path: size for path, size in sizes.items() if size > MAX_FILE_BYTES and not self._scope.include_ignored
+        }
+        left_out = large.keys() - await self._tree.covered_large(large, self._scope) if large else set()
+        self._altered = sizes.keys() - left_out
         await self._search_copies()
-        return outcome._replace(large_files=sorted({*outcome.large_files, *large}))
+        return outcome._replace(large_files=sorted({*outcome.large_files, *left_out}))
 
     def _copies(self, paths: Collection[str]) -> AbstractAsyncContextManager[Path]:
         from nearfar.code.search.probes import words_in_every_match
