@@ -159,6 +159,8 @@ CATALOGED = {"gradle/libs.versions.toml": CATALOG}
         ("api 'g:web:1',\n  'g:core:3'", {}, "3"),
         ("api 'g:core:1'\napi project(':a')", {"a/build.gradle": "dependencies { api 'g:web:1' }"}, "2"),
         ("api 'g:core:1'\n}\napply from: 'b.gradle'\n{", {"b.gradle": "dependencies { api 'g:web:1' }"}, "2"),
+        ("api 'g:core:1'\n}\nplugins { id 'java'", {}, "1"),
+        ("api 'g:core:1'\n}\nplugins { id 'com.example.stack' version '1'", {}, "unknown"),
         ("api 'g:core:3'\napi deps.other", {}, "3"),
         ("api 'g:core:1'\napi deps.other", {}, "unknown"),
         ("if (a) {\napi 'g:core:1'\n} else {\napi 'g:core:3'\n}", {}, "unknown"),
@@ -193,6 +195,13 @@ async def test_a_gradle_build_s_property_overrules_spring_s_bom(write):
     for override, core in ("", "1"), ("ext['core.version'] = '3'\n", "3"):
         root = write({"build.gradle": f"{script}{override}dependencies {{ api 'g:web:1' }}"})
         assert (await versions(root))["core"] == core
+
+
+@pytest.mark.usefixtures("libraries")
+@pytest.mark.parametrize(("key", "core"), [("dependencies", "2"), ("dependencyConstraints", "unknown")])
+async def test_module_metadata_that_may_raise_a_version_leaves_it_unknown(write, key, core):
+    save(Path.home() / ".m2/repository/g/web/1/web-1.module", json.dumps({"variants": [{key: []}]}))
+    assert (await versions(write({"build.gradle": "dependencies { api 'g:web:1' }"})))["core"] == core
 
 
 async def test_gradle_s_own_cache_is_read(write):

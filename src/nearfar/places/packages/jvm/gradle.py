@@ -9,7 +9,7 @@ from nearfar.places.packages.jvm.gradle_scripts import SCRIPTS, Declared, Script
 from nearfar.places.packages.jvm.poms import PomDependency, Poms, exact
 from nearfar.places.packages.jvm.resolution import TEST, Doubt, Library, highest, later, nearest, packages_of
 from nearfar.places.packages.jvm.stores import Stores
-from nearfar.places.packages.package import Package, Survey, names_in
+from nearfar.places.packages.package import Package, Survey, names_in, text_of
 
 
 def gradle_packages(survey: Survey) -> Iterator[Package]:
@@ -34,11 +34,11 @@ def gradle_packages(survey: Survey) -> Iterator[Package]:
             libraries = {name: each._replace(doubt=Doubt.NONE) for name, each in chosen.items() if name in locked}
             direct = direct or list(locked.values())
         else:
-            libraries = _resolve(script, by_path, poms)
+            libraries = _resolve(script, by_path, poms, stores)
         yield from packages_of(libraries, direct, stores, files[folder])
 
 
-def _resolve(script: Script, by_path: Mapping[str, Script], poms: Poms) -> dict[str, Library]:
+def _resolve(script: Script, by_path: Mapping[str, Script], poms: Poms, stores: Stores) -> dict[str, Library]:
     used, declared, doubt = [script], list(script.declarations), script.doubt
     for path in (path for each in used for path in each.projects):  # It grows meanwhile.
         if not (other := by_path.get(path)):
@@ -50,6 +50,10 @@ def _resolve(script: Script, by_path: Mapping[str, Script], poms: Poms) -> dict[
     # Tests and tools have class paths of their own, whose versions do not reach the program.
     libraries = _class_path(declared, script.values, poms)
     libraries |= _class_path([each for each in declared if each.dependency.scope != TEST], script.values, poms)
+    # Module metadata, which Gradle prefers to a POM, can raise other libraries' versions.
+    modules = (stores.file(artifact, each.dependency.version, ".module") for artifact, each in libraries.items())
+    if any(re.search(r'"dependencyConstraints"|"(?:enforced-)?platform"', text_of(file)) for file in modules if file):
+        doubt = max(doubt, Doubt.HIGHER)
     return {
         artifact: each.untold() if script.is_overridden(artifact) else each._replace(doubt=max(doubt, each.doubt))
         for artifact, each in libraries.items()

@@ -34,6 +34,9 @@ _REFERENCE = re.compile(r"""(?:[a-z]\w*\.)*(\w+)|[\w.]+[(\[]["']([\w.-]+)["'][)\
 _OVERRIDING = re.compile(r"\b(?:resolutionStrategy|dependencySubstitution|constraints|dependencyManagement)\b")
 _CHANGES_VERSIONS = re.compile(r"\b(?:force|forcedModules|useVersion|useTarget|substitute)\b")
 _BOOT_PLUGIN = re.compile(r"""["']org\.springframework\.boot["']\)? +version +["']([^"']+)""")
+# id("a.b"), apply plugin: "a.b", alias(libs.plugins.a), kotlin("jvm"). Gradle's own have no dot, and add no library.
+_PUBLISHED_PLUGIN = re.compile(r"""\b(?:id|plugin)\b[ (:=]+["']([\w-]+\.[\w.-]+)|\balias *\(|\bkotlin *\(""")
+_UNDERSTOOD_PLUGINS = ("org.springframework.boot", "io.spring.dependency-management")
 _BOOT_BOM = "org.springframework.boot:spring-boot-dependencies"
 _MAX_BLOCK_CHARS = 50_000
 
@@ -62,6 +65,7 @@ class Script:
         self.projects: list[str] = []
         """The other projects that the program needs, as their paths without punctuation, in lower case."""
         has_plugins = not {"buildSrc", "build-logic"}.isdisjoint(names_in(lineage[-1]))
+        has_plugins |= any(each not in _UNDERSTOOD_PLUGINS for each in _PUBLISHED_PLUGIN.findall(self._text))
         self.doubt = Doubt.HIGHER if has_plugins else Doubt.NONE
         for block in _blocks(r"\b(?:dependencies|imports)\b", self._text):
             self._read(block)
