@@ -7,8 +7,6 @@ from typing import Literal, NamedTuple
 
 from turbohtml import Document
 
-from nearfar.documents.html.reading.parsing import parse_page
-from nearfar.documents.html.threads.post import prose_chars
 from nearfar.documents.media import decode, format_of
 from nearfar.errors import ToolError
 from nearfar.text.urls import join_url, parse_url
@@ -41,6 +39,10 @@ def signpost_in(
     body: bytes, content_type: str | None, url: str, route: str = "", is_settings: bool = False
 ) -> Signpost | None:
     """Find where a small page or a viewer's settings lead. `route` is the fragment that was asked for."""
+    # Every fetch imports this module, and only a worker needs the converter.
+    from nearfar.documents.html.reading.parsing import parse_page
+    from nearfar.documents.html.threads.post import prose_chars
+
     if is_settings:
         return _spec_named_in(decode(body, content_type), url, url)
     if format_of(body, content_type, url.partition("?")[0]).name != "html":
