@@ -3,6 +3,10 @@
 import pytest
 from calling import call, places
 
+from nearfar.languages import code_patterns
+from nearfar.languages.ast_grep import Program
+from nearfar.runtime.processes import find_installed
+
 # Each line has `word` in the regions that its marks name: `c` for code, `#` for a comment and `s` for a string.
 REGIONS = {
     "a.py": [("c", "word = 1"), ("#", "a = 1  # word"), ("s", "b = 'é # word'"), ("cs", "f'{word} word'")],
@@ -69,6 +73,25 @@ PATTERNS = [
 @pytest.mark.parametrize(("path", "pattern", "source"), PATTERNS)
 async def test_syntax_matches_code(write, path, pattern, source):
     assert places(await call(write({path: source}), "search", pattern=pattern, syntax=True)) == [f"{path}:2"]
+
+
+@pytest.mark.parametrize(
+    ("path", "pattern", "source"),
+    [*PATTERNS, ("a.py", "save('é', $X)", "# ast-grep-ignore\nsave('é', 1)\n"), ("a.py", "save($X) +* ,", "save(1)")],
+)
+def test_the_program_matches_as_the_library_does(monkeypatch, path, pattern, source):
+    pytest.importorskip("ast_grep_py")
+    monkeypatch.setattr(code_patterns, "_rules", code_patterns._rules.__wrapped__)
+    by_library = code_patterns.match_file(path, source, [pattern])
+    monkeypatch.setattr(code_patterns, "ast_grep", lambda: Program(find_installed("ast-grep")))
+    assert code_patterns.match_file(path, source, [pattern]) == by_library
+    assert list(by_library.lines) == [2] or by_library.problem == "pattern"
+
+
+async def test_statements_in_a_row_end_with_the_last(write):
+    root = write({"a.c": "int f() {\n fail(2);\n return g(\n1);\n h(); }\n"})
+    [hit] = (await call(root, "search", pattern="fail($$$); return $X;", syntax=True)).data["matches"]
+    assert (hit["line"], hit["end_line"]) == (2, 4)
 
 
 @pytest.mark.parametrize("pattern", ["save(", "save($X) +* ,", "missing($X) ?? ) ("])

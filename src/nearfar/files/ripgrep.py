@@ -3,13 +3,13 @@
 import os
 import re
 import sys
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from nearfar.errors import ToolError
 from nearfar.runtime.limits import usable_cores
-from nearfar.runtime.processes import MAX_MESSAGE_BYTES, Consumer, find_program, run_program
+from nearfar.runtime.processes import MAX_MESSAGE_BYTES, Consumer, find_installed, run_program
 from nearfar.runtime.tasks import alongside, each_of
 from nearfar.text import lazy_regex
 
@@ -60,19 +60,9 @@ class Diagnostics(NamedTuple):
 
 
 def find_ripgrep() -> str:
-    if program := find_program("rg", _program_folders()):
+    if program := find_installed("rg"):
         return program
     raise ToolError("ripgrep (rg) was not found. Install it with the system's package manager, or reinstall nearfar.")
-
-
-def _program_folders() -> Iterator[str]:
-    """Yield the folders to look for `rg` in. The wheel puts it in the scripts folder, which need not be on PATH."""
-    yield os.path.dirname(sys.executable)
-    import sysconfig
-
-    yield sysconfig.get_path("scripts")
-    yield sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))
-    yield from os.get_exec_path()
 
 
 def as_argument(path: str) -> str:

@@ -9,26 +9,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import combinations, islice, product
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
+from nearfar.languages.ast_grep import LAST, BadRule, Node, Rule, ast_grep
 from nearfar.languages.components import code_of
 from nearfar.languages.grammars import Grammar
 from nearfar.languages.registry import LANGUAGES, language_of
-
-if TYPE_CHECKING:
-    from ast_grep_py import SgNode
 
 MAX_EXAMPLES = 150
 
 _VARIABLE = re.compile(r"\$\$\$(?:[A-Z_][A-Z\d_]*+)?|\$\$?[A-Z_][A-Z\d_]*+(?![a-z])")
 _BLOCK = re.compile(r"block|statements|statement_list|compound_statement|body|module|program|file|unit|chunk|source")
 _NOT_BRACKETS = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)'|'[^'()\[\]{}]*+'|[^()\[\]{}]""", re.DOTALL)
-
-
-class _Matcher(NamedTuple):
-    config: Any
-    statements: int
-    """How many nodes in a row it matches."""
 
 
 class Matched(NamedTuple):
@@ -58,8 +50,6 @@ def is_valid_anywhere(pattern: str) -> bool:
 
 def match_file(path: str, text: str, patterns: Sequence[str]) -> Matched | None:
     """Find the patterns in a file. None if it lacks one of each pattern's words."""
-    from ast_grep_py import SgRoot
-
     language = language_of(path, text)
     if not (possible := [each for each in patterns if all(word in text for word in literal_words(each))]):
         return None
@@ -72,18 +62,14 @@ def match_file(path: str, text: str, patterns: Sequence[str]) -> Matched | None:
     ):
         return Matched({}, "pattern")
     code = code_of(path, text.encode("utf-8", "replace")).decode() if grammar.is_component else text
-    root, lines, found = SgRoot(code, _language_name(grammar)).root(), text.split("\n"), dict[int, tuple[int, str]]()
-    for rule in rules:
-        for node in root.find_all(rule.config):
-            last = node
-            for _ in range(rule.statements - 1):
-                last = next((each for each in last.next_all() if each.is_named()), last)
-            first, end = node.range().start.line, last.range().end
-            end_line = max(end.line + bool(end.column), first + 1, found.get(first + 1, (0,))[0])
-            if first < len(lines):
-                found[first + 1] = min(end_line, len(lines)), lines[first]
+    lines, found, bodies = text.split("\n"), dict[int, tuple[int, str]](), list[str]()
     macro = {"rust": "token_tree", "c": "preproc_arg", "cpp": "preproc_arg"}.get(_language_name(grammar))
-    bodies = [each.text() for each in root.find_all(kind=macro)] if macro else []
+    for position, each in ast_grep().find(_language_name(grammar), code, rules + [{"kind": macro}] * bool(macro)):
+        if position == len(rules):
+            bodies.append(each.text)
+        elif (first := each.start[0]) < len(lines):
+            end_line = max(each.end[0] + bool(each.end[1]), first + 1, found.get(first + 1, (0,))[0])
+            found[first + 1] = min(end_line, len(lines)), lines[first]
     in_macro = any(
         all(word in body for word in words) for words in filter(None, map(literal_words, possible)) for body in bodies
     )
@@ -95,38 +81,38 @@ def _language_name(grammar: Grammar) -> str:
 
 
 @lru_cache(maxsize=64)
-def _rules(pattern: str, grammar: Grammar) -> list[_Matcher]:
+def _rules(pattern: str, grammar: Grammar) -> list[Rule]:
     """Make a rule for each reading of the pattern: at the top of a file, in a function, in a class and so on."""
-    from ast_grep_py import SgRoot
-
-    rules: dict[tuple[str, ...], _Matcher] = {}
-    pattern = pattern.strip()
+    rules: dict[tuple[str, ...], Rule] = {}
+    pattern, language = pattern.strip(), _language_name(grammar)
     for context in ("%s", *grammar.pattern_contexts):
         before, _, after = context.partition("%s")
         opening = "<?php " * ("php" in grammar.loader)
         for example in _examples(pattern):
-            root = SgRoot(f"{opening}{before}{example}{after}\n", _language_name(grammar)).root()
-            start = len(opening + before)
-            nodes = [] if _has_errors(root) else _nodes_between(root, start, start + len(example.rstrip()))
-            kinds = tuple(each.kind() for each in nodes)
-            if nodes and kinds not in rules and (rule := _rule_matching(root, nodes, pattern, start, before, after)):
-                rules[kinds] = rule
+            code, start = f"{opening}{before}{example}{after}\n", len(opening + before)
+            root = ast_grep().parse(language, code)
+            nodes = [] if _has_errors(root) else _nodes_between(root, code, start, start + len(example.rstrip()))
+            if nodes and (kinds := tuple(each.kind for each in nodes)) not in rules:
+                rule = _rule_for(nodes, pattern, start, before, after)
+                lines_before = code[: nodes[0].start].split("\n")
+                if (len(lines_before) - 1, len(lines_before[-1])) in _starts(rule, language, code):
+                    rules[kinds] = rule
     # A heading without its body would match only an empty one. ast-grep itself reads it as the start of a node.
     return _heading_rules(pattern, grammar) if not rules or pattern.endswith(":") else list(rules.values())
 
 
-def _heading_rules(pattern: str, grammar: Grammar) -> list[_Matcher]:
+def _heading_rules(pattern: str, grammar: Grammar) -> list[Rule]:
     """Make the rule for the start of a definition or a block, such as `def $F($$$)` or `for $A in $B:`."""
-    from ast_grep_py import SgRoot
-
     if pattern.endswith(":") and not pattern.startswith(("def ", "async def ", "class ")):
         return _rules(f"{pattern} $$$", grammar)
-    pattern = pattern.removesuffix(":")
+    pattern, language = pattern.removesuffix(":"), _language_name(grammar)
     for example, body in product(islice(_examples(pattern), 9), (": pass", " {}")):
-        root = SgRoot(f"{example}{body}\n", _language_name(grammar)).root()
-        with suppress(RuntimeError):
-            if not _has_errors(root) and root.find(pattern=pattern):
-                return [_Matcher({"rule": {"pattern": pattern}}, 1)]
+        root = ast_grep().parse(language, code := f"{example}{body}\n")
+        if not _has_errors(root):
+            # The program takes no rule without a kind, and a heading that does not parse by itself has none.
+            kinds = [{"kind": node.kind} for node in _walk(root) if node.is_named and node.start == 0]
+            if _starts(rule := {"pattern": pattern, "any": kinds}, language, code):
+                return [rule]
     return []
 
 
@@ -145,33 +131,36 @@ def _with_return_types(pattern: str, grammar: Grammar) -> list[str]:
     )
 
 
-def _has_errors(root: "SgNode") -> bool:
-    """Whether the parser skipped text, or made up a token other than a closing semicolon."""
+def _walk(root: Node) -> Iterator[Node]:
     pending = [root]
     for node in pending:
-        if node.kind() == "ERROR" or (
-            not node.text() and node.is_leaf() and node.kind() not in (";", "block", "heredoc_content")
-        ):
-            return True
-        pending += node.children()
-    return False
+        yield node
+        pending += node.children
 
 
-def _rule_matching(
-    root: "SgNode", nodes: list["SgNode"], pattern: str, start: int, before: str, after: str
-) -> _Matcher | None:
-    """Make the rule for these nodes of an example. None unless it finds them."""
-    rule: dict[str, Any] = {}
+def _has_errors(root: Node) -> bool:
+    """Whether the parser skipped text, or made up a token other than a closing semicolon."""
+    return any(
+        node.kind == "ERROR"
+        or (node.start == node.end and not node.children and node.kind not in (";", "block", "heredoc_content"))
+        for node in _walk(root)
+    )
+
+
+def _rule_for(nodes: list[Node], pattern: str, start: int, before: str, after: str) -> Rule:
+    """Make the rule for these nodes of an example, which stand in a row."""
+    rest: Rule = {"all": [{"pattern": f"${LAST}"}]} if nodes[1:] else {}
     for node in reversed(nodes):
-        own = pattern[node.range().start.index - start : node.range().end.index - start] if nodes[1:] else pattern
-        following = {"precedes": rule} if rule else {}
-        rule = {"pattern": {"context": f"{before}{own}{after}", "selector": node.kind()}, **following}
-    config: Any = {"rule": rule}
-    try:
-        found = [each.range().start.index for each in root.find_all(config)]
-    except RuntimeError:
-        return None
-    return _Matcher(config, len(nodes)) if nodes[0].range().start.index in found else None
+        own = pattern[node.start - start : node.end - start] if nodes[1:] else pattern
+        rule = {"pattern": {"context": f"{before}{own}{after}", "selector": node.kind}, **rest}
+        rest = {"precedes": rule}
+    return rule
+
+
+def _starts(rule: Rule, language: str, code: str) -> list[tuple[int, int]]:
+    with suppress(BadRule):
+        return [each.start for _, each in ast_grep().find(language, code, [rule])]
+    return []
 
 
 def _examples(pattern: str) -> Iterator[str]:
@@ -196,18 +185,14 @@ def _with_odd_ones(count: int, odd: int) -> Iterator[dict[int, int]]:
         yield from (dict(zip(positions, picks, strict=True)) for picks in product((1, 2, 3, 4), repeat=odd))
 
 
-def _nodes_between(root: "SgNode", start: int, end: int) -> list["SgNode"]:
+def _nodes_between(root: Node, code: str, start: int, end: int) -> list[Node]:
     """Return the smallest node that is just that text, or else the statements in a row that are."""
     node = root
-    while inner := [
-        each for each in node.named_children() if each.range().start.index <= start and end <= each.range().end.index
-    ]:
+    while inner := [each for each in node.children if each.is_named and each.start <= start and end <= each.end]:
         node = inner[0]
-    parts = [
-        each for each in node.named_children() if start <= each.range().start.index and each.range().start.index < end
-    ]
-    if len(parts) > 1 and parts[0].range().start.index == start and _BLOCK.search(node.kind()):
+    parts = [each for each in node.children if each.is_named and start <= each.start < end]
+    if len(parts) > 1 and parts[0].start == start and _BLOCK.search(node.kind):
         return parts
     # The grammar may count a closing semicolon or line break as part of the node.
-    is_whole = node.range().start.index == start and not node.text()[end - start :].strip("; \n")
-    return [node] if is_whole and node != root else []
+    is_whole = node.start == start and not code[end : node.end].strip("; \n")
+    return [node] if is_whole and node is not root else []

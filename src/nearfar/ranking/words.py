@@ -1,16 +1,17 @@
 """Splitting text into words, and stemming them. A stemmed word is called a term."""
 
+import os
 import re
 import unicodedata
 import zlib
 from functools import lru_cache
+from importlib.util import find_spec
 
 # In order: a plain or capitalised word (`Header`), the plural of an acronym (`URLs`), an acronym (`HTTP`), a number.
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]{2,}+s(?![a-z])|[A-Z]+(?![a-z])|[0-9]+")
 # `*` stands in for each character of a script that is written without spaces.
 _WORD_OR_UNSPACED = re.compile(_WORD.pattern + r"|\*+")
 _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "HANGUL", "IDEOGRAPHIC", "THAI", "LAO", "KHMER", "MYANMAR")
-# What divides `fmt::format`, `$this->send`, `Session.send`, `M:send`, `Array#map` and `Monolog\Logger`.
 
 
 def split_words(text: str) -> list[str]:
@@ -48,11 +49,28 @@ def _ascii_stand_in(character: str) -> str:
 
 def stem_words(words: list[str]) -> list[str]:
     """The English stem of each lower-case word, so that `redirects` and `redirected` compare equal."""
-    from Stemmer import Stemmer
+    import snowballstemmer
 
-    # A stemmer is cheap to make and not safe to share between threads. Its cache costs more than it saves.
-    stems: list[str] = Stemmer("english", 0).stemWords(words)
+    # A stemmer is cheap to make and not safe to share between threads. It is PyStemmer's, if that is installed.
+    stemmer = snowballstemmer.stemmer("english")
+    if not hasattr(stemmer, "maxCacheSize"):
+        return list(map(_stem_slowly, words))
+    stemmer.maxCacheSize = 0  # The cache costs more than it saves.
+    stems: list[str] = stemmer.stemWords(words)
     return stems
+
+
+@lru_cache(maxsize=1 << 16)
+def _stem_slowly(word: str) -> str:
+    import snowballstemmer
+
+    return str(snowballstemmer.stemmer("english").stemWord(word))
+
+
+def stemmer_stamp() -> int:
+    """Return a number that changes when another stemmer is installed, whose stems may differ."""
+    spec = find_spec("Stemmer") or find_spec("snowballstemmer")
+    return os.stat(spec.origin).st_mtime_ns if spec and spec.origin else 0
 
 
 def path_text(path: str) -> str:
@@ -61,6 +79,7 @@ def path_text(path: str) -> str:
     return f"{folder} {name.rpartition('.')[0] or name}"
 
 
+# What divides `fmt::format`, `$this->send`, `Session.send`, `M:send`, `Array#map` and `Monolog\Logger`.
 _QUALIFIER = re.compile(r"::|->|[.:#\\/]")
 
 

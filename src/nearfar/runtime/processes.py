@@ -111,6 +111,20 @@ def find_program(name: str, folders: Iterable[str]) -> str | None:
     return None
 
 
+def find_installed(name: str) -> str | None:
+    """Find a program that comes in a wheel. That puts it in the scripts folder, which need not be on PATH."""
+
+    def folders() -> Iterator[str]:
+        yield os.path.dirname(sys.executable)
+        import sysconfig
+
+        yield sysconfig.get_path("scripts")
+        yield sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user"))
+        yield from os.get_exec_path()
+
+    return find_program(name, folders())
+
+
 async def run_program(
     command: Sequence[str],
     folder: Path,

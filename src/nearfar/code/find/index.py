@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-import Stemmer
-
 from nearfar.code.find.corpus import SegmentPart
 from nearfar.code.find.segment import FORMAT, Segment
 from nearfar.code.find.selection import MAX_FILE_BYTES, MAX_INDEXED_BYTES, FileSelection
@@ -23,6 +21,7 @@ from nearfar.files.reading import FileText, open_checked, text_from
 from nearfar.files.ripgrep import Problem
 from nearfar.files.stamps import Stamp
 from nearfar.permissions.redaction import Redactor
+from nearfar.ranking.words import stemmer_stamp
 from nearfar.runtime.store import DiskStore
 from nearfar.runtime.threads import checkpoint
 from nearfar.text.decoding import UTF_8, decode, is_binary
@@ -56,7 +55,7 @@ class SegmentIndex:
         self.redact = redact
         self._root = root
         self._store = store
-        self._prefix = hashlib.sha256(ascii((FORMAT, __version__, Stemmer.version(), root)).encode()).hexdigest()[:24]
+        self._prefix = hashlib.sha256(ascii((FORMAT, __version__, stemmer_stamp(), root)).encode()).hexdigest()[:24]
         self._segments: dict[str, Segment] = {}
 
     def update(

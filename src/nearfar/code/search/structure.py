@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from importlib.util import find_spec
 
 from nearfar.code.search.hits import LONG_LINE, MAX_WHOLE_LINE_BYTES, FileHits, by_interest
 from nearfar.code.search.parsed import parse_each
@@ -10,6 +9,7 @@ from nearfar.code.search.searching import SearchOutcome, search_areas
 from nearfar.errors import ToolError, WorkerFailed
 from nearfar.files.patterns import Pattern
 from nearfar.files.stamps import stamp_files
+from nearfar.languages.ast_grep import ast_grep
 from nearfar.languages.code_patterns import Matched, has_paired_brackets, is_valid_anywhere, literal_words, match_file
 from nearfar.languages.kinds import FileKind
 from nearfar.languages.registry import UNKNOWN, language_of
@@ -33,8 +33,7 @@ class SyntaxSearch:
     """One search for patterns of code, and the record of the files that it could not search."""
 
     def __init__(self, workers: Workers, redact: Redactor, patterns: Sequence[str], deadline: float) -> None:
-        if not find_spec("ast_grep_py"):
-            raise ToolError("syntax needs the package ast-grep-py, which is not installed. Use regex.")
+        ast_grep()
         if not all(each.strip() and has_paired_brackets(each) for each in patterns):
             raise ToolError(f"The pattern does not parse, as its brackets do not pair up. {_ADVICE}")
         self._workers, self._redact, self._patterns, self._deadline = workers, redact, tuple(patterns), deadline
