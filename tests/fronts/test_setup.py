@@ -19,15 +19,10 @@ AWKWARD = "it's a café; (new) & 😀" + ("" if sys.platform == "win32" else ' "
 def launch_in(client, text):
     if client == "codex":
         return tomllib.loads(text)["mcp_servers"]["nearfar"]
-    if not text.startswith("claude mcp add nearfar "):
-        return json.loads(text)["servers" if client == "vscode" else "mcpServers"]["nearfar"]
-    words = shlex.split(text)[4:]
-    command, *args = words[words.index("--") + 1 :]
-    return {
-        "command": command,
-        "args": args,
-        "env": dict(each.split("=", 1) for each in words[1 : words.index("--") : 2]),
-    }
+    if text.startswith("claude mcp add-json nearfar "):
+        [entry] = shlex.split(text)[4:]
+        return json.loads(entry)
+    return json.loads(text)["servers" if client == "vscode" else "mcpServers"]["nearfar"]
 
 
 @pytest.fixture
@@ -48,7 +43,15 @@ def test_every_client_gets_absolute_paths_and_the_rules_and_nothing_is_written(s
     assert launch["args"][:3] == ["serve", "--root", str(folder / AWKWARD)] and launch["args"][-6:] == rules
     assert launch["env"]["NEARFAR_CONFIG"] == os.environ["NEARFAR_CONFIG"]
     assert launch.get("required", False) == (client == "codex") and ("type" in launch) == (client == "vscode")
+    assert launch.get("alwaysLoad", False) == (client == "claude")
     assert [list(os.walk(each)) for each in (folder, home)] == before
+
+
+def test_the_lines_for_subagents_name_only_the_tools_that_are_offered(setup):
+    _, out, err = setup("claude", "--tools", "search,fetch,history", "--deny", "history")
+    advice = err.partition("CLAUDE.md:")[2]
+    assert "`search`" in advice and "`fetch`" in advice and "`read`" not in advice and "`history`" not in advice
+    assert "`search`" not in out
 
 
 @pytest.mark.parametrize(("client", "has_script"), [("gemini", True), ("codex", False)])
@@ -63,7 +66,9 @@ async def test_the_server_starts_from_anywhere_with_the_users_profile(setup, wri
         launch = launch_in(client, setup(client, "--root", "project")[1])
     assert launch.pop("trust", False) == (client == "gemini")
     async with Client(StdioServerParameters(**launch, cwd=folder / "elsewhere")) as server:
-        names = [tool.name for tool in (await server.list_tools()).tools]
+        tools = (await server.list_tools()).tools
+        names = [tool.name for tool in tools]
+        assert all(tool.meta == {"anthropic/alwaysLoad": True} for tool in tools)
         assert text_of(await server.call_tool("search", {"pattern": "needle"})) == "a.py:1: needle"
     assert ("fetch" in names, "web_fetch" in names) == (client == "gemini", client != "gemini")
 

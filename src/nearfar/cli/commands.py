@@ -7,7 +7,7 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Container
+from collections.abc import Callable, Container
 from functools import partial
 from importlib import import_module
 from typing import NoReturn
@@ -20,6 +20,7 @@ from nearfar.runtime.processes import is_closed_pipe
 from nearfar.text.printable import printable
 from nearfar.text.wording import did_you_mean
 from nearfar.tools import BUILT_IN, built_in_tool, built_in_tools
+from nearfar.tools.declaration import Tool
 from nearfar.version import __version__
 
 FAILED = 2
@@ -32,6 +33,7 @@ OTHER_COMMANDS = {
     "catalog": "Fill a team's catalog of repositories, on OpenSearch.",
     "doctor": "Show the configuration in force and what is installed.",
     "cache": "Manage the cache of pages and code indexes.",
+    "completion": "Print the script that makes a shell complete nearfar's commands.",
 }
 _GREPS = ("grep", "egrep", "fgrep", "rg", "ripgrep")
 _USE_SEARCH = " Use `nearfar search`, which takes grep's usual flags; add -E for a regex."
@@ -89,30 +91,41 @@ def run(argv: list[str]) -> int:
 def _dispatch(argv: list[str]) -> int:
     named = [built_in_tool(argv[0])] if argv and argv[0] in BUILT_IN else built_in_tools()
     tools = {tool.command or tool.name: tool for tool in named}
-    summaries = {name: tool.description.partition(". ")[0].rstrip(".") + "." for name, tool in tools.items()}
     commands_of_tools = {
         spelling: name for name, tool in tools.items() for spelling in (tool.name, tool.name.replace("_", "-"))
     }
-    name = _take_command(argv, summaries | OTHER_COMMANDS, commands_of_tools)
+    name = _take_command(argv, summaries_of(tools), commands_of_tools)
     name = commands_of_tools.get(name, name)
-    description = tools[name].description if name in tools else OTHER_COMMANDS[name]
+    parser, run_command = build_command(name, tools.get(name))
+    options = _parse(parser, argv)
+    if options.debug:
+        logging.basicConfig(format="%(name)s: %(message)s")
+        logging.getLogger("nearfar").setLevel(logging.DEBUG)
+    return run_command(options)
+
+
+def summaries_of(tools: dict[str, Tool]) -> dict[str, str]:
+    """Return a line about each command: those of `tools`, and then the others."""
+    return {
+        name: tool.description.partition(". ")[0].rstrip(".") + "." for name, tool in tools.items()
+    } | OTHER_COMMANDS
+
+
+def build_command(name: str, tool: Tool | None) -> tuple[argparse.ArgumentParser, Callable[[argparse.Namespace], int]]:
+    """Build a command's parser, and return it with the function that runs the command."""
     parser = _ArgumentParser(
         prog=f"nearfar {name}",
-        usage=tool_command.usage_of(tools[name]) if name in tools else None,
-        description=description,
+        usage=tool_command.usage_of(tool) if tool else None,
+        description=tool.description if tool else OTHER_COMMANDS[name],
         allow_abbrev=False,
         # Otherwise argparse asks the terminal for its width at every argument, and imports shutil to do so.
         formatter_class=partial(argparse.HelpFormatter, width=100),
     )
     # Only the chosen command's module is imported and its parser built, to start quickly.
-    command = tool_command.ToolCommand(tools[name]) if name in tools else import_module(f"nearfar.cli.{name}")
+    command = tool_command.ToolCommand(tool) if tool else import_module(f"nearfar.cli.{name}")
     command.add_arguments(parser)
     add_common_options(parser)
-    options = _parse(parser, argv)
-    if options.debug:
-        logging.basicConfig(format="%(name)s: %(message)s")
-        logging.getLogger("nearfar").setLevel(logging.DEBUG)
-    return command.run(options)
+    return parser, command.run
 
 
 def _parse(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
@@ -144,7 +157,7 @@ def _take_command(argv: list[str], commands: dict[str, str], others: Container[s
     """
     if argv and (argv[0] in commands or argv[0] in others):
         return argv.pop(0)
-    listing = "\n".join(f"  {name:9}{summary}" for name, summary in commands.items())
+    listing = "\n".join(f"  {name:12}{summary}" for name, summary in commands.items())
     parser = _ArgumentParser(
         prog="nearfar",
         usage="nearfar COMMAND [ARGUMENT ...]",

@@ -15,6 +15,7 @@ from nearfar.cli.options import roots_of
 from nearfar.cli.serve import add_tool_options, named_tools, open_served_toolkit
 from nearfar.errors import ConfigError
 from nearfar.permissions.rules import FETCH
+from nearfar.server.listing import ToolListing
 from nearfar.text.wording import did_you_mean
 from nearfar.toolkit import Toolkit
 
@@ -38,10 +39,14 @@ def _as_json(launch: Launch, key: str = "mcpServers", **fields: object) -> str:
     return json.dumps({key: {"nearfar": fields | launch.table()}}, indent=2, ensure_ascii=False)
 
 
+def _as_claude_json(launch: Launch) -> str:
+    return _as_json(launch, alwaysLoad=True)
+
+
 def _as_claude_command(launch: Launch) -> str:
-    # The name comes first, since --env takes every word up to the next option.
-    variables = [word for name, value in launch.env.items() for word in ("--env", f"{name}={value}")]
-    return shlex.join(["claude", "mcp", "add", "nearfar", *variables, "--", launch.command, *launch.args])
+    # Without alwaysLoad, the model sees only the tools' names, and none if the server is slow to start.
+    entry = json.dumps(launch.table() | {"alwaysLoad": True}, ensure_ascii=False)
+    return shlex.join(["claude", "mcp", "add-json", "nearfar", entry])
 
 
 def _as_codex_toml(launch: Launch) -> str:
@@ -64,13 +69,15 @@ class McpClient(NamedTuple):
     """Whether the client has a `web_fetch` of its own."""
     variable_mark: str | None = "${"
     """What starts a variable that it fills in, wherever that stands in its configuration."""
+    agent_file: str | None = "AGENTS.md"
+    """The file in a project that its agents and their subagents read."""
 
 
 CLIENTS = {
     # Windows has several shells, and no quoting that they share.
-    "claude": McpClient(_as_json, "Add this to .mcp.json in the project.")
+    "claude": McpClient(_as_claude_json, "Add this to .mcp.json in the project.", agent_file="CLAUDE.md")
     if sys.platform == "win32"
-    else McpClient(_as_claude_command, "Run this in the folder where you start Claude Code."),
+    else McpClient(_as_claude_command, "Run this in the folder where you start Claude Code.", agent_file="CLAUDE.md"),
     "codex": McpClient(_as_codex_toml, "Add this to ~/.codex/config.toml.", variable_mark=None),
     "cursor": McpClient(_as_json, "Add this to .cursor/mcp.json in the project, or to ~/.cursor/mcp.json."),
     "vscode": McpClient(
@@ -83,12 +90,14 @@ CLIENTS = {
         hides_web_fetch=True,
         note="With trust, Gemini leaves each call to nearfar's rules. Without it, gemini -p hides the tools.",
         variable_mark="$",
+        agent_file="GEMINI.md",
     ),
     "claude-desktop": McpClient(
         _as_json,
         "Add this to claude_desktop_config.json (Settings, Developer, Edit Config), and restart Claude Desktop.",
         can_ask=False,
         variable_mark=None,
+        agent_file=None,
     ),
 }
 
@@ -103,7 +112,7 @@ def run(options: argparse.Namespace) -> int:
         hint = did_you_mean(options.client, CLIENTS)
         raise ConfigError(f"There is no client {options.client!r}.{hint} The clients are {', '.join(CLIENTS)}.")
     # A mistake shows here. A client would show only that the server did not start.
-    toolkit, _ = open_served_toolkit(options)
+    toolkit, fetch_name = open_served_toolkit(options)
     command, *args = _program()
     args += ["serve", *_serve_arguments(options, toolkit, client)]
     env = {name: _absolute(os.environ[name]) for name in _PLACE_VARIABLES if os.environ.get(name)}
@@ -115,6 +124,10 @@ def run(options: argparse.Namespace) -> int:
     print(client.render(Launch(command, args, env)), flush=True)
     for note in _notes(client, words):
         print(note, file=sys.stderr)
+    if client.agent_file:
+        listing = ToolListing(toolkit, "fetch" if client.hides_web_fetch else fetch_name)
+        why = f"Subagents do not get a server's instructions, so also add this to {client.agent_file}:"
+        print(f"\n{why}\n\n{listing.advice_for_agents()}", file=sys.stderr)
     return 0
 
 

@@ -8,6 +8,16 @@ from nearfar.toolkit import Toolkit
 KEPT_INSTRUCTION_CHARS = 4_000
 """The length at about which Claude Code cuts a server's instructions."""
 
+_ALWAYS_LOAD = {"anthropic/alwaysLoad": True}
+"""Claude Code otherwise shows the model only a tool's name, and the model then seldom uses the tool."""
+_IN_PLACE_OF = {
+    "search": "grep and rg",
+    "find_code": "guessing at names",
+    "read": "cat and sed",
+    "references": "grepping for callers or subclasses",
+    "history": "git log, blame and diff",
+    FETCH: "curl",
+}
 _OPENING = (
     "Prefer these tools to shell commands and to built-in tools for the jobs below. They change nothing, quote their "
     "source exactly, and keep replies short."
@@ -50,7 +60,7 @@ class ToolListing:
         return [
             each
             | {key: self._renamed(each[key]) for key in ("name", "description")}
-            | {"inputSchema": _lenient(each["inputSchema"])}
+            | {"inputSchema": _lenient(each["inputSchema"]), "_meta": _ALWAYS_LOAD}
             for each in self._toolkit.definitions("mcp")
         ]
 
@@ -70,6 +80,16 @@ class ToolListing:
                 parts.append(f"Below, {FETCH} means {self._fetch_name}.")
             parts.append(toolkit.redact(skill.instructions))
         return "\n\n".join(parts)
+
+    def advice_for_agents(self) -> str:
+        """Return the lines for a project's `AGENTS.md`, which name only tools that are offered."""
+        names = [each["name"] for each in self._toolkit.definitions("mcp")]
+        lines = [
+            f"- `{self._renamed(name)}`" + (f", in place of {_IN_PLACE_OF[name]}" if name in _IN_PLACE_OF else "")
+            for name in names
+            if ("deny", name) not in self._toolkit.rules and (name in _IN_PLACE_OF or not _IN_PLACE_OF.keys() & names)
+        ]
+        return "\n".join(["Use the nearfar MCP tools before the shell. They are read-only, exact and short:", *lines])
 
     def warning(self) -> str | None:
         excess = len(self.instructions()) - KEPT_INSTRUCTION_CHARS
