@@ -8,7 +8,7 @@ import pytest
 from nearfar.cli import main
 
 ASKING = {
-    "bash": 'source ./script; COMP_WORDS=($1); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _nearfar; echo "${COMPREPLY[@]}"',
+    "bash": "source ./script; COMP_WORDS=($1); COMP_CWORD=$((${#COMP_WORDS[@]}-1)); _nearfar; echo ${COMPREPLY[@]}",
     "fish": "source ./script; complete -C $argv[2] | cut -f1",
     # zsh completes only at a prompt, so it is given one, and the line is echoed as Tab left it.
     "zsh": r"""zmodload zsh/zpty; zpty z zsh -fi

@@ -33,7 +33,7 @@ async def test_the_reply_groups_uses_with_the_certain_first_and_counts_the_rest(
         "3 certain uses:\napp.py\n3: Cart().add()\n\nshop/cart.py\n-- Cart.twice\n5: self.add()\n\n"
         "tests/test_a.py\n-- test_it\n3: Cart().add()\n\n"
         "1 possible use:\nshop/sum.py\n-- Sum.run\n4: other.add()  # add\n\n"
-        "Left out: 1 in comments, 1 in documents and data, 1 in strings, 4 of locals and other things; "
+        "Left out: 1 in comments, 1 in documents and data, 1 in strings, 4 of other things so named; "
         "search lists them."
     )
     assert result.data["total"] == 4

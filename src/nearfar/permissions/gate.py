@@ -90,6 +90,7 @@ class Gate:
         """Make a call's gate. `offered` are the toolkit's tools, and `deadline` is the call's."""
         self._deadline, self._would_leak = deadline, would_leak
         self._may_fetch, self._has_history = FETCH in offered, HISTORY in offered
+        self.offered = offered
         self.may_list_files = READ in offered
         self._policy = policy
         self._caller, self._tool = caller, caller.name

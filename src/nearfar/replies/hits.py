@@ -4,29 +4,43 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from nearfar.code.search.excerpts import Match
+from nearfar.languages.definition import Definition
 from nearfar.permissions.redaction import Redactor
-from nearfar.replies import StyledText, join_lines, plain
+from nearfar.replies import StyledText, join_lines
 from nearfar.text.printable import one_line
 
 if TYPE_CHECKING:
     from nearfar.code.outlines import Outliner
 
-MAX_NAMES_SHARE = 0.1
-"""The share that names of definitions may add to grouped output before they are shortened."""
-_NAME_LENGTHS = (40, 30, 24, 18, 12)
+MAX_NAME_CHARS = 70
 
 Within = Mapping[tuple[str, int], str]
 """The name of the definition that encloses each hit, by path and line."""
 
 
-async def enclosing_names(outliner: "Outliner", matches: Sequence[Match], redact: Redactor) -> Within:
-    names = {(match.path, match.line): match.part for match in matches if match.part}
+async def enclosing_definitions(
+    outliner: "Outliner", matches: Sequence[Match], redact: Redactor
+) -> dict[tuple[str, int], Definition | None]:
+    """Find the definition around each match, by path and line. A match in a file that was not parsed has no entry."""
+    found: dict[tuple[str, int], Definition | None] = {}
     for place in dict.fromkeys(match.hit.place for match in matches):
         own = [match for match in matches if match.hit.place is place and not match.part]
         outlines = await outliner.of_files(place.root, [match.hit.path for match in own], redact)
-        around = ((each, outlines[each.hit.path].enclosing(each.line)) for each in own if each.hit.path in outlines)
-        names |= {(match.path, match.line): found.name if found else "" for match, found in around}
-    return names
+        found |= {
+            (each.path, each.line): outlines[each.hit.path].enclosing(each.line)
+            for each in own
+            if each.hit.path in outlines
+        }
+    return found
+
+
+async def enclosing_names(outliner: "Outliner", matches: Sequence[Match], redact: Redactor) -> Within:
+    return names_of(matches, await enclosing_definitions(outliner, matches, redact))
+
+
+def names_of(matches: Sequence[Match], definitions: Mapping[tuple[str, int], Definition | None]) -> Within:
+    names = {(match.path, match.line): match.part for match in matches if match.part}
+    return names | {where: each.name if each else "" for where, each in definitions.items()}
 
 
 def show_lines(matches: Sequence[Match]) -> Iterator[StyledText]:
@@ -41,7 +55,7 @@ def show_lines(matches: Sequence[Match]) -> Iterator[StyledText]:
         yield join_lines(shown)
 
 
-def show_grouped(matches: Sequence[Match], within: Within) -> Iterator[StyledText]:
+def show_grouped(matches: Sequence[Match], within: Within, gap: str = "") -> Iterator[StyledText]:
     """Yield each file's path once, then its hits. A line such as `-- Session.send` names the definition around them."""
     has_context = any(match.before or match.after for match in matches)
     last_path, last_name = "", ""
@@ -57,24 +71,25 @@ def show_grouped(matches: Sequence[Match], within: Within) -> Iterator[StyledTex
         elif has_context and not adjoins and not is_new_file:
             heading.append([("--", "")])
         last_path = match.path
-        yield join_lines([*heading, *(_line(*line, "") for line in lines)])
+        if not has_context and match.end_line == match.line:  # A line by itself gains nothing from its indentation.
+            lines = [(number, mark, text.lstrip(" \t") or text) for number, mark, text in lines]
+        yield join_lines([*heading, *(_line(*line, gap) for line in lines)])
 
 
-def shortened(matches: Sequence[Match], within: Within) -> Within:
-    """Shorten the names in `within` if they take too much room: first to their last part, then by cutting long ones."""
+def shortened(within: Within) -> Within:
+    """Shorten each name by the owners that its file is named for, and a long one to its end."""
 
-    def size(names: Within) -> int:
-        return sum(len(plain(entry)) for entry in show_grouped(matches, names))
+    def short(path: str, name: str) -> str:
+        stem, parts = _folded(path.rpartition("/")[2].partition(".")[0]), name.split(".")
+        named = [position for position, each in enumerate(parts[:-1]) if _folded(each) == stem]
+        name = ".".join(parts[named[0] + 1 :]) if named and " " not in name else name
+        return name if len(name) <= MAX_NAME_CHARS else f"…{name[1 - MAX_NAME_CHARS :]}"
 
-    most = size({}) + max(MAX_NAMES_SHARE * size({}), 100)
-    if size(within) <= most:
-        return within
-    within = cut = {where: name.rpartition(".")[2] for where, name in within.items()}
-    # Without context the names are much of what the reply tells, so they stay whole.
-    for length in _NAME_LENGTHS if any(match.before or match.after for match in matches) else ():
-        if size(cut) > most:
-            cut = {where: name if len(name) <= length else f"{name[: length - 1]}…" for where, name in within.items()}
-    return cut
+    return {where: short(where[0], name) for where, name in within.items()}
+
+
+def _folded(name: str) -> str:
+    return name.replace("_", "").replace("-", "").lower()
 
 
 def by_file(matches: Sequence[Match]) -> list[Match]:

@@ -20,18 +20,24 @@ _IN_PLACE_OF = {
 }
 _OPENING = (
     "Prefer these tools to shell commands and to built-in tools for the jobs below. They change nothing, quote their "
-    "source exactly, and keep replies short."
+    "source exactly, and keep replies short. Send together all the calls that you can foresee."
 )
 _WHEN_TO_USE = {
-    "search": "a known name or text in the project, in place of grep or rg. Definitions come first.",
-    "find_code": "code that you can describe but not name, such as 'where are redirects handled'.",
-    "read": "a file, in place of cat. Pass symbol for one definition, or outline for a long file's structure.",
+    "search": (
+        "a known name or text, in place of grep or rg. With output=blocks it also shows the code around each hit. "
+        "only=code,source leaves out comments, tests and docs."
+    ),
+    "find_code": "code that you can describe but not name, such as 'where are redirects handled', or a bug report.",
+    "read": "definitions by symbol, several at once and without a path; a file's outline; or lines, in place of cat.",
     "glob": "files by name or pattern.",
-    "ls": "what a folder holds.",
-    "references": "a name's uses, callers of its callers, what it calls, a type's subtypes, or a file's importers.",
+    "ls": "what a folder holds, or why a package is installed.",
+    "references": (
+        "a name's uses, chains of callers or callees, a type's subtypes, or a file's importers and imports. It covers "
+        "every file with the name, so it needs no check by grep."
+    ),
     "history": (
-        "why lines changed, when a text came or went, blame, or a diff, in place of git. To review a change, pass "
-        "revision with outline."
+        "why lines changed, when a text came or went and in which release, blame, or a diff, in place of git. To "
+        "review a change or compare releases, pass revision with outline."
     ),
     FETCH: (
         "a web page or PDF, in place of curl. It returns the page's own words, not a summary. On a long page pass "

@@ -131,7 +131,9 @@ async def ls(
         each.place.package == package and each.relative in ("", *package.modules) for each in path
     )
     if package and is_whole and not offset:
-        listing = listing._replace(chains=await call.services.places.packages.chains_to(package, call.gate))
+        packages = call.services.places.packages
+        listing = listing._replace(chains=await packages.chains_to(package, call.gate))
+        call.notes.extend(await packages.why_other_versions(package, call.gate))
     if depth == 1 or not page:
         return listing
     trees = {folder: FolderTree(folder, await folder.scope(include_ignored)) for folder in path}

@@ -53,7 +53,7 @@ class Verdict(Enum):
 LEFT_OUT = {
     Verdict.COMMENT: "in comments",
     Verdict.STRING: "in strings",
-    Verdict.OTHER: "of locals and other things",
+    Verdict.OTHER: "of other things so named",
     Verdict.OVERLOAD: "of other overloads",
 }
 

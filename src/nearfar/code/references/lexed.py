@@ -93,7 +93,7 @@ def _add_file(
             and schema.isalnum()
             and schemas.isdisjoint((schema, b""))
         ):
-            found.left_out["of locals and other things"] += 1
+            found.left_out["of other things so named"] += 1
         elif symbol.kinds and ("call" if is_call else "other") not in symbol.kinds:
             found.left_out["other uses"] += 1
         else:

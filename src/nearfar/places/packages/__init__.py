@@ -105,15 +105,26 @@ class Packages(PlaceKind):
         """Find why a package is there. None for a standard library, and for the project's own."""
         from nearfar.places.packages.chains import chains_to
 
-        def may_name(other: Package) -> bool:
-            return not self.is_foreign(other) and not gate.denies((other.modules or ("",))[0], self.mounts(other))
-
         def find() -> "Chains":
             with without_files(self._shared.denies_file):
-                return chains_to(package, installed.copies, may_name, self._roots[0].folder)
+                return chains_to(package, installed.copies, partial(self._may_name, gate=gate), self._roots[0].folder)
 
         installed = await self.installed()
         return None if _library_of(package) or package.is_own else await in_thread(find)
+
+    async def why_other_versions(self, package: Package, gate: Gate) -> list[str]:
+        """Say for each other installed version of a package what requires it."""
+        installed = await self.installed()
+        others = [
+            each
+            for each in installed.namesakes(package)
+            if each.ecosystem == package.ecosystem and not package.is_copy_of(each) and self._may_name(each, gate)
+        ]
+        found = [(each, await self.chains_to(each, gate)) for each in others[:MAX_NAMESAKES_SHOWN]]
+        return [one_line(f"Version {each.version}: {own.notice()}") for each, own in found if own and own.chains]
+
+    def _may_name(self, package: Package, gate: Gate) -> bool:
+        return not self.is_foreign(package) and not gate.denies((package.modules or ("",))[0], self.mounts(package))
 
     def path_of(self, installed: Installed, package: Package) -> str:
         """Return `pkg:name`, with `@version` if the name is ambiguous."""

@@ -21,6 +21,7 @@ from nearfar.tools.declaration import Call
 
 MAX_DEFINITIONS = 30
 MAX_FILES_SHOWN = 5
+MAX_TESTS_SHOWN = 3
 MAX_LINES_A_FILE = 6
 TIME_SHARE = 0.7
 
@@ -96,6 +97,8 @@ def _lines(affected: Affected, name: Callable[[str], str]) -> Iterator[StyledTex
         for path, is_certain in sorted(affected.tests.items(), key=lambda each: not each[1])
     ]
     parts = [
-        f"{title} {some_of(names, MAX_FILES_SHOWN)}" for title, names in (("used in", uses), ("tests:", tests)) if names
+        f"{title} {some_of(names, most)}"
+        for title, names, most in (("used in", uses, MAX_FILES_SHOWN), ("tests:", tests, MAX_TESTS_SHOWN))
+        if names
     ]
     yield [(f"    {'; '.join(parts) or 'no uses'}{'' if affected.is_whole else '; there may be more'}", "context")]

@@ -8,6 +8,7 @@ from nearfar.code.history import CommitSearch, OpenHistory
 from nearfar.files.reading import read_start
 from nearfar.git.commits import Commit, commits_saying
 from nearfar.git.log import DIFFS_AT_ONCE, HIDDEN_ORIGIN_NOTICE, Entry, Log
+from nearfar.languages.kinds import FileKind, file_kind
 from nearfar.places.target import Target, where_phrase
 from nearfar.replies import StyledText, join_lines, plain
 from nearfar.replies.paging import Room, count_fitting, page_notice
@@ -16,8 +17,9 @@ from nearfar.text.wording import plural
 from nearfar.tools.arguments import UNLIMITED
 from nearfar.tools.declaration import Call
 from nearfar.tools.history.diffs import DiffFormat, History, HistoryRequest, diff_format
+from nearfar.tools.history.hunk_names import with_named_hunks
 
-ONLY_BODY_CHARS, NEWEST_BODY_CHARS, OLDER_BODY_CHARS = 4_000, 600, 200
+ONLY_BODY_CHARS, NEWEST_BODY_CHARS, OLDER_BODY_CHARS = 4_000, 400, 150
 """How much a list shows of a message after its subject."""
 LINES_DIFF_LINES, FILE_DIFF_LINES, FOLDER_DIFF_LINES = 60, 30, 16
 """How much a list shows of one commit's diff."""
@@ -77,6 +79,9 @@ class CommitList:
         for start in range(0, len(entries), DIFFS_AT_ONCE):
             batch = entries[start : start + DIFFS_AT_ONCE]
             for entry in await log.with_patches(batch, self._text) if most_lines else batch:
+                if self._request.limit == 1 and entry.patches and not self._text:
+                    named = await with_named_hunks(self._call, self._history, entry.patches)
+                    entry = entry._replace(patches=named)
                 most_chars = (
                     ONLY_BODY_CHARS if self._request.limit == 1 else OLDER_BODY_CHARS if shown else NEWEST_BODY_CHARS
                 )
@@ -105,7 +110,11 @@ class CommitList:
     def _diff(self, entry: Entry, path: str, room: int) -> Iterator[StyledText]:
         shown = 0
         for patch in entry.patches or ():
-            if room <= 0:
+            # They come source first. A text's tests and docs mostly repeat what its first diff shows.
+            is_aside = (
+                self._text and shown and room < UNLIMITED // 2 and file_kind(patch.change.new) is not FileKind.SOURCE
+            )
+            if room <= 0 or is_aside:
                 break
             shown += 1
             if patch.change[:3] != ("M", path, path) or patch.remark or not patch.hunks:

@@ -1,14 +1,17 @@
 """The lines that tell what a revision did to the definitions of one file."""
 
+import ast
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from nearfar.code.changes import Outcome
 from nearfar.git.commits import Change
-from nearfar.languages.changes import FileChanges
+from nearfar.languages.changes import DefinitionSide, FileChanges
 from nearfar.languages.definition import Definition, DefinitionKind
 from nearfar.languages.kinds import FileKind, file_kind
 from nearfar.languages.registry import language_of
+from nearfar.languages.signatures import MAX_PARAMETER_CHARS
 from nearfar.replies import StyledText
 from nearfar.text.printable import one_line
 from nearfar.text.wording import shared_length, some_of
@@ -35,6 +38,11 @@ def definition_lines(
         has_users = is_code and latest.kind <= DefinitionKind.VALUE
         if old and new and file.has_keys:
             yield [(f"  ~ {one_line(f'{latest.name}: {detail}')} :{latest.name_line}", "")], None
+        elif old and new and outcome.change.is_resigned and _differ_only_in_hints(outcome):
+            title = "changed" if outcome.kind == "changed" else f"moved {_route(outcome, change, name)}"
+            shared.setdefault(f"{title}, with other type hints", []).append(
+                f"{old.definition.name} :{latest.name_line}"
+            )
         elif old and new and outcome.change.is_resigned:
             moved = f" in {one_line(name(outcome.target))}" if outcome.target != change.new else ""
             now = _without_repeats(latest.signature, old.definition.signature)
@@ -59,7 +67,7 @@ def definition_lines(
                 yield [(f"  - {_titled(latest, file)}{inside}", "notice")], concern
     for title, names in shared.items():
         for start in range(0, len(names), MAX_NAMES_A_LINE):
-            yield [(f"  {title}: {one_line(', '.join(names[start : start + MAX_NAMES_A_LINE]))}", "")], None
+            yield [(f"  {title}: {one_line(_joined(names[start : start + MAX_NAMES_A_LINE]))}", "")], None
     if file.restyled:
         yield [(f"  only comments or layout: {some_of(file.restyled, MAX_RESTYLED_SHOWN)}", "context")], None
     has_said = outcomes or file.restyled or file.has_changed_secret
@@ -70,6 +78,34 @@ def definition_lines(
     elif not has_said and change.status == "M" and change.old_mode == change.new_mode:
         alike = "the line ends or the encoding" if file.is_same_text else "comments or layout"
         yield [(f"  only {'what moved here from another file' if file.changes else alike}", "context")], None
+
+
+def _differ_only_in_hints(outcome: Outcome) -> bool:
+    """Whether two signatures of a Python function take the same calls, which its type hints do not bear on."""
+    sides = [each.definition.signature for each in outcome.change[:2] if isinstance(each, DefinitionSide)]
+    if language_of(outcome.target).name != "Python" or max(map(len, sides)) > MAX_PARAMETER_CHARS:
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            functions = [ast.parse(f"{each}: pass").body[0] for each in sides]
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    for node in (node for each in functions for node in ast.walk(each)):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            node.returns = None
+    return len(set(map(ast.dump, functions))) == 1
+
+
+def _joined(labels: Sequence[str]) -> str:
+    """Join names, of which one with the same owner as the one before starts at its dot: `Cart.add, .total`."""
+    names = list(dict.fromkeys(labels))
+    owners = [each.partition(" ")[0].rpartition(".")[0] for each in names]
+    return ", ".join(
+        each.removeprefix(owner) if owner == before else each
+        for each, owner, before in zip(names, owners, ["", *owners], strict=False)
+    )
 
 
 def _owners(outcome: Outcome) -> Iterator[tuple[str, str, tuple[str, ...]]]:

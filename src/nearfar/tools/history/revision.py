@@ -1,31 +1,26 @@
 """How `history` shows one revision: its commits, a summary by file, and then the diffs."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice, tee
+from itertools import accumulate, chain, islice, tee
 from typing import NamedTuple
 
-from nearfar.code.changes import is_folded, locked_versions, texts_of
+from nearfar.code.changes import is_folded, locked_versions
 from nearfar.code.history import OpenHistory
 from nearfar.errors import ToolError
 from nearfar.git.comparison import Comparison
 from nearfar.git.conflicts import Conflict
 from nearfar.git.patches import Patch
 from nearfar.languages.kinds import reading_order
-from nearfar.languages.registry import has_keys, language_of
 from nearfar.replies import StyledText
 from nearfar.replies.paging import count_fitting, page_notice
-from nearfar.runtime.tasks import each_of
 from nearfar.runtime.threads import checkpoint, in_thread
 from nearfar.text.printable import one_line
 from nearfar.text.wording import plural
 from nearfar.tools.declaration import Call
 from nearfar.tools.history.diffs import DiffFormat, History, HistoryRequest
+from nearfar.tools.history.hunk_names import with_named_hunks
 
 MAX_VERSIONS_SHOWN = 40
-MAX_NAMED_FILES = 40
-MAX_NAMED_HUNKS = 1_000
-MAX_NAMED_CHARS = 1_000_000
-"""The size of the largest file that is parsed for the names of its hunks. A larger one keeps git's own guess."""
 _CHARS_A_LINE = 20
 FOLDED_NOTICE = "Lock files and generated files are folded; give one as path for its diff."
 
@@ -110,37 +105,10 @@ async def revision_diff(
 
 async def _with_names(call: Call, history: OpenHistory, files: list[_FileSection], lines: int) -> list[_FileSection]:
     """Head each hunk with the name of its definition, in the files that lie within so many lines."""
-    near = []
-    for file in files[:MAX_NAMED_FILES]:
-        change = file.patch.change
-        is_parsed = language_of(change.new).is_parsed or has_keys(change.new)
-        if lines > 0 and file.patch.hunks and change.status in "MRTCU" and is_parsed:
-            near.append(change)
-        lines -= file.length
-    texts, named = await texts_of(history, near), {}
-
-    async def name(patch: Patch) -> None:
-        change, places = patch.change, await in_thread(lambda: [hunk.first_change() for hunk in patch.hunks])
-        sides = {True: (change.new, texts[change].new), False: (change.old, texts[change].old)}
-        outlines = {
-            each: await call.services.outliner.of_text(*sides[each]) for each in {is_added for is_added, _ in places}
-        }
-        around = await in_thread(
-            lambda: [outlines[is_added].enclosing(line) for is_added, line in places[:MAX_NAMED_HUNKS]]
-        )
-        hunks = [
-            hunk._replace(heading=f" {one_line(own.name)}" if own else "")
-            for hunk, own in zip(patch.hunks, around, strict=False)
-        ]
-        named[change] = patch._replace(hunks=[*hunks, *patch.hunks[MAX_NAMED_HUNKS:]])
-
-    parsed = (
-        each.patch
-        for each in files[:MAX_NAMED_FILES]
-        if each.patch.change in texts and max(map(len, texts[each.patch.change][:2])) <= MAX_NAMED_CHARS
-    )
-    await each_of(parsed, name, 2)
-    return [each._replace(patch=named.get(each.patch.change, each.patch)) for each in files]
+    starts = accumulate((each.length for each in files), initial=0)
+    near = [each for each, start in zip(files, starts, strict=False) if start < lines]
+    named = await with_named_hunks(call, history, [each.patch for each in near])
+    return [*(each._replace(patch=patch) for each, patch in zip(near, named, strict=True)), *files[len(near) :]]
 
 
 def _conflict_lines(conflicts: Sequence[Conflict], form: DiffFormat) -> Iterator[StyledText]:

@@ -78,13 +78,13 @@ def _translate(name: str, value: Any, given: Mapping[str, Any]) -> dict[str, Any
 async def read(
     call: Call,
     *,
-    path: Annotated[Sequence[Target], Arg("FILE:120 gives the definition there, FILE#page=3 a page.")] = (),
+    path: Annotated[Sequence[Target], Arg("Also FILE:10-20, FILE:120 for the definition there, FILE#page=3.")] = (),
     offset: Annotated[int, Arg("First line, from 1; -50 is the last 50.", aliases="start_line")] = 1,
     limit: Annotated[int, Arg("Most lines.", minimum=1, short="-n", aliases="head_limit num_lines max_lines")] = 500,
     symbol: Annotated[
         Sequence[str],
         Arg(
-            "Only these definitions or keys: Class.method, f(String, int), a.b[3], Sheet!D6. Needs no path.",
+            "Definitions or keys, with commas: Class.method, f(String, int), a.b[3], Sheet!D6. Needs no path.",
             aliases="symbols",
         ),
     ] = (),

@@ -70,7 +70,7 @@ async def references(
     symbol: Annotated[
         str,
         Arg(
-            "Such as parse, Class.method or parse(String, int); or a file, for imports.",
+            "Such as parse, Class.method or parse(String, int); or a file, for its importers and imports.",
             aliases="name query pattern symbol_name",
         ),
     ],
@@ -81,12 +81,13 @@ async def references(
     ] = (),
     glob: Annotated[Sequence[str], Arg("Only uses in these files.", short="-g", aliases="include globs")] = (),
     depth: Annotated[
-        int | None, Arg("Levels of callers or callees.", minimum=1, maximum=MAX_DEPTH, aliases="max_depth")
+        int | None,
+        Arg("Levels of callers or callees, to trace a chain.", minimum=1, maximum=MAX_DEPTH, aliases="max_depth"),
     ] = None,
     limit: Annotated[int, Arg("Most uses.", minimum=1, maximum=10_000, short="-n", aliases=LIMIT_ALIASES)] = 100,
     offset: Annotated[int, Arg("Uses to skip.", minimum=0)] = 0,
 ) -> References:
-    """List the uses, callers, callees or subtypes of a definition, each marked certain or possible."""
+    """List all uses, callers, callees or subtypes of a definition. Possible means the type is unknown."""
     from nearfar.code.references.lookup import Lookup
 
     request = _Request(*parse_only(only, (*_KINDS, "callees")), glob, depth)
@@ -127,7 +128,8 @@ async def references(
         )
     if not is_defined:
         call.notes.extend(filter(None, [await call.import_hint(path, [symbol])]))
-    return await _reply(call, request.form, found, wanted.names[-1], Paging(offset, limit, 0), notices, is_ambiguous)
+    reply = await _reply(call, request.form, found, wanted.names[-1], Paging(offset, limit, 0), notices, is_ambiguous)
+    return reply._replace(folds_tests=request.form == "callers" and FileKind.TEST not in request.files)
 
 
 def _symbol(written: str, request: _Request) -> Symbol:

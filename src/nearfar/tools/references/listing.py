@@ -1,14 +1,17 @@
 """The reply of `references`, and its three forms: a list of lines, a tree of definitions, and a file's imports."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby, takewhile
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from nearfar.code.search.excerpts import Match
+from nearfar.languages.kinds import FileKind
 from nearfar.replies import StyledText, with_notices
 from nearfar.replies.hits import show_grouped
 from nearfar.replies.paging import Paging
 from nearfar.text.printable import one_line
 from nearfar.text.wording import plural
+from nearfar.tools.only import kind_of_use
 
 if TYPE_CHECKING:
     from nearfar.code.references.levels import LevelUse
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
 
 MAX_DEFINITIONS_SHOWN = 20
 MAX_INDENT_LEVELS = 12
+MIN_TESTS_FOLDED = 4
 
 Form = Literal["lines", "callers", "subtypes", "callees", "imports"]
 
@@ -56,6 +60,7 @@ class References(NamedTuple):
     anonymous_total: int
     imports: Sequence["Use"] = ()
     """For a file, its own imports of the project's files."""
+    folds_tests: bool = False
 
     @property
     def sources(self) -> list[str]:
@@ -94,8 +99,11 @@ class References(NamedTuple):
         lines: dict[tuple[str, str], list[str]] = {}
         for each in self.definitions[:MAX_DEFINITIONS_SHOWN]:
             lines.setdefault((each.name, each.path), []).append(str(each.line))
+        last_name = ""
         for (name, path), numbers in lines.items():
-            yield [(f"{one_line(name)} is defined at ", ""), (one_line(path), "path"), (f":{', '.join(numbers)}", "")]
+            start = "and at " if name == last_name else f"{one_line(name)} is defined at "
+            yield [(start, ""), (one_line(path), "path"), (f":{', '.join(numbers)}", "")]
+            last_name = name
         if (more := len(self.definitions) - MAX_DEFINITIONS_SHOWN) > 0:
             yield [(f"and in {plural(more, 'more place')}", "")]
         if not self.definitions and self.form != "callees":
@@ -107,9 +115,7 @@ class References(NamedTuple):
         for is_certain, word in ((True, "certain"), (False, "possible")):
             total = self.certain_total if is_certain else self.paging.total - self.certain_total
             own = (each.match for each in self.listed if each.entry.is_certain is is_certain)
-            for position, entry in enumerate(
-                show_grouped([each._replace(text=f" {each.text.strip()}") for each in own], within)
-            ):
+            for position, entry in enumerate(show_grouped(list(own), within, " ")):
                 yield entry if position else [(f"\n{plural(total, f'{word} use')}:\n", "notice"), *entry]
 
     def _tree(self) -> Iterator[StyledText]:
@@ -136,9 +142,23 @@ class References(NamedTuple):
         pending, last_path = list(reversed(roots)), ""
         while pending:
             node = pending.pop()
+            if len(tests := self._tests_beside(node, pending)) >= MIN_TESTS_FOLDED:
+                del pending[len(pending) + 1 - len(tests) :]
+                node = _folded(tests)
             yield _branch(node.entry, node.prefix, node.lines, last_path)
             last_path = node.prefix + _place(node.entry.use)[0]
             pending += reversed(node.children)
+
+    def _tests_beside(self, node: "_Node", pending: list["_Node"]) -> list["_Node"]:
+        """Return the run of callers in one test file that starts with `node`, unless tests were asked for."""
+
+        def is_like(other: _Node) -> bool:
+            own = other.prefix, other.entry.use.path, other.entry.level, other.entry.is_certain
+            is_test = kind_of_use(other.entry.use.path, other.entry.use.is_in_test) is FileKind.TEST
+            return is_test and not other.children and own == (node.prefix, use.path, level, is_certain)
+
+        use, level, is_certain, _ = node.entry
+        return list(takewhile(is_like, chain([node], reversed(pending)))) if self.folds_tests else []
 
     def _importers(self) -> Iterator[StyledText]:
         files = len({each.match.path for each in self.listed})
@@ -170,11 +190,25 @@ class _Node(NamedTuple):
     children: list["_Node"]
 
 
+def _folded(tests: Sequence[_Node]) -> _Node:
+    entry, prefix, *_ = tests[0]
+    use = entry.use._replace(name="", within=f"({len(tests)} tests)", overload="")
+    return _Node(entry._replace(use=use), prefix, [line for each in tests for line in each.lines], [])
+
+
+def _runs(lines: Iterable[int]) -> str:
+    """Write line numbers, with three or more in a row as `4-7`."""
+    runs = (
+        [line for _, line in run] for _, run in groupby(enumerate(dict.fromkeys(lines)), lambda each: each[1] - each[0])
+    )
+    return ",".join(f"{run[0]}-{run[-1]}" if run[2:] else ",".join(map(str, run)) for run in runs)
+
+
 def _by_timing(groups: dict[str, dict[str, list[int]]], form: str) -> Iterator[StyledText]:
     for title in sorted(groups, key=lambda each: (each != "top-level", each)):
         yield [(f"-- {title}", "context")]
         for path, lines in groups[title].items():
-            yield [(one_line(path), "path"), (form.format(",".join(map(str, dict.fromkeys(lines)))), "number")]
+            yield [(one_line(path), "path"), (form.format(_runs(lines)), "number")]
 
 
 def _path_to(entry: "LevelUse") -> list["LevelUse"]:

@@ -5,28 +5,21 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
 
+from nearfar.code.search.blocks import MAX_SOUGHT_LINES, cut_to_block, partly_shown
 from nearfar.code.search.excerpts import Match, as_matches
-from nearfar.code.search.hits import FileHits as FileHits
 from nearfar.code.search.hits import by_interest
 from nearfar.code.search.order import ranked_page
 from nearfar.code.search.searching import SearchOutcome, covers_any_file, search_areas
 from nearfar.documents.formats import is_opaque
 from nearfar.errors import ToolError
 from nearfar.files.patterns import Pattern
-from nearfar.files.ripgrep import Problem as Problem
 from nearfar.languages.kinds import FileKind, file_kind
 from nearfar.places.areas import OTHER_CASE_NOTICE, SearchArea, areas_of, skipped_in
 from nearfar.places.filters import type_filter
 from nearfar.places.supply import Needs
 from nearfar.places.target import Target, where_phrase
-from nearfar.replies import StyledText as StyledText
-from nearfar.replies import problem_notice as problem_notice
 from nearfar.replies import skipped_notice
-from nearfar.replies import with_notices as with_notices
-from nearfar.replies.hits import Within as Within
-from nearfar.replies.hits import by_file as by_file
-from nearfar.replies.hits import enclosing_names, show_grouped, show_lines
-from nearfar.replies.hits import shortened as shortened
+from nearfar.replies.hits import enclosing_definitions, names_of, show_grouped, show_lines
 from nearfar.replies.paging import Paging, count_fitting
 from nearfar.runtime.threads import in_thread
 from nearfar.text.printable import one_line
@@ -34,12 +27,14 @@ from nearfar.text.wording import plural
 from nearfar.tools.arguments import as_list
 from nearfar.tools.declaration import LIMIT_ALIASES, Arg, Call, tool
 from nearfar.tools.only import ELSEWHERE, parse_only
+from nearfar.tools.search.hints import better_call
 from nearfar.tools.search.results import Display, Output, SearchResults, show_files
 
 MAX_HITS_RANKED_ON_THE_LOOP = 10_000
 _HITS_TRIED = (200, 1_500)
 _PARSING_TIME_SHARE = 0.75
 """The share of the call's time for converting documents and parsing code. Files not done by then are not searched."""
+_NOT_ASKED = "Not asked for: "
 _OUTPUT_MODES = {"content": "lines", "files_with_matches": "files"}
 
 
@@ -96,12 +91,14 @@ async def search(
     after: Annotated[
         int | None, Arg("Lines after.", minimum=0, maximum=100, short="-A", aliases="-A after_context")
     ] = None,
-    output: Annotated[Output, Arg("grouped names each hit's definition.")] = "lines",
+    output: Annotated[
+        Output, Arg("blocks shows each hit's function, or its block in a long one: no read needed.")
+    ] = "lines",
     include_ignored: Annotated[bool, Arg("Also ignored, hidden and large files.", short="-u")] = False,
     limit: Annotated[int, Arg("Most hits.", minimum=1, maximum=10_000, short="-m", aliases=LIMIT_ALIASES)] = 50,
     offset: Annotated[int, Arg("Hits to skip.", minimum=0)] = 0,
 ) -> SearchResults:
-    """Search files for a known name or text, ignoring case. Gives path:line: text, definitions first.
+    """Search files for a known name or text, ignoring case. Gives lines, definitions first.
 
     Skips binaries, and untracked files that are ignored, hidden or over 1 MB.
     """
@@ -110,8 +107,10 @@ async def search(
     if syntax and (regex or regions - {"code"}):
         raise ToolError("syntax matches code, so it goes with neither regex nor only=comments or strings.")
     display = Display(output, context if before is None else before, context if after is None else after, offset, limit)
-    if call.settings.group_hits and "output" not in call.given and (display.before or display.after):
+    if call.settings.group_hits and not call.given & {"output", "output_mode"}:
         display = display._replace(output="grouped")
+    if output == "blocks" and (display.before or display.after):
+        raise ToolError("output=blocks chooses the context itself, so leave out context, before and after.")
     types = await type_filter(type, path[0].root) if type else None
     areas = await areas_of(path, glob, include_ignored, types, with_contents=True)
     run = _SearchCall(call, display, regions, kinds, [*glob, *type], syntax)
@@ -122,6 +121,8 @@ async def search(
             areas = loose
             results, outcome = await run(areas, query)
             call.notes.append(OTHER_CASE_NOTICE)
+    if not (syntax or display.lists_files) and (hint := better_call(query, results.total_hits, call.gate.offered)):
+        call.notes.append(hint)
     if results.total_hits:
         return await _with_definitions(call, results, query, path) if not syntax else results
     # A single word that is in no file is in no import either.
@@ -200,13 +201,13 @@ class _SearchCall:
             )
         if self._kinds:
             outcome, elsewhere = await self._of_wanted_kinds(areas, query, outcome)
-            notices += [f"Not asked for: {elsewhere}."] * bool(elsewhere)
+            notices += [f"{_NOT_ASKED}{elsewhere}."] * bool(elsewhere)
         if self._regions and not self._syntax:
             from nearfar.code.search.narrowing import RegionFilter
 
             regions = RegionFilter(services.workers, services.cache, call.redact, self._regions, self._deadline)
             outcome = outcome._replace(hits=await regions.apply(outcome.hits, query))
-            notices, noticed = [*notices, *regions.notices()], regions.noticed
+            notices, noticed = _merged([*notices, *regions.notices()]), regions.noticed
         return query, outcome, notices, noticed
 
     async def _of_wanted_kinds(
@@ -230,6 +231,13 @@ class _SearchCall:
         ), counts
 
 
+def _merged(notices: list[str]) -> list[str]:
+    """Join the notices of what the two filters left out, if there is one of each."""
+    if len(notices) > 1 and all(each.startswith(_NOT_ASKED) for each in notices[:2]):
+        return [f"{notices[0].removesuffix('.')}, {notices[1].removeprefix(_NOT_ASKED)}", *notices[2:]]
+    return notices
+
+
 def _of_kinds(areas: Sequence[SearchArea], kinds: frozenset[FileKind], *, by_path: bool = False) -> list[SearchArea]:
     def narrowed(area: SearchArea) -> SearchArea:
         def accepts(path: str) -> bool:
@@ -247,7 +255,8 @@ async def _with_definitions(
     call: Call, results: SearchResults, query: Pattern, path: Sequence[Target]
 ) -> SearchResults:
     display = results.display
-    if not call.settings.show_definitions or display.lists_files or display.before or display.after:
+    has_context = display.before or display.after or display.output == "blocks"
+    if not call.settings.show_definitions or display.lists_files or has_context:
         return results
     from nearfar.tools.search.definitions import with_definitions
 
@@ -294,16 +303,20 @@ async def _results(
         page = ranked_page(files, query.names(), offset, display.limit)
     # With a high limit few of the hits may fit, so their context is read for a growing number of them.
     for count in (*_HITS_TRIED, len(page)):
-        matches = await as_matches(query, page[:count], display.before, display.after, call.redact)
+        context = (MAX_SOUGHT_LINES,) * 2 if display.output == "blocks" else (display.before, display.after)
+        matches = await as_matches(query, page[:count], *context, call.redact)
         matches = list(map(locate, matches)) if locate else matches
-        is_grouped = display.output == "grouped"
-        within = await enclosing_names(call.services.outliner, matches, call.redact) if is_grouped else {}
+        around = await enclosing_definitions(call.services.outliner, matches, call.redact) if display.is_grouped else {}
+        within = names_of(matches, around) if display.is_grouped else {}
+        if display.output == "blocks":
+            matches = [cut_to_block(each, around.get((each.path, each.line))) for each in matches]
         # Counted in the order of rank, in which paths repeat. Grouping them afterwards only saves room.
         shown = count_fitting(show_grouped(matches, within) if within else show_lines(matches), call.settings)
         if shown < count or count == len(page):
             break
+    partial = partly_shown(matches[:shown], around) if display.output == "blocks" else []
     call.encodings.update((match.path, match.encoding) for match in matches[:shown])
-    return results._replace(matches=matches[:shown], within=within, paging=Paging(offset, shown, kept))
+    return results._replace(matches=matches[:shown], within=within, paging=Paging(offset, shown, kept), partial=partial)
 
 
 async def _no_matches(shown: str, tried: str, query: Pattern, areas: list[SearchArea], outcome: SearchOutcome) -> str:

@@ -12,11 +12,12 @@ from nearfar.replies import Reply, StyledText, problem_notice, skipped_notice, w
 from nearfar.replies.hits import Within, by_file, shortened, show_grouped, show_lines
 from nearfar.replies.paging import Paging
 from nearfar.text.printable import one_line
-from nearfar.text.wording import counted, plural
+from nearfar.text.wording import counted, plural, some_of
 
 _NARROW_WITH = "path, glob, type or a longer pattern"
+_MAX_PARTIAL_NAMED = 8
 
-Output = Literal["lines", "files", "count", "grouped"]
+Output = Literal["lines", "files", "count", "grouped", "blocks"]
 
 
 class Display(NamedTuple):
@@ -31,6 +32,10 @@ class Display(NamedTuple):
     @property
     def lists_files(self) -> bool:
         return self.output in ("files", "count")
+
+    @property
+    def is_grouped(self) -> bool:
+        return self.output in ("grouped", "blocks")
 
 
 class SoughtDefinition(NamedTuple):
@@ -71,6 +76,8 @@ class SearchResults(NamedTuple):
     noticed: Sequence[str] = ()
     """The paths in those notices."""
     definitions: Sequence[SoughtDefinition] = ()
+    partial: Sequence[str] = ()
+    """The names and lines of the functions of which only a block is shown."""
 
     @property
     def sources(self) -> list[str]:
@@ -127,23 +134,27 @@ class SearchResults(NamedTuple):
     def _with_definitions(self, hits: Iterator[StyledText]) -> Iterator[StyledText]:
         for position, each in enumerate(self.definitions):
             yield [("\n" * bool(position), ""), *each.render()]
-        for position, entry in enumerate(hits):
+        for position, entry in enumerate(filter(None, hits)):
             yield [("\n" * bool(self.definitions and not position), ""), *entry]
 
     def _match_data(self, match: Match) -> dict[str, Any]:
         data: dict[str, Any] = {"path": match.path, "line": match.line, "text": match.text}
         if match.end_line > match.line:
             data["end_line"] = match.end_line
-        if self.display.before or self.display.after:
+        if self.display.before or self.display.after or self.display.output == "blocks":
             data |= {"before": match.before, "after": match.after}
         if match.part:
             data["within"] = match.part
-        elif self.display.output == "grouped":
+        elif self.display.is_grouped:
             data["within"] = self.within.get((match.path, match.line))
         return data
 
     def _hit_notices(self) -> list[str]:
         notices = [self.paging._replace(total=self.total_hits).notice("hits", _NARROW_WITH)]
+        if not notices[0] and self.total_hits > 2 and any(each.end_line > each.line for each in self.matches):
+            notices = [f"{self.total_hits} matches in {plural(self.total_files, 'file')}."]
+        if self.display.output == "blocks" and self.partial:
+            notices.append(f"Shown in part: {some_of(self.partial, _MAX_PARTIAL_NAMED)}.")
         if self.is_lower_bound:
             notices.append("That total is a lower bound; output=count gives the exact one.")
         if self.paging.total == self.total_hits:
@@ -161,9 +172,7 @@ class SearchResults(NamedTuple):
 
 
 def _show_matches(matches: Sequence[Match], within: Within, display: Display) -> Iterator[StyledText]:
-    if display.output != "grouped":
-        return show_lines(matches)
-    return show_grouped(ordered := by_file(matches), shortened(ordered, within))
+    return show_grouped(by_file(matches), shortened(within)) if display.is_grouped else show_lines(matches)
 
 
 def show_files(files: Sequence[FileHits], output: Output) -> Iterator[StyledText]:
