@@ -2,14 +2,31 @@
 
 import inspect
 import os
+import uuid
 
 import pytest
+from spare_workers import SpareWorkers
 from systems import CAN_LINK, IS_WINDOWS
 
 
 @pytest.fixture(scope="session")
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture(scope="session")
+async def spare_workers(anyio_backend):
+    """While this lasts, all async tests run in one event loop."""
+    yield (spares := SpareWorkers())
+    await spares.end()
+
+
+@pytest.fixture(autouse=True)
+async def workers(request, spare_workers, anyio_backend, monkeypatch):
+    if request.node.get_closest_marker("own_workers"):
+        await spare_workers.end()
+    else:
+        spare_workers.lend(monkeypatch)
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -25,7 +42,7 @@ def isolated_environment(tmp_path_factory, monkeypatch):
         upper = name.upper()
         if upper.startswith(("NEARFAR_", "BRAVE_", "TAVILY_", "OPENAI_", "ANTHROPIC_", "OLLAMA_")) or "_PROXY" in upper:
             monkeypatch.delenv(name)
-    home = tmp_path_factory.mktemp("home")
+    home = tmp_path_factory.mktemp(f"home-{uuid.uuid4().hex[:12]}", numbered=False)
     (home / "config.toml").touch()
     monkeypatch.setenv("NEARFAR_CONFIG", str(home / "config.toml"))
     for name in ("HOME", "USERPROFILE"):

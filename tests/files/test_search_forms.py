@@ -95,6 +95,68 @@ async def test_a_server_groups_searches_with_context_unless_asked_otherwise(writ
     assert replies[1].text.startswith("pump.py-7-") and replies[2].text.startswith("pump.py:8:")
 
 
+async def test_a_server_groups_hits_whose_paths_would_repeat_and_merges_many_equal_lines(write):
+    path, served = "some/rather/long/path/kiln.py", {"group_hits": True}
+    root = write({path: "".join(f"def f{n}():\n    cool()\n    heat({n // 20})\n" for n in range(40))})
+    few = await call(root, "search", pattern="heat(0", limit=8, settings=served)
+    assert few.text.startswith(f"{path}\n-- f0\n3:heat(0)\n-- f1\n")
+    many = await call(root, "search", pattern="heat(", settings=served)
+    numbers = [",".join(str(3 * n + 3) for n in range(start, start + 20)) for start in (0, 20)]
+    assert many.text == f"{path}\n{numbers[0]}:heat(0)\n{numbers[1]}:heat(1)\n\n40 matches in 1 file."
+    assert many.data["matches"][0]["text"] == "    heat(0)"
+    asked = await call(root, "search", pattern="heat(", output="lines", settings=served)
+    assert asked.text.count(path) == 40
+
+
+async def test_shortened_names_keep_the_owners_that_tell_them_apart(write):
+    classes = "".join(f"class {name}:\n    def start(self):\n        log()\n" for name in ("Pump", *"ABCDEFGHIJKL"))
+    text = (await call(write({"pump.py": classes}), "search", pattern="log(", output="grouped")).text
+    assert "\n-- start\n" in text and "\n-- L.start\n" in text
+
+
+BLOCKS = {
+    "a.py": "def short():\n    a = 1\n    return needle\n\n\ndef long():\n"
+    + "    step()\n" * 40
+    + "    try:\n        step()\n    except Error:\n        needle()\n\n        raise\n    step()\n",
+    "b.c": "int f(void)\n{\n" + "  step();\n" * 40 + "  if(needle &&\n     b) {\n    fail();\n  }\n  step();\n}\n",
+    "c.js": "const a = 1\nconst needle = make(\n  413\n)\nconst b = 2\n",
+}
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+async def test_blocks_are_a_short_function_or_the_statement_in_a_long_one(write, line_end):
+    root = write({path: text.replace("\n", line_end) for path, text in BLOCKS.items()})
+    result = await call(root, "search", pattern="needle", output="blocks")
+    spans = {
+        (each["path"], each["line"] - len(each["before"]), each["line"] + len(each["after"]))
+        for each in result.data["matches"]
+    }
+    assert spans == {("a.py", 1, 3), ("a.py", 49, 52), ("b.c", 43, 46), ("c.js", 2, 4)}
+    assert "long (lines 6-53)" in result.text and "short (lines" not in result.text and "\n\n\n" not in result.text
+    assert not (await call(root, "search", pattern="needle", output="blocks", context=2)).ok
+
+
+@pytest.mark.parametrize(
+    ("pattern", "hint"),
+    [
+        (r"extends\s+Base\b", "symbol=Base and only=subtypes"),
+        (r"class \w+\(.*Base", "symbol=Base and only=subtypes"),
+        (r"impl.*\bBase\b.* for", "symbol=Base and only=subtypes"),
+        (r"^from \S+ import", "a file as symbol"),
+        (r"\.save\(", "OWNER.save and only=calls"),
+        (r"fail\(.*\);\n\s*return", "syntax=true"),
+        ("class Base", None),
+        ("save", None),
+    ],
+)
+async def test_a_pattern_that_shows_what_is_wanted_gets_the_call_for_it(write, pattern, hint):
+    root = write({"a.py": "from b import c\nc.save()\n" * 20 + "class Base: pass\n"})
+    text = (await call(root, "search", pattern=pattern, regex=True)).text
+    assert hint in text if hint else "references" not in text
+    alone = await call(root, "search", pattern=pattern, regex=True, rules={"only": ["search"]})
+    assert "references" not in alone.text
+
+
 async def test_a_miss_names_what_was_really_skipped(write):
     root = write({"a": "x", ".env": "needle"})
     assert (await call(root, "search", pattern="needle")).text == (

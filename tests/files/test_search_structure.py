@@ -4,7 +4,7 @@ import pytest
 from calling import call, places
 
 from nearfar.languages import code_patterns
-from nearfar.languages.ast_grep import Program
+from nearfar.languages.ast_grep import AstGrepProgram
 from nearfar.runtime.processes import find_installed
 
 # Each line has `word` in the regions that its marks name: `c` for code, `#` for a comment and `s` for a string.
@@ -83,7 +83,7 @@ def test_the_program_matches_as_the_library_does(monkeypatch, path, pattern, sou
     pytest.importorskip("ast_grep_py")
     monkeypatch.setattr(code_patterns, "_rules", code_patterns._rules.__wrapped__)
     by_library = code_patterns.match_file(path, source, [pattern])
-    monkeypatch.setattr(code_patterns, "ast_grep", lambda: Program(find_installed("ast-grep")))
+    monkeypatch.setattr(code_patterns, "ast_grep", lambda: AstGrepProgram(find_installed("ast-grep")))
     assert code_patterns.match_file(path, source, [pattern]) == by_library
     assert list(by_library.lines) == [2] or by_library.problem == "pattern"
 

@@ -20,7 +20,7 @@ class _Option(NamedTuple):
     choices: list[str]
 
 
-class _Command(NamedTuple):
+class _Subcommand(NamedTuple):
     name: str
     summary: str
     options: list[_Option]
@@ -28,7 +28,7 @@ class _Command(NamedTuple):
     """What its first argument can be. Where this is empty, files are offered."""
 
 
-def _commands() -> Iterator[_Command]:
+def _commands() -> Iterator[_Subcommand]:
     tools = {tool.command or tool.name: tool for tool in built_in_tools()}
     for name, summary in summaries_of(tools).items():
         actions = build_command(name, tools.get(name))[0]._actions
@@ -38,7 +38,7 @@ def _commands() -> Iterator[_Command]:
             if each.option_strings
         ]
         choices = [word for each in actions if not each.option_strings for word in _choices(each)]
-        yield _Command(name, _first_sentence(summary), options, list(CLIENTS) if name == "setup" else choices)
+        yield _Subcommand(name, _first_sentence(summary), options, list(CLIENTS) if name == "setup" else choices)
 
 
 def _first_sentence(text: str | None) -> str:
@@ -50,7 +50,7 @@ def _choices(action: argparse.Action) -> list[str]:
     return list(action.choices or (str(action.metavar).split("|") if "|" in str(action.metavar) else ()))
 
 
-def _bash(commands: list[_Command]) -> str:
+def _bash(commands: list[_Subcommand]) -> str:
     cases = [f"""1,*) words="{" ".join(each.name for each in commands)}" ;;"""]
     for command in commands:
         cases += [
@@ -76,7 +76,7 @@ def _bash(commands: list[_Command]) -> str:
     )
 
 
-def _zsh(commands: list[_Command]) -> str:
+def _zsh(commands: list[_Subcommand]) -> str:
     def quoted(text: str) -> str:
         return "'" + text.replace("'", "'\\''") + "'"
 
@@ -110,7 +110,7 @@ def _zsh(commands: list[_Command]) -> str:
     )
 
 
-def _fish(commands: list[_Command]) -> str:
+def _fish(commands: list[_Subcommand]) -> str:
     def quoted(text: str) -> str:
         return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
 

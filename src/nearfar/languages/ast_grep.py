@@ -25,15 +25,15 @@ _TREE_LINE = re.compile(r"( *)(?:\w+: )?(?:MISSING )?(.*) \((\d+),(\d+)\)-\((\d+
 Rule = dict[str, Any]
 
 
-class Node(NamedTuple):
+class TreeNode(NamedTuple):
     kind: str
     start: int
     end: int
     is_named: bool
-    children: list["Node"]
+    children: list["TreeNode"]
 
 
-class Found(NamedTuple):
+class NodeMatch(NamedTuple):
     """A match. Its places are a line and a column, both from 0."""
 
     start: tuple[int, int]
@@ -45,17 +45,19 @@ class BadRule(Exception):
     """ast-grep does not take the rule."""
 
 
-class Library:
-    def parse(self, language: str, code: str) -> Node:
+class AstGrepLibrary:
+    def parse(self, language: str, code: str) -> TreeNode:
         from ast_grep_py import SgRoot
 
-        def copy(node: "SgNode") -> Node:
+        def copy(node: "SgNode") -> TreeNode:
             span = node.range()
-            return Node(node.kind(), span.start.index, span.end.index, node.is_named(), [*map(copy, node.children())])
+            return TreeNode(
+                node.kind(), span.start.index, span.end.index, node.is_named(), [*map(copy, node.children())]
+            )
 
         return copy(SgRoot(code, language).root())
 
-    def find(self, language: str, code: str, rules: list[Rule]) -> Iterator[tuple[int, Found]]:
+    def find(self, language: str, code: str, rules: list[Rule]) -> Iterator[tuple[int, NodeMatch]]:
         """Yield each match, with the position of its rule in `rules`."""
         from ast_grep_py import SgRoot
 
@@ -68,13 +70,13 @@ class Library:
                 raise BadRule from None
             for node in nodes:
                 start, end = node.range().start, (node.get_match(LAST) or node).range().end
-                yield position, Found((start.line, start.column), (end.line, end.column), node.text())
+                yield position, NodeMatch((start.line, start.column), (end.line, end.column), node.text())
 
 
-class Program(NamedTuple):
+class AstGrepProgram(NamedTuple):
     path: str
 
-    def parse(self, language: str, code: str) -> Node:
+    def parse(self, language: str, code: str) -> TreeNode:
         printed = self._run(["run", f"--lang={language}", f"--pattern={code}", "--debug-query=cst"], "").stderr
         lines = code.encode().split(b"\n")
         starts = [0, *accumulate(len(line.decode()) + 1 for line in lines)]
@@ -82,17 +84,17 @@ class Program(NamedTuple):
         def index(line: str, byte: str) -> int:
             return starts[int(line)] + len(lines[int(line)][: int(byte)].decode(errors="ignore"))
 
-        parents = [Node("", 0, 0, False, [])]
+        parents = [TreeNode("", 0, 0, False, [])]
         for match in filter(None, map(_TREE_LINE.fullmatch, printed.decode().split("\n"))):
             depth, start, end = len(match[1]) // 2, index(match[3], match[4]), index(match[5], match[6])
             # The printed tree does not mark the unnamed nodes. Their kind is their text.
-            node = Node(match[2], start, end, match[2].isidentifier() and match[2] != code[start:end], [])
+            node = TreeNode(match[2], start, end, match[2].isidentifier() and match[2] != code[start:end], [])
             del parents[depth + 1 :]
             parents[-1].children.append(node)
             parents.append(node)
-        return next(iter(parents[0].children), Node("ERROR", 0, len(code), True, []))
+        return next(iter(parents[0].children), TreeNode("ERROR", 0, len(code), True, []))
 
-    def find(self, language: str, code: str, rules: list[Rule]) -> Iterator[tuple[int, Found]]:
+    def find(self, language: str, code: str, rules: list[Rule]) -> Iterator[tuple[int, NodeMatch]]:
         documents = "\n---\n".join(
             json.dumps({"id": f"{position}", "language": language, "rule": rule}, ensure_ascii=False)
             for position, rule in enumerate(rules)
@@ -106,7 +108,7 @@ class Program(NamedTuple):
             last = match.get("metaVariables", {}).get("single", {}).get(LAST, match)
             start, end = match["range"]["start"], last["range"]["end"]
             places = ((each["line"], each["column"]) for each in (start, end))
-            yield int(match["ruleId"]), Found(next(places), next(places), match["text"])
+            yield int(match["ruleId"]), NodeMatch(next(places), next(places), match["text"])
 
     def _run(self, arguments: list[str], code: str) -> subprocess.CompletedProcess[bytes]:
         # It looks upwards from its folder for a configuration, and one of a project's could load a library.
@@ -117,10 +119,10 @@ class Program(NamedTuple):
 
 
 @cache
-def ast_grep() -> Library | Program:
+def ast_grep() -> AstGrepLibrary | AstGrepProgram:
     """Return the form of ast-grep that is installed."""
     if find_spec("ast_grep_py"):
-        return Library()
+        return AstGrepLibrary()
     if path := find_installed("ast-grep"):
-        return Program(path)
+        return AstGrepProgram(path)
     raise ToolError("syntax needs the package ast-grep-py or ast-grep-cli, and neither is installed. Use regex.")

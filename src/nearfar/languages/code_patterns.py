@@ -11,7 +11,7 @@ from functools import lru_cache
 from itertools import combinations, islice, product
 from typing import NamedTuple
 
-from nearfar.languages.ast_grep import LAST, BadRule, Node, Rule, ast_grep
+from nearfar.languages.ast_grep import LAST, BadRule, Rule, TreeNode, ast_grep
 from nearfar.languages.components import code_of
 from nearfar.languages.grammars import Grammar
 from nearfar.languages.registry import LANGUAGES, language_of
@@ -131,14 +131,14 @@ def _with_return_types(pattern: str, grammar: Grammar) -> list[str]:
     )
 
 
-def _walk(root: Node) -> Iterator[Node]:
+def _walk(root: TreeNode) -> Iterator[TreeNode]:
     pending = [root]
     for node in pending:
         yield node
         pending += node.children
 
 
-def _has_errors(root: Node) -> bool:
+def _has_errors(root: TreeNode) -> bool:
     """Whether the parser skipped text, or made up a token other than a closing semicolon."""
     return any(
         node.kind == "ERROR"
@@ -147,7 +147,7 @@ def _has_errors(root: Node) -> bool:
     )
 
 
-def _rule_for(nodes: list[Node], pattern: str, start: int, before: str, after: str) -> Rule:
+def _rule_for(nodes: list[TreeNode], pattern: str, start: int, before: str, after: str) -> Rule:
     """Make the rule for these nodes of an example, which stand in a row."""
     rest: Rule = {"all": [{"pattern": f"${LAST}"}]} if nodes[1:] else {}
     for node in reversed(nodes):
@@ -185,7 +185,7 @@ def _with_odd_ones(count: int, odd: int) -> Iterator[dict[int, int]]:
         yield from (dict(zip(positions, picks, strict=True)) for picks in product((1, 2, 3, 4), repeat=odd))
 
 
-def _nodes_between(root: Node, code: str, start: int, end: int) -> list[Node]:
+def _nodes_between(root: TreeNode, code: str, start: int, end: int) -> list[TreeNode]:
     """Return the smallest node that is just that text, or else the statements in a row that are."""
     node = root
     while inner := [each for each in node.children if each.is_named and each.start <= start and end <= each.end]:

@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 MAX_SIGNATURE_CHARS = 240
-MAX_HEADER_CHARS = 800
+MAX_HEADER_CHARS = 2_000
 """The length limit of a function's or a type's signature. It is higher than a value's, whose end is only data."""
 MAX_QUALIFIERS = 32
 """The most enclosing names that qualify a name, so that absurd nesting costs no more than real code."""

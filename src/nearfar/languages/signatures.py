@@ -63,6 +63,35 @@ def parameters_after(name: str, signature: str, language: str | None = None) -> 
     return listed[1:] if listed and _RECEIVER.fullmatch(listed[0].text) else listed
 
 
+class ParameterList(NamedTuple):
+    by_name: dict[str, str]
+    """Each parameter as written, with its default."""
+    around: tuple[str, str]
+    """The signature's text before and after the list."""
+
+
+def parameter_list(name: str, signature: str) -> ParameterList | None:
+    """Split a signature at its parameters. None if the list is cut, or its names cannot be told."""
+    if not (opening := re.search(rf"(?<!\w){re.escape(name)}\s*+\(", signature)):
+        return None
+    rest, depth, start, texts = signature[opening.end() :], 0, 0, list[str]()
+    for token in _TOKEN.finditer(rest):
+        if not depth and token[0] in (",", ")"):
+            texts += filter(None, [rest[start : token.start()].strip()])
+            start = token.end()
+            if token[0] == ")":
+                plain = (DeclaredParameter(each.partition("=")[0].strip(), False) for each in texts)
+                by_name = {each.label or each.text: text for each, text in zip(plain, texts, strict=True)}
+                return (
+                    ParameterList(by_name, (signature[: opening.end()], rest[start:]))
+                    if len(by_name) == len(texts)
+                    else None
+                )
+        else:
+            depth += (token[0] in ("(", "[", "{", "<")) - (token[0] in (")", "]", "}", ">"))
+    return None
+
+
 def split_overload(symbol: str) -> tuple[str, str]:
     """Split `parse(String, int)` or `insert/4` into the name and what tells the overload, which may be empty."""
     found = re.search(r"(?<=[\w?!])(?<!operator)(?:\(.*\)|/\d{1,3}\s*+\Z)", symbol[:MAX_PARAMETER_CHARS], re.DOTALL)

@@ -463,6 +463,10 @@ class Syntax:
                 ]
         return None
 
+    def method_arity(self, name: Node) -> int | None:
+        """Count the arguments of a method's call or definition. None unless the language has the two always equal."""
+        return None
+
     def import_statement(self, name: Node) -> Node | None:
         """Return the import that the name is part of."""
         return next((each for each in islice(ancestors(name), _MAX_IMPORT_DEPTH) if self.is_import(each)), None)

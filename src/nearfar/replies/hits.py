@@ -1,18 +1,21 @@
 """The two ways to write search hits: a path on every line as grep does, or grouped by file and definition."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from nearfar.code.search.excerpts import Match
 from nearfar.languages.definition import Definition
 from nearfar.permissions.redaction import Redactor
-from nearfar.replies import StyledText, join_lines
+from nearfar.replies import StyledText, join_lines, plain
 from nearfar.text.printable import one_line
 
 if TYPE_CHECKING:
     from nearfar.code.outlines import Outliner
 
-MAX_NAME_CHARS = 70
+MAX_NAMES_SHARE = 0.1
+"""The share that names of definitions may add to grouped output before they are shortened."""
+_NAME_LENGTHS = (40, 30, 24, 18, 12)
 
 Within = Mapping[tuple[str, int], str]
 """The name of the definition that encloses each hit, by path and line."""
@@ -71,21 +74,51 @@ def show_grouped(matches: Sequence[Match], within: Within, gap: str = "") -> Ite
         elif has_context and not adjoins and not is_new_file:
             heading.append([("--", "")])
         last_path = match.path
-        if not has_context and match.end_line == match.line:  # A line by itself gains nothing from its indentation.
-            lines = [(number, mark, text.lstrip(" \t") or text) for number, mark, text in lines]
         yield join_lines([*heading, *(_line(*line, gap) for line in lines)])
 
 
-def shortened(within: Within) -> Within:
-    """Shorten each name by the owners that its file is named for, and a long one to its end."""
+def show_by_text(matches: Sequence[Match]) -> Iterator[StyledText]:
+    """Yield each file's path once, then each different line once, after all of its numbers: `4,9:pass`."""
+    for position, (path, own) in enumerate(groupby(matches, lambda match: match.path)):
+        yield [("\n" * bool(position), ""), (one_line(path), "path")]
+        numbers: dict[str, list[str]] = {}
+        for match in own:
+            numbers.setdefault(match.text, []).append(str(match.line))
+        for text, lines in numbers.items():
+            yield [(",".join(lines), "number"), (":", ""), (text, "hit")]
 
-    def short(path: str, name: str) -> str:
-        stem, parts = _folded(path.rpartition("/")[2].partition(".")[0]), name.split(".")
-        named = [position for position, each in enumerate(parts[:-1]) if _folded(each) == stem]
-        name = ".".join(parts[named[0] + 1 :]) if named and " " not in name else name
-        return name if len(name) <= MAX_NAME_CHARS else f"…{name[1 - MAX_NAME_CHARS :]}"
 
-    return {where: short(where[0], name) for where, name in within.items()}
+def unindented(matches: Iterable[Match]) -> list[Match]:
+    """Drop the indentation of the hits that are one line with no context, as it tells nothing there."""
+    return [
+        each if each.before or each.after or each.end_line > each.line else each._replace(text=each.text.lstrip(" \t"))
+        for each in matches
+    ]
+
+
+def shortened(matches: Sequence[Match], within: Within, *, may_cut: bool) -> Within:
+    """Shorten the names if they take too much room: by owners that the file is named for, and then by cutting."""
+
+    def size(names: Within) -> int:
+        return sum(len(plain(entry)) for entry in show_grouped(matches, names))
+
+    most = size({}) + max(MAX_NAMES_SHARE * size({}), 100)
+    if size(within) <= most:
+        return within
+    within = {where: _without_file_name(where[0], name) for where, name in within.items()}
+    if not may_cut or size(within) <= most:
+        return within
+    within = cut = {where: name.rpartition(".")[2] for where, name in within.items()}
+    for length in _NAME_LENGTHS:
+        if size(cut) > most:
+            cut = {where: name if len(name) <= length else f"{name[: length - 1]}…" for where, name in within.items()}
+    return cut
+
+
+def _without_file_name(path: str, name: str) -> str:
+    stem, parts = _folded(path.rpartition("/")[2].partition(".")[0]), name.split(".")
+    named = [position for position, each in enumerate(parts[:-1]) if _folded(each) == stem]
+    return ".".join(parts[named[0] + 1 :]) if named else name
 
 
 def _folded(name: str) -> str:

@@ -203,7 +203,7 @@ class Judge:
             (self._owners and file.syntax.has_other_receiver(name)) or _may_be_local(file, name)
         ):
             return Verdict.POSSIBLE
-        if verdict is Verdict.POSSIBLE and self._has_other_labels(file, name):
+        if verdict is Verdict.POSSIBLE and (self._has_other_labels(file, name) or self._has_other_arity(file, name)):
             return Verdict.OTHER
         if binding and meanings == [binding] and verdict is not Verdict.CERTAIN and self._owners:
             return self._judge_other_member(binding)
@@ -219,6 +219,12 @@ class Judge:
             for each in self._targets
         )
         return arguments is not None and not any(may_fit)
+
+    def _has_other_arity(self, file: SourceFile, name: Node) -> bool:
+        """Whether a call of a method has more or fewer arguments than any target takes."""
+        count = file.syntax.method_arity(name)
+        taken = [each.file.syntax.method_arity(each.name) for each in self._targets]
+        return count is not None and bool(taken) and None not in taken and count not in taken
 
     def _is_qualified_otherwise(self, file: SourceFile, name: Node) -> bool:
         """Whether the name is written as a member of another module than the one that the symbol names."""

@@ -1,5 +1,7 @@
 """Ruby. Modules and classes are both types, and any file may add to one."""
 
+import re
+
 from tree_sitter import Node
 
 from nearfar.languages.definition import DefinitionKind
@@ -22,6 +24,8 @@ from nearfar.languages.syntax import (
     word_of,
     words,
 )
+
+_TEST = re.compile(r"(?:RSpec\.)?(?:describe|context|it|specify|test)[ (]*+")
 
 
 class RubySyntax(Syntax):
@@ -53,6 +57,16 @@ class RubySyntax(Syntax):
     def defines(self, node: Node, kind: DefinitionKind) -> list[OutlineEntry] | None:
         if node.type != "call":
             return None
+        title, body = child(child(node, "arguments"), 0), child(node, "block")
+        if (
+            title
+            and body
+            and _TEST.fullmatch(
+                (node.text or b"")[: min(40, title.start_byte - node.start_byte)].decode(errors="replace")
+            )
+        ):
+            written = text_of(title)[1:-1] if title.type == "string" else text_of(title)
+            return [OutlineEntry((written.strip() or '""',), DefinitionKind.TEST, title, body)]
         names = filter(_is_attribute, parts_of(child(node, "arguments") or node))
         return [OutlineEntry((word_of(each),), DefinitionKind.DECLARATION, each) for each in names]
 

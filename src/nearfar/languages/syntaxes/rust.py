@@ -125,6 +125,16 @@ class RustSyntax(Syntax):
         lists = (each for each in ancestors(name) if each.type == "scoped_use_list")
         return next((path for each in lists if not holds(path := child(each, "path"), name)), None)
 
+    def method_arity(self, name: Node) -> int | None:
+        if slot_of(name) == "field_expression.field" and slot_of(name.parent) == "call_expression.function":
+            listed, receivers = child(name.parent and name.parent.parent, "arguments"), 0
+        elif slot_of(name) in ("function_item.name", "function_signature_item.name"):
+            listed, receivers = child(name.parent, "parameters"), 1
+        else:
+            return None
+        parts = parts_of(listed) if listed and not listed.has_error else None
+        return None if parts is None or any(each.type == "attribute_item" for each in parts) else len(parts) - receivers
+
     def may_be_key(self, name: Node) -> bool:
         return slot_of(name) in ("shorthand_field_initializer.", "token_tree.") and not self.qualifier(name)
 

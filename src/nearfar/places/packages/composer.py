@@ -12,6 +12,8 @@ ECOSYSTEM = "Composer"
 def composer_packages(survey: Survey) -> Iterator[Package]:
     for project in survey.projects:
         if not (text := survey.text(lock := project / "composer.lock")):
+            if survey.text(manifest_file := project / "composer.json"):
+                survey.hints.append(f"{survey.name_of(manifest_file)} has no lock file, so its packages are not known.")
             continue
         if not (locked := json_of(text)):
             survey.hints.append(f"{survey.name_of(lock)} is not a valid lock file.")

@@ -22,7 +22,9 @@ async def history(
     revision: Annotated[
         str, Arg("Diff a commit, main...HEAD or uncommitted.", short="-r", aliases="rev ref commit range")
     ] = "",
-    outline: Annotated[bool, Arg("With revision: the definitions changed, not the diff.")] = False,
+    outline: Annotated[
+        bool, Arg("The definitions changed and their callers: in revision, or path's last commit.")
+    ] = False,
     blame: Annotated[bool, Arg("Each line's last commit.")] = False,
     limit: Annotated[int, Arg("Most commits.", minimum=1, maximum=1_000, short="-n", aliases=LIMIT_ALIASES)] = 10,
     offset: Annotated[int, Arg("Where to continue.", minimum=0)] = 0,

@@ -31,6 +31,7 @@ class Concern(NamedTuple):
     """Its file in the repository: now, or for one that is gone, before."""
     definition: Definition
     is_gone: bool
+    names_callers: bool = False
 
 
 async def lines_on_uses(
@@ -56,7 +57,10 @@ async def lines_on_uses(
         return {}, [
             f"Uses were not sought. {error if isinstance(error, ToolError) else 'Time ran out.'} references lists them."
         ]
-    lines = {concern: list(_lines(each, history.root.name)) for concern, each in zip(first, affected, strict=True)}
+    lines = {
+        concern: list(_lines(each, history.root.name, concern.names_callers))
+        for concern, each in zip(first, affected, strict=True)
+    }
     is_doubtful = any(not use.is_certain for each in affected for use in each.uses) or not all(
         is_certain for each in affected for is_certain in each.tests.values()
     )
@@ -84,12 +88,16 @@ def _symbol(concern: Concern, history: OpenHistory) -> Symbol | None:
     )
 
 
-def _lines(affected: Affected, name: Callable[[str], str]) -> Iterator[StyledText]:
+def _lines(affected: Affected, name: Callable[[str], str], names_callers: bool) -> Iterator[StyledText]:
     by_file: dict[str, list[str]] = {}
+    callers: dict[str, dict[str, None]] = {}
     for use in sorted(affected.uses, key=lambda use: not use.is_certain):
         by_file.setdefault(name(use.path), []).append(f"{use.line}{'' if use.is_certain else '?'}")
+        if names_callers and use.is_certain and use.within:
+            callers.setdefault(name(use.path), {})[use.within] = None
     uses = [
         f"{path}:{','.join(lines[:MAX_LINES_A_FILE])}{',…' * (len(lines) > MAX_LINES_A_FILE)}"
+        + (f" ({some_of(list(callers[path]), MAX_LINES_A_FILE)})" if path in callers else "")
         for path, lines in by_file.items()
     ]
     tests = [

@@ -16,10 +16,10 @@ from nearfar.text.printable import one_line
 from nearfar.text.wording import plural
 from nearfar.tools.arguments import UNLIMITED
 from nearfar.tools.declaration import Call
-from nearfar.tools.history.diffs import DiffFormat, History, HistoryRequest, diff_format
+from nearfar.tools.history.diffs import DiffFormat, History, HistoryRequest, diff_format, message_lines
 from nearfar.tools.history.hunk_names import with_named_hunks
 
-ONLY_BODY_CHARS, NEWEST_BODY_CHARS, OLDER_BODY_CHARS = 4_000, 400, 150
+ONLY_BODY_CHARS, NEWEST_BODY_CHARS, OLDER_BODY_CHARS = 700, 300, 120
 """How much a list shows of a message after its subject."""
 LINES_DIFF_LINES, FILE_DIFF_LINES, FOLDER_DIFF_LINES = 60, 30, 16
 """How much a list shows of one commit's diff."""
@@ -46,7 +46,7 @@ class CommitList:
         if not entries and not first.exists() and (found := first.beside(await first.completed())):
             self._call.notes.append(f"{first.shown} was taken to be {found.shown}.")
             return await self.of([found, *targets[1:]], ranges)
-        most_lines = LINES_DIFF_LINES if ranges else FILE_DIFF_LINES if is_file or pattern else FOLDER_DIFF_LINES
+        most_lines = LINES_DIFF_LINES if ranges else FILE_DIFF_LINES if is_file and not pattern else FOLDER_DIFF_LINES
         most_lines = UNLIMITED if limit == 1 else most_lines
         self._form = await diff_format(self._call, history)
         has_subject = "path" in self._call.given or ranges or pattern
@@ -101,11 +101,9 @@ class CommitList:
         return shown
 
     def _body(self, commit: Commit, most_chars: int) -> Iterator[StyledText]:
-        body = commit.message.partition("\n")[2].strip("\n")
-        if len(body) > most_chars:
-            self._shortened.add(commit.id)
-            body = f"{body[: max(body.rfind(' ', 0, most_chars), most_chars // 2)]} …"
-        return ([(f"  {line}", "")] for line in body.split("\n") if line.strip())
+        lines, is_cut = message_lines(commit, most_chars)
+        self._shortened.update([commit.id] * is_cut)
+        return iter(lines)
 
     def _diff(self, entry: Entry, path: str, room: int) -> Iterator[StyledText]:
         shown = 0

@@ -11,7 +11,7 @@ from nearfar.languages.changes import DefinitionSide, FileChanges
 from nearfar.languages.definition import Definition, DefinitionKind
 from nearfar.languages.kinds import FileKind, file_kind
 from nearfar.languages.registry import language_of
-from nearfar.languages.signatures import MAX_PARAMETER_CHARS
+from nearfar.languages.signatures import MAX_PARAMETER_CHARS, parameter_list
 from nearfar.replies import StyledText
 from nearfar.text.printable import one_line
 from nearfar.text.wording import shared_length, some_of
@@ -19,14 +19,19 @@ from nearfar.tools.history.affected import Concern
 
 MAX_NAMES_A_LINE = 30
 MAX_RESTYLED_SHOWN = 8
+MAX_SIGNATURES_CHARS = 300
+"""The most room for an old and a new signature. Past it, only the parameters that differ are named."""
 MAX_REPEATED_CHARS = 100
 """The most that two signatures repeat of each other's start or end."""
 
 
 def definition_lines(
-    change: Change, outcomes: Sequence[Outcome], file: FileChanges, name: Callable[[str], str]
+    change: Change, outcomes: Sequence[Outcome], file: FileChanges, name: Callable[[str], str], *, follows_all: bool
 ) -> Iterator[tuple[StyledText, Concern | None]]:
-    """Yield a line for each removal, addition and new signature. Other changes and moves share lines."""
+    """Yield a line for each removal, addition and new signature. Other changes and moves share lines.
+
+    With `follows_all`, a function whose body changed has a line too, for its uses.
+    """
     # The members of a type that came, went or moved are counted with it, and not listed.
     wholes = {(each.kind, each.target, each.change.latest.names) for each in outcomes if each.kind != "changed"}
     owners = {id(each): [owner for owner in _owners(each) if owner in wholes] for each in outcomes}
@@ -38,7 +43,7 @@ def definition_lines(
         has_users = is_code and latest.kind <= DefinitionKind.VALUE
         if old and new and file.has_keys:
             yield [(f"  ~ {one_line(f'{latest.name}: {detail}')} :{latest.name_line}", "")], None
-        elif old and new and outcome.change.is_resigned and _differ_only_in_hints(outcome):
+        elif old and new and outcome.change.is_resigned and not follows_all and _differ_only_in_hints(outcome):
             title = "changed" if outcome.kind == "changed" else f"moved {_route(outcome, change, name)}"
             shared.setdefault(f"{title}, with other type hints", []).append(
                 f"{old.definition.name} :{latest.name_line}"
@@ -48,12 +53,19 @@ def definition_lines(
             now = _without_repeats(latest.signature, old.definition.signature)
             was = old.definition._replace(signature=_without_repeats(old.definition.signature, latest.signature))
             text = f"  ~ {_titled(was, file)}\n    now {one_line(now)}{moved} :{latest.name_line}"
+            if len(now) + len(was.signature) > MAX_SIGNATURES_CHARS and (
+                said := _parameter_changes(old.definition, latest)
+            ):
+                text = f"  ~ {one_line(old.definition.name)}{moved} :{latest.name_line}, {one_line(said)}"
             yield [(text, "")], Concern(outcome.target, latest, is_gone=False) if has_users else None
         elif owners[id(outcome)]:
             continue
         elif old and new:
             label = old.definition.name + (f" [{detail}]" if detail else "")
-            if outcome.kind == "changed":
+            if outcome.kind == "changed" and follows_all and has_users and latest.kind is DefinitionKind.FUNCTION:
+                text = f"  changed: {one_line(label)} :{latest.name_line}"
+                yield [(text, "")], Concern(outcome.target, latest, is_gone=False, names_callers=True)
+            elif outcome.kind == "changed":
                 shared.setdefault("changed", []).append(f"{label} :{latest.name_line}")
             else:
                 shared.setdefault(f"moved {_route(outcome, change, name)}", []).append(label)
@@ -96,6 +108,22 @@ def _differ_only_in_hints(outcome: Outcome) -> bool:
         elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             node.returns = None
     return len(set(map(ast.dump, functions))) == 1
+
+
+def _parameter_changes(old: Definition, new: Definition) -> str:
+    """Say which parameters went, came or changed. Empty unless both lists are whole and all else is the same."""
+    sides = [parameter_list(each.names[-1], each.signature) for each in (old, new)]
+    if not (sides[0] and sides[1]) or sides[0].around != sides[1].around:
+        return ""
+    was, now = sides[0].by_name, sides[1].by_name
+    parts = {
+        "removed": [name for name in was if name not in now],
+        "added": [text for name, text in now.items() if name not in was],
+        "now": [text for name, text in now.items() if was.get(name, text) != text],
+    }
+    is_reordered = [name for name in was if name in now] != [name for name in now if name in was]
+    said = [f"{title} {', '.join(texts)}" for title, texts in parts.items() if texts] + ["reordered"] * is_reordered
+    return f"parameters: {'; '.join(said)}" if said else ""
 
 
 def _joined(labels: Sequence[str]) -> str:

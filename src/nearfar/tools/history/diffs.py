@@ -19,6 +19,7 @@ MAX_LINE_CHARS = 400
 RELEASES_SHARE = 0.4
 """The share of the remaining time that a reply waits for the releases of its commits."""
 
+_SIGN_OFFS = ("signed-off-by:", "change-id:")
 _NO_RELEASES = Releases()
 _STATUS_WORDS = {"A": "added", "D": "deleted", "?": "untracked", "U": "in conflict"}
 _HIGHLIGHTS: dict[str, Highlight] = {"+": "hit", "-": "notice"}
@@ -107,10 +108,12 @@ class DiffFormat(NamedTuple):
         ending = "…" if start + len(shown) < len(line) else ""
         return f"{'…' if start else ''}{shown}{ending} ({len(line):,} characters)"
 
-    def commit_lines(self, commits: Sequence[Commit], limit: int) -> list[StyledText]:
-        """Write the commits of a revision: one with its message, or the headings of several."""
+    def commit_lines(self, commits: Sequence[Commit], limit: int, most_chars: int = 0) -> list[StyledText]:
+        """Write the commits of a revision: one with its message, cut to `most_chars`, or the headings of several."""
         lines = [self.heading(commit) for commit in commits[:limit]]
-        if len(commits) == 1:
+        if len(commits) == 1 and most_chars:
+            lines += message_lines(commits[0], most_chars)[0]
+        elif len(commits) == 1:
             lines += [[(f"  {self.cut(line)}", "")] for line in commits[0].message.split("\n")[1:] if line.strip()]
         if (more := len(commits) - limit) > 0:
             at_least = "at least " if len(commits) == MAX_COMMITS_COUNTED else ""
@@ -124,6 +127,15 @@ class DiffFormat(NamedTuple):
         remarks = ", ".join(filter(None, ["merge" * (len(commit.parents) > 1), one_line(self.cut(release))]))
         about = f" {commit.date} {one_line(self.cut(commit.author))}{remarks and f' ({remarks})'}: "
         return [(commit.id[:SHORT_ID_CHARS], "number"), (about, "context"), (one_line(self.cut(commit.subject)), "")]
+
+
+def message_lines(commit: Commit, most_chars: int) -> tuple[list[StyledText], bool]:
+    """Write the start of what a message has after its subject, less its sign-offs. Also returns whether it was cut."""
+    lines = commit.message.split("\n")[1:]
+    body = "\n".join(line for line in lines if line.strip() and not line.lower().startswith(_SIGN_OFFS))
+    if is_cut := len(body) > most_chars:
+        body = f"{body[: max(body.rfind(' ', 0, most_chars), most_chars // 2)]} …"
+    return [[(f"  {line}", "")] for line in body.split("\n") if line], is_cut
 
 
 async def diff_format(call: Call, history: OpenHistory) -> DiffFormat:

@@ -18,6 +18,9 @@ from nearfar.tools.history.diffs import DiffFormat, History, HistoryRequest
 from nearfar.tools.history.revision import FOLDED_NOTICE, version_lines
 
 COMMITS_SHOWN = 3
+MESSAGE_CHARS = 300
+MAX_CHANGED_FOLLOWED = 6
+"""The most changed definitions in an outline for which each has its uses under it, whatever changed in it."""
 NOT_COMPARED_NOTICE = (
     "A file that is not compared has no parser, or is binary or too large; leave out outline for its diff."
 )
@@ -38,9 +41,10 @@ async def revision_outline(
     seconds = min(call.gate.seconds_left, call.settings.timeout)
     outline = await outline_revision(history, named, services.workers, services.cache, seconds)
     limit = request.limit if "limit" in call.given else COMMITS_SHOWN
-    rows = [_ChangeLine(each) for each in form.commit_lines(outline.commits, limit)]
+    rows = [_ChangeLine(each) for each in form.commit_lines(outline.commits, limit, MESSAGE_CHARS)]
+    is_small = sum(map(len, outline.outcomes.values())) <= MAX_CHANGED_FOLLOWED
     for change in outline.changes:
-        rows += _section(change, outline, form)
+        rows += _section(change, outline, form, follows_all=is_small and bool(outline.commits))
     if rows and offset >= len(rows):
         raise ToolError(f"offset={offset} is past the end: this outline has {len(rows)} lines.")
     page, notices = await _page(call, history, rows[offset:])
@@ -66,10 +70,12 @@ async def revision_outline(
     return History(outline.commits[:limit], page, notices, following, {"changes": data, "not_compared": others})
 
 
-def _section(change: Change, outline: RevisionOutline, form: DiffFormat) -> list[_ChangeLine]:
+def _section(change: Change, outline: RevisionOutline, form: DiffFormat, *, follows_all: bool) -> list[_ChangeLine]:
     name, rows = form.name(change.new), [_ChangeLine(form.title(change, _remark(change, outline)))]
     if change in outline.files:
-        lines = definition_lines(change, outline.outcomes[change], outline.files[change], form.name)
+        lines = definition_lines(
+            change, outline.outcomes[change], outline.files[change], form.name, follows_all=follows_all
+        )
         return [*rows, *(_ChangeLine(text, name, concern) for text, concern in lines)]
     return [*rows, *(_ChangeLine(text, name) for text in version_lines(outline.versions.get(change)))]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from nearfar.code.definitions import NoDefinition
-from nearfar.code.history import OpenHistory, open_history
+from nearfar.code.history import CommitSearch, OpenHistory, open_history
 from nearfar.errors import ToolError
 from nearfar.files.reading import require_text
 from nearfar.places.target import Target, by_place, where_phrase
@@ -30,6 +30,9 @@ async def show_history(call: Call, targets: Sequence[Target], request: HistoryRe
         raise ToolError(f"There is no {targets[0].shown} on disk. For a commit's file, give rev:REF:PATH as path.")
     if request.blame and (len({each.relative for each in targets}) > 1 or not targets[0].absolute.is_file()):
         raise ToolError("blame needs one file as path, with or without lines, or a symbol.")
+    if request.outline and not request.revision:
+        request = request._replace(revision=await _last_commit(call, targets))
+        notices.append(f"This is the last commit{where_phrase(targets)}. For other changes, give revision.")
     async with open_history(
         targets, request.revision, call.gate, call.redact, services.cache, services.store
     ) as history:
@@ -52,10 +55,17 @@ async def show_history(call: Call, targets: Sequence[Target], request: HistoryRe
 
 
 def _check(request: HistoryRequest) -> None:
-    if request.outline and not request.revision:
-        raise ToolError("outline needs revision: a commit, a range such as main...HEAD, or uncommitted.")
-    if request.blame and (request.revision or request.pattern or request.message):
+    if request.blame and (request.revision or request.pattern or request.message or request.outline):
         raise ToolError("blame takes only a file, its lines or a symbol. For a revision, give rev:REF:PATH as path.")
+
+
+async def _last_commit(call: Call, targets: Sequence[Target]) -> str:
+    async with open_history(targets, "", call.gate, call.redact, call.services.cache, call.services.store) as history:
+        search = CommitSearch(history, "", 1)
+        await search.run(targets, [], min(call.gate.seconds_left, call.settings.timeout), is_from_disk=True)
+    if not search.log.entries:
+        raise ToolError(f"No commit was found{where_phrase(targets)}. For edits on disk, give revision=uncommitted.")
+    return search.log.entries[0].commit.id
 
 
 async def _of_revision(call: Call, history: OpenHistory, targets: Sequence[Target], request: HistoryRequest) -> History:

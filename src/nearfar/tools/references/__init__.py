@@ -129,7 +129,10 @@ async def references(
     if not is_defined:
         call.notes.extend(filter(None, [await call.import_hint(path, [symbol])]))
     reply = await _reply(call, request.form, found, wanted.names[-1], Paging(offset, limit, 0), notices, is_ambiguous)
-    return reply._replace(folds_tests=request.form == "callers" and FileKind.TEST not in request.files)
+    return reply._replace(
+        folds_tests=request.form == "callers" and FileKind.TEST not in request.files,
+        folds_possible=call.settings.group_hits and not offset,
+    )
 
 
 def _symbol(written: str, request: _Request) -> Symbol:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from nearfar.code.search.excerpts import Match
 from nearfar.languages.kinds import FileKind
 from nearfar.replies import StyledText, with_notices
-from nearfar.replies.hits import show_grouped
+from nearfar.replies.hits import show_grouped, unindented
 from nearfar.replies.paging import Paging
 from nearfar.text.printable import one_line
 from nearfar.text.wording import plural
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MAX_DEFINITIONS_SHOWN = 20
 MAX_INDENT_LEVELS = 12
 MIN_TESTS_FOLDED = 4
+MAX_POSSIBLE_QUOTED = 10
 
 Form = Literal["lines", "callers", "subtypes", "callees", "imports"]
 
@@ -61,6 +62,9 @@ class References(NamedTuple):
     imports: Sequence["Use"] = ()
     """For a file, its own imports of the project's files."""
     folds_tests: bool = False
+    """Whether a tree gives the callers in one test file as one line."""
+    folds_possible: bool = False
+    """Whether many possible uses, after certain ones, come as line numbers alone."""
 
     @property
     def sources(self) -> list[str]:
@@ -114,8 +118,14 @@ class References(NamedTuple):
         within = {(each.match.path, each.match.line): each.within for each in self.listed}
         for is_certain, word in ((True, "certain"), (False, "possible")):
             total = self.certain_total if is_certain else self.paging.total - self.certain_total
-            own = (each.match for each in self.listed if each.entry.is_certain is is_certain)
-            for position, entry in enumerate(show_grouped(list(own), within, " ")):
+            own = [each.match for each in self.listed if each.entry.is_certain is is_certain]
+            if self.folds_possible and not is_certain and self.certain_total and len(own) > MAX_POSSIBLE_QUOTED:
+                yield [
+                    (f"\n{plural(total, 'possible use')}; for their text, use offset={self.certain_total}:", "notice")
+                ]
+                yield from _by_file(own)
+                return
+            for position, entry in enumerate(show_grouped(unindented(own), within, " ")):
                 yield entry if position else [(f"\n{plural(total, f'{word} use')}:\n", "notice"), *entry]
 
     def _tree(self) -> Iterator[StyledText]:
@@ -194,6 +204,11 @@ def _folded(tests: Sequence[_Node]) -> _Node:
     entry, prefix, *_ = tests[0]
     use = entry.use._replace(name="", within=f"({len(tests)} tests)", overload="")
     return _Node(entry._replace(use=use), prefix, [line for each in tests for line in each.lines], [])
+
+
+def _by_file(matches: Sequence[Match]) -> Iterator[StyledText]:
+    for path, own in groupby(matches, lambda match: match.path):
+        yield [(one_line(path), "path"), (f":{','.join(str(each.line) for each in own)}", "number")]
 
 
 def _runs(lines: Iterable[int]) -> str:

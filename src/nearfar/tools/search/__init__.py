@@ -92,13 +92,13 @@ async def search(
         int | None, Arg("Lines after.", minimum=0, maximum=100, short="-A", aliases="-A after_context")
     ] = None,
     output: Annotated[
-        Output, Arg("blocks shows each hit's function, or its block in a long one: no read needed.")
+        Output, Arg("blocks adds each hit's function or block, which spares a read. count is by file.")
     ] = "lines",
     include_ignored: Annotated[bool, Arg("Also ignored, hidden and large files.", short="-u")] = False,
     limit: Annotated[int, Arg("Most hits.", minimum=1, maximum=10_000, short="-m", aliases=LIMIT_ALIASES)] = 50,
     offset: Annotated[int, Arg("Hits to skip.", minimum=0)] = 0,
 ) -> SearchResults:
-    """Search files for a known name or text, ignoring case. Gives lines, definitions first.
+    """Search files for a known name or text, ignoring case. Gives paths and lines, definitions first.
 
     Skips binaries, and untracked files that are ignored, hidden or over 1 MB.
     """
@@ -107,8 +107,13 @@ async def search(
     if syntax and (regex or regions - {"code"}):
         raise ToolError("syntax matches code, so it goes with neither regex nor only=comments or strings.")
     display = Display(output, context if before is None else before, context if after is None else after, offset, limit)
-    if call.settings.group_hits and not call.given & {"output", "output_mode"}:
-        display = display._replace(output="grouped")
+    if call.settings.group_hits:
+        display = display._replace(is_terse=True, may_group=not call.given & {"output", "output_mode"})
+        display = (
+            display._replace(output="grouped", may_group=False)
+            if display.may_group and display.has_context
+            else display
+        )
     if output == "blocks" and (display.before or display.after):
         raise ToolError("output=blocks chooses the context itself, so leave out context, before and after.")
     types = await type_filter(type, path[0].root) if type else None
@@ -255,8 +260,7 @@ async def _with_definitions(
     call: Call, results: SearchResults, query: Pattern, path: Sequence[Target]
 ) -> SearchResults:
     display = results.display
-    has_context = display.before or display.after or display.output == "blocks"
-    if not call.settings.show_definitions or display.lists_files or has_context:
+    if not call.settings.show_definitions or display.lists_files or display.has_context:
         return results
     from nearfar.tools.search.definitions import with_definitions
 
@@ -301,13 +305,15 @@ async def _results(
         page = await in_thread(ranked_page, files, query.names(), offset, display.limit)
     else:
         page = ranked_page(files, query.names(), offset, display.limit)
+    display = display.fitted_to([hit.place.name(hit.path) for hit in page])
+    is_named = display.is_grouped and display.has_names
     # With a high limit few of the hits may fit, so their context is read for a growing number of them.
     for count in (*_HITS_TRIED, len(page)):
         context = (MAX_SOUGHT_LINES,) * 2 if display.output == "blocks" else (display.before, display.after)
         matches = await as_matches(query, page[:count], *context, call.redact)
         matches = list(map(locate, matches)) if locate else matches
-        around = await enclosing_definitions(call.services.outliner, matches, call.redact) if display.is_grouped else {}
-        within = names_of(matches, around) if display.is_grouped else {}
+        around = await enclosing_definitions(call.services.outliner, matches, call.redact) if is_named else {}
+        within = names_of(matches, around) if is_named else {}
         if display.output == "blocks":
             matches = [cut_to_block(each, around.get((each.path, each.line))) for each in matches]
         # Counted in the order of rank, in which paths repeat. Grouping them afterwards only saves room.
@@ -316,7 +322,9 @@ async def _results(
             break
     partial = partly_shown(matches[:shown], around) if display.output == "blocks" else []
     call.encodings.update((match.path, match.encoding) for match in matches[:shown])
-    return results._replace(matches=matches[:shown], within=within, paging=Paging(offset, shown, kept), partial=partial)
+    return results._replace(
+        display=display, matches=matches[:shown], within=within, paging=Paging(offset, shown, kept), partial=partial
+    )
 
 
 async def _no_matches(shown: str, tried: str, query: Pattern, areas: list[SearchArea], outcome: SearchOutcome) -> str:

@@ -9,13 +9,15 @@ from nearfar.code.search.hits import FileHits
 from nearfar.files.ripgrep import Problem
 from nearfar.languages.definition import Definition
 from nearfar.replies import Reply, StyledText, problem_notice, skipped_notice, with_notices
-from nearfar.replies.hits import Within, by_file, shortened, show_grouped, show_lines
+from nearfar.replies.hits import Within, by_file, shortened, show_by_text, show_grouped, show_lines, unindented
 from nearfar.replies.paging import Paging
 from nearfar.text.printable import one_line
 from nearfar.text.wording import counted, plural, some_of
 
 _NARROW_WITH = "path, glob, type or a longer pattern"
 _MAX_PARTIAL_NAMED = 8
+MAX_REPEATED_CHARS = 150
+MAX_HITS_NAMED = 30
 
 Output = Literal["lines", "files", "count", "grouped", "blocks"]
 
@@ -28,6 +30,21 @@ class Display(NamedTuple):
     after: int
     offset: int
     limit: int
+    is_terse: bool = False
+    """Whether grouped hits may lose their indentation."""
+    may_group: bool = False
+    """Whether lines may be grouped after all, since the call named no output."""
+    has_names: bool = True
+
+    @property
+    def has_context(self) -> bool:
+        return bool(self.before or self.after or self.output == "blocks")
+
+    def fitted_to(self, paths: Sequence[str]) -> "Display":
+        """Choose the form for hits with these paths: grouped, if they would repeat much, and many without names."""
+        if not self.may_group or sum(map(len, paths)) - sum(map(len, set(paths))) <= MAX_REPEATED_CHARS:
+            return self
+        return self._replace(output="grouped", has_names=len(paths) <= MAX_HITS_NAMED)
 
     @property
     def lists_files(self) -> bool:
@@ -141,7 +158,7 @@ class SearchResults(NamedTuple):
         data: dict[str, Any] = {"path": match.path, "line": match.line, "text": match.text}
         if match.end_line > match.line:
             data["end_line"] = match.end_line
-        if self.display.before or self.display.after or self.display.output == "blocks":
+        if self.display.has_context:
             data |= {"before": match.before, "after": match.after}
         if match.part:
             data["within"] = match.part
@@ -151,7 +168,8 @@ class SearchResults(NamedTuple):
 
     def _hit_notices(self) -> list[str]:
         notices = [self.paging._replace(total=self.total_hits).notice("hits", _NARROW_WITH)]
-        if not notices[0] and self.total_hits > 2 and any(each.end_line > each.line for each in self.matches):
+        is_hard_to_count = not self.display.has_names or any(each.end_line > each.line for each in self.matches)
+        if not notices[0] and self.total_hits > 2 and is_hard_to_count:
             notices = [f"{self.total_hits} matches in {plural(self.total_files, 'file')}."]
         if self.display.output == "blocks" and self.partial:
             notices.append(f"Shown in part: {some_of(self.partial, _MAX_PARTIAL_NAMED)}.")
@@ -172,7 +190,12 @@ class SearchResults(NamedTuple):
 
 
 def _show_matches(matches: Sequence[Match], within: Within, display: Display) -> Iterator[StyledText]:
-    return show_grouped(by_file(matches), shortened(within)) if display.is_grouped else show_lines(matches)
+    if not display.is_grouped:
+        return show_lines(matches)
+    ordered = unindented(by_file(matches)) if display.is_terse and not display.has_context else by_file(matches)
+    if not display.has_names and all(each.line == each.end_line for each in ordered):
+        return show_by_text(ordered)
+    return show_grouped(ordered, shortened(ordered, within, may_cut=bool(display.before or display.after)))
 
 
 def show_files(files: Sequence[FileHits], output: Output) -> Iterator[StyledText]:
