@@ -13,7 +13,8 @@ ASKING = {
     # zsh completes only at a prompt, so it is given one, and the line is echoed as Tab left it.
     "zsh": r"""zmodload zsh/zpty; zpty z zsh -fi
         zpty -w z 'autoload compinit; compinit -uD; source ./script; nearfar() { print -r -- "<${@[-1]}>" }'
-        zpty -w z "$1"$'\t'; zpty -r z shown $'*<[a-z-]*>\r\n'; print -r -- $shown | sed -n 's/.*<\([a-z-]*\)>.*/\1/p' """,
+        zpty -w z "$1"$'\t'; zpty -r z shown $'*<[a-z-]*>\r\n'
+        print -r -- $shown | sed -n 's/.*<\([a-z-]*\)>.*/\1/p' """,
 }
 TYPED = {
     "nearfar hist": "history",

@@ -73,7 +73,7 @@ async def lines_on_uses(
 
 def _symbol(concern: Concern, history: OpenHistory) -> Symbol | None:
     """Return the symbol whose uses the change concerns. A constructor's are its class's calls and subclasses."""
-    path, definition, is_gone = concern
+    path, definition, is_gone, _ = concern
     names, inside = definition.names, history.visible.repository.path_in_root(path)
     if inside is None or not names[-1].replace("-", "_").strip("?!$").isidentifier():
         return None
