@@ -22,7 +22,7 @@ async def spare_workers(anyio_backend):
 
 
 @pytest.fixture(autouse=True)
-async def workers(request, spare_workers, anyio_backend, monkeypatch):
+async def lent_workers(request, spare_workers, anyio_backend, monkeypatch):
     if request.node.get_closest_marker("own_workers"):
         await spare_workers.end()
     else:

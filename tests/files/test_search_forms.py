@@ -100,7 +100,7 @@ async def test_a_server_groups_hits_whose_paths_would_repeat_and_merges_many_equ
     root = write({path: "".join(f"def f{n}():\n    cool()\n    heat({n // 20})\n" for n in range(40))})
     few = await call(root, "search", pattern="heat(0", limit=8, settings=served)
     assert few.text.startswith(f"{path}\n-- f0\n3:heat(0)\n-- f1\n")
-    many = await call(root, "search", pattern="heat(", settings=served)
+    many = await call(root, "search", pattern="heat", settings=served)
     numbers = [",".join(str(3 * n + 3) for n in range(start, start + 20)) for start in (0, 20)]
     assert many.text == f"{path}\n{numbers[0]}:heat(0)\n{numbers[1]}:heat(1)\n\n40 matches in 1 file."
     assert many.data["matches"][0]["text"] == "    heat(0)"

@@ -1,6 +1,7 @@
 """`read(outline=true)`."""
 
 import pytest
+from calling import call
 
 import nearfar
 from nearfar.languages import parsing
@@ -152,6 +153,22 @@ async def test_a_test_file_lists_its_tests(write):
 async def test_a_test_is_read_by_its_title(write, symbol):
     result = await outline(write, "a.test.js", SUITE, outline=False, symbol=symbol)
     assert (result.data["start_line"], result.data["end_line"]) == (3, 5)
+
+
+async def test_ruby_specs_are_listed_and_read_by_their_titles(write):
+    spec = "RSpec.describe Kiln do\n  it 'cools' do\n    run 'x' do end\n  end\nend\n"
+    root = write({"kiln_spec.rb": spec, "kiln.rb": "class Kiln\nend\n"})
+    assert (
+        await call(root, "read", path="kiln_spec.rb", outline=True)
+    ).text == "1-5\tRSpec.describe Kiln\n2-4\t  it 'cools'"
+    assert (await call(root, "read", path="kiln_spec.rb", symbol="cools")).data["start_line"] == 2
+    assert (await call(root, "read", symbol="Kiln")).data["path"] == "kiln.rb"
+
+
+async def test_a_query_with_a_symbol_gives_its_matching_lines(write):
+    root = write({"a.go": "package a\nfunc f() {\n\tPreRun()\n\tstep()\n\tRun()\n}\nfunc g() { Run() }\n"})
+    assert (await call(root, "read", path="a.go", symbol="f", query="run")).data["content"] == "\tPreRun()\n\tRun()"
+    assert "No line of f" in (await call(root, "read", path="a.go", symbol="f", query="walk")).text
 
 
 async def test_a_barrel_file_lists_its_exports(write):

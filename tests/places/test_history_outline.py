@@ -53,6 +53,29 @@ async def outline(repo, revision="HEAD", **arguments):
     return result
 
 
+async def test_with_no_revision_it_is_the_paths_last_commit_with_callers_and_a_short_diff(repo):
+    repo.commit("Extend\n\n" + "Why. " * 200 + "\nSigned-off-by: Test", {"cart.py": CART.replace("append", "extend")})
+    repo.commit("Other", {"notes.txt": "x"})
+    result = await call(repo.folder, "history", path="cart.py", outline=True)
+    assert [each["subject"] for each in result.data["commits"]] == ["Extend"] and result.text.count("Why.") < 70
+    assert "changed: Cart.add :9\n    used in app.py:6 (buy); tests: tests/test_app.py" in result.text
+    assert "\n+        self.items.extend(item)\n" in result.text
+    assert (await call(repo.folder, "history", revision="HEAD~1")).text.count("Why.") > 70
+
+
+async def test_long_signatures_come_as_the_parameters_that_differ_and_type_hints_as_names(repo):
+    def source(hint, *parameters):
+        hinted = "".join(f"def f{n}(a: {hint} = 1) -> {hint}: ...\n" for n in range(7))
+        return f"{hinted}def make({', '.join(parameters)}): ...\ndef g(a: int = {len(hint)}): ...\n"
+
+    many = [f"option_{n}: dict[str, int] | None = None" for n in range(30)]
+    repo.commit("One", {"a.py": source("int", "gone", "a=1", *many, "last=1")})
+    repo.commit("Two", {"a.py": source("float", "a=1", "new='a, b'", *many, "last=2")})
+    text = (await outline(repo)).text
+    assert "~ make :8, parameters: removed gone; added new='a, b'; now last=2\n" in text and "option_" not in text
+    assert "changed, with other type hints: f0 :1, f1 :2," in text and "now def g(a: int = 5)" in text
+
+
 def changes(result):
     return {(each["path"], each["name"], each["change"]) for each in result.data["changes"]}
 
@@ -212,7 +235,7 @@ async def test_a_file_without_a_changed_definition_says_what_did_change(repo, na
 
 @pytest.mark.parametrize(
     ("arguments", "said"),
-    [({}, "outline needs revision"), ({"revision": "HEAD", "pattern": "x"}, "outline covers whole files")],
+    [({"blame": True}, "blame takes only"), ({"revision": "HEAD", "pattern": "x"}, "outline covers whole files")],
 )
 async def test_a_wrong_combination_says_what_to_give(repo, arguments, said):
     assert said in (await call(repo.folder, "history", outline=True, **arguments)).text

@@ -16,6 +16,8 @@ from nearfar.errors import WorkerFailed
 from nearfar.runtime.worker_main import MAX_WORKER_BYTES
 from nearfar.runtime.workers import MAX_LARGE_JOBS, MAX_SMALL_JOBS, Workers
 
+pytestmark = pytest.mark.own_workers
+
 SLOW_PAGE = "<p>a <b>b</b></p>" * 1_000_000
 
 

@@ -235,6 +235,18 @@ D     pub fn push(&self) { self.push; }
       }
   }
 """,
+    ("Rust arity", "Kiln.fire"): """
+== src/lib.rs
+  struct Kiln;
+  impl Kiln {
+D     fn fire(&self, /* a, */ heat: (u8, u8)) {}
+  }
+  fn run() {
+?     other::make().fire((1, 2));
+      other::make().fire();
+      other::make().fire(1, 2);
+  }
+""",
     ("Rust trait", "Show.show"): """
 == src/main.rs
   trait Show {

@@ -36,6 +36,17 @@ async def test_each_use_has_its_kind_and_only_narrows(write):
     assert "only takes calls, imports" in (await call(root, "references", symbol="save", only="cats")).text
 
 
+async def test_many_tests_and_many_possible_uses_are_folded_and_can_be_unfolded(write):
+    tests = "import core\n" + "".join(f"def test_{n}(): core.save()\n" for n in range(5))
+    root = write(CHAIN | {"tests/test_core.py": tests, "more.py": "def f(a):\n" + "    a.save()\n" * 11})
+    assert "tests/test_core.py:2,3,4,5,6 (5 tests)" in (await call(root, "references", symbol="save", depth=2)).text
+    assert "test_4" in (await call(root, "references", symbol="save", depth=2, only="tests")).text
+    served = {"symbol": "save", "settings": {"group_hits": True}}
+    text = (await call(root, "references", **served)).text
+    assert "more.py:2,3,4," in text and "a.save()" not in text and "for their text, use offset=8" in text
+    assert (await call(root, "references", offset=8, **served)).text.count("a.save()") == 11
+
+
 async def test_callers_come_as_a_tree_with_cycles_cut_and_doubt_passed_down(write):
     result = await call(write(CHAIN), "references", symbol="save", only="calls", depth=9)
     assert result.text.split("\n\n")[1] == (

@@ -91,7 +91,10 @@ def _symbol(concern: Concern, history: OpenHistory) -> Symbol | None:
 def _lines(affected: Affected, name: Callable[[str], str], names_callers: bool) -> Iterator[StyledText]:
     by_file: dict[str, list[str]] = {}
     callers: dict[str, dict[str, None]] = {}
-    for use in sorted(affected.uses, key=lambda use: not use.is_certain):
+    certain = [use for use in affected.uses if use.is_certain]
+    # Under a mere change of body, a long list of doubtful uses would bury the few that are certain.
+    unlisted = len(affected.uses) - len(certain) if names_callers and certain else 0
+    for use in certain if unlisted else sorted(affected.uses, key=lambda use: not use.is_certain):
         by_file.setdefault(name(use.path), []).append(f"{use.line}{'' if use.is_certain else '?'}")
         if names_callers and use.is_certain and use.within:
             callers.setdefault(name(use.path), {})[use.within] = None
@@ -109,4 +112,5 @@ def _lines(affected: Affected, name: Callable[[str], str], names_callers: bool) 
         for title, names, most in (("used in", uses, MAX_FILES_SHOWN), ("tests:", tests, MAX_TESTS_SHOWN))
         if names
     ]
+    parts[1:1] = [f"{unlisted} more only possible"] * bool(unlisted)
     yield [(f"    {'; '.join(parts) or 'no uses'}{'' if affected.is_whole else '; there may be more'}", "context")]

@@ -21,6 +21,7 @@ from nearfar.tools.history.diffs import DiffFormat, History, HistoryRequest
 from nearfar.tools.history.hunk_names import with_named_hunks
 
 MAX_VERSIONS_SHOWN = 40
+MESSAGE_CHARS_WITH_PATH = 700
 _CHARS_A_LINE = 20
 FOLDED_NOTICE = "Lock files and generated files are folded; give one as path for its diff."
 
@@ -62,7 +63,7 @@ async def revision_diff(
     versions = await locked_versions(history, folded)
 
     def prepare() -> tuple[list[StyledText], list[dict[str, object]], list[_FileSection]]:
-        lines, texts = form.commit_lines(commits, request.limit), []
+        lines, texts = form.commit_lines(commits, request.limit, MESSAGE_CHARS_WITH_PATH if where else 0), []
         files: list[dict[str, object]] = [
             {"path": form.name(each.change.new), "added": each.count("+"), "removed": each.count("-")}
             for each in patches

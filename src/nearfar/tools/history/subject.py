@@ -8,6 +8,7 @@ from nearfar.code.history import CommitSearch, OpenHistory, open_history
 from nearfar.errors import ToolError
 from nearfar.files.reading import require_text
 from nearfar.places.target import Target, by_place, where_phrase
+from nearfar.replies.paging import count_fitting
 from nearfar.runtime.threads import in_thread
 from nearfar.text.printable import one_line
 from nearfar.tools.declaration import Call
@@ -17,6 +18,7 @@ from nearfar.tools.read.definitions import definition_finder, hinting_at_imports
 
 MAX_REPLY_CHARS = 20_000
 MAX_DEFINITIONS = 100
+MAX_SHORT_DIFF_LINES = 60
 
 
 async def show_history(call: Call, targets: Sequence[Target], request: HistoryRequest) -> History:
@@ -30,7 +32,7 @@ async def show_history(call: Call, targets: Sequence[Target], request: HistoryRe
         raise ToolError(f"There is no {targets[0].shown} on disk. For a commit's file, give rev:REF:PATH as path.")
     if request.blame and (len({each.relative for each in targets}) > 1 or not targets[0].absolute.is_file()):
         raise ToolError("blame needs one file as path, with or without lines, or a symbol.")
-    if request.outline and not request.revision:
+    if is_last := request.outline and not request.revision:
         request = request._replace(revision=await _last_commit(call, targets))
         notices.append(f"This is the last commit{where_phrase(targets)}. For other changes, give revision.")
     async with open_history(
@@ -40,6 +42,8 @@ async def show_history(call: Call, targets: Sequence[Target], request: HistoryRe
             raise ToolError(f"{state} changes are in no commit. Leave out revision, or give only a file as path.")
         if request.revision and not has_subject:
             reply = await _of_revision(call, history, targets, request)
+            if is_last and not request.offset and not reply.next_offset:
+                reply = await _with_short_diff(call, history, targets, reply)
         elif request.blame:
             from nearfar.tools.history.blame import blame_lines
 
@@ -66,6 +70,19 @@ async def _last_commit(call: Call, targets: Sequence[Target]) -> str:
     if not search.log.entries:
         raise ToolError(f"No commit was found{where_phrase(targets)}. For edits on disk, give revision=uncommitted.")
     return search.log.entries[0].commit.id
+
+
+async def _with_short_diff(call: Call, history: OpenHistory, targets: Sequence[Target], outline: History) -> History:
+    """Add the diff to an outline if it is short, which spares the call that would follow."""
+    patches, form = (await history.compare(targets)).patches, await diff_format(call, history)
+    if sum(each.length for each in patches) > MAX_SHORT_DIFF_LINES:
+        return outline
+    shown = (each for each in patches if each.hunks)
+    lines = [
+        *outline.lines,
+        *(line for each in shown for line in ([("\n", ""), *form.title(each.change)], *form.lines(each))),
+    ]
+    return outline._replace(lines=lines) if count_fitting(lines, call.settings) == len(lines) else outline
 
 
 async def _of_revision(call: Call, history: OpenHistory, targets: Sequence[Target], request: HistoryRequest) -> History:

@@ -9,7 +9,7 @@ from nearfar.documents.formats import GZIP, TEXT, format_named
 from nearfar.errors import ToolError
 from nearfar.files.git import LFS_POINTER
 from nearfar.files.reading import is_document, is_image, is_log_file, is_longer_than, open_lines, read_start
-from nearfar.languages.registry import has_keys
+from nearfar.languages.registry import has_keys, language_of
 from nearfar.places.supply import Needs
 from nearfar.places.target import Target
 from nearfar.replies import Reply, StyledText, with_notices
@@ -125,6 +125,10 @@ async def read(
             from nearfar.tools.read.logs import read_log
 
             return await read_log(call, file, query, window)
+        if query and symbol and language_of(file.relative).is_parsed:
+            from nearfar.tools.read.definitions import read_symbols
+
+            return await read_symbols(call, [file], symbol, window, query)
         if query or (not raw and _is_converted(file, bool(symbol or outline))):
             from nearfar.tools.read.documents import DocumentRequest, read_document
 

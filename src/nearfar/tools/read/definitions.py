@@ -104,9 +104,12 @@ class Excerpts(NamedTuple):
 
 
 async def read_symbols(
-    call: Call, targets: Sequence[Target], symbols: Sequence[str], window: Window
+    call: Call, targets: Sequence[Target], symbols: Sequence[str], window: Window, query: str = ""
 ) -> DefinitionLines | Excerpts:
-    """Read definitions by name: in the one file given, or else in whichever file has each."""
+    """Read definitions by name: in the one file given, or else in whichever file has each.
+
+    With a `query`, only their lines that hold one of its words are shown.
+    """
     finder, is_one_file = definition_finder(call), len(targets) == 1 and not targets[0].absolute.is_dir()
     symbols = list(
         dict.fromkeys(
@@ -142,7 +145,9 @@ async def read_symbols(
         share = len(files) - position
         own = replace(room, max_length=max(1, room.max_length // share), max_reply_bytes=room.max_reply_bytes // share)
         folds = call.settings.fold_docs
-        reply = await in_thread(select_lines, each.outlined, each.groups, each.namesakes, window, own, folds=folds)
+        reply = await in_thread(
+            select_lines, each.outlined, each.groups, each.namesakes, window, own, folds=folds, query=query
+        )
         replies.append(
             reply._replace(names_path=not is_one_file, notices=[*reply.notices, *each.notices], others=each.others)
         )
@@ -223,6 +228,7 @@ def select_lines(
     settings: Settings,
     *,
     folds: bool = False,
+    query: str = "",
 ) -> DefinitionLines:
     """Take the lines of each symbol's definitions, from the window's offset on. `folds` shortens long doc comments."""
     (path, text, outline), (offset, limit, _) = outlined, window
@@ -232,18 +238,23 @@ def select_lines(
         chosen, crowded = one_a_line(chosen)
         groups, others = [chosen] if len(groups) == 1 else groups, crowded + others
     source = text.split("\n")
-    folded = dict(_folds(source, outline.docs, chosen, offset)) if folds else {}
+    folded = dict(_folds(source, outline.docs, chosen, offset)) if folds and not query else {}
     hidden = {number for first, last in folded.items() for number in range(first, last + 1)}
     wanted = [number for number in _line_numbers(chosen) if number >= offset and number not in hidden]
     if not wanted:
         raise ToolError(f"offset={offset} is past the end of {_with_lines(chosen[-1])}. Leave offset out.")
+    if words := query.casefold().split():
+        matching = [number for number in wanted if any(word in source[number - 1].casefold() for word in words)]
+        if not matching:
+            raise ToolError(f"No line of {_with_lines(chosen[0])} has a word of the query. Leave query out.")
+        wanted = matching
     first_column = _cut_to_values(source, chosen, wanted[0], window.column if outline.has_keys else 1)
     shown = wanted[
         : count_fitting(_numbered({number: source[number - 1] for number in wanted[:limit]}, folded), settings)
     ]
     following = wanted[len(shown)] if len(shown) < len(wanted) else None
 
-    notices = [caveat(outline, chosen)]
+    notices = [caveat(outline, chosen), f"Only the matching lines of {_with_lines(chosen[0])} are shown." * bool(words)]
     for group in groups:
         if len(group) > 1:
             count = "Several keys match" if outline.has_keys else f"{len(group)} definitions have this name"
