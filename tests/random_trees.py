@@ -6,6 +6,8 @@ import os
 import shutil
 from contextlib import suppress
 
+from nearfar.files.prefilter import candidates, signatures
+
 WORDS = [
     *("alpha", "Alpha", "BETA", "gamma_ray", "delta.x", "kelvin", "\u212aelvin", "mis\u017fion", "mission", "straße"),
     *(
@@ -123,6 +125,12 @@ def add_filler(root, count=1_000):
     (root / "filler").mkdir()
     for number in range(count):
         (root / "filler" / str(number)).write_text("nothing\n")
+
+
+def add_least_filler(root, monkeypatch):
+    """Few files, which a scan reads quickly, and a threshold for the index that they pass."""
+    monkeypatch.setattr(candidates, "MIN_FILES", count := signatures.MIN_TABLE_FILES + 20)
+    add_filler(root, count)
 
 
 class IndexLog(logging.Handler):

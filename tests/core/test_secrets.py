@@ -9,7 +9,7 @@ import pytest
 from calling import call, places
 from loopback import Reply, redirect, serve
 from made_up import key_block, key_lines, noise, shows_any
-from random_trees import IndexLog, add_filler
+from random_trees import IndexLog, add_least_filler
 from repositories import Repo, needs_git
 from samples import notebook
 
@@ -98,7 +98,7 @@ async def test_a_right_guess_finds_what_a_wrong_one_does(write, name, text, secr
 
 
 @pytest.mark.parametrize("index", [False, True])
-async def test_two_trees_that_differ_only_in_their_secrets_give_the_same_replies(tmp_path, index):
+async def test_two_trees_that_differ_only_in_their_secrets_give_the_same_replies(tmp_path, index, monkeypatch):
     choose, replies = random.Random(5), []
     patterns = ["".join(choose.choices(string.ascii_letters, k=choose.randint(1, 2))) for _ in range(25)]
     searches = [{"pattern": each, "output": choose.choice(["lines", "count"]), "glob": "*.cfg"} for each in patterns]
@@ -106,7 +106,7 @@ async def test_two_trees_that_differ_only_in_their_secrets_give_the_same_replies
     searches += [{"pattern": each, "regex": True, "glob": "*.cfg"} for each in regexes]
     for seed in (1, 2):
         (root := tmp_path / str(seed)).mkdir()
-        add_filler(root)
+        add_least_filler(root, monkeypatch)
         (root / "a.cfg").write_text(f"token=ghp_{noise(36 + seed, seed)}\n{key_block(key_lines(seed))}")
         with IndexLog() as log:
             async with Toolkit(root, settings=Settings(index=index)) as toolkit:

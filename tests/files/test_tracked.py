@@ -9,7 +9,7 @@ import sys
 
 import pytest
 from calling import call, places
-from random_trees import IndexLog, add_filler, random_edit, random_search
+from random_trees import IndexLog, add_filler, add_least_filler, random_edit, random_search
 
 from nearfar import Settings, Toolkit
 from nearfar.code.search import searching
@@ -117,9 +117,9 @@ async def test_without_git_the_ignore_rules_hold_and_a_broken_index_is_named(roo
 @needs_git
 @linux_only
 @pytest.mark.parametrize("seed", range(2))
-async def test_the_index_agrees_while_files_are_edited_tracked_and_untracked(root, seed):
+async def test_the_index_agrees_while_files_are_edited_tracked_and_untracked(root, seed, monkeypatch):
     chance, answered = random.Random(seed), 0
-    add_filler(root)
+    add_least_filler(root, monkeypatch)
     (edited := root / "edited").mkdir()
     with IndexLog() as log:
         async with Toolkit(root, settings=Settings(index=True)) as toolkit, Toolkit(root) as scanning:

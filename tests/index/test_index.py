@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from calling import call, places
-from random_trees import WORDS, IndexLog, add_filler, random_edit, random_regex, random_search
+from random_trees import WORDS, IndexLog, add_least_filler, random_edit, random_regex, random_search
 from samples import notebook
 
 from nearfar import Settings, Toolkit
@@ -29,9 +29,9 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The index needs
 
 
 @pytest.fixture
-def root(tmp_path):
+def root(tmp_path, monkeypatch):
     (root := tmp_path / "above" / "root").mkdir(parents=True)
-    add_filler(root)
+    add_least_filler(root, monkeypatch)
     return root
 
 

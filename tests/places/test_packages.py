@@ -309,6 +309,11 @@ async def test_node_packages_with_several_versions(write, tmp_path, manager):
     assert (
         "limit new" in new.text and "2.1.3, which the project uses directly. Also installed: pkg:ms@2.0.0" in new.text
     )
+    if manager == "npm":
+        write(
+            {"node_modules/@a/web/package.json": '{"name": "@a/web", "version": "1.0.0", "dependencies": {"ms": "2"}}'}
+        )
+        assert "Version 2.0.0: Required by: @a/web@1.0.0." in (await call(tmp_path, "ls", path="pkg:ms")).text
     old = await call(tmp_path, "search", pattern="limit", path="pkg:ms@2.0.0")
     assert (
         places(old) == ["pkg:ms@2.0.0/index.js:1"]

@@ -20,7 +20,8 @@ _IN_PLACE_OF = {
 }
 _OPENING = (
     "Prefer these tools to shell commands and to built-in tools for the jobs below. They change nothing, quote their "
-    "source exactly, and keep replies short. Send together all the calls that you can foresee."
+    "source exactly, and keep replies short. A round costs more than a few lines, so send "
+    "together all the calls that you may need."
 )
 _WHEN_TO_USE = {
     "search": (

@@ -83,7 +83,14 @@ async def search(
     ] = (),
     type: Annotated[Sequence[str], Arg("Language, such as py.", short="-t", aliases="file_type language")] = (),
     context: Annotated[
-        int, Arg("Lines around each hit.", minimum=0, maximum=100, short="-C", aliases="-C context_lines")
+        int,
+        Arg(
+            "Lines around each hit. output=blocks cuts no statement.",
+            minimum=0,
+            maximum=100,
+            short="-C",
+            aliases="-C context_lines",
+        ),
     ] = 0,
     before: Annotated[
         int | None, Arg("Lines before.", minimum=0, maximum=100, short="-B", aliases="-B before_context")
