@@ -10,11 +10,11 @@ PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
 INTRODUCTION = """\
 # Tool reference
 
-`python scripts/write_reference.py` writes this page from the tools' declarations.
+<!-- Written by scripts/write_reference.py. -->
 
 Every command also takes `--root`, `--profile`, `--allow`, `--ask`, `--deny`, `--json` and `--debug`. The exit status is
 0 when something was found, 1 when nothing was, and 2 for an error or a refusal, which goes to standard error.
-`search` also takes grep's `-e`, `-l`, `-c`, `-i`, `-F`, `-n` and `-r`. `NO_COLOR` turns colour off.
+`search` also takes grep's `-e`, `-l`, `-c`, `-i`, `-F`, `-n`, `-r`, `--include` and `--exclude`. `NO_COLOR` turns colour off.
 """
 
 
@@ -23,9 +23,13 @@ def row(tool, parameter):
     flags = [parameter.name.upper()] if parameter.name in tool.positional else [arg.short, flag_of(parameter)]
     values = ", ".join(f"`{choice}`" for choice in parameter.choices) or JSON_TYPES[parameter.type]
     if arg.minimum is not None:
-        values += f", {arg.minimum} to {arg.maximum:,}" if arg.maximum else f", from {arg.minimum}"
-    default = "required" if parameter.required else f"`{parameter.default}`" if parameter.default else ""
-    cells = [f"`{parameter.name}`", ", ".join(f"`{flag}`" for flag in flags if flag), values, default]
+        values = f"{arg.minimum} to {arg.maximum:,}" if arg.maximum else f"from {arg.minimum}"
+    default = "required" if parameter.required else f"default `{parameter.default}`" if parameter.default else ""
+    cells = [
+        f"`{parameter.name}`",
+        " ".join(f"`{flag}`" for flag in flags if flag),
+        "; ".join(filter(None, [values, default])),
+    ]
     return "| " + " | ".join([*cells, arg.description.replace("*", "\\*")]) + " |"
 
 
@@ -33,8 +37,8 @@ def reference():
     lines = [INTRODUCTION]
     for tool in built_in_tools():
         lines += [f"## {tool.name}", "", tool.description, ""]
-        lines += [f"Command: `nearfar {tool.command}`. Default policy: {tool.policy}.", ""]
-        lines += ["| Argument | On the command line | Values | Default | Meaning |", "|---|---|---|---|---|"]
+        lines += [f"Command: `nearfar {tool.command}`.", ""]
+        lines += ["| Argument | Flag | Values | Meaning |", "|---|---|---|---|"]
         lines += [*(row(tool, parameter) for parameter in tool.parameters), ""]
     return "\n".join(lines)
 

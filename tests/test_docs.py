@@ -42,8 +42,8 @@ def test_the_python_guides_example_runs(tmp_path):
     assert run_python(blocks("docs/python.md", "python")[0], tmp_path).endswith("True 3 {'result': 3}\n")
 
 
-async def test_the_readmes_mcp_set_up_works(write):
-    server = json.loads(blocks("README.md", "json")[0])["mcpServers"]["nearfar"]
+async def test_the_mcp_guides_set_up_works(write):
+    server = json.loads(blocks("docs/mcp.md", "json")[0])["mcpServers"]["nearfar"]
     root = write({"a.py": "needle"})
     arguments = [argument.replace("/path/to/project", str(root)) for argument in server["args"]]
     program = shutil.which(Path(server["command"]).name, path=sysconfig.get_path("scripts"))
