@@ -14,7 +14,8 @@ INTRODUCTION = """\
 
 Every command also takes `--root`, `--profile`, `--allow`, `--ask`, `--deny`, `--json` and `--debug`. The exit status is
 0 when something was found, 1 when nothing was, and 2 for an error or a refusal, which goes to standard error.
-`search` also takes grep's `-e`, `-l`, `-c`, `-i`, `-F`, `-n`, `-r`, `--include` and `--exclude`. `NO_COLOR` turns colour off.
+`search` also takes grep's `-e`, `-l`, `-c`, `-i`, `-F`, `-n`, `-r`, `--include` and `--exclude`.
+`NO_COLOR` turns colour off.
 """
 
 

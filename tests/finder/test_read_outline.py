@@ -171,6 +171,20 @@ async def test_a_query_with_a_symbol_gives_its_matching_lines(write):
     assert "No line of f" in (await call(root, "read", path="a.go", symbol="f", query="walk")).text
 
 
+async def test_a_symbol_narrows_an_outline_to_its_members(write):
+    root = write({"a.py": "class A:\n    def f(self): ...\nclass B:\n    def g(self): ...\nclass C: ...\n"})
+    result = await call(root, "read", path="a.py", symbol="B, C", outline=True)
+    assert [each["name"] for each in result.data["definitions"]] == ["B", "B.g", "C"]
+
+
+async def test_a_symbol_prefers_the_types_own_file_and_a_one_liner_brings_its_longer_namesake(write):
+    kiln = "class Kiln {\n  void fire() {\n  }\n}\n"
+    jar = "function set(a) { return a }\nJar.prototype.set = function (a) {\n  store(a)\n}\n"
+    root = write({"Extras.kt": "fun Kiln.fire(n: Int) = fire()\n", "Kiln.java": kiln, "jar.js": jar})
+    assert (await call(root, "read", symbol="Kiln.fire")).data["path"] == "Kiln.java"
+    assert "store(a)" in (await call(root, "read", path="jar.js", symbol="set")).text
+
+
 async def test_a_barrel_file_lists_its_exports(write):
     source = "export {\n  a, // why\n  b as c,\n} from './a';\nexport * from './d';\n"
     source += "module.exports = { e, f: require('f') };\n"

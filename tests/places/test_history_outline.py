@@ -76,6 +76,35 @@ async def test_long_signatures_come_as_the_parameters_that_differ_and_type_hints
     assert "changed, with other type hints: f0 :1, f1 :2," in text and "now def g(a: int = 5)" in text
 
 
+async def test_files_in_which_only_imports_changed_share_a_title_and_a_removed_class_names_its_members(repo):
+    repo.commit("One", {f"m{n}.py": "import a\n" for n in range(4)})
+    repo.commit("Two", {f"m{n}.py": "import b\n" for n in range(4)} | {"cart.py": "import math\n"})
+    text = (await outline(repo)).text
+    assert "such as imports, changed in 4 files:\nm0.py\nm1.py\n" in text and "inside: add, total" in text
+
+
+async def test_a_text_that_an_earlier_release_got_from_another_branch_is_said_to_be_there(repo):
+    repo.git("tag", "v1.0")
+    repo.commit("Add", {"cart.py": CART + "fresh = 1\n"})
+    repo.git("checkout", "-q", "-b", "stable", "v1.0")
+    repo.git("tag", "v1.1", repo.commit("Backport", {"cart.py": "fresh = 1\n" + CART}))
+    repo.git("checkout", "-q", "main")
+    repo.git("tag", "v2.0", repo.commit("More", {"cart.py": CART + "fresh = 1\nlate = 1\n"}))
+    text = (await call(repo.folder, "history", pattern="fresh")).text
+    assert "(v2.0): Add" in text and "The earlier release v1.1 has the text too" in text
+    assert "earlier release" not in (await call(repo.folder, "history", pattern="late")).text
+
+
+async def test_a_whole_release_has_uses_only_for_what_is_gone(repo):
+    repo.git("tag", "v1", repo.commit("Many", {"many.py": "".join(f"def f{n}(): ...\n" for n in range(13))}))
+    for count in range(1, 14):
+        repo.commit("Next", {"many.py": "".join(f"def f{n}({'a' * (n < count)}): ...\n" for n in range(13))})
+    repo.commit("Drop", {"cart.py": CART.partition("def legacy")[0]})
+    text = (await outline(repo, "v1..HEAD")).text
+    assert "used in app.py:1?" in text and "no uses" not in text and "only removed definitions have" in text
+    assert "no uses" in (await outline(repo, "HEAD~3..HEAD")).text
+
+
 def changes(result):
     return {(each["path"], each["name"], each["change"]) for each in result.data["changes"]}
 

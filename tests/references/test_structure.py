@@ -47,6 +47,14 @@ async def test_many_tests_and_many_possible_uses_are_folded_and_can_be_unfolded(
     assert (await call(root, "references", offset=8, **served)).text.count("a.save()") == 11
 
 
+async def test_a_type_nested_in_another_and_an_impl_for_tests_are_no_subtypes_in_source(write):
+    kotlin = "class Mine : Adapter.Factory()\nclass Other : Converter.Factory()\n"
+    rust = "trait Read {}\nimpl Read for A {}\n#[cfg(test)]\nimpl Read\nfor B\n{\n}\nimpl Read for C {}\n"
+    root = write({"Adapter.java": "interface Adapter { class Factory {} }", "a.kt": kotlin, "src/lib.rs": rust})
+    assert listed(await call(root, "references", symbol="Adapter.Factory", only="subtypes"), "name") == ["Mine"]
+    assert listed(await call(root, "references", symbol="Read", only="subtypes,source"), "name") == ["A", "C"]
+
+
 async def test_callers_come_as_a_tree_with_cycles_cut_and_doubt_passed_down(write):
     result = await call(write(CHAIN), "references", symbol="save", only="calls", depth=9)
     assert result.text.split("\n\n")[1] == (

@@ -103,6 +103,7 @@ class DefinitionFinder:
                 only_declares,
                 file.kind,
                 len(first.names),
+                first.names[-2:-1] != (file.path.rpartition("/")[2].partition(".")[0],),
             )
 
         ranked = sorted(defining, key=lambda each: rank(*each))

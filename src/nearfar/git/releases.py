@@ -24,6 +24,8 @@ class Releases(NamedTuple):
     """A line for each name, with the starts of the ids of the commits that it was the first to hold."""
     is_whole: bool = True
     """Whether a commit that is not among them is in no release."""
+    tips: Sequence[str] = ()
+    """The id of each name's commit."""
 
     def of(self, commit: str) -> str | None:
         position = self.commits.find(f" {commit[:_KEY_CHARS]}".encode())
@@ -43,12 +45,12 @@ async def releases_of(repository: Repository, objects: Objects, store: DiskStore
     identity = (_FORMAT, "releases", tags, repository.cut_commits(), objects.grafts)
     key, names = hashlib.sha256(ascii(identity).encode()).hexdigest(), [objects.redact(each[2]) for each in tags]
     if stored := await in_thread(store.read, "code", key):
-        return Releases(names, stored[1], bool(stored[0]))
+        return Releases(names, stored[1], bool(stored[0]), [each[3] for each in tags])
     command = ("rev-list", "--parents", "--ignore-missing", f"--max-count={MAX_COMMITS}", "--stdin")
     graph = await objects.output(*command, given=(f"{each[3]}^{{commit}}" for each in tags))
     commits = await in_thread(_by_first_tag, graph, [each[3].encode() for each in tags])
     await in_thread(store.write, "code", key, is_whole := graph.count(b"\n") < MAX_COMMITS, commits)
-    return Releases(names, commits, is_whole)
+    return Releases(names, commits, is_whole, [each[3] for each in tags])
 
 
 def _by_first_tag(graph: bytes, tips: Sequence[bytes]) -> bytes:

@@ -60,7 +60,7 @@ def inline_tests(path: str, source: bytes) -> list[range]:
         return []
     modules = re.finditer(
         rb"(?ms)^([ \t]*+)#\[(?:cfg\(test\)|(?:\w++::)?test\b[^\n]*)\]\s++(?:#[^\n]*+\s++)*+(?:pub\S* )?"
-        rb"(?:mod \w++ \{|(?:async )?fn )(?:[^\n]*\}$|.*?(?:^\1\}|\Z))",
+        rb"(?:mod \w++ \{|(?:async )?fn |impl\b)(?:[^\n]*\}$|.*?(?:^\1\}|\Z))",
         source,
     )
     return [range(source.count(b"\n", 0, each.start()) + 1, source.count(b"\n", 0, each.end()) + 2) for each in modules]

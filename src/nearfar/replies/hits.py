@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from nearfar.code.search.excerpts import Match
-from nearfar.languages.definition import Definition
+from nearfar.languages.definition import Definition, DefinitionKind
 from nearfar.permissions.redaction import Redactor
 from nearfar.replies import StyledText, join_lines, plain
 from nearfar.text.printable import one_line
@@ -41,9 +41,15 @@ async def enclosing_names(outliner: "Outliner", matches: Sequence[Match], redact
     return names_of(matches, await enclosing_definitions(outliner, matches, redact))
 
 
-def names_of(matches: Sequence[Match], definitions: Mapping[tuple[str, int], Definition | None]) -> Within:
+def names_of(
+    matches: Sequence[Match], definitions: Mapping[tuple[str, int], Definition | None], *, of_owners: bool = False
+) -> Within:
+    """Name what each match is in. With `of_owners`, a definition of one line, which names itself, gives its owner."""
     names = {(match.path, match.line): match.part for match in matches if match.part}
-    return names | {where: each.name if each else "" for where, each in definitions.items()}
+    for where, each in definitions.items():
+        is_self_named = of_owners and each and each.name_line == each.end_line and each.kind is DefinitionKind.VALUE
+        names[where] = "" if not each else ".".join(each.names[:-1]) if is_self_named else each.name
+    return names
 
 
 def show_lines(matches: Sequence[Match]) -> Iterator[StyledText]:

@@ -31,7 +31,7 @@ _WHEN_TO_USE = {
     "find_code": "code that you can describe but not name, such as 'where are redirects handled', or a bug report.",
     "read": "definitions by symbol, several at once and without a path; a file's outline; or lines, in place of cat.",
     "glob": "files by name or pattern.",
-    "ls": "what a folder holds, or why a package is installed.",
+    "ls": "what a folder holds, or with pkg:NAME, what requires it. Chains for development only are marked.",
     "references": (
         "a name's uses, chains of callers or callees, a type's subtypes, or a file's importers and imports. It covers "
         "every file with the name, so it needs no check by grep."

@@ -1,5 +1,6 @@
 """Whether an occurrence of a name is a use of one definition: certainly, possibly, or not."""
 
+import re
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import cache
@@ -163,7 +164,7 @@ class Judge:
                 is_shared = file.syntax.platform and any(
                     each.platform == file.syntax.platform for each in self._syntaxes
                 )
-                verdict = Verdict.POSSIBLE if is_shared else Verdict.OTHER
+                verdict = Verdict.POSSIBLE if is_shared and not self._is_in_other_type(file, node) else Verdict.OTHER
             else:
                 verdict = self._judge_name(file, node, word)
         except RecursionError:
@@ -210,6 +211,13 @@ class Judge:
         if verdict is Verdict.OTHER and file.syntax.may_be_type(name) and any(map(self._is_of_target_type, meanings)):
             return Verdict.POSSIBLE
         return verdict
+
+    def _is_in_other_type(self, file: SourceFile, name: Node) -> bool:
+        """Whether the target is a nested type, and the name is written as nested in a type of another name."""
+        if len(self._names) < 2 or any(each.kind is not BindingKind.TYPE for each in self._targets):
+            return False
+        outer = re.search(rb"\b([A-Z]\w*[a-z]\w*)\.\Z", file.source[max(0, name.start_byte - 100) : name.start_byte])
+        return outer is not None and outer[1].decode() != self._names[-2]
 
     def _has_other_labels(self, file: SourceFile, name: Node) -> bool:
         """Whether a call's labels fit no target. In Swift they are part of a function's name."""

@@ -1,4 +1,4 @@
-"""The code around a hit: its whole function, or in a long one the block that it lies in."""
+"""The code around a hit: the block that it opens, or else the short function or block that it lies in."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,6 @@ from nearfar.languages.definition import Definition, DefinitionKind
 
 MAX_SOUGHT_LINES = 60
 """The most that is shown of a function whose name is the hit."""
-MAX_FUNCTION_LINES = 25
 MAX_BLOCK_LINES = 15
 
 _FUNCTIONS = (DefinitionKind.FUNCTION, DefinitionKind.TEST)
@@ -23,23 +22,25 @@ def cut_to_block(match: Match, around: Definition | None) -> Match:
     is_function = around and around.kind in _FUNCTIONS
     if around and is_function:
         start, end = min(around.name_line - top, at), around.end_line - top
-        if end - start >= (MAX_SOUGHT_LINES if match.line == around.name_line else MAX_FUNCTION_LINES):
+        if match.line != around.name_line and (own_end := _block_end(lines, at)) > at:
+            start, end = at, own_end
+        elif end - start >= (MAX_SOUGHT_LINES if match.line == around.name_line else MAX_BLOCK_LINES):
             start, end = _largest_block(lines, at, max(start, 0))
     else:
         start, end = at, _block_end(lines, at)
-    if end - start >= MAX_SOUGHT_LINES or not is_function:
+    if end - start >= MAX_SOUGHT_LINES or not is_function or (around and match.line != around.name_line):
         end = min(end, at + MAX_BLOCK_LINES - 1)
     return match._replace(before=lines[start:at], after=lines[last + 1 : end + 1])
 
 
 def partly_shown(matches: Sequence[Match], around: Mapping[tuple[str, int], Definition | None]) -> list[str]:
-    """Name the definitions that go on beyond the blocks that are shown of them."""
+    """Name the definitions whose names are hits, and that are too long to show whole."""
     names = (
         f"{each.names[-1]} (lines {each.start_line}-{each.end_line})"
         for match in matches
         if (each := around.get((match.path, match.line)))
-        and (each.kind in _FUNCTIONS or each.name_line == match.line)
-        and (match.line - len(match.before) > each.name_line or match.end_line + len(match.after) < each.end_line)
+        and each.name_line == match.line
+        and match.end_line + len(match.after) < each.end_line
     )
     return list(dict.fromkeys(names))
 

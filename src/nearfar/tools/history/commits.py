@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from nearfar.code.history import CommitSearch, OpenHistory
-from nearfar.files.reading import read_start
+from nearfar.files.reading import read_start, text_from
 from nearfar.git.commits import Commit, commits_saying
 from nearfar.git.log import DIFFS_AT_ONCE, HIDDEN_ORIGIN_NOTICE, Entry, Log
+from nearfar.git.unpacking import small_contents
 from nearfar.languages.kinds import FileKind, file_kind
 from nearfar.places.target import Target, where_phrase
 from nearfar.replies import StyledText, join_lines, plain
 from nearfar.replies.paging import Room, count_fitting, page_notice
+from nearfar.runtime.threads import in_thread
 from nearfar.text.printable import one_line
 from nearfar.text.wording import plural
 from nearfar.tools.arguments import UNLIMITED
@@ -23,7 +25,10 @@ ONLY_BODY_CHARS, NEWEST_BODY_CHARS, OLDER_BODY_CHARS = 700, 300, 120
 """How much a list shows of a message after its subject."""
 LINES_DIFF_LINES, FILE_DIFF_LINES, FOLDER_DIFF_LINES = 60, 30, 16
 """How much a list shows of one commit's diff."""
+ONLY_FOLDER_DIFF_LINES = 100
 MAX_FILES_NAMED = 8
+MAX_TAGS_TRIED = 8
+MAX_BACKPORT_BYTES = 1_000_000
 _SPARE_LINES = 15
 """The lines that are left free in a full reply, for the files' titles and the names of the others."""
 
@@ -47,7 +52,7 @@ class CommitList:
             self._call.notes.append(f"{first.shown} was taken to be {found.shown}.")
             return await self.of([found, *targets[1:]], ranges)
         most_lines = LINES_DIFF_LINES if ranges else FILE_DIFF_LINES if is_file and not pattern else FOLDER_DIFF_LINES
-        most_lines = UNLIMITED if limit == 1 else most_lines
+        most_lines = most_lines if limit > 1 else UNLIMITED if is_file or pattern else ONLY_FOLDER_DIFF_LINES
         self._form = await diff_format(self._call, history)
         has_subject = "path" in self._call.given or ranges or pattern
         shown = await self._fitting(log, entries[offset : offset + limit], path, most_lines if has_subject else 0)
@@ -68,11 +73,40 @@ class CommitList:
             notices.append(f"No commit {what}{where_phrase(targets)}. {how} are not looked at.")
         elif not entries:
             notices.insert(0, "No commit was found.")
+        if pattern and commits and not following and (tag := await self._backport(entries[-1])):
+            notices.append(f"The earlier release {one_line(tag)} has the text too, from another branch.")
         if not pattern.isascii():
             notices.append("The text was sought in UTF-8 only.")
         if is_file and read_start(first.absolute, 2) in (BOM_UTF16_LE, BOM_UTF16_BE):
             notices.append(f"{first.shown} is in UTF-16, which git takes for binary and cannot compare by line.")
         return History(commits, shown, notices, following)
+
+    async def _backport(self, oldest: Entry) -> str | None:
+        """Find the first of the releases, just before that of the commit which brought the text, that have it too."""
+        releases, history, path = self._form.releases, self._history, oldest.changes[0].new if oldest.changes else ""
+        added = (
+            line for patch in oldest.patches or () for hunk in patch.hunks for line in hunk.lines if line[0] == "+"
+        )
+        if (
+            not (own := releases.of(oldest.commit.id))
+            or history.revision.base
+            or not any(self._text in each for each in added)
+        ):
+            return None
+        earlier = list(zip(releases.names, releases.tips, strict=False))[: releases.names.index(own)][-MAX_TAGS_TRIED:]
+        tags = {tip: name for name, tip in earlier if history.visible.shows(path, tip) and "\n" not in path}
+
+        async def has_text(*commits: str) -> bool:
+            files = await small_contents(history.objects, [f"{each}:{path}" for each in commits], MAX_BACKPORT_BYTES)
+            return await in_thread(
+                lambda: any(self._text in text_from(data, path, self._call.redact).text for data in files.values())
+            )
+
+        if tags and await has_text(*tags) and not await has_text(f"{oldest.commit.id}^"):
+            for tip, name in tags.items():
+                if await has_text(tip):
+                    return name
+        return None
 
     async def _fitting(self, log: Log, entries: Sequence[Entry], path: str, most_lines: int) -> list[StyledText]:
         room, shown = Room(self._call.settings), list[StyledText]()

@@ -2,7 +2,6 @@
 
 import ast
 import warnings
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from nearfar.code.changes import Outcome
@@ -17,7 +16,11 @@ from nearfar.text.printable import one_line
 from nearfar.text.wording import shared_length, some_of
 from nearfar.tools.history.affected import Concern
 
+OUTSIDE = "lines outside any definition"
+_WITH_HINTS = ", with other type hints"
 MAX_NAMES_A_LINE = 30
+MAX_MEMBERS_NAMED = 10
+MAX_PARAMETERS_SHOWN = 3
 MAX_RESTYLED_SHOWN = 8
 MAX_SIGNATURES_CHARS = 300
 """The most room for an old and a new signature. Past it, only the parameters that differ are named."""
@@ -32,10 +35,13 @@ def definition_lines(
 
     With `follows_all`, a function whose body changed has a line too, for its uses.
     """
-    # The members of a type that came, went or moved are counted with it, and not listed.
+    # The members of a type that came, went or moved are counted with it, and have no lines.
     wholes = {(each.kind, each.target, each.change.latest.names) for each in outcomes if each.kind != "changed"}
     owners = {id(each): [owner for owner in _owners(each) if owner in wholes] for each in outcomes}
-    members = Counter[tuple[str, str, tuple[str, ...]]](owner for each in owners.values() for owner in each)
+    members: dict[tuple[str, str, tuple[str, ...]], list[str]] = {}
+    for each in outcomes:
+        for owner in owners[id(each)]:
+            members.setdefault(owner, []).append(each.change.latest.names[-1])
     is_code = file_kind(change.new) is not FileKind.TEST and language_of(change.new).is_parsed
     shared: dict[str, list[str]] = {}
     for outcome in outcomes:
@@ -45,9 +51,7 @@ def definition_lines(
             yield [(f"  ~ {one_line(f'{latest.name}: {detail}')} :{latest.name_line}", "")], None
         elif old and new and outcome.change.is_resigned and not follows_all and _differ_only_in_hints(outcome):
             title = "changed" if outcome.kind == "changed" else f"moved {_route(outcome, change, name)}"
-            shared.setdefault(f"{title}, with other type hints", []).append(
-                f"{old.definition.name} :{latest.name_line}"
-            )
+            shared.setdefault(title + _WITH_HINTS, []).append(f"{old.definition.name} :{latest.name_line}")
         elif old and new and outcome.change.is_resigned:
             moved = f" in {one_line(name(outcome.target))}" if outcome.target != change.new else ""
             now = _without_repeats(latest.signature, old.definition.signature)
@@ -70,14 +74,21 @@ def definition_lines(
             else:
                 shared.setdefault(f"moved {_route(outcome, change, name)}", []).append(label)
         else:
-            count = members[outcome.kind, outcome.target, latest.names] if latest.kind is DefinitionKind.TYPE else 0
-            inside = f", with {count} inside" if count else ""
+            own = (
+                members.get((outcome.kind, outcome.target, latest.names), [])
+                if latest.kind is DefinitionKind.TYPE
+                else []
+            )
+            inside = f", with {len(own)} inside" if own else ""
+            inside += f": {one_line(some_of(own, MAX_MEMBERS_NAMED))}" if own and not new else ""
             if new:
                 yield [(f"  + {_titled(latest, file)} :{latest.name_line}{inside}", "hit")], None
             else:
                 concern = Concern(change.old, latest, is_gone=True) if has_users else None
                 yield [(f"  - {_titled(latest, file)}{inside}", "notice")], concern
     for title, names in shared.items():
+        if title == f"changed{_WITH_HINTS}" and len(names) > MAX_NAMES_A_LINE:
+            names = [each.rpartition(" :")[0] for each in names]  # So many are a sweep, whose lines nobody looks up.
         for start in range(0, len(names), MAX_NAMES_A_LINE):
             yield [(f"  {title}: {one_line(_joined(names[start : start + MAX_NAMES_A_LINE]))}", "")], None
     if file.restyled:
@@ -86,7 +97,7 @@ def definition_lines(
     if file.has_changed_secret:
         yield [("  a secret, which is not shown, changed", "context")], None
     if file.has_other_changes:
-        yield [(f"  {'and' if has_said else 'only'} lines outside any definition", "context")], None
+        yield [(f"  {'and' if has_said else 'only'} {OUTSIDE}", "context")], None
     elif not has_said and change.status == "M" and change.old_mode == change.new_mode:
         alike = "the line ends or the encoding" if file.is_same_text else "comments or layout"
         yield [(f"  only {'what moved here from another file' if file.changes else alike}", "context")], None
@@ -122,6 +133,8 @@ def _parameter_changes(old: Definition, new: Definition) -> str:
         "now": [text for name, text in now.items() if was.get(name, text) != text],
     }
     is_reordered = [name for name in was if name in now] != [name for name in now if name in was]
+    if len(parts["now"]) > MAX_PARAMETERS_SHOWN:
+        parts["changed"], parts["now"] = [name for name, text in now.items() if was.get(name, text) != text], []
     said = [f"{title} {', '.join(texts)}" for title, texts in parts.items() if texts] + ["reordered"] * is_reordered
     return f"parameters: {'; '.join(said)}" if said else ""
 

@@ -7,18 +7,21 @@ from nearfar.code.changes import Outcome, RevisionOutline, outline_revision
 from nearfar.code.history import OpenHistory
 from nearfar.errors import ToolError
 from nearfar.git.commits import Change
-from nearfar.replies import StyledText, join_lines
+from nearfar.replies import StyledText, join_lines, plain
 from nearfar.replies.paging import count_fitting, page_notice
 from nearfar.text.printable import one_line
 from nearfar.text.wording import plural
 from nearfar.tools.declaration import Call
 from nearfar.tools.history.affected import Concern, lines_on_uses
-from nearfar.tools.history.definitions import definition_lines
+from nearfar.tools.history.definitions import OUTSIDE, definition_lines
 from nearfar.tools.history.diffs import DiffFormat, History, HistoryRequest
 from nearfar.tools.history.revision import FOLDED_NOTICE, version_lines
 
 COMMITS_SHOWN = 3
 MESSAGE_CHARS = 300
+MIN_FILES_FOLDED = 4
+MAX_REVIEWED = 12
+"""The most commits and new signatures in a range that is taken to be under review, and not a whole release."""
 MAX_CHANGED_FOLLOWED = 6
 """The most changed definitions in an outline for which each has its uses under it, whatever changed in it."""
 NOT_COMPARED_NOTICE = (
@@ -43,11 +46,17 @@ async def revision_outline(
     limit = request.limit if "limit" in call.given else COMMITS_SHOWN
     rows = [_ChangeLine(each) for each in form.commit_lines(outline.commits, limit, MESSAGE_CHARS)]
     is_small = sum(map(len, outline.outcomes.values())) <= MAX_CHANGED_FOLLOWED
-    for change in outline.changes:
-        rows += _section(change, outline, form, follows_all=is_small and bool(outline.commits))
+    sections = [
+        _section(each, outline, form, follows_all=is_small and bool(outline.commits)) for each in outline.changes
+    ]
+    rows += _folded(sections)
     if rows and offset >= len(rows):
         raise ToolError(f"offset={offset} is past the end: this outline has {len(rows)} lines.")
+    is_survey = len(outline.commits) > MAX_REVIEWED and sum(bool(each.concern) for each in rows) > MAX_REVIEWED
+    if is_survey:
+        rows = [each if each.concern and each.concern.is_gone else each._replace(concern=None) for each in rows]
     page, notices = await _page(call, history, rows[offset:])
+    notices += ["With so many changes, only removed definitions have their uses; references gives others."] * is_survey
     following = end if (end := offset + len(page)) < len(rows) else None
     if page and rows[offset].path:
         page.insert(0, [(one_line(rows[offset].path), "path"), (" (continued)", "")])
@@ -78,6 +87,16 @@ def _section(change: Change, outline: RevisionOutline, form: DiffFormat, *, foll
         )
         return [*rows, *(_ChangeLine(text, name, concern) for text, concern in lines)]
     return [*rows, *(_ChangeLine(text, name) for text in version_lines(outline.versions.get(change)))]
+
+
+def _folded(sections: list[list[_ChangeLine]]) -> list[_ChangeLine]:
+    """Join the files' sections. Many in which no definition changed share their lines."""
+    idle = [each for each in sections if len(each) == 2 and plain(each[1].text).strip() == f"only {OUTSIDE}"]
+    if len(idle) < MIN_FILES_FOLDED:
+        return [row for each in sections for row in each]
+    title = _ChangeLine([(f"Only {OUTSIDE}, such as imports, changed in {len(idle)} files:", "context")])
+    folded = set(map(id, idle))
+    return [*(row for each in sections if id(each) not in folded for row in each), title, *(each[0] for each in idle)]
 
 
 def _remark(change: Change, outline: RevisionOutline) -> str:

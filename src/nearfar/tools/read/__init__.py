@@ -101,8 +101,8 @@ async def read(
         raise ToolError("public narrows an outline, so give it without symbol.")
     outline = outline or public
     is_one_file = len(path) == 1 and not path[0].absolute.is_dir()
-    if symbol and outline and not (is_one_file and has_keys(path[0].relative)):
-        raise ToolError("Give symbol or outline, not both.")
+    if symbol and outline and not (is_one_file and _has_members(path[0].relative)):
+        raise ToolError("Give symbol or outline, not both, unless path is one file of code or data.")
     if "path" not in call.given and not (symbol or outline):
         raise ToolError("Missing argument path, a string. Without one, give symbol.")
     window, query = Window(offset or 1, limit, max(column, 1)), query.strip()
@@ -151,6 +151,10 @@ async def read(
         part = "" if not file.lines else f"#{file.lines.fragment}" if file.lines.fragment else f":{file.lines.first}"
         replies[file.shown + part] = await read_file(call._replace(settings=settings), file, ())
     return SeveralFiles(replies)
+
+
+def _has_members(path: str) -> bool:
+    return has_keys(path) or language_of(path).is_parsed
 
 
 def _is_skimmed(file: Target, has_query: bool) -> bool:

@@ -131,6 +131,14 @@ async def read_symbols(
         except ToolError as error:
             errors.append(error)
             continue
+        if not outlined.outline.has_keys and all(each.start_line == each.end_line for each in chosen):
+            # One line is seldom all that was wanted, if a function of some length has the name too.
+            longer = [
+                each for each in namesakes if each.kind is DefinitionKind.FUNCTION and each.start_line < each.end_line
+            ]
+            if len(longer) == 1 and chosen[0].kind is DefinitionKind.FUNCTION and not split_overload(symbol)[1]:
+                chosen = sorted([*chosen, *longer], key=lambda each: each.start)
+                namesakes = [each for each in namesakes if each not in longer]
         wanted = files.setdefault(file.name, _FileRequest(outlined, [], [], [], []))
         wanted.groups.append(chosen)
         wanted.namesakes.extend(namesakes)

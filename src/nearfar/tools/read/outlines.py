@@ -7,6 +7,8 @@ from nearfar.errors import ToolError
 from nearfar.languages.definition import Definition, DefinitionKind
 from nearfar.languages.keys import outermost, within
 from nearfar.languages.outline import Outline
+from nearfar.languages.registry import has_keys
+from nearfar.languages.signatures import split_list
 from nearfar.languages.visibility import public_among
 from nearfar.places.target import Target
 from nearfar.replies import StyledText, plain, with_notices
@@ -19,6 +21,7 @@ from nearfar.tools.declaration import Call
 from nearfar.tools.read.definitions import as_record, definition_finder
 
 MAX_INDENT_LEVELS = 12
+MAX_OWNERS = 100
 
 _CONTINUE_OUTLINE = "continue the outline with"
 
@@ -48,10 +51,18 @@ class FileOutline(NamedTuple):
 
 
 async def read_outline(call: Call, file: Target, key: str, window: Window, *, public: bool = False) -> FileOutline:
-    """List all of the file's definitions, or with a `key`, the keys inside that one."""
-    outlined = await definition_finder(call).outlined(file, key)
+    """List all of the file's definitions, or with a `key`, the keys or members inside that one."""
+    outlined = await definition_finder(call).outlined(file, key if has_keys(file.relative) else "")
     outline = outlined.outline
-    if key:
+    if key and not outline.has_keys:
+        owners = [each for name in split_list(key) for each in (await in_thread(outlined.look_up, name))[0]]
+        inside = [
+            each
+            for each in outline.definitions
+            if any(own.start <= each.start < own.end for own in owners[:MAX_OWNERS])
+        ]
+        outline = outline._replace(definitions=inside)
+    elif key:
         chosen, _ = await in_thread(outlined.look_up, key)
         outline = outline._replace(definitions=await in_thread(within, outline.definitions, chosen))
     kept = (

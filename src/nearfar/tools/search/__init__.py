@@ -320,7 +320,7 @@ async def _results(
         matches = await as_matches(query, page[:count], *context, call.redact)
         matches = list(map(locate, matches)) if locate else matches
         around = await enclosing_definitions(call.services.outliner, matches, call.redact) if is_named else {}
-        within = names_of(matches, around) if is_named else {}
+        within = names_of(matches, around, of_owners=display.is_terse) if is_named else {}
         if display.output == "blocks":
             matches = [cut_to_block(each, around.get((each.path, each.line))) for each in matches]
         # Counted in the order of rank, in which paths repeat. Grouping them afterwards only saves room.

@@ -9,7 +9,7 @@ from nearfar.text import lazy_regex
 MAX_PATTERN_CHARS = 300
 MANY_HITS = 15
 
-_NAME = r"(?P<name>[A-Z]\w++)"
+_NAME = r"(?P<name>[A-Z]\w++(?:\\?\.[A-Z]\w++)*+)"
 # `extends Base`, `class \w+\(.*Base`, `class .* < Base`, `impl.* Base for`
 _SUBTYPES = (
     lazy_regex(rf"\b(?:extends|implements)\b[^A-Z]*+{_NAME}"),
@@ -27,7 +27,8 @@ def better_call(pattern: Pattern, hit_count: int, offered: Container[str]) -> st
     text = re.sub(r"\\[wSW]", ".", text).replace(r"\b", "")
     if "references" in offered:
         if found := next(filter(None, (each.search(text) for each in _SUBTYPES)), None):
-            return f"references with symbol={found['name']} and only=subtypes also gives indirect subtypes."
+            name = found["name"].replace("\\", "")
+            return f"references with symbol={name} and only=subtypes also gives indirect subtypes."
         if pattern.regex and hit_count > MANY_HITS and _IMPORT.search(text):
             return "references with a file as symbol gives its importers and its imports, and when each runs."
         if hit_count > MANY_HITS and (found := _CALL.fullmatch(text)):

@@ -94,7 +94,7 @@ class SearchResults(NamedTuple):
     """The paths in those notices."""
     definitions: Sequence[SoughtDefinition] = ()
     partial: Sequence[str] = ()
-    """The names and lines of the functions of which only a block is shown."""
+    """The names and lines of the definitions of which only the start is shown."""
 
     @property
     def sources(self) -> list[str]:
