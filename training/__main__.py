@@ -1,6 +1,8 @@
 """Rebuild the model that selects a page's main content.
 
 python -m training WCXB/dev ARTICLES STRINGS
+
+Each folder holds `html/`, and `ground-truth/`, `ground-truth.json` or `labels.json`.
 """
 
 import argparse
