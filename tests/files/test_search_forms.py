@@ -132,9 +132,9 @@ async def test_blocks_are_a_short_function_or_the_statement_in_a_long_one(write,
         for each in result.data["matches"]
     }
     assert spans == {("a.py", 1, 3), ("a.py", 49, 52), ("b.c", 43, 46), ("c.js", 2, 4)}
-    assert "Shown in part" not in result.text and "\n\n\n" not in result.text
+    assert "Only the start" not in result.text and "\n\n\n" not in result.text
     write({"d.py": "def huge():\n" + "    step()\n" * 70})
-    assert "Shown in part: huge (lines 1-71)." in (await call(root, "search", pattern="huge", output="blocks")).text
+    assert "block is shown for d.py:1." in (await call(root, "search", pattern="huge", output="blocks")).text
     assert not (await call(root, "search", pattern="needle", output="blocks", context=2)).ok
 
 

@@ -43,8 +43,25 @@ async def test_many_tests_and_many_possible_uses_are_folded_and_can_be_unfolded(
     assert "test_4" in (await call(root, "references", symbol="save", depth=2, only="tests")).text
     served = {"symbol": "save", "settings": {"group_hits": True}}
     text = (await call(root, "references", **served)).text
-    assert "more.py:2,3,4," in text and "a.save()" not in text and "for their text, use offset=8" in text
+    assert "more.py:2,3,4," in text and "a.save()" not in text and "for all their text, use offset=8" in text
     assert (await call(root, "references", offset=8, **served)).text.count("a.save()") == 11
+
+
+async def test_a_served_tree_leaves_a_flood_of_guesses_to_the_next_page_and_overrides_stand_apart(write):
+    guesses = "".join(f"def g{n}(a): a.save()\n" for n in range(30))
+    kinds = "class Base:\n    def run(self): ...\n    def go(self): self.run()\ndef f(a): a.run()\n"
+    kinds += "".join(f"class K{n}(Base):\n    def run(self): ...\n" for n in range(12))
+    root, served = write(CHAIN | {"guesses.py": guesses, "kinds.py": kinds}), {"settings": {"group_hits": True}}
+    first = await call(root, "references", symbol="save", depth=2, **served)
+    rest = await call(root, "references", symbol="save", depth=2, offset=first.data["next_offset"], **served)
+    assert "guesses.py" not in first.text and "the rest are only possible" in first.text and "g29" in rest.text
+    text = (await call(root, "references", symbol="Base.run", **served)).text
+    assert "a.run()" in text and "12 define it in a related type" in text
+
+
+async def test_an_import_under_main_is_lazy(write):
+    root = write({"a.py": "", "b.py": "if __name__ == '__main__':\n    import a\n"})
+    assert listed(await call(root, "references", symbol="a.py"), "timing") == ["lazy"]
 
 
 async def test_a_type_nested_in_another_and_an_impl_for_tests_are_no_subtypes_in_source(write):

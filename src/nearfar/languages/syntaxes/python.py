@@ -168,10 +168,10 @@ class PythonSyntax(Syntax):
         return [path for each in names or [source] for path in files(source, text_of(each)) or files(source)]
 
     def is_for_types(self, statement: Node) -> bool:
-        branches = (each for each in ancestors(statement) if holds(child(each, "consequence"), statement))
-        return any(
-            re.fullmatch(r"(?:\w++\.)?TYPE_CHECKING", text_of(child(each, "condition") or each)) for each in branches
-        )
+        return _is_under(statement, r"(?:\w++\.)?TYPE_CHECKING")
+
+    def is_lazy(self, statement: Node) -> bool:
+        return _is_under(statement, r"__name__ ?== ?.__main__.")
 
     def package(self, file: ParsedFile) -> tuple[str, ...]:
         return tuple(filter(None, file.path.rpartition(".")[0].removesuffix("__init__").split("/")))
@@ -259,3 +259,9 @@ def _is_annotation(string: Node) -> bool:
             break
         inner = node
     return False
+
+
+def _is_under(statement: Node, condition: str) -> bool:
+    """Whether the statement runs only if a condition that matches the regex holds."""
+    branches = (each for each in ancestors(statement) if holds(child(each, "consequence"), statement))
+    return any(re.fullmatch(condition, text_of(child(each, "condition") or each)) for each in branches)

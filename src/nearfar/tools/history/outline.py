@@ -7,6 +7,7 @@ from nearfar.code.changes import Outcome, RevisionOutline, outline_revision
 from nearfar.code.history import OpenHistory
 from nearfar.errors import ToolError
 from nearfar.git.commits import Change
+from nearfar.languages.definition import DefinitionKind
 from nearfar.replies import StyledText, join_lines, plain
 from nearfar.replies.paging import count_fitting, page_notice
 from nearfar.text.printable import one_line
@@ -23,7 +24,7 @@ MIN_FILES_FOLDED = 4
 MAX_REVIEWED = 12
 """The most commits and new signatures in a range that is taken to be under review, and not a whole release."""
 MAX_CHANGED_FOLLOWED = 6
-"""The most changed definitions in an outline for which each has its uses under it, whatever changed in it."""
+"""The most changed functions in an outline for which each has its uses under it, whatever changed in it."""
 NOT_COMPARED_NOTICE = (
     "A file that is not compared has no parser, or is binary or too large; leave out outline for its diff."
 )
@@ -45,7 +46,8 @@ async def revision_outline(
     outline = await outline_revision(history, named, services.workers, services.cache, seconds)
     limit = request.limit if "limit" in call.given else COMMITS_SHOWN
     rows = [_ChangeLine(each) for each in form.commit_lines(outline.commits, limit, MESSAGE_CHARS)]
-    is_small = sum(map(len, outline.outcomes.values())) <= MAX_CHANGED_FOLLOWED
+    changed = (each.change.latest.kind for own in outline.outcomes.values() for each in own if each.kind == "changed")
+    is_small = sum(kind is DefinitionKind.FUNCTION for kind in changed) <= MAX_CHANGED_FOLLOWED
     sections = [
         _section(each, outline, form, follows_all=is_small and bool(outline.commits)) for each in outline.changes
     ]
@@ -62,6 +64,8 @@ async def revision_outline(
         page.insert(0, [(one_line(rows[offset].path), "path"), (" (continued)", "")])
     if not outline.changes and not outline.hidden_files:
         notices.append(f"No changes{where or ' in the root'}.")
+    if outline.commits and not (is_small or is_survey):
+        notices.append("For the callers of a function whose signature is the same, use references.")
     if outline.folded:
         notices.append(FOLDED_NOTICE)
     if any(each.status == "U" for each in outline.changes):

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 MAX_DEPTH = 50
 TREE_LIMIT = 300
 """The default `limit` for a tree, in which a use takes far less room than as a line."""
+MAX_POSSIBLE_IN_TREE = 25
+"""The most possible uses that a short reply lists beside certain ones. Each wrong guess brings all of its callers."""
 _KINDS: dict[str, UseKind] = {"calls": "call", "imports": "import", "subtypes": "subtype"}
 
 
@@ -129,6 +131,13 @@ async def references(
     if not is_defined:
         call.notes.extend(filter(None, [await call.import_hint(path, [symbol])]))
     reply = await _reply(call, request.form, found, wanted.names[-1], Paging(offset, limit, 0), notices, is_ambiguous)
+    is_swamped = 0 < reply.certain_total < len(reply.listed) - MAX_POSSIBLE_IN_TREE and request.form != "lines"
+    if is_swamped and call.settings.group_hits and not offset and "limit" not in call.given:
+        shown = reply.certain_total
+        notice = "Those are the certain ones; the rest are only possible."
+        reply = reply._replace(
+            listed=reply.listed[:shown], paging=reply.paging._replace(shown=shown), notices=[notice, *reply.notices]
+        )
     return reply._replace(
         folds_tests=request.form == "callers" and FileKind.TEST not in request.files,
         folds_possible=call.settings.group_hits and not offset,

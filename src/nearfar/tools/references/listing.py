@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from nearfar.code.search.excerpts import Match
 from nearfar.languages.kinds import FileKind
 from nearfar.replies import StyledText, with_notices
-from nearfar.replies.hits import show_grouped, unindented
+from nearfar.replies.hits import Within, show_grouped, unindented
 from nearfar.replies.paging import Paging
 from nearfar.text.printable import one_line
 from nearfar.text.wording import plural
@@ -120,13 +120,23 @@ class References(NamedTuple):
             total = self.certain_total if is_certain else self.paging.total - self.certain_total
             own = [each.match for each in self.listed if each.entry.is_certain is is_certain]
             if self.folds_possible and not is_certain and self.certain_total and len(own) > MAX_POSSIBLE_QUOTED:
-                yield [
-                    (f"\n{plural(total, 'possible use')}; for their text, use offset={self.certain_total}:", "notice")
-                ]
-                yield from _by_file(own)
+                yield from self._possible_in_brief(total, within)
                 return
             for position, entry in enumerate(show_grouped(unindented(own), within, " ")):
                 yield entry if position else [(f"\n{plural(total, f'{word} use')}:\n", "notice"), *entry]
+
+    def _possible_in_brief(self, total: int, within: Within) -> Iterator[StyledText]:
+        """Yield the possible uses with the overrides apart. Only a few others are quoted."""
+        possible = [each for each in self.listed if not each.entry.is_certain]
+        overrides = [each.match for each in possible if each.entry.use.kind == "override"]
+        others = [each.match for each in possible if each.entry.use.kind != "override"]
+        yield [(f"\n{plural(total, 'possible use')}; for all their text, use offset={self.certain_total}:", "notice")]
+        yield from (
+            _by_file(others) if len(others) > MAX_POSSIBLE_QUOTED else show_grouped(unindented(others), within, " ")
+        )
+        if overrides:
+            yield [(f"\nOf them, {len(overrides)} define it in a related type, as overrides do:", "notice")]
+            yield from _by_file(overrides)
 
     def _tree(self) -> Iterator[StyledText]:
         """Yield a line for each caller, subtype or callee, indented under the one that it was reached by."""

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
 
-from nearfar.code.search.blocks import MAX_SOUGHT_LINES, cut_to_block, partly_shown
+from nearfar.code.search.blocks import MAX_SOUGHT_LINES, cut_to_block
 from nearfar.code.search.excerpts import Match, as_matches
 from nearfar.code.search.hits import by_interest
 from nearfar.code.search.order import ranked_page
@@ -321,13 +321,14 @@ async def _results(
         matches = list(map(locate, matches)) if locate else matches
         around = await enclosing_definitions(call.services.outliner, matches, call.redact) if is_named else {}
         within = names_of(matches, around, of_owners=display.is_terse) if is_named else {}
-        if display.output == "blocks":
-            matches = [cut_to_block(each, around.get((each.path, each.line))) for each in matches]
+        is_cut = display.output == "blocks"
+        blocks = [cut_to_block(each, around.get((each.path, each.line))) for each in matches if is_cut]
+        matches = [each.match for each in blocks] or matches
         # Counted in the order of rank, in which paths repeat. Grouping them afterwards only saves room.
         shown = count_fitting(show_grouped(matches, within) if within else show_lines(matches), call.settings)
         if shown < count or count == len(page):
             break
-    partial = partly_shown(matches[:shown], around) if display.output == "blocks" else []
+    partial = [f"{one_line(each.path)}:{each.line}" for each, is_whole in blocks[:shown] if not is_whole]
     call.encodings.update((match.path, match.encoding) for match in matches[:shown])
     return results._replace(
         display=display, matches=matches[:shown], within=within, paging=Paging(offset, shown, kept), partial=partial

@@ -94,7 +94,7 @@ class SearchResults(NamedTuple):
     """The paths in those notices."""
     definitions: Sequence[SoughtDefinition] = ()
     partial: Sequence[str] = ()
-    """The names and lines of the definitions of which only the start is shown."""
+    """The places of the hits whose blocks are too long to show whole."""
 
     @property
     def sources(self) -> list[str]:
@@ -172,7 +172,7 @@ class SearchResults(NamedTuple):
         if not notices[0] and self.total_hits > 2 and is_hard_to_count:
             notices = [f"{self.total_hits} matches in {plural(self.total_files, 'file')}."]
         if self.display.output == "blocks" and self.partial:
-            notices.append(f"Shown in part: {some_of(self.partial, _MAX_PARTIAL_NAMED)}.")
+            notices.append(f"Only the start of the block is shown for {some_of(self.partial, _MAX_PARTIAL_NAMED)}.")
         if self.is_lower_bound:
             notices.append("That total is a lower bound; output=count gives the exact one.")
         if self.paging.total == self.total_hits:
