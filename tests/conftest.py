@@ -1,5 +1,6 @@
 """What every test gets: an event loop for async tests, and no trace of the developer's own settings."""
 
+import gc
 import inspect
 import os
 import uuid
@@ -27,6 +28,10 @@ async def lent_workers(request, spare_workers, anyio_backend, monkeypatch):
         await spare_workers.end()
     else:
         spare_workers.lend(monkeypatch)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The frameworks that the tests import are large, and every full collection would walk them again.
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

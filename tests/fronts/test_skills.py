@@ -217,7 +217,9 @@ def test_the_shipped_skill_loads_and_its_commands_run(root, folder, write, monke
     source = (
         "class OpenerDirector:\n    def open(self):\n        urlopen()\n\ndef http_open():\n    'Handle redirects.'\n"
     )
-    write({"project/urllib/request.py": source + "pass\n" * 300, "project/test_request.py": ""})
+    write({"project/save.py": 'def retry(name):\n    open(name, "w")\n', "project/build.log": "error: no kiln\n"})
+    source += "def urlopen():\n    pass\n"
+    write({"project/urllib/request.py": source + "pass\n" * 300, "project/test_request.py": "import urllib.request"})
     site = "project/.venv/lib/python3.12/site-packages"
     write({"project/.venv/pyvenv.cfg": "", f"{site}/requests/sessions.py": "def send(): pass\n"})
     write({f"{site}/requests-2.0.dist-info/RECORD": "requests/sessions.py,,\n"})

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from calling import call, places
-from random_trees import WORDS, IndexLog, add_least_filler, random_edit, random_regex, random_search
+from random_trees import WORDS, IndexLog, add_filler, add_least_filler, random_edit, random_regex, random_search
 from samples import notebook
 
 from nearfar import Settings, Toolkit
@@ -237,7 +237,8 @@ async def test_with_too_few_watches_searches_scan_and_say_why(root, log, monkeyp
     assert "max_user_watches" in log.messages[-1]
 
 
-async def test_a_small_tree_is_not_indexed(root):
+async def test_a_small_tree_is_not_indexed(tmp_path):
+    add_filler(root := tmp_path)
     assert "use an index of 1,000 files" in await describe_index(root)
     (root / "filler/0").unlink()
     assert "scanned as quickly" in await describe_index(root)

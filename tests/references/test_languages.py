@@ -235,6 +235,12 @@ D     pub fn push(&self) { self.push; }
       }
   }
 """,
+    ("TypeScript type parameter", "Values"): """
+== a.ts
+D export type Values = string[];
+  export type First<Values> = Values extends [infer H] ? H : never;
++ export type All<T> = Values | T;
+""",
     ("Rust arity", "Kiln.fire"): """
 == src/lib.rs
   struct Kiln;

@@ -15,6 +15,7 @@ from nearfar.languages.syntax import (
     Namespace,
     ParsedFile,
     ProjectFiles,
+    ScopeKind,
     Step,
     Syntax,
     accesses,
@@ -138,6 +139,11 @@ class JavaScriptSyntax(Syntax):
         if found.node.type == "for_in_statement" and not child(found.node, "kind"):
             return None
         return found._replace(origin=key) if is_destructured and key.type in self.names else found
+
+    def scope_kind(self, node: Node) -> ScopeKind | None:
+        # A generic alias is a function of types, whose parameters hide the names around it.
+        is_generic = node.type == "type_alias_declaration" and child(node, "type_parameters")
+        return ScopeKind.FUNCTION if is_generic else super().scope_kind(node)
 
     def block_of(self, declaration: Declaration) -> Node | None:
         if declaration.node.type in ("function_expression", "class"):
