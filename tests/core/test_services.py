@@ -21,6 +21,7 @@ import nearfar
 from nearfar import Settings, Toolkit
 from nearfar.runtime import cache
 from nearfar.runtime.processes import run_program
+from nearfar.runtime.tasks import each_of
 from nearfar.runtime.threads import checkpoint, in_joined_thread, in_thread
 
 SOURCE = Path(nearfar.__file__).parent
@@ -58,6 +59,35 @@ async def test_a_thread_ends_when_its_task_is_cancelled(run):
     await asyncio.wait([task])
     assert task.cancelled()
     assert ended.wait(30 if run is in_thread else 0)
+
+
+async def test_a_joined_thread_is_waited_for_however_often_its_task_is_cancelled():
+    started, ended = threading.Event(), threading.Event()
+    task = asyncio.create_task(in_joined_thread(lambda: (started.set(), time.sleep(0.05), ended.set())))
+    await asyncio.to_thread(started.wait, 30)
+    while task.cancel():
+        await asyncio.sleep(0)
+    assert task.cancelled() and ended.is_set()
+
+
+async def test_parallel_work_that_is_cancelled_finishes_all_its_cleaning_up():
+    started, cleaned = [], []
+
+    async def work(turns):
+        started.append(turns)
+        try:
+            await asyncio.Event().wait()
+        finally:
+            for _ in range(turns):
+                await asyncio.sleep(0)
+            cleaned.append(turns)
+
+    task = asyncio.create_task(each_of([1, 20, 40], work, at_once=3))
+    while len(started) < 3:
+        await asyncio.sleep(0)
+    task.cancel()
+    await asyncio.wait([task])
+    assert task.cancelled() and sorted(cleaned) == [1, 20, 40]
 
 
 async def test_the_memory_cache_drops_the_least_recently_used_of_any_type(monkeypatch):

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 Value = TypeVar("Value")
@@ -27,5 +27,13 @@ async def each_of(items: Iterable[Value], work: Callable[[Value], Awaitable[None
         for item in waiting:
             await work(item)
 
-    async with AsyncExitStack() as stack:
-        await asyncio.gather(*[await stack.enter_async_context(alongside(take_turns())) for _ in range(at_once)])
+    tasks = [asyncio.create_task(take_turns()) for _ in range(max(at_once, 1))]
+    try:
+        # Not `gather`: it would cancel them too, and a second cancellation cuts their cleaning up short.
+        ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION)
+        for task in ended:
+            task.result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

@@ -4,6 +4,7 @@ import asyncio
 import contextvars
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import ParamSpec, TypeVar, cast
 
 Arguments = ParamSpec("Arguments")
@@ -46,6 +47,7 @@ async def _run(function: Callable[[], Value], *, join: bool) -> Value:
         return cast(Value, await (asyncio.shield(thread) if join else thread))
     except asyncio.CancelledError:
         cancelled.set()
-        if join:
-            await asyncio.wait([thread])
+        while join and not thread.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([thread])
         raise
