@@ -252,6 +252,28 @@ def test_a_network_file_system_at_or_inside_the_root_is_doubted():
             check_mounts(Path(root), mounts)
 
 
+async def test_a_scan_takes_over_from_the_index_after_copies_were_searched(root, toolkit, log, monkeypatch):
+    (root / "build.log").write_bytes("\x1b[31mновый\n".encode())
+    await log.until_ready(toolkit)
+
+    async def has_changed(*_):
+        return False
+
+    monkeypatch.setattr(Prefilter, "still_holds", has_changed)
+    result = await toolkit.call("search", {"pattern": "н+овый", "regex": True})
+    assert places(result) == ["build.log:1"]
+
+
+@pytest.mark.parametrize("pattern", ["needle", "nee+dle", r"\w+dle|\d"])
+async def test_a_late_nul_makes_a_file_binary_for_every_pattern(root, toolkit, log, pattern):
+    (root / "build.log").write_bytes(b"\x1b[31mneedle\n" + b"#\n" * 50_000 + b"\0")
+    (root / "a.txt").write_text("needle\n")
+    await log.until_ready(toolkit)
+    arguments = {"pattern": pattern, "regex": True}
+    for result in (await toolkit.call("search", arguments), await call(root, "search", **arguments)):
+        assert places(result) == ["a.txt:1"]
+
+
 async def test_closing_releases_everything_and_nothing_is_written(root, log):
     files, descriptors = set(root.rglob("*")), set(os.listdir("/proc/self/fd"))
     tasks = asyncio.all_tasks()

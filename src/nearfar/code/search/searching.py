@@ -205,7 +205,11 @@ class _Search:
             return {path for path in known if is_inside(path, self._scope.path) and self._accepts(path)}
         every = _Search(self._area, Pattern(("",)), self._redact, counting=True)
         every._flags.append("--max-count=1")
-        return await self._altered_among((await every._scan()).hits.paths)
+        altered = stamp_files(self._root, await self._altered_among((await every._scan()).hits.paths))
+        # ripgrep stopped at each file's first line, and so has not met a later NUL.
+        return await in_thread(
+            lambda: {path for path in altered if not is_binary(read_start(self._root / path, altered[path].size))}
+        )
 
     async def _altered_among(self, paths: Collection[str]) -> set[str]:
         is_exact_in_any = self._pattern.is_plain and min(map(len, self._pattern.texts)) > MAX_AMBIGUOUS_CHARS
@@ -259,6 +263,7 @@ class _Search:
             if not problems and not self._hits.met_binary and await prefilter.still_holds(candidates):
                 self._documents = documents
                 return SearchOutcome(self._hits, [], sorted(set(large) - covered))
+        self._hits = self._new_collector(reads_json=self._pattern.spans_lines)
         return None
 
     def _search_plainly(self, prefilter: "Prefilter", paths: list[str]) -> bool:
