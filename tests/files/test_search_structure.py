@@ -146,3 +146,13 @@ async def test_definitions_are_shown_only_when_plainly_sought_and_few(write):
 async def test_an_invalid_regex_is_not_claimed_as_tried(write):
     result = await call(write({"a.py": "x = 1\n"}), "search", pattern=r"fire\s+(.*")
     assert "as text; it is not a valid regex" in result.text
+
+
+async def test_containing_keeps_the_matches_whose_lines_hold_a_text(write):
+    root = write({"a.py": 'def f():\n    warn("slow")\n    warn(\n        "Old (x)",\n    )\n    fail("old (x)")\n'})
+    asked = {"pattern": "warn($$$)", "syntax": True, "containing": "old (x"}
+    assert places(await call(root, "search", **asked)) == ["a.py:3"]
+    served = await call(root, "search", **asked, output="grouped", settings={"group_hits": True})
+    assert '\n3:warn(\n4:    "Old (x)",\n5:)' in served.text
+    assert 'containing "old (x"' in (await call(root, "search", **asked, case_sensitive=True)).text
+    assert "goes with syntax" in (await call(root, "search", pattern="warn", containing="old")).text

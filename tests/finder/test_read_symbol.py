@@ -480,3 +480,9 @@ async def test_without_a_path_code_comes_before_its_stub(write):
 async def test_the_stub_of_an_es_module_yields_to_its_code_too(write):
     root = write({"a.d.mts": "export class Cart {}\n", "b.mjs": "export class Cart { total() {} }\n"})
     assert "total() {}" in (await call(root, "read", symbol="Cart")).text
+
+
+async def test_definitions_that_lie_apart_are_not_titled_as_one_range(write):
+    root = write({"a.py": "def one():\n    pass\n\n\ndef two():\n    pass\n\n\ndef three():\n    pass\n"})
+    assert (await call(root, "read", symbol="one,three")).text.startswith("a.py\n1\tdef one")
+    assert (await call(root, "read", symbol="two")).text.startswith("a.py:5-6\n")

@@ -63,6 +63,30 @@ async def test_with_no_revision_it_is_the_paths_last_commit_with_callers_and_a_s
     assert (await call(repo.folder, "history", revision="HEAD~1")).text.count("Why.") > 70
 
 
+async def test_a_few_new_functions_have_their_callers_and_a_long_value_is_cut(repo):
+    new = f"\n\nKINDS = {list(range(30))}\nSTEP = 2\n\n\ndef fee():\n    return 1\n"
+    repo.commit("Charge", {"cart.py": CART.replace("base * 2", "base * fee()") + new})
+    text = (await outline(repo)).text
+    assert "+ def fee() :30\n    used in cart.py:19 (shipping)" in text
+    assert "+ KINDS = … :26\n  + STEP = 2 :27\n" in text
+    repo.commit("Flood", {"more.py": "".join(f"def f{n}():\n    f0()\n" for n in range(13))})
+    assert "used in" not in (await outline(repo)).text
+
+
+async def test_a_commits_id_with_a_symbol_gives_that_commit_and_a_long_list_ends_in_headings(repo):
+    for number in range(8):
+        repo.commit(f"Rate {number}", {"cart.py": CART.replace("* 2", f"* 2  # {str(number) * 300}")})
+    every = await call(repo.folder, "history", symbol="shipping")
+    bare = int(every.text.partition("For the diffs of the last ")[2].partition(",")[0])
+    assert len(every.data["commits"]) == 9 and every.text.count("\n@@") == 9 - bare and 0 < bare < 8
+    rest = await call(repo.folder, "history", symbol="shipping", offset=9 - bare)
+    assert f"use offset={9 - bare}." in every.text and rest.text.count("\n@@") == bare
+    assert (await call(repo.folder, "history", symbol="shipping", limit=9)).text.count("\n@@") == 9
+    named = {"symbol": "shipping", "revision": every.data["commits"][2]["id"][:10]}
+    assert [each["subject"] for each in (await call(repo.folder, "history", **named)).data["commits"]] == ["Rate 5"]
+    assert len((await call(repo.folder, "history", **named, offset=1)).data["commits"]) == 6
+
+
 async def test_long_signatures_come_as_the_parameters_that_differ_and_type_hints_as_names(repo):
     def source(hint, *parameters):
         hinted = "".join(f"def f{n}(a: {hint} = 1) -> {hint}: ...\n" for n in range(7))
@@ -198,7 +222,7 @@ async def test_an_implementation_is_not_taken_for_the_overload_that_was_added_be
     body = "    value = compute(x)\n    return value\n"
     repo.commit("One", {"f.py": f"def f(x):\n{body}"})
     repo.commit("Two", {"f.py": f"@overload\ndef f(x: int): ...\ndef f(x: object):\n{body}"})
-    assert "+ def f(x: int) :2\n  ~ def f(x)\n    now def f(x: object) :3" in (await outline(repo)).text
+    assert "+ def f(x: int) :2\n    no uses\n  ~ def f(x)\n    now def f(x: object) :3" in (await outline(repo)).text
 
 
 async def test_what_is_not_compared_is_said_and_no_secret_is_shown(repo):

@@ -173,6 +173,21 @@ async def test_subtypes_are_found_at_any_depth_where_they_are_declared(write, pa
     assert listed(result, "name", "line", "level", "certain", "kind") == ["A 2 1 True subtype", "B 5 2 True subtype"]
 
 
+@pytest.mark.parametrize(("made", "said"), [("object : Base {}", "1 anonymous"), ("Own()", "no anonymous class")])
+async def test_subtypes_say_whether_any_is_anonymous(write, made, said):
+    root = write({"a.kt": f"interface Base\nclass Own : Base\nfun make() = {made}\n"})
+    assert f", {said}:" in (await call(root, "references", symbol="Base", only="subtypes")).text
+
+
+async def test_neither_a_pattern_nor_a_change_log_calls_a_function(write):
+    swift = (
+        "func retry(_ n: Int) {}\nfunc run(d: Any) {\n  retry(1)\n  switch d { case .retry(let n): break }\n"
+        "  guard case Step.retry(let m) = d else { return }\n}\n"
+    )
+    root = write({"a.swift": swift, "ChangeLog": "* Mend retry()\n"})
+    assert listed(await call(root, "references", symbol="retry", only="calls"), "path", "line") == ["a.swift 3"]
+
+
 async def test_anonymous_and_implicit_subtypes(write):
     java = (
         "class A {\n  Object f() { return new Base() {}; }\n}\nenum E implements Base {\n  X {},\n  Y\n}\n"

@@ -48,8 +48,11 @@ def is_valid_anywhere(pattern: str) -> bool:
     return any(_rules(pattern, each) for each in grammars)
 
 
-def match_file(path: str, text: str, patterns: Sequence[str]) -> Matched | None:
-    """Find the patterns in a file. None if it lacks one of each pattern's words."""
+def match_file(path: str, text: str, patterns: Sequence[str], containing: str = "") -> Matched | None:
+    """Find the patterns in a file. None if it lacks one of each pattern's words.
+
+    A match counts only if the regex `containing` is found in its lines.
+    """
     language = language_of(path, text)
     if not (possible := [each for each in patterns if all(word in text for word in literal_words(each))]):
         return None
@@ -69,7 +72,8 @@ def match_file(path: str, text: str, patterns: Sequence[str]) -> Matched | None:
             bodies.append(each.text)
         elif (first := each.start[0]) < len(lines):
             end_line = max(each.end[0] + bool(each.end[1]), first + 1, found.get(first + 1, (0,))[0])
-            found[first + 1] = min(end_line, len(lines)), lines[first]
+            if re.search(containing, "\n".join(lines[first:end_line])):
+                found[first + 1] = min(end_line, len(lines)), lines[first]
     in_macro = any(
         all(word in body for word in words) for words in filter(None, map(literal_words, possible)) for body in bodies
     )

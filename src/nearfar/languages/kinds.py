@@ -39,7 +39,18 @@ _GENERATED_MARK = lazy_regex(
 )
 _MARK_CHARS = 2_000
 _NAMED_AFTER_FOLDER = ("index", "__init__", "mod", "lib", "init")
-_DOCS_NAMES = ("README", "CHANGELOG", "CHANGES", "NEWS", "LICENSE", "COPYING", "AUTHORS")
+_DOCS_NAMES = (
+    "README",
+    "CHANGELOG",
+    "ChangeLog",
+    "Changelog",
+    "CHANGES",
+    "Changes",
+    "NEWS",
+    "LICENSE",
+    "COPYING",
+    "AUTHORS",
+)
 
 
 def is_stub(path: str) -> bool:

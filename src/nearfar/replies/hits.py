@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
+from textwrap import dedent
 from typing import TYPE_CHECKING
 
 from nearfar.code.search.excerpts import Match
@@ -95,11 +96,8 @@ def show_by_text(matches: Sequence[Match]) -> Iterator[StyledText]:
 
 
 def unindented(matches: Iterable[Match]) -> list[Match]:
-    """Drop the indentation of the hits that are one line with no context, as it tells nothing there."""
-    return [
-        each if each.before or each.after or each.end_line > each.line else each._replace(text=each.text.lstrip(" \t"))
-        for each in matches
-    ]
+    """Drop the indentation that the lines of each hit share, as it tells nothing without context."""
+    return [each if each.before or each.after else each._replace(text=dedent(each.text)) for each in matches]
 
 
 def shortened(matches: Sequence[Match], within: Within, *, may_cut: bool) -> Within:

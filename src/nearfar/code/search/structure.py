@@ -1,5 +1,6 @@
 """A search for a pattern of code: ripgrep picks the files by its words, and ast-grep matches them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -32,7 +33,9 @@ _ADVICE = "Write whole code, such as a call, a statement or a definition, with $
 class SyntaxSearch:
     """One search for patterns of code, and the record of the files that it could not search."""
 
-    def __init__(self, workers: Workers, redact: Redactor, patterns: Sequence[str], deadline: float) -> None:
+    def __init__(self, workers: Workers, redact: Redactor, query: Pattern, containing: str, deadline: float) -> None:
+        """Prepare to match the query's texts. Only the matches whose lines hold `containing` are kept."""
+        patterns, self._containing = query.texts, ("" if query.case_sensitive else "(?i)") + re.escape(containing)
         ast_grep()
         if not all(each.strip() and has_paired_brackets(each) for each in patterns):
             raise ToolError(f"The pattern does not parse, as its brackets do not pair up. {_ADVICE}")
@@ -61,7 +64,14 @@ class SyntaxSearch:
             own = [file for file in files if file.place is place]
             stamps = await in_thread(stamp_files, place.root, [file.path for file in own])
             matched = await parse_each(
-                self._workers, place.root, stamps, self._redact, self._deadline, match_file, self._patterns
+                self._workers,
+                place.root,
+                stamps,
+                self._redact,
+                self._deadline,
+                match_file,
+                self._patterns,
+                self._containing,
             )
             for file in own:
                 if (each := matched.get(file.path, Matched({}, "limit"))) and each.problem:

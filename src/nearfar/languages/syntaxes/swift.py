@@ -154,6 +154,8 @@ class SwiftSyntax(Syntax):
         return TYPES if name.type == "type_identifier" else TYPES | FUNCTIONS if self._call(name) else None
 
     def is_called(self, name: Node) -> bool | None:
+        if (name.prev_sibling or name).type == "." and (name.next_sibling or name).type == "(":
+            return False  # Only in a pattern, as in `case .retry(let info)`, is the bracket the name's sibling.
         return self._call(name) is not None or None
 
     def arguments(self, name: Node) -> list[tuple[str, Node]] | None:

@@ -26,6 +26,8 @@ ONLY_BODY_CHARS, NEWEST_BODY_CHARS, OLDER_BODY_CHARS = 700, 300, 120
 LINES_DIFF_LINES, FILE_DIFF_LINES, FOLDER_DIFF_LINES = 60, 30, 16
 """How much a list shows of one commit's diff."""
 ONLY_FOLDER_DIFF_LINES = 100
+MAX_CHARS_WITH_DIFFS = 3_000
+"""The length from which a list of a path's commits goes on without diffs, unless the call gives `limit`."""
 MAX_FILES_NAMED = 8
 MAX_TAGS_TRIED = 8
 MAX_BACKPORT_BYTES = 1_000_000
@@ -40,6 +42,8 @@ class CommitList:
         self._text = request.pattern.replace("\r\n", "\n")
         self._shortened: set[str] = set()
         """The ids of the commits whose message or diff was cut."""
+        self._bare: set[str] = set()
+        """The ids of the commits that have only their heading."""
 
     async def of(self, targets: Sequence[Target], ranges: list[tuple[int, int]]) -> History:
         first, history, (_, pattern, _, limit, offset, message, *_) = targets[0], self._history, self._request
@@ -51,6 +55,9 @@ class CommitList:
         if not entries and not first.exists() and (found := first.beside(await first.completed())):
             self._call.notes.append(f"{first.shown} was taken to be {found.shown}.")
             return await self.of([found, *targets[1:]], ranges)
+        is_default = "limit" not in self._call.given
+        if is_default and ranges and not offset and entries and self._is_named(entries[0]):
+            self._request = self._request._replace(limit=(limit := 1))
         most_lines = LINES_DIFF_LINES if ranges else FILE_DIFF_LINES if is_file and not pattern else FOLDER_DIFF_LINES
         most_lines = most_lines if limit > 1 else UNLIMITED if is_file or pattern else ONLY_FOLDER_DIFF_LINES
         self._form = await diff_format(self._call, history)
@@ -62,6 +69,8 @@ class CommitList:
         elif log.has_hidden_origin:
             notices.append(HIDDEN_ORIGIN_NOTICE)
         commits = [each.commit for each in entries[offset : offset + len(shown)]]
+        if bare := sum(each.id in self._bare for each in commits):
+            notices.append(f"For the diffs of the last {bare}, use offset={offset + len(shown) - bare}.")
         if any(each.id in self._shortened for each in commits):
             notices.append("For all of a commit, give its id as revision.")
         if entries and not shown:
@@ -80,6 +89,11 @@ class CommitList:
         if is_file and read_start(first.absolute, 2) in (BOM_UTF16_LE, BOM_UTF16_BE):
             notices.append(f"{first.shown} is in UTF-16, which git takes for binary and cannot compare by line.")
         return History(commits, shown, notices, following)
+
+    def _is_named(self, entry: Entry) -> bool:
+        """Whether `revision` is this commit's id, so that the call asks what that one did."""
+        revision = self._request.revision.lower()
+        return bool(revision) and entry.commit.id.startswith(revision)
 
     async def _backport(self, oldest: Entry) -> str | None:
         """Find the first of the releases, just before that of the commit which brought the text, that have it too."""
@@ -109,7 +123,8 @@ class CommitList:
         return None
 
     async def _fitting(self, log: Log, entries: Sequence[Entry], path: str, most_lines: int) -> list[StyledText]:
-        room, shown = Room(self._call.settings), list[StyledText]()
+        room, shown, used = Room(self._call.settings), list[StyledText](), 0
+        is_rationed = bool(most_lines) and not self._text and "limit" not in self._call.given
         for start in range(0, len(entries), DIFFS_AT_ONCE):
             batch = entries[start : start + DIFFS_AT_ONCE]
             for entry in await log.with_patches(batch, self._text) if most_lines else batch:
@@ -121,7 +136,13 @@ class CommitList:
                 )
                 body = list(self._body(entry.commit, most_chars))
                 heading: StyledText = [("\n" if shown else "", ""), *self._form.heading(entry.commit)]
-                text = join_lines([heading, *body, *self._diff(entry, path, most_lines)])
+                if is_rationed and used > MAX_CHARS_WITH_DIFFS:
+                    text = heading[bool(self._bare) :]
+                    self._bare.add(entry.commit.id)
+                    self._shortened.discard(entry.commit.id)
+                else:
+                    text = join_lines([heading, *body, *self._diff(entry, path, most_lines)])
+                used += len(plain(text))
                 if not (fits := room.take(plain(text))) and shown:
                     return shown
                 if not fits and most_lines == UNLIMITED:

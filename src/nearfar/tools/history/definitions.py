@@ -2,7 +2,7 @@
 
 import ast
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 
 from nearfar.code.changes import Outcome
 from nearfar.git.commits import Change
@@ -22,6 +22,7 @@ MAX_NAMES_A_LINE = 30
 MAX_MEMBERS_NAMED = 10
 MAX_PARAMETERS_SHOWN = 3
 MAX_RESTYLED_SHOWN = 8
+MAX_VALUE_CHARS = 50
 MAX_SIGNATURES_CHARS = 300
 """The most room for an old and a new signature. Past it, only the parameters that differ are named."""
 MAX_REPEATED_CHARS = 100
@@ -29,11 +30,11 @@ MAX_REPEATED_CHARS = 100
 
 
 def definition_lines(
-    change: Change, outcomes: Sequence[Outcome], file: FileChanges, name: Callable[[str], str], *, follows_all: bool
+    change: Change, outcomes: Sequence[Outcome], file: FileChanges, name: Callable[[str], str], followed: Container[str]
 ) -> Iterator[tuple[StyledText, Concern | None]]:
     """Yield a line for each removal, addition and new signature. Other changes and moves share lines.
 
-    With `follows_all`, a function whose body changed has a line too, for its uses.
+    A function gets a line with its uses if what befell it, `changed` or `added`, is among the `followed`.
     """
     # The members of a type that came, went or moved are counted with it, and have no lines.
     wholes = {(each.kind, each.target, each.change.latest.names) for each in outcomes if each.kind != "changed"}
@@ -47,9 +48,12 @@ def definition_lines(
     for outcome in outcomes:
         (old, new, detail), latest = outcome.change, outcome.change.latest
         has_users = is_code and latest.kind <= DefinitionKind.VALUE
+        is_followed = outcome.kind in followed and has_users and latest.kind is DefinitionKind.FUNCTION
         if old and new and file.has_keys:
             yield [(f"  ~ {one_line(f'{latest.name}: {detail}')} :{latest.name_line}", "")], None
-        elif old and new and outcome.change.is_resigned and not follows_all and _differ_only_in_hints(outcome):
+        elif (
+            old and new and outcome.change.is_resigned and "changed" not in followed and _differ_only_in_hints(outcome)
+        ):
             title = "changed" if outcome.kind == "changed" else f"moved {_route(outcome, change, name)}"
             shared.setdefault(title + _WITH_HINTS, []).append(f"{old.definition.name} :{latest.name_line}")
         elif old and new and outcome.change.is_resigned:
@@ -66,7 +70,7 @@ def definition_lines(
             continue
         elif old and new:
             label = old.definition.name + (f" [{detail}]" if detail else "")
-            if outcome.kind == "changed" and follows_all and has_users and latest.kind is DefinitionKind.FUNCTION:
+            if is_followed:
                 text = f"  changed: {one_line(label)} :{latest.name_line}"
                 yield [(text, "")], Concern(outcome.target, latest, is_gone=False, names_callers=True)
             elif outcome.kind == "changed":
@@ -82,7 +86,8 @@ def definition_lines(
             inside = f", with {len(own)} inside" if own else ""
             inside += f": {one_line(some_of(own, MAX_MEMBERS_NAMED))}" if own and not new else ""
             if new:
-                yield [(f"  + {_titled(latest, file)} :{latest.name_line}{inside}", "hit")], None
+                concern = Concern(outcome.target, latest, is_gone=False, names_callers=True) if is_followed else None
+                yield [(f"  + {_titled(latest, file)} :{latest.name_line}{inside}", "hit")], concern
             else:
                 concern = Concern(change.old, latest, is_gone=True) if has_users else None
                 yield [(f"  - {_titled(latest, file)}{inside}", "notice")], concern
@@ -160,6 +165,8 @@ def _titled(definition: Definition, file: FileChanges) -> str:
     if file.has_keys:
         rest = signature.partition(definition.names[-1] if definition.names[-1] in signature else "]")[2]
         return one_line(definition.name + rest)
+    if definition.kind is DefinitionKind.VALUE and len(signature.partition("=")[2]) > MAX_VALUE_CHARS:
+        signature = f"{signature.partition('=')[0]}= …"
     return one_line(f"{owner}: {signature}" if owner else signature)
 
 

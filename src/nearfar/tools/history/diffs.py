@@ -19,7 +19,7 @@ MAX_LINE_CHARS = 400
 RELEASES_SHARE = 0.4
 """The share of the remaining time that a reply waits for the releases of its commits."""
 
-_SIGN_OFFS = ("signed-off-by:", "change-id:")
+_TRAILERS = ("signed-off-by:", "change-id:", "co-authored-by:", "reviewed-by:", "acked-by:", "git-svn-id:")
 _NO_RELEASES = Releases()
 _STATUS_WORDS = {"A": "added", "D": "deleted", "?": "untracked", "U": "in conflict"}
 _HIGHLIGHTS: dict[str, Highlight] = {"+": "hit", "-": "notice"}
@@ -130,9 +130,9 @@ class DiffFormat(NamedTuple):
 
 
 def message_lines(commit: Commit, most_chars: int) -> tuple[list[StyledText], bool]:
-    """Write the start of what a message has after its subject, less its sign-offs. Also returns whether it was cut."""
+    """Write the start of what a message has after its subject, less its trailers. Also returns whether it was cut."""
     lines = commit.message.split("\n")[1:]
-    body = "\n".join(line for line in lines if line.strip() and not line.lower().startswith(_SIGN_OFFS))
+    body = "\n".join(line for line in lines if line.strip() and not line.lower().startswith(_TRAILERS))
     if is_cut := len(body) > most_chars:
         body = f"{body[: max(body.rfind(' ', 0, most_chars), most_chars // 2)]} …"
     return [[(f"  {line}", "")] for line in body.split("\n") if line], is_cut

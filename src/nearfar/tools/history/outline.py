@@ -1,5 +1,6 @@
 """How `history` shows a revision by its definitions: a section for each file, with the uses that a change affects."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ MAX_REVIEWED = 12
 """The most commits and new signatures in a range that is taken to be under review, and not a whole release."""
 MAX_CHANGED_FOLLOWED = 6
 """The most changed functions in an outline for which each has its uses under it, whatever changed in it."""
+MAX_ADDED_FOLLOWED = 12
 NOT_COMPARED_NOTICE = (
     "A file that is not compared has no parser, or is binary or too large; leave out outline for its diff."
 )
@@ -46,11 +48,13 @@ async def revision_outline(
     outline = await outline_revision(history, named, services.workers, services.cache, seconds)
     limit = request.limit if "limit" in call.given else COMMITS_SHOWN
     rows = [_ChangeLine(each) for each in form.commit_lines(outline.commits, limit, MESSAGE_CHARS)]
-    changed = (each.change.latest.kind for own in outline.outcomes.values() for each in own if each.kind == "changed")
-    is_small = sum(kind is DefinitionKind.FUNCTION for kind in changed) <= MAX_CHANGED_FOLLOWED
-    sections = [
-        _section(each, outline, form, follows_all=is_small and bool(outline.commits)) for each in outline.changes
-    ]
+    every = (each for own in outline.outcomes.values() for each in own)
+    functions = Counter(each.kind for each in every if each.change.latest.kind is DefinitionKind.FUNCTION)
+    is_small = functions["changed"] <= MAX_CHANGED_FOLLOWED
+    followed = (
+        ["changed", *["added"] * (functions["added"] <= MAX_ADDED_FOLLOWED)] if is_small and outline.commits else []
+    )
+    sections = [_section(each, outline, form, followed) for each in outline.changes]
     rows += _folded(sections)
     if rows and offset >= len(rows):
         raise ToolError(f"offset={offset} is past the end: this outline has {len(rows)} lines.")
@@ -83,12 +87,10 @@ async def revision_outline(
     return History(outline.commits[:limit], page, notices, following, {"changes": data, "not_compared": others})
 
 
-def _section(change: Change, outline: RevisionOutline, form: DiffFormat, *, follows_all: bool) -> list[_ChangeLine]:
+def _section(change: Change, outline: RevisionOutline, form: DiffFormat, followed: Sequence[str]) -> list[_ChangeLine]:
     name, rows = form.name(change.new), [_ChangeLine(form.title(change, _remark(change, outline)))]
     if change in outline.files:
-        lines = definition_lines(
-            change, outline.outcomes[change], outline.files[change], form.name, follows_all=follows_all
-        )
+        lines = definition_lines(change, outline.outcomes[change], outline.files[change], form.name, followed)
         return [*rows, *(_ChangeLine(text, name, concern) for text, concern in lines)]
     return [*rows, *(_ChangeLine(text, name) for text in version_lines(outline.versions.get(change)))]
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from itertools import pairwise
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -71,7 +72,9 @@ class DefinitionLines(NamedTuple):
         }
 
     def render(self) -> StyledText:
-        title: StyledText = [(f"{one_line(self.path)}:{min(self.lines)}-{max(self.lines)}", "path")]
+        first, last = min(self.lines), max(self.lines)
+        is_one_range = not any(each.end_line + 2 < other.start_line for each, other in pairwise(self.definitions))
+        title: StyledText = [(one_line(self.path) + f":{first}-{last}" * is_one_range, "path")]
         return with_notices([title if self.names_path else [], *_numbered(self.lines, self.folds)], *self.notices)
 
 

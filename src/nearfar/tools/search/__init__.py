@@ -69,6 +69,7 @@ async def search(
     syntax: Annotated[
         bool, Arg("pattern is code: $X matches any node, $$$ several.", aliases="ast structural")
     ] = False,
+    containing: Annotated[str, Arg("With syntax: only matches with this text.")] = "",
     only: Annotated[Sequence[str], Arg("code, comments or strings; source or tests. Join with commas.")] = (),
     case_sensitive: Annotated[bool, Arg("Match case.", short="-s")] = False,
     word: Annotated[bool, Arg("Whole words.", short="-w", aliases="-w word_regexp")] = False,
@@ -113,6 +114,8 @@ async def search(
     regions, kinds = parse_only(only, ("code", "comments", "strings"))
     if syntax and (regex or regions - {"code"}):
         raise ToolError("syntax matches code, so it goes with neither regex nor only=comments or strings.")
+    if containing and not syntax:
+        raise ToolError("containing goes with syntax. For two texts on a line, use a regex, as in a.*b.")
     display = Display(output, context if before is None else before, context if after is None else after, offset, limit)
     if call.settings.group_hits:
         display = display._replace(is_terse=True, may_group=not call.given & {"output", "output_mode"})
@@ -125,7 +128,7 @@ async def search(
         raise ToolError("output=blocks chooses the context itself, so leave out context, before and after.")
     types = await type_filter(type, path[0].root) if type else None
     areas = await areas_of(path, glob, include_ignored, types, with_contents=True)
-    run = _SearchCall(call, display, regions, kinds, [*glob, *type], syntax)
+    run = _SearchCall(call, display, regions, kinds, [*glob, *type], syntax, containing)
     results, outcome = await run(areas, query)
     if not results.total_hits and glob and not await _cover_any_file(areas):
         loose = await areas_of(path, glob, include_ignored, types, with_contents=True, ignore_case=True)
@@ -141,6 +144,7 @@ async def search(
     if not (syntax or only) and (call.given & {"path", "glob", "type"} or not all(map(str.isidentifier, pattern))):
         call.notes.extend(filter(None, [await call.import_hint(path, pattern)]))
     narrowed = f", with only={one_line(','.join(only))}" if only else ""
+    narrowed += f', containing "{one_line(_cut(containing))}"' if containing else ""
     shown, tried = f'"{one_line(_cut(" or ".join(pattern)))}"{where_phrase(path)}{narrowed}', ""
     if not syntax and (reading := query.as_regex()):
         try:
@@ -169,9 +173,10 @@ class _SearchCall:
         kinds: frozenset[FileKind],
         filters: Sequence[str],
         syntax: bool,
+        containing: str,
     ) -> None:
         self._call, self._display, self._regions, self._kinds = call, display, regions, kinds
-        self._filters, self._syntax = filters, syntax
+        self._filters, self._syntax, self._containing = filters, syntax, containing
         self._deadline = time.monotonic() + _PARSING_TIME_SHARE * call.settings.timeout
 
     async def __call__(self, areas: Sequence[SearchArea], query: Pattern) -> tuple[SearchResults, SearchOutcome]:
@@ -204,7 +209,7 @@ class _SearchCall:
         if self._syntax:
             from nearfar.code.search.structure import SyntaxSearch
 
-            parser = SyntaxSearch(services.workers, call.redact, query.texts, self._deadline)
+            parser = SyntaxSearch(services.workers, call.redact, query, self._containing, self._deadline)
             query, outcome = parser.words, await parser.run(_of_kinds(areas, self._kinds))
             notices, noticed = list(parser.notices()), parser.noticed
         else:
