@@ -207,11 +207,15 @@ async def report_ablation(server, sites):
 async def report_speed(server, sites):
     import psutil
 
+    from nearfar.sites.crawler import RECHECK_REQUESTS
+
     url, questions = f"http://{server.host}/{MANUAL}", sites[MANUAL]
     with tempfile.TemporaryDirectory() as cache:
         async with Toolkit(cache, allow=[f"web_fetch({server.host})"], settings=Settings(cache_dir=cache)) as toolkit:
             with patch("nearfar.sites.frontier.INDEXED_SHARE", 2):  # So that it reads every page.
-                while (await ask(toolkit, server, {**questions[0], "query": "no such words"}))["requests"]:
+                unanswered = {**questions[0], "query": "no such words"}
+                # A site on loopback has a few pages checked again in every call.
+                while (await ask(toolkit, server, unanswered))["requests"] > RECHECK_REQUESTS:
                     pass
             seconds = [(await ask(toolkit, server, question))["seconds"] for question in questions]
             read = (await toolkit.call("web_fetch", {"url": url, "site": True, "outline": True})).data["pages_read"]
