@@ -115,7 +115,7 @@ class Catalog:
             async def search(word):
                 """The seconds, the number of hits or None for an error, and the reply."""
                 start = time.perf_counter()
-                result = await client.call_tool("search", {"pattern": word, "path": "catalog:"})
+                result = await client.call_tool("search", {"pattern": word, "path": "catalog:", "output": "lines"})
                 seconds, text = time.perf_counter() - start, result.content[0].text
                 total = re.search(r"Hits 1-\d+ of (\d+)", text)
                 hits = int(total[1]) if total else len(re.findall(r"(?m)^catalog:.*?:\d+: ", text))

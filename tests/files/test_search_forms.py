@@ -108,6 +108,19 @@ async def test_a_server_groups_hits_whose_paths_would_repeat_and_merges_many_equ
     assert asked.text.count(path) == 40
 
 
+async def test_a_server_does_not_repeat_a_tests_title_above_it(write):
+    root = write({"a.test.js": 'describe("pump", () => {\n  it("runs dry", () => {\n    dry()\n  })\n})\n'})
+    text = (await call(root, "search", pattern="dry", output="grouped", settings={"group_hits": True})).text
+    assert text == 'a.test.js\n-- pump\n2:it("runs dry", () => {\n-- pump.runs dry\n3:dry()'
+
+
+async def test_the_block_of_a_long_raise_has_the_condition_above_it(write):
+    root = write(
+        {"a.py": "def f():\n" + "    step()\n" * 20 + "    if late:\n        raise Late(\n            1\n        )\n"}
+    )
+    assert "\n22-    if late:\n23:" in (await call(root, "search", pattern="raise", output="blocks")).text
+
+
 async def test_shortened_names_keep_the_owners_that_tell_them_apart(write):
     classes = "".join(f"class {name}:\n    def start(self):\n        log()\n" for name in ("Pump", *"ABCDEFGHIJKL"))
     text = (await call(write({"pump.py": classes}), "search", pattern="log(", output="grouped")).text

@@ -63,6 +63,12 @@ async def test_with_no_revision_it_is_the_paths_last_commit_with_callers_and_a_s
     assert (await call(repo.folder, "history", revision="HEAD~1")).text.count("Why.") > 70
 
 
+async def test_one_commits_outline_names_the_files_outside_the_path_but_no_denied_one(repo):
+    repo.commit("Both", {"cart.py": CART + "A = 1\n", "notes.md": "x", "app.py": "B = 1\n", ".env": "C=1\n"})
+    assert "The commit also changed app.py, notes.md." in (await outline(repo, path="cart.py")).text
+    assert "also changed" not in (await outline(repo, "HEAD~1..HEAD", path="cart.py")).text
+
+
 async def test_a_few_new_functions_have_their_callers_and_a_long_value_is_cut(repo):
     new = f"\n\nKINDS = {list(range(30))}\nSTEP = 2\n\n\ndef fee():\n    return 1\n"
     repo.commit("Charge", {"cart.py": CART.replace("base * 2", "base * fee()") + new})

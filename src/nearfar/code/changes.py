@@ -70,6 +70,8 @@ class RevisionOutline(NamedTuple):
     late: set[Change]
     """Those that time did not reach."""
     hidden_files: int
+    elsewhere: list[Change]
+    """The changed files outside the paths that were asked about."""
 
 
 class _Move(NamedTuple):
@@ -114,7 +116,7 @@ async def outline_revision(
     outcomes = await in_thread(_outcomes, files, {each: own for each, own in beyond.items() if own})
     versions, late = await locked_versions(history, folded), set(wanted).difference(compared)
     return RevisionOutline(
-        found.commits, changes, files, outcomes, folded, versions, found.remarks, late, found.hidden_files
+        found.commits, changes, files, outcomes, folded, versions, found.remarks, late, found.hidden_files, elsewhere
     )
 
 

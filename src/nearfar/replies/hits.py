@@ -45,10 +45,15 @@ async def enclosing_names(outliner: "Outliner", matches: Sequence[Match], redact
 def names_of(
     matches: Sequence[Match], definitions: Mapping[tuple[str, int], Definition | None], *, of_owners: bool = False
 ) -> Within:
-    """Name what each match is in. With `of_owners`, a definition of one line, which names itself, gives its owner."""
+    """Name what each match is in. With `of_owners`, a match that itself names a test or a value gives its owner."""
     names = {(match.path, match.line): match.part for match in matches if match.part}
     for where, each in definitions.items():
-        is_self_named = of_owners and each and each.name_line == each.end_line and each.kind is DefinitionKind.VALUE
+        is_self_named = (
+            of_owners
+            and each
+            and each.name_line == where[1]
+            and (each.kind is DefinitionKind.TEST or (each.kind is DefinitionKind.VALUE and each.end_line == where[1]))
+        )
         names[where] = "" if not each else ".".join(each.names[:-1]) if is_self_named else each.name
     return names
 

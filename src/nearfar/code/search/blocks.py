@@ -14,6 +14,7 @@ MAX_OPENED_LINES = 25
 MAX_BLOCK_LINES = 15
 
 _FUNCTIONS = (DefinitionKind.FUNCTION, DefinitionKind.TEST)
+_LEAVES = re.compile(r"\s*+(?:return|raise|throw)\b")
 _CLOSER = re.compile(r"\s*+(?:[)\]}]|end\b|\{\s*+$)")
 
 
@@ -32,7 +33,7 @@ def cut_to_block(match: Match, around: Definition | None) -> HitBlock:
         first, final = min(around.name_line - top, at), around.end_line - top
         if match.line == around.name_line:
             end, most = final, MAX_SOUGHT_LINES
-        elif end == at:
+        elif end == at or _LEAVES.match(lines[at]):  # What decides that it is left stands above.
             start, end = (first, final) if final - first < MAX_BLOCK_LINES else _largest_block(lines, at, max(first, 0))
     shown = match._replace(before=lines[start:at], after=lines[last + 1 : min(end + 1, at + most)])
     return HitBlock(shown, end < at + most)

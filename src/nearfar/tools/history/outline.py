@@ -9,10 +9,11 @@ from nearfar.code.history import OpenHistory
 from nearfar.errors import ToolError
 from nearfar.git.commits import Change
 from nearfar.languages.definition import DefinitionKind
+from nearfar.languages.kinds import reading_order
 from nearfar.replies import StyledText, join_lines, plain
 from nearfar.replies.paging import count_fitting, page_notice
 from nearfar.text.printable import one_line
-from nearfar.text.wording import plural
+from nearfar.text.wording import plural, some_of
 from nearfar.tools.declaration import Call
 from nearfar.tools.history.affected import Concern, lines_on_uses
 from nearfar.tools.history.definitions import OUTSIDE, definition_lines
@@ -22,6 +23,7 @@ from nearfar.tools.history.revision import FOLDED_NOTICE, version_lines
 COMMITS_SHOWN = 3
 MESSAGE_CHARS = 300
 MIN_FILES_FOLDED = 4
+MAX_ELSEWHERE_NAMED = 3
 MAX_REVIEWED = 12
 """The most commits and new signatures in a range that is taken to be under review, and not a whole release."""
 MAX_CHANGED_FOLLOWED = 6
@@ -70,6 +72,12 @@ async def revision_outline(
         notices.append(f"No changes{where or ' in the root'}.")
     if outline.commits and not (is_small or is_survey):
         notices.append("For the callers of a function whose signature is the same, use references.")
+    if outline.elsewhere and not (history.revision.state or history.revision.base):
+        names = [
+            one_line(form.name(each.new))
+            for each in sorted(outline.elsewhere, key=lambda each: reading_order(each.new))
+        ]
+        notices.append(f"The commit also changed {some_of(names, MAX_ELSEWHERE_NAMED)}.")
     if outline.folded:
         notices.append(FOLDED_NOTICE)
     if any(each.status == "U" for each in outline.changes):
