@@ -123,7 +123,7 @@ def test_every_package_that_is_imported_is_declared():
         return re.sub(r"[-_.]+", "-", re.match(r"[\w.-]+", requirement)[0]).lower()
 
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))["project"]
-    providers, undeclared = packages_distributions(), set()
+    providers, undeclared = {"backports": ["backports.zstd"], **packages_distributions()}, set()  # Absent from 3.14 on
     extras = {"chat": "chat", "browser": "browser", "reranker.py": "rerank"}
     for file in SOURCE.rglob("*.py"):
         if "adapters" in file.parts:
