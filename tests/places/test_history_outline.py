@@ -69,6 +69,32 @@ async def test_one_commits_outline_names_the_files_outside_the_path_but_no_denie
     assert "also changed" not in (await outline(repo, "HEAD~1..HEAD", path="cart.py")).text
 
 
+@pytest.mark.parametrize(("commits", "removed"), [(13, 0), (1, 18)])
+async def test_new_functions_do_not_crowd_out_the_callers_of_a_new_signature(repo, commits, removed):
+    repo.commit("Old", {"a_old.py": "".join(f"def old{n}():\n    return {n}\n" for n in range(removed)) + "A = 1\n"})
+    for number in range(commits - 1):
+        repo.commit("Note", {"notes.txt": str(number)})
+    new = "".join(f"def new{n}():\n    pass\n" for n in range(12))
+    repo.commit("New", {"a_old.py": "A = 1\n", "b_new.py": new, "cart.py": CART.replace("item):", "item, count):")})
+    assert "count) :9\n    used in app.py:6" in (await outline(repo, f"HEAD~{commits}..HEAD")).text
+
+
+async def test_an_equals_sign_in_a_type_is_not_where_a_value_is_cut(repo):
+    values = {
+        "a.ts": "export const done: (value: string) => Promise<Map<string, Array<number | undefined>>> = make()\n",
+        "a.py": 'age: Annotated[int, Field(gt = 0, description="the years since a customer was born")] = 5\n',
+    }
+    repo.commit("Values", values)
+    text = (await outline(repo)).text
+    assert all(f"+ {each.strip()} :1" in text for each in values.values())
+
+
+async def test_a_list_shows_a_trailer_only_if_it_is_the_match(repo):
+    repo.commit("Note\n\nReviewed-by: Checker\nSigned-off-by: Signer", {"notes.txt": "x"})
+    text = (await call(repo.folder, "history", message="checker")).text
+    assert "Reviewed-by: Checker" in text and "Signer" not in text
+
+
 async def test_a_few_new_functions_have_their_callers_and_a_long_value_is_cut(repo):
     new = f"\n\nKINDS = {list(range(30))}\nSTEP = 2\n\n\ndef fee():\n    return 1\n"
     repo.commit("Charge", {"cart.py": CART.replace("base * 2", "base * fee()") + new})

@@ -173,7 +173,7 @@ async def test_subtypes_are_found_at_any_depth_where_they_are_declared(write, pa
     assert listed(result, "name", "line", "level", "certain", "kind") == ["A 2 1 True subtype", "B 5 2 True subtype"]
 
 
-@pytest.mark.parametrize(("made", "said"), [("object : Base {}", "1 anonymous"), ("Own()", "no anonymous class")])
+@pytest.mark.parametrize(("made", "said"), [("object : Base {}", "1 anonymous"), ("Own()", "none of them anonymous")])
 async def test_subtypes_say_whether_any_is_anonymous(write, made, said):
     root = write({"a.kt": f"interface Base\nclass Own : Base\nfun make() = {made}\n"})
     assert f", {said}:" in (await call(root, "references", symbol="Base", only="subtypes")).text

@@ -32,6 +32,7 @@ class Concern(NamedTuple):
     definition: Definition
     is_gone: bool
     names_callers: bool = False
+    is_new: bool = False
 
 
 async def lines_on_uses(
@@ -39,7 +40,7 @@ async def lines_on_uses(
 ) -> tuple[dict[Concern, list[StyledText]], list[str]]:
     """Seek the uses in the files as the revision leaves them. Returns the lines for each definition, and notices."""
     sought = {each: symbol for each in concerns if (symbol := _symbol(each, history))}
-    first = dict(sorted(sought.items(), key=lambda each: not each[0].is_gone)[:MAX_DEFINITIONS])
+    first = dict(sorted(sought.items(), key=lambda each: (not each[0].is_gone, each[0].is_new))[:MAX_DEFINITIONS])
     if not first:
         return {}, []
     revision, services = history.revision, call.services
@@ -73,7 +74,7 @@ async def lines_on_uses(
 
 def _symbol(concern: Concern, history: OpenHistory) -> Symbol | None:
     """Return the symbol whose uses the change concerns. A constructor's are its class's calls and subclasses."""
-    path, definition, is_gone, _ = concern
+    path, definition, is_gone, *_ = concern
     names, inside = definition.names, history.visible.repository.path_in_root(path)
     if inside is None or not names[-1].replace("-", "_").strip("?!$").isidentifier():
         return None

@@ -156,7 +156,7 @@ class CommitList:
         return shown
 
     def _body(self, commit: Commit, most_chars: int) -> Iterator[StyledText]:
-        lines, is_cut = message_lines(commit, most_chars)
+        lines, is_cut = message_lines(commit, most_chars, self._request.message)
         self._shortened.update([commit.id] * is_cut)
         return iter(lines)
 

@@ -86,8 +86,11 @@ def definition_lines(
             inside = f", with {len(own)} inside" if own else ""
             inside += f": {one_line(some_of(own, MAX_MEMBERS_NAMED))}" if own and not new else ""
             if new:
-                concern = Concern(outcome.target, latest, is_gone=False, names_callers=True) if is_followed else None
-                yield [(f"  + {_titled(latest, file)} :{latest.name_line}{inside}", "hit")], concern
+                added = Concern(outcome.target, latest, is_gone=False, names_callers=True, is_new=True)
+                yield (
+                    [(f"  + {_titled(latest, file)} :{latest.name_line}{inside}", "hit")],
+                    added if is_followed else None,
+                )
             else:
                 concern = Concern(change.old, latest, is_gone=True) if has_users else None
                 yield [(f"  - {_titled(latest, file)}{inside}", "notice")], concern
@@ -165,8 +168,13 @@ def _titled(definition: Definition, file: FileChanges) -> str:
     if file.has_keys:
         rest = signature.partition(definition.names[-1] if definition.names[-1] in signature else "]")[2]
         return one_line(definition.name + rest)
-    if definition.kind is DefinitionKind.VALUE and len(signature.partition("=")[2]) > MAX_VALUE_CHARS:
-        signature = f"{signature.partition('=')[0]}= …"
+    declared, _, value = signature.partition(" = ")
+    if (
+        definition.kind is DefinitionKind.VALUE
+        and len(value) > MAX_VALUE_CHARS
+        and declared.count("(") == declared.count(")")
+    ):
+        signature = f"{declared} = …"
     return one_line(f"{owner}: {signature}" if owner else signature)
 
 

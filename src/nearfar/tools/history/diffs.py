@@ -19,7 +19,7 @@ MAX_LINE_CHARS = 400
 RELEASES_SHARE = 0.4
 """The share of the remaining time that a reply waits for the releases of its commits."""
 
-_TRAILERS = ("signed-off-by:", "change-id:", "co-authored-by:", "reviewed-by:", "acked-by:", "git-svn-id:")
+_TRAILERS = ("signed-off-by:", "change-id:", "reviewed-by:", "acked-by:", "git-svn-id:")
 _NO_RELEASES = Releases()
 _STATUS_WORDS = {"A": "added", "D": "deleted", "?": "untracked", "U": "in conflict"}
 _HIGHLIGHTS: dict[str, Highlight] = {"+": "hit", "-": "notice"}
@@ -129,10 +129,16 @@ class DiffFormat(NamedTuple):
         return [(commit.id[:SHORT_ID_CHARS], "number"), (about, "context"), (one_line(self.cut(commit.subject)), "")]
 
 
-def message_lines(commit: Commit, most_chars: int) -> tuple[list[StyledText], bool]:
-    """Write the start of what a message has after its subject, less its trailers. Also returns whether it was cut."""
-    lines = commit.message.split("\n")[1:]
-    body = "\n".join(line for line in lines if line.strip() and not line.lower().startswith(_TRAILERS))
+def message_lines(commit: Commit, most_chars: int, wanted: str = "") -> tuple[list[StyledText], bool]:
+    """Write the start of what a message has after its subject, and return whether it was cut.
+
+    A trailer is left out, unless it holds the text `wanted`.
+    """
+    body = "\n".join(
+        line
+        for line in filter(str.strip, commit.message.split("\n")[1:])
+        if not line.lower().startswith(_TRAILERS) or (wanted and wanted.lower() in line.lower())
+    )
     if is_cut := len(body) > most_chars:
         body = f"{body[: max(body.rfind(' ', 0, most_chars), most_chars // 2)]} …"
     return [[(f"  {line}", "")] for line in body.split("\n") if line], is_cut

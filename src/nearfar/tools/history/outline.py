@@ -60,7 +60,8 @@ async def revision_outline(
     rows += _folded(sections)
     if rows and offset >= len(rows):
         raise ToolError(f"offset={offset} is past the end: this outline has {len(rows)} lines.")
-    is_survey = len(outline.commits) > MAX_REVIEWED and sum(bool(each.concern) for each in rows) > MAX_REVIEWED
+    concerns = sum(not each.concern.is_new for each in rows if each.concern)
+    is_survey = len(outline.commits) > MAX_REVIEWED and concerns > MAX_REVIEWED
     if is_survey:
         rows = [each if each.concern and each.concern.is_gone else each._replace(concern=None) for each in rows]
     page, notices = await _page(call, history, rows[offset:])

@@ -146,7 +146,7 @@ class References(NamedTuple):
         doubtful = self.paging.total - self.certain_total
         details = [f"{self.anonymous_total} anonymous"] * bool(self.anonymous_total)
         is_on_jvm = any(each.path.endswith((".java", ".kt")) for each in self.definitions)
-        details = details or ["no anonymous class"] * (self.form == "subtypes" and is_on_jvm)
+        details = details or ["none of them anonymous"] * (self.form == "subtypes" and is_on_jvm)
         details += [f"{doubtful} only possible (?)"] * bool(doubtful)
         yield [(f"\n{', '.join([plural(self.paging.total, noun), *details])}:", "notice")]
         nodes: dict[_Key, _Node] = {}
