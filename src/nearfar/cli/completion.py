@@ -5,6 +5,7 @@ The script lists them all, so that a press of Tab starts no Python.
 
 import argparse
 import re
+import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -77,9 +78,6 @@ def _bash(commands: list[_Subcommand]) -> str:
 
 
 def _zsh(commands: list[_Subcommand]) -> str:
-    def quoted(text: str) -> str:
-        return "'" + text.replace("'", "'\\''") + "'"
-
     def escaped(text: str) -> str:
         return re.sub(r"[][:\\]", r"\\\g<0>", text)
 
@@ -94,11 +92,11 @@ def _zsh(commands: list[_Subcommand]) -> str:
             for flag in each.flags
         ]
         specs += [f"1: :{values(command.choices)}"] if command.choices else ["*: :_files"]
-        cases.append(f"    {command.name}) _arguments {' '.join(map(quoted, specs))} ;;")
+        cases.append(f"    {command.name}) _arguments {' '.join(map(shlex.quote, specs))} ;;")
     return "\n".join(
         [
             "_nearfar() {",
-            f"  local -a names=({' '.join(quoted(f'{each.name}:{each.summary}') for each in commands)})",
+            f"  local -a names=({' '.join(shlex.quote(f'{each.name}:{each.summary}') for each in commands)})",
             "  (( CURRENT == 2 )) && { _describe command names; return }",
             "  shift words; (( CURRENT-- ))",
             "  case $words[1] in",

@@ -96,6 +96,7 @@ class DefinitionFinder:
             only_declares = first.kind >= DefinitionKind.DECLARATION or is_stub(file.path)
             parameters = parameters_after(name, first.signature, language_of(file.path).name)
             is_other_overload = overload not in ("", "()") and not best_overloads(overload, [parameters])
+            is_owner_named_as_file = first.names[-2:-1] == (file.path.rpartition("/")[2].partition(".")[0],)
             return (
                 is_other_name,
                 is_other_overload,
@@ -103,7 +104,7 @@ class DefinitionFinder:
                 only_declares,
                 file.kind,
                 len(first.names),
-                first.names[-2:-1] != (file.path.rpartition("/")[2].partition(".")[0],),
+                not is_owner_named_as_file,
             )
 
         ranked = sorted(defining, key=lambda each: rank(*each))

@@ -44,13 +44,14 @@ async def releases_of(repository: Repository, objects: Objects, store: DiskStore
         return Releases()
     identity = (_FORMAT, "releases", tags, repository.cut_commits(), objects.grafts)
     key, names = hashlib.sha256(ascii(identity).encode()).hexdigest(), [objects.redact(each[2]) for each in tags]
+    tips = [each[3] for each in tags]
     if stored := await in_thread(store.read, "code", key):
-        return Releases(names, stored[1], bool(stored[0]), [each[3] for each in tags])
+        return Releases(names, stored[1], bool(stored[0]), tips)
     command = ("rev-list", "--parents", "--ignore-missing", f"--max-count={MAX_COMMITS}", "--stdin")
-    graph = await objects.output(*command, given=(f"{each[3]}^{{commit}}" for each in tags))
-    commits = await in_thread(_by_first_tag, graph, [each[3].encode() for each in tags])
+    graph = await objects.output(*command, given=(f"{each}^{{commit}}" for each in tips))
+    commits = await in_thread(_by_first_tag, graph, [each.encode() for each in tips])
     await in_thread(store.write, "code", key, is_whole := graph.count(b"\n") < MAX_COMMITS, commits)
-    return Releases(names, commits, is_whole, [each[3] for each in tags])
+    return Releases(names, commits, is_whole, tips)
 
 
 def _by_first_tag(graph: bytes, tips: Sequence[bytes]) -> bytes:

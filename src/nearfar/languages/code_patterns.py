@@ -72,7 +72,7 @@ def match_file(path: str, text: str, patterns: Sequence[str], containing: str = 
             bodies.append(each.text)
         elif (first := each.start[0]) < len(lines):
             end_line = max(each.end[0] + bool(each.end[1]), first + 1, found.get(first + 1, (0,))[0])
-            if re.search(containing, "\n".join(lines[first:end_line])):
+            if not containing or re.search(containing, "\n".join(lines[first:end_line])):
                 found[first + 1] = min(end_line, len(lines)), lines[first]
     in_macro = any(
         all(word in body for word in words) for words in filter(None, map(literal_words, possible)) for body in bodies

@@ -1,7 +1,7 @@
 """A function's parameters, read from its signature's text, and the choice of an overload by them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 MAX_PARAMETER_CHARS = 4_000
@@ -74,22 +74,15 @@ def parameter_list(name: str, signature: str) -> ParameterList | None:
     """Split a signature at its parameters. None if the list is cut, or its names cannot be told."""
     if not (opening := re.search(rf"(?<!\w){re.escape(name)}\s*+\(", signature)):
         return None
-    rest, depth, start, texts = signature[opening.end() :], 0, 0, list[str]()
-    for token in _TOKEN.finditer(rest):
-        if not depth and token[0] in (",", ")"):
-            texts += filter(None, [rest[start : token.start()].strip()])
-            start = token.end()
-            if token[0] == ")":
-                plain = (DeclaredParameter(each.partition("=")[0].strip(), False) for each in texts)
-                by_name = {each.label or each.text: text for each, text in zip(plain, texts, strict=True)}
-                return (
-                    ParameterList(by_name, (signature[: opening.end()], rest[start:]))
-                    if len(by_name) == len(texts)
-                    else None
-                )
-        else:
-            depth += (token[0] in ("(", "[", "{", "<")) - (token[0] in (")", "]", "}", ">"))
-    return None
+    rest = signature[opening.end() :]
+    found = list(_written_parameters(rest, is_elixir=False))
+    if not found or not rest.startswith(")", end := found[-1].end):
+        return None
+    written = [each for each in found if each.text]
+    by_name = {each.declared.label or each.declared.text: each.text for each in written}
+    return (
+        ParameterList(by_name, (signature[: opening.end()], rest[end + 1 :])) if len(by_name) == len(written) else None
+    )
 
 
 def split_overload(symbol: str) -> tuple[str, str]:
@@ -133,21 +126,31 @@ def _words(text: str, keeps_generics: bool = False) -> list[str]:
 
 
 def _parameters(text: str, *, is_elixir: bool) -> list[DeclaredParameter]:
+    return [each.declared for each in _written_parameters(text, is_elixir=is_elixir) if each.declared.text]
+
+
+class _WrittenParameter(NamedTuple):
+    declared: DeclaredParameter
+    text: str
+    """The parameter with its default."""
+    end: int
+    """The position of the comma or parenthesis after it."""
+
+
+def _written_parameters(text: str, *, is_elixir: bool) -> Iterator[_WrittenParameter]:
     """Read a list up to its closing parenthesis, or to the end. In Elixir `=` is a pattern, and gives no default."""
-    found, depth, start, default = [], 0, 0, None
+    depth, start, default = 0, 0, None
     for token in _TOKEN.finditer(f"{text})"):
-        mark = token[0]
+        mark, end = token[0], token.start()
         if not depth and mark in (",", ")"):
-            found.append(
-                DeclaredParameter(" ".join(text[start : default or token.start()].split()), default is not None)
-            )
+            declared = DeclaredParameter(" ".join(text[start : default or end].split()), default is not None)
+            yield _WrittenParameter(declared, text[start:end].strip(), end)
             if mark == ")":
-                break
+                return
             start, default = token.end(), None
         elif not depth and mark == ("\\\\" if is_elixir else "="):
-            default = default or token.start()
+            default = default or end
         elif mark == "<<" and is_elixir:
             depth += 2
         elif len(mark) == 1:
             depth = max(0, depth + (mark in "([{<") - (mark in ")]}>"))
-    return [each for each in found if each.text]

@@ -89,7 +89,6 @@ class Gate:
     ) -> None:
         """Make a call's gate. `offered` are the toolkit's tools, and `deadline` is the call's."""
         self._deadline, self._would_leak = deadline, would_leak
-        self._may_fetch, self._has_history = FETCH in offered, HISTORY in offered
         self.offered = offered
         self.may_list_files = READ in offered
         self._policy = policy
@@ -189,7 +188,7 @@ class Gate:
 
     async def admit_past(self, path: str, mounts: tuple[Mount, ...]) -> None:
         """Admit reading the commits around a path in a root, whether by `history` or by a `rev:` path."""
-        if not self._has_history:
+        if HISTORY not in self.offered:
             raise Refused(f"A revision is refused, because {HISTORY} is not available here.")
         decision, what = self._policy.for_past(self._caller, path, mounts), "the repository's history"
         if decision not in self._approved_pasts:
@@ -214,7 +213,7 @@ class Gate:
 
     async def admit_url(self, url: Url, *, redirected_from: Url | None = None) -> None:
         """Admit a request before anything, even a DNS query, is sent for it."""
-        if not self._may_fetch:
+        if FETCH not in self.offered:
             raise Refused(f"Fetching {url} is refused, because {FETCH} is not available here.", {"url": str(url)})
         if (not redirected_from or redirected_from.origin != url.origin) and self._would_leak(url):
             raise Refused(
@@ -239,7 +238,7 @@ class Gate:
 
     async def admit_urls(self, urls: Sequence[Url]) -> dict[Url, str]:
         """Admit several requests, with one question for all that need one. Returns why each of the rest is refused."""
-        asking = [url for url in urls if self._may_fetch and self._needs_yes(url)]
+        asking = [url for url in urls if FETCH in self.offered and self._needs_yes(url)]
         refusals = {}
         if asking and self._approve:
             with suppress(NobodyToAsk), self._off_the_clock():

@@ -33,7 +33,7 @@ def cut_to_block(match: Match, around: Definition | None) -> HitBlock:
         first, final = min(around.name_line - top, at), around.end_line - top
         if match.line == around.name_line:
             end, most = final, MAX_SOUGHT_LINES
-        elif end == at or _LEAVES.match(lines[at]):  # What decides that it is left stands above.
+        elif end == at or _LEAVES.match(lines[at]):  # A `return` is shown with the condition above it.
             start, end = (first, final) if final - first < MAX_BLOCK_LINES else _largest_block(lines, at, max(first, 0))
     shown = match._replace(before=lines[start:at], after=lines[last + 1 : min(end + 1, at + most)])
     return HitBlock(shown, end < at + most)

@@ -1,7 +1,7 @@
 """One search: ripgrep over the files that the index picks, or over the whole scope."""
 
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from itertools import chain
 from pathlib import Path
@@ -23,7 +23,7 @@ from nearfar.files.reading import (
     starts_as_text,
 )
 from nearfar.files.ripgrep import Diagnostics, Problem, RipgrepError, as_argument, run_in_batches
-from nearfar.files.stamps import stamp_files
+from nearfar.files.stamps import Stamp, stamp_files
 from nearfar.files.walking import MAX_FILE_BYTES, MAX_LOG_BYTES, is_inside
 from nearfar.permissions.redaction import Redactor
 from nearfar.places.areas import SearchArea
@@ -205,11 +205,17 @@ class _Search:
             return {path for path in known if is_inside(path, self._scope.path) and self._accepts(path)}
         every = _Search(self._area, Pattern(("",)), self._redact, counting=True)
         every._flags.append("--max-count=1")
-        altered = stamp_files(self._root, await self._altered_among((await every._scan()).hits.paths))
+        altered = await self._altered_among((await every._scan()).hits.paths)
         # ripgrep stopped at each file's first line, and so has not met a later NUL.
-        return await in_thread(
-            lambda: {path for path in altered if not is_binary(read_start(self._root / path, altered[path].size))}
-        )
+        return set(await in_thread(lambda: self._without_binaries(stamp_files(self._root, altered))))
+
+    def _without_binaries(self, stamps: Mapping[str, Stamp]) -> list[str]:
+        texts = []
+        for path, stamp in stamps.items():
+            checkpoint()
+            if not is_binary(read_start(self._root / path, stamp.size)):
+                texts.append(path)
+        return texts
 
     async def _altered_among(self, paths: Collection[str]) -> set[str]:
         is_exact_in_any = self._pattern.is_plain and min(map(len, self._pattern.texts)) > MAX_AMBIGUOUS_CHARS
@@ -356,13 +362,10 @@ class _Search:
 
     def _sort_out(self, tracked: list[str], too_large: set[str]) -> tuple[list[str], dict[str, int]]:
         """Return the small tracked files, and the large files with their sizes. A binary is neither."""
-        texts, large = [], list(filter(self._accepts, too_large))
-        for path, stamp in stamp_tracked(self._root, filter(self._accepts, tracked)).items():
-            checkpoint()
-            if stamp.size > MAX_FILE_BYTES:
-                large.append(path)
-            elif not is_binary(read_start(self._root / path, stamp.size)):
-                texts.append(path)
+        found = stamp_tracked(self._root, filter(self._accepts, tracked))
+        small = {path: stamp for path, stamp in found.items() if stamp.size <= MAX_FILE_BYTES}
+        texts = self._without_binaries(small)
+        large = [*filter(self._accepts, too_large), *(path for path in found if path not in small)]
         stamps = stamp_files(self._root, (path for path in large if starts_as_text(self._root / path)))
         return texts, {path: stamp.size for path, stamp in stamps.items()}
 

@@ -35,8 +35,9 @@ class SyntaxSearch:
 
     def __init__(self, workers: Workers, redact: Redactor, query: Pattern, containing: str, deadline: float) -> None:
         """Prepare to match the query's texts. Only the matches whose lines hold `containing` are kept."""
-        patterns, self._containing = query.texts, ("" if query.case_sensitive else "(?i)") + re.escape(containing)
-        ast_grep()
+        ast_grep()  # Raises if it is not installed.
+        patterns, flags = query.texts, "" if query.case_sensitive else "(?i)"
+        self._containing = containing and flags + re.escape(containing)
         if not all(each.strip() and has_paired_brackets(each) for each in patterns):
             raise ToolError(f"The pattern does not parse, as its brackets do not pair up. {_ADVICE}")
         self._workers, self._redact, self._patterns, self._deadline = workers, redact, tuple(patterns), deadline

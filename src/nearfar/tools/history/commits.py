@@ -42,8 +42,8 @@ class CommitList:
         self._text = request.pattern.replace("\r\n", "\n")
         self._shortened: set[str] = set()
         """The ids of the commits whose message or diff was cut."""
-        self._bare: set[str] = set()
-        """The ids of the commits that have only their heading."""
+        self._bare = 0
+        """The number of commits, at the end of the list, that have only their heading."""
 
     async def of(self, targets: Sequence[Target], ranges: list[tuple[int, int]]) -> History:
         first, history, (_, pattern, _, limit, offset, message, *_) = targets[0], self._history, self._request
@@ -69,8 +69,8 @@ class CommitList:
         elif log.has_hidden_origin:
             notices.append(HIDDEN_ORIGIN_NOTICE)
         commits = [each.commit for each in entries[offset : offset + len(shown)]]
-        if bare := sum(each.id in self._bare for each in commits):
-            notices.append(f"For the diffs of the last {bare}, use offset={offset + len(shown) - bare}.")
+        if self._bare:
+            notices.append(f"For the diffs of the last {self._bare}, use offset={offset + len(shown) - self._bare}.")
         if any(each.id in self._shortened for each in commits):
             notices.append("For all of a commit, give its id as revision.")
         if entries and not shown:
@@ -128,6 +128,13 @@ class CommitList:
         for start in range(0, len(entries), DIFFS_AT_ONCE):
             batch = entries[start : start + DIFFS_AT_ONCE]
             for entry in await log.with_patches(batch, self._text) if most_lines else batch:
+                if is_rationed and used > MAX_CHARS_WITH_DIFFS:
+                    text: StyledText = [("" if self._bare else "\n", ""), *self._form.heading(entry.commit)]
+                    if not room.take(plain(text)):
+                        return shown
+                    self._bare += 1
+                    shown.append(text)
+                    continue
                 if self._request.limit == 1 and entry.patches and not self._text:
                     named = await with_named_hunks(self._call, self._history, entry.patches)
                     entry = entry._replace(patches=named)
@@ -136,12 +143,7 @@ class CommitList:
                 )
                 body = list(self._body(entry.commit, most_chars))
                 heading: StyledText = [("\n" if shown else "", ""), *self._form.heading(entry.commit)]
-                if is_rationed and used > MAX_CHARS_WITH_DIFFS:
-                    text = heading[bool(self._bare) :]
-                    self._bare.add(entry.commit.id)
-                    self._shortened.discard(entry.commit.id)
-                else:
-                    text = join_lines([heading, *body, *self._diff(entry, path, most_lines)])
+                text = join_lines([heading, *body, *self._diff(entry, path, most_lines)])
                 used += len(plain(text))
                 if not (fits := room.take(plain(text))) and shown:
                     return shown
@@ -161,13 +163,10 @@ class CommitList:
         return iter(lines)
 
     def _diff(self, entry: Entry, path: str, room: int) -> Iterator[StyledText]:
-        shown = 0
+        # The patches come source first. For a pattern, those of tests and docs mostly repeat the first one.
+        shown, ends_with_source = 0, self._text and room != UNLIMITED
         for patch in entry.patches or ():
-            # They come source first. A text's tests and docs mostly repeat what its first diff shows.
-            is_aside = (
-                self._text and shown and room < UNLIMITED // 2 and file_kind(patch.change.new) is not FileKind.SOURCE
-            )
-            if room <= 0 or is_aside:
+            if room <= 0 or (ends_with_source and shown and file_kind(patch.change.new) is not FileKind.SOURCE):
                 break
             shown += 1
             if patch.change[:3] != ("M", path, path) or patch.remark or not patch.hunks:

@@ -84,7 +84,7 @@ def definition_lines(
                 else []
             )
             inside = f", with {len(own)} inside" if own else ""
-            inside += f": {one_line(some_of(own, MAX_MEMBERS_NAMED))}" if own and not new else ""
+            inside += f": {some_of(own, MAX_MEMBERS_NAMED)}" if own and not new else ""
             if new:
                 added = Concern(outcome.target, latest, is_gone=False, names_callers=True, is_new=True)
                 yield (

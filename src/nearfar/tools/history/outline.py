@@ -74,10 +74,7 @@ async def revision_outline(
     if outline.commits and not (is_small or is_survey):
         notices.append("For the callers of a function whose signature is the same, use references.")
     if outline.elsewhere and not (history.revision.state or history.revision.base):
-        names = [
-            one_line(form.name(each.new))
-            for each in sorted(outline.elsewhere, key=lambda each: reading_order(each.new))
-        ]
+        names = map(form.name, sorted((each.new for each in outline.elsewhere), key=reading_order))
         notices.append(f"The commit also changed {some_of(names, MAX_ELSEWHERE_NAMED)}.")
     if outline.folded:
         notices.append(FOLDED_NOTICE)
